@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Builds the module and the tools; `make help` lists the targets.
+
+# The running kernel's headers or, on a machine that has none, the newest installed.
+KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
+	$(shell ls -dvr /usr/src/linux-headers-*-amd64 2>/dev/null))
+
+MAKEFLAGS += --no-print-directory
+SELFTESTS := check check-matrix lint demo bench
+
+.PHONY: all module tools clean help compile_commands.json $(SELFTESTS)
+
+all: module tools
+
+module:
+	@test -f '$(KDIR)/Makefile' || { \
+		echo "no kernel headers$(if $(KDIR), in $(KDIR)); install linux-headers-amd64, or pass KDIR=DIR" >&2; \
+		exit 1; }
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+tools:
+	$(MAKE) -C ctl
+
+$(SELFTESTS):
+	@$(MAKE) -C selftests $@
+
+compile_commands.json:
+	bear -- $(MAKE) clean all
+
+clean:
+	$(MAKE) -C ctl clean
+	$(MAKE) -C selftests clean
+	find module \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' \) -delete
+	$(RM) rprof.ko rprof.o rprof.mod* .rprof.* .module-common.o* ..module-common.o* \
+		Module.symvers .Module.symvers.cmd modules.order .modules.order.cmd
+
+help:
+	@echo 'make [KDIR=DIR]          rprof.ko for the kernel headers in DIR, and the tools in ctl/'
+	@echo 'make module | tools      one half only'
+	@echo "make demo [ARGS='...']   profile a Ruby program in a throw-away guest"
+	@echo 'make check               install what is missing, then run the linters and the tests'
+	@echo 'make check-matrix        the stack tests on every Ruby, kernel and kind of process'
+	@echo 'make lint                the linters alone'
+	@echo 'make bench               the overhead tables'
+	@echo 'make compile_commands.json'
+	@echo 'make clean'

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Allocation that cannot fail, and the clock. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "util/base.h"
+
+static void *checked(void *memory)
+{
+	if (memory)
+		return memory;
+	fputs("rprofctl: out of memory; free some, or raise this process's limit\n", stderr);
+	exit(EXIT_FAILURE);
+}
+
+void *xzalloc(size_t size)
+{
+	return checked(calloc(1, size ? size : 1));
+}
+
+void *xreallocarray(void *array, size_t count, size_t size)
+{
+	return checked(reallocarray(array, count ? count : 1, size));
+}
+
+char *xstrdup(const char *string)
+{
+	return checked(strdup(string));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	char *string;
+	va_list args;
+	int len;
+
+	va_start(args, format);
+	len = vasprintf(&string, format, args);
+	va_end(args);
+	return checked(len < 0 ? NULL : string);
+}
+
+uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The kernel idioms that the tools use too, and allocation that cannot fail. */
+#ifndef RPROF_UTIL_BASE_H
+#define RPROF_UTIL_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
+
+#define NSEC_PER_MSEC 1000000ULL
+#define NSEC_PER_SEC 1000000000ULL
+
+/* These exit with a message when memory runs out. */
+void *xzalloc(size_t size);
+void *xreallocarray(void *array, size_t count, size_t size);
+char *xstrdup(const char *string);
+__printf(1, 2) char *xasprintf(const char *format, ...);
+
+/* CLOCK_MONOTONIC, the clock of every record. */
+uint64_t now_ns(void);
+
+#endif
