@@ -3,7 +3,48 @@
 #ifndef RPROF_CAPTURE_FORMAT_H
 #define RPROF_CAPTURE_FORMAT_H
 
+#include <endian.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <unistd.h>
+
+/* As in PNG, the high bit and the line ending show up a transfer in text mode. */
+#define CAPTURE_MAGIC "\x89RPROF\r\n"
+#define CAPTURE_MAGIC_SIZE 8
+
+/* New record types and new trailing fields do not change this: readers skip them. */
+#define CAPTURE_VERSION 1
+
+/* Far above the 4,096 bytes that the module copies of a name. */
+#define CAPTURE_MAX_TEXT 65536
+/* Four times the Ruby frames that the module keeps, which leaves room for other kinds. */
+#define CAPTURE_MAX_DEPTH 65536
+/* The bytes of one record's fields. The deepest stack takes under a third of this. */
+#define CAPTURE_MAX_RECORD (1 << 20)
+/* 64 bits, at seven a byte. */
+#define CAPTURE_MAX_VARINT 10
+
+struct capture_header {
+	char magic[CAPTURE_MAGIC_SIZE];
+	uint32_t version; /* little-endian */
+	uint32_t session; /* little-endian */
+};
+
 /* These numbers are stored in captures: add to them, never change them. */
+enum capture_record {
+	CAPTURE_RECORD_EVENT = 1,
+	CAPTURE_RECORD_THREAD = 2,
+	CAPTURE_RECORD_FUNCTION = 3,
+	CAPTURE_RECORD_FRAME = 4,
+	CAPTURE_RECORD_STACK = 5,
+	CAPTURE_RECORD_PROCESS = 6,
+	CAPTURE_RECORD_SAMPLE = 7,
+	CAPTURE_RECORD_LOST = 8,
+	CAPTURE_RECORD_END = 9,
+};
+
 enum capture_kind {
 	CAPTURE_RUBY = 0,
 	CAPTURE_CFUNC = 1,
@@ -17,5 +58,18 @@ enum capture_unit {
 	CAPTURE_UNIT_COUNT = 0,
 	CAPTURE_UNIT_NS = 1,
 };
+
+/* Bytes from a target: any value may appear, and no NUL ends them. NULL data means "none". */
+struct capture_text {
+	const char *data;
+	size_t len;
+};
+
+/* Whether @fd is a capture, of any version. Its file offset does not move. */
+static inline bool capture_peek(int fd, struct capture_header *header)
+{
+	return pread(fd, header, sizeof(*header), 0) == sizeof(*header) &&
+	       !memcmp(header->magic, CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE);
+}
 
 #endif

@@ -8,12 +8,6 @@
 
 #include "capture/format.h"
 
-/* Bytes from a target: any value may appear, and no NUL ends them. NULL data means "none". */
-struct capture_text {
-	const char *data;
-	size_t len;
-};
-
 struct capture_writer;
 
 /*

@@ -3,12 +3,23 @@
 #ifndef RPROF_UTIL_TEXT_H
 #define RPROF_UTIL_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Valid UTF-8: each byte that is not becomes \xNN. NULs stay, so *out_len gives the length. */
 char *text_as_utf8(const char *bytes, size_t len, size_t *out_len);
 
 /* The same, with control characters (C0, DEL, C1, bidirectional overrides) as \xNN too. */
 char *text_for_terminal(const char *bytes, size_t len);
+
+/* The same, with each character of @reserved, which is ASCII, as \xNN too. */
+char *text_without(const char *bytes, size_t len, const char *reserved);
+
+/* The size of the UTF-8 character that @bytes start with, or 0 if they start with none. */
+size_t text_decode(const char *bytes, size_t len, uint32_t *character);
+
+/* Whether @character could move a cursor, reorder a line or make XML ill-formed. */
+bool text_is_control(uint32_t character);
 
 #endif

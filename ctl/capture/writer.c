@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Encodes records, and appends them to a capture. */
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "capture/writer.h"
+#include "util/base.h"
+#include "util/intern.h"
+
+/* One write() for some thousands of samples. */
+#define FLUSH_SIZE 65536
+/* A record's type, and its length if that is under 128. */
+#define SHORT_PREFIX 2
+
+struct capture_writer {
+	int fd;
+	int error;
+	size_t used;
+	uint64_t last_sample_ns;
+	uint32_t last_depth;
+	uint32_t nr_events;
+	uint32_t nr_threads;
+	uint32_t nr_stacks;
+	struct string_table functions;
+	struct pair_table frames;
+	/* Any record fits after FLUSH_SIZE bytes, so no field has to check for room. */
+	uint8_t buffer[FLUSH_SIZE + SHORT_PREFIX + CAPTURE_MAX_VARINT + CAPTURE_MAX_RECORD];
+};
+
+static inline uint8_t *put_uint(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
+}
+
+static inline uint8_t *put_int(uint8_t *at, int64_t value)
+{
+	return put_uint(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+}
+
+static uint8_t *put_text(uint8_t *at, struct capture_text text)
+{
+	const size_t len = text.len < CAPTURE_MAX_TEXT ? text.len : CAPTURE_MAX_TEXT;
+
+	if (!text.data)
+		return put_uint(at, 0);
+	return mempcpy(put_uint(at, len + 1), text.data, len);
+}
+
+static uint8_t *put_string(uint8_t *at, const char *string)
+{
+	return put_text(at, (struct capture_text){ string, string ? strlen(string) : 0 });
+}
+
+/* Where the next record's fields go. They count for nothing until commit(). */
+static inline uint8_t *fields(struct capture_writer *writer)
+{
+	return writer->buffer + writer->used + SHORT_PREFIX;
+}
+
+/* Moves the @len bytes of fields at @start up, to fit their length in. Returns their new end. */
+static uint8_t *put_long_length(uint8_t *start, size_t len)
+{
+	uint8_t length[CAPTURE_MAX_VARINT];
+	const size_t size = put_uint(length, len) - length;
+
+	memmove(start - 1 + size, start, len);
+	return mempcpy(start - 1, length, size) + len;
+}
+
+static inline void commit(struct capture_writer *writer, enum capture_record type, uint8_t *end)
+{
+	uint8_t *start = fields(writer);
+	const size_t len = end - start;
+
+	start[-2] = type;
+	if (len < 0x80)
+		start[-1] = len;
+	else
+		end = put_long_length(start, len);
+	writer->used = end - writer->buffer;
+	if (writer->used >= FLUSH_SIZE)
+		capture_flush(writer);
+}
+
+struct capture_writer *capture_writer_new(int fd, uint32_t session)
+{
+	struct capture_writer *writer = xzalloc(sizeof(*writer));
+	struct capture_header header = {
+		.version = htole32(CAPTURE_VERSION),
+		.session = htole32(session),
+	};
+
+	memcpy(header.magic, CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE);
+	memcpy(writer->buffer, &header, sizeof(header));
+	writer->used = sizeof(header);
+	writer->fd = fd;
+	return writer;
+}
+
+int capture_flush(struct capture_writer *writer)
+{
+	for (size_t done = 0; done < writer->used && !writer->error;) {
+		const ssize_t written =
+			write(writer->fd, writer->buffer + done, writer->used - done);
+
+		if (written > 0)
+			done += written;
+		else if (!written)
+			writer->error = -EIO;
+		else if (errno != EINTR)
+			writer->error = -errno;
+	}
+	writer->used = 0;
+	return writer->error;
+}
+
+void capture_writer_free(struct capture_writer *writer)
+{
+	if (!writer)
+		return;
+	string_table_free(&writer->functions);
+	pair_table_free(&writer->frames);
+	free(writer);
+}
+
+uint32_t capture_event(struct capture_writer *writer, const char *name, enum capture_unit unit,
+		       uint64_t weight)
+{
+	uint8_t *at = fields(writer);
+
+	at = put_string(at, name);
+	at = put_uint(at, unit);
+	at = put_uint(at, weight);
+	commit(writer, CAPTURE_RECORD_EVENT, at);
+	return writer->nr_events++;
+}
+
+uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t tid,
+			struct capture_text name)
+{
+	uint8_t *at = fields(writer);
+
+	at = put_uint(at, pid);
+	at = put_uint(at, tid);
+	at = put_text(at, name);
+	commit(writer, CAPTURE_RECORD_THREAD, at);
+	return writer->nr_threads++;
+}
+
+uint32_t capture_function(struct capture_writer *writer, enum capture_kind kind,
+			  struct capture_text label, struct capture_text path)
+{
+	const uint32_t next = writer->functions.count;
+	uint8_t *at = fields(writer);
+	uint32_t id;
+
+	at = put_uint(at, kind);
+	at = put_text(at, label);
+	at = put_text(at, path);
+	id = intern_string(&writer->functions, fields(writer), at - fields(writer));
+	if (id == next)
+		commit(writer, CAPTURE_RECORD_FUNCTION, at);
+	return id;
+}
+
+uint32_t capture_frame(struct capture_writer *writer, uint32_t function, int32_t line)
+{
+	const uint32_t next = writer->frames.count;
+	const uint32_t id = intern_pair(&writer->frames, function, line);
+
+	if (id == next)
+		commit(writer, CAPTURE_RECORD_FRAME,
+		       put_int(put_uint(fields(writer), function), line));
+	return id;
+}
+
+uint32_t capture_stack(struct capture_writer *writer, const uint32_t *frames, uint32_t count,
+		       uint32_t shared)
+{
+	uint8_t *at = fields(writer);
+
+	assert(shared <= writer->last_depth && count <= CAPTURE_MAX_DEPTH - shared);
+	writer->last_depth = shared + count;
+
+	at = put_uint(at, shared);
+	at = put_uint(at, count);
+	while (count--)
+		at = put_uint(at, frames[count]);
+	commit(writer, CAPTURE_RECORD_STACK, at);
+	return writer->nr_stacks++;
+}
+
+void capture_process(struct capture_writer *writer, uint32_t pid, struct capture_text command,
+		     const char *ruby_version)
+{
+	uint8_t *at = fields(writer);
+
+	at = put_uint(at, pid);
+	at = put_text(at, command);
+	at = put_string(at, ruby_version);
+	commit(writer, CAPTURE_RECORD_PROCESS, at);
+}
+
+void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time_ns,
+		    uint32_t thread, uint32_t stack)
+{
+	uint8_t *at = fields(writer);
+
+	at = put_uint(at, event);
+	at = put_int(at, time_ns - writer->last_sample_ns);
+	at = put_uint(at, thread);
+	at = put_uint(at, stack);
+	writer->last_sample_ns = time_ns;
+	commit(writer, CAPTURE_RECORD_SAMPLE, at);
+}
+
+void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_ns, uint64_t count,
+		  const char *reason)
+{
+	uint8_t *at = fields(writer);
+
+	at = put_uint(at, event);
+	at = put_uint(at, time_ns);
+	at = put_uint(at, count);
+	at = put_string(at, reason);
+	commit(writer, CAPTURE_RECORD_LOST, at);
+}
+
+void capture_end(struct capture_writer *writer, uint64_t time_ns)
+{
+	commit(writer, CAPTURE_RECORD_END, put_uint(fields(writer), time_ns));
+}
+
+uint32_t capture_session(int fd)
+{
+	struct capture_header header;
+
+	if (!capture_peek(fd, &header) || le32toh(header.version) != CAPTURE_VERSION)
+		return 0;
+	return le32toh(header.session);
+}
