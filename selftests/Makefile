@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Builds and runs the tests; see Documentation/testing.rst. All it builds goes in ../build.
+
+RPROF_BUILD ?= $(abspath ../build)
+RPROF_KERNELS ?= 6.1 6.12
+export RPROF_BUILD RPROF_KERNELS
+
+SHELL := /bin/bash
+MAKEFLAGS += --no-print-directory
+B := $(abspath $(RPROF_BUILD))
+cache := $(shell . qemu/env && echo "$$RPROF_TEST_CACHE")
+jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
+demo_kernel := $(firstword $(RPROF_KERNELS))
+
+.PHONY: check check-matrix bench lint demo setup build tools programs clean
+.DELETE_ON_ERROR:
+
+check: setup
+	@qemu/packages lint
+	@[[ ! -e fixtures/prepare ]] || fixtures/prepare
+	@./run
+
+check-matrix: setup
+	@$(MAKE) $(jobs) build
+	@fixtures/matrix
+
+bench: setup
+	@$(MAKE) $(jobs) build
+	@bench/run
+
+lint:
+	@qemu/packages build lint linux-6.1 ruby xz-utils
+	@./run lint
+
+# The value as typed: make must not expand the $ of a Ruby one-liner.
+unexport ARGS
+demo: export RPROF_DEMO = $(value ARGS)
+demo:
+	@qemu/packages build guest linux-$(demo_kernel)
+	@echo 'Building the module and the tools in $(B)' >&2
+	@$(MAKE) -s $(jobs) tools module-$(demo_kernel)
+	@qemu/demo $(demo_kernel) "$$RPROF_DEMO"
+
+setup:
+	@qemu/packages build guest tests $(kernel_packages)
+	@qemu/setup kernel $(RPROF_KERNELS)
+	@qemu/setup ruby 3.4
+
+build: tools $(addprefix module-,$(RPROF_KERNELS))
+
+tools:
+	@$(MAKE) -s -C ../ctl O='$(B)/ctl' WERROR=1
+
+# The module, once for each kernel.
+
+module_sources := ../Kbuild $(shell find ../module ../include -name '*.[ch]')
+
+module-%: $(B)/%/rprof.ko ;
+
+.PRECIOUS: $(B)/%/rprof.ko
+$(B)/%/rprof.ko: $(module_sources) qemu/build-module
+	@qemu/build-module $* $(@D)
+
+# Tests in C. Those of unit/ run the product's own code under the sanitizers.
+
+kselftest := $(cache)/linux/tools/testing/selftests
+cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -isystem $(kselftest) \
+	-O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
+sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw capstone yajl) -lm
+
+product := $(shell grep -L '^int main\b' $(shell find ../module/core ../ctl -name '*.c') </dev/null)
+product_objects := $(patsubst ../%.c,$(B)/asan/%.o,$(product))
+programs := $(patsubst %.c,$(B)/%,$(wildcard unit/*_test.c guest/*_test.c))
+
+programs: $(programs)
+
+$(kselftest):
+	@qemu/setup source
+
+$(B)/asan/%.o: ../%.c
+	@mkdir -p $(@D)
+	$(CC) $(cflags) $(sanitize) -c -o $@ $<
+
+$(B)/asan/product.a: $(product_objects)
+	@$(RM) $@
+	$(AR) qcs $@ $^
+
+$(B)/unit/%: unit/%.c $(B)/asan/product.a | $(kselftest)
+	@mkdir -p $(@D)
+	$(CC) $(cflags) $(sanitize) -o $@ $< $(B)/asan/product.a $(libs)
+
+$(B)/guest/%: guest/%.c | $(kselftest)
+	@mkdir -p $(@D)
+	$(CC) $(cflags) -o $@ $< $(libs)
+
+clean:
+	$(RM) -r '$(B)'
+
+-include $(product_objects:.o=.d) $(programs:=.d)
