@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# All that a guest test needs, and the way to profile a workload that knows its own stacks.
+
+require_relative "ktap"
+require_relative "rprofctl"
+require_relative "rubies"
+require_relative "truth"
+
+# Mixed into every test.
+module Workloads
+  # Some thirty samples a stack: enough that none is missed, and quick under emulation.
+  RATE = 1000
+  SPIN = 0.03
+
+  # `name` is relative to workloads/, as in "cases/c_frames".
+  def workload(name) = "#{Paths::WORKLOADS}/#{name}.rb"
+
+  # The environment in which the probe writes the truth to this test's directory.
+  def probe_env(spin: SPIN) = { "TRUTH" => File.expand_path("truth.jsonl"), "SPIN" => spin.to_s }
+
+  def truth(name, ruby) = Truth.load("truth.jsonl", name, ruby)
+
+  # Records a workload, and checks that its samples are exact. `command` can wrap the interpreter,
+  # and `ids` is as in Truth#verify. Returns the records.
+  def assert_exact(name, ruby, command: ruby.command(workload(name)), env: {}, ids: %w[pid tid])
+    need_module
+    result = rprofctl("record", "-F", RATE, "--", *command, env: probe_env.merge(env))
+    skip "#{ruby} lacks what #{name} needs" if result.status == KTAP::EXIT_SKIP
+    assert result.status.zero?, "record: #{result}"
+    records.tap { |all| truth(name, ruby).verify(all, ids:) { |entry| !entry["idle"] } }
+  end
+end
+
+KTAP::Context.include(Workloads)

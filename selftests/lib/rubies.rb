@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# The interpreters that the tests profile.
+
+require_relative "ktap"
+require_relative "paths"
+
+# `version` is the series, such as "3.4".
+Ruby = Struct.new(:name, :version, :path) do
+  def self.debian = new("Debian's 3.1", "3.1", "/usr/bin/ruby")
+
+  def self.conda(version)
+    new("conda-forge's #{version}", version, "#{Paths::CACHE}/ruby/#{version}/bin/ruby")
+  end
+
+  # One stripped Ruby whose own labels lack owners, and one with symbols whose labels have them.
+  def self.both = [debian, conda("3.4")]
+
+  def to_s = name
+
+  def before?(other) = (version.split(".").map(&:to_i) <=> other.split(".").map(&:to_i)).negative?
+
+  # The command line that runs this Ruby. Loading RubyGems takes seconds under emulation.
+  def command(*args, gems: false)
+    unless File.executable?(path)
+      raise ENV.fetch("RPROF_NO_SKIP", "").empty? ? KTAP::Skip : KTAP::Failure,
+            "#{name} is not installed; `make check` fetches it when micromamba is on PATH"
+    end
+    [path, *("--disable-gems" unless gems), *args.map(&:to_s)]
+  end
+end
