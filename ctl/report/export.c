@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The table of output formats. */
+#include <strings.h>
+
+#include "report/export.h"
+#include "report/print.h"
+
+static const struct format formats[] = {
+	{ "text", ".txt", EXPORT_ALL_EVENTS, export_text },
+	{ "jsonl", ".jsonl", EXPORT_ENTRIES, export_jsonl },
+	{ "folded", ".folded", EXPORT_ONE_EVENT, export_folded },
+	{ "svg", ".svg", EXPORT_ONE_EVENT, export_svg },
+	{ "stacks", NULL, EXPORT_ENTRIES, export_stacks },
+	/* Known, so that a file with such a name is refused and not filled with text. */
+	{ .name = "html", .extension = ".html" },
+	{ .name = "pprof", .extension = ".pb.gz" },
+};
+
+const struct format *format_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcmp(formats[i].name, name))
+			return &formats[i];
+	}
+	return NULL;
+}
+
+const struct format *format_of_path(const char *path)
+{
+	const size_t len = strlen(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		const char *extension = formats[i].extension;
+
+		if (extension && len >= strlen(extension) &&
+		    !strcasecmp(path + len - strlen(extension), extension))
+			return &formats[i];
+	}
+	return NULL;
+}
+
+char *format_names(void)
+{
+	char *names = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (formats[i].write)
+			names = list_append(names, formats[i].name);
+	}
+	return names;
+}

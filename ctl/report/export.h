@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The output formats. Each is a file in export/ and a row of the table in export.c. */
+#ifndef RPROF_REPORT_EXPORT_H
+#define RPROF_REPORT_EXPORT_H
+
+#include "report/profile.h"
+
+struct export
+{
+	const struct profile *profile;
+	FILE *out; /* a format need not check its writes, but stops early on ferror() */
+	bool to_terminal;
+	uint32_t event; /* for EXPORT_ONE_EVENT; CAPTURE_NONE if the capture has none */
+};
+
+enum export_input {
+	EXPORT_ENTRIES, /* every entry, in order of time */
+	EXPORT_ALL_EVENTS, /* counts */
+	EXPORT_ONE_EVENT,
+};
+
+struct format {
+	const char *name;
+	const char *extension;
+	enum export_input input;
+	void (*write)(const struct export *export); /* NULL if this release cannot */
+};
+
+/* These return NULL if there is no such format. */
+const struct format *format_named(const char *name);
+const struct format *format_of_path(const char *path);
+
+/* The names of the formats that can be written, for a message. The caller frees them. */
+char *format_names(void);
+
+void export_text(const struct export *export);
+void export_summary(const struct export *export);
+void export_jsonl(const struct export *export);
+void export_folded(const struct export *export);
+void export_svg(const struct export *export);
+void export_stacks(const struct export *export);
+
+#endif

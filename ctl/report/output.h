@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Where a report goes. A regular file is replaced whole or not at all, and a capture never. */
+#ifndef RPROF_REPORT_OUTPUT_H
+#define RPROF_REPORT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "util/log.h"
+
+struct output {
+	FILE *stream;
+	int fd;
+	int error; /* the errno of the first write that failed */
+	const char *name;
+	char *destination; /* the file to replace; NULL when @fd is the output itself */
+};
+
+/* A NULL @path or "-" is stdout. One output may be open at a time, and must not move. */
+int output_open(struct output *output, const char *path, int input_fd, struct error *err);
+
+/* One of these two ends it. A pipe whose reader has had enough is no failure. */
+int output_commit(struct output *output, struct error *err);
+void output_discard(struct output *output);
+
+#endif
