@@ -13,7 +13,7 @@ jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
 demo_kernel := $(firstword $(RPROF_KERNELS))
 
-.PHONY: check check-matrix bench lint demo setup build tools programs clean
+.PHONY: check check-matrix bench lint demo setup build tools other-version programs clean
 .DELETE_ON_ERROR:
 
 check: setup
@@ -51,6 +51,10 @@ build: tools $(addprefix module-,$(RPROF_KERNELS))
 
 tools:
 	@$(MAKE) -s -C ../ctl O='$(B)/ctl' WERROR=1
+
+# For the test that the module and the tool check each other's version.
+other-version:
+	@$(MAKE) -s -C ../ctl O='$(B)/$@' CFLAGS=-O0 CPPFLAGS=-DRPROF_PROTOCOL=0 '$(B)/$@/rprofctl'
 
 # The module, once for each kernel.
 

@@ -4,6 +4,7 @@
 # All that a guest test needs, and the way to profile a workload that knows its own stacks.
 
 require_relative "ktap"
+require_relative "probes"
 require_relative "rprofctl"
 require_relative "rubies"
 require_relative "truth"
@@ -16,6 +17,18 @@ module Workloads
 
   # `name` is relative to workloads/, as in "cases/c_frames".
   def workload(name) = "#{Paths::WORKLOADS}/#{name}.rb"
+
+  # Starts a workload that says when it is ready to be profiled.
+  def start_workload(name, ruby = Ruby.debian)
+    need_module
+    launch(*ruby.command(workload(name))).tap { |child| assert_equal "ready", child.gets }
+  end
+
+  # Has workloads/calls.rb make `count` calls, and waits for the last.
+  def make_calls(child, name, count)
+    child.puts "#{name} #{count}"
+    assert_equal "done", child.gets
+  end
 
   # The environment in which the probe writes the truth to this test's directory.
   def probe_env(spin: SPIN) = { "TRUTH" => File.expand_path("truth.jsonl"), "SPIN" => spin.to_s }

@@ -68,11 +68,11 @@ module Processes
   end
 
   # Returns the block's first true value.
-  def wait_until(what)
+  def wait_until(what, every: 0.05)
     deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + PATIENCE
     until (value = yield)
       assert Process.clock_gettime(Process::CLOCK_MONOTONIC) < deadline, "never happened: #{what}"
-      sleep 0.05
+      sleep every
     end
     value
   end

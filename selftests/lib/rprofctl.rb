@@ -3,6 +3,7 @@
 
 # Lets a test drive rprofctl as a user does.
 
+require "fileutils"
 require "json"
 require_relative "paths"
 require_relative "processes"
@@ -12,6 +13,8 @@ ENV.delete_if { |name, _| name.start_with?("SUDO_") }
 
 # Mixed into every test.
 module Rprofctl
+  NOBODY = 65_534
+
   def rprofctl(*args, **options) = execute(Paths::RPROFCTL, *args, **options)
 
   def rprofctl!(*args, **options) = execute!(Paths::RPROFCTL, *args, **options)
@@ -30,6 +33,36 @@ module Rprofctl
   end
 
   def sessions = JSON.parse(rprofctl!("status", "--json").out).fetch("sessions")
+
+  # Waits until the only session has taken `count` records.
+  def wait_for_records(count)
+    wait_until("#{count} records", every: 0.3) do
+      sessions.dig(0, "events")&.sum { |event| event["records"] }&.>=(count)
+    end
+  end
+
+  # Gives the test's directory to NOBODY, and returns a copy of rprofctl that this user can run:
+  # the checkout may be closed to others.
+  def rprofctl_for_nobody
+    need_module
+    dir = Dir.mktmpdir
+    defer { FileUtils.rm_r(dir) }
+    FileUtils.cp([Paths::RPROFCTL, Paths::REPORT], dir)
+    FileUtils.chown_R(NOBODY, NOBODY, [dir, "."])
+    "#{dir}/rprofctl"
+  end
+
+  # Runs the block while the module is unloaded.
+  def without_module
+    need_module
+    skip "needs #{Paths::MODULE}, to load it again" unless File.exist?(Paths::MODULE)
+    execute! "rmmod", "rprof"
+    begin
+      yield
+    ensure
+      execute! "insmod", Paths::MODULE
+    end
+  end
 
   # A capture's records, as the objects of the jsonl format.
   def records(*args) = parse_jsonl(rprofctl!("dump", *args, "-f", "jsonl").out)

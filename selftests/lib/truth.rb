@@ -51,7 +51,10 @@ class Truth
 
   def sample_key(record, ids)
     frames = record.fetch("frames", [])
-    probe = frames.index { |frame| PROBES.include?(frame["label"]) } or return
+    probe = frames.index { |frame| frame["label"].match?(/\b(wait_)?here\z/) } or return
+    label = frames[probe]["label"]
+    raise KTAP::Failure, "the probe is labelled #{label}" unless PROBES.include?(label)
+
     key(record, frames.drop(probe + 1), ids)
   end
 

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Methods whose owner has no permanent name: anonymous class, module and Struct, an object's
 # singleton, a class inside an anonymous module, and a class that is named between two calls.
 # Right: every frame is present, and carries an owner only where Ruby's label does.

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Runs from a temporary copy of the interpreter and its libruby, and deletes both before `here`,
 # as a package upgrade does. Right: full stacks although the mapped files are gone from disk.
 require_relative "probe"
@@ -26,7 +28,8 @@ else
   FileUtils.cp(RbConfig.ruby, "#{dir}/ruby", preserve: true)
   FileUtils.cp(libruby, dir) if libruby
   # Preloading wins over a built-in RPATH; the two paths find everything else from the new place.
-  env = { "LD_PRELOAD" => libruby && "#{dir}/#{File.basename(libruby)}", "RUBYLIB" => $LOAD_PATH.join(":"),
+  env = { "LD_PRELOAD" => libruby && "#{dir}/#{File.basename(libruby)}",
+          "RUBYLIB" => $LOAD_PATH.join(":"),
           "LD_LIBRARY_PATH" => [RbConfig::CONFIG["libdir"], *ENV["LD_LIBRARY_PATH"]].join(":") }
   ok = system(env, "#{dir}/ruby", "--disable-gems", __FILE__, "copy", dir)
   FileUtils.rm_rf(dir)

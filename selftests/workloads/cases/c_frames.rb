@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Built-in methods (each, map, sort_by, send, public_send, new) between Ruby frames.
 # Right: each one Ruby reports appears by name and in order; `send` leaves no frame.
 require_relative "probe"

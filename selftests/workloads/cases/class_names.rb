@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Owners of methods: nested modules, singleton methods, inheritance, prepend, refinements, aliases
 # and class bodies. Right: the owner is where the method was defined, not the receiver's class,
 # with "." for singleton methods, and an alias keeps its original name, as in Ruby 3.4's labels.

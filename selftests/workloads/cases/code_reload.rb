@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # A method is redefined thousands of times, each under a new name, path and line, with GC between.
 # `here` is called from a few generations; at least two have their code at the same address.
 # Right: each sample names the generation running then, never the earlier one at that address.
@@ -16,7 +18,8 @@ def reload(generation)
 end
 
 def address(method)
-  ObjectSpace.dump(RubyVM::InstructionSequence.of(method))[/"references":\["(0x\h+)"/, 1] or abort "no address"
+  dump = ObjectSpace.dump(RubyVM::InstructionSequence.of(method))
+  dump[/"references":\["(0x\h+)"/, 1] or abort "no address"
 end
 
 uses = Hash.new(0)
@@ -29,7 +32,7 @@ probed = Hash.new(0)
   probe = probed[at] == 1 || (probed[at].zero? && (uses[at] += 1) >= 4 && probed.size < pairs)
   probed[at] += 1 if probe
   App.new.send("handle_#{generation}", probe)
-  GC.start if generation % 25 == 0
+  GC.start if (generation % 25).zero?
   break if generation >= 3000 && probed.value?(2)
 end
 abort "no address was reused" unless probed.value?(2)

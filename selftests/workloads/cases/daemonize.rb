@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # A child calls Process.daemon: new pid, no terminal, its parent gone. The first process waits on
 # a pipe until the daemon ends. Right: samples before and after, each under its own pid.
 require_relative "probe"

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Methods made from blocks, lambdas and other methods. Right: the frame is labelled after the
 # code that runs ("block in ..."), not the name it was installed under, with that code's line.
 require_relative "probe"

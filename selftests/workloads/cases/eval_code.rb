@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Code from strings: eval, instance_eval, class_eval and ERB with a given file and line, and eval
 # with none. Right: the given path and line (even zero or negative), though no such file exists.
 require_relative "probe"

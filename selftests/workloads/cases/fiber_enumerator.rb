@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Fibers, nested fibers and enumerators on one thread. Right: a sample holds the running fiber's
 # frames only, without those of whoever resumed it; internal iteration stays on the caller's stack.
 require_relative "probe"

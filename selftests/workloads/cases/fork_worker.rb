@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # A parent forks two workers and a third from a second thread. Each worker then defines its own
 # method, likely at the same address. Right: every sample has its own process's pid and names.
 require_relative "probe"

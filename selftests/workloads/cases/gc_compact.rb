@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Heap compaction moves code, names and classes between calls, and while their frames are live.
 # Right: the same names, paths and lines after each move as before it.
 require_relative "probe"
@@ -14,7 +16,8 @@ end
 filler = []
 classes = Array.new(200) do |n|
   filler << Array.new(500) { "x" * 8 }
-  eval("class Moved#{n}\n  def run_#{n}\n    yield\n  end\n  self\nend", TOPLEVEL_BINDING, "moved_#{n}.rb", 1)
+  source = "class Moved#{n}\n  def run_#{n}\n    yield\n  end\n  self\nend"
+  eval(source, TOPLEVEL_BINDING, "moved_#{n}.rb", 1)
 end
 
 classes[199].new.run_199 { Probe.here }

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Calls on different lines of one long method, in branches, a loop and a call spread over lines;
 # a generated method adds thousands of instructions. Right: each call's own line, not the `def`'s.
 require_relative "probe"
@@ -29,6 +31,7 @@ end
 
 long_method(1)
 
-body = (2..3000).map { |line| [40, 1500, 3000].include?(line) ? "Probe.here" : "n = n * 3 % 7 + #{line}" }
+probed = [40, 1500, 3000]
+body = (2..3000).map { |line| probed.include?(line) ? "Probe.here" : "n = n * 3 % 7 + #{line}" }
 eval("def very_long_method(n)\n#{body.join("\n")}\nend", binding, "very_long.rb", 1)
 very_long_method(1)

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Calls that land in method_missing (directly, through super and through a proxy) and const_missing.
 # Right: frames are named after the hook that runs, not after the name that was asked for.
 require_relative "probe"

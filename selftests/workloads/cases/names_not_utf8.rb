@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Method names in Latin-1 and Shift_JIS, and paths with stray or cut-off UTF-8 bytes.
 # Right: no sample is lost, valid bytes are kept, and each bad byte is shown as \xNN.
 require_relative "probe"
 
 def define_and_call(name, encoding, path)
   name = name.b.force_encoding(encoding)
-  source = "def ".b + name.b + "; Probe.here; end"
+  source = "def #{name.b}; Probe.here; end".b
   Object.class_eval(source.force_encoding(encoding), path.b, 1)
   send(name)
 end

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Classes, methods and paths with 2-, 3- and 4-byte UTF-8, a combining accent, and a 900-byte name.
 # Right: the same bytes as Ruby reports; a length limit never splits a character.
 require_relative "probe"

@@ -29,18 +29,22 @@ module Probe
   # One write in append mode, so lines from several threads and processes do not mix.
   def self.record(locations, extra)
     return unless TRUTH
+
     tid = File.readlink("/proc/thread-self")[/\d+\z/]
     frames = locations.map do |l|
-      %({"path":#{quote(l.path)},"line":#{l.lineno},"base_label":#{quote(l.base_label)},"label":#{quote(l.label)}})
+      labels = %("base_label":#{quote(l.base_label)},"label":#{quote(l.label)})
+      %({"path":#{quote(l.path)},"line":#{l.lineno},#{labels}})
     end
-    line = %({"pid":#{Process.pid},"tid":#{tid},"frames":[#{frames.join(",")}]#{extra}}\n)
+    line = %({"pid":#{Process.pid},"tid":#{tid},"frames":[#{frames.join(',')}]#{extra}}\n)
     File.open(TRUTH, "ab") { |f| f.syswrite(line) == line.bytesize or raise IOError, "short write" }
   end
 
   # Bytes are read as UTF-8, never transcoded. No json library: it is not Ractor-safe everywhere.
   def self.quote(string)
     return "null" unless string
-    text = string.dup.force_encoding("UTF-8").scrub { |bad| bad.bytes.map { |b| format("\\x%02X", b) }.join }
-    %("#{text.gsub(/["\\\x00-\x1f]/) { |c| c < " " ? format("\\u%04x", c.ord) : "\\#{c}" }}")
+
+    text = string.dup.force_encoding("UTF-8")
+    text.scrub! { |bad| bad.bytes.map { |b| format("\\x%02X", b) }.join }
+    %("#{text.gsub(/["\\\x00-\x1f]/) { |c| c < ' ' ? format('\\u%04x', c.ord) : "\\#{c}" }}")
   end
 end

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Two Ractors run in parallel with the main one, then a Ractor starts a thread of its own.
 # Right: each sample has the frames of the Ractor on that native thread, and none is left out.
 require_relative "probe"

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Code in rescue and ensure clauses, reached normally, by an exception and by throw. Right: the frames
-# Ruby reports, with "rescue in" and "ensure in" frames only on the versions that show them.
+# frozen_string_literal: true
+
+# Code in rescue and ensure clauses, reached normally, by an exception and by throw. Right: the
+# frames Ruby reports, with "rescue in" and "ensure in" frames only on the versions that show them.
 require_relative "probe"
 
 def rescued

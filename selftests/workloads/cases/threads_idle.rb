@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Three threads sleep while one burns CPU and the main thread waits for them. Right: a wall-clock
 # profile has each idle stack under its own tid; a CPU profile gives them next to no samples.
 require_relative "probe"

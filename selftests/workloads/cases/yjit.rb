@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
 # Methods, blocks and `here` itself run as YJIT machine code (Ruby 3.3+), before and after compiled
 # code is invalidated. Right: the same frames and lines as the interpreter would give.
 # To avoid the exec, start it with the two options below.

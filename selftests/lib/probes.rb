@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Asks the kernel, and not rprof, which probes are armed.
+
+require_relative "processes"
+
+# Mixed into every test.
+module Probes
+  # One event of each kind, all of which workloads/calls.rb can fire.
+  EVERY_KIND = %w[-e cpu -e uprobe:rb_yield -e kprobe:__x64_sys_getppid].freeze
+
+  # Which of :cpu, :kprobe and, in the process `pid`, :uprobe.
+  def armed(pid)
+    { cpu: File.read("/proc/timer_list").match?(/rprof|perf_swevent_hrtimer/),
+      kprobe: File.read("/sys/kernel/debug/kprobes/list").include?("__x64_sys_getppid"),
+      uprobe: patched?(pid) }.select { |_, on| on }.keys
+  end
+
+  private
+
+  # A uprobe is a breakpoint in the process's own copy of a page of code.
+  def patched?(pid)
+    text = assert_match(%r{^(\h+)-(\h+) r-xp (\h+) [^/]*(/.*/libruby.*)$},
+                        File.read("/proc/#{pid}/maps"))
+    from, to, offset = text.captures.first(3).map(&:hex)
+    File.binread("/proc/#{pid}/mem", to - from, from) != File.binread(text[4], to - from, offset)
+  end
+end
+
+KTAP::Context.include(Probes)

@@ -1,0 +1,61 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Runs the linters over all the code, that of the tests included.
+# cost: 60
+
+require_relative "../lib/paths"
+require_relative "../lib/processes"
+
+GENERATED = %r{\Actl/ruby/layouts/.*\.(h|inc|txt)\z|(\A|/)\.obj/|\.(o|d|cmd|mod\.c)\z}
+
+FILES = Dir.glob("{.ci,ctl,include,module,selftests}/**/*", base: Paths::ROOT)
+           .grep_v(GENERATED).select { |file| File.file?("#{Paths::ROOT}/#{file}") }.freeze
+
+def starting(pattern)
+  FILES.select { |file| File.binread("#{Paths::ROOT}/#{file}", 100)&.match?(pattern) }
+end
+
+C = FILES.grep(/\.[ch]\z/).freeze
+RUBY = (FILES.grep(/\.(rb|ru)\z/) | starting(/\A#!.*ruby/)).freeze
+SHELL = starting(/\A#!.*sh\b|^# shellcheck shell=/).freeze
+
+def lint(*command)
+  result = execute(*command, chdir: Paths::ROOT)
+  assert result.status.zero?, result.out + result.err
+end
+
+KTAP.test "checkpatch" do
+  execute! "#{Paths::ROOT}/selftests/qemu/setup", "source"
+  lint "#{Paths::CACHE}/linux/scripts/checkpatch.pl", *C
+end
+
+KTAP.test "clang-format" do
+  lint "clang-format", "--dry-run", "--Werror", *C
+end
+
+# Arithmetic on void pointers is defined in GNU C, the kernel's dialect.
+KTAP.test "cppcheck", timeout: 400 do
+  lint "cppcheck", "--quiet", "--error-exitcode=1", "--enable=warning,performance,portability",
+       "--inline-suppr", "--std=c11", "--platform=unix64", "--library=gnu", "--library=posix",
+       "--library=selftests/meta/cppcheck.cfg", "-D__x86_64__", "-Ictl", "-Iinclude", "-Imodule",
+       "--suppress=arithOperationsOnVoidPointer", *C.grep(/\.c\z/)
+end
+
+# Debian 12's sparse is older than 6.12's headers, and cannot parse them.
+KTAP.test "sparse" do
+  lint "selftests/qemu/build-module", "6.1", Dir.pwd, "C=1"
+end
+
+KTAP.test "shellcheck" do
+  lint "shellcheck", *SHELL
+end
+
+KTAP.test "rubocop" do
+  lint "rubocop", "--cache=false", "--format=emacs", *RUBY
+end
+
+KTAP.test "every source file names its licence" do
+  assert_equal [], (C + RUBY + SHELL) - starting(/SPDX-License-Identifier: GPL-2.0-only OR MIT/)
+end
