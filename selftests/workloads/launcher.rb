@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Runs each program named on stdin with this interpreter, and answers with how it ended.
+require "rbconfig"
+
+$stdout.sync = true
+puts "ready"
+$stdin.each_line do |line|
+  truth, program = line.chomp.split("\t")
+  system({ "TRUTH" => truth, "RUBYOPT" => "--disable-gems" }, RbConfig.ruby, program,
+         in: File::NULL, out: :err)
+  puts Process.last_status.success? ? "ok" : Process.last_status
+end
