@@ -15,7 +15,7 @@ Style/StringLiterals:
 Metrics/AbcSize:
   Max: 35
 Metrics/BlockLength:
-  Max: 30
+  Max: 40
 Metrics/MethodLength:
   Max: 20
 

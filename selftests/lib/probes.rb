@@ -12,7 +12,7 @@ module Probes
 
   # Which of :cpu, :kprobe and, in the process `pid`, :uprobe.
   def armed(pid)
-    { cpu: File.read("/proc/timer_list").match?(/rprof|perf_swevent_hrtimer/),
+    { cpu: File.read("/proc/timer_list").include?("[rprof]"),
       kprobe: File.read("/sys/kernel/debug/kprobes/list").include?("__x64_sys_getppid"),
       uprobe: patched?(pid) }.select { |_, on| on }.keys
   end

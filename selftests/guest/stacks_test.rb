@@ -1,0 +1,26 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Every sample inside the probe equals Ruby's own caller_locations, frame by frame.
+# cost: 60
+
+require_relative "../lib/harness"
+
+CASES = %w[block_nesting c_frames class_names define_method eval_code line_numbers method_missing
+           names_utf8 rescue_ensure].freeze
+
+Ruby.both.each do |ruby|
+  CASES.each do |name|
+    KTAP.test("#{name} is exact on #{ruby}") { assert_exact "cases/#{name}", ruby }
+  end
+
+  KTAP.test "a resolver deep in graphql is exact on #{ruby}" do
+    assert_exact "graphql", ruby
+  end
+
+  KTAP.test "a method entry 100 hops away, behind an svar, is found on #{ruby}" do
+    deepest = "block (100 levels) in Chain#descend"
+    assert(assert_exact("env_chain", ruby).any? { |record| labels(record).include?(deepest) })
+  end
+end
