@@ -20,6 +20,8 @@ uint32_t capture_backtrace(const struct capture *capture, uint32_t node,
 
 		if (kind == CAPTURE_RUBY)
 			caller = frame;
+		else if (kind == CAPTURE_UNKNOWN)
+			caller = CAPTURE_NONE; /* the true caller may be this very frame */
 		out[i].place = kind == CAPTURE_CFUNC && caller != CAPTURE_NONE ? caller : frame;
 	}
 	return depth;

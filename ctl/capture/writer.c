@@ -38,7 +38,7 @@ static inline uint8_t *put_uint(uint8_t *at, uint64_t value)
 
 static inline uint8_t *put_int(uint8_t *at, int64_t value)
 {
-	return put_uint(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+	return put_uint(at, (uint64_t)value << 1 ^ -(uint64_t)(value < 0));
 }
 
 static uint8_t *put_text(uint8_t *at, struct capture_text text)

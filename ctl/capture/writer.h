@@ -27,7 +27,8 @@ uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t ti
 
 /*
  * Equal functions get one id, and so do equal frames. A CAPTURE_CFUNC function has no path:
- * readers give its frames the path and line of the nearest CAPTURE_RUBY frame outside them.
+ * readers give its frames the path and line of the nearest CAPTURE_RUBY frame outside them,
+ * unless a CAPTURE_UNKNOWN frame comes first.
  */
 uint32_t capture_function(struct capture_writer *writer, enum capture_kind kind,
 			  struct capture_text label, struct capture_text path);

@@ -5,8 +5,7 @@
 
 #include "report/profile.h"
 
-struct export
-{
+struct report {
 	const struct profile *profile;
 	FILE *out; /* a format need not check its writes, but stops early on ferror() */
 	bool to_terminal;
@@ -23,7 +22,7 @@ struct format {
 	const char *name;
 	const char *extension;
 	enum export_input input;
-	void (*write)(const struct export *export); /* NULL if this release cannot */
+	void (*write)(const struct report *report); /* NULL if this release cannot */
 };
 
 /* These return NULL if there is no such format. */
@@ -33,11 +32,11 @@ const struct format *format_of_path(const char *path);
 /* The names of the formats that can be written, for a message. The caller frees them. */
 char *format_names(void);
 
-void export_text(const struct export *export);
-void export_summary(const struct export *export);
-void export_jsonl(const struct export *export);
-void export_folded(const struct export *export);
-void export_svg(const struct export *export);
-void export_stacks(const struct export *export);
+void export_text(const struct report *report);
+void export_summary(const struct report *report);
+void export_jsonl(const struct report *report);
+void export_folded(const struct report *report);
+void export_svg(const struct report *report);
+void export_stacks(const struct report *report);
 
 #endif

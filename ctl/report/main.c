@@ -149,15 +149,15 @@ static char *event_names(const struct capture *capture)
 	return names;
 }
 
-/* Sets export->event, and tells the user of a choice that was not theirs. */
-static int settle_event(struct export *export, const struct format *format)
+/* Sets report->event, and tells the user of a choice that was not theirs. */
+static int settle_event(struct report *report, const struct format *format)
 {
-	const struct profile *profile = export->profile;
+	const struct profile *profile = report->profile;
 	char *names = event_names(&profile->capture);
 	int status = EXIT_DONE;
 
-	export->event = choose_event(profile);
-	if (profile->only_event && export->event == CAPTURE_NONE)
+	report->event = choose_event(profile);
+	if (profile->only_event && report->event == CAPTURE_NONE)
 		status = complain(EXIT_USAGE, "%s has no event '%s'; %s%s", profile->name,
 				  profile->only_event,
 				  names ? "use -e with one of: " : "it has none, so leave out -e",
@@ -165,7 +165,7 @@ static int settle_event(struct export *export, const struct format *format)
 	else if (!profile->only_event && format->input == EXPORT_ONE_EVENT &&
 		 profile->capture.nr_events > 1)
 		say("%s shows one event, here %s; for another, use -e with one of: %s",
-		    format->name, profile->capture.events[export->event].name.data, names);
+		    format->name, profile->capture.events[report->event].name.data, names);
 	free(names);
 	return status;
 }
@@ -174,23 +174,23 @@ static int settle_event(struct export *export, const struct format *format)
 static int write_report(const struct profile *profile, const struct format *format,
 			struct output *output)
 {
-	struct export export = {
+	struct report report = {
 		.profile = profile,
 		.out = output->stream,
 		.to_terminal = isatty(output->fd),
 	};
-	const int status = settle_event(&export, format);
+	const int status = settle_event(&report, format);
 	struct error err;
 
 	if (status) {
 		output_discard(output);
 		return status;
 	}
-	format->write(&export);
+	format->write(&report);
 	return output_commit(output, &err) ? complain(EXIT_FAILED, "%s", err.text) : EXIT_DONE;
 }
 
-static int report(const struct request *request, const struct format *format, FILE *in)
+static int run(const struct request *request, const struct format *format, FILE *in)
 {
 	struct profile profile = {
 		.name = request->name,
@@ -251,5 +251,5 @@ int main(int argc, char **argv)
 	if (isatty(STDIN_FILENO))
 		return complain(EXIT_USAGE,
 				"no capture to read; name one, or see: rprof-report --help");
-	return report(&request, format, stdin);
+	return run(&request, format, stdin);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -14,7 +15,7 @@
 
 /* Global, so that a signal or an exit on the way can remove it. */
 static char temporary[PATH_MAX];
-static volatile sig_atomic_t have_temporary;
+static atomic_bool have_temporary;
 
 static void remove_temporary(void)
 {
@@ -133,10 +134,10 @@ static int open_fd(struct output *output, const char *path, int input_fd, struct
 		output->fd = dup(STDOUT_FILENO);
 	else if (is_open_as(&file, STDERR_FILENO))
 		output->fd = dup(STDERR_FILENO);
-	else if (S_ISREG(file.st_mode))
-		return open_replacement(output, &file, err);
-	else
+	else if (!S_ISREG(file.st_mode))
 		output->fd = open(output->name, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	else
+		return open_replacement(output, &file, err);
 	return output->fd < 0 ? cannot_write(output, errno, err) : 0;
 }
 

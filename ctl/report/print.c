@@ -11,7 +11,7 @@
 
 struct number spell_count(uint64_t count)
 {
-	struct number digits, number;
+	struct number digits, number = {};
 	const int len = snprintf(digits.text, sizeof(digits.text), "%" PRIu64, count);
 	char *out = number.text;
 
@@ -20,7 +20,6 @@ struct number spell_count(uint64_t count)
 			*out++ = ',';
 		*out++ = digits.text[i];
 	}
-	*out = '\0';
 	return number;
 }
 
@@ -50,7 +49,7 @@ struct number spell_weight(const struct capture_event *event, uint64_t samples)
 {
 	uint64_t count;
 
-	if (event->unit == CAPTURE_UNIT_NS)
+	if (event->unit == CAPTURE_UNIT_NS && samples)
 		return spell_time((double)samples * event->weight);
 	if (__builtin_mul_overflow(samples, event->weight, &count))
 		count = UINT64_MAX;

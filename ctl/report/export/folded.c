@@ -25,16 +25,16 @@ static char *fold_name(struct capture_text label)
 	return escaped;
 }
 
-static void write_stacks(const struct export *export)
+static void write_stacks(const struct report *report)
 {
-	const struct capture *capture = &export->profile->capture;
+	const struct capture *capture = &report->profile->capture;
 	const char **path = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*path));
 	char **names = xzalloc(nr_call_functions(capture) * sizeof(*names));
 	struct call *calls;
 	uint32_t count;
 
-	calls = calls_of_event(export->profile, export->event, MERGE_BY_LABEL, &count);
-	for (const struct call *call = calls; call < calls + count && !ferror(export->out);
+	calls = calls_of_event(report->profile, report->event, MERGE_BY_LABEL, &count);
+	for (const struct call *call = calls; call < calls + count && !ferror(report->out);
 	     call++) {
 		if (!names[call->function])
 			names[call->function] =
@@ -43,10 +43,10 @@ static void write_stacks(const struct export *export)
 		if (!call->self)
 			continue;
 		for (uint32_t depth = 0; depth <= call->depth; depth++) {
-			fputs_unlocked(path[depth], export->out);
-			putc_unlocked(depth < call->depth ? ';' : ' ', export->out);
+			fputs_unlocked(path[depth], report->out);
+			putc_unlocked(depth < call->depth ? ';' : ' ', report->out);
 		}
-		fprintf(export->out, "%" PRIu64 "\n", call->self);
+		fprintf(report->out, "%" PRIu64 "\n", call->self);
 	}
 
 	for (uint32_t i = 0; i < nr_call_functions(capture); i++)
@@ -57,24 +57,24 @@ static void write_stacks(const struct export *export)
 }
 
 /* The format has no comments, so loss is a stack of its own. */
-static void write_losses(const struct export *export)
+static void write_losses(const struct report *report)
 {
-	const struct tally *losses = &export->profile->losses;
+	const struct tally *losses = &report->profile->losses;
 
 	for (uint32_t i = 0; i < losses->keys.count; i++) {
 		const struct pair key = losses->keys.pairs[i];
 		char *reason;
 
-		if (key.first != export->event)
+		if (key.first != report->event)
 			continue;
-		reason = fold_name(export->profile->capture.reasons[key.second]);
-		fprintf(export->out, "(lost: %s) %" PRIu64 "\n", reason, losses->counts[i]);
+		reason = fold_name(report->profile->capture.reasons[key.second]);
+		fprintf(report->out, "(lost: %s) %" PRIu64 "\n", reason, losses->counts[i]);
 		free(reason);
 	}
 }
 
-void export_folded(const struct export *export)
+void export_folded(const struct report *report)
 {
-	write_stacks(export);
-	write_losses(export);
+	write_stacks(report);
+	write_losses(report);
 }

@@ -105,14 +105,14 @@ static void write_loss(struct jsonl *jsonl, const struct capture_entry *entry)
 	json_object_end(json);
 }
 
-void export_jsonl(const struct export *export)
+void export_jsonl(const struct report *report)
 {
-	const struct profile *profile = export->profile;
+	const struct profile *profile = report->profile;
 	struct jsonl *jsonl = xzalloc(sizeof(*jsonl));
 
 	jsonl->capture = &profile->capture;
-	jsonl->json = json_new(export->out);
-	for (size_t i = 0; i < profile->nr_entries && !ferror(export->out); i++) {
+	jsonl->json = json_new(report->out);
+	for (size_t i = 0; i < profile->nr_entries && !ferror(report->out); i++) {
 		const struct capture_entry *entry = &profile->entries[i].entry;
 
 		json_object(jsonl->json, NULL);

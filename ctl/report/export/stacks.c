@@ -46,14 +46,14 @@ static void print_loss(FILE *out, const struct capture *capture, const struct ca
 	fputc('\n', out);
 }
 
-void export_stacks(const struct export *export)
+void export_stacks(const struct report *report)
 {
 	struct capture_location *frames = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*frames));
-	const struct capture *capture = &export->profile->capture;
-	FILE *out = export->out;
+	const struct capture *capture = &report->profile->capture;
+	FILE *out = report->out;
 
-	for (size_t i = 0; i < export->profile->nr_entries && !ferror(out); i++) {
-		const struct capture_entry *entry = &export->profile->entries[i].entry;
+	for (size_t i = 0; i < report->profile->nr_entries && !ferror(out); i++) {
+		const struct capture_entry *entry = &report->profile->entries[i].entry;
 		uint32_t depth;
 
 		if (i)

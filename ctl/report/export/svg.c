@@ -10,10 +10,10 @@
 #include "util/text.h"
 
 /* In pixels. The script widens the page to the window. */
-#define PAGE_WIDTH 1200
-#define HEADER_HEIGHT 84
-#define ROW_HEIGHT 18
-#define MARGIN 12
+#define PAGE_WIDTH 1200U
+#define HEADER_HEIGHT 84U
+#define ROW_HEIGHT 18U
+#define MARGIN 12U
 
 /* Percent of the width. A narrower frame has no room for text. */
 #define NARROW 1.5
@@ -171,10 +171,10 @@ static void write_legend(FILE *out)
 	fputs("</svg>\n", out);
 }
 
-static void write_totals(const struct graph *graph, const struct export *export)
+static void write_totals(const struct graph *graph, const struct report *report)
 {
-	char *samples = describe_samples(export->profile, export->event);
-	char *loss = describe_loss(export->profile, export->event);
+	char *samples = describe_samples(report->profile, report->event);
+	char *loss = describe_loss(report->profile, report->event);
 
 	write_xml(graph->out, samples);
 	if (graph->nr_dropped)
@@ -189,9 +189,9 @@ static void write_totals(const struct graph *graph, const struct export *export)
 	free(loss);
 }
 
-static void write_header(const struct graph *graph, const struct export *export)
+static void write_header(const struct graph *graph, const struct report *report)
 {
-	const char *name = export->profile->name;
+	const char *name = report->profile->name;
 	FILE *out = graph->out;
 
 	fprintf(out, "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
@@ -200,7 +200,7 @@ static void write_header(const struct graph *graph, const struct export *export)
 	write_text(out, (struct capture_text){ name, strlen(name) });
 	fputs("</text>\n<text id=\"totals\" x=\"1%\" y=\"50\">", out);
 	if (graph->event)
-		write_totals(graph, export);
+		write_totals(graph, report);
 	else
 		fputs("no samples", out);
 	fputs("</text>\n<text id=\"details\" x=\"1%\" y=\"71\"/>\n", out);
@@ -214,16 +214,16 @@ static void write_header(const struct graph *graph, const struct export *export)
 	      out);
 }
 
-void export_svg(const struct export *export)
+void export_svg(const struct report *report)
 {
-	const struct profile *profile = export->profile;
-	struct graph graph = { .out = export->out, .capture = &profile->capture };
+	const struct profile *profile = report->profile;
+	struct graph graph = { .out = report->out, .capture = &profile->capture };
 
-	if (export->event != CAPTURE_NONE) {
-		graph.event = &profile->capture.events[export->event];
-		graph.samples = profile->totals[export->event].samples;
+	if (report->event != CAPTURE_NONE) {
+		graph.event = &profile->capture.events[report->event];
+		graph.samples = profile->totals[report->event].samples;
 	}
-	graph.calls = calls_of_event(profile, export->event, MERGE_BY_FUNCTION, &graph.nr_calls);
+	graph.calls = calls_of_event(profile, report->event, MERGE_BY_FUNCTION, &graph.nr_calls);
 	drop_narrowest(&graph);
 	graph.rows = count_rows(&graph);
 
@@ -236,7 +236,7 @@ void export_svg(const struct export *export)
 	if (graph.samples)
 		write_frames(&graph);
 	/* It follows the scrolling, and so has to be drawn over the frames. */
-	write_header(&graph, export);
+	write_header(&graph, report);
 	if (graph.samples)
 		fprintf(graph.out, "<script><![CDATA[\n%s]]></script>\n", svg_script);
 	fputs("</svg>\n", graph.out);

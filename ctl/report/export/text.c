@@ -155,9 +155,9 @@ static void print_table(FILE *out, struct table *table, uint32_t rows, bool brie
 			spell_count(table->count - rows).text);
 }
 
-static void print_event(const struct export *export, uint32_t event, uint32_t max_rows, bool brief)
+static void print_event(const struct report *report, uint32_t event, uint32_t max_rows, bool brief)
 {
-	const struct profile *profile = export->profile;
+	const struct profile *profile = report->profile;
 	char *samples = describe_samples(profile, event);
 	char *loss = describe_loss(profile, event);
 	struct table table = {
@@ -166,30 +166,30 @@ static void print_event(const struct export *export, uint32_t event, uint32_t ma
 		.samples = profile->totals[event].samples,
 	};
 
-	fprintf(export->out, "%s%s%s\n", samples, loss ? "; " : "", loss ?: "");
+	fprintf(report->out, "%s%s%s\n", samples, loss ? "; " : "", loss ?: "");
 	free(samples);
 	free(loss);
 	if (!table.samples)
 		return;
 
 	fill_table(&table, profile, event);
-	print_table(export->out, &table, table.count < max_rows ? table.count : max_rows, brief);
+	print_table(report->out, &table, table.count < max_rows ? table.count : max_rows, brief);
 	free(table.methods);
 }
 
-static void print_events(const struct export *export, uint32_t max_rows, bool brief)
+static void print_events(const struct report *report, uint32_t max_rows, bool brief)
 {
 	bool first = true;
 
-	if (!export->profile->capture.nr_events)
-		fputs("no samples\n", export->out);
-	for (uint32_t event = 0; event < export->profile->capture.nr_events; event++) {
-		if (!profile_shows(export->profile, event))
+	if (!report->profile->capture.nr_events)
+		fputs("no samples\n", report->out);
+	for (uint32_t event = 0; event < report->profile->capture.nr_events; event++) {
+		if (!profile_shows(report->profile, event))
 			continue;
 		if (!first)
-			fputc('\n', export->out);
+			fputc('\n', report->out);
 		first = false;
-		print_event(export, event, max_rows, brief);
+		print_event(report, event, max_rows, brief);
 	}
 }
 
@@ -215,13 +215,13 @@ static void print_processes(FILE *out, const struct capture *capture)
 		fputc('\n', out);
 }
 
-void export_text(const struct export *export)
+void export_text(const struct report *report)
 {
-	print_processes(export->out, &export->profile->capture);
-	print_events(export, export->to_terminal ? TERMINAL_ROWS : UINT32_MAX, false);
+	print_processes(report->out, &report->profile->capture);
+	print_events(report, report->to_terminal ? TERMINAL_ROWS : UINT32_MAX, false);
 }
 
-void export_summary(const struct export *export)
+void export_summary(const struct report *report)
 {
-	print_events(export, SUMMARY_ROWS, true);
+	print_events(report, SUMMARY_ROWS, true);
 }
