@@ -237,7 +237,7 @@ TEST_F(session, refuses_bad_targets)
 	uint32_t cookie;
 
 	EXPECT_EQ(EINVAL, ask(self->socket, request(RPROF_CMD_FOLLOW)));
-	EXPECT_EQ(ERANGE,
+	EXPECT_EQ(EINVAL,
 		  ask(self->socket, with_bytes(request(RPROF_CMD_FOLLOW), RPROF_ATTR_PID, "", 1)));
 	EXPECT_EQ(ESRCH, ask(self->socket, with(request(RPROF_CMD_FOLLOW), RPROF_ATTR_PID, 0)));
 	EXPECT_EQ(ESRCH, ask(self->socket, with(request(RPROF_CMD_FOLLOW), RPROF_ATTR_PID, -1)));
