@@ -35,13 +35,13 @@ KTAP.test "clang-format" do
   lint "clang-format", "--dry-run", "--Werror", *C
 end
 
-# Arithmetic on void pointers is defined in GNU C, the kernel's dialect. The tools have one thread,
-# so they need not avoid functions such as readdir(), which the checks named *Called are about.
+# Arithmetic on void pointers is defined in GNU C, the kernel's dialect. ctuuninitvar takes an
+# array in an output parameter for a read of it.
 KTAP.test "cppcheck", timeout: 400 do
   lint "cppcheck", "--quiet", "--error-exitcode=1", "--enable=warning,performance,portability",
-       "--inline-suppr", "--std=c11", "--platform=unix64", "--library=gnu", "--library=posix",
+       "--inline-suppr", "--std=c11", "--platform=unix64", "--library=gnu",
        "--library=selftests/meta/cppcheck.cfg", "-D__x86_64__", "-Ictl", "-Iinclude", "-Imodule",
-       "--suppress=arithOperationsOnVoidPointer", "--suppress=*Called", *C.grep(/\.c\z/)
+       "--suppress=arithOperationsOnVoidPointer", "--suppress=ctuuninitvar", *C.grep(/\.c\z/)
 end
 
 # Debian 12's sparse is older than 6.12's headers, and cannot parse them.
