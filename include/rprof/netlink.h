@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The generic netlink protocol between rprofctl and the module. It is private to one release.
+ *
+ * A socket has at most one session, which ends when the socket closes. Every command needs
+ * CAP_SYS_ADMIN in the initial user namespace. Pids are those of the session's creator.
+ */
+#ifndef RPROF_NETLINK_H
+#define RPROF_NETLINK_H
+
+#include <linux/types.h>
+
+#define RPROF_FAMILY "rprof"
+
+/* The family's version. Raise it with any change to this directory. */
+#ifndef RPROF_PROTOCOL
+#define RPROF_PROTOCOL 1
+#endif
+
+/* Each takes a ring and a cache on every CPU. */
+#define RPROF_MAX_SESSIONS 32
+#define RPROF_MAX_EVENTS 32
+/* A uprobe event takes a source for each Ruby file that it meets. */
+#define RPROF_MAX_SOURCES 1024
+#define RPROF_MAX_TARGETS 65536
+#define RPROF_MAX_RATE 10000
+#define RPROF_MAX_SYMBOL 511
+
+enum rprof_cmd {
+	RPROF_CMD_UNSPEC,
+	RPROF_CMD_CREATE, /* PROTOCOL, [ALL], [NATIVE] -> SESSION */
+	RPROF_CMD_FOLLOW, /* PID: make a process and its future children targets */
+	RPROF_CMD_ATTACH, /* PID, COOKIE, [VM]: without VM, record nothing until the next exec */
+	RPROF_CMD_ARM, /* EVENT, SOURCE, and what that source needs */
+	RPROF_CMD_DISARM, /* remove every source; the rings can still be drained */
+	RPROF_CMD_POLL, /* -> COUNTERS; lets the doorbell ring again */
+	RPROF_CMD_TARGETS, /* dump, [PENDING] -> TARGET each */
+	RPROF_CMD_DRAIN, /* dump -> DATA each: the rings' records, cut at any byte */
+	RPROF_CMD_DOORBELL, /* from the module: records or targets want attention */
+	__RPROF_CMD_COUNT
+};
+
+enum rprof_attr {
+	RPROF_ATTR_UNSPEC,
+	RPROF_ATTR_PROTOCOL, /* u32 */
+	RPROF_ATTR_ALL, /* flag: every process that execs becomes a target */
+	RPROF_ATTR_NATIVE, /* flag: samples carry native addresses */
+	RPROF_ATTR_SESSION, /* u32 */
+	RPROF_ATTR_PID, /* u32 */
+	RPROF_ATTR_COOKIE, /* u32 */
+	RPROF_ATTR_VM, /* struct rprof_vm */
+	RPROF_ATTR_EVENT, /* u32, below RPROF_MAX_EVENTS */
+	RPROF_ATTR_SOURCE, /* u32, enum rprof_source_type */
+	RPROF_ATTR_RATE, /* u32, in Hz */
+	RPROF_ATTR_SYMBOL, /* string */
+	RPROF_ATTR_ADDRESS, /* u64 */
+	RPROF_ATTR_PENDING, /* flag: only targets that wait for ATTACH */
+	RPROF_ATTR_COUNTERS, /* struct rprof_counters */
+	RPROF_ATTR_TARGET, /* struct rprof_target_info */
+	RPROF_ATTR_DATA, /* bytes */
+	__RPROF_ATTR_COUNT
+};
+
+#define RPROF_ATTR_MAX (__RPROF_ATTR_COUNT - 1)
+
+enum rprof_source_type {
+	RPROF_SOURCE_CPU, /* RATE */
+	RPROF_SOURCE_UPROBE, /* PID, ADDRESS: the file and offset that process maps there */
+	RPROF_SOURCE_KPROBE, /* SYMBOL */
+	RPROF_NR_SOURCE_TYPES
+};
+
+enum rprof_target_state {
+	RPROF_TARGET_PENDING,
+	RPROF_TARGET_ATTACHED,
+	RPROF_TARGET_IGNORED,
+};
+
+struct rprof_target_info {
+	__u32 pid;
+	__u32 cookie;
+	__u32 state;
+	__u32 vm;
+};
+
+struct rprof_losses {
+	__u64 ring_full;
+	__u64 nested; /* fired inside another handler of the session */
+	__u64 missed; /* ticks that came too late, and hits that the kprobe core skipped */
+};
+
+struct rprof_counters {
+	__u32 targets;
+	__u32 pending;
+	__u64 unfollowed; /* children for which there was no room or no memory */
+	struct rprof_losses events[RPROF_MAX_EVENTS];
+};
+
+#endif

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The records in a ring.
+ *
+ * A sample lists frames by id. Earlier in the same ring, a frame record has given each id its line
+ * and its code, and a code record has given that its names. Ids are hashes of what they stand for,
+ * so every CPU and every process arrives at the same ones.
+ */
+#ifndef RPROF_RECORD_H
+#define RPROF_RECORD_H
+
+#include <linux/types.h>
+
+/* Ruby's default VM stack overflows near 10,000 to 13,000 frames. */
+#define RPROF_MAX_FRAMES 16384
+/* As long as a path can be. */
+#define RPROF_MAX_NAME 4096
+#define RPROF_MAX_THREAD_NAME 248
+/* Kernel frames, and one in userspace. */
+#define RPROF_MAX_NATIVE 65
+
+#define RPROF_WORDS(bytes) (((bytes) + 7) / 8)
+
+enum rprof_record_type {
+	RPROF_RECORD_SAMPLE,
+	RPROF_RECORD_FRAME,
+	RPROF_RECORD_CODE,
+};
+
+struct rprof_record {
+	__u32 size; /* of the whole record; a multiple of 8 */
+	__u32 type;
+};
+
+/* Frame ids that need no record. All others have RPROF_ID_HASHED set. */
+enum rprof_mark {
+	RPROF_MARK_NONE,
+	RPROF_MARK_GC,
+	RPROF_MARK_ATTACHING,
+	RPROF_MARK_OMITTED,
+	RPROF_MARK_UNREADABLE,
+	RPROF_MARK_INVALID,
+	RPROF_MARK_OVER_BUDGET,
+	RPROF_MARK_CHANGED,
+	RPROF_NR_MARKS
+};
+
+#define RPROF_ID_HASHED (1ULL << 63)
+
+struct rprof_sample {
+	struct rprof_record record;
+	__u64 time_ns;
+	__u32 pid;
+	__u32 tid;
+	__u32 cookie; /* changes with each fork and exec */
+	__u32 vm; /* 0 until the target is attached */
+	__u16 event;
+	__u8 name_len;
+	__u8 nr_native;
+	__u32 nr_frames;
+	/*
+	 * The thread's name, padded with zeroes; the native addresses, of which the last is in
+	 * userspace; the frame ids. Both lists run innermost first.
+	 */
+	__u64 words[];
+};
+
+#define RPROF_MAX_SAMPLE               \
+	(sizeof(struct rprof_sample) + \
+	 8 * (RPROF_WORDS(RPROF_MAX_THREAD_NAME) + RPROF_MAX_NATIVE + RPROF_MAX_FRAMES + 1))
+
+struct rprof_frame {
+	struct rprof_record record;
+	__u64 id;
+	__u64 code;
+	__s64 line;
+};
+
+/*
+ * A name is copied into the record, unless it is a literal in the VM's file: a forked child has no
+ * page table entries for those until it touches them, so the collector reads them from the file.
+ */
+struct rprof_name {
+	__u32 len; /* in the target; at most RPROF_MAX_NAME bytes are copied */
+	__u32 rodata; /* an offset from rprof_vm.rodata, or RPROF_NAME_COPIED */
+};
+
+#define RPROF_NAME_COPIED 0xffffffffU
+
+enum rprof_code_flags {
+	RPROF_CODE_CFUNC = 1 << 0,
+	RPROF_CODE_IN_METHOD = 1 << 1, /* the label ends in a method's name, at method_at */
+	RPROF_CODE_SINGLETON = 1 << 2,
+	RPROF_CODE_OWNER_UNKNOWN = 1 << 3,
+	RPROF_CODE_CLAUSE = 1 << 4, /* a rescue or ensure clause */
+	RPROF_CODE_C_TRACE = 1 << 5, /* Ruby code that backtraces show as a C method */
+};
+
+enum rprof_code_name {
+	RPROF_NAME_LABEL,
+	RPROF_NAME_OWNER,
+	RPROF_NAME_PATH,
+	RPROF_NR_NAMES,
+};
+
+struct rprof_code {
+	struct rprof_record record;
+	__u64 id;
+	__u32 binary;
+	__u16 flags;
+	__u16 method_at;
+	struct rprof_name names[RPROF_NR_NAMES];
+	__u64 words[]; /* the copied names, each padded with zeroes */
+};
+
+#define RPROF_MAX_CODE (sizeof(struct rprof_code) + RPROF_NR_NAMES * RPROF_MAX_NAME)
+
+/* Folds @word into @hash. Seeds are random, so a target cannot choose names that collide. */
+static inline __u64 rprof_hash(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+#endif
