@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Everything that the module knows about the processor and its ABI. */
+#ifndef RPROF_ARCH_H
+#define RPROF_ARCH_H
+
+#ifndef __x86_64__
+#error "rprof supports x86-64 only"
+#endif
+
+/*
+ * Turns any number into the address of an aligned word in userspace. A non-canonical address
+ * would raise a general protection fault, about which the kernel warns.
+ */
+#define RPROF_USER_WORD_MASK 0x00007ffffffffff8ULL
+
+#define RPROF_ELF_MACHINE EM_X86_64
+#define RPROF_MULTIARCH_DIR "/usr/lib/x86_64-linux-gnu"
+
+/* glibc's thread pointer is the pthread_t. It leads to the thread's id and its TLS blocks. */
+#define RPROF_TCB_DTV 8
+#define RPROF_TCB_TID 0x2d0
+#define RPROF_DTV_SIZEOF 16
+#define RPROF_DTV_UNALLOCATED (~0ULL)
+
+/* What lies @address % 8 bytes into @word, moved to the low bits. */
+#define RPROF_WORD_PART(word, address) ((word) >> 8 * ((address)&7))
+
+#ifdef __KERNEL__
+
+#include <linux/preempt.h>
+#include <linux/sched.h>
+#include <asm/fsgsbase.h>
+#include <asm/msr.h>
+#include <asm/unwind.h>
+
+/* The register itself: thread.fsbase is only as fresh as the last context switch. */
+static inline u64 rprof_thread_pointer(void)
+{
+	u64 base;
+
+	if (cpu_feature_enabled(X86_FEATURE_FSGSBASE))
+		return rdfsbase();
+	rdmsrl(MSR_FS_BASE, base);
+	return base;
+}
+
+/* Whether the probed code ran for the current task, and not for an interrupt on top of it. */
+static inline bool rprof_kprobe_in_task(void)
+{
+	unsigned int count = preempt_count();
+
+	/* An int3 in the kernel is entered like an NMI; see exc_int3(). */
+	if (count & NMI_MASK)
+		count -= NMI_OFFSET + HARDIRQ_OFFSET;
+	return !(count & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET));
+}
+
+/* Stores the kernel stack at @regs, innermost first, and returns its depth. */
+static inline unsigned int rprof_kernel_stack(struct pt_regs *regs, u64 *addresses,
+					      unsigned int max)
+{
+	struct unwind_state state;
+	unsigned int nr = 0;
+
+	addresses[nr++] = instruction_pointer(regs);
+	for (unwind_start(&state, current, regs, NULL); nr < max && !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		unsigned long address = unwind_get_return_address(&state);
+
+		if (!address)
+			break;
+		/* One byte back is inside the call, even where it ends its function. */
+		addresses[nr++] = address - 1;
+	}
+	return nr;
+}
+
+#endif /* __KERNEL__ */
+#endif

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * All that the core needs from its surroundings, in the kernel and in userspace.
+ *
+ * rprof_peek() loads the aligned word at any address of the target, or jumps to a label. It must
+ * stand between rprof_peek_begin() and rprof_peek_end(), with no function call in between.
+ * rprof_copy() copies bytes, and says whether it could.
+ */
+#ifndef RPROF_CORE_PORT_H
+#define RPROF_CORE_PORT_H
+
+#include "arch.h"
+
+#ifdef __KERNEL__
+
+#include <linux/bitops.h>
+#include <linux/cache.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+#include <linux/uaccess.h>
+
+/* The target is the current task, and the caller has disabled page faults. */
+struct rprof_memory;
+
+#define rprof_peek_begin() user_access_begin((const void __user *)PAGE_SIZE, sizeof(u64))
+#define rprof_peek_end() user_access_end()
+#define rprof_peek(memory, word, address, fault) \
+	unsafe_get_user(word, (const u64 __user *)((address)&RPROF_USER_WORD_MASK), fault)
+
+static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
+{
+	return !copy_from_user_nofault(to, (const void __user *)address, len);
+}
+
+#define rprof_load_acquire smp_load_acquire
+#define rprof_store_release smp_store_release
+
+#else
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s32 s32;
+
+struct rprof_memory {
+	bool (*copy)(struct rprof_memory *memory, void *to, u64 address, size_t len);
+};
+
+static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
+{
+	return memory->copy(memory, to, address, len);
+}
+
+#define rprof_peek_begin() true
+#define rprof_peek_end() ((void)0)
+#define rprof_peek(memory, word, address, fault)                                     \
+	do {                                                                         \
+		if (!rprof_copy(memory, &(word), (address)&RPROF_USER_WORD_MASK, 8)) \
+			goto fault;                                                  \
+	} while (0)
+
+#define rprof_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define rprof_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
+
+#define ____cacheline_aligned __attribute__((__aligned__(64)))
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define hweight64 __builtin_popcountll
+#define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
+
+#endif
+#endif

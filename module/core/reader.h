@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Reads words and Ruby's basic objects from a target, trusting nothing.
+ *
+ * The first failure sticks in the reader: every later read gives 0 and touches no memory. So code
+ * follows a chain of pointers without a test at each step, and looks at @failure once.
+ */
+#ifndef RPROF_CORE_READER_H
+#define RPROF_CORE_READER_H
+
+#include <rprof/layout.h>
+#include <rprof/record.h>
+
+#include "core/cruby.h"
+#include "core/port.h"
+
+struct rprof_reader {
+	struct rprof_memory *memory;
+	const struct rprof_vm *vm;
+	u32 budget; /* reads left; this bounds every loop that reads */
+	enum rprof_mark failure;
+};
+
+/* Bytes in the target. */
+struct rprof_bytes {
+	u64 address;
+	u64 len;
+};
+
+static inline void rprof_fail(struct rprof_reader *r, enum rprof_mark why)
+{
+	if (!r->failure)
+		r->failure = why;
+}
+
+/* The same after an access to memory, which is charged for if it faulted. */
+void rprof_fail_read(struct rprof_reader *r, enum rprof_mark why);
+
+/* Returns the failure, and lets reading go on. */
+static inline enum rprof_mark rprof_recover(struct rprof_reader *r)
+{
+	enum rprof_mark failure = r->failure;
+
+	r->failure = RPROF_MARK_NONE;
+	return failure;
+}
+
+u64 rprof_word(struct rprof_reader *r, u64 address);
+
+/* An aligned integer of up to 32 bits; a smaller one is in the low bits. */
+static inline u32 rprof_int(struct rprof_reader *r, u64 address)
+{
+	return RPROF_WORD_PART(rprof_word(r, address), address);
+}
+
+/* Copies @len bytes and pads them with zeroes to whole words. */
+void rprof_read_bytes(struct rprof_reader *r, u64 *to, u64 address, u32 len);
+
+/* The flags of a heap object, or 0 for an immediate value such as nil. */
+u64 rprof_flags(struct rprof_reader *r, u64 value);
+
+/* These fail on a value of another type. */
+struct rprof_bytes rprof_string(struct rprof_reader *r, u64 string);
+u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index);
+u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq);
+
+/* The String that names the symbol with this serial. */
+u64 rprof_symbol_name(struct rprof_reader *r, u64 serial);
+
+static inline u64 rprof_id_serial(u64 id)
+{
+	return id < ID_OPERATOR_LIMIT ? id : id >> ID_SCOPE_SHIFT;
+}
+
+#endif

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A flat ring of bytes, for one writer and one reader that never wait for each other. */
+#include "core/ring.h"
+
+u64 rprof_ring_used(const struct rprof_ring *ring)
+{
+	/* Pairs with the release in rprof_ring_read(): the bytes before tail are free. */
+	u64 tail = rprof_load_acquire(&ring->tail);
+
+	/* Pairs with the release in rprof_ring_write(): the bytes before head are there. */
+	return rprof_load_acquire(&ring->head) - tail;
+}
+
+bool rprof_ring_write(struct rprof_ring *ring, const void *data, size_t len)
+{
+	size_t at = ring->head & (ring->size - 1);
+	size_t first = min_t(size_t, len, ring->size - at);
+
+	if (len > ring->size - rprof_ring_used(ring))
+		return false;
+
+	memcpy(ring->data + at, data, first);
+	if (first < len)
+		memcpy(ring->data, (const u8 *)data + first, len - first);
+	rprof_store_release(&ring->head, ring->head + len);
+	return true;
+}
+
+void rprof_ring_read(struct rprof_ring *ring, void *to, size_t len)
+{
+	size_t at = ring->tail & (ring->size - 1);
+	size_t first = min_t(size_t, len, ring->size - at);
+
+	memcpy(to, ring->data + at, first);
+	memcpy((u8 *)to + first, ring->data, len - first);
+	rprof_store_release(&ring->tail, ring->tail + len);
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Finds the Ruby thread that a native thread is running. */
+#include "core/thread.h"
+
+u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 native = thread;
+
+	if (l->thread_nt != RPROF_ABSENT)
+		native = rprof_word(r, thread + l->thread_nt);
+	return native ? rprof_word(r, native + l->thread_id) : 0;
+}
+
+/* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
+static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
+{
+	const struct rprof_vm *vm = r->vm;
+	u64 base = 0;
+
+	if (vm->ec_home == RPROF_EC_STATIC_TLS) {
+		base = thread_pointer;
+	} else if (vm->ec_home == RPROF_EC_DYNAMIC_TLS) {
+		u64 dtv = rprof_word(r, thread_pointer + RPROF_TCB_DTV);
+
+		base = rprof_word(r, dtv + (u64)vm->tls_module * RPROF_DTV_SIZEOF);
+		if (!base || base == RPROF_DTV_UNALLOCATED)
+			return 0;
+	}
+	return rprof_word(r, base + vm->ec_at);
+}
+
+static u64 search_threads(struct rprof_reader *r, u64 thread_pointer)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 head = r->vm->vm + l->vm_threads;
+	u64 node;
+
+	for (node = rprof_word(r, head); node != head && !r->failure; node = rprof_word(r, node)) {
+		u64 thread = node - l->thread_node;
+
+		if (rprof_thread_pointer_of(r, thread) == thread_pointer)
+			return rprof_word(r, thread + l->thread_ec);
+	}
+	return 0;
+}
+
+u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
+{
+	u64 ec, thread;
+
+	if (!thread_pointer)
+		return 0;
+	ec = last_ec(r, thread_pointer);
+	if (!ec)
+		return 0;
+
+	/* A native thread remembers its ec after the Ruby thread has ended or moved on. */
+	thread = rprof_word(r, ec + r->vm->layout.ec_thread);
+	if (thread && rprof_thread_pointer_of(r, thread) == thread_pointer)
+		return ec;
+	return r->vm->ec_home == RPROF_EC_GLOBAL ? search_threads(r, thread_pointer) : 0;
+}
+
+/* The GC runs on the thread that holds its ractor's GVL and, among ractors, the VM's lock. */
+bool rprof_runs_gc(struct rprof_reader *r, u64 ec)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 ractor, lock_owner;
+
+	if (r->vm->ec_home == RPROF_EC_GLOBAL)
+		return rprof_word(r, r->vm->ec_at) == ec;
+
+	ractor = rprof_word(r, rprof_word(r, ec + l->ec_thread) + l->thread_ractor);
+	lock_owner = rprof_word(r, r->vm->vm + l->vm_lock_owner);
+	return (!lock_owner || lock_owner == ractor) &&
+	       rprof_word(r, ractor + l->ractor_running_ec) == ec;
+}
+
+u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 name = 0;
+	u32 len = 0;
+
+	if (l->thread_name != RPROF_ABSENT)
+		name = rprof_word(r, rprof_word(r, ec + l->ec_thread) + l->thread_name);
+	if (rprof_flags(r, name)) {
+		struct rprof_bytes bytes = rprof_string(r, name);
+
+		len = min_t(u64, bytes.len, RPROF_MAX_THREAD_NAME);
+		rprof_read_bytes(r, to, bytes.address, len);
+	}
+	return rprof_recover(r) ? 0 : len;
+}

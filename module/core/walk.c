@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Walks a Ruby stack.
+ *
+ * This follows rb_ec_partial_backtrace_object() in vm_backtrace.c as far as all Rubies agree. What
+ * one version hides or merges is left to the collector.
+ */
+#include "core/describe.h"
+#include "core/line.h"
+#include "core/thread.h"
+#include "core/walk.h"
+
+/* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
+#define NO_PC 2
+
+/* The offsets that each frame needs, copied to where the compiler knows that nothing writes. */
+struct cfp_layout {
+	u64 size, pc, iseq, ep;
+};
+
+static __always_inline struct cfp_layout cfp_layout(const struct rprof_reader *r)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	return (struct cfp_layout){ l->cfp_sizeof, l->cfp_pc, l->cfp_iseq, l->cfp_ep };
+}
+
+/* See rb_vm_frame_method_entry() in vm_insnhelper.c. Runs inside rprof_peek_begin(). */
+static __always_inline enum rprof_mark peek_cme(struct rprof_reader *r, u64 ep, u64 *cme)
+{
+	u64 flags, me, type;
+	u32 hops;
+
+	for (hops = 0; hops <= RPROF_MAX_HOPS; hops++) {
+		rprof_peek(r->memory, me, ep + ENV_ME_CREF, fault);
+		type = IMEMO_CREF;
+		if (me) {
+			rprof_peek(r->memory, type, me, fault);
+			type &= IMEMO_MASK;
+			if (likely(type == IMEMO_MENT))
+				goto found;
+			if (type != IMEMO_CREF && type != IMEMO_SVAR)
+				return RPROF_MARK_INVALID;
+		}
+
+		rprof_peek(r->memory, flags, ep, fault);
+		if (flags & VM_ENV_FLAG_LOCAL)
+			goto local;
+		if (unlikely(!r->budget))
+			return RPROF_MARK_OVER_BUDGET;
+		r->budget--;
+		/* The tag in the low bits of this ep falls to rprof_peek()'s alignment. */
+		rprof_peek(r->memory, ep, ep + ENV_SPECVAL, fault);
+	}
+	me = RPROF_CME_UNKNOWN;
+	goto found;
+
+local:
+	/* Only the local env may hold an svar; see check_method_entry(). */
+	if (type == IMEMO_SVAR) {
+		rprof_peek(r->memory, me, me + SVAR_CREF_OR_ME, fault);
+		if (me) {
+			rprof_peek(r->memory, type, me, fault);
+			type &= IMEMO_MASK;
+			if (type == IMEMO_MENT)
+				goto found;
+			if (type != IMEMO_CREF)
+				return RPROF_MARK_INVALID;
+		}
+	}
+	me = 0;
+found:
+	*cme = me;
+	return RPROF_MARK_NONE;
+fault:
+	return RPROF_MARK_UNREADABLE;
+}
+
+/* What peek_frame() returns, besides the marks, for a frame that no backtrace shows. */
+#define HIDDEN RPROF_NR_MARKS
+
+/* Runs inside rprof_peek_begin(). */
+static __always_inline enum rprof_mark peek_frame(struct rprof_reader *r, struct cfp_layout l,
+						  u64 cfp, struct rprof_place *place)
+{
+	u64 ep, flags;
+
+	rprof_peek(r->memory, place->iseq, cfp + l.iseq, fault);
+	rprof_peek(r->memory, ep, cfp + l.ep, fault);
+	if (likely(place->iseq)) {
+		/* Without a pc it is a dummy, or a block written in C. */
+		rprof_peek(r->memory, place->pc, cfp + l.pc, fault);
+		if (!place->pc)
+			return HIDDEN;
+	} else {
+		rprof_peek(r->memory, flags, ep, fault);
+		if ((flags & VM_FRAME_MAGIC_MASK) != VM_FRAME_MAGIC_CFUNC)
+			return HIDDEN;
+		place->pc = 0;
+	}
+	return peek_cme(r, ep, &place->cme);
+fault:
+	return RPROF_MARK_UNREADABLE;
+}
+
+/*
+ * The hot loop: stores the ids of cached frames from *@cfp on. It stops at @end, or at a frame
+ * that needs more work, for which it fills @place or fails the reader.
+ */
+static u64 *walk_cached(struct rprof_walker *w, u64 *cfp, u64 end, u64 *out,
+			struct rprof_place *place)
+{
+	const struct cfp_layout l = cfp_layout(&w->reader);
+	const struct rprof_seen *seen = w->seen;
+	enum rprof_mark mark = RPROF_MARK_NONE;
+	const u64 stamp = w->stamp;
+	struct rprof_place here = {};
+	u64 at, id;
+
+	if (!rprof_peek_begin()) {
+		rprof_fail(&w->reader, RPROF_MARK_UNREADABLE);
+		return out;
+	}
+	for (at = *cfp; at < end; at += l.size) {
+		mark = peek_frame(&w->reader, l, at, &here);
+		if (mark == HIDDEN)
+			continue;
+		if (unlikely(mark))
+			break;
+		id = rprof_seen_id(seen, stamp, here.pc, here.cme);
+		if (unlikely(!id))
+			break;
+		*out++ = id;
+	}
+	rprof_peek_end();
+
+	if (at < end && mark)
+		rprof_fail_read(&w->reader, mark);
+	*place = here;
+	*cfp = at;
+	return out;
+}
+
+static u64 *walk_range(struct rprof_walker *w, u64 cfp, u64 end, u64 *out)
+{
+	struct rprof_reader *r = &w->reader;
+	struct rprof_place place;
+
+	while (!w->ring_full) {
+		out = walk_cached(w, &cfp, end, out, &place);
+		if (cfp >= end)
+			break;
+		*out++ = r->failure ? rprof_recover(r) : rprof_describe(w, &place);
+		if (out[-1] == RPROF_MARK_OVER_BUDGET || !r->budget) {
+			/* One mark stands for this frame and all the rest. */
+			out[-1] = RPROF_MARK_OVER_BUDGET;
+			break;
+		}
+		cfp += r->vm->layout.cfp_sizeof;
+	}
+	return out;
+}
+
+static u64 read_cme(struct rprof_reader *r, u64 ep)
+{
+	enum rprof_mark mark;
+	u64 cme = 0;
+
+	if (r->failure || !rprof_peek_begin())
+		return 0;
+	mark = peek_cme(r, ep, &cme);
+	rprof_peek_end();
+	if (mark)
+		rprof_fail_read(r, mark);
+	return cme;
+}
+
+/*
+ * Only the innermost frame can be caught half pushed, with parts of an earlier call still in it,
+ * and only its pc can be stale, because a JIT writes that just before it calls out.
+ * Returns whether the frame is whole and shown.
+ */
+static bool read_innermost(struct rprof_reader *r, u64 cfp, struct rprof_place *place)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 ep = rprof_word(r, cfp + l->cfp_ep);
+	u64 flags = rprof_word(r, ep);
+	u64 magic = flags & VM_FRAME_MAGIC_MASK;
+
+	place->iseq = rprof_word(r, cfp + l->cfp_iseq);
+	place->pc = place->iseq ? rprof_word(r, cfp + l->cfp_pc) : 0;
+	if (place->iseq ? flags & VM_FRAME_FLAG_CFRAME : magic != VM_FRAME_MAGIC_CFUNC)
+		return false;
+
+	place->cme = read_cme(r, ep);
+	if (!place->iseq)
+		return true;
+	if (magic == VM_FRAME_MAGIC_METHOD &&
+	    (!place->cme || rprof_method_iseq(r, place->cme) != place->iseq))
+		return false;
+	if (rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
+		return true;
+
+	place->pc = place->iseq + NO_PC;
+	return magic == VM_FRAME_MAGIC_METHOD || magic == VM_FRAME_MAGIC_BLOCK;
+}
+
+static u64 *walk_innermost(struct rprof_walker *w, u64 cfp, u64 *out)
+{
+	struct rprof_place place;
+	bool shown = read_innermost(&w->reader, cfp, &place);
+	u64 id = rprof_recover(&w->reader);
+
+	if (!id && shown) {
+		id = rprof_seen_id(w->seen, w->stamp, place.pc, place.cme);
+		if (!id)
+			id = rprof_describe(w, &place);
+	}
+	if (id)
+		*out++ = id;
+	return out;
+}
+
+bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
+{
+	struct rprof_reader *r = &w->reader;
+	u64 gc_flags = 0;
+
+	r->failure = RPROF_MARK_NONE;
+	w->ring_full = false;
+
+	/* Unlike rprof_peek(), a copy checks that the current page tables are the task's. */
+	rprof_read_bytes(r, &gc_flags, r->vm->gc_flags, sizeof(u8));
+	w->stamp = rprof_stamp(cookie, rprof_word(r, r->vm->gc_count), gc_flags & GC_MODE_MASK);
+	w->during_gc = gc_flags & r->vm->during_gc_mask;
+	return !r->failure;
+}
+
+u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
+{
+	struct rprof_reader *r = &w->reader;
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 size = l->cfp_sizeof;
+	u64 stack = rprof_word(r, ec + l->ec_stack);
+	u64 end = stack + 8 * rprof_word(r, ec + l->ec_stack_words);
+	u64 cfp = rprof_word(r, ec + l->ec_cfp);
+	u64 *out = frames;
+
+	if (w->during_gc && rprof_runs_gc(r, ec))
+		*out++ = RPROF_MARK_GC;
+
+	/* A thread or fiber has no stack before it starts and after it ends. */
+	if (!r->failure && (!stack || !cfp))
+		return out - frames;
+	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK || (end - cfp) % size)
+		rprof_fail(r, RPROF_MARK_INVALID);
+	if (r->failure) {
+		*out++ = rprof_recover(r);
+		return out - frames;
+	}
+
+	/* The outermost frame is a dummy. */
+	if (end - cfp <= size)
+		return out - frames;
+	end -= size;
+
+	out = walk_innermost(w, cfp, out);
+	if ((end - cfp) / size > RPROF_MAX_FRAMES) {
+		out = walk_range(w, cfp + size, cfp + RPROF_MAX_FRAMES / 2 * size, out);
+		*out++ = RPROF_MARK_OMITTED;
+		out = walk_range(w, end - (RPROF_MAX_FRAMES / 2 - 1) * size, end, out);
+	} else {
+		out = walk_range(w, cfp + size, end, out);
+	}
+	return out - frames;
+}
