@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The differences between the supported kernels. No other file tests a version. */
+#ifndef RPROF_COMPAT_H
+#define RPROF_COMPAT_H
+
+#include <linux/err.h>
+#include <linux/hrtimer.h>
+#include <linux/uprobes.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+#error "rprof supports Linux 6.1 to 6.12; pass KDIR=DIR with the headers of such a kernel"
+#endif
+
+/* A registered uprobe, with what either kernel needs to remove it. */
+struct compat_uprobe {
+	struct uprobe_consumer consumer;
+	struct inode *inode;
+	loff_t offset;
+	struct uprobe *handle;
+};
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+
+#define COMPAT_UPROBE_FILTER_ARGS \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx ctx, struct mm_struct *mm
+
+static inline int compat_uprobe_register(struct compat_uprobe *probe)
+{
+	return uprobe_register(probe->inode, probe->offset, &probe->consumer);
+}
+
+static inline void compat_uprobe_unregister(struct compat_uprobe *probe)
+{
+	uprobe_unregister(probe->inode, probe->offset, &probe->consumer);
+}
+
+static inline void compat_uprobe_sync(void)
+{
+}
+
+#else
+
+#define COMPAT_UPROBE_FILTER_ARGS struct uprobe_consumer *consumer, struct mm_struct *mm
+
+static inline int compat_uprobe_register(struct compat_uprobe *probe)
+{
+	probe->handle = uprobe_register(probe->inode, probe->offset, 0, &probe->consumer);
+	return PTR_ERR_OR_ZERO(probe->handle);
+}
+
+static inline void compat_uprobe_unregister(struct compat_uprobe *probe)
+{
+	uprobe_unregister_nosync(probe->handle, &probe->consumer);
+}
+
+static inline void compat_uprobe_sync(void)
+{
+	uprobe_unregister_sync();
+}
+
+#endif
+#endif

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Keeps a session's targets in step with fork, exec and exit, none of which ever waits for it. */
+#include <linux/binfmts.h>
+#include <linux/sched/signal.h>
+#include <linux/tracepoint.h>
+
+#include "follow.h"
+#include "session.h"
+
+static struct rprof_target new_target(const struct rprof_session *session, struct task_struct *task)
+{
+	return (struct rprof_target){
+		.mm = READ_ONCE(task->mm),
+		.state = RPROF_TARGET_PENDING,
+		.pid = task_tgid_nr_ns(task, session->pid_ns),
+	};
+}
+
+/* The hooks run for every process on the machine, so they look before they lock. */
+static bool is_target(struct rprof_session *session, const struct task_struct *task)
+{
+	/* The entry is not dereferenced. */
+	return rprof_target_of(&session->targets, task);
+}
+
+static void set_or_drop(struct rprof_session *session, const struct task_struct *task,
+			const struct rprof_target *target)
+{
+	if (rprof_target_set(&session->targets, task, target)) {
+		rprof_target_remove(&session->targets, task);
+		session->targets.unfollowed++;
+	} else if (target->state == RPROF_TARGET_PENDING) {
+		rprof_session_ring(session);
+	}
+}
+
+static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	struct rprof_session *session = data;
+	const struct rprof_target *from;
+
+	if (child->tgid == parent->tgid || !is_target(session, parent))
+		return;
+
+	xa_lock(&session->targets.table);
+	from = rprof_target_of(&session->targets, parent);
+	/* When every exec is followed, the children of other programs need not be. */
+	if (from && !(session->all && from->state == RPROF_TARGET_IGNORED)) {
+		struct rprof_target target = new_target(session, child);
+
+		target.state = from->state;
+		target.shared = from->shared;
+		set_or_drop(session, child, &target);
+	}
+	xa_unlock(&session->targets.table);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+{
+	struct rprof_session *session = data;
+	struct rprof_target target;
+
+	/* Either this sees the new target, or rprof_follow() sees the new mm after its barrier. */
+	smp_mb();
+	if (!session->all && !is_target(session, task))
+		return;
+
+	/* A process outside the collector's pid namespace is none of its business. */
+	target = new_target(session, task);
+	if (!target.pid)
+		return;
+
+	xa_lock(&session->targets.table);
+	set_or_drop(session, task, &target);
+	xa_unlock(&session->targets.table);
+}
+
+static void on_exit(void *data, struct task_struct *task)
+{
+	struct rprof_session *session = data;
+
+	if (atomic_read(&task->signal->live) || !is_target(session, task))
+		return;
+
+	xa_lock(&session->targets.table);
+	rprof_target_remove(&session->targets, task);
+	if (!session->targets.count && !session->all)
+		rprof_session_ring(session);
+	xa_unlock(&session->targets.table);
+}
+
+static int follow_locked(struct rprof_session *session, struct task_struct *task)
+{
+	struct rprof_target target = new_target(session, task);
+	int err;
+
+	if (is_target(session, task))
+		return 0;
+	err = rprof_target_set(&session->targets, task, &target);
+	if (err)
+		return err;
+
+	/*
+	 * An exec or exit that passed its hook before the entry was there shows now. Pairs with the
+	 * barrier in on_exec(), and with the decrement of signal->live in do_exit().
+	 */
+	smp_mb();
+	target = new_target(session, task);
+	if (!target.mm || task->flags & PF_KTHREAD || !atomic_read(&task->signal->live))
+		err = -ESRCH;
+	else
+		err = rprof_target_set(&session->targets, task, &target);
+	if (err)
+		rprof_target_remove(&session->targets, task);
+	return err;
+}
+
+int rprof_follow(struct rprof_session *session, struct task_struct *task)
+{
+	int err;
+
+	xa_lock(&session->targets.table);
+	err = follow_locked(session, task);
+	xa_unlock(&session->targets.table);
+	return err;
+}
+
+/*
+ * These tracepoints are not exported, so they are found by name. Exit is hooked first, so that no
+ * target can outlive its process.
+ */
+static struct hook {
+	const char *name;
+	void *probe;
+	struct tracepoint *tracepoint;
+} hooks[] __ro_after_init = {
+	{ "sched_process_exit", on_exit },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
+};
+
+static void __init match_hook(struct tracepoint *tracepoint, void *data)
+{
+	struct hook *hook = data;
+
+	if (!strcmp(tracepoint->name, hook->name))
+		hook->tracepoint = tracepoint;
+}
+
+int __init rprof_follow_init(void)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		for_each_kernel_tracepoint(match_hook, &hooks[i]);
+		if (!hooks[i].tracepoint) {
+			pr_err("rprof: this kernel lacks the tracepoint %s\n", hooks[i].name);
+			return -ENODEV;
+		}
+	}
+	return 0;
+}
+
+int rprof_follow_start(struct rprof_session *session)
+{
+	while (session->nr_hooks < ARRAY_SIZE(hooks)) {
+		const struct hook *hook = &hooks[session->nr_hooks];
+		int err = tracepoint_probe_register(hook->tracepoint, hook->probe, session);
+
+		if (err)
+			return err;
+		session->nr_hooks++;
+	}
+	return 0;
+}
+
+void rprof_follow_stop(struct rprof_session *session)
+{
+	while (session->nr_hooks) {
+		const struct hook *hook = &hooks[--session->nr_hooks];
+
+		tracepoint_probe_unregister(hook->tracepoint, hook->probe, session);
+	}
+	tracepoint_synchronize_unregister();
+}

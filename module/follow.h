@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Keeps a session's targets in step with fork, exec and exit. */
+#ifndef RPROF_FOLLOW_H
+#define RPROF_FOLLOW_H
+
+struct rprof_session;
+struct task_struct;
+
+int rprof_follow_init(void);
+
+/* Stopping also undoes a start that failed, and waits for the hooks that still run. */
+int rprof_follow_start(struct rprof_session *session);
+void rprof_follow_stop(struct rprof_session *session);
+
+/* Makes a running process a target, unless it is one. */
+int rprof_follow(struct rprof_session *session, struct task_struct *task);
+
+#endif

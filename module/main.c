@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Loads and unloads the module. Until a session starts, it hooks nothing that runs often. */
+#include <linux/module.h>
+
+#include "follow.h"
+#include "netlink.h"
+#include "source/source.h"
+
+static int __init rprof_init(void)
+{
+	int err;
+
+	err = rprof_follow_init();
+	if (err)
+		return err;
+
+	err = rprof_cpu_init();
+	if (err)
+		return err;
+
+	err = rprof_netlink_init();
+	if (err)
+		rprof_cpu_exit();
+	return err;
+}
+
+/* Each session pins the module, so none is left by now. */
+static void __exit rprof_exit(void)
+{
+	rprof_netlink_exit();
+	rprof_cpu_exit();
+}
+
+module_init(rprof_init);
+module_exit(rprof_exit);
+
+MODULE_DESCRIPTION("Profiler for unmodified CRuby processes");
+MODULE_LICENSE("Dual MIT/GPL");

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The generic netlink family. */
+#include <linux/module.h>
+#include <linux/security.h>
+#include <net/sock.h>
+
+#include "drain.h"
+#include "follow.h"
+#include "netlink.h"
+#include "session.h"
+#include "source/source.h"
+
+static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
+	[RPROF_ATTR_PROTOCOL] = { .type = NLA_U32 },
+	[RPROF_ATTR_ALL] = { .type = NLA_FLAG },
+	[RPROF_ATTR_NATIVE] = { .type = NLA_FLAG },
+	[RPROF_ATTR_PID] = { .type = NLA_U32 },
+	[RPROF_ATTR_COOKIE] = { .type = NLA_U32 },
+	[RPROF_ATTR_VM] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_vm)),
+	[RPROF_ATTR_EVENT] = NLA_POLICY_MAX(NLA_U32, RPROF_MAX_EVENTS - 1),
+	[RPROF_ATTR_SOURCE] = NLA_POLICY_MAX(NLA_U32, RPROF_NR_SOURCE_TYPES - 1),
+	[RPROF_ATTR_RATE] = NLA_POLICY_RANGE(NLA_U32, 1, RPROF_MAX_RATE),
+	[RPROF_ATTR_SYMBOL] = { .type = NLA_NUL_STRING, .len = RPROF_MAX_SYMBOL },
+	[RPROF_ATTR_ADDRESS] = { .type = NLA_U64 },
+	[RPROF_ATTR_PENDING] = { .type = NLA_FLAG },
+};
+
+/* Returns the sender's session, locked. GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */
+static struct rprof_session *sender_session(const struct sk_buff *request,
+					    struct netlink_ext_ack *extack)
+{
+	struct rprof_session *session;
+
+	if (!netlink_capable(request, CAP_SYS_ADMIN))
+		return ERR_PTR(-EPERM);
+
+	session = rprof_session_lock(sock_net(request->sk), NETLINK_CB(request).portid);
+	if (!session) {
+		NL_SET_ERR_MSG(extack, "this socket has no session");
+		return ERR_PTR(-ENOTCONN);
+	}
+	return session;
+}
+
+static int reply(struct genl_info *info, int type, const void *data, size_t len)
+{
+	struct sk_buff *skb = genlmsg_new(nla_total_size(len), GFP_KERNEL);
+	void *header;
+
+	if (!skb)
+		return -ENOMEM;
+	header = genlmsg_put_reply(skb, info, &rprof_family, 0, info->genlhdr->cmd);
+	if (!header || nla_put(skb, type, len, data)) {
+		nlmsg_free(skb);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
+static int create(struct sk_buff *skb, struct genl_info *info)
+{
+	struct rprof_session *session;
+	int err;
+
+	if (!netlink_capable(skb, CAP_SYS_ADMIN))
+		return -EPERM;
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PROTOCOL))
+		return -EINVAL;
+	if (nla_get_u32(info->attrs[RPROF_ATTR_PROTOCOL]) != RPROF_PROTOCOL) {
+		GENL_SET_ERR_MSG(info, "the module is of another version");
+		return -EPROTO;
+	}
+	/* The kernel's own probe APIs leave this check to their callers. */
+	if (security_locked_down(LOCKDOWN_KPROBES)) {
+		GENL_SET_ERR_MSG(info, "kernel lockdown forbids probes");
+		return -EACCES;
+	}
+
+	session = rprof_session_create(genl_info_net(info), info->snd_portid,
+				       info->attrs[RPROF_ATTR_ALL], info->attrs[RPROF_ATTR_NATIVE]);
+	if (IS_ERR(session))
+		return PTR_ERR(session);
+	err = reply(info, RPROF_ATTR_SESSION, &session->id, sizeof(session->id));
+	rprof_session_unlock(session);
+	return err;
+}
+
+static int follow(struct rprof_session *session, struct genl_info *info)
+{
+	struct task_struct *task = rprof_session_task(session, info);
+	int err;
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	err = rprof_follow(session, task);
+	put_task_struct(task);
+	return err;
+}
+
+static int attach(struct rprof_session *session, struct genl_info *info)
+{
+	const struct nlattr *attr = info->attrs[RPROF_ATTR_VM];
+	struct task_struct *task;
+	struct rprof_vm vm;
+	int err;
+
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_COOKIE))
+		return -EINVAL;
+	if (attr) {
+		/* The walker divides by this. All else only ever becomes a user address. */
+		nla_memcpy(&vm, attr, sizeof(vm));
+		if (!vm.layout.cfp_sizeof || !vm.id) {
+			GENL_SET_ERR_MSG(info, "the VM has no id or no frame size");
+			return -EINVAL;
+		}
+	}
+
+	task = rprof_session_task(session, info);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	err = rprof_target_attach(&session->targets, task,
+				  nla_get_u32(info->attrs[RPROF_ATTR_COOKIE]), attr ? &vm : NULL);
+	put_task_struct(task);
+	return err;
+}
+
+static int disarm(struct rprof_session *session, struct genl_info *info)
+{
+	rprof_sources_disarm(session);
+	return 0;
+}
+
+static int poll(struct rprof_session *session, struct genl_info *info)
+{
+	struct rprof_counters *counters = kzalloc(sizeof(*counters), GFP_KERNEL);
+	int err;
+
+	if (!counters)
+		return -ENOMEM;
+	rprof_session_poll(session, counters);
+	err = reply(info, RPROF_ATTR_COUNTERS, counters, sizeof(*counters));
+	kfree(counters);
+	return err;
+}
+
+static int (*const requests[])(struct rprof_session *, struct genl_info *) = {
+	[RPROF_CMD_FOLLOW] = follow,
+	[RPROF_CMD_ATTACH] = attach,
+	[RPROF_CMD_ARM] = rprof_source_arm,
+	[RPROF_CMD_DISARM] = disarm,
+	[RPROF_CMD_POLL] = poll,
+};
+
+static int request(struct sk_buff *skb, struct genl_info *info)
+{
+	struct rprof_session *session = sender_session(skb, info->extack);
+	int err;
+
+	if (IS_ERR(session))
+		return PTR_ERR(session);
+	err = requests[info->genlhdr->cmd](session, info);
+	rprof_session_unlock(session);
+	return err;
+}
+
+static int dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct rprof_session *session = sender_session(cb->skb, cb->extack);
+	const struct genlmsghdr *header = nlmsg_data(cb->nlh);
+	int ret;
+
+	if (IS_ERR(session))
+		return PTR_ERR(session);
+	if (header->cmd == RPROF_CMD_DRAIN)
+		ret = rprof_drain_rings(session, skb, cb);
+	else
+		ret = rprof_drain_targets(session, skb, cb);
+	rprof_session_unlock(session);
+	return ret;
+}
+
+static const struct genl_small_ops ops[] = {
+	{ .cmd = RPROF_CMD_CREATE, .doit = create },  { .cmd = RPROF_CMD_FOLLOW, .doit = request },
+	{ .cmd = RPROF_CMD_ATTACH, .doit = request }, { .cmd = RPROF_CMD_ARM, .doit = request },
+	{ .cmd = RPROF_CMD_DISARM, .doit = request }, { .cmd = RPROF_CMD_POLL, .doit = request },
+	{ .cmd = RPROF_CMD_TARGETS, .dumpit = dump }, { .cmd = RPROF_CMD_DRAIN, .dumpit = dump },
+};
+
+struct genl_family rprof_family __ro_after_init = {
+	.name = RPROF_FAMILY,
+	.version = RPROF_PROTOCOL,
+	.module = THIS_MODULE,
+	.maxattr = RPROF_ATTR_MAX,
+	.policy = policy,
+	.small_ops = ops,
+	.n_small_ops = ARRAY_SIZE(ops),
+	.netnsok = true,
+	.parallel_ops = true,
+};
+
+/* A doorbell that cannot be sent only delays the collector until its next timed poll. */
+void rprof_netlink_doorbell(struct net *net, u32 portid)
+{
+	struct sk_buff *skb = genlmsg_new(0, GFP_KERNEL);
+	void *header;
+
+	if (!skb)
+		return;
+	header = genlmsg_put(skb, 0, 0, &rprof_family, 0, RPROF_CMD_DOORBELL);
+	if (!header) {
+		nlmsg_free(skb);
+		return;
+	}
+	genlmsg_end(skb, header);
+	genlmsg_unicast(net, skb, portid);
+}
+
+static int socket_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *socket = data;
+
+	if (event == NETLINK_URELEASE && socket->protocol == NETLINK_GENERIC)
+		rprof_session_close(socket->net, socket->portid);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block socket_notifier = { .notifier_call = socket_event };
+
+int __init rprof_netlink_init(void)
+{
+	int err = netlink_register_notifier(&socket_notifier);
+
+	if (err)
+		return err;
+	err = genl_register_family(&rprof_family);
+	if (err)
+		netlink_unregister_notifier(&socket_notifier);
+	return err;
+}
+
+void rprof_netlink_exit(void)
+{
+	genl_unregister_family(&rprof_family);
+	netlink_unregister_notifier(&socket_notifier);
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A session: the targets, sources and buffers that belong to one netlink socket. */
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "follow.h"
+#include "netlink.h"
+#include "sample.h"
+#include "session.h"
+#include "source/source.h"
+
+static LIST_HEAD(sessions);
+static unsigned int nr_sessions;
+static u32 last_id;
+/* Guards the three above. */
+static DEFINE_MUTEX(sessions_lock);
+
+static void doorbell_work(struct work_struct *work)
+{
+	struct rprof_session *session = container_of(work, struct rprof_session, doorbell_work);
+
+	rprof_netlink_doorbell(session->net, session->portid);
+}
+
+static void doorbell_irq(struct irq_work *work)
+{
+	struct rprof_session *session = container_of(work, struct rprof_session, doorbell_irq);
+
+	queue_work(system_highpri_wq, &session->doorbell_work);
+}
+
+/* A kprobe may hold the locks that waking a worker takes, hence the step through irq_work. */
+void rprof_session_ring(struct rprof_session *session)
+{
+	/* Orders the news before the test; pairs with the xchg in rprof_session_poll(). */
+	smp_mb();
+	if (!atomic_read(&session->rung) && !atomic_xchg(&session->rung, 1))
+		irq_work_queue(&session->doorbell_irq);
+}
+
+void rprof_session_poll(struct rprof_session *session, struct rprof_counters *counters)
+{
+	lockdep_assert_held(&session->lock);
+
+	atomic_xchg(&session->rung, 0);
+	rprof_targets_count(&session->targets, counters);
+	rprof_sources_count(session, counters);
+	rprof_cpus_count(session->cpus, counters);
+}
+
+struct task_struct *rprof_session_task(const struct rprof_session *session, struct genl_info *info)
+{
+	struct task_struct *task;
+	struct pid *pid;
+
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PID))
+		return ERR_PTR(-EINVAL);
+
+	rcu_read_lock();
+	pid = find_pid_ns(nla_get_u32(info->attrs[RPROF_ATTR_PID]), session->pid_ns);
+	task = get_pid_task(pid, PIDTYPE_TGID);
+	rcu_read_unlock();
+	return task ? task : ERR_PTR(-ESRCH);
+}
+
+static struct rprof_session *find(const struct net *net, u32 portid)
+{
+	struct rprof_session *session;
+
+	lockdep_assert_held(&sessions_lock);
+	list_for_each_entry(session, &sessions, node)
+		if (session->net == net && session->portid == portid)
+			return session;
+	return NULL;
+}
+
+/* First whatever calls in from outside, then the work that it queued, then the memory. */
+static void release(struct kref *ref)
+{
+	struct rprof_session *session = container_of(ref, struct rprof_session, ref);
+
+	mutex_lock(&session->lock);
+	rprof_sources_disarm(session);
+	mutex_unlock(&session->lock);
+	rprof_follow_stop(session);
+
+	irq_work_sync(&session->doorbell_irq);
+	cancel_work_sync(&session->doorbell_work);
+
+	rprof_targets_destroy(&session->targets);
+	rprof_cpus_free(session->cpus);
+	put_pid_ns(session->pid_ns);
+	kfree(session);
+	/* The caller runs under the family or the notifier, both of which unloading waits for. */
+	module_put(THIS_MODULE);
+}
+
+static int publish(struct rprof_session *session)
+{
+	int err = 0;
+
+	mutex_lock(&sessions_lock);
+	if (find(session->net, session->portid)) {
+		err = -EEXIST;
+	} else if (nr_sessions >= RPROF_MAX_SESSIONS) {
+		err = -EUSERS;
+	} else {
+		session->id = ++last_id;
+		nr_sessions++;
+		kref_get(&session->ref);
+		list_add(&session->node, &sessions);
+	}
+	mutex_unlock(&sessions_lock);
+	return err;
+}
+
+struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all, bool native)
+{
+	struct rprof_session *session;
+	int err;
+
+	session = kzalloc(sizeof(*session), GFP_KERNEL);
+	if (!session)
+		return ERR_PTR(-ENOMEM);
+	if (!try_module_get(THIS_MODULE)) {
+		kfree(session);
+		return ERR_PTR(-ENODEV);
+	}
+
+	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	session->seed = get_random_u64();
+	session->all = all;
+	session->native = native;
+	session->net = net;
+	session->portid = portid;
+	rprof_targets_init(&session->targets);
+	mutex_init(&session->lock);
+	INIT_LIST_HEAD(&session->sources);
+	init_irq_work(&session->doorbell_irq, doorbell_irq);
+	INIT_WORK(&session->doorbell_work, doorbell_work);
+	kref_init(&session->ref);
+
+	session->cpus = rprof_cpus_alloc();
+	err = session->cpus ? rprof_follow_start(session) : -ENOMEM;
+	if (!err)
+		err = publish(session);
+	if (err) {
+		kref_put(&session->ref, release);
+		return ERR_PTR(err);
+	}
+	mutex_lock(&session->lock);
+	return session;
+}
+
+struct rprof_session *rprof_session_lock(const struct net *net, u32 portid)
+{
+	struct rprof_session *session;
+
+	mutex_lock(&sessions_lock);
+	session = find(net, portid);
+	if (session)
+		kref_get(&session->ref);
+	mutex_unlock(&sessions_lock);
+
+	if (session)
+		mutex_lock(&session->lock);
+	return session;
+}
+
+void rprof_session_unlock(struct rprof_session *session)
+{
+	mutex_unlock(&session->lock);
+	kref_put(&session->ref, release);
+}
+
+void rprof_session_close(const struct net *net, u32 portid)
+{
+	struct rprof_session *session;
+
+	mutex_lock(&sessions_lock);
+	session = find(net, portid);
+	if (session) {
+		list_del(&session->node);
+		nr_sessions--;
+	}
+	mutex_unlock(&sessions_lock);
+
+	if (session)
+		kref_put(&session->ref, release);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A session: the targets, sources and buffers that belong to one netlink socket. */
+#ifndef RPROF_SESSION_H
+#define RPROF_SESSION_H
+
+#include <linux/irq_work.h>
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/workqueue.h>
+#include <rprof/netlink.h>
+
+#include "target.h"
+
+struct genl_info;
+struct rprof_cpu;
+
+struct rprof_session {
+	/* Set before the first handler can run. */
+	struct rprof_cpu __percpu *cpus;
+	struct pid_namespace *pid_ns;
+	u64 seed;
+	bool all;
+	bool native;
+
+	struct rprof_targets targets;
+	unsigned int nr_hooks;
+
+	/* Serialises requests, and so makes them the rings' only reader. */
+	struct mutex lock;
+	struct list_head sources;
+	unsigned int nr_sources;
+
+	/* Set from the first ring until the collector polls, so that rings do not pile up. */
+	atomic_t rung;
+	struct irq_work doorbell_irq;
+	struct work_struct doorbell_work;
+
+	/* The socket, which keeps its network namespace alive. */
+	struct net *net;
+	u32 portid;
+
+	u32 id;
+	struct kref ref;
+	struct list_head node;
+};
+
+/* Both return the session locked. Sessions belong to the socket that @net and @portid name. */
+struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all, bool native);
+struct rprof_session *rprof_session_lock(const struct net *net, u32 portid);
+void rprof_session_unlock(struct rprof_session *session);
+
+/* Ends the socket's session, if it has one. */
+void rprof_session_close(const struct net *net, u32 portid);
+
+/* The process that a request's RPROF_ATTR_PID names, with a reference, or an error pointer. */
+struct task_struct *rprof_session_task(const struct rprof_session *session, struct genl_info *info);
+
+/* Wakes the collector. Safe in any context. */
+void rprof_session_ring(struct rprof_session *session);
+
+/* Reads the counters, and lets the doorbell ring again. */
+void rprof_session_poll(struct rprof_session *session, struct rprof_counters *counters);
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The table of processes that a session follows. */
+#ifndef RPROF_TARGET_H
+#define RPROF_TARGET_H
+
+#include <linux/refcount.h>
+#include <linux/sched.h>
+#include <linux/xarray.h>
+#include <rprof/layout.h>
+#include <rprof/netlink.h>
+
+struct rprof_shared_vm {
+	struct rprof_vm vm;
+	refcount_t ref;
+	struct rcu_head rcu;
+};
+
+/*
+ * One program in one process. It never changes once it is in the table: an exec or a verdict from
+ * the collector replaces it, so a handler that finds it under RCU sees it whole.
+ */
+struct rprof_target {
+	const struct mm_struct *mm; /* only ever compared */
+	struct rprof_shared_vm *shared; /* while attached */
+	enum rprof_target_state state;
+	u32 pid; /* as the collector sees it */
+	u32 cookie;
+	struct rcu_head rcu;
+};
+
+#define RPROF_PENDING_MARK XA_MARK_0
+
+/* The xarray is indexed by global tgid, and its lock guards the counts. */
+struct rprof_targets {
+	struct xarray table;
+	u32 count;
+	u32 pending;
+	u32 last_cookie;
+	u64 unfollowed;
+};
+
+void rprof_targets_init(struct rprof_targets *targets);
+void rprof_targets_destroy(struct rprof_targets *targets);
+void rprof_targets_count(struct rprof_targets *targets, struct rprof_counters *counters);
+
+/* The caller holds the RCU read lock or the table's lock. */
+static inline const struct rprof_target *rprof_target_of(struct rprof_targets *targets,
+							 const struct task_struct *task)
+{
+	return xa_load(&targets->table, task->tgid);
+}
+
+/* Whether a target that is or may be Ruby lives in @mm. */
+bool rprof_targets_use(struct rprof_targets *targets, const struct mm_struct *mm);
+
+/*
+ * These need the table's lock and never sleep. Setting puts a copy of @like in the place of
+ * @task's process; a cookie of 0 asks for a new one.
+ */
+int rprof_target_set(struct rprof_targets *targets, const struct task_struct *task,
+		     const struct rprof_target *like);
+void rprof_target_remove(struct rprof_targets *targets, const struct task_struct *task);
+
+/* Gives a pending target its VM or, for NULL, ignores it. -ESTALE if it has exec'd since. */
+int rprof_target_attach(struct rprof_targets *targets, const struct task_struct *task, u32 cookie,
+			const struct rprof_vm *vm);
+
+#endif
