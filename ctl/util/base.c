@@ -43,6 +43,16 @@ char *xasprintf(const char *format, ...)
 	return checked(len < 0 ? NULL : string);
 }
 
+void text_stream_open(struct text_stream *stream)
+{
+	stream->out = checked(open_memstream(&stream->text, &stream->len));
+}
+
+char *text_stream_close(struct text_stream *stream)
+{
+	return checked(ferror(stream->out) || fclose(stream->out) ? NULL : stream->text);
+}
+
 uint64_t now_ns(void)
 {
 	struct timespec now;

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
@@ -18,6 +19,16 @@ void *xzalloc(size_t size);
 void *xreallocarray(void *array, size_t count, size_t size);
 char *xstrdup(const char *string);
 __printf(1, 2) char *xasprintf(const char *format, ...);
+
+/* Prints into a string, which closing returns and the caller frees. It must not move. */
+struct text_stream {
+	FILE *out;
+	char *text;
+	size_t len;
+};
+
+void text_stream_open(struct text_stream *stream);
+char *text_stream_close(struct text_stream *stream);
 
 /* CLOCK_MONOTONIC, the clock of every record. */
 uint64_t now_ns(void);

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Numbers distinct strings and distinct pairs. */
 #include "util/array.h"
+#include "util/hash.h"
 #include "util/intern.h"
-
-#define uthash_malloc(size) xzalloc(size)
-#include <uthash.h>
 
 #define FIRST_NR_SLOTS 64
 #define GOLDEN_RATIO_64 0x61c8864680b583ebULL

@@ -38,6 +38,16 @@ void say(const char *format, ...)
 	va_end(args);
 }
 
+void say_lines(const char *text)
+{
+	while (*text) {
+		const int len = strcspn(text, "\n");
+
+		say("%.*s", len, text);
+		text += len + !!text[len];
+	}
+}
+
 int complain(enum exit_status status, const char *format, ...)
 {
 	va_list args;

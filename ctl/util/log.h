@@ -23,7 +23,10 @@ __printf(2, 3) int fail(struct error *err, const char *format, ...);
 /* Prints "rprofctl: MESSAGE" as one line on stderr, with control characters made visible. */
 __printf(1, 2) void say(const char *format, ...);
 
-/* The same, and returns @status. */
+/* The same for each line of @text. */
+void say_lines(const char *text);
+
+/* Like say(), and returns @status. */
 __printf(2, 3) int complain(enum exit_status status, const char *format, ...);
 
 #endif

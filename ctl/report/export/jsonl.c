@@ -34,15 +34,11 @@ static struct capture_text render_frame(const struct capture *capture,
 					struct capture_location location)
 {
 	const struct capture_function *function = capture_function_of(capture, location.frame);
+	struct text_stream stream;
 	struct json *json;
-	char *object;
-	size_t len;
-	FILE *out;
 
-	out = open_memstream(&object, &len);
-	if (!out)
-		out_of_memory();
-	json = json_new(out);
+	text_stream_open(&stream);
+	json = json_new(stream.out);
 	json_object(json, NULL);
 	json_text(json, "label", function->label);
 	json_text(json, "path", capture_function_of(capture, location.place)->path);
@@ -50,9 +46,8 @@ static struct capture_text render_frame(const struct capture *capture,
 	json_string(json, "kind", capture_kind_name(function->kind));
 	json_object_end(json);
 	json_free(json);
-	if (ferror(out) || fclose(out) || !object)
-		out_of_memory();
-	return (struct capture_text){ object, len };
+	text_stream_close(&stream);
+	return (struct capture_text){ stream.text, stream.len };
 }
 
 static void write_frame(struct jsonl *jsonl, struct capture_location location)

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Opens files whose names a target chose. */
+#ifndef RPROF_UTIL_FILE_H
+#define RPROF_UTIL_FILE_H
+
+/* Like open() for reading, but fails with EINVAL on a device or FIFO without opening it. */
+int open_regular(const char *path);
+
+#endif

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The caller: the user who ran sudo or, without sudo, whoever runs rprofctl. */
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/user.h"
+
+static bool id_from(const char *variable, unsigned int *id)
+{
+	const char *text = getenv(variable);
+	char *end;
+
+	if (!text || !*text)
+		return false;
+	*id = strtoul(text, &end, 10);
+	return !*end;
+}
+
+struct user caller(void)
+{
+	struct user user;
+
+	if (!geteuid() && id_from("SUDO_UID", &user.uid) && id_from("SUDO_GID", &user.gid))
+		return user;
+	return (struct user){ geteuid(), getegid() };
+}
+
+int become_caller(void)
+{
+	const struct user user = caller();
+	const struct passwd *account;
+
+	if (user.uid == geteuid())
+		return 0;
+
+	account = getpwuid(user.uid);
+	if (account) {
+		setenv("HOME", account->pw_dir, 1);
+		setenv("USER", account->pw_name, 1);
+		setenv("LOGNAME", account->pw_name, 1);
+	}
+	if (account ? initgroups(account->pw_name, user.gid) : setgroups(0, NULL))
+		return -1;
+	return setgid(user.gid) || setuid(user.uid) ? -1 : 0;
+}
+
+int caller_access(const char *path, int mode)
+{
+	pid_t child;
+
+	if (caller().uid == geteuid())
+		return access(path, mode);
+
+	child = fork();
+	if (child < 0)
+		return -1;
+	if (!child)
+		_exit(become_caller() || access(path, mode) ? errno : 0);
+	errno = wait_for(child);
+	return errno ? -1 : 0;
+}
+
+int wait_for(pid_t child)
+{
+	int status;
+
+	while (waitpid(child, &status, 0) < 0)
+		if (errno != EINTR)
+			return EXIT_FAILURE;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}

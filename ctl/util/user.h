@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The caller: the user who ran sudo or, without sudo, whoever runs rprofctl. */
+#ifndef RPROF_UTIL_USER_H
+#define RPROF_UTIL_USER_H
+
+#include <sys/types.h>
+
+#include "util/base.h"
+
+struct user {
+	uid_t uid;
+	gid_t gid;
+};
+
+struct user caller(void);
+
+/* For good, in a child that is about to exec. Returns -1 and sets errno on failure. */
+int become_caller(void);
+
+/* The same for access(). */
+int caller_access(const char *path, int mode);
+
+/* Waits for a child. Returns its exit status or, as a shell does, 128 plus its signal. */
+int wait_for(pid_t child);
+
+#endif
