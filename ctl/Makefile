@@ -15,7 +15,7 @@ ctl := $(call objects,main.c $(wildcard cmd/*.c session/*.c ruby/*.c util/*.c) \
 	capture/writer.c $(subst ../module/,,$(wildcard ../module/core/*.c)))
 report := $(call objects,$(wildcard report/*.c report/export/*.c util/*.c) \
 	$(filter-out capture/writer.c,$(wildcard capture/*.c)))
-layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/layout.c $(wildcard util/*.c))
+layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/fields.c $(wildcard util/*.c))
 
 .PHONY: all clean
 all: $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout
