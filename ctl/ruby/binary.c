@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A binary is the file that holds a Ruby's VM: a libruby, or a static interpreter. */
+#include <string.h>
+#include <unistd.h>
+
+#include "ruby/binary.h"
+#include "util/array.h"
+
+const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
+	[SYMBOL_RATIONAL] = "rb_cRational",
+	[SYMBOL_ERRINFO] = "rb_errinfo",
+	[SYMBOL_GC_COUNT] = "rb_gc_count",
+	[SYMBOL_DURING_GC] = "rb_during_gc",
+	[SYMBOL_SYMBOL_COUNT] = "rb_sym_immortal_count",
+	[SYMBOL_SHAPE_BY_ID] = "rb_shape_get_shape_by_id",
+};
+
+static struct binary **binaries;
+static uint32_t nr_binaries;
+
+const struct binary *binary_by_id(uint32_t id)
+{
+	return id < nr_binaries ? binaries[id] : NULL;
+}
+
+static struct binary *find_open(const struct stat *st)
+{
+	for (uint32_t i = 0; i < nr_binaries; i++) {
+		const struct stat *known = &binaries[i]->stat;
+
+		if (known->st_dev == st->st_dev && known->st_ino == st->st_ino &&
+		    known->st_size == st->st_size &&
+		    !memcmp(&known->st_mtim, &st->st_mtim, sizeof(st->st_mtim)))
+			return binaries[i];
+	}
+	return NULL;
+}
+
+static bool note_symbol(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct binary *binary = data;
+
+	/* The exported symbols come first, and are all that is needed. */
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FILE)
+		return true;
+	for (int i = 0; i < NR_BINARY_SYMBOLS; i++)
+		if (symbol->st_shndx != SHN_UNDEF && !strcmp(name, binary_symbol_names[i]))
+			binary->symbols[i] = symbol->st_value;
+	return false;
+}
+
+static int read_binary(struct binary *binary, const char *path, struct error *err)
+{
+	const struct elf_file *file = binary->file;
+	GElf_Sym version;
+
+	if (!file || file->truncated)
+		return fail(
+			err,
+			"maps %s, which is truncated or damaged; reinstall that Ruby and restart the process",
+			path);
+	if (!file->native)
+		return fail(err,
+			    "is a Ruby for another architecture; rprof reads x86-64 Rubies only");
+	if (elf_file_dynamic(file, DT_NEEDED, "libc.musl") ||
+	    !strcmp(elf_file_dynamic(file, DT_NEEDED, "libc.so") ?: "", "libc.so"))
+		return fail(
+			err,
+			"is a Ruby on musl, which rprof cannot read yet; use a Ruby built for glibc");
+
+	if (elf_file_symbol(file, "ruby_version", &version))
+		elf_file_read(file, version.st_value, binary->version, sizeof(binary->version) - 1);
+	binary->version_number = ruby_version_number(binary->version);
+	if (!binary->version_number)
+		return fail(
+			err,
+			"maps %s, which states no ruby_version, so it is an unsupported Ruby; use CRuby 2.6 or later",
+			path);
+
+	binary->rodata = elf_file_segment(file, version.st_value);
+	elf_file_symbols(file, note_symbol, binary);
+	return 0;
+}
+
+struct binary *binary_open(int fd, const char *path, struct error *err)
+{
+	struct binary new = { .id = nr_binaries }, *binary;
+
+	if (fd < 0 || fstat(fd, &new.stat)) {
+		fail(err, "maps %s, which cannot be opened: %m; run rprofctl with sudo", path);
+		return NULL;
+	}
+	binary = find_open(&new.stat);
+	if (binary) {
+		close(fd);
+		return binary;
+	}
+
+	new.file = elf_file_open(fd);
+	if (read_binary(&new, path, err)) {
+		elf_file_close(new.file);
+		return NULL;
+	}
+	new.path = xstrdup(path);
+	binary = xzalloc(sizeof(*binary));
+	*binary = new;
+	array_append(binaries, nr_binaries, binary);
+	return binary;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A binary is the file that holds a Ruby's VM: a libruby, or a static interpreter. */
+#ifndef RPROF_RUBY_BINARY_H
+#define RPROF_RUBY_BINARY_H
+
+#include <sys/stat.h>
+
+#include "ruby/layout.h"
+
+/* The exported symbols that lead to the VM's hidden state. */
+enum binary_symbol {
+	SYMBOL_RATIONAL,
+	SYMBOL_ERRINFO,
+	SYMBOL_GC_COUNT,
+	SYMBOL_DURING_GC,
+	SYMBOL_SYMBOL_COUNT,
+	SYMBOL_SHAPE_BY_ID,
+	NR_BINARY_SYMBOLS
+};
+
+extern const char *const binary_symbol_names[NR_BINARY_SYMBOLS];
+
+struct binary {
+	uint32_t id;
+	struct elf_file *file;
+	struct stat stat;
+	char *path;
+	char version[32];
+	unsigned int version_number;
+	uint64_t symbols[NR_BINARY_SYMBOLS]; /* addresses in the file; 0 if missing */
+	const GElf_Phdr *rodata;
+
+	/* The layout that has passed a check, once one has, and how it was found. */
+	struct rprof_layout layout;
+	char layout_origin[48];
+
+	/* DWARF is read at most once. Its layout has no frame size if there was none. */
+	struct rprof_layout dwarf;
+	bool derived;
+};
+
+/*
+ * Takes over @fd. Binaries last as long as the program, and the same file gives the same one.
+ * On failure, @err completes the sentence "pid N ...".
+ */
+struct binary *binary_open(int fd, const char *path, struct error *err);
+
+/* NULL for an id that was never given out. */
+const struct binary *binary_by_id(uint32_t id);
+
+#endif

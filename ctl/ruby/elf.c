@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads ELF files, which may be cut short or change while they are open. */
+#include <elfutils/libdwelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "arch.h"
+#include "ruby/elf.h"
+#include "util/array.h"
+#include "util/file.h"
+
+static void read_headers(struct elf_file *file, const GElf_Ehdr *header, uint64_t size)
+{
+	GElf_Phdr segment;
+
+	file->is_32_bit = header->e_ident[EI_CLASS] == ELFCLASS32;
+	file->native = !file->is_32_bit && header->e_machine == RPROF_ELF_MACHINE;
+	file->truncated = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize > size;
+
+	for (int i = 0; i < header->e_phnum && gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		array_append(file->segments, file->nr_segments, segment);
+		file->truncated |= segment.p_offset + segment.p_filesz > size;
+	}
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	struct elf_file *file;
+	GElf_Ehdr header;
+	struct stat st;
+
+	if (fd < 0)
+		return NULL;
+
+	/* Read, not mapped: a mapping raises SIGBUS when the file shrinks. */
+	elf_version(EV_CURRENT);
+	file = xzalloc(sizeof(*file));
+	file->fd = fd;
+	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (fstat(fd, &st) || !file->elf || !gelf_getehdr(file->elf, &header)) {
+		elf_file_close(file);
+		return NULL;
+	}
+	read_headers(file, &header, st.st_size);
+	return file;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	close(file->fd);
+	free(file->segments);
+	free(file);
+}
+
+bool elf_file_build_id(const struct elf_file *file, char id[BUILD_ID_SIZE])
+{
+	const void *bytes;
+	ssize_t len = dwelf_elf_gnu_build_id(file->elf, &bytes);
+
+	if (len < 2 || len > BUILD_ID_SIZE / 2)
+		return false;
+	for (ssize_t i = 0; i < len; i++)
+		sprintf(id + 2 * i, "%02x", ((const unsigned char *)bytes)[i]);
+	return true;
+}
+
+static struct elf_file *open_debug_under(pid_t pid, const char *id)
+{
+	char *path =
+		xasprintf("/proc/%d/root/usr/lib/debug/.build-id/%.2s/%s.debug", pid, id, id + 2);
+	struct elf_file *debug = elf_file_open(open_regular(path));
+	char debug_id[BUILD_ID_SIZE];
+
+	free(path);
+	if (debug && elf_file_build_id(debug, debug_id) && !strcmp(id, debug_id))
+		return debug;
+	elf_file_close(debug);
+	return NULL;
+}
+
+struct elf_file *elf_file_open_debug(const struct elf_file *file, pid_t pid)
+{
+	char id[BUILD_ID_SIZE];
+
+	if (!elf_file_build_id(file, id))
+		return NULL;
+	return open_debug_under(pid, id) ?: open_debug_under(getpid(), id);
+}
+
+static Elf_Data *find_section(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return elf_getdata(section, NULL);
+	return NULL;
+}
+
+static bool visit_table(const struct elf_file *file, uint32_t type,
+			bool (*visit)(const char *, const GElf_Sym *, void *), void *data)
+{
+	GElf_Shdr header;
+	Elf_Data *table = find_section(file, type, &header);
+	GElf_Sym symbol;
+
+	for (int i = 1; table && gelf_getsym(table, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+		if (name && visit(name, &symbol, data))
+			return true;
+	}
+	return false;
+}
+
+bool elf_file_symbols(const struct elf_file *file,
+		      bool (*visit)(const char *name, const GElf_Sym *symbol, void *data),
+		      void *data)
+{
+	return visit_table(file, SHT_DYNSYM, visit, data) ||
+	       visit_table(file, SHT_SYMTAB, visit, data);
+}
+
+struct search {
+	const char *name;
+	GElf_Sym *found; /* NULL if an import will do */
+};
+
+static bool match_symbol(const char *name, const GElf_Sym *symbol, void *data)
+{
+	const struct search *search = data;
+
+	if (strcmp(name, search->name) || (search->found && symbol->st_shndx == SHN_UNDEF))
+		return false;
+	if (search->found)
+		*search->found = *symbol;
+	return true;
+}
+
+bool elf_file_symbol(const struct elf_file *file, const char *name, GElf_Sym *symbol)
+{
+	return elf_file_symbols(file, match_symbol, &(struct search){ name, symbol });
+}
+
+bool elf_file_links(const struct elf_file *file, const char *name)
+{
+	return visit_table(file, SHT_DYNSYM, match_symbol, &(struct search){ name, NULL });
+}
+
+const char *elf_file_dynamic(const struct elf_file *file, int64_t tag, const char *prefix)
+{
+	GElf_Shdr header;
+	Elf_Data *table = find_section(file, SHT_DYNAMIC, &header);
+	GElf_Dyn entry;
+
+	for (int i = 0; table && gelf_getdyn(table, i, &entry); i++) {
+		const char *string;
+
+		if (entry.d_tag != tag)
+			continue;
+		string = elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
+		if (string && !strncmp(string, prefix, strlen(prefix)))
+			return string;
+	}
+	return NULL;
+}
+
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint64_t address)
+{
+	for (size_t i = 0; i < file->nr_segments; i++)
+		if (address - file->segments[i].p_vaddr < file->segments[i].p_filesz)
+			return &file->segments[i];
+	return NULL;
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	const GElf_Phdr *segment = elf_file_segment(file, address);
+
+	if (segment)
+		*offset = address - segment->p_vaddr + segment->p_offset;
+	return segment;
+}
+
+bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	const uint64_t page = sysconf(_SC_PAGESIZE);
+
+	for (size_t i = 0; i < file->nr_segments; i++) {
+		const GElf_Phdr *segment = &file->segments[i];
+
+		/* A mapping begins at the page that the segment begins in. */
+		if (segment->p_flags & PF_X && offset >= (segment->p_offset & -page) &&
+		    offset < segment->p_offset + segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, size_t len)
+{
+	uint64_t offset;
+	ssize_t got;
+
+	if (!elf_file_offset(file, address, &offset))
+		return 0;
+	got = pread(file->fd, to, len, offset);
+	return got < 0 ? 0 : got;
+}
