@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Moves records from the module's rings into the capture. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "session/collector.h"
+#include "session/native.h"
+#include "session/stacks.h"
+#include "util/hash.h"
+
+/* The longest record, and the longest attribute that can bring its last bytes. */
+#define STREAM_SIZE (RPROF_MAX_SAMPLE + UINT16_MAX)
+
+/* Beyond this many, threads are forgotten, and defined again when they next appear. */
+#define MAX_THREADS 16384
+
+/* With tid 0, an entry only notes that its process has been written. */
+struct thread_key {
+	uint32_t cookie, vm, tid;
+};
+
+struct thread {
+	struct thread_key key;
+	uint32_t id;
+	UT_hash_handle hh;
+	uint8_t name_len;
+	char name[];
+};
+
+void collector_init(struct collector *collector, struct targets *targets,
+		    struct capture_writer *writer)
+{
+	const struct config *config = targets->config;
+
+	*collector = (struct collector){
+		.targets = targets,
+		.writer = writer,
+		.stacks = stacks_new(writer),
+		.stream = xzalloc(STREAM_SIZE),
+	};
+	for (uint32_t i = 0; i < config->nr_events; i++) {
+		const struct event *event = &config->events[i];
+
+		if (event->type->timed)
+			capture_event(writer, event->name, CAPTURE_UNIT_NS,
+				      NSEC_PER_SEC / event->rate);
+		else
+			capture_event(writer, event->name, CAPTURE_UNIT_COUNT, 1);
+	}
+}
+
+static void forget_thread(struct collector *collector, struct thread *thread)
+{
+	HASH_DEL(collector->threads, thread);
+	free(thread);
+}
+
+static void forget_threads(struct collector *collector)
+{
+	while (collector->threads)
+		forget_thread(collector, collector->threads);
+}
+
+void collector_free(struct collector *collector)
+{
+	forget_threads(collector);
+	stacks_free(collector->stacks);
+	free(collector->stream);
+}
+
+void collector_process(struct capture_writer *writer, pid_t pid, const char *ruby_version)
+{
+	char command[1024];
+
+	proc_text(pid, "cmdline", command, sizeof(command));
+	capture_process(writer, pid, (struct capture_text){ command, strlen(command) },
+			ruby_version);
+}
+
+static struct thread *find_thread(const struct collector *collector, struct thread_key key)
+{
+	struct thread *thread;
+
+	HASH_FIND(hh, collector->threads, &key, sizeof(key), thread);
+	return thread;
+}
+
+static struct thread *add_thread(struct collector *collector, struct thread_key key,
+				 struct capture_text name)
+{
+	struct thread *thread = xzalloc(sizeof(*thread) + name.len);
+
+	thread->key = key;
+	thread->name_len = name.len;
+	memcpy(thread->name, name.data, name.len);
+	HASH_ADD(hh, collector->threads, key, sizeof(key), thread);
+	return thread;
+}
+
+static uint32_t thread_id(struct collector *collector, const struct rprof_sample *sample)
+{
+	const struct capture_text name = { (const char *)sample->words, sample->name_len };
+	const struct thread_key key = { sample->cookie, sample->vm, sample->tid };
+	const struct thread_key process = { sample->cookie, sample->vm, 0 };
+	struct thread *thread = find_thread(collector, key);
+
+	if (thread && thread->name_len == name.len && !memcmp(thread->name, name.data, name.len))
+		return thread->id;
+
+	if (thread)
+		forget_thread(collector, thread);
+	if (HASH_COUNT(collector->threads) >= MAX_THREADS)
+		forget_threads(collector);
+	if (sample->vm && !find_thread(collector, process)) {
+		add_thread(collector, process, (struct capture_text){ "", 0 });
+		collector_process(collector->writer, sample->pid,
+				  targets_ruby_version(collector->targets, sample->vm));
+	}
+
+	thread = add_thread(collector, key, name);
+	thread->id = capture_thread(collector->writer, sample->pid, sample->tid, name);
+	return thread->id;
+}
+
+static bool is_well_formed(const struct collector *collector, const struct rprof_sample *sample)
+{
+	return sample->record.size >= sizeof(*sample) &&
+	       sample->event < collector->targets->config->nr_events &&
+	       sample->nr_frames <= RPROF_MAX_FRAMES + 1 &&
+	       sample->nr_native <= (collector->targets->native ? RPROF_MAX_NATIVE : 0) &&
+	       sample->record.size == sizeof(*sample) + 8 * (RPROF_WORDS(sample->name_len) +
+							     sample->nr_native + sample->nr_frames);
+}
+
+static bool add_sample(struct collector *collector, const struct rprof_sample *sample)
+{
+	uint32_t native[RPROF_MAX_NATIVE], stack;
+	const __u64 *addresses;
+
+	if (!is_well_formed(collector, sample))
+		return false;
+	if (!sample->vm && !targets_wanted(collector->targets, sample->pid, sample->cookie))
+		return true;
+
+	addresses = sample->words + RPROF_WORDS(sample->name_len);
+	if (sample->nr_native)
+		native_frames(collector->targets->native, sample, addresses, native);
+	stack = stacks_id(collector->stacks, addresses + sample->nr_native, sample->nr_frames,
+			  native, sample->nr_native);
+	capture_sample(collector->writer, sample->event, sample->time_ns,
+		       thread_id(collector, sample), stack);
+	collector->records[sample->event]++;
+	return true;
+}
+
+static void receive(const void *bytes, size_t len, void *data)
+{
+	struct collector *collector = data;
+	size_t at = 0;
+
+	if (collector->garbled)
+		return;
+	memcpy(collector->stream + collector->stream_len, bytes, len);
+	len += collector->stream_len;
+
+	while (len - at >= sizeof(struct rprof_record) && !collector->garbled) {
+		const struct rprof_record *record = (const void *)(collector->stream + at);
+
+		if (record->size > RPROF_MAX_SAMPLE || record->size % 8)
+			collector->garbled = true;
+		else if (record->size > len - at)
+			break;
+		else if (record->type == RPROF_RECORD_SAMPLE)
+			collector->garbled = !add_sample(collector, (const void *)record);
+		else
+			collector->garbled = !stacks_define(collector->stacks, record);
+		at += collector->garbled ? 0 : record->size;
+	}
+	memmove(collector->stream, collector->stream + at, len - at);
+	collector->stream_len = len - at;
+}
+
+static void add_losses(struct collector *collector, uint32_t event, const struct rprof_losses *now)
+{
+	struct rprof_losses *known = &collector->losses[event];
+
+	if (now->ring_full > known->ring_full)
+		capture_lost(collector->writer, event, now_ns(), now->ring_full - known->ring_full,
+			     "the ring was full");
+	if (now->nested > known->nested)
+		capture_lost(collector->writer, event, now_ns(), now->nested - known->nested,
+			     "it fired inside another handler");
+	*known = *now;
+}
+
+int collector_drain(struct collector *collector, const struct rprof_counters *counters,
+		    struct error *err)
+{
+	const int ret = link_drain(collector->targets->link, receive, collector);
+
+	if (ret)
+		return fail(err, "cannot read from the module: %s; see dmesg", strerror(-ret));
+	if (collector->garbled || collector->stream_len)
+		return fail(
+			err,
+			"the module sent a malformed record; build it and rprofctl from one tree");
+	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++)
+		add_losses(collector, i, &counters->events[i]);
+	return 0;
+}

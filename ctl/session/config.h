@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the user asked a session for. */
+#ifndef RPROF_SESSION_CONFIG_H
+#define RPROF_SESSION_CONFIG_H
+
+#include "session/event.h"
+#include "util/proc.h"
+
+#define DEFAULT_CAPTURE "rprof.data"
+
+struct config {
+	/* One of these three names the targets. */
+	struct pid_list pids;
+	bool all;
+	char **command;
+
+	struct event events[RPROF_MAX_EVENTS];
+	uint32_t nr_events;
+	uint32_t rate;
+	uint64_t duration_ns; /* 0 for no limit */
+	bool native;
+
+	const char *capture;
+	const char *export; /* a report to write from the capture at the end, or NULL */
+	bool background;
+};
+
+#endif

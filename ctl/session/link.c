@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The netlink client: one function for each command in rprof/netlink.h. */
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "session/link.h"
+#include "util/array.h"
+
+/* The kernel sizes a dump's messages by the reader's buffer, up to this. */
+#define BUFFER_SIZE 32768
+
+struct link {
+	struct mnl_socket *socket;
+	uint16_t family;
+	uint32_t version;
+	uint32_t sequence;
+	bool rang;
+	char buffer[BUFFER_SIZE] __attribute__((__aligned__(8)));
+};
+
+/* Which attribute of the replies is wanted, and by whom. */
+struct reply {
+	uint16_t type;
+	link_receiver *receive;
+	void *data;
+};
+
+static struct nlmsghdr *begin(struct link *link, uint8_t cmd, uint16_t flags)
+{
+	struct nlmsghdr *message = mnl_nlmsg_put_header(link->buffer);
+	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
+
+	/* Sequence 0 is the doorbell's. */
+	link->sequence = link->sequence + 1 ?: 1;
+	message->nlmsg_type = link->family;
+	message->nlmsg_flags = NLM_F_REQUEST | flags;
+	message->nlmsg_seq = link->sequence;
+	header->cmd = cmd;
+	return message;
+}
+
+static void deliver(const struct nlmsghdr *message, const struct reply *replies, size_t count)
+{
+	const struct nlattr *attr;
+
+	mnl_attr_for_each(attr, message, GENL_HDRLEN)
+		for (size_t i = 0; i < count; i++)
+			if (mnl_attr_get_type(attr) == replies[i].type)
+				replies[i].receive(mnl_attr_get_payload(attr),
+						   mnl_attr_get_payload_len(attr), replies[i].data);
+}
+
+/* libmnl's own loop would drop the error that ends a dump. */
+static int exchange(struct link *link, const struct reply *replies, size_t count)
+{
+	const struct nlmsghdr *message = (const struct nlmsghdr *)link->buffer;
+
+	if (mnl_socket_sendto(link->socket, message, message->nlmsg_len) < 0)
+		return -errno;
+
+	for (;;) {
+		int len = mnl_socket_recvfrom(link->socket, link->buffer, BUFFER_SIZE);
+
+		if (len < 0 && errno != EINTR)
+			return -errno;
+		for (message = (const struct nlmsghdr *)link->buffer; mnl_nlmsg_ok(message, len);
+		     message = mnl_nlmsg_next(message, &len)) {
+			if (message->nlmsg_seq != link->sequence)
+				link->rang = true;
+			else if (message->nlmsg_type == NLMSG_ERROR ||
+				 message->nlmsg_type == NLMSG_DONE)
+				return *(const int *)mnl_nlmsg_get_payload(message);
+			else
+				deliver(message, replies, count);
+		}
+	}
+}
+
+struct fixed {
+	void *to;
+	size_t len;
+};
+
+static void receive_fixed(const void *payload, size_t len, void *data)
+{
+	const struct fixed *fixed = data;
+
+	memcpy(fixed->to, payload, len < fixed->len ? len : fixed->len);
+}
+
+#define FIXED_REPLY(type, pointer) \
+	((struct reply){ type, receive_fixed, &(struct fixed){ pointer, sizeof(*(pointer)) } })
+
+static int find_family(struct link *link)
+{
+	uint16_t family = 0;
+	const struct reply replies[] = {
+		FIXED_REPLY(CTRL_ATTR_FAMILY_ID, &family),
+		FIXED_REPLY(CTRL_ATTR_VERSION, &link->version),
+	};
+	int on = 1, ret;
+
+	link->socket = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
+	if (!link->socket || mnl_socket_bind(link->socket, 0, MNL_SOCKET_AUTOPID))
+		return -errno;
+	/* A doorbell that finds the queue full is no loss: the reader is at work. */
+	mnl_socket_setsockopt(link->socket, NETLINK_NO_ENOBUFS, &on, sizeof(on));
+
+	link->family = GENL_ID_CTRL;
+	mnl_attr_put_strz(begin(link, CTRL_CMD_GETFAMILY, NLM_F_ACK), CTRL_ATTR_FAMILY_NAME,
+			  RPROF_FAMILY);
+	ret = exchange(link, replies, ARRAY_SIZE(replies));
+	link->family = family;
+	return ret;
+}
+
+static enum module_state find_module(struct link *link, struct error *err)
+{
+	const int ret = find_family(link);
+
+	if (ret == -ENOENT) {
+		fail(err, "the rprof module is not loaded; load it with: sudo insmod rprof.ko");
+		return MODULE_MISSING;
+	}
+	if (ret) {
+		fail(err,
+		     "cannot reach the kernel by netlink: %s; run rprofctl outside any sandbox",
+		     strerror(-ret));
+		return MODULE_MISSING;
+	}
+	if (link->version != RPROF_PROTOCOL) {
+		fail(err,
+		     "the loaded module is of another version (protocol %u, not %d); build both from one tree, then: sudo rmmod rprof && sudo insmod rprof.ko",
+		     link->version, RPROF_PROTOCOL);
+		return MODULE_MISMATCH;
+	}
+	return MODULE_LOADED;
+}
+
+enum module_state module_state(struct error *err)
+{
+	struct link *link = xzalloc(sizeof(*link));
+	const enum module_state state = find_module(link, err);
+
+	link_close(link);
+	return state;
+}
+
+static int create(struct link *link, bool all, bool native, uint32_t *session, struct error *err)
+{
+	struct nlmsghdr *message = begin(link, RPROF_CMD_CREATE, NLM_F_ACK);
+	int ret;
+
+	mnl_attr_put_u32(message, RPROF_ATTR_PROTOCOL, RPROF_PROTOCOL);
+	if (all)
+		mnl_attr_put(message, RPROF_ATTR_ALL, 0, "");
+	if (native)
+		mnl_attr_put(message, RPROF_ATTR_NATIVE, 0, "");
+
+	ret = exchange(link, &FIXED_REPLY(RPROF_ATTR_SESSION, session), 1);
+	switch (-ret) {
+	case 0:
+		return 0;
+	case EPERM:
+		return fail(
+			err,
+			"profiling needs root (CAP_SYS_ADMIN outside any user namespace); run rprofctl with sudo");
+	case EACCES:
+		return fail(
+			err,
+			"kernel lockdown forbids probes; boot without lockdown=confidentiality");
+	case EUSERS:
+		return fail(
+			err,
+			"%d sessions are running, which is the limit; end one with: rprofctl stop ID",
+			RPROF_MAX_SESSIONS);
+	default:
+		return fail(err, "cannot start a session: %s; see dmesg", strerror(-ret));
+	}
+}
+
+struct link *link_open(bool all, bool native, uint32_t *session, struct error *err)
+{
+	struct link *link = xzalloc(sizeof(*link));
+
+	if (find_module(link, err) == MODULE_LOADED && !create(link, all, native, session, err))
+		return link;
+	link_close(link);
+	return NULL;
+}
+
+void link_close(struct link *link)
+{
+	if (link && link->socket)
+		mnl_socket_close(link->socket);
+	free(link);
+}
+
+int link_fd(const struct link *link)
+{
+	return mnl_socket_get_fd(link->socket);
+}
+
+bool link_rang(struct link *link)
+{
+	const bool rang = link->rang;
+
+	link->rang = false;
+	return rang;
+}
+
+int link_follow(struct link *link, pid_t pid)
+{
+	mnl_attr_put_u32(begin(link, RPROF_CMD_FOLLOW, NLM_F_ACK), RPROF_ATTR_PID, pid);
+	return exchange(link, NULL, 0);
+}
+
+int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_vm *vm)
+{
+	struct nlmsghdr *message = begin(link, RPROF_CMD_ATTACH, NLM_F_ACK);
+
+	mnl_attr_put_u32(message, RPROF_ATTR_PID, pid);
+	mnl_attr_put_u32(message, RPROF_ATTR_COOKIE, cookie);
+	if (vm)
+		mnl_attr_put(message, RPROF_ATTR_VM, sizeof(*vm), vm);
+	return exchange(link, NULL, 0);
+}
+
+static struct nlmsghdr *begin_arm(struct link *link, uint32_t event, enum rprof_source_type type)
+{
+	struct nlmsghdr *message = begin(link, RPROF_CMD_ARM, NLM_F_ACK);
+
+	mnl_attr_put_u32(message, RPROF_ATTR_EVENT, event);
+	mnl_attr_put_u32(message, RPROF_ATTR_SOURCE, type);
+	return message;
+}
+
+int link_arm_cpu(struct link *link, uint32_t event, uint32_t rate)
+{
+	mnl_attr_put_u32(begin_arm(link, event, RPROF_SOURCE_CPU), RPROF_ATTR_RATE, rate);
+	return exchange(link, NULL, 0);
+}
+
+int link_arm_uprobe(struct link *link, uint32_t event, pid_t pid, uint64_t address)
+{
+	struct nlmsghdr *message = begin_arm(link, event, RPROF_SOURCE_UPROBE);
+
+	mnl_attr_put_u32(message, RPROF_ATTR_PID, pid);
+	mnl_attr_put_u64(message, RPROF_ATTR_ADDRESS, address);
+	return exchange(link, NULL, 0);
+}
+
+int link_arm_kprobe(struct link *link, uint32_t event, const char *symbol)
+{
+	if (strlen(symbol) > RPROF_MAX_SYMBOL)
+		return -ENOENT;
+	mnl_attr_put_strz(begin_arm(link, event, RPROF_SOURCE_KPROBE), RPROF_ATTR_SYMBOL, symbol);
+	return exchange(link, NULL, 0);
+}
+
+int link_disarm(struct link *link)
+{
+	begin(link, RPROF_CMD_DISARM, NLM_F_ACK);
+	return exchange(link, NULL, 0);
+}
+
+int link_poll(struct link *link, struct rprof_counters *counters)
+{
+	begin(link, RPROF_CMD_POLL, NLM_F_ACK);
+	return exchange(link, &FIXED_REPLY(RPROF_ATTR_COUNTERS, counters), 1);
+}
+
+int link_drain(struct link *link, link_receiver *receive, void *data)
+{
+	begin(link, RPROF_CMD_DRAIN, NLM_F_DUMP);
+	return exchange(link, &(struct reply){ RPROF_ATTR_DATA, receive, data }, 1);
+}
+
+static void receive_target(const void *payload, size_t len, void *data)
+{
+	struct rprof_target_info info = {};
+	struct target_list *list = data;
+
+	receive_fixed(payload, len, &(struct fixed){ &info, sizeof(info) });
+	array_append(list->targets, list->count, info);
+}
+
+int link_targets(struct link *link, bool pending_only, struct target_list *list)
+{
+	struct nlmsghdr *message = begin(link, RPROF_CMD_TARGETS, NLM_F_DUMP);
+
+	*list = (struct target_list){};
+	if (pending_only)
+		mnl_attr_put(message, RPROF_ATTR_PENDING, 0, "");
+	return exchange(link, &(struct reply){ RPROF_ATTR_TARGET, receive_target, list }, 1);
+}

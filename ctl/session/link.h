@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The netlink client: one function for each command in rprof/netlink.h. */
+#ifndef RPROF_SESSION_LINK_H
+#define RPROF_SESSION_LINK_H
+
+#include <rprof/layout.h>
+#include <rprof/netlink.h>
+#include <sys/types.h>
+
+#include "util/log.h"
+
+struct link;
+
+enum module_state {
+	MODULE_LOADED,
+	MODULE_MISSING,
+	MODULE_MISMATCH,
+};
+
+/* Needs no privilege. @err explains any state but MODULE_LOADED. */
+enum module_state module_state(struct error *err);
+
+/* Starts a session in the module. Closing the link ends it, and removes its probes. */
+struct link *link_open(bool all, bool native, uint32_t *session, struct error *err);
+void link_close(struct link *link);
+
+/* Readable when the doorbell rings. */
+int link_fd(const struct link *link);
+
+/* Whether it has rung since the last call. */
+bool link_rang(struct link *link);
+
+/* These return 0 or a negative errno. */
+int link_follow(struct link *link, pid_t pid);
+int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_vm *vm);
+int link_arm_cpu(struct link *link, uint32_t event, uint32_t rate);
+int link_arm_uprobe(struct link *link, uint32_t event, pid_t pid, uint64_t address);
+int link_arm_kprobe(struct link *link, uint32_t event, const char *symbol);
+int link_disarm(struct link *link);
+int link_poll(struct link *link, struct rprof_counters *counters);
+
+/* @receive must not use the link. */
+typedef void link_receiver(const void *payload, size_t len, void *data);
+int link_drain(struct link *link, link_receiver *receive, void *data);
+
+struct target_list {
+	struct rprof_target_info *targets; /* the caller frees this */
+	size_t count;
+};
+
+int link_targets(struct link *link, bool pending_only, struct target_list *list);
+
+#endif

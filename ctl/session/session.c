@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A session from start to end, as the collector runs it. */
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "session/control.h"
+#include "session/native.h"
+#include "session/report.h"
+#include "session/session.h"
+#include "session/status.h"
+
+/* How much a killed collector can lose. A ring that fills faster rings the doorbell. */
+#define DRAIN_NS (250 * NSEC_PER_MSEC)
+
+/* The collector needs little time, but needs it before a new Ruby's script starts. */
+#define COLLECTOR_NICE (-15)
+
+/* Takes signals as events from here on. @old is the mask for the command. */
+static int catch_signals(struct session *session, sigset_t *old, struct error *err)
+{
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
+		sigaddset(&set, caught[i]);
+	session->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (session->signals < 0)
+		return fail(err, "cannot catch signals: %m; raise the limit on open files");
+
+	/* Blocked, these two become errors of the write that raised them. */
+	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
+	return sigprocmask(SIG_BLOCK, &set, old);
+}
+
+static int flush(struct session *session, struct error *err)
+{
+	const int ret = capture_flush(session->writer);
+
+	if (ret)
+		return fail(err, "cannot write %s: %s; make room, or name another file with -o",
+			    session->config->capture, strerror(-ret));
+	return 0;
+}
+
+static int open_capture(struct session *session, struct error *err)
+{
+	const struct config *config = session->config;
+
+	if ((config->export && export_file_check(config->export, err)) ||
+	    capture_file_create(&session->file, config->capture, err))
+		return -1;
+
+	session->writer = capture_writer_new(session->file.fd, session->id);
+	if (config->native)
+		session->targets.native = native_new(session->writer);
+	collector_init(&session->collector, &session->targets, session->writer);
+	return flush(session, err);
+}
+
+static int follow_command(struct session *session, const sigset_t *mask, struct error *err)
+{
+	char **command = session->config->command;
+	int ret;
+
+	if (launch_prepare(&session->launch, command, mask, err))
+		return -1;
+	ret = link_follow(session->link, session->launch.pid);
+	return ret ? fail(err, "cannot follow %s: %s; see dmesg", command[0], strerror(-ret)) : 0;
+}
+
+int session_open(struct session *session, const struct config *config, struct error *err)
+{
+	sigset_t mask;
+
+	*session = (struct session){
+		.config = config,
+		.targets.config = config,
+		.file.fd = -1,
+		.signals = -1,
+		.listener = -1,
+		.stopper = -1,
+	};
+	session->link = link_open(config->all, config->native, &session->id, err);
+	session->targets.link = session->link;
+	if (!session->link || targets_follow(&session->targets, err) ||
+	    catch_signals(session, &mask, err) || open_capture(session, err) ||
+	    (config->command && follow_command(session, &mask, err)))
+		return -1;
+
+	session->listener = control_listen(session->id, err);
+	if (session->listener < 0 || targets_arm(&session->targets, err))
+		return -1;
+
+	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
+	session->start_ns = now_ns();
+	if (config->command && launch_go(&session->launch, config->command, err))
+		return -1;
+
+	/* In the foreground, a command has yet to show that there is a Ruby to profile. */
+	if (config->command && !config->background)
+		return 0;
+	return capture_file_publish(&session->file, err);
+}
+
+static int poll_module(struct session *session, struct error *err)
+{
+	const int ret = link_poll(session->link, &session->counters);
+
+	return ret ? fail(err, "lost the module's session: %s; see dmesg", strerror(-ret)) : 0;
+}
+
+static int drain(struct session *session, struct error *err)
+{
+	if (collector_drain(&session->collector, &session->counters, err))
+		return -1;
+	return flush(session, err);
+}
+
+/* Returns whether to go on. */
+static bool take_signals(struct session *session)
+{
+	struct signalfd_siginfo info;
+	bool go_on = true;
+
+	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo != SIGCHLD) {
+			go_on = false;
+			session->signalled = info.ssi_code != SI_KERNEL;
+		}
+	}
+	return go_on;
+}
+
+static int serve(struct session *session, struct error *err)
+{
+	enum control_request request;
+	const int client = control_accept(session->listener, &request);
+	char *text;
+
+	if (client < 0)
+		return 0;
+	if (request == CONTROL_STOP) {
+		session->stopper = client;
+		return 0;
+	}
+	if (poll_module(session, err) || drain(session, err)) {
+		control_answer(client, EXIT_FAILED, err->text);
+		return -1;
+	}
+	text = request == CONTROL_SYNC ? NULL :
+					 status_describe(session, request == CONTROL_STATUS_JSON);
+	control_answer(client, EXIT_DONE, text ?: "");
+	free(text);
+	return 0;
+}
+
+static uint64_t earliest(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+/* Returns 1 to go on, 0 to end the session, and -1 on failure. */
+static int sleep_until(struct session *session, uint64_t when, struct error *err)
+{
+	struct pollfd fds[] = {
+		{ session->signals, POLLIN, 0 },
+		{ session->listener, POLLIN, 0 },
+		{ link_fd(session->link), POLLIN, 0 },
+	};
+	const uint64_t now = now_ns(), wait = when > now ? when - now : 0;
+	const struct timespec timeout = { wait / NSEC_PER_SEC, wait % NSEC_PER_SEC };
+
+	if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) <= 0)
+		return 1;
+	if (fds[0].revents && !take_signals(session))
+		return 0;
+	if (fds[1].revents && serve(session, err))
+		return -1;
+	return session->stopper < 0;
+}
+
+/* A daemon that the command left behind keeps the session going, which needs saying. */
+static void watch_command(struct session *session)
+{
+	struct error err;
+
+	if (launch_reap(&session->launch, false) && !poll_module(session, &err) &&
+	    session->counters.targets && !session->config->background) {
+		status_clear_count(session);
+		say("%s has exited; following the processes that it left, until they exit or Ctrl-C",
+		    session->config->command[0]);
+	}
+}
+
+static int collect(struct session *session, struct error *err)
+{
+	const uint64_t duration = session->config->duration_ns;
+	const uint64_t deadline = duration ? session->start_ns + duration : UINT64_MAX;
+	uint64_t next_drain = session->start_ns + DRAIN_NS, next_look;
+	int go_on = 1;
+
+	while (go_on > 0 && now_ns() < deadline) {
+		if (poll_module(session, err))
+			return -1;
+		next_look = targets_tend(&session->targets, session->counters.pending);
+		if (session->targets.ready && capture_file_publish(&session->file, err))
+			return -1;
+
+		watch_command(session);
+		if (!session->counters.targets && !session->config->all)
+			break;
+
+		/* A doorbell that came amid other answers has left the socket empty: poll again. */
+		if (link_rang(session->link) || now_ns() >= next_drain) {
+			if (drain(session, err))
+				return -1;
+			status_show_count(session);
+			next_drain = now_ns() + DRAIN_NS;
+			next_look = 0;
+		}
+		go_on = sleep_until(session, earliest(earliest(next_drain, next_look), deadline),
+				    err);
+	}
+	return go_on < 0 ? -1 : 0;
+}
+
+/* Whether the session found what it was started for, or at least something. */
+static bool is_worth_keeping(const struct session *session)
+{
+	const struct targets *targets = &session->targets;
+
+	return !session->file.temporary || targets->ready ||
+	       (targets->saw_ruby && !targets->nr_skipped) ||
+	       (targets->nr_vms && status_records(session));
+}
+
+static int finish(struct session *session, struct error *err)
+{
+	session->end_ns = now_ns();
+	link_disarm(session->link);
+	if (poll_module(session, err) ||
+	    collector_drain(&session->collector, &session->counters, err))
+		return -1;
+	capture_end(session->writer, now_ns());
+	if (flush(session, err))
+		return -1;
+	return is_worth_keeping(session) ? capture_file_publish(&session->file, err) : 0;
+}
+
+static int export(const struct session *session)
+{
+	const struct config *config = session->config;
+
+	if (!config->export || !session->file.is_regular)
+		return EXIT_DONE;
+	return report_run(&(struct report){ .name = config->capture, .output = config->export },
+			  session->file.fd);
+}
+
+/* Says how a session that has a capture went, here and to whoever stopped it. */
+static int conclude(struct session *session)
+{
+	const int status = export(session);
+	char *text = status_conclude(session, !status);
+
+	if (!session->config->background) {
+		if (status_records(session) && session->file.is_regular)
+			report_run(&(struct report){ .name = session->config->capture,
+						     .summary = true },
+				   session->file.fd);
+		say_lines(text);
+	}
+	capture_file_close(&session->file);
+	if (session->stopper >= 0)
+		control_answer(session->stopper, status ? EXIT_FAILED : EXIT_DONE, text);
+	free(text);
+	return status;
+}
+
+int session_run(struct session *session)
+{
+	const struct targets *targets = &session->targets;
+	int status = EXIT_FAILED;
+	struct error err;
+	const int ret = collect(session, &err) ?: finish(session, &err);
+
+	/* Whoever waits for the end may unload the module next. */
+	status_clear_count(session);
+	link_close(session->link);
+	session->link = NULL;
+	control_unlisten(session->id, session->listener);
+	session->listener = -1;
+
+	if (!ret && !session->file.temporary)
+		return conclude(session) ?:
+			       targets->nr_skipped && !targets->ready && !session->config->all;
+
+	if (!ret && !targets->nr_skipped) {
+		fail(&err,
+		     "no Ruby ran under %s, so there is no capture; give a command that starts CRuby",
+		     session->config->command[0]);
+		status = EXIT_DONE;
+	}
+	/* A Ruby that was skipped has had its line. */
+	if (ret || !targets->nr_skipped)
+		say("%s", err.text);
+	if (session->stopper >= 0)
+		control_answer(session->stopper, status, ret ? err.text : "");
+	return status;
+}
+
+void session_close(struct session *session)
+{
+	launch_cancel(&session->launch);
+	link_close(session->link);
+	control_unlisten(session->id, session->listener);
+	capture_file_close(&session->file);
+	collector_free(&session->collector);
+	native_free(session->targets.native);
+	targets_free(&session->targets);
+	if (session->writer)
+		capture_writer_free(session->writer);
+	if (session->signals >= 0)
+		close(session->signals);
+}

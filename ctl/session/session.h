@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A session from start to end, as the collector runs it. */
+#ifndef RPROF_SESSION_SESSION_H
+#define RPROF_SESSION_SESSION_H
+
+#include "session/collector.h"
+#include "session/launch.h"
+#include "session/output.h"
+
+struct session {
+	const struct config *config;
+	uint32_t id;
+	uint64_t start_ns, end_ns;
+
+	struct link *link;
+	struct rprof_counters counters;
+	struct targets targets;
+	struct collector collector;
+	struct capture_writer *writer;
+	struct capture_file file;
+	struct launch launch;
+
+	int signals; /* a signalfd */
+	int listener;
+	int stopper; /* the client whose stop ended the session, or -1 */
+	bool signalled; /* a signal from another process ended it */
+	bool counting; /* the terminal shows a live count */
+};
+
+/* Returns once the session is armed, and its command has started. Either way, close it. */
+int session_open(struct session *session, const struct config *config, struct error *err);
+
+/*
+ * Collects until the session ends, then removes the probes, finishes the capture and says so.
+ * Returns an exit status.
+ */
+int session_run(struct session *session);
+
+void session_close(struct session *session);
+
+#endif

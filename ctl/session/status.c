@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Puts a session's state into words. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "session/status.h"
+#include "util/json.h"
+#include "util/text.h"
+
+/* A timer is late now and then on any machine. More than this is worth a line at the end. */
+#define MISSED_PERCENT 2
+
+#define SHELL_SAFE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=.,/@%:"
+
+uint64_t status_records(const struct session *session)
+{
+	uint64_t records = 0;
+
+	for (uint32_t i = 0; i < session->config->nr_events; i++)
+		records += session->collector.records[i];
+	return records;
+}
+
+static uint64_t lost(const struct session *session)
+{
+	const struct rprof_losses *losses = session->counters.events;
+	uint64_t count = 0;
+
+	for (uint32_t i = 0; i < session->config->nr_events; i++)
+		count += losses[i].ring_full + losses[i].nested;
+	return count;
+}
+
+static uint64_t elapsed_ns(const struct session *session)
+{
+	return (session->end_ns ?: now_ns()) - session->start_ns;
+}
+
+static size_t nr_skipped(const struct targets *targets)
+{
+	return targets->nr_skipped < MAX_SKIPPED ? targets->nr_skipped : MAX_SKIPPED;
+}
+
+static void put_text(FILE *out, const char *text)
+{
+	char *safe = text_for_terminal(text, strlen(text));
+
+	fputs(safe, out);
+	free(safe);
+}
+
+static void describe_as_json(const struct session *session, const struct target_list *list,
+			     FILE *out)
+{
+	const struct targets *targets = &session->targets;
+	struct json *json = json_new(out);
+
+	json_object(json, NULL);
+	json_uint(json, "id", session->id);
+	json_int(json, "collector", getpid());
+	json_string(json, "capture", session->file.path);
+	json_uint(json, "elapsed_ns", elapsed_ns(session));
+
+	json_array(json, "events");
+	for (uint32_t i = 0; i < session->config->nr_events; i++) {
+		json_object(json, NULL);
+		json_string(json, "event", session->config->events[i].name);
+		json_uint(json, "records", session->collector.records[i]);
+		json_object(json, "lost");
+		json_uint(json, "ring_full", session->counters.events[i].ring_full);
+		json_uint(json, "nested", session->counters.events[i].nested);
+		json_object_end(json);
+		json_uint(json, "missed", session->counters.events[i].missed);
+		json_object_end(json);
+	}
+	json_array_end(json);
+	json_uint(json, "unfollowed", session->counters.unfollowed);
+
+	json_array(json, "targets");
+	for (size_t i = 0; i < list->count; i++) {
+		const struct rprof_target_info *target = &list->targets[i];
+
+		if (target->state == RPROF_TARGET_IGNORED)
+			continue;
+		json_object(json, NULL);
+		json_uint(json, "pid", target->pid);
+		json_string(json, "state", target->vm ? "attached" : "attaching");
+		json_string(json, "ruby", targets_ruby_version(targets, target->vm));
+		json_object_end(json);
+	}
+	json_array_end(json);
+
+	json_array(json, "skipped");
+	for (size_t i = 0; i < nr_skipped(targets); i++) {
+		json_object(json, NULL);
+		json_int(json, "pid", targets->skipped[i].pid);
+		json_string(json, "reason", targets->skipped[i].reason);
+		json_object_end(json);
+	}
+	json_array_end(json);
+	json_object_end(json);
+	json_free(json);
+}
+
+static void put_skipped(const struct targets *targets, const char *prefix, FILE *out)
+{
+	for (size_t i = 0; i < nr_skipped(targets); i++) {
+		fputs(prefix, out);
+		put_text(out, targets->skipped[i].reason);
+		fputc('\n', out);
+	}
+}
+
+static void describe_as_text(const struct session *session, const struct target_list *list,
+			     FILE *out)
+{
+	fprintf(out, "session %u: running for %.1f s, collector %d, capture ", session->id,
+		elapsed_ns(session) / 1e9, getpid());
+	put_text(out, session->file.path);
+	fputc('\n', out);
+
+	for (uint32_t i = 0; i < session->config->nr_events; i++) {
+		const struct rprof_losses *losses = &session->counters.events[i];
+
+		fputs("  event    ", out);
+		put_text(out, session->config->events[i].name);
+		fprintf(out,
+			": %" PRIu64
+			" records; lost %llu to a full ring, %llu nested; %llu missed\n",
+			session->collector.records[i], losses->ring_full, losses->nested,
+			losses->missed);
+	}
+	for (size_t i = 0; i < list->count; i++) {
+		const struct rprof_target_info *target = &list->targets[i];
+		const char *version = targets_ruby_version(&session->targets, target->vm);
+
+		if (target->state == RPROF_TARGET_IGNORED)
+			continue;
+		fprintf(out, "  target   %u: %s", target->pid, version ? "Ruby " : "attaching");
+		put_text(out, version ?: "");
+		fputc('\n', out);
+	}
+	put_skipped(&session->targets, "  skipped  ", out);
+	if (session->counters.unfollowed)
+		fprintf(out, "  %llu processes could not be followed\n",
+			session->counters.unfollowed);
+}
+
+char *status_describe(const struct session *session, bool as_json)
+{
+	struct target_list list;
+	struct text_stream text;
+
+	link_targets(session->link, false, &list);
+	text_stream_open(&text);
+	if (as_json)
+		describe_as_json(session, &list, text.out);
+	else
+		describe_as_text(session, &list, text.out);
+	free(list.targets);
+	return text_stream_close(&text);
+}
+
+static void put_shell_word(FILE *out, const char *word)
+{
+	if (!word[strspn(word, SHELL_SAFE)]) {
+		fputs(word, out);
+		return;
+	}
+	fputc('\'', out);
+	for (; *word; word++)
+		*word == '\'' ? fputs("'\\''", out) : fputc(*word, out);
+	fputc('\'', out);
+}
+
+static void put_shortfalls(const struct session *session, FILE *out)
+{
+	if (lost(session))
+		fprintf(out,
+			"lost %" PRIu64
+			" records; lower -F, or probe a function that is called less often\n",
+			lost(session));
+
+	for (uint32_t i = 0; i < session->config->nr_events; i++) {
+		const struct event *event = &session->config->events[i];
+		const uint64_t missed = session->counters.events[i].missed;
+
+		if (event->type->timed &&
+		    missed * 100 > session->collector.records[i] * MISSED_PERCENT)
+			fprintf(out,
+				"%s: missed %" PRIu64
+				" ticks, so times are too low by that many periods; lower -F\n",
+				event->name, missed);
+		else if (!event->type->timed && missed)
+			fprintf(out,
+				"%s: the kernel skipped %" PRIu64
+				" hits, in any process, that came inside another kprobe\n",
+				event->name, missed);
+	}
+	if (session->counters.unfollowed)
+		fprintf(out, "%llu processes could not be followed; profile fewer at once\n",
+			session->counters.unfollowed);
+	if (session->config->background)
+		put_skipped(&session->targets, "skipped: ", out);
+}
+
+char *status_conclude(const struct session *session, bool exported)
+{
+	const struct config *config = session->config;
+	/* Whoever stops a session may be in another directory. */
+	const char *capture = session->stopper >= 0 ? session->file.path : config->capture;
+	struct text_stream text;
+
+	text_stream_open(&text);
+	put_shortfalls(session, text.out);
+	fprintf(text.out, "wrote %" PRIu64 " records of %.1f s to %s\n", status_records(session),
+		elapsed_ns(session) / 1e9, capture);
+
+	if (config->export && exported) {
+		fprintf(text.out, "wrote %s\n", config->export);
+	} else if (session->file.is_regular) {
+		if (config->export)
+			fprintf(text.out, "could not write %s\n", config->export);
+		fputs("for a flame graph, run: rprofctl dump ", text.out);
+		if (strcmp(capture, DEFAULT_CAPTURE)) {
+			put_shell_word(text.out, capture);
+			fputc(' ', text.out);
+		}
+		fputs("-o flame.svg\n", text.out);
+	}
+	return text_stream_close(&text);
+}
+
+void status_show_count(struct session *session)
+{
+	if (session->config->background || !isatty(STDERR_FILENO))
+		return;
+	session->counting = true;
+	fprintf(stderr,
+		"\rrprofctl: %" PRIu64 " records, %" PRIu64 " lost, %.0f s; Ctrl-C stops\033[K\r",
+		status_records(session), lost(session), elapsed_ns(session) / 1e9);
+}
+
+void status_clear_count(struct session *session)
+{
+	if (session->counting)
+		fputs("\033[K", stderr);
+	session->counting = false;
+}

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Tells the module which processes to follow, and what each of them runs. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "session/native.h"
+#include "session/targets.h"
+#include "util/array.h"
+#include "util/hash.h"
+
+/*
+ * A starting Ruby is looked at every millisecond, because its script may begin a few milliseconds
+ * after its VM does. One that takes long is looked at less and less often.
+ */
+#define MIN_WAIT_NS NSEC_PER_MSEC
+#define MAX_WAIT_NS NSEC_PER_SEC
+#define AGE_PER_WAIT 64
+
+/* How long a verdict is kept for records that are still in a ring. */
+#define MEMORY_NS (5 * NSEC_PER_SEC)
+
+struct process {
+	uint32_t cookie;
+	enum ruby_status status;
+	struct ruby ruby;
+	bool is_ruby, armed, lacks_event;
+	uint64_t since, next_look, last_seen;
+	UT_hash_handle hh;
+};
+
+static void skip(struct targets *targets, pid_t pid, const char *reason)
+{
+	struct skipped *entry = &targets->skipped[targets->nr_skipped++ % MAX_SKIPPED];
+
+	free(entry->reason);
+	*entry = (struct skipped){ pid, xstrdup(reason) };
+	if (!targets->config->background)
+		say("%s", reason);
+}
+
+/* The module follows forks from here on, so a child is either listed below or followed there. */
+static int follow_tree(struct targets *targets, pid_t root)
+{
+	struct pid_list queue = {};
+	int ret = 0;
+
+	array_append(queue.pids, queue.count, root);
+	for (size_t i = 0; i < queue.count && !ret; i++) {
+		struct pid_list children;
+
+		if (queue.pids[i] == getpid())
+			continue;
+		ret = link_follow(targets->link, queue.pids[i]);
+		if (ret == -ESRCH && i)
+			ret = 0;
+		children = proc_children(queue.pids[i]);
+		for (size_t j = 0; j < children.count; j++)
+			array_append(queue.pids, queue.count, children.pids[j]);
+		free(children.pids);
+	}
+	free(queue.pids);
+	return ret;
+}
+
+static int follow_pid(struct targets *targets, pid_t pid, struct error *err)
+{
+	const long process = proc_status(pid, pid, "Tgid");
+	struct ruby ruby;
+	int ret;
+
+	if (process > 0 && process != pid)
+		return fail(err, "%d is a thread, not a process; use -p %ld", pid, process);
+	if (ruby_await(pid, &ruby, err) != RUBY_OK)
+		return -1;
+
+	ret = follow_tree(targets, pid);
+	if (ret && !ruby_is_gone(pid, err))
+		fail(err, "cannot follow pid %d: %s; profile fewer processes", pid, strerror(-ret));
+	return ret ? -1 : 0;
+}
+
+static void follow_if_ruby(struct targets *targets, pid_t pid)
+{
+	enum ruby_status status;
+	struct proc_stat stat;
+	struct error err;
+	struct ruby ruby;
+
+	if (proc_stat(pid, &stat) || stat.kernel_thread)
+		return;
+	status = ruby_find(pid, &ruby, &err);
+
+	/* Of a zombie, only the name is left. */
+	if (status == RUBY_GONE && strstr(stat.comm, "ruby"))
+		skip(targets, pid, err.text);
+	else if (status != RUBY_GONE && status != RUBY_NONE && follow_tree(targets, pid) &&
+		 ruby_is_gone(pid, &err))
+		skip(targets, pid, err.text);
+}
+
+int targets_follow(struct targets *targets, struct error *err)
+{
+	const struct config *config = targets->config;
+
+	for (size_t i = 0; i < config->pids.count; i++)
+		if (follow_pid(targets, config->pids.pids[i], err))
+			return -1;
+
+	if (config->all) {
+		struct pid_list all = proc_processes();
+
+		for (size_t i = 0; i < all.count; i++)
+			follow_if_ruby(targets, all.pids[i]);
+		free(all.pids);
+	}
+	return 0;
+}
+
+/* Arms what it can, and reports the last failure. The module ignores a probe that it has. */
+static int arm_ruby(struct targets *targets, const struct ruby *ruby, struct error *err)
+{
+	int ret = 0;
+
+	for (uint32_t i = 0; i < targets->config->nr_events; i++) {
+		const struct event *event = &targets->config->events[i];
+		struct error why;
+
+		if (event->type->arm_ruby &&
+		    event->type->arm_ruby(event, targets->link, ruby, &why))
+			ret = fail(err, "%s", why.text);
+	}
+	return ret;
+}
+
+/* Refuses what the user could not have meant, before anything is recorded. */
+static int arm_named_rubies(struct targets *targets, struct error *err)
+{
+	const struct config *config = targets->config;
+	struct ruby ruby = {};
+
+	for (size_t i = 0; i < config->pids.count; i++)
+		if (ruby_find(config->pids.pids[i], &ruby, err) != RUBY_OK ||
+		    arm_ruby(targets, &ruby, err))
+			return -1;
+
+	if (!config->command)
+		return 0;
+	ruby.binary = ruby_predict(config->command[0], err);
+	if (ruby.binary)
+		return arm_ruby(targets, &ruby, err);
+	return err->text[0] ? -1 : 0;
+}
+
+static struct process *process_of(struct targets *targets, pid_t pid, uint32_t cookie)
+{
+	struct process *process;
+
+	HASH_FIND(hh, targets->processes, &cookie, sizeof(cookie), process);
+	if (!process) {
+		process = xzalloc(sizeof(*process));
+		process->cookie = cookie;
+		process->status = RUBY_NOT_YET;
+		process->ruby.pid = pid;
+		process->since = now_ns();
+		HASH_ADD(hh, targets->processes, cookie, sizeof(cookie), process);
+	}
+	process->last_seen = now_ns();
+	return process;
+}
+
+static enum ruby_status find(struct targets *targets, struct process *process, struct error *err)
+{
+	enum ruby_status status = RUBY_OK;
+
+	if (!process->ruby.binary) {
+		status = ruby_find(process->ruby.pid, &process->ruby, err);
+		if (status == RUBY_OK)
+			process->since = now_ns();
+	}
+	process->is_ruby |= status == RUBY_OK || status == RUBY_NOT_YET;
+	targets->saw_ruby |= process->is_ruby;
+	return status;
+}
+
+static void arm_process(struct targets *targets, struct process *process)
+{
+	struct error why, err;
+
+	if (process->armed || !targets->armed)
+		return;
+	process->armed = true;
+	if (!arm_ruby(targets, &process->ruby, &why) || ruby_is_gone(process->ruby.pid, &err))
+		return;
+
+	process->lacks_event = true;
+	fail(&err, "pid %d: %s", process->ruby.pid, why.text);
+	skip(targets, process->ruby.pid, err.text);
+}
+
+static void attach(struct targets *targets, struct process *process)
+{
+	struct ruby *ruby = &process->ruby;
+
+	ruby->vm.id = targets->nr_vms + 1;
+	if (link_attach(targets->link, ruby->pid, process->cookie, &ruby->vm))
+		return;
+	array_append(targets->vms, targets->nr_vms, ruby->binary);
+	if (targets->native)
+		native_add_vm(targets->native, ruby->vm.id, ruby->pid);
+	targets->ready |= !process->lacks_event;
+}
+
+static void look_at(struct targets *targets, struct process *process)
+{
+	const pid_t pid = process->ruby.pid;
+	struct error err;
+
+	process->status = find(targets, process, &err);
+	if (process->status == RUBY_OK) {
+		arm_process(targets, process);
+		process->status = ruby_examine(&process->ruby, &err);
+	}
+
+	if (process->status == RUBY_OK) {
+		attach(targets, process);
+	} else if (process->status != RUBY_NOT_YET) {
+		/* The module refuses if the process has exec'd since, and then the verdict is void. */
+		const bool current = link_attach(targets->link, pid, process->cookie, NULL) !=
+				     -ESTALE;
+
+		if (process->status == RUBY_GONE ? process->is_ruby && targets->config->all :
+						   process->status == RUBY_REFUSED && current)
+			skip(targets, pid, err.text);
+	}
+}
+
+static void forget_old(struct targets *targets, uint64_t before)
+{
+	struct process *process, *next;
+
+	HASH_ITER(hh, targets->processes, process, next) {
+		if (process->last_seen < before) {
+			HASH_DEL(targets->processes, process);
+			free(process);
+		}
+	}
+}
+
+static uint64_t next_wait(const struct process *process)
+{
+	const uint64_t wait = (now_ns() - process->since) / AGE_PER_WAIT;
+
+	return wait < MIN_WAIT_NS ? MIN_WAIT_NS : wait > MAX_WAIT_NS ? MAX_WAIT_NS : wait;
+}
+
+uint64_t targets_tend(struct targets *targets, bool any_pending)
+{
+	struct target_list list = {};
+	uint64_t next = UINT64_MAX;
+
+	if (any_pending)
+		link_targets(targets->link, true, &list);
+
+	for (size_t i = 0; i < list.count; i++) {
+		struct process *process =
+			process_of(targets, list.targets[i].pid, list.targets[i].cookie);
+
+		if (process->next_look <= now_ns()) {
+			look_at(targets, process);
+			process->next_look = now_ns() + next_wait(process);
+		}
+		if (process->next_look < next)
+			next = process->next_look;
+	}
+	free(list.targets);
+
+	if (targets->processes && now_ns() > MEMORY_NS)
+		forget_old(targets, now_ns() - MEMORY_NS);
+	return next;
+}
+
+int targets_arm(struct targets *targets, struct error *err)
+{
+	const struct config *config = targets->config;
+	struct process *process, *next;
+
+	/* Attached first, so that no record has to go without its stack. */
+	targets_tend(targets, true);
+	if (arm_named_rubies(targets, err))
+		return -1;
+	targets->armed = true;
+	HASH_ITER(hh, targets->processes, process, next)
+		if (process->ruby.binary && process->status == RUBY_OK)
+			arm_process(targets, process);
+
+	for (uint32_t i = 0; i < config->nr_events; i++) {
+		const struct event *event = &config->events[i];
+
+		if (event->type->arm && event->type->arm(event, targets->link, err))
+			return -1;
+	}
+	return 0;
+}
+
+bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie)
+{
+	struct process *process = process_of(targets, pid, cookie);
+	struct error err;
+
+	if (process->status == RUBY_NOT_YET && !process->is_ruby)
+		process->status = find(targets, process, &err);
+	if (process->status == RUBY_NONE || process->status == RUBY_REFUSED)
+		return false;
+	/* One that left before it could be looked at is the user's concern, unless they said -a. */
+	return process->is_ruby || !targets->config->all;
+}
+
+const char *targets_ruby_version(const struct targets *targets, uint32_t vm)
+{
+	return vm && vm <= targets->nr_vms ? targets->vms[vm - 1]->version : NULL;
+}
+
+void targets_free(struct targets *targets)
+{
+	forget_old(targets, UINT64_MAX);
+	for (size_t i = 0; i < MAX_SKIPPED; i++)
+		free(targets->skipped[i].reason);
+	free(targets->vms);
+}
