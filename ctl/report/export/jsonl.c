@@ -20,11 +20,6 @@ struct jsonl {
 	struct capture_location backtrace[CAPTURE_MAX_DEPTH];
 };
 
-static _Noreturn void out_of_memory(void)
-{
-	exit(complain(EXIT_FAILED, "out of memory; free some, or use an aggregated format"));
-}
-
 static void json_text(struct json *json, const char *key, struct capture_text text)
 {
 	json_bytes(json, key, text.data, text.len);
