@@ -87,16 +87,18 @@ static u32 native_stack(struct pt_regs *regs, u64 *addresses)
 }
 
 /* Fills in what follows the sample's header. Returns false if the ring had no room for a name. */
-static bool fill_stack(const struct rprof_session *session, struct rprof_cpu *cpu,
+static bool fill_stack(const struct rprof_source *source, struct rprof_cpu *cpu,
 		       const struct rprof_target *target, struct rprof_sample *sample,
 		       struct pt_regs *regs)
 {
+	const struct rprof_session *session = source->session;
 	struct rprof_walker walker = {
 		.reader.budget = READ_BUDGET,
 		.seen = &cpu->buffers->seen,
 		.ring = &cpu->ring,
 		.scratch = (struct rprof_code *)cpu->buffers->code,
 		.seed = session->seed,
+		.interrupted = source->ops->interrupts && regs && user_mode(regs),
 	};
 	enum rprof_mark mark = RPROF_MARK_ATTACHING;
 	u64 *words = sample->words;
@@ -148,7 +150,7 @@ static void record(const struct rprof_source *source, struct rprof_cpu *cpu,
 	};
 
 	pagefault_disable();
-	whole = fill_stack(session, cpu, target, sample, regs);
+	whole = fill_stack(source, cpu, target, sample, regs);
 	pagefault_enable();
 
 	if (!whole || !rprof_ring_write(&cpu->ring, sample, sample->record.size))

@@ -10,10 +10,10 @@
 #include "ruby/backtrace.h"
 #include "ruby/binary.h"
 
-/* From here on, a clause stands for the frame around it, and has that frame's label. */
-#define MERGES_CLAUSES RUBY_VERSION(3, 4, 0)
 /* From here on, all of Ruby's own Ruby code shows as C. */
 #define HIDES_INTERNALS RUBY_VERSION(4, 0, 0)
+
+#define INTERNAL_PATH "<internal:"
 
 #define ELLIPSIS "\u2026"
 #define MAX_UTF8_BYTES 4
@@ -22,6 +22,12 @@ struct name {
 	char bytes[RPROF_MAX_NAME + sizeof(ELLIPSIS)];
 	size_t len;
 };
+
+uint32_t backtrace_habits(unsigned int version)
+{
+	return (version < RUBY_VERSION(3, 0, 0) ? RPROF_HABIT_EARLY_FRAMES : 0) |
+	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_MERGED_CLAUSES : 0);
+}
 
 static void mark_cut(struct name *name)
 {
@@ -60,25 +66,6 @@ static bool read_names(const struct rprof_code *record, const struct binary *bin
 	return true;
 }
 
-static size_t prefix_len(const char *bytes, size_t len, const char *prefix)
-{
-	return len >= strlen(prefix) && !memcmp(bytes, prefix, strlen(prefix)) ? strlen(prefix) : 0;
-}
-
-/* How much of the label's start only says which clauses the code is in. */
-static size_t clauses_len(const char *label, size_t len)
-{
-	size_t at = 0, more;
-
-	do {
-		more = prefix_len(label + at, len - at, "rescue in ") +
-		       prefix_len(label + at, len - at, "ensure in ") +
-		       prefix_len(label + at, len - at, "defined guard in ");
-		at += more;
-	} while (more);
-	return at;
-}
-
 static struct capture_text join(const struct capture_text *parts, size_t count)
 {
 	size_t len = 0;
@@ -95,21 +82,18 @@ static struct capture_text join(const struct capture_text *parts, size_t count)
 
 /* "block in total" becomes "block in Shop::Cart#total". */
 static struct capture_text make_label(const struct rprof_code *record, const struct name *names,
-				      unsigned int version, enum role role)
+				      enum role role)
 {
 	const struct name *label = &names[RPROF_NAME_LABEL];
 	const bool in_method = record->flags & RPROF_CODE_IN_METHOD &&
 			       record->method_at <= label->len;
 	const size_t method_at = in_method ? record->method_at : label->len;
 	struct capture_text owner = { names[RPROF_NAME_OWNER].bytes, names[RPROF_NAME_OWNER].len };
-	size_t skip = 0;
+	/* Internal code goes by its method's name alone, as a C method would. */
+	const size_t skip = role == ROLE_INTERNAL && in_method ? method_at : 0;
 
 	if (record->flags & RPROF_CODE_OWNER_UNKNOWN)
 		owner = (struct capture_text){ "(unknown)", strlen("(unknown)") };
-	if (role == ROLE_INTERNAL && in_method)
-		skip = method_at;
-	else if (version >= MERGES_CLAUSES)
-		skip = clauses_len(label->bytes, method_at);
 
 	return join((struct capture_text[]){ { label->bytes + skip, method_at - skip },
 					     owner,
@@ -130,14 +114,13 @@ struct code *code_read(const struct rprof_code *record)
 		return NULL;
 
 	code = xzalloc(sizeof(*code));
-	if (binary->version_number >= HIDES_INTERNALS &&
-	    prefix_len(path->bytes, path->len, "<internal:"))
+	if (binary->version_number >= HIDES_INTERNALS && path->len >= strlen(INTERNAL_PATH) &&
+	    !memcmp(path->bytes, INTERNAL_PATH, strlen(INTERNAL_PATH)))
 		code->role = ROLE_INTERNAL;
 	else if (record->flags & (RPROF_CODE_CFUNC | RPROF_CODE_C_TRACE))
 		code->role = ROLE_CFUNC;
-	code->hides_caller = binary->version_number >= MERGES_CLAUSES &&
-			     record->flags & RPROF_CODE_CLAUSE;
-	code->label = make_label(record, names, binary->version_number, code->role);
+	code->hides_caller = record->flags & RPROF_CODE_CLAUSE;
+	code->label = make_label(record, names, code->role);
 	code->path = join(&(struct capture_text){ path->bytes, path->len }, 1);
 	return code;
 }

@@ -8,6 +8,9 @@
 #include "capture/writer.h"
 #include "util/base.h"
 
+/* The rules that the walker itself must follow, as flags of enum rprof_habit. */
+uint32_t backtrace_habits(unsigned int version);
+
 /* How a frame takes part in a backtrace. */
 enum role {
 	ROLE_PLAIN,

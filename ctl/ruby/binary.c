@@ -60,8 +60,8 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 			"maps %s, which is truncated or damaged; reinstall that Ruby and restart the process",
 			path);
 	if (!file->native)
-		return fail(err,
-			    "is a Ruby for another architecture; rprof reads x86-64 Rubies only");
+		return fail(err, "is a %s; rprof reads x86-64 Rubies only",
+			    file->is_32_bit ? "32-bit Ruby" : "Ruby for another architecture");
 	if (elf_file_dynamic(file, DT_NEEDED, "libc.musl") ||
 	    !strcmp(elf_file_dynamic(file, DT_NEEDED, "libc.so") ?: "", "libc.so"))
 		return fail(

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "ruby/backtrace.h"
 #include "ruby/check.h"
 #include "ruby/emulate.h"
 #include "ruby/memory.h"
@@ -76,6 +77,7 @@ static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 		vm->rodata_size = rodata->p_filesz;
 	}
 	vm->binary = exam->ruby->binary->id;
+	vm->habits = backtrace_habits(exam->ruby->binary->version_number);
 	return NULL;
 }
 

@@ -17,7 +17,7 @@ struct rprof_layout {
 	__u32 ractor_node, ractor_threads, ractor_running_ec, ractor_main_thread;
 	__u32 thread_node, thread_vm, thread_ractor, thread_ec, thread_name, thread_nt, thread_id;
 	__u32 ec_stack, ec_stack_words, ec_cfp, ec_thread;
-	__u32 cfp_sizeof, cfp_pc, cfp_iseq, cfp_ep;
+	__u32 cfp_sizeof, cfp_pc, cfp_sp, cfp_iseq, cfp_self, cfp_ep;
 	__u32 iseq_body;
 	__u32 body_type, body_words, body_encoded, body_path, body_label, body_parent, body_local;
 	__u32 body_first_line, body_last_line, body_attrs, attr_c_trace_mask;
@@ -36,6 +36,14 @@ enum rprof_ec_home {
 	RPROF_EC_GLOBAL, /* at address ec_at, and only for the thread that last held the GVL */
 	RPROF_EC_STATIC_TLS, /* at ec_at from the thread pointer */
 	RPROF_EC_DYNAMIC_TLS, /* at ec_at in the block of tls_module */
+};
+
+/* Where Rubies differ in what they do, and not in what they store. */
+enum rprof_habit {
+	/* A frame is made current before it is filled in. */
+	RPROF_HABIT_EARLY_FRAMES = 1 << 0,
+	/* A rescue or ensure clause stands for the frame around it, and has that frame's label. */
+	RPROF_HABIT_MERGED_CLAUSES = 1 << 1,
 };
 
 /* One running VM. A forked child shares its parent's. */
@@ -58,6 +66,7 @@ struct rprof_vm {
 	/* The collector's own numbers for this VM and for its file, echoed in records. */
 	__u32 id;
 	__u32 binary;
+	__u32 habits;
 	struct rprof_layout layout;
 };
 

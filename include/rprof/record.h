@@ -92,7 +92,7 @@ enum rprof_code_flags {
 	RPROF_CODE_IN_METHOD = 1 << 1, /* the label ends in a method's name, at method_at */
 	RPROF_CODE_SINGLETON = 1 << 2,
 	RPROF_CODE_OWNER_UNKNOWN = 1 << 3,
-	RPROF_CODE_CLAUSE = 1 << 4, /* a rescue or ensure clause */
+	RPROF_CODE_CLAUSE = 1 << 4, /* see RPROF_HABIT_MERGED_CLAUSES */
 	RPROF_CODE_C_TRACE = 1 << 5, /* Ruby code that backtraces show as a C method */
 };
 

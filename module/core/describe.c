@@ -128,6 +128,29 @@ static bool read_cfunc(struct rprof_reader *r, struct rprof_code *code,
 	return add_owner(r, code, place);
 }
 
+static bool is_merged_clause(const struct rprof_reader *r, u32 type)
+{
+	return r->vm->habits & RPROF_HABIT_MERGED_CLAUSES &&
+	       (type == ISEQ_TYPE_RESCUE || type == ISEQ_TYPE_ENSURE);
+}
+
+/* An eval is labelled like the code around it; see calculate_iseq_label() in vm_backtrace.c. */
+static u64 iseq_label(struct rprof_reader *r, u64 body)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	for (;;) {
+		u32 type = rprof_int(r, body + l->body_type);
+		u64 parent = 0;
+
+		if (type == ISEQ_TYPE_EVAL || is_merged_clause(r, type))
+			parent = rprof_word(r, body + l->body_parent);
+		if (!parent)
+			return rprof_word(r, body + l->body_label);
+		body = rprof_iseq_body(r, parent);
+	}
+}
+
 static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 		      const struct rprof_place *place)
 {
@@ -135,18 +158,17 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 	u64 body = rprof_iseq_body(r, place->iseq);
 	u64 local = rprof_iseq_body(r, rprof_word(r, body + l->body_local));
 	u64 path = rprof_word(r, body + l->body_path);
-	u32 type = rprof_int(r, body + l->body_type);
 	bool anonymous = false;
 
-	if (type == ISEQ_TYPE_RESCUE || type == ISEQ_TYPE_ENSURE)
+	if (is_merged_clause(r, rprof_int(r, body + l->body_type)))
 		code->flags |= RPROF_CODE_CLAUSE;
 	if (l->attr_c_trace_mask != RPROF_ABSENT &&
 	    rprof_int(r, body + l->body_attrs) & l->attr_c_trace_mask)
 		code->flags |= RPROF_CODE_C_TRACE;
 
-	add_name(r, code, RPROF_NAME_LABEL, rprof_word(r, body + l->body_label));
+	add_name(r, code, RPROF_NAME_LABEL, iseq_label(r, body));
 
-	/* The label of a block, clause or eval ends in that of the local iseq around it. */
+	/* The label of a block or clause ends in that of the local iseq around it. */
 	if (rprof_int(r, local + l->body_type) == ISEQ_TYPE_METHOD) {
 		u64 method_len = rprof_string(r, rprof_word(r, local + l->body_label)).len;
 		u64 at = code->names[RPROF_NAME_LABEL].len - method_len;

@@ -175,6 +175,23 @@ static u64 read_cme(struct rprof_reader *r, u64 ep)
 	return cme;
 }
 
+/* Whether an env's flags are those of a frame that runs bytecode. */
+static bool runs_bytecode(u64 flags)
+{
+	switch (flags & (VM_FRAME_MAGIC_MASK | VM_FRAME_FLAG_CFRAME)) {
+	case VM_FRAME_MAGIC_METHOD:
+	case VM_FRAME_MAGIC_BLOCK:
+	case VM_FRAME_MAGIC_CLASS:
+	case VM_FRAME_MAGIC_TOP:
+	case VM_FRAME_MAGIC_EVAL:
+	case VM_FRAME_MAGIC_RESCUE:
+	case VM_FRAME_MAGIC_DUMMY:
+		return true;
+	default:
+		return false;
+	}
+}
+
 /*
  * Only the innermost frame can be caught half pushed, with parts of an earlier call still in it,
  * and only its pc can be stale, because a JIT writes that just before it calls out.
@@ -189,7 +206,7 @@ static bool read_innermost(struct rprof_reader *r, u64 cfp, struct rprof_place *
 
 	place->iseq = rprof_word(r, cfp + l->cfp_iseq);
 	place->pc = place->iseq ? rprof_word(r, cfp + l->cfp_pc) : 0;
-	if (place->iseq ? flags & VM_FRAME_FLAG_CFRAME : magic != VM_FRAME_MAGIC_CFUNC)
+	if (place->iseq ? !runs_bytecode(flags) : magic != VM_FRAME_MAGIC_CFUNC)
 		return false;
 
 	place->cme = read_cme(r, ep);
@@ -205,12 +222,46 @@ static bool read_innermost(struct rprof_reader *r, u64 cfp, struct rprof_place *
 	return magic == VM_FRAME_MAGIC_METHOD || magic == VM_FRAME_MAGIC_BLOCK;
 }
 
+/*
+ * Ruby 2 makes a frame current before it writes a word of it, so for a few instructions the last
+ * call at that depth seems to be running again; see vm_push_frame(). Such a frame has run its
+ * "leave", which is also how bytecode ends, or has yet to begin. A C frame has no pc, but once it
+ * runs, its caller's sp points at its receiver or, if it was called from C, at its env.
+ */
+static bool is_left_over(struct rprof_reader *r, u64 cfp, const struct rprof_place *place)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 body, code, sp;
+
+	if (place->iseq) {
+		body = rprof_iseq_body(r, place->iseq);
+		code = rprof_word(r, body + l->body_encoded);
+		return place->pc == place->iseq + NO_PC || place->pc == code ||
+		       rprof_word(r, place->pc - 8) ==
+			       rprof_word(r,
+					  code + 8 * (rprof_int(r, body + l->body_words) - 1ULL));
+	}
+
+	sp = rprof_word(r, cfp + l->cfp_sizeof + l->cfp_sp);
+	return sp != rprof_word(r, cfp + l->cfp_ep) + ENV_ME_CREF &&
+	       rprof_word(r, sp) != rprof_word(r, cfp + l->cfp_self);
+}
+
 static u64 *walk_innermost(struct rprof_walker *w, u64 cfp, u64 *out)
 {
+	struct rprof_reader *r = &w->reader;
 	struct rprof_place place;
-	bool shown = read_innermost(&w->reader, cfp, &place);
-	u64 id = rprof_recover(&w->reader);
+	bool shown = read_innermost(r, cfp, &place);
+	u64 id;
 
+	/* There, a frame that cannot be read is one whose ep is still to come. */
+	if (w->interrupted && r->vm->habits & RPROF_HABIT_EARLY_FRAMES &&
+	    (!shown || is_left_over(r, cfp, &place) || r->failure)) {
+		rprof_recover(r);
+		return out;
+	}
+
+	id = rprof_recover(r);
 	if (!id && shown) {
 		id = rprof_seen_id(w->seen, w->stamp, place.pc, place.cme);
 		if (!id)

@@ -16,6 +16,7 @@ struct rprof_walker {
 	struct rprof_ring *ring; /* takes the records for new frames */
 	struct rprof_code *scratch; /* RPROF_MAX_CODE bytes */
 	u64 seed;
+	bool interrupted; /* the thread stopped at any instruction, and not in a call */
 
 	u64 stamp;
 	bool during_gc;

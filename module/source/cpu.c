@@ -95,6 +95,7 @@ static void cpu_disarm(struct rprof_source *source)
 
 const struct rprof_source_ops rprof_cpu_ops = {
 	.size = sizeof(struct cpu_source),
+	.interrupts = true,
 	.arm = cpu_arm,
 	.disarm = cpu_disarm,
 };

@@ -18,6 +18,7 @@ struct rprof_source {
 
 struct rprof_source_ops {
 	size_t size;
+	bool interrupts; /* it can fire at any instruction of a target */
 	/* Returns -EALREADY if the session has this very source. */
 	int (*arm)(struct rprof_source *source, struct genl_info *info);
 	void (*disarm)(struct rprof_source *source);
