@@ -29,7 +29,7 @@ static bool await_exit(struct session *session, int timeout_ms)
 }
 
 /* The command is never signalled. Ctrl-C reaches it from the terminal, as it would without us. */
-static int command_status(struct session *session)
+static void await_command(struct session *session)
 {
 	const char *name = session->config->command[0];
 	bool ended = await_exit(session, GRACE_MS);
@@ -40,7 +40,6 @@ static int command_status(struct session *session)
 	}
 	if (!ended)
 		say("%s goes on running, as pid %d", name, session->launch.pid);
-	return session->launch.status;
 }
 
 static int run(int argc, char **argv)
@@ -58,7 +57,9 @@ static int run(int argc, char **argv)
 	} else {
 		status = session_run(&session);
 		if (config.command)
-			status = command_status(&session) ?: status;
+			await_command(&session);
+		if (session.launch.status)
+			status = session.launch.status;
 	}
 	session_close(&session);
 	return status;

@@ -70,8 +70,9 @@ void control_unlisten(uint32_t session, int listener)
 
 int control_accept(int listener, enum control_request *request)
 {
-	const int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-	socklen_t len = sizeof(struct ucred);
+	struct sockaddr_un from;
+	socklen_t from_len = sizeof(from), len = sizeof(struct ucred);
+	const int client = accept4(listener, (struct sockaddr *)&from, &from_len, SOCK_CLOEXEC);
 	struct ucred peer;
 	char byte;
 

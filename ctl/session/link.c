@@ -68,13 +68,13 @@ static int exchange(struct link *link, const struct reply *replies, size_t count
 			return -errno;
 		for (message = (const struct nlmsghdr *)link->buffer; mnl_nlmsg_ok(message, len);
 		     message = mnl_nlmsg_next(message, &len)) {
-			if (message->nlmsg_seq != link->sequence)
+			if (message->nlmsg_seq != link->sequence) {
 				link->rang = true;
-			else if (message->nlmsg_type == NLMSG_ERROR ||
-				 message->nlmsg_type == NLMSG_DONE)
+				continue;
+			}
+			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
 				return *(const int *)mnl_nlmsg_get_payload(message);
-			else
-				deliver(message, replies, count);
+			deliver(message, replies, count);
 		}
 	}
 }

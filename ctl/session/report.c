@@ -30,7 +30,7 @@ static int exec_companion(const char *const *args)
 	return EXIT_FAILED;
 }
 
-static int run(const char *const *args, int in, int out)
+static int spawn_report(const char *const *args, int in, int out)
 {
 	pid_t child;
 
@@ -70,11 +70,11 @@ int report_run(const struct report *report, int fd)
 		args[count] = "--summary";
 
 	lseek(fd, 0, SEEK_SET);
-	return run(args, fd, report->summary ? STDERR_FILENO : STDOUT_FILENO);
+	return spawn_report(args, fd, report->summary ? STDERR_FILENO : STDOUT_FILENO);
 }
 
 int report_is_export(const char *path)
 {
-	return run((const char *const[]){ "rprof-report", "--is-export", path, NULL }, STDIN_FILENO,
-		   STDOUT_FILENO);
+	return spawn_report((const char *const[]){ "rprof-report", "--is-export", path, NULL },
+			    STDIN_FILENO, STDOUT_FILENO);
 }

@@ -4,23 +4,14 @@
 #include <stdlib.h>
 
 #include "core/thread.h"
-#include "core/walk.h"
 #include "ruby/memory.h"
 #include "ruby/threads.h"
 #include "session/collector.h"
 #include "session/snapshot.h"
-#include "session/stacks.h"
+#include "session/walker.h"
 
 /* The target is not paused, so a stack counts when two walks in a row agree. */
 #define MAX_WALKS 32
-
-/* Holds the names of the deepest stack, if they are of any ordinary length. */
-#define RING_SIZE (16 << 20)
-
-struct walk {
-	uint32_t count;
-	u64 frames[RPROF_MAX_FRAMES + 2];
-};
 
 struct snapshot {
 	struct capture_writer *writer;
@@ -30,41 +21,20 @@ struct snapshot {
 	struct pid_list tids;
 	long *inner_tids; /* the same, as the target's pid namespace numbers them */
 
-	struct rprof_walker walker;
-	struct rprof_ring ring;
+	struct rprof_reader reader;
+	struct walker *walker;
 	struct walk walks[2];
-	u64 code[RPROF_MAX_CODE / 8];
 };
 
 static struct rprof_reader *read_afresh(struct snapshot *s)
 {
-	s->walker.reader = memory_reader(s->memory, &s->ruby.vm);
-	return &s->walker.reader;
-}
-
-static void learn_names(struct snapshot *s)
-{
-	struct rprof_record *record = (struct rprof_record *)s->code;
-
-	while (rprof_ring_used(&s->ring)) {
-		rprof_ring_read(&s->ring, record, sizeof(*record));
-		rprof_ring_read(&s->ring, record + 1, record->size - sizeof(*record));
-		stacks_define(s->stacks, record);
-	}
+	s->reader = memory_reader(s->memory, &s->ruby.vm);
+	return &s->reader;
 }
 
 static void walk_once(struct snapshot *s, u64 thread, struct walk *walk)
 {
-	struct rprof_reader *r = read_afresh(s);
-
-	rprof_walk_begin(&s->walker, s->ruby.pid);
-	walk->count = rprof_walk(&s->walker, rprof_word(r, thread + r->vm->layout.thread_ec),
-				 walk->frames);
-	if (s->walker.ring_full) {
-		walk->frames[0] = RPROF_MARK_OVER_BUDGET;
-		walk->count = 1;
-	}
-	learn_names(s);
+	walker_run(s->walker, *read_afresh(s), s->ruby.pid, thread, walk);
 }
 
 static uint32_t common_outer(const struct walk *a, const struct walk *b)
@@ -140,7 +110,7 @@ static int take_threads(struct snapshot *s, struct error *err)
 	for (int i = 0; i < MAX_WALKS && !listed; i++) {
 		free(list.threads);
 		list = ruby_threads(read_afresh(s));
-		listed = !s->walker.reader.failure;
+		listed = !s->reader.failure;
 	}
 	for (size_t i = 0; listed && i < list.count; i++)
 		take_thread(s, list.threads[i]);
@@ -177,19 +147,12 @@ static int take_process(struct snapshot *s, pid_t pid, struct error *err)
 
 int snapshot_write(const struct pid_list *pids, int fd, struct error *err)
 {
-	struct snapshot snapshot = {}, *s = &snapshot;
-	void *seen = xzalloc(sizeof(struct rprof_seen) + __alignof__(struct rprof_seen));
+	struct snapshot *s = xzalloc(sizeof(*s));
 	int ret = 0;
 
 	s->writer = capture_writer_new(fd, 0);
 	s->stacks = stacks_new(s->writer);
-	s->ring = (struct rprof_ring){ .data = xzalloc(RING_SIZE), .size = RING_SIZE };
-	s->walker = (struct rprof_walker){
-		.seen = seen + -(uintptr_t)seen % __alignof__(struct rprof_seen),
-		.ring = &s->ring,
-		.scratch = (struct rprof_code *)s->code,
-		.seed = now_ns(),
-	};
+	s->walker = walker_new(s->stacks, false);
 
 	capture_event(s->writer, "snapshot", CAPTURE_UNIT_COUNT, 1);
 	for (size_t i = 0; i < pids->count && !ret; i++)
@@ -198,9 +161,9 @@ int snapshot_write(const struct pid_list *pids, int fd, struct error *err)
 	if (capture_flush(s->writer) && !ret)
 		ret = fail(err, "no memory to hold the snapshot; free some");
 
-	free(seen);
-	free(s->ring.data);
+	walker_free(s->walker);
 	stacks_free(s->stacks);
 	capture_writer_free(s->writer);
+	free(s);
 	return ret;
 }

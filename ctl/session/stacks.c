@@ -137,9 +137,10 @@ bool stacks_define(struct stacks *stacks, const struct rprof_record *record)
 static uint32_t write_frame(struct stacks *stacks, struct frame *frame, bool borrows)
 {
 	if (frame->written[borrows] == NOT_WRITTEN) {
-		const uint32_t function = capture_function(
-			stacks->writer, borrows ? CAPTURE_CFUNC : frame->kind, frame->code->label,
-			borrows ? (struct capture_text){} : frame->code->path);
+		static const struct capture_text no_path;
+		const uint32_t function =
+			capture_function(stacks->writer, borrows ? CAPTURE_CFUNC : frame->kind,
+					 frame->code->label, borrows ? no_path : frame->code->path);
 
 		frame->written[borrows] =
 			capture_frame(stacks->writer, function, borrows ? 0 : frame->line);

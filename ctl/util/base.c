@@ -21,6 +21,11 @@ void *xzalloc(size_t size)
 	return checked(calloc(1, size ? size : 1));
 }
 
+void *xzalloc_aligned(size_t size, size_t alignment)
+{
+	return memset(checked(aligned_alloc(alignment, size)), 0, size);
+}
+
 void *xreallocarray(void *array, size_t count, size_t size)
 {
 	return checked(reallocarray(array, count ? count : 1, size));

@@ -16,6 +16,7 @@
 
 /* These exit with a message when memory runs out. */
 void *xzalloc(size_t size);
+void *xzalloc_aligned(size_t size, size_t alignment);
 void *xreallocarray(void *array, size_t count, size_t size);
 char *xstrdup(const char *string);
 __printf(1, 2) char *xasprintf(const char *format, ...);
