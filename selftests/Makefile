@@ -13,7 +13,8 @@ jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
 demo_kernel := $(firstword $(RPROF_KERNELS))
 
-.PHONY: check check-matrix bench lint demo setup build tools other-version programs clean
+.PHONY: check check-matrix bench lint demo setup build tools other-version programs \
+	stepper clean
 .DELETE_ON_ERROR:
 
 check: setup
@@ -94,6 +95,9 @@ $(B)/asan/product.a: $(product_objects)
 $(B)/unit/%: unit/%.c $(B)/asan/product.a | $(kselftest)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) $(sanitize) -o $@ $< $(B)/asan/product.a $(libs)
+
+# What unit/stepping_test.rb drives.
+stepper: $(B)/unit/stepper tools ;
 
 $(B)/guest/%: guest/%.c | $(kselftest)
 	@mkdir -p $(@D)

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Values are read as people type them, and nothing else is guessed at. */
+#include <stdlib.h>
+
+#include "cmd/options.h"
+
+#include <kselftest_harness.h>
+
+TEST(durations_take_the_documented_units)
+{
+	static const struct {
+		const char *text;
+		uint64_t ms;
+	} cases[] = {
+		{ "30", 30000 },    { "30s", 30000 }, { "500ms", 500 }, { "2m", 120000 },
+		{ "1h", 3600000 },  { "1.5", 1500 },  { ".25s", 250 },	{ " 30 s\r", 30000 },
+		{ "2min", 120000 }, { "010", 10000 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		uint64_t ns = 0;
+
+		EXPECT_EQ(EXIT_DONE, parse_duration(cases[i].text, &ns));
+		EXPECT_EQ(cases[i].ms * NSEC_PER_MSEC, ns);
+	}
+}
+
+TEST(other_durations_are_wrong_usage)
+{
+	static const char *const cases[] = { "",      "0",     "-1",	  "s",	 "1,5",
+					     "1.2.3", "1e3",   "0x10",	  "inf", "nan",
+					     "1m30s", "5 s x", "9999999h" };
+	uint64_t ns;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		EXPECT_EQ(EXIT_USAGE, parse_duration(cases[i], &ns));
+}
+
+TEST(numbers_are_whole_and_in_range)
+{
+	static const char *const wrong[] = {
+		"",   "0",     "-1",   "10001",	     "99.5",
+		"1k", "1 000", "0x10", "4294967297", "18446744073709551617"
+	};
+	uint32_t value;
+
+	EXPECT_EQ(EXIT_DONE, parse_number("rate", " 010000\n", 10000, &value));
+	EXPECT_EQ(10000, value);
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		EXPECT_EQ(EXIT_USAGE, parse_number("rate", wrong[i], 10000, &value));
+}
+
+TEST(pids_come_as_from_pgrep_pidof_or_a_person)
+{
+	static const char *const wrong[] = { "", ",", "0", "-5", "12x", "puma", "4294967297" };
+	static struct pid_list pids;
+
+	EXPECT_EQ(EXIT_DONE, parse_pids("412,7, 9\n10\r\n412 ", &pids));
+	ASSERT_EQ(4, pids.count);
+	EXPECT_EQ(0, memcmp((pid_t[]){ 412, 7, 9, 10 }, pids.pids, 4 * sizeof(pid_t)));
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		EXPECT_EQ(EXIT_USAGE, parse_pids(wrong[i], &pids));
+}
+
+TEST(an_event_is_a_whole_name_with_the_argument_that_it_needs)
+{
+	static const char *const wrong[] = {
+		"",	  "cp",	     "cpus",	     "cpu:",	"cpu:1",
+		"uprobe", "uprobe:", "uprobe:libc:", "kprobe:", ":"
+	};
+	struct event event;
+	struct error err;
+
+	ASSERT_EQ(0, event_parse("uprobe:/a:b/lib.so:malloc", &event, &err));
+	EXPECT_STREQ("uprobe", event.type->name);
+	EXPECT_STREQ("/a:b/lib.so:malloc", event.argument);
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		EXPECT_EQ(-1, event_parse(wrong[i], &event, &err));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,65 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Whichever instruction a tick interrupts, the stack holds only calls that were made, on the lines
+# that made them. Emulation delivers interrupts between blocks of instructions alone, so this
+# single-steps real Rubies and runs the module's walker from outside.
+# make: stepper
+# cost: 25
+
+require_relative "../lib/harness"
+
+SOURCE = File.readlines("#{Paths::WORKLOADS}/stepped.rb")
+# Three turns of the workload's loop, or more.
+STEPS = 12_000
+SERIES = %w[2.6 2.7 3.2 3.3 3.4 4.0].freeze
+
+def callees(line) = SOURCE[line - 1][/# -> (.*)/, 1]&.split(" -> ") || []
+
+# Each distinct stack, outermost frame first, with its count.
+def step(ruby, *options)
+  command = ruby.command(*options, workload("stepped"))
+  execute! "#{Paths::BUILD}/unit/stepper", STEPS, "steps.data", *command
+  records("steps.data").map { |record| record["frames"].reverse }.tally
+end
+
+# Each Ruby frame, with the labels up to and including the next one.
+def calls(frames)
+  runs = frames.slice_before { |frame| frame["kind"] == "ruby" }.to_a
+  runs.zip(runs.drop(1)).map do |(outer, *rest), inner|
+    [outer, [*rest, inner&.first].compact.map { |frame| frame["label"] }]
+  end
+end
+
+def true_stack?(frames)
+  frames.dig(0, "label") == "<main>" &&
+    calls(frames).all? { |outer, made| callees(outer["line"]).first(made.size) == made }
+end
+
+def wrong(stacks) = stacks.reject { |frames, _| true_stack?(frames) }
+
+def assert_sees_every_call(stacks)
+  wanted = (1..SOURCE.size).flat_map { |line| callees(line) }.uniq - ["Process.kill"]
+  assert_equal [], wanted - stacks.keys.flatten.map { |frame| frame["label"] }, "never seen"
+end
+
+[Ruby.debian, *SERIES.map { |series| Ruby.conda(series) }].each do |ruby|
+  KTAP.test "every instruction of #{ruby} has a true stack" do
+    stacks = step(ruby)
+    assert_sees_every_call stacks
+    wrong = wrong(stacks).keys.map { |frames| frames.last(2).map { _1.values_at("label", "line") } }
+    # Ruby 2's one known window: a C call, just after another with as many arguments.
+    second = SOURCE.index { |line| line.include?("ONE.rassoc") } + 1
+    wrong.delete([["Stepped#other_c", second], ["Array#assoc", second]]) if ruby.before?("3.0")
+    assert_equal [], wrong
+  end
+end
+
+[%w[3.3 --yjit], %w[3.4 --yjit], %w[4.0 --yjit], %w[4.0 --zjit]].each do |series, jit|
+  KTAP.test "every instruction of #{series} has a true stack under #{jit}" do
+    stacks = step(Ruby.conda(series), jit)
+    assert stacks.keys.any? { |frames| frames.last["line"].zero? }, "no pc was stale: no JIT ran"
+    assert_equal({}, wrong(stacks))
+  end
+end
