@@ -6,10 +6,9 @@
 
 $stdout.sync = true
 
-# Doubling the heap makes every object move that can; the option changed its name in 3.2.
-def compact
-  room = RUBY_VERSION < "3.2" ? :double_heap : :expand_heap
-  GC.verify_compaction_references(room => true, toward: :empty)
+# With empty pages to move toward, every object moves that can.
+def compact(**options)
+  GC.verify_compaction_references(toward: :empty, **options)
 end
 
 DEPTH = 20
@@ -18,4 +17,5 @@ DEPTH.times do |n|
   inner = n + 1 < DEPTH ? "Moved#{n + 1}.new.run_#{n + 1}" : "puts 'ready'; loop { compact }"
   Object.class_eval("class Moved#{n}; def run_#{n}; #{inner}; end; end", "moved_#{n}.rb", n + 1)
 end
+compact((RUBY_VERSION < "3.2" ? :double_heap : :expand_heap) => true)
 Moved0.new.run_0

@@ -1,0 +1,100 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Every case is exact on each cell of the matrix: Ruby, build, host or container, and kernel.
+#
+# Alone, this runs the cells that `make check` covers on this kernel; fixtures/matrix runs all.
+# cost: 200
+
+require "etc"
+require_relative "../fixtures/targets"
+
+MATRIX = %w[2.7 3.1 3.2 3.3 3.4 4.0].product(%w[symbols stripped], %w[host container])
+                                    .map { |cell| cell.join("/") }.freeze
+BEYOND = %w[2.6/symbols/host 2.6/stripped/container 3.1/static/host 3.3/debian13/container].freeze
+
+# Every Ruby of the matrix meets each build, each place and each kernel once.
+COVERING = {
+  "6.1" => %w[2.7/symbols/host 3.1/stripped/container 3.2/stripped/host 3.3/symbols/container
+              3.4/stripped/host 4.0/symbols/container 3.1/static/host],
+  "6.12" => %w[2.7/stripped/container 3.1/symbols/host 3.2/symbols/container 3.3/debian13/container
+               3.4/symbols/container 4.0/stripped/host 2.6/symbols/host]
+}.freeze
+
+CASES = Dir["#{Paths::WORKLOADS}/cases/*.rb"].map { File.basename(_1, ".rb") } - ["probe"]
+# The first Ruby that has what a case needs.
+SINCE = { "gc_compact" => "2.7", "ractor" => "3.0", "mn_threads" => "3.3", "yjit" => "3.3" }.freeze
+
+# The rate and the spin give each stack ten samples, or five where one sample is 5,000 frames.
+SESSIONS = [{ cases: CASES - ["deep_stack"], rate: 500, spin: 0.02 },
+            { cases: ["deep_stack"], rate: 20, spin: 0.25 }].freeze
+
+# Mixed into every test.
+module Cells
+  def interpreter(version, build, place)
+    return Ruby.debian13 if build == "debian13"
+
+    ruby = case build
+           when "symbols" then Ruby.conda(version)
+           when "stripped" then Ruby.stripped(version)
+           when "static" then Ruby.static("dwarf")
+           end
+    place == "container" ? ruby.contained : ruby
+  end
+
+  # The probe's ids cannot be compared across a pid namespace, nor its tid under M:N scheduling.
+  def comparable_ids(ruby, name)
+    return [] if ruby.is_a?(Contained)
+
+    name == "mn_threads" ? %w[pid] : %w[pid tid]
+  end
+
+  # Runs a case, and returns the span of time that it took.
+  def run_case(launcher, name)
+    from = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+    launcher.puts "#{File.expand_path(name)}.truth\t#{workload("cases/#{name}")}"
+    ending = launcher.gets
+    raise KTAP::Failure, "#{name} failed: #{ending}\n#{launcher.finish.err}" if ending != "ok"
+
+    from..Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+  end
+
+  # One session for many cases, since each costs seconds under emulation. Returns the faults.
+  def record_cases(ruby, env, cases:, rate:, spin:)
+    launcher = launch_workload(ruby, "launcher", env: { "SPIN" => spin.to_s })
+    spans = {}
+    samples = profile("-p", ruby.pid_of(launcher), rate:, env:, only: "Probe.here") do
+      cases.each do |name|
+        spans[name] = run_case(launcher, name) unless ruby.before?(SINCE.fetch(name, "0"))
+      end
+    end
+    spans.filter_map do |name, span|
+      own = samples.select { |sample| span.cover?(sample["time_ns"]) }
+      Truth.load("#{name}.truth", "cases/#{name}", ruby)
+           .verify(own, ids: comparable_ids(ruby, name)) { |entry| !entry["idle"] }
+      nil
+    rescue KTAP::Failure => e
+      "#{name}: #{e.message}"
+    end
+  end
+end
+
+KTAP::Context.include(Cells)
+
+kernel = Etc.uname[:release][/\A\d+\.\d+/]
+cells = ENV["RPROF_MATRIX"] == "all" ? MATRIX + BEYOND : COVERING.fetch(kernel, COVERING["6.12"])
+
+cells.each do |cell|
+  KTAP.test("every case is exact on #{cell}", timeout: 600) do
+    need_module
+    ruby = interpreter(*cell.split("/"))
+    env = { "RPROF_CACHE_DIR" => File.expand_path("cache") }
+    # The static interpreter is there for its DWARF.
+    env["RPROF_OMIT_LAYOUTS"] = "all" if cell.include?("static")
+
+    faults = SESSIONS.flat_map { |session| record_cases(ruby, env, **session) }
+    assert faults.empty?, faults.join("\n")
+    assert_idle_threads_in_snapshot(ruby, env:)
+  end
+end
