@@ -11,9 +11,10 @@ module Probes
   EVERY_KIND = %w[-e cpu -e uprobe:rb_yield -e kprobe:__x64_sys_getppid].freeze
 
   # Which of :cpu, :kprobe and, in the process `pid`, :uprobe.
+  # The kernel lists a system call under whichever of its aliases comes first.
   def armed(pid)
     { cpu: File.read("/proc/timer_list").include?("[rprof]"),
-      kprobe: File.read("/sys/kernel/debug/kprobes/list").include?("__x64_sys_getppid"),
+      kprobe: File.read("/sys/kernel/debug/kprobes/list").include?("_sys_getppid"),
       uprobe: patched?(pid) }.select { |_, on| on }.keys
   end
 
