@@ -4,7 +4,7 @@
 # What `make demo` profiles by default: RDoc turns a Markdown page into HTML for a few seconds.
 require "rdoc"
 
-SECONDS = 5
+SECONDS = 10
 PAGE = <<~MARKDOWN * 3
   ## Opening hours
 
@@ -27,6 +27,8 @@ def cpu_time
   Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 end
 
+# The first page loads most of RDoc, which under emulation would use up the time.
+render(PAGE)
 stop = cpu_time + SECONDS
 pages = 0
 pages += 1 while render(PAGE) && cpu_time < stop
