@@ -197,8 +197,9 @@ static bool runs_bytecode(u64 flags)
  * and only its pc can be stale, because a JIT writes that just before it calls out.
  * Returns whether the frame is whole and shown.
  */
-static bool read_innermost(struct rprof_reader *r, u64 cfp, struct rprof_place *place)
+static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
 {
+	struct rprof_reader *r = &w->reader;
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 ep = rprof_word(r, cfp + l->cfp_ep);
 	u64 flags = rprof_word(r, ep);
@@ -212,7 +213,8 @@ static bool read_innermost(struct rprof_reader *r, u64 cfp, struct rprof_place *
 	place->cme = read_cme(r, ep);
 	if (!place->iseq)
 		return true;
-	if (magic == VM_FRAME_MAGIC_METHOD &&
+	/* During a GC no frame is half pushed, but a compaction updates these two in turn. */
+	if (magic == VM_FRAME_MAGIC_METHOD && !w->during_gc &&
 	    (!place->cme || rprof_method_iseq(r, place->cme) != place->iseq))
 		return false;
 	if (rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
@@ -251,7 +253,7 @@ static u64 *walk_innermost(struct rprof_walker *w, u64 cfp, u64 *out)
 {
 	struct rprof_reader *r = &w->reader;
 	struct rprof_place place;
-	bool shown = read_innermost(r, cfp, &place);
+	bool shown = read_innermost(w, cfp, &place);
 	u64 id;
 
 	/* There, a frame that cannot be read is one whose ep is still to come. */
