@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+require_relative "../fixtures/targets"
+require_relative "timed"
+
+# Measures in the counting guest, where one CPU does one instruction a nanosecond.
+module Machine
+  RATE = 1000
+
+  # One run of a workload's timed work. `samples` is set when it was sampled.
+  Run = Struct.new(:from, :to, :samples) do
+    def elapsed = to - from
+
+    # What the run took beyond `baseline`, and `deferred` with it, for each sample.
+    def cost(baseline, deferred = 0) = (elapsed - baseline.elapsed + deferred).fdiv(samples)
+
+    def delivered = samples * 1e9 / RATE / elapsed
+  end
+
+  def launch_bench(name, *args)
+    launch(*Ruby.debian.command("#{__dir__}/#{name}.rb", *args, gems: true)).tap(&:gets)
+  end
+
+  def timed(child, request = "")
+    child.puts(request)
+    Run.new(*child.gets.split.map(&:to_i))
+  end
+
+  # The instructions that the whole machine executes during the block. The clock also advances
+  # while nothing runs, as when `stop` waits for an RCU grace period.
+  def instructions
+    before = busy_clock
+    yield
+    busy_clock - before
+  end
+
+  # Runs the block in a session, and returns the instructions that stopping it took.
+  def session(*target)
+    id = start_session("-F", RATE, *target)
+    yield
+    instructions { rprofctl!("stop", id) }
+  end
+
+  # Gives each run its number of samples with a Ruby stack, from the last session's capture.
+  def count_samples(*runs)
+    times = []
+    IO.popen([Paths::RPROFCTL, "dump", "-f", "jsonl"], "rb") do |io|
+      io.each_line do |line|
+        times << line[/"time_ns":(\d+)/, 1].to_i if line.include?('"kind":"ruby"')
+      end
+    end
+    runs.each { |run| run.samples = times.count { |time| time.between?(run.from, run.to) } }
+  end
+
+  private
+
+  def busy_clock
+    timers = File.read("/proc/timer_list")
+    timers[/^now at (\d+)/, 1].to_i - timers.scan(/_sleeptime *: (\d+)/).flatten.sum(&:to_i)
+  end
+end

@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# usage: tables.rb TABLE...
+# Measures and prints the tables of `make bench`, inside the counting guest.
+
+require "etc"
+require_relative "machine"
+
+# One method a table.
+class Tables < KTAP::Context
+  include Machine
+
+  MAX_SAMPLE_COST = 14_000
+  MIN_DELIVERED = 0.98
+  MAX_STARTUP = 300_000_000
+  MAX_GROWTH = 0.10
+
+  def samples
+    heading "A sample at #{RATE} Hz, in instructions",
+            "work", "rprof", "of it at stop", "delivered", "stackprof", "goal"
+    [10, 100, 1000].each do |depth|
+      sample_row("#{commas(depth)} frames", launch_bench("frames", depth), goal: depth == 100)
+    end
+    sample_row("graphql", launch_bench("graphql"), goal: false)
+  end
+
+  def startup
+    heading "From the command to the first sample with a Ruby stack, in instructions",
+            "target", "layout", "instructions", "goal"
+    spinner = [*Ruby.debian.command("-e", "puts; $stdout.flush; loop {}")]
+    child = launch(*spinner).tap(&:gets)
+    startup_row("-p PID", "built-in", ["-p", child.pid])
+    startup_row("-a", "built-in", ["-a"])
+    child.kill
+    startup_row("-- COMMAND", "built-in", ["--", *spinner[0..-2], "1_000_000.times {}"])
+    dwarf_rows
+  end
+
+  def processes
+    heading "A sample at #{RATE} Hz with -a, under 100 frames, in instructions",
+            "busy processes", "first second", "steady state", "delivered", "growth", "goal"
+    few = pool_row(20) { [] }
+    pool_row(200) do |cost|
+      growth = (cost / few) - 1
+      [format("%+.1f%%", growth * 100),
+       verdict("within #{percent(MAX_GROWTH)}", growth.abs <= MAX_GROWTH)]
+    end
+  end
+
+  private
+
+  def sample_row(work, child, goal:)
+    timed(child)
+    baseline = timed(child)
+    idle_stop = Array.new(2) { session("-p", child.pid) { nil } }.last
+    run = nil
+    deferred = [session("-p", child.pid) { run = timed(child) } - idle_stop, 0].max
+    count_samples(run)
+    peer = timed(child, "stackprof #{RATE}")
+    child.finish
+
+    cost = run.cost(baseline, deferred)
+    met = cost <= MAX_SAMPLE_COST && run.delivered >= MIN_DELIVERED
+    row work, commas(cost), commas(deferred.fdiv(run.samples)), percent(run.delivered, 1),
+        commas(peer.cost(baseline)),
+        goal && verdict("#{commas(MAX_SAMPLE_COST)} and #{percent(MIN_DELIVERED)}", met)
+  end
+
+  # The target's own instructions are counted too, since it runs on the same CPU.
+  def first_sample(target, env)
+    from = Timed.now
+    rprofctl!("record", "-d", "200ms", *target, env:)
+    first = records.find { kinds(_1).include?("ruby") && _1["pid"] != Process.pid }
+    assert first, "no sample from: record #{target.join(' ')}"
+    first["time_ns"] - from
+  end
+
+  # The first run brings the files in from the host.
+  def startup_row(name, layout, target, env = {})
+    first_sample(target, env)
+    yield if block_given?
+    count = first_sample(target, env)
+    row name, layout, commas(count),
+        layout == "built-in" && verdict(commas(MAX_STARTUP), count <= MAX_STARTUP)
+  end
+
+  def dwarf_rows
+    child = launch(*Ruby.static("dwarf").command("-e", "puts; $stdout.flush; loop {}")).tap(&:gets)
+    env = { "RPROF_OMIT_LAYOUTS" => "all", "RPROF_CACHE_DIR" => File.expand_path("cache") }
+    startup_row("-p PID", "DWARF", ["-p", child.pid], env) { File.delete(*Dir["cache/*"]) }
+    startup_row("-p PID", "cached DWARF", ["-p", child.pid], env)
+  rescue KTAP::Skip => e
+    puts "DWARF is left out: #{e.message}"
+  end
+
+  # In the first run each process sends its names; the steady state is the run after it.
+  def pool_row(count)
+    child = launch_bench("pool", count)
+    timed(child)
+    baseline = timed(child)
+    runs = nil
+    session("-a") { runs = Array.new(2) { timed(child) } }
+    first, steady = count_samples(*runs)
+    child.kill
+
+    steady.cost(baseline).tap do |cost|
+      row count, commas(first.cost(baseline)), commas(cost), percent(steady.delivered, 1),
+          *yield(cost)
+    end
+  end
+
+  def heading(title, *columns)
+    @widths = columns.map { |column| [column.size, 12].max }
+    puts "", title
+    row(*columns)
+  end
+
+  def row(*cells)
+    first, *rest = cells.zip(@widths).map { |cell, width| [(cell || "").to_s, width] }
+    puts [first[0].ljust(first[1]), *rest.map { |text, width| text.rjust(width) }].join("  ").rstrip
+  end
+
+  def commas(number) = number.round.to_s.gsub(/(?<=\d)(?=(\d{3})+\z)/, ",")
+
+  def percent(share, digits = 0) = format("%.#{digits}f%%", share * 100)
+
+  def verdict(goal, met) = "#{goal}: #{met ? 'met' : 'MISSED'}"
+end
+
+$stdout.sync = true
+puts "Linux #{Etc.uname[:release]}, #{RUBY_DESCRIPTION}"
+ARGV.each do |table|
+  Dir.mktmpdir("rprof-bench") { |dir| Dir.chdir(dir) { Tables.new.run { public_send(table) } } }
+end
