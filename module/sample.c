@@ -86,12 +86,48 @@ static u32 native_stack(struct pt_regs *regs, u64 *addresses)
 	return nr + 1;
 }
 
-/* Fills in what follows the sample's header. Returns false if the ring had no room for a name. */
-static bool fill_stack(const struct rprof_source *source, struct rprof_cpu *cpu,
-		       const struct rprof_target *target, struct rprof_sample *sample,
-		       struct pt_regs *regs)
+/* Fills in what follows the sample's header. */
+static void fill_stack(struct rprof_walker *w, const struct rprof_target *target,
+		       struct rprof_sample *sample, bool native, struct pt_regs *regs)
 {
-	const struct rprof_session *session = source->session;
+	enum rprof_mark mark = RPROF_MARK_ATTACHING;
+	u64 *words = sample->words;
+	u64 ec = 0;
+
+	if (target->shared) {
+		w->reader.vm = &target->shared->vm;
+		sample->vm = target->shared->vm.id;
+		/* In the middle of an exit or an exec, the Ruby is already gone. */
+		if (current->mm == target->mm && rprof_walk_begin(w, target->cookie))
+			ec = rprof_find_ec(&w->reader, rprof_thread_pointer());
+		mark = rprof_recover(&w->reader);
+	}
+
+	if (ec)
+		sample->name_len = rprof_thread_name(&w->reader, ec, words);
+	if (!sample->name_len)
+		sample->name_len = task_name(words);
+	words += RPROF_WORDS(sample->name_len);
+
+	if (native)
+		sample->nr_native = native_stack(regs, words);
+	words += sample->nr_native;
+
+	if (ec)
+		sample->nr_frames = rprof_walk(w, ec, words);
+	else if (mark)
+		words[sample->nr_frames++] = mark;
+	words += sample->nr_frames;
+
+	sample->record.size = (u8 *)words - (u8 *)sample;
+}
+
+static enum rprof_outcome record(const struct rprof_source *source, struct rprof_cpu *cpu,
+				 const struct rprof_target *target, struct pt_regs *regs,
+				 bool may_postpone)
+{
+	struct rprof_sample *sample = (struct rprof_sample *)cpu->buffers->sample;
+	struct rprof_session *session = source->session;
 	struct rprof_walker walker = {
 		.reader.budget = READ_BUDGET,
 		.seen = &cpu->buffers->seen,
@@ -100,45 +136,6 @@ static bool fill_stack(const struct rprof_source *source, struct rprof_cpu *cpu,
 		.seed = session->seed,
 		.interrupted = source->ops->interrupts && regs && user_mode(regs),
 	};
-	enum rprof_mark mark = RPROF_MARK_ATTACHING;
-	u64 *words = sample->words;
-	u64 ec = 0;
-
-	if (target->shared) {
-		walker.reader.vm = &target->shared->vm;
-		sample->vm = target->shared->vm.id;
-		/* In the middle of an exit or an exec, the Ruby is already gone. */
-		if (current->mm == target->mm && rprof_walk_begin(&walker, target->cookie))
-			ec = rprof_find_ec(&walker.reader, rprof_thread_pointer());
-		mark = rprof_recover(&walker.reader);
-	}
-
-	if (ec)
-		sample->name_len = rprof_thread_name(&walker.reader, ec, words);
-	if (!sample->name_len)
-		sample->name_len = task_name(words);
-	words += RPROF_WORDS(sample->name_len);
-
-	if (session->native)
-		sample->nr_native = native_stack(regs, words);
-	words += sample->nr_native;
-
-	if (ec)
-		sample->nr_frames = rprof_walk(&walker, ec, words);
-	else if (mark)
-		words[sample->nr_frames++] = mark;
-	words += sample->nr_frames;
-
-	sample->record.size = (u8 *)words - (u8 *)sample;
-	return !walker.ring_full;
-}
-
-static void record(const struct rprof_source *source, struct rprof_cpu *cpu,
-		   const struct rprof_target *target, struct pt_regs *regs)
-{
-	struct rprof_sample *sample = (struct rprof_sample *)cpu->buffers->sample;
-	struct rprof_session *session = source->session;
-	bool whole;
 
 	*sample = (struct rprof_sample){
 		.record.type = RPROF_RECORD_SAMPLE,
@@ -150,17 +147,22 @@ static void record(const struct rprof_source *source, struct rprof_cpu *cpu,
 	};
 
 	pagefault_disable();
-	whole = fill_stack(source, cpu, target, sample, regs);
+	fill_stack(&walker, target, sample, session->native, regs);
 	pagefault_enable();
+	if (may_postpone && walker.reader.faulted)
+		return RPROF_POSTPONED;
 
-	if (!whole || !rprof_ring_write(&cpu->ring, sample, sample->record.size))
+	if (walker.ring_full || !rprof_ring_write(&cpu->ring, sample, sample->record.size))
 		this_cpu_inc(session->cpus->losses[source->event].ring_full);
 	if (rprof_ring_used(&cpu->ring) >= DOORBELL_LEVEL)
 		rprof_session_ring(session);
+	return RPROF_TAKEN;
 }
 
-bool rprof_sample(const struct rprof_source *source, struct pt_regs *regs)
+enum rprof_outcome rprof_sample(const struct rprof_source *source, struct pt_regs *regs,
+				bool may_postpone)
 {
+	enum rprof_outcome outcome = RPROF_TAKEN;
 	struct rprof_session *session = source->session;
 	const struct rprof_target *target;
 	struct rprof_cpu *cpu;
@@ -170,7 +172,7 @@ bool rprof_sample(const struct rprof_source *source, struct pt_regs *regs)
 	target = rprof_target_of(&session->targets, current);
 	if (!target || target->state == RPROF_TARGET_IGNORED) {
 		rcu_read_unlock();
-		return false;
+		return RPROF_NO_TARGET;
 	}
 
 	/* With interrupts off a tick waits its turn, and only a kprobe can nest. */
@@ -181,11 +183,11 @@ bool rprof_sample(const struct rprof_source *source, struct pt_regs *regs)
 	} else {
 		cpu->busy = true;
 		barrier();
-		record(source, cpu, target, regs);
+		outcome = record(source, cpu, target, regs, may_postpone);
 		barrier();
 		cpu->busy = false;
 	}
 	local_irq_restore(flags);
 	rcu_read_unlock();
-	return true;
+	return outcome;
 }

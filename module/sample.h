@@ -32,10 +32,18 @@ struct rprof_cpu __percpu *rprof_cpus_alloc(void);
 void rprof_cpus_free(struct rprof_cpu __percpu *cpus);
 void rprof_cpus_count(struct rprof_cpu __percpu *cpus, struct rprof_counters *counters);
 
+enum rprof_outcome {
+	RPROF_NO_TARGET,
+	RPROF_TAKEN, /* recorded, or counted as lost */
+	RPROF_POSTPONED,
+};
+
 /*
- * Records the current task's stack for @source, if the task is a target, and returns whether it
- * is. Never sleeps, allocates or takes a lock. @regs are those of the interrupted code.
+ * Records the current task's stack for @source, if the task is a target. Never sleeps, allocates
+ * or takes a lock. @regs are those of the interrupted code. With @may_postpone, a stack that met a
+ * missing page is not recorded, and the caller tries again.
  */
-bool rprof_sample(const struct rprof_source *source, struct pt_regs *regs);
+enum rprof_outcome rprof_sample(const struct rprof_source *source, struct pt_regs *regs,
+				bool may_postpone);
 
 #endif

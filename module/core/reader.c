@@ -19,8 +19,10 @@ static bool charge(struct rprof_reader *r, u32 reads)
 
 void rprof_fail_read(struct rprof_reader *r, enum rprof_mark why)
 {
-	if (why == RPROF_MARK_UNREADABLE)
+	if (why == RPROF_MARK_UNREADABLE) {
 		r->budget -= min_t(u32, r->budget, FAULT_COST);
+		r->faulted = true;
+	}
 	rprof_fail(r, why);
 }
 

@@ -19,6 +19,7 @@ struct rprof_reader {
 	const struct rprof_vm *vm;
 	u32 budget; /* reads left; this bounds every loop that reads */
 	enum rprof_mark failure;
+	bool faulted; /* some read has met a page that is not there */
 };
 
 /* Bytes in the target. */

@@ -12,9 +12,18 @@
 #include "session.h"
 #include "source/source.h"
 
+/*
+ * While the kernel copies a page on write, as it does all the time in a forked worker, the page is
+ * unmapped for a moment. A tick that lands there waits this long; the Ruby stack stays as it is.
+ */
+#define POSTPONE_NS (20 * NSEC_PER_USEC)
+#define MAX_POSTPONEMENTS 3
+
 struct tick_timer {
 	struct hrtimer timer;
 	const struct cpu_source *owner;
+	ktime_t due;
+	unsigned int postponements;
 };
 
 struct cpu_source {
@@ -28,21 +37,34 @@ static int hotplug_state __ro_after_init;
 
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
-	const struct cpu_source *cpu = container_of(timer, struct tick_timer, timer)->owner;
-	const struct rprof_source *source = &cpu->source;
-	ktime_t start = ktime_get(), end;
-	u64 periods;
+	struct tick_timer *self = container_of(timer, struct tick_timer, timer);
+	const struct rprof_source *source = &self->owner->source;
+	struct pt_regs *regs = get_irq_regs();
+	ktime_t resume = ktime_get();
+	enum rprof_outcome outcome;
+	u64 missed;
 
-	if (!rprof_sample(source, get_irq_regs())) {
-		hrtimer_forward(timer, start, cpu->period);
+	if (!self->postponements)
+		self->due = hrtimer_get_expires(timer);
+	outcome = rprof_sample(source, regs,
+			       regs && !user_mode(regs) && self->postponements < MAX_POSTPONEMENTS);
+
+	/* However deep the stack and high the rate, the target gets as long as its sample took. */
+	if (outcome != RPROF_NO_TARGET)
+		resume += 2 * (ktime_get() - resume);
+
+	if (outcome == RPROF_POSTPONED) {
+		hrtimer_set_expires(timer, resume + (POSTPONE_NS << self->postponements++));
 		return HRTIMER_RESTART;
 	}
 
-	/* However deep the stack and high the rate, the target gets as long as its sample took. */
-	end = ktime_get();
-	periods = hrtimer_forward(timer, end + (end - start), cpu->period);
-	if (periods > 1)
-		this_cpu_add(source->session->cpus->losses[source->event].missed, periods - 1);
+	hrtimer_set_expires(timer, self->due);
+	missed = hrtimer_forward(timer, resume, self->owner->period) - 1;
+	if (outcome == RPROF_NO_TARGET)
+		missed = !!self->postponements;
+	if (missed)
+		this_cpu_add(source->session->cpus->losses[source->event].missed, missed);
+	self->postponements = 0;
 	return HRTIMER_RESTART;
 }
 
@@ -53,6 +75,7 @@ static int start_timer(unsigned int nr, struct hlist_node *node)
 	struct tick_timer *timer = per_cpu_ptr(cpu->timers, nr);
 
 	timer->owner = cpu;
+	timer->postponements = 0;
 	hrtimer_init(&timer->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	timer->timer.function = tick;
 	hrtimer_start(&timer->timer, cpu->period, HRTIMER_MODE_REL_PINNED_HARD);

@@ -15,7 +15,8 @@ static int kprobe_hit(struct kprobe *probe, struct pt_regs *regs)
 {
 	/* What an interrupt calls is no call by the task that it interrupted. */
 	if (rprof_kprobe_in_task())
-		rprof_sample(&container_of(probe, struct kprobe_source, probe)->source, regs);
+		rprof_sample(&container_of(probe, struct kprobe_source, probe)->source, regs,
+			     false);
 	return 0;
 }
 
