@@ -61,6 +61,9 @@
 /* An operator's ID is its serial. They all lie below this, and all other IDs far above. */
 #define ID_OPERATOR_LIMIT 256
 
+/* ccan/list/list.h: a node is its next, then this. */
+#define LIST_NODE_PREV 8
+
 /* st.c: struct st_table_entry. */
 #define ST_ENTRY_SIZEOF 24
 #define ST_ENTRY_KEY 8

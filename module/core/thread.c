@@ -45,11 +45,21 @@ static u64 search_threads(struct rprof_reader *r, u64 thread_pointer)
 	return 0;
 }
 
+/* An exiting Ruby empties this list, then frees its heap under frames that it never pops. */
+static bool vm_is_alive(struct rprof_reader *r)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 head = r->vm->vm + (l->vm_ractors != RPROF_ABSENT ? l->vm_ractors : l->vm_threads);
+	u64 first = rprof_word(r, head);
+
+	return first && first != head && rprof_word(r, first + LIST_NODE_PREV) == head;
+}
+
 u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
 {
 	u64 ec, thread;
 
-	if (!thread_pointer)
+	if (!thread_pointer || !vm_is_alive(r))
 		return 0;
 	ec = last_ec(r, thread_pointer);
 	if (!ec)

@@ -217,7 +217,7 @@ static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *
 	if (magic == VM_FRAME_MAGIC_METHOD && !w->during_gc &&
 	    (!place->cme || rprof_method_iseq(r, place->cme) != place->iseq))
 		return false;
-	if (rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
+	if (place->pc && rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
 		return true;
 
 	place->pc = place->iseq + NO_PC;

@@ -1,0 +1,23 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# From a VM's start to its teardown, no frame is unknown for a reason that is rprof's own.
+# kernels: 6.1
+# cost: 30
+
+require_relative "../lib/harness"
+
+# One tick may meet a page that another thread is copying on write.
+MAX_UNKNOWN = 2
+
+[Ruby.debian, *%w[2.7 3.3 3.4 4.0].map { |series| Ruby.conda(series) }].each do |ruby|
+  KTAP.test "loading, forking and exiting leave no unknown frame on #{ruby}" do
+    need_module
+    rprofctl!("record", "-F", Workloads::RATE, "--", *ruby.command(workload("lifetime")))
+    stacks = rprofctl!("dump", "-f", "folded").out.lines.grep_v(/\(unknown: attaching\)/)
+    assert stacks.grep(/Kernel#load \d+$/).any?, "no sample while a file was compiled"
+    unknown = stacks.grep(/\(unknown/)
+    assert unknown.sum { |line| Integer(line[/\d+$/]) } <= MAX_UNKNOWN, unknown.join
+  end
+end
