@@ -10,9 +10,6 @@
 #include "core/line.h"
 #include "core/owner.h"
 
-/* The cache's keys for code: an iseq's address, which is no pc, or this one for a C method. */
-#define CFUNC_CODE_KEY 1
-
 static bool has_cme(const struct rprof_place *place)
 {
 	return place->cme > RPROF_CME_UNKNOWN;
@@ -237,7 +234,7 @@ static bool refresh_frame(struct rprof_walker *w, const struct rprof_place *plac
 			  struct rprof_memo *memo)
 {
 	struct rprof_frame frame = { .record = { sizeof(frame), RPROF_RECORD_FRAME } };
-	u64 key = place->iseq ? place->iseq : CFUNC_CODE_KEY;
+	u64 key = place->iseq | RPROF_SEEN_CODE;
 	struct rprof_memo code = rprof_seen_get(w->seen, w->stamp, key, place->cme);
 	struct rprof_reader *r = &w->reader;
 	u64 sent = memo->id;

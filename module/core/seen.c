@@ -2,6 +2,13 @@
 /* A fixed cache from a target's addresses to the ids that were sent for them. */
 #include "core/seen.h"
 
+static u32 find_set(u64 stamp, u64 address, u64 cme)
+{
+	u32 set = rprof_seen_set(stamp, address, cme);
+
+	return address & RPROF_SEEN_CODE ? RPROF_FRAME_SETS + set % RPROF_CODE_SETS : set;
+}
+
 static int find_way(const struct rprof_seen_entry *set, u64 stamp, u64 address, u64 cme)
 {
 	int way;
@@ -15,7 +22,7 @@ static int find_way(const struct rprof_seen_entry *set, u64 stamp, u64 address, 
 
 struct rprof_memo rprof_seen_get(const struct rprof_seen *seen, u64 stamp, u64 address, u64 cme)
 {
-	u32 set = rprof_seen_set(stamp, address, cme);
+	u32 set = find_set(stamp, address, cme);
 	int way = find_way(seen->sets[set], stamp, address, cme);
 	const struct rprof_seen_entry *entry;
 
@@ -34,11 +41,16 @@ struct rprof_memo rprof_seen_get(const struct rprof_seen *seen, u64 stamp, u64 a
 void rprof_seen_put(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme,
 		    struct rprof_memo memo)
 {
-	u32 set = rprof_seen_set(stamp, address, cme);
+	u32 set = find_set(stamp, address, cme);
 	int way = find_way(seen->sets[set], stamp, address, cme);
 
-	/* The older of the two makes room. */
-	if (way < 0) {
+	/*
+	 * The older of the two makes room, unless the newer is as fresh as can be. A walk meets its
+	 * keys in a cycle, and three that took turns would each be gone when next needed.
+	 */
+	if (way < 0 && seen->sets[set][0].stamp == stamp) {
+		way = 1;
+	} else if (way < 0) {
 		seen->sets[set][1] = seen->sets[set][0];
 		seen->proofs[set][1] = seen->proofs[set][0];
 		way = 0;

@@ -10,10 +10,18 @@
 
 #include "core/port.h"
 
-/* 16,384 entries hold the busy frames of a large application, in half a megabyte. */
+/*
+ * 16,384 entries hold the busy frames of a large application, in half a megabyte. Code is looked up
+ * only for a new frame, so it has fewer sets, and its own, in which it cannot displace a frame.
+ */
 #define RPROF_SEEN_BITS 13
-#define RPROF_SEEN_SETS (1 << RPROF_SEEN_BITS)
+#define RPROF_FRAME_SETS (1 << RPROF_SEEN_BITS)
+#define RPROF_CODE_SETS (RPROF_FRAME_SETS / 4)
+#define RPROF_SEEN_SETS (RPROF_FRAME_SETS + RPROF_CODE_SETS)
 #define RPROF_SEEN_WAYS 2
+
+/* In an entry's address: it is for an iseq or, alone, for a C method, and not for a pc. */
+#define RPROF_SEEN_CODE 1
 
 /* In an entry's stamp: its owner has no name yet, and may get one at any time. */
 #define RPROF_STAMP_ANONYMOUS 1ULL
@@ -45,7 +53,7 @@ static __always_inline u32 rprof_seen_set(u64 stamp, u64 address, u64 cme)
 	       (64 - RPROF_SEEN_BITS);
 }
 
-/* The id of an entry that needs no second look, or 0. */
+/* The id of a frame that needs no second look, or 0. */
 static __always_inline u64 rprof_seen_id(const struct rprof_seen *seen, u64 stamp, u64 address,
 					 u64 cme)
 {
