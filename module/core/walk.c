@@ -13,6 +13,10 @@
 /* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
 #define NO_PC 2
 
+/* When the budget is spent, this many of the outermost frames get a little more. */
+#define OUTER_FRAMES 64
+#define OUTER_BUDGET (128 * OUTER_FRAMES)
+
 /* The offsets that each frame needs, copied to where the compiler knows that nothing writes. */
 struct cfp_layout {
 	u64 size, pc, iseq, ep;
@@ -141,23 +145,54 @@ static u64 *walk_cached(struct rprof_walker *w, u64 *cfp, u64 end, u64 *out,
 	return out;
 }
 
-static u64 *walk_range(struct rprof_walker *w, u64 cfp, u64 end, u64 *out)
+/* Leaves *@cfp short of @end if the budget or the ring gave out. */
+static u64 *walk_range(struct rprof_walker *w, u64 *cfp, u64 end, u64 *out)
 {
 	struct rprof_reader *r = &w->reader;
 	struct rprof_place place;
+	u64 id;
 
-	while (!w->ring_full) {
-		out = walk_cached(w, &cfp, end, out, &place);
-		if (cfp >= end)
+	while (r->budget && !w->ring_full) {
+		out = walk_cached(w, cfp, end, out, &place);
+		if (*cfp >= end)
 			break;
-		*out++ = r->failure ? rprof_recover(r) : rprof_describe(w, &place);
-		if (out[-1] == RPROF_MARK_OVER_BUDGET || !r->budget) {
-			/* One mark stands for this frame and all the rest. */
-			out[-1] = RPROF_MARK_OVER_BUDGET;
+		id = r->failure ? rprof_recover(r) : rprof_describe(w, &place);
+		if (id == RPROF_MARK_OVER_BUDGET)
 			break;
-		}
-		cfp += r->vm->layout.cfp_sizeof;
+		*out++ = id;
+		*cfp += r->vm->layout.cfp_sizeof;
 	}
+	return out;
+}
+
+/* Walks all from @cfp on or, if that is too deep or too much work, both ends and a mark between. */
+static u64 *walk_outer(struct rprof_walker *w, u64 cfp, u64 end, u64 *out)
+{
+	const u64 size = w->reader.vm->layout.cfp_sizeof;
+	const u64 half = (RPROF_MAX_FRAMES / 2 - 1) * size;
+	u64 stop = end;
+
+	if (end - cfp >= RPROF_MAX_FRAMES * size) {
+		stop = cfp + half;
+		out = walk_range(w, &cfp, stop, out);
+		if (cfp >= stop) {
+			*out++ = RPROF_MARK_OMITTED;
+			cfp = end - half;
+			stop = end;
+		}
+	}
+	if (stop == end)
+		out = walk_range(w, &cfp, end, out);
+	if (cfp >= end || w->ring_full)
+		return out;
+
+	/* The mark stands for at least the frame that was not finished. */
+	*out++ = RPROF_MARK_OVER_BUDGET;
+	cfp = end - min_t(u64, end - cfp - size, OUTER_FRAMES * size);
+	w->reader.budget = OUTER_BUDGET;
+	out = walk_range(w, &cfp, end, out);
+	if (cfp < end)
+		*out++ = RPROF_MARK_OVER_BUDGET;
 	return out;
 }
 
@@ -318,12 +353,5 @@ u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
 	end -= size;
 
 	out = walk_innermost(w, cfp, out);
-	if ((end - cfp) / size > RPROF_MAX_FRAMES) {
-		out = walk_range(w, cfp + size, cfp + RPROF_MAX_FRAMES / 2 * size, out);
-		*out++ = RPROF_MARK_OMITTED;
-		out = walk_range(w, end - (RPROF_MAX_FRAMES / 2 - 1) * size, end, out);
-	} else {
-		out = walk_range(w, cfp + size, end, out);
-	}
-	return out - frames;
+	return walk_outer(w, cfp + size, end, out) - frames;
 }

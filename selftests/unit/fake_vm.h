@@ -7,7 +7,7 @@
 #include "ruby/layout.h"
 
 #define FAKE_BASE 0x10000
-#define FAKE_WORDS (1 << 19)
+#define FAKE_WORDS (1 << 21)
 #define FAKE_STACK_WORDS (1 << 18)
 #define FAKE_BODY_WORDS 40
 

@@ -11,8 +11,8 @@
 #include <kselftest_harness.h>
 
 #define BUDGET 262144
-#define RING_SIZE (1 << 16)
-#define MAX_NAMES 4096
+#define RING_SIZE (1 << 20)
+#define MAX_NAMES 256
 
 struct name {
 	u64 id;
@@ -37,7 +37,7 @@ static const char *name_of(u64 id)
 		[RPROF_MARK_OVER_BUDGET] = "over budget",
 	};
 
-	for (u32 i = 0; i < nr_names && i < MAX_NAMES; i++)
+	for (u32 i = 0; i < nr_names; i++)
 		if (names[i].id == id)
 			return names[i].text;
 	return id < RPROF_NR_MARKS && marks[id] ? marks[id] : "never sent";
@@ -56,6 +56,8 @@ static void read_ring(void)
 		if (code->record.size > sizeof(scratch) || code->record.size % 8)
 			abort();
 		rprof_ring_read(&ring, scratch + 1, code->record.size - 8);
+		if (nr_names == MAX_NAMES)
+			continue;
 		name.id = code->id;
 		if (code->record.type == RPROF_RECORD_FRAME)
 			snprintf(name.text, sizeof(name.text), "%.50s:%d", name_of(frame->code),
@@ -65,7 +67,7 @@ static void read_ring(void)
 				 code->flags & RPROF_CODE_OWNER_UNKNOWN ? "?" : "", code->names[1].len,
 				 (const char *)(code->words + RPROF_WORDS(code->names[0].len)),
 				 code->names[0].len, (const char *)code->words);
-		names[nr_names++ % MAX_NAMES] = name;
+		names[nr_names++] = name;
 	}
 }
 
@@ -267,6 +269,36 @@ TEST_F(vm, a_deep_stack_of_cyclic_envs_ends_within_the_budget)
 	walk();
 	EXPECT_LT(f.reads, MAX_READS);
 	EXPECT_STREQ("over budget", name_of(frames[depth - 1]));
+}
+
+static u32 count_marks(void)
+{
+	u32 marks = 0;
+
+	for (u32 i = 0; i < depth; i++)
+		marks += frames[i] < RPROF_NR_MARKS;
+	return marks;
+}
+
+TEST_F(vm, ten_thousand_different_methods_keep_both_ends_and_are_soon_whole)
+{
+	u64 outermost;
+
+	walk();
+	outermost = frames[depth - 1];
+	for (int i = 3; i < 10000; i++)
+		fake_call(&f, self->cart, "generated", i);
+
+	walk();
+	EXPECT_EQ(1, count_marks());
+	EXPECT_EQ(outermost, frames[depth - 1]);
+	for (int i = 0; i < 8; i++)
+		walk();
+	for (int i = 0; i < 8; i++) {
+		walk();
+		EXPECT_EQ(10000, depth);
+		EXPECT_EQ(0, count_marks());
+	}
 }
 
 TEST_F(vm, no_damage_makes_a_walk_long_or_a_record_malformed)
