@@ -40,8 +40,8 @@ static bool note_symbol(const char *name, const GElf_Sym *symbol, void *data)
 {
 	struct binary *binary = data;
 
-	/* The exported symbols come first, and are all that is needed. */
-	if (GELF_ST_TYPE(symbol->st_info) == STT_FILE)
+	/* The full table starts with a file's name, and matters only if nothing is exported. */
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FILE && binary->symbols[SYMBOL_ERRINFO])
 		return true;
 	for (int i = 0; i < NR_BINARY_SYMBOLS; i++)
 		if (symbol->st_shndx != SHN_UNDEF && !strcmp(name, binary_symbol_names[i]))

@@ -152,7 +152,9 @@ bool elf_file_symbol(const struct elf_file *file, const char *name, GElf_Sym *sy
 
 bool elf_file_links(const struct elf_file *file, const char *name)
 {
-	return visit_table(file, SHT_DYNSYM, match_symbol, &(struct search){ name, NULL });
+	const uint32_t table = elf_file_dynamic(file, DT_NEEDED, "") ? SHT_DYNSYM : SHT_SYMTAB;
+
+	return visit_table(file, table, match_symbol, &(struct search){ name, NULL });
 }
 
 const char *elf_file_dynamic(const struct elf_file *file, int64_t tag, const char *prefix)

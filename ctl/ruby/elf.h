@@ -36,7 +36,7 @@ bool elf_file_symbols(const struct elf_file *file,
 /* Finds a symbol that the file defines. */
 bool elf_file_symbol(const struct elf_file *file, const char *name, GElf_Sym *symbol);
 
-/* Whether the dynamic symbols define or import @name. */
+/* Whether a program defines or imports @name for dynamic linking or, if it is static, at all. */
 bool elf_file_links(const struct elf_file *file, const char *name);
 
 /* The first string with this @tag in the dynamic section that starts with @prefix, or NULL. */

@@ -30,10 +30,7 @@ struct trace {
 	uint64_t tls_offset;
 };
 
-/*
- * Runs the function at @address of @file, loaded at @bias, with an argument of 0. Conditional
- * jumps, which in these functions test for a VM that is not there, are not taken.
- */
+/* Runs the function at @address of @file, loaded at @bias, with an argument of 0. */
 bool emulate(const struct elf_file *file, uint64_t bias, uint64_t address,
 	     struct rprof_memory *memory, struct trace *trace);
 

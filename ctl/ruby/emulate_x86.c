@@ -4,7 +4,7 @@
 
 #include "ruby/emulate.h"
 
-#define MAX_STEPS 64
+#define MAX_STEPS 256
 #define MAX_INSN_BYTES 15
 
 /* Addresses that no process can have, to stand for what only a real thread has. */
@@ -12,7 +12,7 @@
 #define FAKE_THREAD_POINTER 0x5200000000000000ULL
 #define FAKE_TLS_BLOCK 0x5300000000000000ULL
 #define FAKE_RETURN 0x5400000000000000ULL
-#define STACK_WORDS 64
+#define STACK_BYTES 1024
 #define MAX_TLS_BYTES (1 << 24)
 
 enum {
@@ -46,9 +46,10 @@ struct machine {
 	struct rprof_memory *memory;
 	struct trace *trace;
 	uint64_t registers[NR_REGISTERS];
-	uint64_t stack[STACK_WORDS];
+	uint8_t stack[STACK_BYTES];
 	uint64_t ip; /* of the next instruction */
 	uint64_t nowhere;
+	bool zero; /* the one flag that these functions test */
 	bool failed;
 };
 
@@ -62,12 +63,18 @@ static uint64_t *find_register(struct machine *m, x86_reg name)
 	return &m->nowhere;
 }
 
-static uint64_t *stack_word(struct machine *m, uint64_t address)
+static bool on_stack(uint64_t address, int bytes)
 {
-	if (address - FAKE_STACK < sizeof(m->stack))
-		return &m->stack[(address - FAKE_STACK) / 8];
-	m->failed = true;
-	return &m->nowhere;
+	return bytes <= 8 && address - FAKE_STACK <= (uint64_t)(STACK_BYTES - bytes);
+}
+
+/* Only the stack is ever written, and that is ours. */
+static void store(struct machine *m, uint64_t address, int bytes, uint64_t value)
+{
+	if (on_stack(address, bytes))
+		memcpy(m->stack + (address - FAKE_STACK), &value, bytes);
+	else
+		m->failed = true;
 }
 
 static uint64_t truncated(uint64_t value, int bytes)
@@ -94,7 +101,9 @@ static uint64_t peek(struct machine *m, uint64_t address, int bytes)
 {
 	uint64_t value = 0;
 
-	if (bytes > 8 || !rprof_copy(m->memory, &value, address, bytes))
+	if (on_stack(address, bytes))
+		memcpy(&value, m->stack + (address - FAKE_STACK), bytes);
+	else if (bytes > 8 || !rprof_copy(m->memory, &value, address, bytes))
 		m->failed = true;
 	return value;
 }
@@ -103,8 +112,8 @@ static uint64_t load(struct machine *m, uint64_t address, int bytes)
 {
 	struct trace *trace = m->trace;
 
-	if (address - FAKE_STACK < sizeof(m->stack))
-		return truncated(*stack_word(m, address), bytes);
+	if (on_stack(address, bytes))
+		return peek(m, address, bytes);
 	/* The thread's control block starts with its own address; the rest is of no interest. */
 	if (address - FAKE_THREAD_POINTER < MAX_TLS_BYTES)
 		return FAKE_THREAD_POINTER;
@@ -139,19 +148,19 @@ static void set(struct machine *m, const cs_x86_op *op, uint64_t value)
 	if (op->type == X86_OP_REG)
 		*find_register(m, op->reg) = truncated(value, op->size);
 	else
-		*stack_word(m, address_of(m, &op->mem)) = truncated(value, op->size);
+		store(m, address_of(m, &op->mem), op->size, value);
 }
 
 static void push(struct machine *m, uint64_t value)
 {
 	m->registers[RSP] -= 8;
-	*stack_word(m, m->registers[RSP]) = value;
+	store(m, m->registers[RSP], 8, value);
 }
 
 static uint64_t pop(struct machine *m)
 {
 	m->registers[RSP] += 8;
-	return *stack_word(m, m->registers[RSP] - 8);
+	return peek(m, m->registers[RSP] - 8, 8);
 }
 
 static void call(struct machine *m, const cs_x86_op *op)
@@ -182,8 +191,10 @@ static uint64_t compute(struct machine *m, unsigned int operation, uint64_t a, u
 	case X86_INS_ADD:
 		return a + b;
 	case X86_INS_SUB:
+	case X86_INS_CMP:
 		return a - b;
 	case X86_INS_AND:
+	case X86_INS_TEST:
 		return a & b;
 	case X86_INS_XOR:
 		return a ^ b;
@@ -198,6 +209,22 @@ static uint64_t compute(struct machine *m, unsigned int operation, uint64_t a, u
 	}
 }
 
+static void arithmetic(struct machine *m, const cs_insn *insn)
+{
+	const cs_x86_op *op = insn->detail->x86.operands;
+	uint64_t value;
+
+	if (insn->detail->x86.op_count != 2) {
+		m->failed = true;
+		return;
+	}
+	value = get(m, &op[0]);
+	value = compute(m, insn->id, value, get(m, &op[1]));
+	m->zero = !truncated(value, op[0].size);
+	if (insn->id != X86_INS_CMP && insn->id != X86_INS_TEST)
+		set(m, &op[0], value);
+}
+
 static void execute(struct machine *m, const cs_insn *insn)
 {
 	const cs_x86_op *op = insn->detail->x86.operands;
@@ -205,10 +232,11 @@ static void execute(struct machine *m, const cs_insn *insn)
 	switch (insn->id) {
 	case X86_INS_ENDBR64:
 	case X86_INS_NOP:
-	case X86_INS_TEST:
-	case X86_INS_CMP:
+		break;
 	case X86_INS_JE:
 	case X86_INS_JNE:
+		if (m->zero == (insn->id == X86_INS_JE))
+			m->ip = get(m, &op[0]);
 		break;
 	case X86_INS_MOV:
 	case X86_INS_MOVZX:
@@ -240,10 +268,7 @@ static void execute(struct machine *m, const cs_insn *insn)
 		m->ip = pop(m);
 		break;
 	default:
-		if (insn->detail->x86.op_count == 2)
-			set(m, &op[0], compute(m, insn->id, get(m, &op[0]), get(m, &op[1])));
-		else
-			m->failed = true;
+		arithmetic(m, insn);
 	}
 }
 

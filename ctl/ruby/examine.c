@@ -105,6 +105,12 @@ static bool try_layout(struct exam *exam, const struct rprof_layout *layout,
 	return true;
 }
 
+static bool is_own_series(const struct layout_table *table, const struct binary *binary)
+{
+	return RUBY_SERIES(ruby_version_number(table->version)) ==
+	       RUBY_SERIES(binary->version_number);
+}
+
 static bool try_tables(struct exam *exam, bool own_series)
 {
 	const unsigned int version = exam->ruby->binary->version_number;
@@ -112,8 +118,7 @@ static bool try_tables(struct exam *exam, bool own_series)
 	char origin[48];
 
 	for (size_t rank = 0; (table = layout_nearest(version, rank)); rank++) {
-		if (own_series !=
-		    (RUBY_SERIES(ruby_version_number(table->version)) == RUBY_SERIES(version)))
+		if (own_series != is_own_series(table, exam->ruby->binary))
 			continue;
 		snprintf(origin, sizeof(origin), "%s table for %s",
 			 own_series ? "built-in" : "nearest", table->version);
@@ -124,21 +129,34 @@ static bool try_tables(struct exam *exam, bool own_series)
 	return false;
 }
 
+static void derive_once(struct binary *binary, pid_t pid)
+{
+	struct error err;
+
+	if (!binary->derived && layout_derive(binary->file, pid, &binary->dwarf, &err))
+		binary->dwarf.cfp_sizeof = 0;
+	binary->derived = true;
+}
+
+void ruby_prepare(struct binary *binary)
+{
+	const struct layout_table *table = layout_nearest(binary->version_number, 0);
+	struct rprof_layout cached;
+
+	if (!(table && is_own_series(table, binary)) && !layout_cached(binary->file, &cached))
+		derive_once(binary, getpid());
+}
+
 static bool try_dwarf(struct exam *exam)
 {
 	struct binary *binary = exam->ruby->binary;
 	struct rprof_layout cached;
-	struct error err;
 
 	if (layout_cached(binary->file, &cached) &&
 	    try_layout(exam, &cached, CHECK_PLAUSIBLE, "cached DWARF"))
 		return true;
 
-	if (!binary->derived) {
-		binary->derived = true;
-		if (layout_derive(binary->file, exam->ruby->pid, &binary->dwarf, &err))
-			binary->dwarf.cfp_sizeof = 0;
-	}
+	derive_once(binary, exam->ruby->pid);
 	if (!binary->dwarf.cfp_sizeof ||
 	    !try_layout(exam, &binary->dwarf, CHECK_PLAUSIBLE, "DWARF"))
 		return false;
@@ -178,7 +196,7 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 	if (function) {
 		fail(err,
 		     UNSUPPORTED
-		     "its %s does not lead to the VM; use an optimised build of CRuby 2.6 or later, with the default GC",
+		     "its %s does not lead to the VM; use CRuby 2.6 or later, with the default GC",
 		     ruby->pid, binary->version, function);
 		return RUBY_REFUSED;
 	}

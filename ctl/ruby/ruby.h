@@ -37,6 +37,9 @@ enum ruby_status ruby_await(pid_t pid, struct ruby *ruby, struct error *err);
  */
 struct binary *ruby_predict(const char *command, struct error *err);
 
+/* Does the slow part of examining a binary ahead of its first process. */
+void ruby_prepare(struct binary *binary);
+
 /* Says so in @err if the process has ended or is ending. */
 bool ruby_is_gone(pid_t pid, struct error *err);
 

@@ -148,9 +148,10 @@ static int arm_named_rubies(struct targets *targets, struct error *err)
 	if (!config->command)
 		return 0;
 	ruby.binary = ruby_predict(config->command[0], err);
-	if (ruby.binary)
-		return arm_ruby(targets, &ruby, err);
-	return err->text[0] ? -1 : 0;
+	if (!ruby.binary)
+		return err->text[0] ? -1 : 0;
+	ruby_prepare(ruby.binary);
+	return arm_ruby(targets, &ruby, err);
 }
 
 static struct process *process_of(struct targets *targets, pid_t pid, uint32_t cookie)
