@@ -15,7 +15,8 @@
 
 /* Between them these use every type that we need, and they are a tenth of the whole. */
 static const char *const units[] = {
-	"vm.c", "iseq.c", "class.c", "variable.c", "string.c", "array.c", "shape.c", "thread.c",
+	"vm.c",	   "iseq.c",  "class.c",  "variable.c", "string.c",
+	"array.c", "shape.c", "thread.c", "hash.c",	"proc.c",
 };
 
 struct scan {

@@ -8,27 +8,13 @@
 /* The value of a field that this Ruby does not have. */
 #define RPROF_ABSENT 0xffffffffU
 
-/*
- * One build of CRuby, in byte offsets unless a name says otherwise. ctl/ruby/fields.c says which
- * member of which CRuby type each field stands for.
- */
+/* One build of CRuby, in byte offsets unless a name says otherwise. */
 struct rprof_layout {
-	__u32 vm_main_thread, vm_threads, vm_ractors, vm_lock_owner;
-	__u32 ractor_node, ractor_threads, ractor_running_ec, ractor_main_thread;
-	__u32 thread_node, thread_vm, thread_ractor, thread_ec, thread_name, thread_nt, thread_id;
-	__u32 ec_stack, ec_stack_words, ec_cfp, ec_thread;
-	__u32 cfp_sizeof, cfp_pc, cfp_sp, cfp_iseq, cfp_self, cfp_ep;
-	__u32 iseq_body;
-	__u32 body_type, body_words, body_encoded, body_path, body_label, body_parent, body_local;
-	__u32 body_first_line, body_last_line, body_attrs, attr_c_trace_mask;
-	__u32 body_insns, body_insns_count, body_insns_index, insn_sizeof, insn_line;
-	__u32 me_def, me_owner, def_id, def_iseq, def_serial;
-	__u32 class_singleton_mask, class_ext_ptr, class_ext;
-	__u32 ext_path, ext_permanent_bit, ext_attached, ext_ivar_table, ext_ivars;
-	__u32 shape_sizeof, shape_name, shape_next_index, shape_parent;
-	__u32 st_entries, st_start, st_bound;
-	__u32 string_len, string_ptr, string_embedded, string_embedded_len_mask;
-	__u32 array_len, array_ptr, array_embedded, array_embedded_len_mask;
+#define ALWAYS(field, ...) __u32 field;
+#define MAYBE ALWAYS
+#include <rprof/fields/all.h>
+#undef MAYBE
+#undef ALWAYS
 };
 
 /* Where a thread's ec is kept. */
