@@ -1,11 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 obj-m := rprof.o
 
-rprof-y := $(addprefix module/, \
-	main.o netlink.o session.o target.o follow.o sample.o drain.o \
-	source/source.o source/cpu.o source/uprobe.o source/kprobe.o \
-	core/walk.o core/describe.o core/owner.o core/line.o core/thread.o core/reader.o \
-	core/seen.o core/ring.o)
+rprof-y := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/module/*.c $(src)/module/*/*.c)))
 
 ccflags-y := -I$(src)/include -I$(src)/module
 

@@ -11,9 +11,9 @@ flags := -std=gnu11 -D_GNU_SOURCE -I. -I../include -I../module -MMD -MP \
 
 objects = $(patsubst %.c,$(O)/.obj/%.o,$(1))
 
-ctl := $(call objects,main.c $(wildcard cmd/*.c session/*.c ruby/*.c util/*.c) \
-	capture/writer.c $(subst ../module/,,$(wildcard ../module/core/*.c)))
-report := $(call objects,$(wildcard report/*.c report/export/*.c util/*.c) \
+ctl := $(call objects,main.c $(wildcard cmd/*.c session/*.c session/*/*.c ruby/*.c filter/*.c \
+	heap/*.c util/*.c) capture/writer.c $(subst ../module/,,$(wildcard ../module/core/*.c)))
+report := $(call objects,$(wildcard report/*.c report/*/*.c util/*.c) \
 	$(filter-out capture/writer.c,$(wildcard capture/*.c)))
 layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/fields.c $(wildcard util/*.c))
 
@@ -22,7 +22,7 @@ all: $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout
 
 $(O)/rprofctl: libs := libmnl libelf libdw capstone yajl
 $(O)/rprofctl: $(ctl)
-$(O)/rprof-report: libs := yajl
+$(O)/rprof-report: libs := yajl zlib libprotobuf-c libcurl ncursesw
 $(O)/rprof-report: $(report)
 $(O)/rprof-layout: libs := libelf libdw yajl
 $(O)/rprof-layout: $(layout)

@@ -73,7 +73,8 @@ kselftest := $(cache)/linux/tools/testing/selftests
 cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -isystem $(kselftest) \
 	-O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
 sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw capstone yajl) -lm
+libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw capstone yajl zlib \
+	libprotobuf-c libcurl ncursesw) -lm
 
 product := $(shell grep -L '^int main\b' $(shell find ../module/core ../ctl -name '*.c') </dev/null)
 product_objects := $(patsubst ../%.c,$(B)/asan/%.o,$(product))
