@@ -6,7 +6,6 @@
 #include "capture/format.h"
 #include "util/intern.h"
 
-#define CAPTURE_NONE UINT32_MAX
 /* The node of the stack that has no frames. */
 #define CAPTURE_ROOT 0
 

@@ -23,6 +23,10 @@
 #define CAPTURE_MAX_DEPTH 65536
 /* The bytes of one record's fields. The deepest stack takes under a third of this. */
 #define CAPTURE_MAX_RECORD (1 << 20)
+/* Of an event: its own four or five, and far more --capture options than anybody types. */
+#define CAPTURE_MAX_FIELDS 48
+/* Of a field's name or text: four times what the module copies, and a sample fits a record. */
+#define CAPTURE_MAX_VALUE 16384
 /* 64 bits, at seven a byte. */
 #define CAPTURE_MAX_VARINT 10
 
@@ -43,7 +47,20 @@ enum capture_record {
 	CAPTURE_RECORD_SAMPLE = 7,
 	CAPTURE_RECORD_LOST = 8,
 	CAPTURE_RECORD_END = 9,
+	CAPTURE_RECORD_FULL_SAMPLE = 10,
+	CAPTURE_RECORD_NOTICE = 11,
+	CAPTURE_RECORD_SYNC = 12,
+	CAPTURE_RECORD_CONTAINER = 13,
+	CAPTURE_RECORD_START = 14,
 };
+
+/* A value starts with its kind, shifted, and these flags: so any kind can be skipped. */
+#define CAPTURE_VALUE_TEXT 1 /* a text follows, and not a number */
+#define CAPTURE_VALUE_CUT 2
+#define CAPTURE_VALUE_SHIFT 2
+
+/* In place of an id. */
+#define CAPTURE_NONE UINT32_MAX
 
 enum capture_kind {
 	CAPTURE_RUBY = 0,

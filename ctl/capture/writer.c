@@ -18,6 +18,7 @@ struct capture_writer {
 	int error;
 	size_t used;
 	uint64_t last_sample_ns;
+	uint64_t last_full_sample_ns; /* apart, for the readers that skip these records */
 	uint32_t last_depth;
 	uint32_t nr_events;
 	uint32_t nr_threads;
@@ -53,6 +54,30 @@ static uint8_t *put_text(uint8_t *at, struct capture_text text)
 static uint8_t *put_string(uint8_t *at, const char *string)
 {
 	return put_text(at, (struct capture_text){ string, string ? strlen(string) : 0 });
+}
+
+static uint8_t *put_short_text(uint8_t *at, struct capture_text text)
+{
+	if (text.len > CAPTURE_MAX_VALUE)
+		text.len = CAPTURE_MAX_VALUE;
+	return put_text(at, text);
+}
+
+static uint8_t *put_value(uint8_t *at, const struct capture_value *value)
+{
+	const unsigned int tag = value->kind << CAPTURE_VALUE_SHIFT;
+
+	if (capture_value_has_text(value->kind)) {
+		const bool cut = value->cut || value->text.len > CAPTURE_MAX_VALUE;
+
+		at = put_uint(at, tag | CAPTURE_VALUE_TEXT | (cut ? CAPTURE_VALUE_CUT : 0));
+		return put_short_text(at, value->text);
+	}
+	at = put_uint(at, tag);
+	if (value->kind == CAPTURE_INTEGER)
+		return put_int(at, value->integer);
+	/* A float's bits are read through the union. */
+	return put_uint(at, value->kind > CAPTURE_INTEGER ? value->address : 0);
 }
 
 /* Where the next record's fields go. They count for nothing until commit(). */
@@ -127,16 +152,35 @@ void capture_writer_free(struct capture_writer *writer)
 	free(writer);
 }
 
-uint32_t capture_event(struct capture_writer *writer, const char *name, enum capture_unit unit,
-		       uint64_t weight)
+void capture_start(struct capture_writer *writer, uint64_t time_ns, uint64_t unix_ns)
+{
+	commit(writer, CAPTURE_RECORD_START, put_uint(put_uint(fields(writer), time_ns), unix_ns));
+}
+
+uint32_t capture_define_event(struct capture_writer *writer, const struct capture_event_spec *spec)
 {
 	uint8_t *at = fields(writer);
 
-	at = put_string(at, name);
-	at = put_uint(at, unit);
-	at = put_uint(at, weight);
+	assert(spec->nr_fields <= CAPTURE_MAX_FIELDS);
+	at = put_string(at, spec->name);
+	at = put_uint(at, spec->unit);
+	at = put_uint(at, spec->weight);
+	if (spec->type || spec->nr_fields) {
+		at = put_string(at, spec->type);
+		at = put_uint(at, spec->nr_fields);
+	}
+	for (uint32_t i = 0; i < spec->nr_fields; i++)
+		at = put_short_text(at, capture_name(spec->fields[i]).text);
 	commit(writer, CAPTURE_RECORD_EVENT, at);
 	return writer->nr_events++;
+}
+
+uint32_t capture_event(struct capture_writer *writer, const char *name, enum capture_unit unit,
+		       uint64_t weight)
+{
+	const struct capture_event_spec spec = { .name = name, .unit = unit, .weight = weight };
+
+	return capture_define_event(writer, &spec);
 }
 
 uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t tid,
@@ -205,6 +249,11 @@ void capture_process(struct capture_writer *writer, uint32_t pid, struct capture
 	commit(writer, CAPTURE_RECORD_PROCESS, at);
 }
 
+void capture_container(struct capture_writer *writer, const char *id)
+{
+	commit(writer, CAPTURE_RECORD_CONTAINER, put_string(fields(writer), id));
+}
+
 void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time_ns,
 		    uint32_t thread, uint32_t stack)
 {
@@ -218,6 +267,23 @@ void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time
 	commit(writer, CAPTURE_RECORD_SAMPLE, at);
 }
 
+void capture_full_sample(struct capture_writer *writer, const struct capture_sample *sample)
+{
+	uint8_t *at = fields(writer);
+
+	assert(sample->nr_values <= CAPTURE_MAX_FIELDS);
+	at = put_uint(at, sample->event);
+	at = put_int(at, sample->time_ns - writer->last_full_sample_ns);
+	at = put_uint(at, sample->thread);
+	at = put_uint(at, sample->stack);
+	at = put_uint(at, sample->weight);
+	at = put_uint(at, sample->nr_values);
+	for (uint32_t i = 0; i < sample->nr_values; i++)
+		at = put_value(at, &sample->values[i]);
+	writer->last_full_sample_ns = sample->time_ns;
+	commit(writer, CAPTURE_RECORD_FULL_SAMPLE, at);
+}
+
 void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_ns, uint64_t count,
 		  const char *reason)
 {
@@ -228,6 +294,22 @@ void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_n
 	at = put_uint(at, count);
 	at = put_string(at, reason);
 	commit(writer, CAPTURE_RECORD_LOST, at);
+}
+
+void capture_notice(struct capture_writer *writer, uint32_t event, uint64_t time_ns,
+		    const char *text)
+{
+	uint8_t *at = fields(writer);
+
+	at = put_uint(at, event == CAPTURE_NONE ? 0 : event + 1);
+	at = put_uint(at, time_ns);
+	at = put_string(at, text);
+	commit(writer, CAPTURE_RECORD_NOTICE, at);
+}
+
+void capture_sync(struct capture_writer *writer, uint64_t time_ns)
+{
+	commit(writer, CAPTURE_RECORD_SYNC, put_uint(fields(writer), time_ns));
 }
 
 void capture_end(struct capture_writer *writer, uint64_t time_ns)

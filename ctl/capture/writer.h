@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "capture/format.h"
+#include "capture/value.h"
 
 struct capture_writer;
 
@@ -19,7 +19,21 @@ struct capture_writer *capture_writer_new(int fd, uint32_t session);
 int capture_flush(struct capture_writer *writer);
 void capture_writer_free(struct capture_writer *writer);
 
+/* When recording began, by CLOCK_MONOTONIC and by CLOCK_REALTIME. It precedes every sample. */
+void capture_start(struct capture_writer *writer, uint64_t time_ns, uint64_t unix_ns);
+
+struct capture_event_spec {
+	const char *name; /* as given to -e or --as */
+	const char *type; /* "cpu", "wall", "method", ...: what a report goes by */
+	enum capture_unit unit;
+	uint64_t weight; /* of a plain sample */
+	const char *const *fields;
+	uint32_t nr_fields; /* at most CAPTURE_MAX_FIELDS */
+};
+
 /* Each of these returns the id of what it defined. Ids count from 0, by type. */
+uint32_t capture_define_event(struct capture_writer *writer, const struct capture_event_spec *spec);
+/* An event that has no fields, and whose name tells its type. */
 uint32_t capture_event(struct capture_writer *writer, const char *name, enum capture_unit unit,
 		       uint64_t weight);
 uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t tid,
@@ -40,12 +54,35 @@ uint32_t capture_stack(struct capture_writer *writer, const uint32_t *frames, ui
 
 void capture_process(struct capture_writer *writer, uint32_t pid, struct capture_text command,
 		     const char *ruby_version);
+/* The container of the process that capture_process() wrote last. */
+void capture_container(struct capture_writer *writer, const char *id);
 
-/* A sample has its event's weight. Samples may come in any order of time. */
+/* A plain sample has its event's weight, and no values. Samples may come in any order of time. */
 void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time_ns,
 		    uint32_t thread, uint32_t stack);
+
+struct capture_sample {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t stack;
+	uint64_t time_ns; /* of something that lasted, its end */
+	uint64_t weight;
+	const struct capture_value *values; /* in the order of the event's fields */
+	uint32_t nr_values; /* a field after these is absent from the sample */
+};
+
+/* Keeps nothing of the values, so that unique ones cost no memory. */
+void capture_full_sample(struct capture_writer *writer, const struct capture_sample *sample);
+
 void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_ns, uint64_t count,
 		  const char *reason);
+
+/* What every report must pass on, such as what was not seen. @event may be CAPTURE_NONE. */
+void capture_notice(struct capture_writer *writer, uint32_t event, uint64_t time_ns,
+		    const char *text);
+
+/* Tells a live reader that every sample up to @time_ns has been written. It does not flush. */
+void capture_sync(struct capture_writer *writer, uint64_t time_ns);
 
 /* Marks the capture as finished. */
 void capture_end(struct capture_writer *writer, uint64_t time_ns);
