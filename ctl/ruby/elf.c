@@ -157,6 +157,29 @@ bool elf_file_links(const struct elf_file *file, const char *name)
 	return visit_table(file, table, match_symbol, &(struct search){ name, NULL });
 }
 
+uint64_t elf_file_bound_function(const struct elf_file *file, uint64_t slot)
+{
+	GElf_Shdr header;
+	Elf_Data *symbols = find_section(file, SHT_DYNSYM, &header);
+	Elf_Scn *section = NULL;
+	GElf_Sym symbol;
+	GElf_Rela entry;
+
+	while (symbols && (section = elf_nextscn(file->elf, section))) {
+		Elf_Data *table = NULL;
+
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+			table = elf_getdata(section, NULL);
+		for (int i = 0; table && gelf_getrela(table, i, &entry); i++)
+			if (entry.r_offset == slot &&
+			    gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol) &&
+			    GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+			    symbol.st_shndx != SHN_UNDEF)
+				return symbol.st_value;
+	}
+	return 0;
+}
+
 const char *elf_file_dynamic(const struct elf_file *file, int64_t tag, const char *prefix)
 {
 	GElf_Shdr header;

@@ -39,6 +39,9 @@ bool elf_file_symbol(const struct elf_file *file, const char *name, GElf_Sym *sy
 /* Whether a program defines or imports @name for dynamic linking or, if it is static, at all. */
 bool elf_file_links(const struct elf_file *file, const char *name);
 
+/* The function of this file that the loader puts in the GOT at @slot; 0 for any other. */
+uint64_t elf_file_bound_function(const struct elf_file *file, uint64_t slot);
+
 /* The first string with this @tag in the dynamic section that starts with @prefix, or NULL. */
 const char *elf_file_dynamic(const struct elf_file *file, int64_t tag, const char *prefix);
 
