@@ -13,6 +13,9 @@ const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
 	[SYMBOL_DURING_GC] = "rb_during_gc",
 	[SYMBOL_SYMBOL_COUNT] = "rb_sym_immortal_count",
 	[SYMBOL_SHAPE_BY_ID] = "rb_shape_get_shape_by_id",
+	[SYMBOL_SHAPE_TREE] = "rb_shape_tree",
+	[SYMBOL_NUMCMP] = "rb_st_numcmp",
+	[SYMBOL_OLD_NUMCMP] = "st_numcmp",
 };
 
 static struct binary **binaries;

@@ -39,6 +39,14 @@ static bool run(const struct exam *exam, enum binary_symbol function, int min_lo
 						trace->nr_loads >= min_loads);
 }
 
+/* 0 if the binary lacks @symbol. */
+static u64 address_of(const struct exam *exam, enum binary_symbol symbol)
+{
+	const u64 in_file = exam->ruby->binary->symbols[symbol];
+
+	return in_file ? exam->ruby->bias + in_file : 0;
+}
+
 /* Returns the function that could not be followed, or NULL. */
 static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 {
@@ -68,9 +76,13 @@ static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 	vm->tls_module = trace.tls_module;
 	vm->ec_at = trace.tls == RPROF_EC_GLOBAL ? trace.loads[1].address : trace.tls_offset;
 
-	/* Only Ruby 3.2 needs its shapes, and there the check fails without them. */
+	/* Only Ruby 3.2 needs its shapes for a stack, and there the check fails without them. */
 	if (run(exam, SYMBOL_SHAPE_BY_ID, 1, &trace))
 		vm->shapes = trace.result;
+	else if (address_of(exam, SYMBOL_SHAPE_TREE))
+		rprof_copy(exam->memory, &vm->shapes, address_of(exam, SYMBOL_SHAPE_TREE),
+			   sizeof(vm->shapes));
+	vm->numcmp = address_of(exam, SYMBOL_NUMCMP) ?: address_of(exam, SYMBOL_OLD_NUMCMP);
 
 	if (!(rodata->p_flags & PF_W)) {
 		vm->rodata = exam->ruby->bias + rodata->p_vaddr;

@@ -30,6 +30,10 @@ enum rprof_habit {
 	RPROF_HABIT_EARLY_FRAMES = 1 << 0,
 	/* A rescue or ensure clause stands for the frame around it, and has that frame's label. */
 	RPROF_HABIT_MERGED_CLAUSES = 1 << 1,
+	/* A Hash's table follows it in its slot. */
+	RPROF_HABIT_INLINE_HASHES = 1 << 8,
+	/* Its JITs push whole frames, and write each local variable to its frame at once. */
+	RPROF_HABIT_TIDY_JIT = 1 << 9,
 };
 
 /* One running VM. A forked child shares its parent's. */
@@ -39,6 +43,7 @@ struct rprof_vm {
 	__u64 gc_flags;
 	__u64 symbols;
 	__u64 shapes;
+	__u64 numcmp; /* the function with which a table compares keys by identity */
 	__u64 ec_at;
 	/* The read-only data of the VM's file; see struct rprof_name. */
 	__u64 rodata;
