@@ -3,16 +3,21 @@
 #ifndef RPROF_CAPTURE_CAPTURE_H
 #define RPROF_CAPTURE_CAPTURE_H
 
-#include "capture/format.h"
+#include "capture/values.h"
 #include "util/intern.h"
 
 /* The node of the stack that has no frames. */
 #define CAPTURE_ROOT 0
+/* The most frames of a node: a report may add a CAPTURE_GROUP frame at each end of a stack. */
+#define CAPTURE_MAX_DEPTH (CAPTURE_MAX_STORED_DEPTH + 2)
 
 struct capture_event {
 	struct capture_text name;
+	struct capture_text type; /* "cpu", "wall", "method", ..., whatever its name */
 	enum capture_unit unit;
-	uint64_t weight;
+	uint64_t weight; /* of a plain sample: for a timer, its period */
+	struct capture_text *fields;
+	uint32_t nr_fields;
 };
 
 struct capture_thread {
@@ -36,24 +41,42 @@ struct capture_process {
 	uint32_t pid;
 	struct capture_text command;
 	struct capture_text ruby_version;
+	struct capture_text container;
 };
 
-/* A zeroed one is empty. */
+/* What every report must pass on, such as what could not be seen. */
+struct capture_notice {
+	uint64_t time_ns;
+	uint32_t event; /* or CAPTURE_NONE */
+	struct capture_text text;
+};
+
+/* A zeroed one is empty. Each of its texts is followed by a NUL. */
 struct capture {
+	bool keep_events_apart; /* and do not merge a later file's with their namesakes */
+	uint64_t start_ns; /* CLOCK_MONOTONIC, and CLOCK_REALTIME at that moment; 0 if unknown */
+	uint64_t start_unix_ns;
 	struct capture_event *events;
 	struct capture_thread *threads;
 	struct capture_function *functions;
 	struct capture_frame *frames;
 	struct capture_process *processes;
 	struct capture_text *reasons; /* for loss, each once */
+	struct capture_notice *notices;
 	uint32_t nr_events;
 	uint32_t nr_threads;
 	uint32_t nr_functions;
 	uint32_t nr_frames;
 	uint32_t nr_processes;
 	uint32_t nr_reasons;
+	uint32_t nr_notices;
 	/* The stacks, as a tree of (parent node, frame). A parent comes before its children. */
 	struct pair_table nodes;
+	/* These keep equal definitions from getting two ids. */
+	struct string_table thread_keys;
+	struct string_table function_keys;
+	struct string_table reason_keys;
+	struct pair_table frame_keys;
 };
 
 /* One frame of a backtrace, and the frame that gives it a path and a line. */
@@ -73,6 +96,31 @@ uint32_t capture_backtrace(const struct capture *capture, uint32_t node,
 			   struct capture_location *out);
 
 const char *capture_kind_name(enum capture_kind kind);
+
+static inline bool capture_event_is(const struct capture_event *event, const char *type)
+{
+	return capture_text_is(event->type, type);
+}
+
+/* The index of the field called @name, or -1. */
+int capture_field(const struct capture_event *event, const char *name);
+
+struct capture_text capture_text_copy(struct capture_text text);
+
+/* These copy their texts, and return the id of an equal definition if there is one. */
+uint32_t capture_add_thread(struct capture *capture, const struct capture_thread *thread);
+uint32_t capture_add_function(struct capture *capture, const struct capture_function *function);
+uint32_t capture_add_frame(struct capture *capture, uint32_t function, int32_t line);
+uint32_t capture_add_reason(struct capture *capture, struct capture_text reason);
+/* Only the first @candidates events are compared with @event. */
+uint32_t capture_add_event(struct capture *capture, const struct capture_event *event,
+			   uint32_t candidates);
+
+void capture_add_notice(struct capture *capture, uint32_t event, uint64_t time_ns,
+			struct capture_text text);
+
+/* Whether two events differ in nothing but their rate. */
+bool capture_events_match(const struct capture_event *a, const struct capture_event *b);
 
 void capture_free(struct capture *capture);
 

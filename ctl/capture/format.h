@@ -20,7 +20,7 @@
 /* Far above the 4,096 bytes that the module copies of a name. */
 #define CAPTURE_MAX_TEXT 65536
 /* Four times the Ruby frames that the module keeps, which leaves room for other kinds. */
-#define CAPTURE_MAX_DEPTH 65536
+#define CAPTURE_MAX_STORED_DEPTH 65536
 /* The bytes of one record's fields. The deepest stack takes under a third of this. */
 #define CAPTURE_MAX_RECORD (1 << 20)
 /* Of an event: its own four or five, and far more --capture options than anybody types. */
@@ -69,11 +69,13 @@ enum capture_kind {
 	CAPTURE_KERNEL = 3,
 	CAPTURE_GC = 4,
 	CAPTURE_UNKNOWN = 5,
+	CAPTURE_GROUP, /* never stored: a frame that a report adds, and that is no code */
 };
 
 enum capture_unit {
 	CAPTURE_UNIT_COUNT = 0,
 	CAPTURE_UNIT_NS = 1,
+	CAPTURE_UNIT_BYTES, /* never stored: see --bytes */
 };
 
 /* Bytes from a target: any value may appear, and no NUL ends them. NULL data means "none". */
@@ -81,6 +83,19 @@ struct capture_text {
 	const char *data;
 	size_t len;
 };
+
+static inline uint8_t *put_uint(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
+}
+
+static inline bool capture_text_is(struct capture_text text, const char *string)
+{
+	return text.data && text.len == strlen(string) && !memcmp(text.data, string, text.len);
+}
 
 /* Whether @fd is a capture, of any version. Its file offset does not move. */
 static inline bool capture_peek(int fd, struct capture_header *header)

@@ -15,11 +15,10 @@
 
 /* A sample, or a count of records that were lost. */
 struct capture_entry {
-	uint64_t time_ns;
-	uint32_t event;
-	bool lost;
+	uint64_t time_ns; /* of something that lasted, its end */
 	union {
 		struct {
+			uint64_t weight;
 			uint32_t thread;
 			uint32_t node;
 		};
@@ -28,10 +27,21 @@ struct capture_entry {
 			uint32_t reason;
 		};
 	};
+	const struct capture_values *values; /* from the reader, valid until its next call */
+	uint32_t position; /* free for whoever sorts entries */
+	uint16_t event;
+	bool lost;
+};
+
+/* The time that has been read. Without a start record, it starts at the first entry. */
+struct capture_span {
+	uint64_t start_ns;
+	uint64_t end_ns;
 };
 
 enum capture_status {
 	CAPTURE_ENTRY,
+	CAPTURE_SYNC, /* all entries up to the time in the entry have been read */
 	CAPTURE_FINISHED,
 	CAPTURE_UNFINISHED, /* it was cut short, or is still growing */
 	CAPTURE_DAMAGED,
@@ -40,15 +50,20 @@ enum capture_status {
 struct capture_reader;
 
 /*
- * Checks the header, and returns NULL if it is wrong. Definitions go to @capture, which starts
- * empty and outlives the reader. Messages call the input @name.
+ * Checks the header, and returns NULL if it is wrong. Definitions go to @capture, which outlives
+ * the reader, and are merged with those that it has. Messages call the input @name.
  */
 struct capture_reader *capture_reader_new(FILE *in, const char *name, struct capture *capture,
 					  struct error *err);
 void capture_reader_free(struct capture_reader *reader);
 
-/* Reads on to the next entry. Any other status is the last; CAPTURE_DAMAGED fills @err. */
+/* Without this, capture_read() never returns CAPTURE_SYNC. */
+void capture_report_syncs(struct capture_reader *reader);
+
+/* Reads on to the next entry or sync. Any other status is the last; CAPTURE_DAMAGED fills @err. */
 enum capture_status capture_read(struct capture_reader *reader, struct capture_entry *entry,
 				 struct error *err);
+
+const struct capture_span *capture_span(const struct capture_reader *reader);
 
 #endif

@@ -29,14 +29,6 @@ struct capture_writer {
 	uint8_t buffer[FLUSH_SIZE + SHORT_PREFIX + CAPTURE_MAX_VARINT + CAPTURE_MAX_RECORD];
 };
 
-static inline uint8_t *put_uint(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at++ = value;
-	return at;
-}
-
 static inline uint8_t *put_int(uint8_t *at, int64_t value)
 {
 	return put_uint(at, (uint64_t)value << 1 ^ -(uint64_t)(value < 0));
@@ -227,7 +219,7 @@ uint32_t capture_stack(struct capture_writer *writer, const uint32_t *frames, ui
 {
 	uint8_t *at = fields(writer);
 
-	assert(shared <= writer->last_depth && count <= CAPTURE_MAX_DEPTH - shared);
+	assert(shared <= writer->last_depth && count <= CAPTURE_MAX_STORED_DEPTH - shared);
 	writer->last_depth = shared + count;
 
 	at = put_uint(at, shared);

@@ -49,73 +49,78 @@ int compare_functions(const struct capture *capture, uint32_t left, uint32_t rig
 	return order ?: compare(left, right);
 }
 
-/* A number for each function, equal for those that merge. */
+/* For each function, the first one that it merges with. */
 static uint32_t *merge_keys(const struct capture *capture, enum call_merge merge)
 {
 	uint32_t *keys = xreallocarray(NULL, nr_call_functions(capture), sizeof(*keys));
+	uint32_t *firsts = NULL, nr_firsts = 0;
 	struct string_table labels = {};
 
 	for (uint32_t i = 0; i < nr_call_functions(capture); i++) {
 		const struct capture_text label = call_function(capture, i)->label;
+		const uint32_t id =
+			merge == MERGE_BY_LABEL ? intern_string(&labels, label.data, label.len) : i;
 
-		keys[i] = merge == MERGE_BY_LABEL ? intern_string(&labels, label.data, label.len) :
-						    i;
+		if (id == nr_firsts)
+			array_append(firsts, nr_firsts, i);
+		keys[i] = firsts[id];
 	}
 	string_table_free(&labels);
+	free(firsts);
 	return keys;
 }
 
-static uint32_t branch_for(struct tree *tree, uint32_t parent, uint32_t key, uint32_t function)
+static uint32_t add_branch(struct tree *tree, uint32_t parent, uint32_t function,
+			   struct amount amount)
 {
-	const uint32_t index = intern_pair(&tree->keys, parent, key);
+	const uint32_t index = intern_pair(&tree->keys, parent, function);
 	const struct branch branch = { .call.function = function };
 
 	if (index == tree->count)
 		array_append(tree->branches, tree->count, branch);
+	tree->branches[index].call.total += amount.weight;
+	tree->branches[index].call.samples += amount.samples;
 	return index;
 }
 
-/* The samples of @event that pass through each of the capture's nodes. */
-static uint64_t *node_totals(const struct profile *profile, uint32_t event)
+/* What passes through each of the capture's nodes; for the root, what ends there. */
+static struct amount *node_totals(const struct profile *profile, uint32_t event)
 {
 	const struct pair_table *nodes = &profile->capture.nodes;
-	const struct tally *samples = &profile->samples;
-	uint64_t *totals = xzalloc(nodes->count * sizeof(*totals));
+	const struct sums *samples = &profile->samples;
+	struct amount *totals = xzalloc(nodes->count * sizeof(*totals));
 
 	for (uint32_t i = 0; i < samples->keys.count; i++) {
 		if (samples->keys.pairs[i].first == event)
-			totals[samples->keys.pairs[i].second] = samples->counts[i];
+			totals[samples->keys.pairs[i].second] = samples->amounts[i];
 	}
-	for (uint32_t node = nodes->count - 1; node != CAPTURE_ROOT; node--)
-		totals[nodes->pairs[node].first] += totals[node];
+	for (uint32_t node = nodes->count - 1; node != CAPTURE_ROOT; node--) {
+		const uint32_t parent = nodes->pairs[node].first;
+
+		if (parent == CAPTURE_ROOT)
+			continue;
+		totals[parent].samples += totals[node].samples;
+		totals[parent].weight += totals[node].weight;
+	}
 	return totals;
 }
 
-static void grow(struct tree *tree, const uint64_t *totals, const uint32_t *keys)
+static void grow(struct tree *tree, const struct amount *totals, const uint32_t *keys)
 {
 	const struct capture *capture = tree->capture;
-	const uint32_t no_frames = capture->nr_functions;
 	uint32_t *branch_of = xzalloc(capture->nodes.count * sizeof(*branch_of));
-	uint64_t frameless = totals[CAPTURE_ROOT];
 
-	branch_for(tree, CAPTURE_NONE, CAPTURE_NONE, CAPTURE_NONE);
+	add_branch(tree, CAPTURE_NONE, CAPTURE_NONE, (struct amount){});
 	for (uint32_t node = CAPTURE_ROOT + 1; node < capture->nodes.count; node++) {
-		const uint32_t parent = capture->nodes.pairs[node].first;
-		const uint32_t function =
-			capture->frames[capture->nodes.pairs[node].second].function;
+		const struct pair pair = capture->nodes.pairs[node];
 
-		if (!totals[node])
-			continue;
-		branch_of[node] = branch_for(tree, branch_of[parent], keys[function], function);
-		tree->branches[branch_of[node]].call.total += totals[node];
-		if (parent == CAPTURE_ROOT)
-			frameless -= totals[node];
+		if (totals[node].samples)
+			branch_of[node] = add_branch(tree, branch_of[pair.first],
+						     keys[capture->frames[pair.second].function],
+						     totals[node]);
 	}
-	if (frameless) {
-		const uint32_t index = branch_for(tree, 0, keys[no_frames], no_frames);
-
-		tree->branches[index].call.total += frameless;
-	}
+	if (totals[CAPTURE_ROOT].samples)
+		add_branch(tree, 0, keys[capture->nr_functions], totals[CAPTURE_ROOT]);
 	free(branch_of);
 }
 
@@ -170,7 +175,7 @@ struct call *calls_of_event(const struct profile *profile, uint32_t event, enum 
 			    uint32_t *count)
 {
 	struct tree tree = { .capture = &profile->capture };
-	uint64_t *totals = node_totals(profile, event);
+	struct amount *totals = node_totals(profile, event);
 	uint32_t *keys = merge_keys(tree.capture, merge);
 	struct call *calls;
 

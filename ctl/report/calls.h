@@ -13,8 +13,9 @@ enum call_merge {
 struct call {
 	uint32_t function; /* for call_function() */
 	uint32_t depth; /* 0 for the outermost */
-	uint64_t self;
+	uint64_t self; /* these two are weights */
 	uint64_t total;
+	uint64_t samples; /* that make up @total */
 };
 
 /*

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The table of output formats. */
+#include <stdlib.h>
 #include <strings.h>
 
 #include "report/export.h"
 #include "report/print.h"
 
 static const struct format formats[] = {
-	{ "text", ".txt", EXPORT_ALL_EVENTS, export_text },
-	{ "jsonl", ".jsonl", EXPORT_ENTRIES, export_jsonl },
-	{ "folded", ".folded", EXPORT_ONE_EVENT, export_folded },
-	{ "svg", ".svg", EXPORT_ONE_EVENT, export_svg },
-	{ "stacks", NULL, EXPORT_ENTRIES, export_stacks },
+	{ "text", ".txt", EXPORT_DIGESTS, .write = export_text },
+	{ "jsonl", ".jsonl", EXPORT_ENTRIES, .write = export_jsonl },
+	{ "folded", ".folded", EXPORT_ONE_EVENT, .write = export_folded, .tags = true,
+	  .notices_aside = true },
+	{ "svg", ".svg", EXPORT_ONE_EVENT, .write = export_svg, .tags = true,
+	  .notices_aside = true },
+	{ "stacks", NULL, EXPORT_ENTRIES, .write = export_stacks },
 	/* Known, so that a file with such a name is refused and not filled with text. */
 	{ .name = "html", .extension = ".html" },
 	{ .name = "pprof", .extension = ".pb.gz" },
@@ -39,7 +42,7 @@ const struct format *format_of_path(const char *path)
 	return NULL;
 }
 
-char *format_names(void)
+int refuse_format(const char *name, bool known)
 {
 	char *names = NULL;
 
@@ -47,5 +50,9 @@ char *format_names(void)
 		if (formats[i].write)
 			names = list_append(names, formats[i].name);
 	}
-	return names;
+	say(known ? "this release does not write the format '%s'; use one of: %s" :
+		    "unknown format '%s'; use one of: %s",
+	    name, names);
+	free(names);
+	return EXIT_USAGE;
 }

@@ -12,25 +12,21 @@ struct report {
 	uint32_t event; /* for EXPORT_ONE_EVENT; CAPTURE_NONE if the capture has none */
 };
 
-enum export_input {
-	EXPORT_ENTRIES, /* every entry, in order of time */
-	EXPORT_ALL_EVENTS, /* counts */
-	EXPORT_ONE_EVENT,
-};
-
 struct format {
 	const char *name;
 	const char *extension;
 	enum export_input input;
 	void (*write)(const struct report *report); /* NULL if this release cannot */
+	bool tags; /* see struct shape */
+	bool notices_aside; /* it has no place for them, so they go to stderr */
 };
 
 /* These return NULL if there is no such format. */
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 
-/* The names of the formats that can be written, for a message. The caller frees them. */
-char *format_names(void);
+/* Names the formats that can be written, and returns EXIT_USAGE. */
+int refuse_format(const char *name, bool known);
 
 void export_text(const struct report *report);
 void export_summary(const struct report *report);

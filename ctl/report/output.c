@@ -116,7 +116,23 @@ static int open_new(struct output *output, struct error *err)
 	return open_temporary(output, NULL, err);
 }
 
-static int open_fd(struct output *output, const char *path, int input_fd, struct error *err)
+int output_check(const char *path, const int *input_fds, size_t count, struct error *err)
+{
+	const bool is_stdout = !path || !strcmp(path, "-");
+	struct stat file;
+
+	if ((is_stdout ? fstat(STDOUT_FILENO, &file) : stat(path, &file)) || !S_ISREG(file.st_mode))
+		return 0;
+	for (size_t i = 0; i < count; i++) {
+		if (is_open_as(&file, input_fds[i]))
+			return fail(err,
+				    "%s is the capture being read; choose another file with -o",
+				    is_stdout ? "the standard output" : path);
+	}
+	return 0;
+}
+
+static int open_fd(struct output *output, const char *path, struct error *err)
 {
 	struct stat file;
 
@@ -125,9 +141,6 @@ static int open_fd(struct output *output, const char *path, int input_fd, struct
 			return open_new(output, err);
 		return cannot_write(output, errno, err);
 	}
-	if (S_ISREG(file.st_mode) && is_open_as(&file, input_fd))
-		return fail(err, "%s is the capture being read; choose another file with -o",
-			    output->name);
 
 	/* /dev/stdout may lead to a regular file, which the caller has opened its own way. */
 	if (is_open_as(&file, STDOUT_FILENO))
@@ -168,7 +181,7 @@ int output_open(struct output *output, const char *path, int input_fd, struct er
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	if (!open_fd(output, path, input_fd, err)) {
+	if (!output_check(path, &input_fd, 1, err) && !open_fd(output, path, err)) {
 		output->stream =
 			fopencookie(output, "w", (cookie_io_functions_t){ .write = write_all });
 		if (output->stream) {

@@ -15,7 +15,13 @@ struct output {
 	char *destination; /* the file to replace; NULL when @fd is the output itself */
 };
 
-/* A NULL @path or "-" is stdout. One output may be open at a time, and must not move. */
+/* Refuses an output that is one of the files being read. */
+int output_check(const char *path, const int *input_fds, size_t count, struct error *err);
+
+/*
+ * A NULL @path or "-" is stdout. @input_fd is checked as above, unless it is -1. One output may
+ * be open at a time, and must not move.
+ */
 int output_open(struct output *output, const char *path, int input_fd, struct error *err);
 
 /* One of these two ends it. A pipe whose reader has had enough is no failure. */

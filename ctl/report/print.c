@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "report/print.h"
+#include "report/value.h"
 #include "util/text.h"
 
 /* The module has two. A line that lists thousands would help nobody. */
@@ -23,12 +24,29 @@ struct number spell_count(uint64_t count)
 	return number;
 }
 
-struct number spell_samples(uint64_t count)
+struct number spell_noun(uint64_t count, const char *noun)
 {
 	struct number number;
 
-	snprintf(number.text, sizeof(number.text), "%.32s sample%s", spell_count(count).text,
+	snprintf(number.text, sizeof(number.text), "%.32s %.24s%s", spell_count(count).text, noun,
 		 count == 1 ? "" : "s");
+	return number;
+}
+
+struct number spell_samples(uint64_t count)
+{
+	return spell_noun(count, "sample");
+}
+
+struct number spell_bytes(double bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	struct number number;
+	size_t unit = 0;
+
+	for (; bytes >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
+		bytes /= 1024;
+	snprintf(number.text, sizeof(number.text), "%.*f %s", !!unit, bytes, units[unit]);
 	return number;
 }
 
@@ -45,15 +63,22 @@ struct number spell_time(double ns)
 	return number;
 }
 
-struct number spell_weight(const struct capture_event *event, uint64_t samples)
+struct number spell_weight(const struct capture_event *event, uint64_t weight)
 {
-	uint64_t count;
+	if (!weight || event->unit == CAPTURE_UNIT_COUNT)
+		return spell_count(weight);
+	return event->unit == CAPTURE_UNIT_NS ? spell_time(weight) : spell_bytes(weight);
+}
 
-	if (event->unit == CAPTURE_UNIT_NS && samples)
-		return spell_time((double)samples * event->weight);
-	if (__builtin_mul_overflow(samples, event->weight, &count))
-		count = UINT64_MAX;
-	return spell_count(count);
+const char *unit_name(const struct capture_event *event)
+{
+	static const char *const names[] = {
+		[CAPTURE_UNIT_COUNT] = "count",
+		[CAPTURE_UNIT_NS] = "time",
+		[CAPTURE_UNIT_BYTES] = "bytes",
+	};
+
+	return names[event->unit];
 }
 
 double percent(uint64_t part, uint64_t whole)
@@ -69,6 +94,67 @@ void print_text(FILE *out, struct capture_text text)
 	free(safe);
 }
 
+void print_location(FILE *out, const struct capture *capture, struct capture_location location)
+{
+	const struct capture_text path = capture_function_of(capture, location.place)->path;
+	const int32_t line = capture->frames[location.place].line;
+
+	if (path.len) {
+		print_text(out, path);
+		if (line)
+			fprintf(out, ":%d", line);
+		fputc(':', out);
+	}
+	fputs("in '", out);
+	print_text(out, capture_function_of(capture, location.frame)->label);
+	fputc('\'', out);
+}
+
+void print_backtrace(FILE *out, const struct capture *capture,
+		     const struct capture_location *frames, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		fputs("    ", out);
+		print_location(out, capture, frames[i]);
+		fputc('\n', out);
+	}
+}
+
+void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry)
+{
+	struct capture_value values[CAPTURE_MAX_FIELDS];
+	const uint32_t count = capture_values(entry->values, values);
+	const bool timed = event->unit == CAPTURE_UNIT_NS;
+
+	print_text(out, event->name);
+	if (timed)
+		fprintf(out, " %s", spell_time(entry->weight).text);
+	else if (entry->weight != 1)
+		fprintf(out, " (weight %s)", spell_weight(event, entry->weight).text);
+
+	for (uint32_t i = 0; i < count; i++) {
+		char *text;
+
+		if (timed && capture_text_is(event->fields[i], "duration") &&
+		    values[i].kind == CAPTURE_INTEGER && values[i].address == entry->weight)
+			continue;
+		text = value_text(&values[i]);
+		fputc(' ', out);
+		print_text(out, event->fields[i]);
+		fprintf(out, "=%s", text);
+		free(text);
+	}
+}
+
+void print_loss(FILE *out, const struct capture *capture, const struct capture_entry *entry)
+{
+	fprintf(out, "lost %s of ", spell_samples(entry->count).text);
+	print_text(out, capture->events[entry->event].name);
+	fputs(": ", out);
+	print_text(out, capture->reasons[entry->reason]);
+	fputc('\n', out);
+}
+
 char *list_append(char *list, const char *item)
 {
 	char *longer = list ? xasprintf("%s, %s", list, item) : xstrdup(item);
@@ -77,22 +163,39 @@ char *list_append(char *list, const char *item)
 	return longer;
 }
 
+static const char *noun_of(const struct capture_event *event)
+{
+	if (capture_event_is(event, "gc"))
+		return "pause";
+	return capture_event_is(event, "raise") ? "exception" : "sample";
+}
+
 char *describe_samples(const struct profile *profile, uint32_t event)
 {
 	const struct capture_event *definition = &profile->capture.events[event];
 	const struct event_totals *totals = &profile->totals[event];
 	char *name = text_for_terminal(definition->name.data, definition->name.len);
-	char *line;
+	const bool of_objects =
+		definition->unit == CAPTURE_UNIT_COUNT &&
+		(capture_event_is(definition, "alloc") || capture_event_is(definition, "free"));
+	struct text_stream line;
 
-	if (!totals->samples)
-		line = xasprintf("%s: no samples", name);
-	else if (definition->unit == CAPTURE_UNIT_NS)
-		line = xasprintf("%s: %s, %s in all", name, spell_samples(totals->samples).text,
-				 spell_weight(definition, totals->samples).text);
-	else
-		line = xasprintf("%s: %s", name, spell_samples(totals->samples).text);
+	text_stream_open(&line);
+	fprintf(line.out, "%s: %s", name,
+		totals->samples ? spell_noun(totals->samples, noun_of(definition)).text :
+				  "no samples");
+	if (totals->left_out)
+		fprintf(line.out, " of %s", spell_count(totals->samples + totals->left_out).text);
+	if (totals->samples && of_objects)
+		fprintf(line.out, ", for %s",
+			spell_noun(totals->weight,
+				   profile->selection.live ? "live object" : "object")
+				.text);
+	else if (totals->samples &&
+		 (definition->unit != CAPTURE_UNIT_COUNT || totals->weight != totals->samples))
+		fprintf(line.out, ", %s in all", spell_weight(definition, totals->weight).text);
 	free(name);
-	return line;
+	return text_stream_close(&line);
 }
 
 char *describe_loss(const struct profile *profile, uint32_t event)
@@ -119,7 +222,8 @@ char *describe_loss(const struct profile *profile, uint32_t event)
 		free(name);
 	}
 	line = xasprintf("lost %s (%s), %.1f%% of all", spell_samples(totals->lost).text, reasons,
-			 100.0 * totals->lost / ((double)totals->lost + totals->samples));
+			 100.0 * totals->lost /
+				 ((double)totals->lost + totals->samples + totals->left_out));
 	free(reasons);
 	return line;
 }

@@ -14,15 +14,31 @@ struct number {
 struct number spell_count(uint64_t count);
 /* "1 sample", "2,000 samples" */
 struct number spell_samples(uint64_t count);
+/* "1 cycle", "2 cycles" */
+struct number spell_noun(uint64_t count, const char *noun);
+/* "3.2 MiB" */
+struct number spell_bytes(double bytes);
 /* "12.5 ms" */
 struct number spell_time(double ns);
-/* What @samples of @event add up to: a time or a count. */
-struct number spell_weight(const struct capture_event *event, uint64_t samples);
+/* A time, a count or bytes, as the unit of @event has it. */
+struct number spell_weight(const struct capture_event *event, uint64_t weight);
+/* "time", "count" or "bytes" */
+const char *unit_name(const struct capture_event *event);
 
 double percent(uint64_t part, uint64_t whole);
 
 /* Prints a target's text so that a terminal cannot act on it. */
 void print_text(FILE *out, struct capture_text text);
+
+/* app.rb:3:in 'Cart#total' */
+void print_location(FILE *out, const struct capture *capture, struct capture_location location);
+/* One indented line a frame. */
+void print_backtrace(FILE *out, const struct capture *capture,
+		     const struct capture_location *frames, uint32_t count);
+/* gc 1.2 ms cycle=7 major=false */
+void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry);
+/* A whole line. */
+void print_loss(FILE *out, const struct capture *capture, const struct capture_entry *entry);
 
 /* Frees @list, which starts as NULL, and returns it with ", @item" added. */
 char *list_append(char *list, const char *item);

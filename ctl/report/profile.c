@@ -1,76 +1,188 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Counts a capture's entries, or sorts them by time. */
+/* Sums a capture's entries, and keeps what a format needs of them. */
 #include <stdlib.h>
 
+#include "report/digest.h"
+#include "report/groups.h"
+#include "report/live.h"
 #include "report/profile.h"
 #include "util/array.h"
 
-/* A count of lost records comes from the file, and may be anything. */
-static void add_saturating(uint64_t *sum, uint64_t count)
-{
-	if (__builtin_add_overflow(*sum, count, sum))
-		*sum = UINT64_MAX;
-}
+/* Holds any sample's values, and tens of thousands of the usual ones. */
+#define CHUNK_SIZE (CAPTURE_MAX_RECORD + sizeof(struct capture_values))
 
-static void tally_add(struct tally *tally, uint32_t event, uint32_t key, uint64_t count)
+struct value_chunk {
+	struct value_chunk *next;
+	size_t used;
+	uint8_t bytes[CHUNK_SIZE];
+};
+
+struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key)
 {
-	uint32_t known = tally->keys.count;
-	const uint32_t index = intern_pair(&tally->keys, event, key);
+	uint32_t known = sums->keys.count;
+	const uint32_t index = intern_pair(&sums->keys, event, key);
 
 	if (index == known)
-		array_append(tally->counts, known, 0);
-	add_saturating(&tally->counts[index], count);
+		array_append(sums->amounts, known, (struct amount){});
+	return &sums->amounts[index];
 }
 
-static void tally_free(struct tally *tally)
+void sums_free(struct sums *sums)
 {
-	pair_table_free(&tally->keys);
-	free(tally->counts);
+	pair_table_free(&sums->keys);
+	free(sums->amounts);
+	sums->amounts = NULL;
 }
 
-static void count_entry(struct profile *profile, const struct capture_entry *entry)
+uint64_t allocated_bytes(const struct profile *profile, const struct capture_entry *entry)
 {
+	const struct capture_value size = entry_field(profile, entry, "bytes");
+	uint64_t bytes;
+
+	if (size.kind != CAPTURE_INTEGER || size.integer < 0)
+		return 0;
+	return __builtin_mul_overflow(entry->weight, size.integer, &bytes) ? UINT64_MAX : bytes;
+}
+
+static const struct capture_values *keep_values(struct profile *profile,
+						const struct capture_values *values)
+{
+	const size_t size = sizeof(*values) + values->size;
+	struct value_chunk *chunk = profile->chunks;
+	void *kept;
+
+	if (!chunk || chunk->used + size > CHUNK_SIZE) {
+		chunk = xzalloc(sizeof(*chunk));
+		chunk->next = profile->chunks;
+		profile->chunks = chunk;
+	}
+	kept = memcpy(chunk->bytes + chunk->used, values, size);
+	chunk->used += size + -size % __alignof__(*values);
+	return kept;
+}
+
+static void keep_entry(struct profile *profile, struct capture_entry *entry)
+{
+	entry->position = profile->nr_entries;
+	if (entry->values)
+		entry->values = keep_values(profile, entry->values);
+	array_append(profile->entries, profile->nr_entries, *entry);
+}
+
+static void add_loss(struct profile *profile, const struct capture_entry *entry)
+{
+	struct tally *losses = &profile->losses;
+	uint32_t known = losses->keys.count;
+	const uint32_t index = intern_pair(&losses->keys, entry->event, entry->reason);
+
+	if (index == known)
+		array_append(losses->counts, known, 0);
+	add_saturating(&losses->counts[index], entry->count);
+	add_saturating(&profile->totals[entry->event].lost, entry->count);
+}
+
+static void add_sample(struct profile *profile, struct capture_entry *entry)
+{
+	struct capture_event *event = &profile->capture.events[entry->event];
 	struct event_totals *totals = &profile->totals[entry->event];
+	struct capture_entry counted;
 
-	if (entry->lost) {
-		add_saturating(&totals->lost, entry->count);
-		tally_add(&profile->losses, entry->event, entry->reason, entry->count);
+	entry->node = reshape(profile, entry);
+	counted = *entry;
+	if (profile->shape.bytes && capture_event_is(event, "alloc")) {
+		event->unit = CAPTURE_UNIT_BYTES;
+		entry->weight = allocated_bytes(profile, entry);
+	}
+	if (entry->weight > UINT64_MAX - totals->weight)
+		entry->weight = UINT64_MAX - totals->weight;
+
+	totals->samples++;
+	totals->weight += entry->weight;
+	totals->uneven |= entry->weight != event->weight;
+	amount_add(sums_at(&profile->samples, entry->event, entry->node), entry->weight);
+	if (profile->input == EXPORT_DIGESTS)
+		digest_add(profile, &counted);
+	else if (profile->input == EXPORT_GROUPS)
+		groups_add(profile, entry, allocated_bytes(profile, &counted));
+}
+
+void profile_add(struct profile *profile, const struct capture_span *span,
+		 struct capture_entry *entry)
+{
+	if (!profile_shows(profile, entry->event))
+		return;
+	if (!select_entry(profile, span, entry)) {
+		profile->totals[entry->event].left_out += !entry->lost;
 		return;
 	}
-	totals->samples++;
-	tally_add(&profile->samples, entry->event, entry->node, 1);
+	if (entry->lost)
+		add_loss(profile, entry);
+	else
+		add_sample(profile, entry);
+	if (profile->input == EXPORT_ENTRIES)
+		keep_entry(profile, entry);
+}
+
+bool profile_shows(const struct profile *profile, uint32_t event)
+{
+	const struct capture_event *definition = &profile->capture.events[event];
+
+	if (profile->selection.live && !capture_event_is(definition, "alloc"))
+		return false;
+	return !profile->selection.event ||
+	       capture_text_is(definition->name, profile->selection.event);
+}
+
+/* What was not seen of free bears on what seems to live. */
+bool profile_shows_notice(const struct profile *profile, const struct capture_notice *notice)
+{
+	return notice->event == CAPTURE_NONE || profile_shows(profile, notice->event) ||
+	       (profile->selection.live &&
+		capture_event_is(&profile->capture.events[notice->event], "free"));
+}
+
+bool profile_has_ticks(const struct profile *profile, uint32_t event)
+{
+	const struct capture_event *definition = &profile->capture.events[event];
+
+	return definition->unit == CAPTURE_UNIT_NS && definition->weight &&
+	       !profile->totals[event].uneven && !capture_event_is(definition, "wall");
 }
 
 /* Ties keep the capture's order: the threads of a snapshot may all have one time. */
 static int by_time(const void *left, const void *right)
 {
-	const struct timed_entry *a = left, *b = right;
+	const struct capture_entry *a = left, *b = right;
 
-	return compare(a->entry.time_ns, b->entry.time_ns) ?: compare(a->position, b->position);
+	return compare(a->time_ns, b->time_ns) ?: compare(a->position, b->position);
 }
 
-bool profile_shows(const struct profile *profile, uint32_t event)
+static void add_span(struct profile *profile, const struct capture_span *whole)
 {
-	return !profile->only_event ||
-	       !strcmp(profile->only_event, profile->capture.events[event].name.data);
+	const struct capture_span span = select_span(&profile->selection, whole);
+
+	if (!profile->to_ns || span.start_ns < profile->from_ns)
+		profile->from_ns = span.start_ns;
+	if (span.end_ns > profile->to_ns)
+		profile->to_ns = span.end_ns;
+	add_saturating(&profile->length_ns, span.end_ns - span.start_ns);
 }
 
 enum capture_status profile_read(struct profile *profile, struct capture_reader *reader,
 				 struct error *err)
 {
+	const struct capture_span *span = capture_span(reader);
 	enum capture_status status;
 	struct capture_entry entry;
 
-	while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY) {
-		const struct timed_entry timed = { entry, profile->nr_entries };
-
-		if (!profile_shows(profile, entry.event))
-			continue;
-		if (profile->keep_entries)
-			array_append(profile->entries, profile->nr_entries, timed);
-		else
-			count_entry(profile, &entry);
+	if (profile->selection.live) {
+		status = read_survivors(profile, reader, err);
+	} else {
+		while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY)
+			profile_add(profile, span, &entry);
 	}
+	profile->incomplete |= status != CAPTURE_FINISHED;
+	add_span(profile, span);
 	if (profile->entries)
 		qsort(profile->entries, profile->nr_entries, sizeof(*profile->entries), by_time);
 	return status;
@@ -78,8 +190,20 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 
 void profile_free(struct profile *profile)
 {
+	while (profile->chunks) {
+		struct value_chunk *chunk = profile->chunks;
+
+		profile->chunks = chunk->next;
+		free(chunk);
+	}
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++)
+		digest_free(profile->digests[event]);
+	groups_free(profile);
+	selector_free(&profile->selector);
+	reshaper_free(&profile->reshaper);
 	capture_free(&profile->capture);
-	tally_free(&profile->samples);
-	tally_free(&profile->losses);
+	sums_free(&profile->samples);
+	pair_table_free(&profile->losses.keys);
+	free(profile->losses.counts);
 	free(profile->entries);
 }

@@ -4,10 +4,24 @@
 # Writes captures as Documentation/capture-format.rst says, sharing no code with the product.
 class Capture
   KINDS = %w[ruby cfunc native kernel gc unknown].freeze
-  TYPES = %i[event thread function frame stack process sample lost end].each.with_index(1).to_h
+  TYPES = %i[event thread function frame stack process sample lost end
+             full_sample notice sync container start].each.with_index(1).to_h
+  TIMED = %w[cpu wall gc].freeze
   PERIOD = 10_000_000
+  THREAD = [412, 415, "main"].freeze
 
   Frame = Struct.new(:label, :path, :line, :kind)
+
+  # A value that Ruby has no literal for: its kind's number, and its text or number.
+  Value = Struct.new(:kind, :content, :cut)
+
+  def self.unreadable(why = nil) = Value.new(0, why)
+
+  def self.word(text) = Value.new(8, text)
+
+  def self.object(class_name) = Value.new(9, class_name)
+
+  def self.address(number) = Value.new(10, number)
 
   def self.frame(name, path = "app.rb", line = 1, kind: "ruby") = Frame.new(name, path, line, kind)
 
@@ -20,7 +34,8 @@ class Capture
     @bytes = ["\x89RPROF\r\n", version, 0].pack("a8VV")
     @extra = extra
     @ids = Hash.new { |ids, type| ids[type] = {} }
-    @time = 0
+    @time = @full_time = 0
+    @events = {}
   end
 
   def record(type, *fields)
@@ -29,12 +44,15 @@ class Capture
     self
   end
 
-  def event(name) = define(:event, name, *(name == "cpu" ? [1, PERIOD] : [0, 1]))
+  # The first use of a name defines the event.
+  def event(name, fields = [], type: name[/[^:]*/], timed: TIMED.include?(type), period: PERIOD)
+    @events[name] ||= define(:event, name, *(timed ? [1, period] : [0, 1]), type, fields.size,
+                             *fields.map(&:to_s))
+  end
 
   # Frames run outermost first. A string stands for a Ruby method of app.rb.
-  def sample(frames, count: 1, event: "cpu", time: @time + 1, thread: [412, 415, "main"])
-    ids = frames.map { |each| frame(each.is_a?(String) ? Capture.frame(each) : each) }
-    fields = [define(:thread, *thread), define(:stack, 0, ids.size, *ids)]
+  def sample(frames, count: 1, event: "cpu", time: @time + 1, thread: THREAD)
+    fields = [define(:thread, *thread), stack(frames)]
     count.times do
       record(:sample, event(event), zigzag(time - @time), *fields)
       @time = time
@@ -42,16 +60,47 @@ class Capture
     self
   end
 
+  # A sample with a weight and fields of its own. `options` may hold time and thread.
+  def full(name, frames, weight = 1, fields = {}, **options)
+    time = options.fetch(:time, @time + 1)
+    record(:full_sample, event(name, fields.keys), zigzag(time - @full_time),
+           define(:thread, *options.fetch(:thread, THREAD)), stack(frames), weight, fields.size,
+           *fields.values.flat_map { |each| value(each) })
+    @time = @full_time = time
+    self
+  end
+
+  def notice(text, event: nil, time: @time)
+    record(:notice, event ? event(event) + 1 : 0, time, text)
+  end
+
   def lost(count, reason = "ring_full", event: "cpu", time: @time)
     record(:lost, event(event), time, count, reason)
   end
 
-  def save(path = "test.data")
-    File.binwrite(path, record(:end, @time).bytes)
+  def save(path = "test.data", time: @time)
+    File.binwrite(path, record(:end, time).bytes)
     path
   end
 
   private
+
+  def stack(frames)
+    ids = frames.map { |each| frame(each.is_a?(String) ? Capture.frame(each) : each) }
+    define(:stack, 0, ids.size, *ids)
+  end
+
+  def value(value)
+    kind, content, cut =
+      case value
+      when Value then value.to_a
+      when Integer then [4, zigzag(value)]
+      when Float then [5, [value].pack("G").unpack1("Q>")]
+      when String, Symbol then [value.is_a?(String) ? 6 : 7, value.to_s]
+      else [[nil, true, false].index(value) + 1, 0]
+      end
+    [(kind * 4) + (cut ? 2 : 0) + (content.is_a?(Integer) ? 0 : 1), content]
+  end
 
   def frame(frame)
     kind = KINDS.index(frame.kind) || frame.kind

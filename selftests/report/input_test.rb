@@ -97,7 +97,7 @@ KTAP.test "wrong usage exits with 2" do
   assert_refused report(path, "--output=x.pb.gz"), 2, /does not write.*pprof/
   assert_refused report(path, "--colour"), 2, /--colour: unknown option/
   assert_refused report(path, "--format"), 2, /--format: needs a value/
-  assert_refused report(path, path), 2, /only one/
+  assert_refused report("--trace", path, path), 2, /only one/
   assert_equal [path], Dir.children(".")
 end
 

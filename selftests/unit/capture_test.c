@@ -230,7 +230,8 @@ static size_t entries_within(const struct model *model, size_t size)
 static void export_as(const struct model *model, const struct format *format, FILE *out)
 {
 	struct profile profile = { .name = "test",
-				   .keep_entries = format->input == EXPORT_ENTRIES };
+				   .input = format->input,
+				   .shape.tags = format->tags };
 	struct report report = { .profile = &profile, .out = out };
 	FILE *in = fmemopen(model->bytes, model->size, "r");
 	struct capture_reader *reader;
@@ -352,17 +353,17 @@ TEST(a_sample_takes_at_most_16_bytes)
 TEST(the_largest_records_are_readable)
 {
 	const struct capture_text text = { xzalloc(2 * CAPTURE_MAX_TEXT), 2 * CAPTURE_MAX_TEXT };
-	uint32_t *frames = xzalloc(CAPTURE_MAX_DEPTH * sizeof(*frames));
+	uint32_t *frames = xzalloc(CAPTURE_MAX_STORED_DEPTH * sizeof(*frames));
 	struct outcome outcome;
 	struct model model;
 	uint32_t function;
 
 	model_begin(&model, 0);
 	function = capture_function(model.writer, CAPTURE_RUBY, text, text);
-	for (int line = 0; line < CAPTURE_MAX_DEPTH; line++)
+	for (int line = 0; line < CAPTURE_MAX_STORED_DEPTH; line++)
 		frames[line] = capture_frame(model.writer, function, line);
 	capture_sample(model.writer, 0, 0, 0,
-		       capture_stack(model.writer, frames, CAPTURE_MAX_DEPTH, 0));
+		       capture_stack(model.writer, frames, CAPTURE_MAX_STORED_DEPTH, 0));
 	model_end(&model);
 
 	outcome = read_back(&model, model.size);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The folded format of flamegraph.pl: "outer;inner SAMPLES", one stack a line. */
+/* The folded format of flamegraph.pl: "outer;inner COUNT", one stack a line. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -30,6 +30,8 @@ static void write_stacks(const struct report *report)
 	const struct capture *capture = &report->profile->capture;
 	const char **path = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*path));
 	char **names = xzalloc(nr_call_functions(capture) * sizeof(*names));
+	const bool ticks = profile_has_ticks(report->profile, report->event);
+	const uint64_t unit = ticks ? capture->events[report->event].weight : 1;
 	struct call *calls;
 	uint32_t count;
 
@@ -46,7 +48,7 @@ static void write_stacks(const struct report *report)
 			fputs_unlocked(path[depth], report->out);
 			putc_unlocked(depth < call->depth ? ';' : ' ', report->out);
 		}
-		fprintf(report->out, "%" PRIu64 "\n", call->self);
+		fprintf(report->out, "%" PRIu64 "\n", call->self / unit);
 	}
 
 	for (uint32_t i = 0; i < nr_call_functions(capture); i++)
@@ -75,6 +77,8 @@ static void write_losses(const struct report *report)
 
 void export_folded(const struct report *report)
 {
+	if (report->event == CAPTURE_NONE)
+		return;
 	write_stacks(report);
 	write_losses(report);
 }

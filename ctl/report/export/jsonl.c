@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The jsonl format: one object a line for each sample and each loss. */
+/* The jsonl format: one object a line for each sample, loss and notice. */
 #include <stdlib.h>
 
 #include "report/export.h"
+#include "report/export/jsonl.h"
+#include "report/notices.h"
+#include "report/value.h"
 #include "util/array.h"
-#include "util/json.h"
 
 /* Nearly all of the output is the same few frames, so each is turned into JSON once. */
 struct frame_cache {
@@ -67,57 +69,125 @@ static void write_sample(struct jsonl *jsonl, const struct capture_entry *entry)
 	json_uint(json, "pid", thread->pid);
 	json_uint(json, "tid", thread->tid);
 	json_text(json, "thread", thread->name);
-	json_uint(json, "weight", event->weight);
+	json_uint(json, "weight", entry->weight);
 	json_array(json, "frames");
 	for (uint32_t i = 0; i < depth; i++)
 		write_frame(jsonl, jsonl->backtrace[i]);
 	json_array_end(json);
 	json_object(json, "fields");
-	json_object_end(json);
+	json_fields(json, event, entry->values);
 }
 
-/* It has a sample's keys, so that a script needs no special case. */
-static void write_loss(struct jsonl *jsonl, const struct capture_entry *entry)
+/* Loss and notices have a sample's keys, so that a script needs no special case. */
+static void begin_remark(struct jsonl *jsonl, const char *name, uint64_t time_ns, uint64_t weight,
+			 uint32_t event)
 {
 	struct json *json = jsonl->json;
 
-	json_string(json, "event", "lost");
-	json_uint(json, "time_ns", entry->time_ns);
+	json_string(json, "event", name);
+	json_uint(json, "time_ns", time_ns);
 	json_uint(json, "pid", 0);
 	json_uint(json, "tid", 0);
 	json_string(json, "thread", NULL);
-	json_uint(json, "weight", entry->count);
+	json_uint(json, "weight", weight);
 	json_array(json, "frames");
 	json_array_end(json);
 	json_object(json, "fields");
-	json_text(json, "event", jsonl->capture->events[entry->event].name);
-	json_text(json, "reason", jsonl->capture->reasons[entry->reason]);
-	json_object_end(json);
+	json_text(json, "event",
+		  event == CAPTURE_NONE ? (struct capture_text){} :
+					  jsonl->capture->events[event].name);
 }
 
-void export_jsonl(const struct report *report)
+/* Closes the fields, and the object around them. */
+static void end_line(struct json *json)
 {
-	const struct profile *profile = report->profile;
+	json_object_end(json);
+	json_object_end(json);
+	json_end_line(json);
+}
+
+void jsonl_entry(struct jsonl *jsonl, const struct capture_entry *entry)
+{
+	json_object(jsonl->json, NULL);
+	if (entry->lost) {
+		begin_remark(jsonl, "lost", entry->time_ns, entry->count, entry->event);
+		json_text(jsonl->json, "reason", jsonl->capture->reasons[entry->reason]);
+	} else {
+		write_sample(jsonl, entry);
+	}
+	end_line(jsonl->json);
+}
+
+void jsonl_notice(struct jsonl *jsonl, const struct capture_notice *notice)
+{
+	json_object(jsonl->json, NULL);
+	begin_remark(jsonl, "notice", notice->time_ns, 0, notice->event);
+	json_text(jsonl->json, "text", notice->text);
+	end_line(jsonl->json);
+}
+
+struct jsonl *jsonl_new(const struct capture *capture, FILE *out)
+{
 	struct jsonl *jsonl = xzalloc(sizeof(*jsonl));
 
-	jsonl->capture = &profile->capture;
-	jsonl->json = json_new(report->out);
-	for (size_t i = 0; i < profile->nr_entries && !ferror(report->out); i++) {
-		const struct capture_entry *entry = &profile->entries[i].entry;
+	jsonl->capture = capture;
+	jsonl->json = json_new(out);
+	return jsonl;
+}
 
-		json_object(jsonl->json, NULL);
-		if (entry->lost)
-			write_loss(jsonl, entry);
-		else
-			write_sample(jsonl, entry);
-		json_object_end(jsonl->json);
-		json_end_line(jsonl->json);
-	}
-
+void jsonl_free(struct jsonl *jsonl)
+{
+	if (!jsonl)
+		return;
 	for (uint32_t i = 0; i < jsonl->cache.count; i++)
 		free((void *)jsonl->cache.objects[i].data);
 	free(jsonl->cache.objects);
 	pair_table_free(&jsonl->cache.locations);
 	json_free(jsonl->json);
 	free(jsonl);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct capture_notice *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return compare(a->time_ns, b->time_ns) ?: (a > b) - (a < b);
+}
+
+/* The list ends in NULL. */
+static const struct capture_notice **notices_by_time(const struct profile *profile)
+{
+	const struct capture *capture = &profile->capture;
+	const struct capture_notice **notices =
+		xzalloc((capture->nr_notices + 1) * sizeof(*notices));
+	uint32_t count = 0;
+
+	/* A snapshot is one object a thread, and nothing else. */
+	if (capture->nr_events && capture_event_is(capture->events, "snapshot")) {
+		say_notices(profile);
+		return notices;
+	}
+	for (uint32_t i = 0; i < capture->nr_notices; i++) {
+		if (profile_shows_notice(profile, &capture->notices[i]))
+			notices[count++] = &capture->notices[i];
+	}
+	qsort(notices, count, sizeof(*notices), by_time);
+	return notices;
+}
+
+void export_jsonl(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	const struct capture_notice **notices = notices_by_time(profile), **next = notices;
+	struct jsonl *jsonl = jsonl_new(&profile->capture, report->out);
+
+	for (size_t i = 0; i < profile->nr_entries && !ferror(report->out); i++) {
+		while (*next && (*next)->time_ns < profile->entries[i].time_ns)
+			jsonl_notice(jsonl, *next++);
+		jsonl_entry(jsonl, &profile->entries[i]);
+	}
+	while (*next)
+		jsonl_notice(jsonl, *next++);
+	jsonl_free(jsonl);
+	free(notices);
 }

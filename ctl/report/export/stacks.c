@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "report/export.h"
+#include "report/notices.h"
 #include "report/print.h"
+#include "report/value.h"
 
 static void print_thread(FILE *out, const struct capture_thread *thread)
 {
@@ -17,32 +19,35 @@ static void print_thread(FILE *out, const struct capture_thread *thread)
 		print_text(out, thread->name);
 		fputc('"', out);
 	}
-	fputc('\n', out);
 }
 
-static void print_frame(FILE *out, const struct capture *capture, struct capture_location location)
+/* A snapshot's own fields read as a sentence. */
+static void print_state(FILE *out, const struct profile *profile, const struct capture_entry *entry)
 {
-	const struct capture_text path = capture_function_of(capture, location.place)->path;
-	const int32_t line = capture->frames[location.place].line;
+	const struct capture_value parts[] = { entry_field(profile, entry, "state"),
+					       entry_field(profile, entry, "waits_for") };
 
-	fputs("    ", out);
-	if (path.len) {
-		print_text(out, path);
-		if (line)
-			fprintf(out, ":%d", line);
-		fputc(':', out);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		char *text = value_plain(&parts[i]);
+
+		if (parts[i].kind != CAPTURE_NIL)
+			fprintf(out, "%s%s", i ? ", waits for " : ": ", text);
+		free(text);
 	}
-	fputs("in '", out);
-	print_text(out, capture_function_of(capture, location.frame)->label);
-	fputs("'\n", out);
 }
 
-static void print_loss(FILE *out, const struct capture *capture, const struct capture_entry *entry)
+static void print_heading(FILE *out, const struct profile *profile,
+			  const struct capture_entry *entry)
 {
-	fprintf(out, "lost %s of ", spell_samples(entry->count).text);
-	print_text(out, capture->events[entry->event].name);
-	fputs(": ", out);
-	print_text(out, capture->reasons[entry->reason]);
+	const struct capture_event *event = &profile->capture.events[entry->event];
+
+	print_thread(out, &profile->capture.threads[entry->thread]);
+	if (capture_event_is(event, "snapshot")) {
+		print_state(out, profile, entry);
+	} else if (entry->values || entry->weight != event->weight) {
+		fputs(": ", out);
+		print_event(out, event, entry);
+	}
 	fputc('\n', out);
 }
 
@@ -53,7 +58,7 @@ void export_stacks(const struct report *report)
 	FILE *out = report->out;
 
 	for (size_t i = 0; i < report->profile->nr_entries && !ferror(out); i++) {
-		const struct capture_entry *entry = &report->profile->entries[i].entry;
+		const struct capture_entry *entry = &report->profile->entries[i];
 		uint32_t depth;
 
 		if (i)
@@ -62,12 +67,12 @@ void export_stacks(const struct report *report)
 			print_loss(out, capture, entry);
 			continue;
 		}
-		print_thread(out, &capture->threads[entry->thread]);
+		print_heading(out, report->profile, entry);
 		depth = capture_backtrace(capture, entry->node, frames);
 		if (!depth)
 			fputs("    " NO_FRAMES "\n", out);
-		for (uint32_t frame = 0; frame < depth; frame++)
-			print_frame(out, capture, frames[frame]);
+		print_backtrace(out, capture, frames, depth);
 	}
+	print_notices(out, report->profile);
 	free(frames);
 }

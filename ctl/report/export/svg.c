@@ -25,6 +25,7 @@ struct graph {
 	const struct capture *capture;
 	const struct capture_event *event;
 	uint64_t samples;
+	uint64_t weight;
 	struct call *calls;
 	uint32_t nr_calls;
 	uint32_t nr_dropped;
@@ -104,24 +105,24 @@ static unsigned int shade_of(struct capture_text path)
 
 /* A frame is an <svg> because that clips its label, at any width, without a script. */
 static void write_frame(const struct graph *graph, const struct capture_function *function,
-			uint32_t row, uint64_t start, uint64_t samples)
+			uint32_t row, uint64_t start, struct amount amount)
 {
-	const double width = percent(samples, graph->samples);
+	const double width = percent(amount.weight, graph->weight);
 	FILE *out = graph->out;
 
 	fprintf(out, "<svg class=\"%s", row ? capture_kind_name(function->kind) : "all");
 	if (row && function->kind == CAPTURE_RUBY)
 		fprintf(out, " shade%u", shade_of(function->path));
 	fprintf(out, "%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%u\"",
-		width < NARROW ? " narrow" : "", percent(start, graph->samples),
+		width < NARROW ? " narrow" : "", percent(start, graph->weight),
 		(graph->rows - 1 - row) * ROW_HEIGHT, width, ROW_HEIGHT - 1);
-	fprintf(out, " data-start=\"%" PRIu64 "\" data-samples=\"%" PRIu64 "\"><title>", start,
-		samples);
+	fprintf(out, " data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\"><title>", start,
+		amount.weight);
 
 	write_text(out, function->label);
-	fprintf(out, " (%s, %.2f%%", spell_samples(samples).text, width);
-	if (graph->event->unit == CAPTURE_UNIT_NS)
-		fprintf(out, ", %s", spell_weight(graph->event, samples).text);
+	fprintf(out, " (%s, %.2f%%", spell_samples(amount.samples).text, width);
+	if (graph->event->unit != CAPTURE_UNIT_COUNT || graph->weight != graph->samples)
+		fprintf(out, ", %s", spell_weight(graph->event, amount.weight).text);
 	fputs(function->path.len ? ")\n" : ")", out);
 	write_text(out, function->path);
 
@@ -140,7 +141,7 @@ static void write_frames(const struct graph *graph)
 	fprintf(graph->out,
 		"<svg id=\"frames\" x=\"1%%\" y=\"%u\" width=\"98%%\" data-narrow=\"%g\">\n",
 		HEADER_HEIGHT, NARROW);
-	write_frame(graph, &all, 0, 0, graph->samples);
+	write_frame(graph, &all, 0, 0, (struct amount){ graph->samples, graph->weight });
 	for (uint32_t i = 0; i < graph->nr_calls && !ferror(graph->out); i++) {
 		const struct call *call = &graph->calls[i];
 		const uint64_t start = starts[call->depth];
@@ -149,7 +150,8 @@ static void write_frames(const struct graph *graph)
 		starts[call->depth + 1] = start;
 		if (call->function != CAPTURE_NONE)
 			write_frame(graph, call_function(graph->capture, call->function),
-				    call->depth + 1, start, call->total);
+				    call->depth + 1, start,
+				    (struct amount){ call->samples, call->total });
 	}
 	fputs("</svg>\n", graph->out);
 	free(starts);
@@ -222,6 +224,7 @@ void export_svg(const struct report *report)
 	if (report->event != CAPTURE_NONE) {
 		graph.event = &profile->capture.events[report->event];
 		graph.samples = profile->totals[report->event].samples;
+		graph.weight = profile->totals[report->event].weight;
 	}
 	graph.calls = calls_of_event(profile, report->event, MERGE_BY_FUNCTION, &graph.nr_calls);
 	drop_narrowest(&graph);
@@ -233,11 +236,11 @@ void export_svg(const struct report *report)
 		PAGE_WIDTH, HEADER_HEIGHT + graph.rows * ROW_HEIGHT + MARGIN);
 	fprintf(graph.out, "<style><![CDATA[\n%s]]></style>\n", svg_style);
 	fputs("<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n", graph.out);
-	if (graph.samples)
+	if (graph.weight)
 		write_frames(&graph);
 	/* It follows the scrolling, and so has to be drawn over the frames. */
 	write_header(&graph, report);
-	if (graph.samples)
+	if (graph.weight)
 		fprintf(graph.out, "<script><![CDATA[\n%s]]></script>\n", svg_script);
 	fputs("</svg>\n", graph.out);
 	free(graph.calls);

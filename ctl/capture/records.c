@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Decodes and checks each type of record. */
+#include <stdlib.h>
+
+#include "capture/records.h"
+#include "util/array.h"
+
+static uint32_t get_index(struct cursor *in, const struct id_map *map)
+{
+	const uint64_t id = get_uint(in);
+
+	return id < map->count ? id : damaged(in, "an id is used before its definition");
+}
+
+static uint32_t get_id(struct cursor *in, const struct id_map *map)
+{
+	const uint32_t index = get_index(in, map);
+
+	return in->damage ? 0 : map->ids[index];
+}
+
+static void define(struct id_map *map, uint32_t id)
+{
+	array_append(map->ids, map->count, id);
+}
+
+/* For a text that means nothing when it is absent. */
+static struct capture_text or_empty(struct capture_text text)
+{
+	return text.data ? text : (struct capture_text){ "", 0 };
+}
+
+/* Whether the fields so far were sound, and a table of @count definitions may take another. */
+static bool may_define(struct cursor *in, uint32_t count, uint32_t max)
+{
+	if (count >= max)
+		damaged(in, "it has more definitions than a reader takes");
+	return !in->damage;
+}
+
+/* An event that states no type is named after it, as in "uprobe:rb_yield". */
+static struct capture_text type_in(struct capture_text name)
+{
+	const char *colon = memchr(name.data, ':', name.len);
+
+	return (struct capture_text){ name.data, colon ? (size_t)(colon - name.data) : name.len };
+}
+
+static void read_event(struct records *records, struct cursor *in)
+{
+	struct capture_text fields[CAPTURE_MAX_FIELDS];
+	struct capture_event event = { .fields = fields };
+
+	event.name = or_empty(get_text(in));
+	event.unit = get_uint(in) == CAPTURE_UNIT_NS ? CAPTURE_UNIT_NS : CAPTURE_UNIT_COUNT;
+	event.weight = get_uint(in);
+	if (in->at < in->end) {
+		event.type = get_text(in);
+		event.nr_fields = get_at_most(in, CAPTURE_MAX_FIELDS, "too many fields");
+	}
+	if (!event.type.data)
+		event.type = type_in(event.name);
+	for (uint32_t i = 0; i < event.nr_fields; i++)
+		fields[i] = or_empty(get_text(in));
+
+	if (!may_define(in, records->events.count, CAPTURE_MAX_EVENTS) ||
+	    !may_define(in, records->capture->nr_events, CAPTURE_MAX_EVENTS))
+		return;
+	records->weights[records->events.count] = event.weight;
+	define(&records->events,
+	       capture_add_event(records->capture, &event, records->earlier_events));
+}
+
+static void read_thread(struct records *records, struct cursor *in)
+{
+	struct capture_thread thread;
+
+	thread.pid = get_u32(in);
+	thread.tid = get_u32(in);
+	thread.name = get_text(in);
+	if (may_define(in, records->capture->nr_threads, CAPTURE_MAX_IDS) &&
+	    may_define(in, records->threads.count, CAPTURE_MAX_IDS))
+		define(&records->threads, capture_add_thread(records->capture, &thread));
+}
+
+static void read_function(struct records *records, struct cursor *in)
+{
+	const uint64_t kind = get_uint(in);
+	struct capture_function function;
+
+	/* A later release may have more kinds. */
+	function.kind = kind < CAPTURE_UNKNOWN ? kind : CAPTURE_UNKNOWN;
+	function.label = or_empty(get_text(in));
+	function.path = get_text(in);
+	if (may_define(in, records->functions.count, CAPTURE_MAX_IDS))
+		define(&records->functions, capture_add_function(records->capture, &function));
+}
+
+static void read_frame(struct records *records, struct cursor *in)
+{
+	const uint32_t function = get_id(in, &records->functions);
+	const int32_t line = unzigzag(get_u32(in));
+
+	if (may_define(in, records->frames.count, CAPTURE_MAX_IDS))
+		define(&records->frames, capture_add_frame(records->capture, function, line));
+}
+
+static void read_stack(struct records *records, struct cursor *in)
+{
+	struct pair_table *nodes = &records->capture->nodes;
+	uint32_t *stack = records->last_stack;
+	uint32_t depth, count;
+
+	depth = get_at_most(in, records->last_depth, "a stack shares frames that do not exist");
+	count = get_at_most(in, CAPTURE_MAX_STORED_DEPTH - depth, "a stack is too deep");
+	for (; count; count--, depth++) {
+		const uint32_t frame = get_id(in, &records->frames);
+
+		if (!may_define(in, nodes->count, CAPTURE_MAX_IDS))
+			return;
+		stack[depth + 1] = intern_pair(nodes, stack[depth], frame);
+	}
+	records->last_depth = depth;
+	if (may_define(in, records->stacks.count, CAPTURE_MAX_IDS))
+		define(&records->stacks, stack[depth]);
+}
+
+static void read_process(struct records *records, struct cursor *in)
+{
+	struct capture *capture = records->capture;
+	struct capture_process process = {};
+
+	process.pid = get_u32(in);
+	process.command = get_text(in);
+	process.ruby_version = get_text(in);
+	if (!may_define(in, capture->nr_processes, CAPTURE_MAX_IDS))
+		return;
+	process.command = capture_text_copy(process.command);
+	process.ruby_version = capture_text_copy(process.ruby_version);
+	records->last_process = capture->nr_processes;
+	array_append(capture->processes, capture->nr_processes, process);
+}
+
+static void read_container(struct records *records, struct cursor *in)
+{
+	const struct capture_text id = get_text(in);
+
+	if (records->last_process == CAPTURE_NONE)
+		damaged(in, "a container has no process");
+	if (in->damage)
+		return;
+	records->capture->processes[records->last_process].container = capture_text_copy(id);
+	records->last_process = CAPTURE_NONE;
+}
+
+static inline bool read_sample(struct records *records, struct cursor *in, uint64_t *last_ns,
+			       struct capture_entry *entry)
+{
+	const uint32_t event = get_index(in, &records->events);
+
+	*last_ns += unzigzag(get_uint(in));
+	*entry = (struct capture_entry){ .time_ns = *last_ns, .weight = records->weights[event] };
+	entry->thread = get_id(in, &records->threads);
+	entry->node = get_id(in, &records->stacks);
+	if (in->damage)
+		return false;
+	entry->event = records->events.ids[event];
+	return true;
+}
+
+static bool read_full_sample(struct records *records, struct cursor *in,
+			     struct capture_entry *entry)
+{
+	const uint8_t *start;
+	uint32_t count;
+
+	if (!read_sample(records, in, &records->last_full_sample_ns, entry))
+		return false;
+	entry->weight = get_uint(in);
+	count = get_at_most(in, records->capture->events[entry->event].nr_fields,
+			    "a sample has more values than its event has fields");
+	for (start = in->at; count; count--)
+		get_value(in);
+	if (in->at > start) {
+		records->values->size = in->at - start;
+		memcpy(records->values->bytes, start, in->at - start);
+		entry->values = records->values;
+	}
+	return !in->damage;
+}
+
+static bool read_lost(struct records *records, struct cursor *in, struct capture_entry *entry)
+{
+	struct capture_text reason;
+
+	*entry = (struct capture_entry){ .lost = true };
+	entry->event = get_id(in, &records->events);
+	entry->time_ns = get_uint(in);
+	entry->count = get_uint(in);
+	reason = or_empty(get_text(in));
+	if (!may_define(in, records->capture->nr_reasons, CAPTURE_MAX_IDS))
+		return false;
+	entry->reason = capture_add_reason(records->capture, reason);
+	return true;
+}
+
+static void read_notice(struct records *records, struct cursor *in)
+{
+	const uint32_t event =
+		get_at_most(in, records->events.count, "an id is used before its definition");
+	const uint64_t time_ns = get_uint(in);
+	const struct capture_text text = or_empty(get_text(in));
+
+	if (may_define(in, records->capture->nr_notices, CAPTURE_MAX_IDS))
+		capture_add_notice(records->capture,
+				   event ? records->events.ids[event - 1] : CAPTURE_NONE, time_ns,
+				   text);
+}
+
+bool records_decode(struct records *records, uint8_t type, struct cursor *in,
+		    struct capture_entry *entry)
+{
+	static void (*const definitions[])(struct records *, struct cursor *) = {
+		[CAPTURE_RECORD_EVENT] = read_event,
+		[CAPTURE_RECORD_THREAD] = read_thread,
+		[CAPTURE_RECORD_FUNCTION] = read_function,
+		[CAPTURE_RECORD_FRAME] = read_frame,
+		[CAPTURE_RECORD_STACK] = read_stack,
+		[CAPTURE_RECORD_PROCESS] = read_process,
+		[CAPTURE_RECORD_NOTICE] = read_notice,
+		[CAPTURE_RECORD_CONTAINER] = read_container,
+	};
+
+	if (type == CAPTURE_RECORD_SAMPLE)
+		return read_sample(records, in, &records->last_sample_ns, entry);
+	if (type == CAPTURE_RECORD_FULL_SAMPLE)
+		return read_full_sample(records, in, entry);
+	if (type == CAPTURE_RECORD_LOST)
+		return read_lost(records, in, entry);
+	if (type < ARRAY_SIZE(definitions) && definitions[type])
+		definitions[type](records, in);
+	return false;
+}
+
+void records_init(struct records *records, struct capture *capture)
+{
+	records->capture = capture;
+	records->earlier_events = capture->keep_events_apart ? 0 : capture->nr_events;
+	records->last_process = CAPTURE_NONE;
+	records->last_stack[0] = intern_pair(&capture->nodes, CAPTURE_NONE, CAPTURE_NONE);
+	records->values = xzalloc(sizeof(*records->values) + CAPTURE_MAX_RECORD);
+}
+
+void records_free(struct records *records)
+{
+	free(records->events.ids);
+	free(records->threads.ids);
+	free(records->functions.ids);
+	free(records->frames.ids);
+	free(records->stacks.ids);
+	free(records->values);
+}

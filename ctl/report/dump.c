@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The usual mode: reads all captures, then writes one format. */
+#include <stdlib.h>
+
+#include "report/check.h"
+#include "report/export.h"
+#include "report/job.h"
+#include "report/notices.h"
+
+/* NULL if --format names none. */
+static const struct format *choose_format(const struct request *request)
+{
+	static const struct format summary = { "summary", NULL, EXPORT_DIGESTS,
+					       .write = export_summary };
+
+	if (request->mode == MODE_SUMMARY)
+		return &summary;
+	if (request->format)
+		return format_named(request->format);
+	return format_of_path(request->output ?: "") ?: format_named("text");
+}
+
+/* The first event shown that has samples; failing that, one with loss; failing that, any. */
+static uint32_t choose_event(const struct profile *profile)
+{
+	uint32_t chosen = CAPTURE_NONE;
+
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		if (!profile_shows(profile, event))
+			continue;
+		if (profile->totals[event].samples && !is_fate(&profile->capture.events[event]))
+			return event;
+		if (chosen == CAPTURE_NONE ||
+		    (profile->totals[event].lost && !profile->totals[chosen].lost))
+			chosen = event;
+	}
+	return chosen;
+}
+
+/* Tells the user of a choice that was not theirs. */
+static void say_choice(const struct report *report, const struct format *format)
+{
+	const struct capture *capture = &report->profile->capture;
+	uint32_t shown = 0;
+	char *names;
+
+	for (uint32_t event = 0; event < capture->nr_events; event++)
+		shown += profile_shows(report->profile, event) && !is_fate(&capture->events[event]);
+	if (shown < 2)
+		return;
+	names = event_names(capture);
+	if (report->profile->selection.event)
+		say("%s has other fields or another unit in some captures; %s shows only one sort, so merge only captures recorded alike",
+		    report->profile->selection.event, format->name);
+	else
+		say("%s shows one event, here %s; for another, use -e with one of: %s",
+		    format->name, capture->events[report->event].name.data, names);
+	free(names);
+}
+
+int run_dump(struct job *job)
+{
+	const struct request *request = job->request;
+	const struct format *format = choose_format(request);
+	struct profile *profile = &job->profile;
+	struct report report = { .profile = profile };
+	int status;
+
+	if (!format || !format->write)
+		return refuse_format(format ? format->name : request->format, format);
+	profile->input = format->input;
+	profile->shape.tags = format->tags;
+
+	status = job_begin(job, job->sources) ?: job_open_output(job);
+	for (uint32_t i = 0; i < request->nr_inputs; i++)
+		status = status ?: job_read(job, &job->sources[i]);
+	status = status ?: check_selection(profile);
+	if (status)
+		return status;
+
+	report.out = job->output.stream;
+	report.to_terminal = isatty(job->output.fd);
+	report.event = choose_event(profile);
+	if (format->input == EXPORT_ONE_EVENT)
+		say_choice(&report, format);
+	if (format->notices_aside)
+		say_notices(profile);
+	format->write(&report);
+	return EXIT_DONE;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Fills a profile's groups: see struct group. */
+#ifndef RPROF_REPORT_GROUPS_H
+#define RPROF_REPORT_GROUPS_H
+
+#include "report/profile.h"
+
+void groups_add(struct profile *profile, const struct capture_entry *entry, uint64_t bytes);
+void groups_free(struct profile *profile);
+
+#endif

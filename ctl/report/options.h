@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The options that rprofctl's dump and diff accept, and hand to rprof-report unread. */
+#ifndef RPROF_REPORT_OPTIONS_H
+#define RPROF_REPORT_OPTIONS_H
+
+#include <getopt.h>
+#include <stddef.h>
+
+enum report_option {
+	REPORT_THREAD = 256,
+	REPORT_FROM,
+	REPORT_TO,
+	REPORT_FOCUS,
+	REPORT_LIVE,
+	REPORT_BYTES,
+	REPORT_LINES,
+	REPORT_FOLD_GEMS,
+	REPORT_GROUP_BY,
+	REPORT_ANNOTATE,
+	REPORT_SOURCE,
+	REPORT_NORMALISE,
+	NR_REPORT_OPTIONS
+};
+
+#define REPORT_LETTERS ":f:o:e:p:"
+
+/* clang-format off */
+#define REPORT_OPTIONS							\
+	{ "format", required_argument, NULL, 'f' },			\
+	{ "output", required_argument, NULL, 'o' },			\
+	{ "file", required_argument, NULL, 'o' },			\
+	{ "event", required_argument, NULL, 'e' },			\
+	{ "pid", required_argument, NULL, 'p' },			\
+	{ "thread", required_argument, NULL, REPORT_THREAD },		\
+	{ "from", required_argument, NULL, REPORT_FROM },		\
+	{ "to", required_argument, NULL, REPORT_TO },			\
+	{ "focus", required_argument, NULL, REPORT_FOCUS },		\
+	{ "live", no_argument, NULL, REPORT_LIVE },			\
+	{ "bytes", no_argument, NULL, REPORT_BYTES },			\
+	{ "lines", no_argument, NULL, REPORT_LINES },			\
+	{ "fold-gems", no_argument, NULL, REPORT_FOLD_GEMS },		\
+	{ "group-by", required_argument, NULL, REPORT_GROUP_BY }
+
+#define DUMP_OPTIONS							\
+	{ "annotate", required_argument, NULL, REPORT_ANNOTATE },	\
+	{ "source", required_argument, NULL, REPORT_SOURCE }
+
+#define DIFF_OPTIONS							\
+	{ "normalise", required_argument, NULL, REPORT_NORMALISE },	\
+	{ "normalize", required_argument, NULL, REPORT_NORMALISE }
+/* clang-format on */
+
+#define SELECTION_HELP                                                                         \
+	"  -e, --event EVENT       only this event\n"                                          \
+	"  -p, --pid PID[,PID...]  only these processes\n"                                     \
+	"      --thread THREAD     only this thread: a tid, a name or a pattern, as 'puma*'\n" \
+	"      --from TIME         leave out the first 30, 30s, 500ms, 2m or 1h\n"             \
+	"      --to TIME           leave out what comes this long after the start\n"           \
+	"      --focus METHOD      only the stacks that pass through METHOD\n"                 \
+	"      --live              only the objects of alloc that were not freed\n"            \
+	"      --bytes             weigh alloc by bytes, and not by objects\n"                 \
+	"      --lines             tell the lines of a method apart\n"                         \
+	"      --fold-gems         show each gem as one frame\n"                               \
+	"      --group-by FIELD    split by a field's value, by pid or by thread\n"
+
+#endif

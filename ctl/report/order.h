@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Reads a capture's entries in order of time, holding each back only until the next sync. */
+#ifndef RPROF_REPORT_ORDER_H
+#define RPROF_REPORT_ORDER_H
+
+#include "capture/reader.h"
+
+struct order {
+	struct capture_reader *reader;
+	struct capture_entry *heap; /* the earliest on top */
+	size_t count;
+	size_t room;
+	uint32_t position;
+	enum capture_status status; /* the reader's last */
+	uint64_t sync_ns;
+	const struct capture_values *given; /* to the caller, last time */
+};
+
+void order_init(struct order *order, struct capture_reader *reader);
+void order_free(struct order *order);
+
+/* As capture_read(). A CAPTURE_SYNC comes after the entries that it let out. */
+enum capture_status order_read(struct order *order, struct capture_entry *entry, struct error *err);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Rewrites a sample's stack, so that every format groups it as the user asked. */
+#ifndef RPROF_REPORT_RESHAPE_H
+#define RPROF_REPORT_RESHAPE_H
+
+#include "capture/reader.h"
+
+struct profile;
+
+/* A zeroed one changes nothing. */
+struct shape {
+	bool lines; /* each line of a method is a function of its own */
+	bool fold_gems; /* each run of frames in one gem is one frame */
+	bool tags; /* an innermost frame names a wait, or the class of an object or exception */
+	bool bytes; /* alloc weighs bytes, and not objects */
+	const char
+		*group_by; /* an outermost frame names this field's value, the pid or the thread */
+};
+
+/* What has been worked out so far. A zeroed one knows nothing. */
+struct reshaper {
+	struct pair_table keys; /* (new root, old node) */
+	uint32_t *nodes; /* the new node for each key */
+	uint32_t *frames; /* the new frame for each old one */
+	uint32_t nr_frames;
+	uint32_t *path; /* scratch */
+};
+
+/* The node of @entry's new stack, which is added to the profile's capture. */
+uint32_t reshape(struct profile *profile, const struct capture_entry *entry);
+void reshaper_free(struct reshaper *reshaper);
+
+/* The "rack-3.0.8" in the path of one of that gem's files, or none. */
+struct capture_text gem_of(struct capture_text path);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Which of a capture's entries a report shows. */
+#ifndef RPROF_REPORT_SELECT_H
+#define RPROF_REPORT_SELECT_H
+
+#include "capture/reader.h"
+
+struct profile;
+
+/* A zeroed one selects all. Of each list, one item has to match. */
+struct selection {
+	const char *event;
+	uint32_t *pids;
+	const char **threads; /* a tid, a name, or a shell pattern for names */
+	const char **methods; /* somewhere on the stack */
+	uint32_t nr_pids;
+	uint32_t nr_threads;
+	uint32_t nr_methods;
+	uint64_t from_ns; /* since the capture's start */
+	uint64_t to_ns; /* the same; 0 for its end */
+	bool live; /* alloc samples whose objects were not freed */
+};
+
+/* The verdicts so far. A zeroed one has none. */
+struct selector {
+	bool *threads;
+	bool *functions;
+	bool *nodes;
+	uint32_t nr_threads;
+	uint32_t nr_functions;
+	uint32_t nr_nodes;
+};
+
+/* Whether @entry is shown, if its event is. A wait is cut to the part that is in the range. */
+bool select_entry(struct profile *profile, const struct capture_span *span,
+		  struct capture_entry *entry);
+void selector_free(struct selector *selector);
+
+/* The part of @whole that is selected. */
+struct capture_span select_span(const struct selection *selection,
+				const struct capture_span *whole);
+
+bool selects_pid(const struct selection *selection, uint32_t pid);
+bool thread_matches(const struct capture_thread *thread, const char *pattern);
+
+/* "total", "Cart#total" and "Shop::Cart#total" all name that method, and the blocks in it. */
+bool method_matches(struct capture_text label, const char *name);
+
+#endif

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* --trace: prints each event of a growing capture as soon as its place in time is certain. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "report/export.h"
+#include "report/export/jsonl.h"
+#include "report/job.h"
+#include "report/notices.h"
+#include "report/order.h"
+#include "report/print.h"
+
+struct trace {
+	struct profile *profile;
+	const struct capture_span *span;
+	FILE *out;
+	struct jsonl *jsonl; /* NULL for text */
+	uint32_t max_frames;
+	uint32_t next_notice;
+	struct capture_location frames[CAPTURE_MAX_DEPTH];
+};
+
+/* The time of day, to compare with a log; failing that, the seconds since the start. */
+static void print_time(const struct trace *trace, uint64_t time_ns)
+{
+	const struct capture *capture = &trace->profile->capture;
+	const uint64_t unix_ns = capture->start_unix_ns + time_ns - capture->start_ns;
+	const time_t seconds = unix_ns / NSEC_PER_SEC;
+	struct tm day;
+
+	if (capture->start_unix_ns && localtime_r(&seconds, &day))
+		fprintf(trace->out, "%02d:%02d:%02d.%06" PRIu64 " ", day.tm_hour, day.tm_min,
+			day.tm_sec, (uint64_t)(unix_ns % NSEC_PER_SEC / 1000));
+	else
+		fprintf(trace->out, "%.6f ",
+			(double)(int64_t)(time_ns - trace->span->start_ns) / NSEC_PER_SEC);
+}
+
+static void print_sample(struct trace *trace, const struct capture_entry *entry)
+{
+	const struct capture *capture = &trace->profile->capture;
+	const struct capture_thread *thread = &capture->threads[entry->thread];
+	const uint32_t depth = capture_backtrace(capture, entry->node, trace->frames);
+	FILE *out = trace->out;
+
+	fprintf(out, "%u/%u ", thread->pid, thread->tid);
+	if (thread->name.len) {
+		fputc('"', out);
+		print_text(out, thread->name);
+		fputs("\" ", out);
+	}
+	print_event(out, &capture->events[entry->event], entry);
+	fputc('\n', out);
+	print_backtrace(out, capture, trace->frames,
+			depth < trace->max_frames ? depth : trace->max_frames);
+}
+
+static void print_entry(struct trace *trace, const struct capture_entry *entry)
+{
+	if (trace->jsonl) {
+		jsonl_entry(trace->jsonl, entry);
+		return;
+	}
+	print_time(trace, entry->time_ns);
+	if (entry->lost)
+		print_loss(trace->out, &trace->profile->capture, entry);
+	else
+		print_sample(trace, entry);
+}
+
+static void print_new_notices(struct trace *trace, uint64_t until_ns)
+{
+	const struct capture *capture = &trace->profile->capture;
+
+	for (; trace->next_notice < capture->nr_notices; trace->next_notice++) {
+		const struct capture_notice *notice = &capture->notices[trace->next_notice];
+		char *text;
+
+		if (notice->time_ns > until_ns)
+			return;
+		if (!profile_shows_notice(trace->profile, notice))
+			continue;
+		if (trace->jsonl) {
+			jsonl_notice(trace->jsonl, notice);
+			continue;
+		}
+		text = describe_notice(capture, notice);
+		print_time(trace, notice->time_ns);
+		fprintf(trace->out, "note: %s\n", text);
+		free(text);
+	}
+}
+
+static enum capture_status follow(struct trace *trace, struct source *source)
+{
+	struct profile *profile = trace->profile;
+	enum capture_status status;
+	struct capture_entry entry;
+	struct order order;
+
+	order_init(&order, source->reader);
+	while ((status = order_read(&order, &entry, &source->err)) <= CAPTURE_SYNC) {
+		print_new_notices(trace, entry.time_ns);
+		if (status == CAPTURE_SYNC) {
+			fflush(trace->out);
+		} else if (profile_shows(profile, entry.event) &&
+			   select_entry(profile, trace->span, &entry)) {
+			if (!entry.lost)
+				entry.node = reshape(profile, &entry);
+			print_entry(trace, &entry);
+		}
+		/* Leaving closes the pipe, which ends the session: trace | head does not hang. */
+		if (ferror(trace->out))
+			break;
+	}
+	print_new_notices(trace, UINT64_MAX);
+	order_free(&order);
+	return status;
+}
+
+int run_trace(struct job *job)
+{
+	const struct request *request = job->request;
+	const struct format *by_path = format_of_path(request->output ?: "");
+	const char *format = request->format ?: by_path ? by_path->name : "text";
+	struct source *source = job->sources;
+	struct trace *trace;
+	int status;
+
+	if (strcmp(format, "text") && strcmp(format, "jsonl"))
+		return complain(EXIT_USAGE, "a trace has no format '%s'; use text or jsonl",
+				format);
+	status = job_begin(job, source) ?: job_open_output(job);
+	if (status)
+		return status;
+	/* Ctrl-C reaches the session too, which still has its last events to send. */
+	if (lseek(fileno(source->stream), 0, SEEK_CUR) < 0)
+		signal(SIGINT, SIG_IGN);
+
+	trace = xzalloc(sizeof(*trace));
+	trace->profile = &job->profile;
+	trace->span = capture_span(source->reader);
+	trace->out = job->output.stream;
+	trace->max_frames = request->frames;
+	if (!strcmp(format, "jsonl"))
+		trace->jsonl = jsonl_new(&job->profile.capture, trace->out);
+	tzset();
+
+	source->ending = follow(trace, source);
+	jsonl_free(trace->jsonl);
+	free(trace);
+	return EXIT_DONE;
+}
