@@ -4,8 +4,9 @@
 O ?= .
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+PROTOC ?= protoc-c
 
-flags := -std=gnu11 -D_GNU_SOURCE -I. -I../include -I../module -MMD -MP \
+flags := -std=gnu11 -D_GNU_SOURCE -I. -I../include -I../module -I$(O)/.obj -MMD -MP \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -fstack-protector-strong $(if $(WERROR),-Werror)
 
@@ -13,27 +14,43 @@ objects = $(patsubst %.c,$(O)/.obj/%.o,$(1))
 
 ctl := $(call objects,main.c $(wildcard cmd/*.c session/*.c session/*/*.c ruby/*.c filter/*.c \
 	heap/*.c util/*.c) capture/writer.c $(subst ../module/,,$(wildcard ../module/core/*.c)))
-report := $(call objects,$(wildcard report/*.c report/*/*.c util/*.c) \
-	$(filter-out capture/writer.c,$(wildcard capture/*.c)))
+protos := $(patsubst report/%.proto,$(O)/.obj/%.pb-c.o,$(wildcard report/proto/*.proto))
+report := $(call objects,$(wildcard report/*.c report/*/*.c capture/*.c util/*.c))
 layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/fields.c $(wildcard util/*.c))
 
-.PHONY: all clean
+.PHONY: all protos clean
 all: $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout
+protos: $(protos)
 
 $(O)/rprofctl: libs := libmnl libelf libdw capstone yajl
 $(O)/rprofctl: $(ctl)
 $(O)/rprof-report: libs := yajl zlib libprotobuf-c libcurl ncursesw
-$(O)/rprof-report: $(report)
+$(O)/rprof-report: $(report) $(protos)
 $(O)/rprof-layout: libs := libelf libdw yajl
 $(O)/rprof-layout: $(layout)
 
 $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout:
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(libs)) -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(libs)) \
+		-lm -pthread
 
 vpath core/%.c ../module
 
 $(O)/.obj/%.o: %.c
 	@mkdir -p $(@D)
+	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+# The compiler does not list what the assembler includes.
+$(O)/.obj/report/html/assets.o: $(wildcard $(addprefix report/html/*.,html css js))
+
+# The generated headers must be there before the first build has found out who includes them.
+$(report): | $(protos:.o=.h)
+
+$(O)/.obj/proto/%.pb-c.c $(O)/.obj/proto/%.pb-c.h: report/proto/%.proto
+	@mkdir -p $(@D)
+	$(PROTOC) --proto_path=report --c_out=$(O)/.obj $<
+
+.SECONDARY: $(protos:.o=.c)
+$(protos): %.o: %.c
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 clean:
