@@ -70,8 +70,8 @@ $(B)/%/rprof.ko: $(module_sources) qemu/build-module
 # Tests in C. Those of unit/ run the product's own code under the sanitizers.
 
 kselftest := $(cache)/linux/tools/testing/selftests
-cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -isystem $(kselftest) \
-	-O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
+cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -I$(B)/ctl/.obj \
+	-isystem $(kselftest) -O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
 sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw capstone yajl zlib \
 	libprotobuf-c libcurl ncursesw) -lm
@@ -85,13 +85,14 @@ programs: $(programs)
 $(kselftest):
 	@qemu/setup source
 
-$(B)/asan/%.o: ../%.c
+# The tools' build generates the protobuf code.
+$(B)/asan/%.o: ../%.c | tools
 	@mkdir -p $(@D)
 	$(CC) $(cflags) $(sanitize) -c -o $@ $<
 
 $(B)/asan/product.a: $(product_objects)
 	@$(RM) $@
-	$(AR) qcs $@ $^
+	$(AR) qcs $@ $^ $(B)/ctl/.obj/proto/*.o
 
 $(B)/unit/%: unit/%.c $(B)/asan/product.a | $(kselftest)
 	@mkdir -p $(@D)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "session/link.h"
+#include "session/loader.h"
 #include "util/array.h"
 
 /* The kernel sizes a dump's messages by the reader's buffer, up to this. */
@@ -94,6 +95,18 @@ static void receive_fixed(const void *payload, size_t len, void *data)
 #define FIXED_REPLY(type, pointer) \
 	((struct reply){ type, receive_fixed, &(struct fixed){ pointer, sizeof(*(pointer)) } })
 
+static int open_socket(struct link *link)
+{
+	int on = 1;
+
+	link->socket = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
+	if (!link->socket || mnl_socket_bind(link->socket, 0, MNL_SOCKET_AUTOPID))
+		return -errno;
+	/* A doorbell that finds the queue full is no loss: the reader is at work. */
+	mnl_socket_setsockopt(link->socket, NETLINK_NO_ENOBUFS, &on, sizeof(on));
+	return 0;
+}
+
 static int find_family(struct link *link)
 {
 	uint16_t family = 0;
@@ -101,13 +114,7 @@ static int find_family(struct link *link)
 		FIXED_REPLY(CTRL_ATTR_FAMILY_ID, &family),
 		FIXED_REPLY(CTRL_ATTR_VERSION, &link->version),
 	};
-	int on = 1, ret;
-
-	link->socket = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
-	if (!link->socket || mnl_socket_bind(link->socket, 0, MNL_SOCKET_AUTOPID))
-		return -errno;
-	/* A doorbell that finds the queue full is no loss: the reader is at work. */
-	mnl_socket_setsockopt(link->socket, NETLINK_NO_ENOBUFS, &on, sizeof(on));
+	int ret;
 
 	link->family = GENL_ID_CTRL;
 	mnl_attr_put_strz(begin(link, CTRL_CMD_GETFAMILY, NLM_F_ACK), CTRL_ATTR_FAMILY_NAME,
@@ -117,12 +124,18 @@ static int find_family(struct link *link)
 	return ret;
 }
 
-static enum module_state find_module(struct link *link, struct error *err)
+static enum module_state find_module(struct link *link, bool load, struct error *err)
 {
-	const int ret = find_family(link);
+	int ret = open_socket(link) ?: find_family(link);
 
+	if (ret == -ENOENT && load) {
+		if (module_load(err))
+			return MODULE_MISSING;
+		ret = find_family(link);
+	}
 	if (ret == -ENOENT) {
-		fail(err, "the rprof module is not loaded; load it with: sudo insmod rprof.ko");
+		fail(err,
+		     "the rprof module is not loaded; record loads it if it is installed, or in a build tree run: sudo insmod rprof.ko");
 		return MODULE_MISSING;
 	}
 	if (ret) {
@@ -133,7 +146,7 @@ static enum module_state find_module(struct link *link, struct error *err)
 	}
 	if (link->version != RPROF_PROTOCOL) {
 		fail(err,
-		     "the loaded module is of another version (protocol %u, not %d); build both from one tree, then: sudo rmmod rprof && sudo insmod rprof.ko",
+		     "the loaded module is of another version (protocol %u, not %d); install both from one release, then unload the old one: sudo rmmod rprof",
 		     link->version, RPROF_PROTOCOL);
 		return MODULE_MISMATCH;
 	}
@@ -143,7 +156,7 @@ static enum module_state find_module(struct link *link, struct error *err)
 enum module_state module_state(struct error *err)
 {
 	struct link *link = xzalloc(sizeof(*link));
-	const enum module_state state = find_module(link, err);
+	const enum module_state state = find_module(link, false, err);
 
 	link_close(link);
 	return state;
@@ -186,7 +199,8 @@ struct link *link_open(bool all, bool native, uint32_t *session, struct error *e
 {
 	struct link *link = xzalloc(sizeof(*link));
 
-	if (find_module(link, err) == MODULE_LOADED && !create(link, all, native, session, err))
+	if (find_module(link, true, err) == MODULE_LOADED &&
+	    !create(link, all, native, session, err))
 		return link;
 	link_close(link);
 	return NULL;

@@ -10,7 +10,7 @@ require_relative "../lib/processes"
 
 GENERATED = %r{\Actl/ruby/layouts/.*\.(h|inc|txt)\z|(\A|/)\.obj/|\.(o|d|cmd|mod\.c)\z}
 
-FILES = Dir.glob("{.ci,ctl,include,module,selftests}/**/*", base: Paths::ROOT)
+FILES = Dir.glob("{.ci,ctl,debian,dist,include,module,selftests}/**/*", base: Paths::ROOT)
            .grep_v(GENERATED).select { |file| File.file?("#{Paths::ROOT}/#{file}") }.freeze
 
 def starting(pattern)
