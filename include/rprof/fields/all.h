@@ -11,3 +11,4 @@
 #include <rprof/fields/method.h>
 #include <rprof/fields/value.h>
 #include <rprof/fields/heap.h>
+#include <rprof/fields/alloc.h>

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Finds where a Ruby's code makes, frees and moves objects. It needs no local symbol.
+ *
+ * The allocator's fast path is inlined into many functions, but each of them calls one of two slow
+ * paths, which never are. Those are known by their message, and reached from exported functions.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/cruby.h"
+#include "ruby/alloc_points.h"
+#include "ruby/alloc_shapes.h"
+#include "util/array.h"
+
+#define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
+
+/* Calls from an exported function to a slow path, and from there to a refill. */
+#define MAX_DEPTH 2
+/* A Ruby has under 30 functions of each kind. This bounds the work on any other file. */
+#define MAX_ROUTINES 512
+#define MAX_RODATA_BYTES (256 << 20)
+
+struct search {
+	const struct elf_file *file;
+	struct alloc_points points;
+	struct routine routines[MAX_ROUTINES];
+	size_t nr_routines;
+	struct addresses slow_paths;
+};
+
+static bool has(const struct addresses *set, uint64_t address)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (set->list[i] == address)
+			return true;
+	return false;
+}
+
+static bool add_new(struct addresses *set, uint64_t address)
+{
+	if (has(set, address))
+		return false;
+	array_append(set->list, set->count, address);
+	return true;
+}
+
+/* One without steps stands for what cannot be read. */
+static const struct routine *routine_at(struct search *search, uint64_t address)
+{
+	static const struct routine none;
+	struct routine *routine = search->routines;
+
+	for (; routine < search->routines + search->nr_routines; routine++)
+		if (address >= routine->range.start && address < routine->range.end)
+			return routine;
+	if (!address || search->nr_routines == MAX_ROUTINES ||
+	    !routine_read(search->file, address, routine))
+		return &none;
+	search->nr_routines++;
+	return routine;
+}
+
+/* The function that a step calls, or ends in by a jump. */
+static uint64_t callee(const struct routine *routine, const struct step *step)
+{
+	if (step->kind != STEP_CALL && step->kind != STEP_JUMP)
+		return 0;
+	return routine_index(routine, step->target) == routine->count ? step->target : 0;
+}
+
+/* Probes at @step, for the registers of @store. */
+static void add_point(struct search *search, enum rprof_point_kind kind, const struct step *step,
+		      const struct step *store)
+{
+	const struct rprof_point what = {
+		.kind = kind,
+		.reg = store->base,
+		.to = kind == RPROF_POINT_MOVE ? store->reg : 0,
+	};
+	struct alloc_points *points = &search->points;
+
+	for (size_t i = 0; i < points->count; i++)
+		if (points->list[i].address == step->address)
+			return;
+	array_append(points->list, points->count, ((struct alloc_point){ step->address, what }));
+	points->found[kind]++;
+}
+
+static bool has_message(const struct search *search, const struct routine *routine)
+{
+	char text[sizeof(SLOW_PATH_MESSAGE)];
+
+	for (const struct step *s = routine->steps; s < routine->steps + routine->count; s++)
+		if (s->data && s->kind == STEP_OTHER &&
+		    elf_file_read(search->file, s->data, text, sizeof(text)) == sizeof(text) &&
+		    !memcmp(text, SLOW_PATH_MESSAGE, sizeof(text)))
+			return true;
+	return false;
+}
+
+static bool is_slow_path(struct search *search, const struct routine *routine)
+{
+	/* The message may be in the function's cold part. */
+	for (const struct step *s = routine->steps; s < routine->steps + routine->count; s++)
+		if (s->kind == STEP_BRANCH && routine_index(routine, s->target) == routine->count &&
+		    has_message(search, routine_at(search, s->target)))
+			return true;
+	return has_message(search, routine);
+}
+
+static void find_slow_paths(struct search *search, uint64_t address, int depth)
+{
+	const struct routine *routine = routine_at(search, address);
+
+	if (is_slow_path(search, routine))
+		add_new(&search->slow_paths, routine->range.start);
+	else if (depth < MAX_DEPTH)
+		for (size_t i = 0; i < routine->count; i++)
+			find_slow_paths(search, callee(routine, &routine->steps[i]), depth + 1);
+}
+
+static void find_refills(struct search *search, const struct routine *routine)
+{
+	struct alloc_points *points = &search->points;
+
+	for (size_t i = 0; i < routine->count; i++)
+		if (is_refill(routine, i, &points->page_free_slots, &points->page_freelist))
+			add_point(search, RPROF_POINT_REFILL, &routine->steps[i],
+				  &routine->steps[i]);
+}
+
+static unsigned int add_births(struct search *search, const struct routine *routine,
+			       const struct addresses *stores)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < stores->count; i++) {
+		const size_t at = routine_index(routine, stores->list[i]);
+		const struct step *store = &routine->steps[at];
+
+		if (!holds_object_after(routine, at))
+			continue;
+		add_point(search, RPROF_POINT_BIRTH, store + 1, store);
+		count++;
+	}
+	return count;
+}
+
+/*
+ * Follows each slot that @routine pops from a freelist, or gets from a function that does. Notes
+ * the refills and births on the way, and says whether @routine returns a slot that is still blank.
+ */
+static bool find_slots(struct search *search, const struct routine *routine, int depth,
+		       unsigned int *births)
+{
+	bool returns = false;
+
+	find_refills(search, routine);
+	for (size_t i = 0; i < routine->count; i++) {
+		const struct step *step = &routine->steps[i];
+		const bool calls = depth < MAX_DEPTH && step->kind == STEP_CALL && step->target;
+		unsigned int theirs = 0;
+		struct slot_fate fate;
+
+		if (!calls && !is_pop(routine, i))
+			continue;
+		fate = follow_slot(routine, i, calls ? result_register : step->base);
+		if ((fate.births.count || (depth && fate.returned)) &&
+		    (!calls ||
+		     find_slots(search, routine_at(search, step->target), depth + 1, &theirs))) {
+			returns |= fate.returned;
+			if (!depth)
+				*births += add_births(search, routine, &fate.births);
+		}
+		free(fate.births.list);
+	}
+	return returns;
+}
+
+/* An object that needs no write barrier always takes its slow path, so its maker has no birth. */
+static void study_maker(struct search *search, const struct routine *routine, bool has_fast_path)
+{
+	unsigned int births = 0;
+
+	find_slots(search, routine, 0, &births);
+	search->points.unprobed += has_fast_path && !births;
+}
+
+/* Where the file keeps T_MOVED and Qundef side by side, for one store to write both. */
+static void find_moved_constants(const struct elf_file *file, struct addresses *found)
+{
+	for (const GElf_Phdr *s = file->segments; s < file->segments + file->nr_segments; s++) {
+		const uint64_t start = (s->p_vaddr + 15) & -16;
+		uint64_t *words;
+		size_t count;
+
+		if (s->p_flags & PF_W || s->p_filesz > MAX_RODATA_BYTES)
+			continue;
+		words = xreallocarray(NULL, s->p_filesz + 1, 1);
+		count = elf_file_read(file, start, words, s->p_filesz) / 8;
+		for (size_t i = 0; i + 1 < count; i += 2)
+			if (words[i] == T_MOVED && (words[i + 1] == 0x24 || words[i + 1] == 0x34))
+				array_append(found->list, found->count, start + 8 * i);
+		free(words);
+	}
+}
+
+static void find_moves(struct search *search, const struct routine *routine, bool paired)
+{
+	for (size_t i = 0; i < routine->count; i++) {
+		const struct step *step = &routine->steps[i];
+
+		if (is_forwarding(routine, i, paired))
+			add_point(search, RPROF_POINT_MOVE, step, step);
+	}
+}
+
+static void find_sweep(struct search *search, uint64_t address)
+{
+	const struct routine *routine = routine_at(search, address);
+	const size_t at = routine_index(routine, address);
+
+	if (at < routine->count && is_sweep_end(routine, at, search->points.page_free_slots))
+		add_point(search, RPROF_POINT_SWEPT, &routine->steps[at], &routine->steps[at]);
+}
+
+static void study_referrer(struct search *search, const struct routine *routine,
+			   const struct addresses *protected, const struct addresses *targets)
+{
+	bool makes = false, has_fast_path = false, moves = false;
+
+	for (const struct step *s = routine->steps; s < routine->steps + routine->count; s++) {
+		makes |= has(&search->slow_paths, s->target);
+		has_fast_path |= has(protected, s->target);
+		moves |= s->kind == STEP_LOAD && has(targets, s->data);
+	}
+	if (makes)
+		study_maker(search, routine, has_fast_path);
+	if (moves)
+		find_moves(search, routine, true);
+}
+
+static void search_everywhere(struct search *search, const struct addresses *protected)
+{
+	struct addresses references = {}, short_writes = {}, word_stores = {}, studied = {};
+	struct clues clues = { .short_offset = search->points.page_free_slots, .word = T_MOVED };
+
+	for (size_t i = 0; i < search->slow_paths.count; i++)
+		add_new(&clues.targets, search->slow_paths.list[i]);
+	find_moved_constants(search->file, &clues.targets);
+	scan_code(search->file, &clues, &references, &short_writes, &word_stores);
+
+	for (size_t i = 0; i < references.count; i++) {
+		const struct routine *routine = routine_at(search, references.list[i]);
+
+		if (add_new(&studied, routine->range.start))
+			study_referrer(search, routine, protected, &clues.targets);
+	}
+	for (size_t i = 0; i < short_writes.count; i++)
+		find_sweep(search, short_writes.list[i]);
+	for (size_t i = 0; i < word_stores.count && !search->points.found[RPROF_POINT_MOVE]; i++)
+		find_moves(search, routine_at(search, word_stores.list[i]), false);
+
+	free(clues.targets.list);
+	free(references.list);
+	free(short_writes.list);
+	free(word_stores.list);
+	free(studied.list);
+}
+
+static void start_at(struct search *search, const char *name)
+{
+	GElf_Sym symbol;
+
+	if (elf_file_symbol(search->file, name, &symbol))
+		find_slow_paths(search, symbol.st_value, 0);
+}
+
+struct alloc_points alloc_points_find(const struct elf_file *file)
+{
+	struct search *search = xzalloc(sizeof(*search));
+	struct addresses protected = {};
+	struct alloc_points points;
+
+	search->file = file;
+	start_at(search, "rb_wb_protected_newobj_of");
+	for (size_t i = 0; i < search->slow_paths.count; i++)
+		add_new(&protected, search->slow_paths.list[i]);
+	start_at(search, "rb_wb_unprotected_newobj_of");
+
+	for (size_t i = 0; i < search->slow_paths.count; i++)
+		study_maker(search, routine_at(search, search->slow_paths.list[i]), true);
+	if (search->points.found[RPROF_POINT_REFILL])
+		search_everywhere(search, &protected);
+
+	points = search->points;
+	for (size_t i = 0; i < search->nr_routines; i++)
+		free(search->routines[i].steps);
+	free(search->slow_paths.list);
+	free(protected.list);
+	free(search);
+	return points;
+}
