@@ -125,4 +125,5 @@
 	.complex_shape_kind = RPROF_ABSENT,
 	.complex_shape_mask = RPROF_ABSENT,
 	.elts_shared_mask = 16384,
+	.ractor_newobj_cache = 640,
 } },

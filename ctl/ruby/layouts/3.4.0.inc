@@ -125,4 +125,5 @@
 	.complex_shape_kind = 4,
 	.complex_shape_mask = RPROF_ABSENT,
 	.elts_shared_mask = 4096,
+	.ractor_newobj_cache = 512,
 } },

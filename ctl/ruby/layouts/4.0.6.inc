@@ -125,4 +125,5 @@
 	.complex_shape_kind = RPROF_ABSENT,
 	.complex_shape_mask = 134217728,
 	.elts_shared_mask = 4096,
+	.ractor_newobj_cache = 464,
 } },
