@@ -8,7 +8,7 @@ KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
 MAKEFLAGS += --no-print-directory
 SELFTESTS := check check-matrix lint demo bench
 
-.PHONY: all module tools clean help compile_commands.json $(SELFTESTS)
+.PHONY: all module tools clean help check-install compile_commands.json $(SELFTESTS)
 
 all: module tools
 
@@ -21,8 +21,15 @@ module:
 tools:
 	$(MAKE) -C ctl
 
+include dist/install.mk
+
 $(SELFTESTS):
 	@$(MAKE) -C selftests $@
+
+# Slow: the guest does its own compiling.
+check-install:
+	@$(MAKE) -C selftests setup
+	RPROF_MATRIX=all selftests/run install
 
 compile_commands.json:
 	bear -- $(MAKE) clean all
@@ -37,9 +44,14 @@ clean:
 help:
 	@echo 'make [KDIR=DIR]          rprof.ko for the kernel headers in DIR, and the tools in ctl/'
 	@echo 'make module | tools      one half only'
+	@echo 'make install             the module and the tools; takes KDIR, PREFIX and DESTDIR'
+	@echo 'make install-dkms        the same, with DKMS to build the module for each new kernel'
+	@echo 'make uninstall | uninstall-dkms'
+	@echo 'make deb                 the packages rprofctl and rprof-dkms, in build/deb'
 	@echo "make demo [ARGS='...']   profile a Ruby program in a throw-away guest"
 	@echo 'make check               install what is missing, then run the linters and the tests'
 	@echo 'make check-matrix        the stack tests on every Ruby, kernel and kind of process'
+	@echo 'make check-install       the tests of installing, with the guest doing the compiling'
 	@echo 'make lint                the linters alone'
 	@echo 'make bench               the overhead tables'
 	@echo 'make compile_commands.json'
