@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Tells a function's origin from its kind, its path and, if a report made it, its label. */
+#include <ctype.h>
+
+#include "report/viewer/origin.h"
+#include "report/wall.h"
+
+/* What is left of @text without @prefix and @suffix; none if it lacks either. */
+static struct capture_text between(struct capture_text text, const char *prefix, const char *suffix)
+{
+	const size_t before = strlen(prefix), after = strlen(suffix);
+
+	if (!text.data || text.len < before + after || memcmp(text.data, prefix, before) ||
+	    memcmp(text.data + text.len - after, suffix, after))
+		return (struct capture_text){};
+	return (struct capture_text){ text.data + before, text.len - before - after };
+}
+
+struct capture_text gem_of_function(const struct capture_function *function)
+{
+	if (function->kind == CAPTURE_GROUP)
+		return between(function->label, "[gem ", "]");
+	return function->kind == CAPTURE_RUBY ? gem_of(function->path) : (struct capture_text){};
+}
+
+/* As in /usr/lib/ruby/3.1.0/set.rb, /usr/share/ruby/set.rb or <internal:kernel>. */
+static bool is_stdlib(struct capture_text path)
+{
+	static const char *const places[] = { "/lib/ruby/", "/lib64/ruby/", "-linux-gnu/ruby/" };
+
+	if (between(path, "<internal:", "").data || between(path, "/usr/share/ruby/", "").data)
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(places) && path.data; i++) {
+		const char *rest = strstr(path.data, places[i]);
+
+		if (!rest)
+			continue;
+		rest += strlen(places[i]);
+		if (isdigit((uint8_t)*rest) || strstr(rest, "vendor_ruby/") == rest ||
+		    strstr(rest, "site_ruby/") == rest)
+			return true;
+	}
+	return false;
+}
+
+static enum origin origin_of_tag(struct capture_text label)
+{
+	static const enum origin waits[NR_WALL_STATES] = {
+		[WALL_GVL] = ORIGIN_GVL,	 [WALL_LOCK] = ORIGIN_LOCK,
+		[WALL_IO] = ORIGIN_IO,		 [WALL_SLEEP] = ORIGIN_SLEEP,
+		[WALL_BLOCKED] = ORIGIN_BLOCKED, [WALL_PREEMPTED] = ORIGIN_PREEMPTED,
+	};
+
+	for (enum wall_state state = 0; state < NR_WALL_STATES; state++) {
+		if (waits[state] &&
+		    capture_text_is(between(label, "[", "]"), wall_state_name(state)))
+			return waits[state];
+	}
+	return ORIGIN_TAG;
+}
+
+enum origin origin_of(const struct capture_function *function)
+{
+	if (gem_of_function(function).data)
+		return ORIGIN_GEM;
+
+	switch (function->kind) {
+	case CAPTURE_RUBY:
+		return is_stdlib(function->path) ? ORIGIN_STDLIB : ORIGIN_APP;
+	case CAPTURE_CFUNC:
+	case CAPTURE_NATIVE:
+		return ORIGIN_C;
+	case CAPTURE_KERNEL:
+		return ORIGIN_KERNEL;
+	case CAPTURE_GC:
+		return ORIGIN_GC;
+	case CAPTURE_GROUP:
+		return origin_of_tag(function->label);
+	default:
+		return capture_text_is(function->label, NO_FRAMES) ? ORIGIN_NONE : ORIGIN_UNKNOWN;
+	}
+}
