@@ -14,8 +14,11 @@ static const struct format formats[] = {
 	{ "svg", ".svg", EXPORT_ONE_EVENT, .write = export_svg, .tags = true,
 	  .notices_aside = true },
 	{ "stacks", NULL, EXPORT_ENTRIES, .write = export_stacks },
+	{ "html", ".html", EXPORT_ENTRIES, .write = export_html, .tags = true },
+	{ "speedscope", ".speedscope.json", EXPORT_ENTRIES, .write = export_speedscope,
+	  .tags = true, .notices_aside = true },
+	{ "firefox", ".firefox.json", EXPORT_ENTRIES, .write = export_firefox, .tags = true },
 	/* Known, so that a file with such a name is refused and not filled with text. */
-	{ .name = "html", .extension = ".html" },
 	{ .name = "pprof", .extension = ".pb.gz" },
 };
 

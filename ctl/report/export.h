@@ -34,5 +34,8 @@ void export_jsonl(const struct report *report);
 void export_folded(const struct report *report);
 void export_svg(const struct report *report);
 void export_stacks(const struct report *report);
+void export_html(const struct report *report);
+void export_speedscope(const struct report *report);
+void export_firefox(const struct report *report);
 
 #endif

@@ -93,7 +93,6 @@ KTAP.test "wrong usage exits with 2" do
   path = two_events
   assert_refused report(path, "--event=gc", "-o", "x"), 2, /'gc'.*kprobe:idle, cpu, yield/
   assert_refused report(path, "--format=xml"), 2, /'xml'.*#{FORMATS.join(', ')}/
-  assert_refused report(path, "--output=x.html"), 2, /does not write.*html/
   assert_refused report(path, "--output=x.pb.gz"), 2, /does not write.*pprof/
   assert_refused report(path, "--colour"), 2, /--colour: unknown option/
   assert_refused report(path, "--format"), 2, /--format: needs a value/
@@ -106,5 +105,5 @@ KTAP.test "--is-export tells exports from captures" do
     "a.svg/b" => 3, "" => 3 }.each do |path, status|
     assert_equal ["", "", status], report("--is-export", path).to_a, path
   end
-  assert_refused report("--is-export", "a.html"), 2, /does not write/
+  assert_refused report("--is-export", "a.pb.gz"), 2, /does not write/
 end

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The firefox format: the "processed profile" that profiler.firefox.com opens. */
+#include <stdlib.h>
+
+#include "report/export.h"
+#include "report/firefox/markers.h"
+#include "report/firefox/tables.h"
+#include "report/notices.h"
+#include "report/print.h"
+#include "util/base.h"
+
+/* The first in which threads share their stacks. The viewer upgrades every older version. */
+#define PROCESSED_VERSION 60
+/* That of Firefox's own raw format at the time, which the viewer asks for all the same. */
+#define GECKO_VERSION 33
+
+/*
+ * A sample there is a moment, so a long wait is cut into pieces: each at most this part of the
+ * profile, about a pixel. A thread gains at most this many samples.
+ */
+#define PIECES 2000
+
+struct firefox {
+	struct document document;
+	uint64_t interval_ns;
+	uint64_t piece_ns;
+	bool sampled[CAPTURE_MAX_EVENTS]; /* whether the event gets tracks with a call tree */
+	uint32_t nr_sampled;
+	uint32_t nr_written; /* of the viewer's threads */
+};
+
+/* Markers are enough for the rarer events, unless nothing else would give a call tree. */
+static void choose_sampled(struct firefox *firefox)
+{
+	const struct profile *profile = firefox->document.profile;
+	const struct capture *capture = &profile->capture;
+	bool only_markers = true;
+
+	for (uint32_t id = 0; id < capture->nr_events; id++)
+		only_markers &= !profile->totals[id].samples ||
+				firefox_has_markers(&capture->events[id]);
+	for (uint32_t id = 0; id < capture->nr_events; id++) {
+		const struct capture_event *event = &capture->events[id];
+
+		if (!profile->totals[id].samples || (firefox_has_markers(event) && !only_markers))
+			continue;
+		firefox->sampled[id] = true;
+		firefox->nr_sampled++;
+		if (!firefox->interval_ns && event->unit == CAPTURE_UNIT_NS &&
+		    !firefox_has_markers(event))
+			firefox->interval_ns = event->weight;
+	}
+	firefox->interval_ns = firefox->interval_ns ?: NSEC_PER_MSEC;
+}
+
+/* Frees @text. */
+static void write_note(struct json *json, const char *label, char *text)
+{
+	json_object(json, NULL);
+	json_string(json, "label", label);
+	json_string(json, "format", "string");
+	json_owned(json, "value", text);
+	json_object_end(json);
+}
+
+static void write_notes(const struct document *document)
+{
+	const struct profile *profile = document->profile;
+	char **notices = list_notices(profile);
+	struct json *json = document->json;
+
+	json_array(json, "extra");
+	json_object(json, NULL);
+	json_string(json, "label", "rprof");
+	json_array(json, "entries");
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		if (!profile_shows(profile, event))
+			continue;
+		write_note(json, "Event", describe_samples(profile, event));
+		if (profile->totals[event].lost)
+			write_note(json, "Loss", describe_loss(profile, event));
+	}
+	if (profile->incomplete)
+		write_note(json, "Note", xstrdup("the capture is damaged or unfinished"));
+	for (char **notice = notices; *notice; notice++)
+		write_note(json, "Note", xstrdup(*notice));
+	json_array_end(json);
+	json_object_end(json);
+	json_array_end(json);
+	free_notices(notices);
+}
+
+static void write_meta(const struct firefox *firefox)
+{
+	const struct document *document = &firefox->document;
+	const char *name = document->profile->name;
+	struct json *json = document->json;
+
+	json_object(json, "meta");
+	json_uint(json, "version", GECKO_VERSION);
+	json_uint(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+	json_shown(json, "product", (struct capture_text){ name, strlen(name) });
+	json_string(json, "importedFrom", "rprof");
+	json_ms(json, "interval", firefox->interval_ns);
+	json_uint(json, "startTime", document_unix_ms(document));
+	json_uint(json, "profilingStartTime", 0);
+	json_ms(json, "profilingEndTime",
+		document->tracks.end_ns - document->tracks.start_ns + firefox->interval_ns);
+	json_uint(json, "processType", 0);
+	json_uint(json, "stackwalk", 1);
+	json_truth(json, "symbolicated", true);
+	json_truth(json, "symbolicationNotSupported", true);
+	json_truth(json, "sourceCodeIsNotOnSearchfox", true);
+	json_truth(json, "keepProfileThreadOrder", true);
+	firefox_write_categories(json);
+	firefox_write_marker_schema(document);
+	write_notes(document);
+	json_object_end(json);
+}
+
+static uint64_t count_pieces(const struct firefox *firefox, const struct capture_entry *sample)
+{
+	const struct document *document = &firefox->document;
+	const uint64_t length =
+		sample->time_ns - document->tracks.start_ns - document_start_of(document, sample);
+
+	if (!capture_event_is(&document->capture->events[sample->event], "wall") || !length)
+		return 1;
+	return (length - 1) / firefox->piece_ns + 1;
+}
+
+/* They must not go back, as they would where one thing lasted into the next. */
+static void write_times(const struct firefox *firefox, const struct track *track)
+{
+	struct json *json = firefox->document.json;
+	uint64_t last = 0;
+
+	json_array(json, "time");
+	for (size_t i = 0; i < track->nr_samples; i++) {
+		const struct capture_entry *sample = track->samples[i];
+		const uint64_t start = document_start_of(&firefox->document, sample);
+		const uint64_t end = sample->time_ns - firefox->document.tracks.start_ns;
+		const uint64_t pieces = count_pieces(firefox, sample);
+
+		for (uint64_t piece = 0; piece < pieces; piece++) {
+			const uint64_t time = start + (end - start) / pieces * piece;
+
+			last = time > last ? time : last;
+			json_ms(json, NULL, last);
+		}
+	}
+	json_array_end(json);
+}
+
+static void write_weights(const struct firefox *firefox, const struct track *track)
+{
+	const struct profile *profile = firefox->document.profile;
+	struct json *json = firefox->document.json;
+	enum capture_unit unit;
+
+	if (!track->nr_samples || profile_has_ticks(profile, track->event)) {
+		json_string(json, "weightType", "samples");
+		json_literal(json, "weight", "null");
+		return;
+	}
+	unit = profile->capture.events[track->event].unit;
+	json_string(json, "weightType",
+		    unit == CAPTURE_UNIT_NS    ? "tracing-ms" :
+		    unit == CAPTURE_UNIT_BYTES ? "bytes" :
+						 "samples");
+	json_array(json, "weight");
+	for (size_t i = 0; i < track->nr_samples; i++) {
+		uint64_t left = track->samples[i]->weight;
+
+		for (uint64_t pieces = count_pieces(firefox, track->samples[i]); pieces; pieces--) {
+			if (unit == CAPTURE_UNIT_NS)
+				json_ms(json, NULL, left / pieces);
+			else
+				json_whole(json, left / pieces);
+			left -= left / pieces;
+		}
+	}
+	json_array_end(json);
+}
+
+static void write_samples(const struct firefox *firefox, const struct track *track)
+{
+	struct json *json = firefox->document.json;
+	uint64_t length = 0;
+
+	json_object(json, "samples");
+	json_array(json, "stack");
+	for (size_t i = 0; i < track->nr_samples; i++) {
+		for (uint64_t left = count_pieces(firefox, track->samples[i]); left;
+		     left--, length++)
+			json_whole(json, firefox_stack(&firefox->document, track->samples[i]));
+	}
+	json_array_end(json);
+	write_times(firefox, track);
+	write_weights(firefox, track);
+	json_uint(json, "length", length);
+	json_object_end(json);
+}
+
+/* The viewer tells threads apart by tid, so all but a native thread's first get a suffix. */
+static void write_identity(const struct firefox *firefox, const struct track *track, bool first)
+{
+	const struct document *document = &firefox->document;
+	const struct capture_thread *const *threads = document->tracks.threads;
+	const struct capture_thread *thread = threads[track->thread];
+	const struct capture_process *process = document_process(document, thread->pid);
+	struct json *json = document->json;
+	char *name = describe_thread(thread);
+	struct text_stream title;
+
+	if (track->thread && threads[track->thread - 1]->tid == thread->tid)
+		first = false;
+	text_stream_open(&title);
+	fputs(name, title.out);
+	if (firefox->nr_sampled > 1 && track->nr_samples) {
+		fputs(": ", title.out);
+		print_text(title.out, document->capture->events[track->event].name);
+	}
+	json_owned(json, "name", text_stream_close(&title));
+	free(name);
+
+	json_owned(json, "pid", xasprintf("%u", thread->pid));
+	if (first && thread->tid)
+		json_uint(json, "tid", thread->tid);
+	else
+		json_owned(json, "tid", xasprintf("%u.%u", thread->tid, firefox->nr_written));
+	/* A main thread would go by its process's name, which then would hide its event. */
+	json_truth(json, "isMainThread", false);
+	if (process->command.len)
+		json_shown(json, "processName", process->command);
+}
+
+/* Ends the object that has the thread's identity. Its markers are those of @count @tracks. */
+static void finish_thread(struct firefox *firefox, const struct track *sampled,
+			  const struct track *tracks, uint32_t count)
+{
+	struct json *json = firefox->document.json;
+
+	json_string(json, "processType", "default");
+	json_uint(json, "processStartupTime", 0);
+	json_literal(json, "processShutdownTime", "null");
+	json_uint(json, "registerTime", 0);
+	json_literal(json, "unregisterTime", "null");
+	json_literal(json, "pausedRanges", "[]");
+	json_truth(json, "showMarkersInTimeline", true);
+	write_samples(firefox, sampled);
+	firefox_write_markers(&firefox->document, tracks, count, !firefox->nr_written++);
+	json_object_end(json);
+}
+
+/* Of the @count @tracks of one thread, each sampled one is a thread there. The first has markers. */
+static void write_thread(struct firefox *firefox, const struct track *tracks, uint32_t count)
+{
+	const struct track unsampled = { .thread = tracks->thread };
+	bool first = true;
+
+	for (uint32_t i = 0; i < count || first; i++) {
+		const struct track *track = i < count ? &tracks[i] : &unsampled;
+
+		if (i < count && !firefox->sampled[track->event])
+			continue;
+		json_object(firefox->document.json, NULL);
+		write_identity(firefox, track, first);
+		finish_thread(firefox, track, tracks, first ? count : 0);
+		first = false;
+	}
+}
+
+/* The viewer refuses a profile that has no thread. */
+static void write_placeholder(struct firefox *firefox)
+{
+	struct json *json = firefox->document.json;
+
+	json_object(json, NULL);
+	json_string(json, "name", "no samples");
+	json_string(json, "pid", "0");
+	json_uint(json, "tid", 0);
+	json_truth(json, "isMainThread", false);
+	finish_thread(firefox, &(struct track){}, NULL, 0);
+}
+
+void export_firefox(const struct report *report)
+{
+	struct firefox firefox = {};
+	const struct tracks *tracks = &firefox.document.tracks;
+	struct json *json;
+
+	document_begin(&firefox.document, report->profile, report->out);
+	json = firefox.document.json;
+	choose_sampled(&firefox);
+	firefox.piece_ns = (tracks->end_ns - tracks->start_ns) / PIECES + 1;
+	if (firefox.piece_ns < firefox.interval_ns)
+		firefox.piece_ns = firefox.interval_ns;
+
+	write_meta(&firefox);
+	json_literal(json, "libs", "[]");
+	firefox_write_shared(&firefox.document);
+	json_array(json, "threads");
+	for (uint32_t first = 0, end = 0; first < tracks->count && !ferror(report->out);
+	     first = end) {
+		while (end < tracks->count &&
+		       tracks->list[end].thread == tracks->list[first].thread)
+			end++;
+		write_thread(&firefox, &tracks->list[first], end - first);
+	}
+	if (!tracks->count)
+		write_placeholder(&firefox);
+	json_array_end(json);
+	document_end(&firefox.document);
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Writes a Firefox profile's strings, functions, frames and stacks, a column at a time. */
+#include <stdlib.h>
+
+#include "report/firefox/tables.h"
+#include "report/viewer/origin.h"
+#include "util/array.h"
+
+/* Distinct texts, which are in the profile's strings from @base on. */
+struct names {
+	struct string_table keys;
+	struct capture_text *texts;
+	uint32_t count;
+	uint32_t base;
+};
+
+void firefox_write_categories(struct json *json)
+{
+	/* Grey marks the default category, and transparent an idle thread. */
+	static const char *const categories[NR_ORIGINS][2] = {
+		[ORIGIN_NONE] = { "Other", "grey" },
+		[ORIGIN_APP] = { "Application", "orange" },
+		[ORIGIN_GEM] = { "Gems", "blue" },
+		[ORIGIN_STDLIB] = { "Standard library", "lightblue" },
+		[ORIGIN_C] = { "C", "green" },
+		[ORIGIN_KERNEL] = { "Kernel", "purple" },
+		[ORIGIN_GC] = { "GC", "magenta" },
+		[ORIGIN_GVL] = { "GVL wait", "red" },
+		[ORIGIN_LOCK] = { "Lock wait", "lightred" },
+		[ORIGIN_IO] = { "I/O wait", "darkgrey" },
+		[ORIGIN_SLEEP] = { "Idle", "transparent" },
+		[ORIGIN_BLOCKED] = { "Blocked", "darkgrey" },
+		[ORIGIN_PREEMPTED] = { "Preempted", "brown" },
+		[ORIGIN_TAG] = { "Tag", "darkgrey" },
+		[ORIGIN_UNKNOWN] = { "Unreadable", "yellow" },
+	};
+
+	json_array(json, "categories");
+	for (enum origin origin = 0; origin < NR_ORIGINS; origin++) {
+		json_object(json, NULL);
+		json_string(json, "name", categories[origin][0]);
+		json_string(json, "color", categories[origin][1]);
+		json_literal(json, "subcategories", "[\"Other\"]");
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+void firefox_fill(struct json *json, const char *key, const char *literal, size_t length)
+{
+	json_array(json, key);
+	while (length--)
+		json_literal(json, NULL, literal);
+	json_array_end(json);
+}
+
+static void count_from(struct json *json, const char *key, uint32_t first, uint32_t length)
+{
+	json_array(json, key);
+	for (uint32_t i = 0; i < length; i++)
+		json_whole(json, first + i);
+	json_array_end(json);
+}
+
+static void begin_table(struct json *json, const char *key, size_t length)
+{
+	json_object(json, key);
+	json_uint(json, "length", length);
+}
+
+/* Writes the number of @text, or @none if it is empty. */
+static void write_name(struct json *json, struct names *names, struct capture_text text,
+		       const char *none)
+{
+	uint32_t number;
+
+	if (!text.len) {
+		json_literal(json, NULL, none);
+		return;
+	}
+	number = intern_string(&names->keys, text.data, text.len);
+	if (number == names->count)
+		array_append(names->texts, names->count, text);
+	json_whole(json, number);
+}
+
+/* Ruby passes for JavaScript, so that the viewer's filter on that hides the native frames. */
+static void write_functions(const struct document *document, uint32_t first_label,
+			    struct names *paths, struct names *gems)
+{
+	const struct capture_function *const *functions = document->stacks.functions;
+	const uint32_t count = document->stacks.nr_functions;
+	struct json *json = document->json;
+
+	begin_table(json, "funcTable", count);
+	count_from(json, "name", first_label, count);
+	json_array(json, "isJS");
+	for (uint32_t i = 0; i < count; i++)
+		json_truth(json, NULL, functions[i]->kind == CAPTURE_RUBY);
+	json_array_end(json);
+	json_array(json, "relevantForJS");
+	for (uint32_t i = 0; i < count; i++)
+		json_truth(json, NULL,
+			   functions[i]->kind != CAPTURE_NATIVE &&
+				   functions[i]->kind != CAPTURE_KERNEL);
+	json_array_end(json);
+	json_array(json, "source");
+	for (uint32_t i = 0; i < count; i++)
+		write_name(json, paths, functions[i]->path, "null");
+	json_array_end(json);
+	json_array(json, "resource");
+	for (uint32_t i = 0; i < count; i++)
+		write_name(json, gems, gem_of_function(functions[i]), "-1");
+	json_array_end(json);
+	firefox_fill(json, "lineNumber", "null", count);
+	firefox_fill(json, "columnNumber", "null", count);
+	json_object_end(json);
+}
+
+static void write_frames(const struct document *document)
+{
+	const struct used_stacks *stacks = &document->stacks;
+	const uint32_t count = stacks->nr_frames;
+	struct json *json = document->json;
+
+	begin_table(json, "frameTable", count);
+	json_array(json, "func");
+	for (uint32_t i = 0; i < count; i++)
+		json_whole(json, stacks->frames[i].function);
+	json_array_end(json);
+	json_array(json, "category");
+	for (uint32_t i = 0; i < count; i++)
+		json_whole(json, origin_of(stacks->functions[stacks->frames[i].function]));
+	json_array_end(json);
+	json_array(json, "line");
+	for (uint32_t i = 0; i < count; i++) {
+		if (stacks->frames[i].line > 0)
+			json_whole(json, stacks->frames[i].line);
+		else
+			json_literal(json, NULL, "null");
+	}
+	json_array_end(json);
+	firefox_fill(json, "column", "null", count);
+	firefox_fill(json, "subcategory", "0", count);
+	firefox_fill(json, "address", "-1", count);
+	firefox_fill(json, "inlineDepth", "0", count);
+	firefox_fill(json, "nativeSymbol", "null", count);
+	firefox_fill(json, "innerWindowID", "0", count);
+	json_object_end(json);
+}
+
+static void write_stacks(const struct document *document)
+{
+	const struct used_stacks *stacks = &document->stacks;
+	struct json *json = document->json;
+
+	begin_table(json, "stackTable", stacks->nr_nodes - 1);
+	json_array(json, "prefix");
+	for (uint32_t node = CAPTURE_ROOT + 1; node < stacks->nr_nodes; node++) {
+		if (stacks->nodes[node].first == CAPTURE_ROOT)
+			json_literal(json, NULL, "null");
+		else
+			json_whole(json, stacks->nodes[node].first - 1);
+	}
+	json_array_end(json);
+	json_array(json, "frame");
+	for (uint32_t node = CAPTURE_ROOT + 1; node < stacks->nr_nodes; node++)
+		json_whole(json, stacks->nodes[node].second);
+	json_array_end(json);
+	json_object_end(json);
+}
+
+/* A gem is a resource, which the viewer can collapse into one frame. */
+static void write_places(struct json *json, const struct names *paths, const struct names *gems)
+{
+	begin_table(json, "sources", paths->count);
+	count_from(json, "filename", paths->base, paths->count);
+	firefox_fill(json, "id", "null", paths->count);
+	json_object_end(json);
+
+	begin_table(json, "resourceTable", gems->count);
+	count_from(json, "name", gems->base, gems->count);
+	firefox_fill(json, "lib", "null", gems->count);
+	firefox_fill(json, "host", "null", gems->count);
+	firefox_fill(json, "type", "0", gems->count);
+	json_object_end(json);
+
+	json_literal(
+		json, "nativeSymbols",
+		"{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[]}");
+}
+
+/* Frees @names. */
+static void write_names(struct json *json, struct names *names)
+{
+	for (uint32_t i = 0; i < names->count; i++)
+		json_shown(json, NULL, names->texts[i]);
+	string_table_free(&names->keys);
+	free(names->texts);
+}
+
+void firefox_write_shared(const struct document *document)
+{
+	const struct capture *capture = document->capture;
+	const uint32_t first_label = capture->nr_events + 1;
+	struct names paths = { .base = first_label + document->stacks.nr_functions }, gems = {};
+	struct json *json = document->json;
+
+	json_object(json, "shared");
+	write_functions(document, first_label, &paths, &gems);
+	gems.base = paths.base + paths.count;
+	write_places(json, &paths, &gems);
+	write_frames(document);
+	write_stacks(document);
+
+	json_array(json, "stringArray");
+	for (uint32_t event = 0; event < capture->nr_events; event++)
+		json_shown(json, NULL, capture->events[event].name);
+	json_string(json, NULL, "lost");
+	for (uint32_t i = 0; i < document->stacks.nr_functions; i++)
+		json_shown(json, NULL, document->stacks.functions[i]->label);
+	write_names(json, &paths);
+	write_names(json, &gems);
+	json_array_end(json);
+	json_object_end(json);
+}

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Writes names as JSON, and the long tables as strings of packed numbers, at half the size. */
+#include <stdlib.h>
+
+#include "report/html/data.h"
+#include "report/html/values.h"
+#include "report/notices.h"
+#include "report/print.h"
+#include "report/viewer/document.h"
+#include "report/viewer/origin.h"
+#include "util/base.h"
+
+/* Each digit holds five bits, the lowest first. The sixth says that more follow. */
+#define RADIX 32
+
+/* The fields of one event that the page lists. */
+struct columns {
+	uint32_t count;
+	uint32_t fields[CAPTURE_MAX_FIELDS];
+	struct value_list values[CAPTURE_MAX_FIELDS];
+};
+
+static void pack(const struct text_stream *packed, uint64_t number)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (; number >= RADIX; number /= RADIX)
+		putc_unlocked(digits[RADIX + number % RADIX], packed->out);
+	putc_unlocked(digits[number], packed->out);
+}
+
+static void begin_table(struct json *json, const char *key, size_t length,
+			struct text_stream *packed)
+{
+	json_object(json, key);
+	json_uint(json, "length", length);
+	text_stream_open(packed);
+	putc('"', packed->out);
+}
+
+static void end_table(struct json *json, struct text_stream *packed)
+{
+	putc('"', packed->out);
+	text_stream_close(packed);
+	json_verbatim(json, "packed", packed->text, packed->len);
+	free(packed->text);
+	json_object_end(json);
+}
+
+static void write_methods(const struct document *document)
+{
+	/* The keys of ORIGINS in palette.js. */
+	static const char *const origins[NR_ORIGINS] = {
+		[ORIGIN_NONE] = "none",
+		[ORIGIN_APP] = "app",
+		[ORIGIN_GEM] = "gem",
+		[ORIGIN_STDLIB] = "stdlib",
+		[ORIGIN_C] = "c",
+		[ORIGIN_KERNEL] = "kernel",
+		[ORIGIN_GC] = "gc",
+		[ORIGIN_GVL] = "gvl",
+		[ORIGIN_LOCK] = "lock",
+		[ORIGIN_IO] = "io",
+		[ORIGIN_SLEEP] = "sleep",
+		[ORIGIN_BLOCKED] = "blocked",
+		[ORIGIN_PREEMPTED] = "preempted",
+		[ORIGIN_TAG] = "tag",
+		[ORIGIN_UNKNOWN] = "unknown",
+	};
+	struct json *json = document->json;
+
+	json_array(json, "methods");
+	for (uint32_t i = 0; i < document->stacks.nr_functions; i++) {
+		const struct capture_function *function = document->stacks.functions[i];
+
+		json_object(json, NULL);
+		json_shown(json, "label", function->label);
+		json_shown(json, "path", function->path);
+		json_string(json, "origin", origins[origin_of(function)]);
+		json_shown(json, "gem", gem_of_function(function));
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void write_stacks(const struct document *document)
+{
+	const struct used_stacks *stacks = &document->stacks;
+	struct text_stream packed;
+
+	begin_table(document->json, "frames", stacks->nr_frames, &packed);
+	for (uint32_t i = 0; i < stacks->nr_frames; i++) {
+		pack(&packed, stacks->frames[i].function);
+		pack(&packed, (uint32_t)stacks->frames[i].line);
+	}
+	end_table(document->json, &packed);
+
+	/* Most nodes follow their parent at once. */
+	begin_table(document->json, "nodes", stacks->nr_nodes, &packed);
+	for (uint32_t i = 0; i < stacks->nr_nodes; i++) {
+		pack(&packed, i - stacks->nodes[i].first);
+		pack(&packed, stacks->nodes[i].second);
+	}
+	end_table(document->json, &packed);
+}
+
+static void write_threads(const struct document *document)
+{
+	struct json *json = document->json;
+
+	json_array(json, "threads");
+	for (uint32_t i = 0; i < document->tracks.nr_threads; i++) {
+		const struct capture_thread *thread = document->tracks.threads[i];
+
+		json_object(json, NULL);
+		json_uint(json, "pid", thread->pid);
+		json_uint(json, "tid", thread->tid);
+		json_owned(json, "name", describe_thread(thread));
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void write_processes(const struct document *document)
+{
+	struct json *json = document->json;
+
+	json_array(json, "processes");
+	for (uint32_t i = 0; i < document->tracks.nr_threads; i++) {
+		const uint32_t pid = document->tracks.threads[i]->pid;
+		const struct capture_process *process;
+
+		if (i && document->tracks.threads[i - 1]->pid == pid)
+			continue;
+		process = document_process(document, pid);
+		json_object(json, NULL);
+		json_uint(json, "pid", pid);
+		json_shown(json, "command", process->command);
+		json_shown(json, "ruby", process->ruby_version);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void pack_values(const struct text_stream *packed, struct columns *columns,
+			const struct capture_entry *sample)
+{
+	static const struct capture_value nil = { .kind = CAPTURE_NIL };
+	struct capture_value values[CAPTURE_MAX_FIELDS];
+	const uint32_t count = capture_values(sample->values, values);
+
+	for (uint32_t i = 0; i < columns->count; i++) {
+		const uint32_t field = columns->fields[i];
+
+		pack(packed,
+		     value_list_add(&columns->values[i], field < count ? &values[field] : &nil));
+	}
+}
+
+static void write_track(const struct document *document, const struct track *track,
+			struct columns *columns)
+{
+	uint64_t time_ns = document->tracks.start_ns;
+	struct text_stream packed;
+
+	begin_table(document->json, NULL, track->nr_samples, &packed);
+	json_uint(document->json, "thread", track->thread);
+	for (size_t i = 0; i < track->nr_samples; i++) {
+		const struct capture_entry *sample = track->samples[i];
+		/* 0 repeats the last weight. */
+		uint64_t weight = 0;
+
+		if (!i || sample->weight != track->samples[i - 1]->weight)
+			weight = sample->weight + 1 ?: UINT64_MAX;
+		pack(&packed, sample->time_ns - time_ns);
+		pack(&packed, weight);
+		pack(&packed, document->stacks.node_of[sample->node]);
+		if (columns->count)
+			pack_values(&packed, columns, sample);
+		time_ns = sample->time_ns;
+	}
+	end_table(document->json, &packed);
+}
+
+static void write_samples(const struct document *document, uint32_t id)
+{
+	const struct capture_event *event = &document->capture->events[id];
+	const bool of_objects = capture_event_is(event, "alloc") || capture_event_is(event, "free");
+	struct json *json = document->json;
+	struct columns columns = {};
+
+	for (uint32_t field = 0; field < event->nr_fields; field++) {
+		if (!of_objects || !capture_text_is(event->fields[field], "address"))
+			columns.fields[columns.count++] = field;
+	}
+
+	json_array(json, "tracks");
+	for (uint32_t i = 0; i < document->tracks.count && !ferror(document->out); i++) {
+		if (document->tracks.list[i].event == id)
+			write_track(document, &document->tracks.list[i], &columns);
+	}
+	json_array_end(json);
+
+	json_array(json, "fields");
+	for (uint32_t i = 0; i < columns.count; i++) {
+		json_object(json, NULL);
+		json_shown(json, "name", event->fields[columns.fields[i]]);
+		json_array(json, "values");
+		for (uint32_t value = 0; value < columns.values[i].count; value++)
+			json_string(json, NULL, columns.values[i].texts[value]);
+		json_array_end(json);
+		json_object_end(json);
+		value_list_free(&columns.values[i]);
+	}
+	json_array_end(json);
+}
+
+static void write_loss(const struct document *document, uint32_t event)
+{
+	const struct profile *profile = document->profile;
+
+	json_owned(document->json, "loss", describe_loss(profile, event));
+	json_array(document->json, "lossTimes");
+	for (size_t i = 0; profile->totals[event].lost && i < profile->nr_entries; i++) {
+		const struct capture_entry *entry = &profile->entries[i];
+
+		if (entry->lost && entry->event == event)
+			json_whole(document->json, entry->time_ns - document->tracks.start_ns);
+	}
+	json_array_end(document->json);
+}
+
+static void write_event(const struct document *document, uint32_t id)
+{
+	const struct capture_event *event = &document->capture->events[id];
+	struct json *json = document->json;
+
+	json_object(json, NULL);
+	json_shown(json, "name", event->name);
+	json_shown(json, "type", event->type);
+	json_string(json, "unit", event->unit == CAPTURE_UNIT_NS ? "ns" : unit_name(event));
+	json_truth(json, "lasts", event_lasts(event));
+	write_loss(document, id);
+	write_samples(document, id);
+	json_object_end(json);
+}
+
+void html_write_data(FILE *out, const struct profile *profile)
+{
+	char **notices = list_notices(profile);
+	struct document document;
+	struct json *json;
+
+	document_begin(&document, profile, out);
+	json = document.json;
+	json_shown(json, "name", (struct capture_text){ profile->name, strlen(profile->name) });
+	json_uint(json, "started", document_unix_ms(&document));
+	json_uint(json, "duration", document.tracks.end_ns - document.tracks.start_ns);
+	json_truth(json, "incomplete", profile->incomplete);
+	json_array(json, "notices");
+	for (char **notice = notices; *notice; notice++)
+		json_string(json, NULL, *notice);
+	json_array_end(json);
+	free_notices(notices);
+
+	write_processes(&document);
+	write_threads(&document);
+	write_methods(&document);
+	write_stacks(&document);
+	json_array(json, "events");
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		if (profile_shows(profile, event))
+			write_event(&document, event);
+	}
+	json_array_end(json);
+	document_end(&document);
+}

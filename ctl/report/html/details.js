@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// The panel on one method: where it is, which of its lines are hot, and the way to its callers.
+
+import { button, byId, element, fill, pressed, swatch } from './dom.js';
+import { meaningOf } from './palette.js';
+import { fileOf, spellCount } from './spell.js';
+import { weightCell } from './table.js';
+
+/** A generated method can have thousands of lines, of which these are the heaviest. */
+const MOST_LINES = 50;
+
+/** @param {import('./profile.js').Method} method */
+export function describeMethod({ label, path, origin, gem }) {
+  return [
+    element('div', 'label code', label),
+    element('div', 'faint', swatch(origin), gem || meaningOf(origin), path && ` · ${path}`),
+  ];
+}
+
+/**
+ * @param {import('./profile.js').Method} method
+ * @param {{path: string, line: number, weight: number}[]} lines
+ * @param {number} whole the weight that shares are of
+ * @param {import('./state.js').State} state
+ * @param {import('./state.js').Update} update
+ */
+export function showDetails(method, lines, whole, state, update) {
+  const focusOn = (/** @type {string} */ text, /** @type {boolean} */ inverted) => {
+    const on = state.focus === state.picked && state.inverted === inverted;
+    const changes = on ? { focus: null, inverted: false } : { focus: state.picked, inverted };
+    return pressed(button('control', () => update(changes), text), on);
+  };
+  const rows = lines.slice(0, MOST_LINES).map(({ path, line, weight }) =>
+    element('div', 'row', weightCell(weight, whole, state.event.unit),
+      element('span', 'name code', method.path ? '' : 'from ', fileOf(path),
+        line ? `:${line}` : '')));
+  const close = button('control close', () => update({ picked: null }), '×');
+
+  close.setAttribute('aria-label', 'Close');
+  if (lines.length > MOST_LINES)
+    rows.push(element('div', 'faint', `and ${spellCount(lines.length - MOST_LINES, 'more line')}`));
+  fill(byId('details'), [
+    ...describeMethod(method),
+    element('div', 'actions', focusOn('Callers', true), focusOn('Callees', false), close),
+    element('div', 'lines', ...rows),
+  ]);
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// Turns a thread's samples into columns of pixels, and paints them.
+
+import { STATES, colour } from './palette.js';
+import { sampleFrom } from './profile.js';
+
+/**
+ * @typedef {import('./profile.js').Profile} Profile
+ * @typedef {import('./profile.js').ProfileEvent} ProfileEvent
+ * @typedef {import('./profile.js').Track} Track
+ * @typedef {import('./state.js').Span} Span
+ */
+
+/** One event's samples, across a span of time, in so many columns. */
+export class Lanes {
+  /**
+   * @param {Profile} profile
+   * @param {ProfileEvent} event
+   * @param {Span} span
+   * @param {number} columns
+   */
+  constructor(profile, event, span, columns) {
+    this.event = event;
+    this.span = span;
+    this.columns = columns;
+    this.columnTime = (span.to - span.from) / columns;
+    this.hasStates = ['cpu', 'wall', 'gc'].includes(event.type) && event.unit === 'ns';
+    this.methodOfNode = profile.stacks.method;
+    this.stateOfMethod = Uint8Array.from(profile.methods, ({ origin }) =>
+      Math.max(0, STATES.indexOf(event.type === 'gc' ? 'gc' : origin)));
+    this.tracks = new Map(event.tracks.map(track => [track.thread, track]));
+    /** @type {Map<Track, Float32Array>} */
+    this.binned = new Map();
+
+    /** The weight that fills a column. Counts have no natural one, and go by the busiest. */
+    this.full = event.unit === 'ns' ? this.columnTime : event.tracks.reduce(
+      (most, track) => this.bin(track).reduce((a, b) => Math.max(a, b), most), 0);
+  }
+
+  /**
+   * @param {Track} track
+   * @param {number} sample
+   */
+  stateOf(track, sample) {
+    return this.stateOfMethod[this.methodOfNode[track.node[sample]]];
+  }
+
+  /**
+   * A count, or the length of a call, does not say what the thread was doing.
+   * @param {number} state
+   */
+  colourOf(state) {
+    return this.hasStates ? `lane-${STATES[state]}` : 'accent';
+  }
+
+  /**
+   * The weight of each state in each column. A tick is spread over the time that it stands for.
+   * @param {Track} track
+   */
+  bin(track) {
+    const { span, columns, columnTime } = this;
+    const timed = this.event.unit === 'ns';
+    const bins = new Float32Array(columns * (timed ? STATES.length : 1));
+
+    for (let i = sampleFrom(track, span.from); i < track.time.length; i++) {
+      const end = (track.time[i] - span.from) / columnTime;
+      if (!timed) {
+        if (end > columns)
+          break;
+        bins[Math.min(Math.floor(end), columns - 1)] += track.weight[i];
+        continue;
+      }
+
+      const start = Math.max(0, end - track.weight[i] / columnTime);
+      const base = this.stateOf(track, i) * columns;
+      for (let column = Math.floor(start); column < Math.min(end, columns); column++)
+        bins[base + column] += (Math.min(end, column + 1) - Math.max(start, column)) * columnTime;
+    }
+    return bins;
+  }
+
+  /**
+   * Stacks each column's states. What is there at all gets a pixel, but for the idle states.
+   * @param {CanvasRenderingContext2D} pen
+   * @param {number} thread
+   * @param {{left: number, top: number, height: number}} box
+   */
+  paint(pen, thread, { left, top, height }) {
+    const { columns } = this;
+    const track = this.tracks.get(thread);
+    if (!track)
+      return;
+
+    const bins = this.binned.get(track) || this.bin(track);
+    const used = new Float32Array(columns);
+    this.binned.set(track, bins);
+    for (let state = 0; state < bins.length / columns; state++) {
+      const least = this.event.type === 'gc' ? height : Number(STATES[state] !== 'sleep');
+      const heightAt = (/** @type {number} */ column) => {
+        const weight = bins[state * columns + column];
+        return weight &&
+          Math.min(Math.max(least, Math.round(height * weight / this.full)), height - used[column]);
+      };
+
+      pen.fillStyle = colour(this.colourOf(state));
+      for (let start = 0, end = 1; start < columns; start = end++) {
+        const bar = heightAt(start);
+        while (end < columns && used[end] === used[start] && heightAt(end) === bar)
+          end++;
+        if (bar)
+          pen.fillRect(left + start, top + height - used[start] - bar, end - start, bar);
+        used.fill(used[start] + bar, start, end);
+      }
+    }
+  }
+
+  /**
+   * The sample that is drawn in a column, if any.
+   * @param {number} thread
+   * @param {number} time
+   */
+  sampleAt(thread, time) {
+    const track = this.tracks.get(thread);
+    if (!track)
+      return null;
+
+    const near = (/** @type {number} */ slack) => {
+      const sample = sampleFrom(track, time - slack);
+      const start = track.time[sample] - (this.event.unit === 'ns' ? track.weight[sample] : 0);
+      return start <= time + slack ? { track, sample } : null;
+    };
+    return near(0) || near(2 * this.columnTime);
+  }
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// Unpacks what data.c wrote into the page.
+
+import { Stacks } from './stacks.js';
+
+/**
+ * @typedef {'ns' | 'count' | 'bytes'} Unit
+ *
+ * @typedef {object} Method
+ * @property {string} label
+ * @property {string} path empty if it has none
+ * @property {string} origin a key of ORIGINS
+ * @property {string} gem empty if it is in none
+ *
+ * @typedef {object} Field
+ * @property {string} name
+ * @property {string[]} values
+ *
+ * @typedef {object} Track one thread's samples of one event, in order of time
+ * @property {number} thread
+ * @property {Float64Array} time in ns from the start; of something that lasted, its end
+ * @property {Float64Array} weight
+ * @property {Int32Array} node
+ * @property {Uint16Array[]} values for each field, indices of its values
+ *
+ * @typedef {object} ProfileEvent
+ * @property {string} name
+ * @property {string} type
+ * @property {Unit} unit
+ * @property {boolean} lasts whether a sample's weight is its length
+ * @property {number} weight of all samples
+ * @property {string | null} loss in words
+ * @property {number[]} lossTimes
+ * @property {Field[]} fields
+ * @property {Track[]} tracks
+ *
+ * @typedef {{pid: number, tid: number, name: string}} Thread
+ * @typedef {{pid: number, command: string, ruby: string}} Process
+ *
+ * @typedef {object} Profile
+ * @property {string} name
+ * @property {number} started in ms since 1970; 0 if unknown
+ * @property {number} duration in ns
+ * @property {boolean} incomplete
+ * @property {string[]} notices
+ * @property {Process[]} processes
+ * @property {Thread[]} threads
+ * @property {Method[]} methods
+ * @property {Int32Array} lines by frame
+ * @property {Stacks} stacks
+ * @property {ProfileEvent[]} events
+ */
+
+const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
+const DIGIT_VALUES = Uint8Array.from({ length: 128 },
+  (_, code) => DIGITS.indexOf(String.fromCharCode(code)));
+/** Each digit holds five bits, the lowest first. The sixth says that more follow. */
+const RADIX = 32;
+
+/**
+ * Returns a function that gives the next number at each call.
+ * @param {string} text
+ */
+function unpacker(text) {
+  let at = 0;
+
+  return () => {
+    let number = 0;
+    for (let scale = 1; ; scale *= RADIX) {
+      const digit = DIGIT_VALUES[text.charCodeAt(at++)];
+      number += (digit % RADIX) * scale;
+      if (!(digit >= RADIX))
+        return number;
+    }
+  };
+}
+
+/**
+ * @param {{length: number, packed: string}} table
+ * @returns {[Int32Array, Int32Array]}
+ */
+function unpackPairs({ length, packed }) {
+  const next = unpacker(packed);
+  const first = new Int32Array(length), second = new Int32Array(length);
+
+  for (let i = 0; i < length; i++) {
+    first[i] = next();
+    second[i] = next();
+  }
+  return [first, second];
+}
+
+/**
+ * @param {{thread: number, length: number, packed: string}} table
+ * @param {Field[]} fields
+ * @returns {Track}
+ */
+function unpackTrack({ thread, length, packed }, fields) {
+  const next = unpacker(packed);
+  const time = new Float64Array(length), weight = new Float64Array(length);
+  const node = new Int32Array(length);
+  const values = fields.map(() => new Uint16Array(length));
+
+  for (let i = 0; i < length; i++) {
+    time[i] = next() + (i ? time[i - 1] : 0);
+    const changed = next();
+    weight[i] = changed ? changed - 1 : weight[i - 1];
+    node[i] = next();
+    for (const column of values)
+      column[i] = next();
+  }
+  return { thread, time, weight, node, values };
+}
+
+/** @param {Track[]} tracks */
+function weightOfTracks(tracks) {
+  return tracks.reduce((sum, track) => track.weight.reduce((a, b) => a + b, sum), 0);
+}
+
+/**
+ * Allocations weighed by their size, if every size is known.
+ * @param {ProfileEvent} event
+ * @returns {ProfileEvent[]}
+ */
+function inBytes(event) {
+  const at = event.fields.findIndex(field => field.name === 'bytes');
+  if (event.type !== 'alloc' || event.unit !== 'count' || at < 0)
+    return [];
+
+  const sizes = event.fields[at].values.map(Number);
+  const tracks = event.tracks.map(track =>
+    ({ ...track, weight: track.weight.map((count, i) => count * sizes[track.values[at][i]]) }));
+  const weight = weightOfTracks(tracks);
+  return weight ? [{ ...event, name: `${event.name} bytes`, unit: 'bytes', weight, tracks }] : [];
+}
+
+/**
+ * @param {any} data
+ * @returns {ProfileEvent}
+ */
+function unpackEvent(data) {
+  const tracks = data.tracks.map((/** @type {any} */ table) => unpackTrack(table, data.fields));
+
+  return { ...data, tracks, weight: weightOfTracks(tracks) };
+}
+
+/**
+ * @param {string} json
+ * @returns {Profile}
+ */
+export function unpackProfile(json) {
+  const { frames, nodes, events, ...rest } = JSON.parse(json);
+  const [methodOfFrame, lines] = unpackPairs(frames);
+  const [distances, frameOfNode] = unpackPairs(nodes);
+  const parents = distances.map((distance, node) => node - distance);
+
+  return {
+    ...rest,
+    lines,
+    stacks: new Stacks(parents, frameOfNode, methodOfFrame),
+    events: events.map(unpackEvent)
+      .flatMap((/** @type {ProfileEvent} */ event) => [event, ...inBytes(event)]),
+  };
+}
+
+/**
+ * The first sample of a track that is not before a time.
+ * @param {Track} track
+ * @param {number} time
+ */
+export function sampleFrom(track, time) {
+  let low = 0, high = track.time.length;
+
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (track.time[middle] < time)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}

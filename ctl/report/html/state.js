@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// What the reader has chosen. Every view is a function of this and of the profile.
+
+/**
+ * @typedef {{from: number, to: number}} Span in ns from the start; `to` is not in it
+ *
+ * @typedef {object} State a value is replaced and never changed, so === tells what is new
+ * @property {import('./profile.js').ProfileEvent} event
+ * @property {Span | null} range only the samples of this time
+ * @property {Set<number>} threads only the samples of these; empty for all
+ * @property {Map<number, number>} filters only the samples that have these values, by field
+ * @property {Span | null} window the time that the timeline is zoomed to
+ * @property {boolean} inverted
+ * @property {number | null} focus the method that the graph starts from
+ * @property {number[]} zoom the methods from the graph's root to the frame that fills it
+ * @property {number | null} picked the method whose details are shown
+ * @property {string} query
+ * @property {string | null} origin to highlight
+ * @property {string | number} grouping what the table lists: a kind of code, or a field
+ * @property {boolean} table whether it is shown
+ *
+ * @typedef {(changes: Partial<State>) => void} Update
+ */
+
+/** @type {number[]} */
+export const NO_ZOOM = [];
+
+/**
+ * @param {import('./profile.js').ProfileEvent} event
+ * @returns {State}
+ */
+export function firstState(event) {
+  return {
+    event,
+    range: null,
+    threads: new Set(),
+    filters: new Map(),
+    window: null,
+    inverted: false,
+    focus: null,
+    zoom: NO_ZOOM,
+    picked: null,
+    query: '',
+    origin: null,
+    grouping: 'Methods',
+    table: true,
+  };
+}
+
+/**
+ * Makes the changes, and drops the choices that they leave without a meaning.
+ * @param {State} old
+ * @param {Partial<State>} changes
+ */
+export function nextState(old, changes) {
+  const state = { ...old, ...changes };
+
+  if (state.event !== old.event) {
+    state.filters = new Map();
+    state.origin = null;
+    if (typeof state.grouping === 'number')
+      state.grouping = 'Methods';
+  }
+  if (state.event !== old.event || state.inverted !== old.inverted || state.focus !== old.focus)
+    state.zoom = NO_ZOOM;
+  return state;
+}
+
+/**
+ * What Escape does: it takes back one choice, the narrowest first.
+ * @param {State} state
+ * @returns {Partial<State>}
+ */
+export function stepBack(state) {
+  if (state.query || state.origin)
+    return { query: '', origin: null };
+  if (state.zoom.length || state.picked !== null)
+    return { zoom: NO_ZOOM, picked: null };
+  if (state.focus !== null)
+    return { focus: null };
+  if (state.filters.size)
+    return { filters: new Map() };
+  if (state.range)
+    return { range: null };
+  return state.window ? { window: null } : { threads: new Set() };
+}
