@@ -5,13 +5,9 @@
  * This follows rb_ec_partial_backtrace_object() in vm_backtrace.c as far as all Rubies agree. What
  * one version hides or merges is left to the collector.
  */
-#include "core/describe.h"
-#include "core/line.h"
+#include "core/frame.h"
 #include "core/thread.h"
 #include "core/walk.h"
-
-/* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
-#define NO_PC 2
 
 /* When the budget is spent, this many of the outermost frames get a little more. */
 #define OUTER_FRAMES 64
@@ -27,57 +23,6 @@ static __always_inline struct cfp_layout cfp_layout(const struct rprof_reader *r
 	const struct rprof_layout *l = &r->vm->layout;
 
 	return (struct cfp_layout){ l->cfp_sizeof, l->cfp_pc, l->cfp_iseq, l->cfp_ep };
-}
-
-/* See rb_vm_frame_method_entry() in vm_insnhelper.c. Runs inside rprof_peek_begin(). */
-static __always_inline enum rprof_mark peek_cme(struct rprof_reader *r, u64 ep, u64 *cme)
-{
-	u64 flags, me, type;
-	u32 hops;
-
-	for (hops = 0; hops <= RPROF_MAX_HOPS; hops++) {
-		rprof_peek(r->memory, me, ep + ENV_ME_CREF, fault);
-		type = IMEMO_CREF;
-		if (me) {
-			rprof_peek(r->memory, type, me, fault);
-			type &= IMEMO_MASK;
-			if (likely(type == IMEMO_MENT))
-				goto found;
-			if (type != IMEMO_CREF && type != IMEMO_SVAR)
-				return RPROF_MARK_INVALID;
-		}
-
-		rprof_peek(r->memory, flags, ep, fault);
-		if (flags & VM_ENV_FLAG_LOCAL)
-			goto local;
-		if (unlikely(!r->budget))
-			return RPROF_MARK_OVER_BUDGET;
-		r->budget--;
-		/* The tag in the low bits of this ep falls to rprof_peek()'s alignment. */
-		rprof_peek(r->memory, ep, ep + ENV_SPECVAL, fault);
-	}
-	me = RPROF_CME_UNKNOWN;
-	goto found;
-
-local:
-	/* Only the local env may hold an svar; see check_method_entry(). */
-	if (type == IMEMO_SVAR) {
-		rprof_peek(r->memory, me, me + SVAR_CREF_OR_ME, fault);
-		if (me) {
-			rprof_peek(r->memory, type, me, fault);
-			type &= IMEMO_MASK;
-			if (type == IMEMO_MENT)
-				goto found;
-			if (type != IMEMO_CREF)
-				return RPROF_MARK_INVALID;
-		}
-	}
-	me = 0;
-found:
-	*cme = me;
-	return RPROF_MARK_NONE;
-fault:
-	return RPROF_MARK_UNREADABLE;
 }
 
 /* What peek_frame() returns, besides the marks, for a frame that no backtrace shows. */
@@ -102,7 +47,7 @@ static __always_inline enum rprof_mark peek_frame(struct rprof_reader *r, struct
 			return HIDDEN;
 		place->pc = 0;
 	}
-	return peek_cme(r, ep, &place->cme);
+	return rprof_peek_cme(r, ep, &place->cme);
 fault:
 	return RPROF_MARK_UNREADABLE;
 }
@@ -196,109 +141,12 @@ static u64 *walk_outer(struct rprof_walker *w, u64 cfp, u64 end, u64 *out)
 	return out;
 }
 
-static u64 read_cme(struct rprof_reader *r, u64 ep)
-{
-	enum rprof_mark mark;
-	u64 cme = 0;
-
-	if (r->failure || !rprof_peek_begin())
-		return 0;
-	mark = peek_cme(r, ep, &cme);
-	rprof_peek_end();
-	if (mark)
-		rprof_fail_read(r, mark);
-	return cme;
-}
-
-/* Whether an env's flags are those of a frame that runs bytecode. */
-static bool runs_bytecode(u64 flags)
-{
-	switch (flags & (VM_FRAME_MAGIC_MASK | VM_FRAME_FLAG_CFRAME)) {
-	case VM_FRAME_MAGIC_METHOD:
-	case VM_FRAME_MAGIC_BLOCK:
-	case VM_FRAME_MAGIC_CLASS:
-	case VM_FRAME_MAGIC_TOP:
-	case VM_FRAME_MAGIC_EVAL:
-	case VM_FRAME_MAGIC_RESCUE:
-	case VM_FRAME_MAGIC_DUMMY:
-		return true;
-	default:
-		return false;
-	}
-}
-
-/*
- * Only the innermost frame can be caught half pushed, with parts of an earlier call still in it,
- * and only its pc can be stale, because a JIT writes that just before it calls out.
- * Returns whether the frame is whole and shown.
- */
-static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
-{
-	struct rprof_reader *r = &w->reader;
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 ep = rprof_word(r, cfp + l->cfp_ep);
-	u64 flags = rprof_word(r, ep);
-	u64 magic = flags & VM_FRAME_MAGIC_MASK;
-
-	place->iseq = rprof_word(r, cfp + l->cfp_iseq);
-	place->pc = place->iseq ? rprof_word(r, cfp + l->cfp_pc) : 0;
-	if (place->iseq ? !runs_bytecode(flags) : magic != VM_FRAME_MAGIC_CFUNC)
-		return false;
-
-	place->cme = read_cme(r, ep);
-	if (!place->iseq)
-		return true;
-	/* During a GC no frame is half pushed, but a compaction updates these two in turn. */
-	if (magic == VM_FRAME_MAGIC_METHOD && !w->during_gc &&
-	    (!place->cme || rprof_method_iseq(r, place->cme) != place->iseq))
-		return false;
-	if (place->pc && rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
-		return true;
-
-	place->pc = place->iseq + NO_PC;
-	return magic == VM_FRAME_MAGIC_METHOD || magic == VM_FRAME_MAGIC_BLOCK;
-}
-
-/*
- * Ruby 2 makes a frame current before it writes a word of it, so for a few instructions the last
- * call at that depth seems to be running again; see vm_push_frame(). Such a frame has run its
- * "leave", which is also how bytecode ends, or has yet to begin. A C frame has no pc, but once it
- * runs, its caller's sp points at its receiver or, if it was called from C, at its env.
- */
-static bool is_left_over(struct rprof_reader *r, u64 cfp, const struct rprof_place *place)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 body, code, sp;
-
-	if (place->iseq) {
-		body = rprof_iseq_body(r, place->iseq);
-		code = rprof_word(r, body + l->body_encoded);
-		return place->pc == place->iseq + NO_PC || place->pc == code ||
-		       rprof_word(r, place->pc - 8) ==
-			       rprof_word(r,
-					  code + 8 * (rprof_int(r, body + l->body_words) - 1ULL));
-	}
-
-	sp = rprof_word(r, cfp + l->cfp_sizeof + l->cfp_sp);
-	return sp != rprof_word(r, cfp + l->cfp_ep) + ENV_ME_CREF &&
-	       rprof_word(r, sp) != rprof_word(r, cfp + l->cfp_self);
-}
-
 static u64 *walk_innermost(struct rprof_walker *w, u64 cfp, u64 *out)
 {
-	struct rprof_reader *r = &w->reader;
 	struct rprof_place place;
-	bool shown = read_innermost(w, cfp, &place);
-	u64 id;
+	bool shown = rprof_innermost(w, cfp, &place);
+	u64 id = rprof_recover(&w->reader);
 
-	/* There, a frame that cannot be read is one whose ep is still to come. */
-	if (w->interrupted && r->vm->habits & RPROF_HABIT_EARLY_FRAMES &&
-	    (!shown || is_left_over(r, cfp, &place) || r->failure)) {
-		rprof_recover(r);
-		return out;
-	}
-
-	id = rprof_recover(r);
 	if (!id && shown) {
 		id = rprof_seen_id(w->seen, w->stamp, place.pc, place.cme);
 		if (!id)
@@ -327,31 +175,17 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
 {
 	struct rprof_reader *r = &w->reader;
-	const struct rprof_layout *l = &r->vm->layout;
-	const u64 size = l->cfp_sizeof;
-	u64 stack = rprof_word(r, ec + l->ec_stack);
-	u64 end = stack + 8 * rprof_word(r, ec + l->ec_stack_words);
-	u64 cfp = rprof_word(r, ec + l->ec_cfp);
+	const struct rprof_stack stack = rprof_stack(r, ec);
 	u64 *out = frames;
 
 	if (w->during_gc && rprof_runs_gc(r, ec))
 		*out++ = RPROF_MARK_GC;
 
-	/* A thread or fiber has no stack before it starts and after it ends. */
-	if (!r->failure && (!stack || !cfp))
-		return out - frames;
-	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK || (end - cfp) % size)
-		rprof_fail(r, RPROF_MARK_INVALID);
 	if (r->failure) {
 		*out++ = rprof_recover(r);
-		return out - frames;
+	} else if (stack.cfp < stack.end) {
+		out = walk_innermost(w, stack.cfp, out);
+		out = walk_outer(w, stack.cfp + r->vm->layout.cfp_sizeof, stack.end, out);
 	}
-
-	/* The outermost frame is a dummy. */
-	if (end - cfp <= size)
-		return out - frames;
-	end -= size;
-
-	out = walk_innermost(w, cfp, out);
-	return walk_outer(w, cfp + size, end, out) - frames;
+	return out - frames;
 }

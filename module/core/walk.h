@@ -17,6 +17,7 @@ struct rprof_walker {
 	struct rprof_code *scratch; /* RPROF_MAX_CODE bytes */
 	u64 seed;
 	bool interrupted; /* the thread stopped at any instruction, and not in a call */
+	bool late_pc; /* the innermost pc is still at the start of the instruction that runs */
 
 	u64 stamp;
 	bool during_gc;

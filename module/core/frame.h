@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Finds a stack's frames, and reads one of them. */
+#ifndef RPROF_CORE_FRAME_H
+#define RPROF_CORE_FRAME_H
+
+#include "core/describe.h"
+
+/* The control frames from @cfp, which is the innermost, up to @end. */
+struct rprof_stack {
+	u64 cfp;
+	u64 end;
+};
+
+struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec);
+
+/* Whether the innermost frame is whole, and one that a backtrace shows. */
+bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place);
+
+/* The method entry of the frame with this ep: 0 for none, or RPROF_CME_UNKNOWN. */
+u64 rprof_cme(struct rprof_reader *r, u64 ep);
+
+/* See rb_vm_frame_method_entry() in vm_insnhelper.c. Runs inside rprof_peek_begin(). */
+static __always_inline enum rprof_mark rprof_peek_cme(struct rprof_reader *r, u64 ep, u64 *cme)
+{
+	u64 flags, me, type;
+	u32 hops;
+
+	for (hops = 0; hops <= RPROF_MAX_HOPS; hops++) {
+		rprof_peek(r->memory, me, ep + ENV_ME_CREF, fault);
+		type = IMEMO_CREF;
+		if (me) {
+			rprof_peek(r->memory, type, me, fault);
+			type &= IMEMO_MASK;
+			if (likely(type == IMEMO_MENT))
+				goto found;
+			if (type != IMEMO_CREF && type != IMEMO_SVAR)
+				return RPROF_MARK_INVALID;
+		}
+
+		rprof_peek(r->memory, flags, ep, fault);
+		if (flags & VM_ENV_FLAG_LOCAL)
+			goto local;
+		if (unlikely(!r->budget))
+			return RPROF_MARK_OVER_BUDGET;
+		r->budget--;
+		/* The tag in the low bits of this ep falls to rprof_peek()'s alignment. */
+		rprof_peek(r->memory, ep, ep + ENV_SPECVAL, fault);
+	}
+	me = RPROF_CME_UNKNOWN;
+	goto found;
+
+local:
+	/* Only the local env may hold an svar; see check_method_entry(). */
+	if (type == IMEMO_SVAR) {
+		rprof_peek(r->memory, me, me + SVAR_CREF_OR_ME, fault);
+		if (me) {
+			rprof_peek(r->memory, type, me, fault);
+			type &= IMEMO_MASK;
+			if (type == IMEMO_MENT)
+				goto found;
+			if (type != IMEMO_CREF)
+				return RPROF_MARK_INVALID;
+		}
+	}
+	me = 0;
+found:
+	*cme = me;
+	return RPROF_MARK_NONE;
+fault:
+	return RPROF_MARK_UNREADABLE;
+}
+
+#endif
