@@ -16,9 +16,12 @@ struct filter_values {
 	char *texts[RPROF_MAX_OUTPUTS];
 };
 
-/* The result points into @encoded. It ends early at a value that is malformed. */
+/* The result points into @encoded and into what @rodata gives. It ends early at a value that is malformed. */
 void filter_decode(struct filter_values *values, const void *encoded, size_t size,
 		   filter_rodata_fn *rodata, void *data);
 void filter_values_free(struct filter_values *values);
+
+/* Says why a value was unreadable, given an enum rprof_why. */
+const char *filter_why(uint64_t why);
 
 #endif

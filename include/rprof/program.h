@@ -1,27 +1,117 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* An event's conditions and captures, compiled: a list of operations, then the text they name. */
+/*
+ * An event's conditions and captures, compiled: a list of operations, then the text they name.
+ *
+ * Operations work on a stack, and jump only forwards. Each condition ends in a REQUIRE, and each
+ * output in an EMIT. What cannot be read ends its expression there and then.
+ */
 #ifndef RPROF_PROGRAM_H
 #define RPROF_PROGRAM_H
 
-#include <linux/types.h>
+#include <rprof/value.h>
 
 /* Half of what one netlink attribute can hold. */
 #define RPROF_MAX_PROGRAM 32000
+/* Some 300 terms. No operation runs twice, so this is also the limit on steps. */
+#define RPROF_MAX_OPS 1024
+/* Operands that wait for their operator, as the three do in a + (b + (c + ...)). */
+#define RPROF_MAX_DEPTH 32
 
 /* The arguments that a C function gets in registers. */
 #define RPROF_NR_ARGS 6
 
+/* What an operation does to the stack. */
+enum rprof_form {
+	RPROF_FORM_PUSH,
+	RPROF_FORM_UNARY, /* replaces the top */
+	RPROF_FORM_BINARY, /* replaces the top two or, if it has a literal, the top one */
+	RPROF_FORM_JUMP,
+	RPROF_FORM_BRANCH, /* pops, and may jump */
+	RPROF_FORM_SHORTCUT, /* jumps, or else pops */
+	RPROF_FORM_GUARD, /* may jump */
+	RPROF_FORM_RESULT, /* pops the only value */
+	RPROF_FORM_END,
+};
+
+/* Code, form and name. The name of what stands for a method is that method's. */
+#define RPROF_OPS(OP)                         \
+	OP(END, END, "keep")                  \
+	OP(REQUIRE, RESULT, "require")        \
+	OP(EMIT, RESULT, "emit")              \
+	OP(JUMP, JUMP, "jump")                \
+	OP(UNLESS, BRANCH, "unless")          \
+	OP(AND_THEN, SHORTCUT, "and")         \
+	OP(OR_ELSE, SHORTCUT, "or")           \
+	OP(IF_NIL, GUARD, "if_nil")           \
+	OP(LITERAL, PUSH, "push")             \
+	OP(FIELD, PUSH, "field")              \
+	OP(ARG, PUSH, "arg")                  \
+	OP(PID, PUSH, "pid")                  \
+	OP(TID, PUSH, "tid")                  \
+	OP(THREAD, PUSH, "thread")            \
+	OP(DEPTH, PUSH, "depth")              \
+	OP(WITHIN, PUSH, "within")            \
+	OP(SELF, PUSH, "self")                \
+	OP(LOCAL, PUSH, "local")              \
+	OP(IVAR, UNARY, "ivar")               \
+	OP(NOT, UNARY, "!")                   \
+	OP(NEGATE, UNARY, "-@")               \
+	OP(INVERT, UNARY, "~")                \
+	OP(CLASS, UNARY, "class")             \
+	OP(IS_A, UNARY, "is_a?")              \
+	OP(SIZE, UNARY, "size")               \
+	OP(LENGTH, UNARY, "length")           \
+	OP(BYTESIZE, UNARY, "bytesize")       \
+	OP(EMPTY, UNARY, "empty?")            \
+	OP(TO_S, UNARY, "to_s")               \
+	OP(TO_A, UNARY, "to_a")               \
+	OP(TO_H, UNARY, "to_h")               \
+	OP(VALUE, UNARY, "value")             \
+	OP(CSTRING, UNARY, "cstring")         \
+	OP(EQ, BINARY, "==")                  \
+	OP(NE, BINARY, "!=")                  \
+	OP(LT, BINARY, "<")                   \
+	OP(LE, BINARY, "<=")                  \
+	OP(GT, BINARY, ">")                   \
+	OP(GE, BINARY, ">=")                  \
+	OP(ADD, BINARY, "+")                  \
+	OP(SUBTRACT, BINARY, "-")             \
+	OP(MULTIPLY, BINARY, "*")             \
+	OP(DIVIDE, BINARY, "/")               \
+	OP(MODULO, BINARY, "%")               \
+	OP(LEFT, BINARY, "<<")                \
+	OP(RIGHT, BINARY, ">>")               \
+	OP(AND, BINARY, "&")                  \
+	OP(OR, BINARY, "|")                   \
+	OP(XOR, BINARY, "^")                  \
+	OP(INDEX, BINARY, "[]")               \
+	OP(KEY, BINARY, "key?")               \
+	OP(INCLUDE, BINARY, "include?")       \
+	OP(START_WITH, BINARY, "start_with?") \
+	OP(END_WITH, BINARY, "end_with?")
+
+#define RPROF_OP_CODE(code, form, name) RPROF_OP_##code,
+
+enum rprof_opcode {
+	RPROF_OPS(RPROF_OP_CODE) RPROF_NR_OPS
+};
+
+/*
+ * Any operation may have a literal: what LITERAL pushes, the right operand of a binary operation,
+ * or the name of a variable, method or class. A literal's text starts on a word and ends in a NUL,
+ * and then its word says whether it is all ASCII.
+ */
 struct rprof_op {
 	__u8 code;
-	__u8 variant;
-	__u16 len;
-	__u32 at;
-	__u64 word;
+	__u8 type; /* of the literal, or RPROF_T_NONE */
+	__u16 len; /* of its text */
+	__u32 at; /* its text, in bytes from the program's start; or the operation to jump to */
+	__u64 word; /* a number; or which field or argument */
 };
 
 struct rprof_program {
 	__u32 nr_ops;
-	__u32 text_size;
+	__u32 size; /* of all of it; a multiple of 8 */
 	struct rprof_op ops[];
 };
 

@@ -10,19 +10,52 @@
 /* A long SQL statement. Longer text is cut in a record, though compared in full. */
 #define RPROF_MAX_TEXT 4096
 
-enum rprof_value_type {
-	RPROF_VALUE_UNREADABLE,
-	RPROF_VALUE_NIL,
-	RPROF_VALUE_FALSE,
-	RPROF_VALUE_TRUE,
-	RPROF_VALUE_INTEGER,
-	RPROF_VALUE_FLOAT, /* the word holds its bits */
-	RPROF_VALUE_STRING,
-	RPROF_VALUE_SYMBOL,
-	RPROF_VALUE_CLASS, /* the text is its name; without one, the word is its address */
-	RPROF_VALUE_OBJECT, /* the text is the name of its class, and the word its address */
-	RPROF_VALUE_BIGNUM, /* the text is its magnitude, low byte first; the word is 1 if negative */
-	RPROF_NR_VALUE_TYPES,
+enum rprof_type {
+	RPROF_T_NONE, /* unreadable; the word is an enum rprof_why */
+
+	/* A program can hold a literal of these. */
+	RPROF_T_NIL,
+	RPROF_T_FALSE,
+	RPROF_T_TRUE,
+	RPROF_T_INTEGER,
+	RPROF_T_FLOAT, /* the word holds its bits */
+	RPROF_T_STRING,
+	RPROF_T_SYMBOL,
+	RPROF_T_CLASS, /* the text is its name; without one, the word is its address */
+
+	RPROF_T_WORD, /* what one of an event's own fields says, such as "gvl" */
+	RPROF_T_BIGNUM, /* the text is its magnitude, low byte first; the word is 1 if negative */
+	RPROF_T_OBJECT, /* its class, given as for RPROF_T_CLASS */
+	RPROF_T_ADDRESS,
+
+	/* These never leave the machine. */
+	RPROF_T_ID, /* a static symbol */
+	RPROF_T_HEAP, /* an object that has yet to be looked at */
+	RPROF_T_ARRAY,
+	RPROF_T_HASH,
+};
+
+/* Why a value is unreadable. */
+enum rprof_why {
+	RPROF_WHY_NONE,
+	RPROF_WHY_MEMORY,
+	RPROF_WHY_INVALID,
+	RPROF_WHY_BUDGET,
+	RPROF_WHY_UNKNOWN,
+	RPROF_WHY_NO_VM,
+	RPROF_WHY_NO_FRAME,
+	RPROF_WHY_NO_LOCAL,
+	RPROF_WHY_JIT,
+	RPROF_WHY_LAZY,
+	RPROF_WHY_TYPE,
+	RPROF_WHY_RUBY_CODE,
+	RPROF_WHY_OVERFLOW,
+	RPROF_WHY_ZERO,
+	RPROF_WHY_FLOAT,
+	RPROF_WHY_ENCODING,
+	RPROF_WHY_IDENTITY,
+	RPROF_WHY_GENERIC_IVAR,
+	RPROF_NR_WHYS,
 };
 
 struct rprof_value {

@@ -9,17 +9,77 @@
 /* An object's first word holds its flags, and the second its class: include/ruby/ruby.h. */
 #define RBASIC_KLASS 8
 #define T_MASK 0x1f
+#define T_OBJECT 0x01
 #define T_CLASS 0x02
 #define T_MODULE 0x03
+#define T_FLOAT 0x04
 #define T_STRING 0x05
 #define T_ARRAY 0x07
+#define T_HASH 0x08
+#define T_BIGNUM 0x0a
+#define T_RATIONAL 0x0f
+#define T_SYMBOL 0x14
 #define T_IMEMO 0x1a
+#define T_ICLASS 0x1c
 #define T_MOVED 0x1e
 #define RUBY_IS_NIL(value) ((value) == 4 || (value) == 8) /* 8 up to Ruby 3.1 */
 #define RSTRING_NOEMBED 0x2000
 #define RARRAY_EMBED_FLAG 0x2000
 #define SHAPE_FLAG_SHIFT 32
 #define INVALID_SHAPE_ID 0xffffffffU
+
+/* The values that are no objects: ruby_special_consts. */
+#define RUBY_FIXNUM_FLAG 1
+#define RUBY_FLONUM_MASK 3
+#define RUBY_FLONUM_FLAG 2
+#define RUBY_FLONUM_ZERO 0x8000000000000002ULL
+#define RUBY_IMMEDIATE_MASK 7
+#define RUBY_SYMBOL_MASK 0xff
+#define RUBY_SYMBOL_FLAG 0x0c
+#define RUBY_SPECIAL_SHIFT 8
+#define RUBY_TRUE 0x14
+#define RUBY_IS_UNDEF(value) ((value) == 0x24 || (value) == 0x34) /* 0x34 up to Ruby 3.1 */
+
+/* A String's flags, and encindex.h. */
+#define RUBY_ENCODING(flags) ((flags) >> 22 & 127)
+#define RUBY_IS_7BIT(flags) (((flags)&0x300000) == 0x100000)
+#define ENCINDEX_UTF_8 1
+#define ENCINDEX_US_ASCII 2 /* and before it, only binary */
+
+#define RFLOAT_VALUE 16
+#define RSYMBOL_FSTR 24
+#define ROBJECT_ARY 16
+#define ROBJECT_EMBED_LEN_MAX 3 /* up to Ruby 3.1 */
+#define SHAPE_ID_OFFSET_MASK 0x7ffff
+
+/* internal/bignum.h */
+#define BIGNUM_IS_POSITIVE 0x2000
+#define BIGNUM_EMBED_FLAG 0x4000
+#define BIGNUM_EMBED_LEN(flags) ((flags) >> 15 & 0x1ff)
+#define BIGNUM_ARY 16
+#define BIGNUM_LEN 16
+#define BIGNUM_DIGITS 24
+#define SIZEOF_BDIGIT 4
+
+/* internal/hash.h. A small Hash has an ar_table, and any other an st_table. */
+#define RHASH_PROC_DEFAULT 0x4000
+#define RHASH_ST_TABLE_FLAG 0x8000
+#define RHASH_AR_TABLE_SIZE(flags) ((flags) >> 16 & 15)
+#define RHASH_AR_TABLE_BOUND(flags) ((flags) >> 20 & 15)
+#define RHASH_TABLE_PTR 16
+#define RHASH_IFNONE 24
+#define RHASH_OLD_IFNONE 32 /* Ruby 2.6, whose ar_table holds the entries of an st_table */
+#define RHASH_INLINE_IFNONE 16 /* these three with RPROF_HABIT_INLINE_HASHES */
+#define RHASH_INLINE_TABLE 24
+#define RHASH_INLINE_PAIRS 32
+#define AR_PAIR_SIZEOF 16
+
+/* id_table.c: struct rb_id_table, and its items, which start with a symbol's serial. */
+#define ID_TABLE_CAPACITY 0
+#define ID_TABLE_USED 8
+#define ID_TABLE_ITEMS 16
+#define ID_ITEM_SIZEOF 16
+#define ID_ITEM_VALUE 8
 
 /* internal/imemo.h: an imemo's kind, together with T_IMEMO. */
 #define IMEMO_MASK (0xf000 | T_MASK)
@@ -30,10 +90,13 @@
 #define SVAR_CREF_OR_ME 8
 
 /* vm_core.h: the words at and before an ep, and the flags in the first. */
+#define VM_ENV_DATA_SIZE 3
 #define ENV_ME_CREF (-16)
 #define ENV_SPECVAL (-8)
 #define VM_ENV_FLAG_LOCAL 0x0002
+#define VM_FRAME_FLAG_BMETHOD 0x0040
 #define VM_FRAME_FLAG_CFRAME 0x0080
+#define VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM 0x0200
 #define VM_FRAME_MAGIC_MASK 0x7fff0001
 #define VM_FRAME_MAGIC_METHOD 0x11110001
 #define VM_FRAME_MAGIC_BLOCK 0x22220001

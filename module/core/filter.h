@@ -3,17 +3,15 @@
 #ifndef RPROF_CORE_FILTER_H
 #define RPROF_CORE_FILTER_H
 
-#include <rprof/program.h>
-#include <rprof/value.h>
-
-#include "core/walk.h"
+#include "core/machine.h"
 
 enum rprof_field_kind {
 	RPROF_FIELD_UNREADABLE,
 	RPROF_FIELD_NIL,
 	RPROF_FIELD_BOOLEAN, /* the word is 0 for false */
 	RPROF_FIELD_INTEGER,
-	RPROF_FIELD_TEXT, /* a string that outlasts the run, in our own memory */
+	RPROF_FIELD_ADDRESS, /* an integer that is shown in hex */
+	RPROF_FIELD_TEXT, /* a word in ASCII that outlasts the run, in our own memory */
 	RPROF_FIELD_VALUE, /* any Ruby VALUE; a class is shown and compared by its name */
 	RPROF_FIELD_CLASS_OF, /* the class of this VALUE */
 	RPROF_FIELD_REAL_CLASS, /* this class or, for a singleton class, its first real ancestor */
@@ -27,11 +25,6 @@ struct rprof_field {
 		u64 word;
 		const char *text;
 	};
-};
-
-/* A machine's stack and what it has learnt. It starts zeroed, and serves one run at a time. */
-struct rprof_machine {
-	u64 words[4096];
 };
 
 struct rprof_context {
@@ -60,7 +53,15 @@ struct rprof_context {
 	/* Results. */
 	u32 values_size; /* a multiple of 8; of no meaning for a rejected event */
 	u32 unreadable; /* outputs that were, or 1 for an event that was rejected for that */
+	enum rprof_why why; /* of the last of them */
 };
+
+struct rprof_op_info {
+	enum rprof_form form;
+	const char *name;
+};
+
+extern const struct rprof_op_info rprof_ops[RPROF_NR_OPS];
 
 /* Returns NULL if @program, which is aligned to 8 bytes, is safe to run; otherwise why not. */
 const char *rprof_verify(const void *program, size_t size);

@@ -2,7 +2,7 @@
 /* Names the class or module that owns a method. */
 #include "core/owner.h"
 
-static u64 class_ext(struct rprof_reader *r, u64 class)
+u64 rprof_class_ext(struct rprof_reader *r, u64 class)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 
@@ -55,7 +55,7 @@ static u64 ivar_by_shape(struct rprof_reader *r, u64 class, u64 ivars, u32 seria
 static u64 class_member(struct rprof_reader *r, u64 class, u32 member, u32 serial)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	u64 ext = class_ext(r, class);
+	u64 ext = rprof_class_ext(r, class);
 
 	if (member != RPROF_ABSENT)
 		return rprof_word(r, ext + member);
@@ -69,7 +69,8 @@ static u64 permanent_name(struct rprof_reader *r, u64 class)
 	const struct rprof_layout *l = &r->vm->layout;
 	u32 bit = l->ext_permanent_bit;
 
-	if (bit != RPROF_ABSENT && !(rprof_int(r, class_ext(r, class) + bit / 8) >> bit % 8 & 1))
+	if (bit != RPROF_ABSENT &&
+	    !(rprof_int(r, rprof_class_ext(r, class) + bit / 8) >> bit % 8 & 1))
 		return 0;
 	return class_member(r, class, l->ext_path, r->vm->classpath_serial);
 }

@@ -13,4 +13,7 @@ struct rprof_owner {
 
 struct rprof_owner rprof_owner(struct rprof_reader *r, u64 class);
 
+/* Its rb_classext_t. */
+u64 rprof_class_ext(struct rprof_reader *r, u64 class);
+
 #endif

@@ -16,6 +16,7 @@
 #include <linux/bitops.h>
 #include <linux/cache.h>
 #include <linux/minmax.h>
+#include <linux/overflow.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
 
@@ -47,6 +48,7 @@ typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 typedef __s32 s32;
+typedef __s64 s64;
 
 struct rprof_memory {
 	bool (*copy)(struct rprof_memory *memory, void *to, u64 address, size_t len);
@@ -71,6 +73,11 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 #define ____cacheline_aligned __attribute__((__aligned__(64)))
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#define noinline __attribute__((__noinline__))
+#define fallthrough __attribute__((__fallthrough__))
+#define check_add_overflow __builtin_add_overflow
+#define check_sub_overflow __builtin_sub_overflow
+#define check_mul_overflow __builtin_mul_overflow
 #define hweight64 __builtin_popcountll
 #define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 

@@ -14,6 +14,11 @@ static bool charge(struct rprof_reader *r, u32 reads)
 	return true;
 }
 
+bool rprof_charge(struct rprof_reader *r, u32 reads)
+{
+	return charge(r, reads);
+}
+
 /* A page fault takes as long as this many reads. */
 #define FAULT_COST 64
 
@@ -89,7 +94,7 @@ struct rprof_bytes rprof_string(struct rprof_reader *r, u64 string)
 	return bytes;
 }
 
-u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index)
+struct rprof_values rprof_array(struct rprof_reader *r, u64 array)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 flags = expect(r, array, T_MASK, T_ARRAY);
@@ -102,9 +107,16 @@ u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index)
 		items = rprof_word(r, array + l->array_ptr);
 		len = rprof_word(r, array + l->array_len);
 	}
-	if (index >= len)
+	return (struct rprof_values){ items, len };
+}
+
+u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index)
+{
+	const struct rprof_values values = rprof_array(r, array);
+
+	if (index >= values.count)
 		rprof_fail(r, RPROF_MARK_INVALID);
-	return rprof_word(r, items + 8 * index);
+	return rprof_word(r, values.address + 8 * index);
 }
 
 u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq)

@@ -28,6 +28,12 @@ struct rprof_bytes {
 	u64 len;
 };
 
+/* VALUEs in the target, side by side. */
+struct rprof_values {
+	u64 address;
+	u64 count;
+};
+
 static inline void rprof_fail(struct rprof_reader *r, enum rprof_mark why)
 {
 	if (!r->failure)
@@ -46,7 +52,30 @@ static inline enum rprof_mark rprof_recover(struct rprof_reader *r)
 	return failure;
 }
 
+/* Pays for work that takes as long as @reads. Returns whether it may go ahead. */
+bool rprof_charge(struct rprof_reader *r, u32 reads);
+
 u64 rprof_word(struct rprof_reader *r, u64 address);
+
+/*
+ * The same in a third of the instructions, for code that has no loop: it is not charged for, and
+ * it reads on after a failure.
+ */
+static __always_inline u64 rprof_load(struct rprof_reader *r, u64 address)
+{
+	u64 word;
+
+	if (!rprof_peek_begin())
+		goto out;
+	rprof_peek(r->memory, word, address, fault);
+	rprof_peek_end();
+	return word;
+fault:
+	rprof_peek_end();
+out:
+	rprof_fail_read(r, RPROF_MARK_UNREADABLE);
+	return 0;
+}
 
 /* An aligned integer of up to 32 bits; a smaller one is in the low bits. */
 static inline u32 rprof_int(struct rprof_reader *r, u64 address)
@@ -62,6 +91,7 @@ u64 rprof_flags(struct rprof_reader *r, u64 value);
 
 /* These fail on a value of another type. */
 struct rprof_bytes rprof_string(struct rprof_reader *r, u64 string);
+struct rprof_values rprof_array(struct rprof_reader *r, u64 array);
 u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index);
 u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq);
 

@@ -1,2 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What an expression reads. */
+/* What an expression reads, besides what a heap dump does. */
+MAYBE(cfp_jit_return, OFFSET, "rb_control_frame_struct.jit_return")
+MAYBE(body_jit_entry, OFFSET, "rb_iseq_constant_body.jit_entry", "rb_iseq_constant_body.jit_func")
+MAYBE(body_zjit, OFFSET, "rb_iseq_constant_body.zjit_payload")
+MAYBE(body_has_block_bit, BIT, "rb_iseq_constant_body.param.flags.has_block")
+MAYBE(body_block_start, OFFSET, "rb_iseq_constant_body.param.block_start")
+MAYBE(keywords_count, OFFSET, "rb_iseq_param_keyword.num")
+MAYBE(keywords_required, OFFSET, "rb_iseq_param_keyword.required_num")
+MAYBE(keywords_bits_start, OFFSET, "rb_iseq_param_keyword.bits_start")
+MAYBE(env_isolated_mask, ENUMERATOR, "VM_ENV_FLAG_ISOLATED")
+MAYBE(object_embedded_mask, ENUMERATOR, "ROBJECT_EMBED")
+MAYBE(object_heap_mask, ENUMERATOR, "ROBJECT_HEAP")
+MAYBE(object_nr_ivars, OFFSET, "RObject.as.heap.numiv")
+MAYBE(object_ivars, OFFSET, "RObject.as.heap.ivptr", "RObject.as.heap.fields")
+MAYBE(index_entry_index, OFFSET, "rb_iv_index_tbl_entry.index")
+MAYBE(ext_superclass, OFFSET, "rb_classext_struct.super")
+MAYBE(generic_ivars_mask, ENUMERATOR, "RUBY_FL_EXIVAR")
+MAYBE(hash_iter_level, OFFSET, "RHash.iter_lev")
+MAYBE(st_type, OFFSET, "st_table.type")
+MAYBE(st_size, OFFSET, "st_table.num_entries")

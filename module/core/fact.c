@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Finds names in a target, and remembers what they stood for.
+ *
+ * A program knows no IDs: they differ between processes, and a name has none until Ruby meets it.
+ * So a search compares each candidate's name, until one has matched and given away the serial.
+ */
+#include "core/item.h"
+
+/* The key under which a name's own serial is remembered. */
+#define SERIAL 0
+
+u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer)
+{
+	/* A compaction moves things without a new stamp. */
+	if (!m->reader->failure && !m->context->walker->during_gc)
+		*rprof_fact(m, name, key) = (struct rprof_fact){ name, key, m->stamp, answer };
+	return answer;
+}
+
+bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 len)
+{
+	const u64 known = rprof_recall(m, name, SERIAL);
+	struct rprof_reader *r = m->reader;
+	struct rprof_item candidate;
+	u64 string;
+
+	if (known || r->failure)
+		return serial == known;
+
+	/* Ruby's internal IDs have no name, and may lie beyond the table. */
+	string = rprof_symbol_name(r, serial);
+	if (r->failure == RPROF_MARK_INVALID)
+		rprof_recover(r);
+	if (!rprof_is_object(string))
+		return false;
+
+	rprof_set_string(m, &candidate, RPROF_T_SYMBOL, string);
+	return rprof_spells(m, &candidate, name, len) && rprof_remember(m, name, SERIAL, serial);
+}
+
+u64 rprof_in_id_table(struct rprof_machine *m, u64 table, const char *name, u32 len)
+{
+	struct rprof_reader *r = m->reader;
+	u64 item;
+	u32 left;
+
+	if (!table)
+		return 0;
+
+	item = rprof_word(r, table + ID_TABLE_ITEMS);
+	for (left = rprof_int(r, table + ID_TABLE_CAPACITY); left && !r->failure; left--) {
+		const u32 serial = rprof_int(r, item);
+
+		if (serial && rprof_is_named(m, serial, name, len))
+			return item + ID_ITEM_VALUE;
+		item += ID_ITEM_SIZEOF;
+	}
+	return 0;
+}
+
+u64 rprof_in_st_table(struct rprof_machine *m, u64 table, const char *name, u32 len)
+{
+	const struct rprof_layout *l = rprof_layout(m);
+	struct rprof_reader *r = m->reader;
+	u64 entries, bound, i;
+
+	if (!table)
+		return 0;
+
+	entries = rprof_word(r, table + l->st_entries);
+	bound = rprof_word(r, table + l->st_bound);
+	for (i = rprof_word(r, table + l->st_start); i < bound && !r->failure; i++) {
+		const u64 entry = entries + i * ST_ENTRY_SIZEOF;
+
+		if (rprof_is_named(m, rprof_id_serial(rprof_word(r, entry + ST_ENTRY_KEY)), name,
+				   len) &&
+		    rprof_word(r, entry) != ST_ENTRY_DELETED)
+			return entry + ST_ENTRY_RECORD;
+	}
+	return 0;
+}
