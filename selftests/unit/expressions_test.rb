@@ -1,0 +1,50 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# An expression gives what Ruby gives, or is unreadable where the manual says so. This runs the
+# compiler and the module's machine from outside, on real Rubies. RPROF_SEED picks other cases.
+# make: evaluator
+# cost: 30
+
+require_relative "../lib/harness"
+
+SEED = ENV.fetch("RPROF_SEED", 1)
+ROUNDS = ENV["RPROF_MATRIX"] == "all" ? 200 : 16
+RUBIES = [Ruby.debian, *%w[2.6 2.7 3.2 3.3 3.4 4.0].map { |series| Ruby.conda(series) }].freeze
+
+Answer = Struct.new(:text, :expected, :got) do
+  # An unreadable value is expected with any reason, or with some words of it.
+  def right?
+    expected.split("|").any? do |one|
+      one.start_with?("unreadable") ? !readable? && got.include?(one[11..]) : got == one
+    end
+  end
+
+  def readable? = !got.start_with?("unreadable")
+
+  def to_s = "#{text}: expected #{expected[0, 80]}, got #{got[0, 80]}"
+end
+
+def answers(ruby, name, *args, options: [], steps: 0)
+  command = ruby.command(*options, workload("expressions/#{name}"), *args)
+  got = execute!("#{Paths::BUILD}/unit/evaluator", steps, *command).out.lines(chomp: true)
+  expected = File.readlines("expected", chomp: true, encoding: "UTF-8") * [steps, 1].max
+  assert_equal expected.size, got.size, "answers"
+  expected.zip(got).map { |line, answer| Answer.new(*line.split("\t"), answer) }
+end
+
+def assert_right(all)
+  wrong = all.reject(&:right?)
+  assert wrong.empty?, "#{wrong.size} of #{all.size} are wrong:\n#{wrong.uniq.first(12).join("\n")}"
+end
+
+RUBIES.each do |ruby|
+  KTAP.test "random expressions over random values give what #{ruby} gives" do
+    all = answers(ruby, "random", SEED, ROUNDS)
+    assert_right all
+    exact = all.count { |answer| !answer.expected.include?("unreadable") }
+    note "#{all.size} expressions: #{exact} had to be read, and #{all.count(&:readable?)} were"
+    assert exact > all.size / 2, "too many were excused"
+  end
+end
