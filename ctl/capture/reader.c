@@ -14,6 +14,7 @@ struct capture_reader {
 	struct cursor fields; /* of the current record, those not yet decoded */
 	bool finished;
 	bool reports_syncs;
+	bool stops_at_end;
 	bool has_start;
 	struct capture_span span;
 	struct records records;
@@ -116,6 +117,8 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 		reader->finished = type == CAPTURE_RECORD_END;
 		if (!reader->finished && reader->reports_syncs)
 			return CAPTURE_SYNC;
+		if (reader->finished && reader->stops_at_end)
+			break;
 	}
 	if (ferror(reader->in))
 		damaged(fields, strerror(errno));
@@ -132,6 +135,11 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 void capture_report_syncs(struct capture_reader *reader)
 {
 	reader->reports_syncs = true;
+}
+
+void capture_stop_at_end(struct capture_reader *reader)
+{
+	reader->stops_at_end = true;
 }
 
 const struct capture_span *capture_span(const struct capture_reader *reader)

@@ -60,6 +60,9 @@ void capture_reader_free(struct capture_reader *reader);
 /* Without this, capture_read() never returns CAPTURE_SYNC. */
 void capture_report_syncs(struct capture_reader *reader);
 
+/* Reads nothing after the end record, for a stream in which another capture may follow. */
+void capture_stop_at_end(struct capture_reader *reader);
+
 /* Reads on to the next entry or sync. Any other status is the last; CAPTURE_DAMAGED fills @err. */
 enum capture_status capture_read(struct capture_reader *reader, struct capture_entry *entry,
 				 struct error *err);

@@ -34,8 +34,12 @@ static void die_of(int signo)
 static void clean_up_on_death(void)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
+	static bool registered;
 
-	atexit(remove_temporary);
+	/* With --every, one process writes reports for months. */
+	if (!registered)
+		atexit(remove_temporary);
+	registered = true;
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
 		if (signal(signals[i], die_of) == SIG_IGN)
 			signal(signals[i], SIG_IGN);
