@@ -75,7 +75,7 @@ static uint32_t site_of(const struct capture *capture, uint32_t node)
 		const struct capture_function *function = capture_function_of(capture, frame);
 
 		if (function->kind == CAPTURE_RUBY || function->kind == CAPTURE_UNKNOWN ||
-		    (function->kind == CAPTURE_GROUP && function->label.data[0] == '['))
+		    (function->kind == CAPTURE_GROUP && !is_group_root(function)))
 			return frame;
 	}
 	return CAPTURE_NONE;

@@ -2,6 +2,7 @@
 /* The usual mode: reads all captures, then writes one format. */
 #include <stdlib.h>
 
+#include "report/annotate.h"
 #include "report/check.h"
 #include "report/export.h"
 #include "report/job.h"
@@ -15,9 +16,7 @@ static const struct format *choose_format(const struct request *request)
 
 	if (request->mode == MODE_SUMMARY)
 		return &summary;
-	if (request->format)
-		return format_named(request->format);
-	return format_of_path(request->output ?: "") ?: format_named("text");
+	return format_named(format_wanted(request->format, request->output));
 }
 
 /* The first event shown that has samples; failing that, one with loss; failing that, any. */
@@ -38,7 +37,7 @@ static uint32_t choose_event(const struct profile *profile)
 }
 
 /* Tells the user of a choice that was not theirs. */
-static void say_choice(const struct report *report, const struct format *format)
+static void say_choice(const struct report *report, const char *what)
 {
 	const struct capture *capture = &report->profile->capture;
 	uint32_t shown = 0;
@@ -51,10 +50,10 @@ static void say_choice(const struct report *report, const struct format *format)
 	names = event_names(capture);
 	if (report->profile->selection.event)
 		say("%s has other fields or another unit in some captures; %s shows only one sort, so merge only captures recorded alike",
-		    report->profile->selection.event, format->name);
+		    report->profile->selection.event, what);
 	else
-		say("%s shows one event, here %s; for another, use -e with one of: %s",
-		    format->name, capture->events[report->event].name.data, names);
+		say("%s shows one event, here %s; for another, use -e with one of: %s", what,
+		    capture->events[report->event].name.data, names);
 	free(names);
 }
 
@@ -68,21 +67,33 @@ int run_dump(struct job *job)
 
 	if (!format || !format->write)
 		return refuse_format(format ? format->name : request->format, format);
-	profile->input = format->input;
+	if (request->annotate && (strcmp(format->name, "text") || request->shape.lines))
+		return complain(EXIT_USAGE, "--annotate writes text, by line; leave out %s",
+				request->shape.lines ? "--lines" :
+				request->format	     ? "-f" :
+						       "-o's extension");
+	profile->input = request->annotate ? EXPORT_ONE_EVENT : format->input;
 	profile->shape.tags = format->tags;
 
 	status = job_begin(job, job->sources) ?: job_open_output(job);
+	if (!status && format->binary && isatty(job->output.fd))
+		return complain(EXIT_USAGE, "%s is not for a terminal; use: -o profile%s",
+				format->name, format->extension);
 	for (uint32_t i = 0; i < request->nr_inputs; i++)
 		status = status ?: job_read(job, &job->sources[i]);
 	status = status ?: check_selection(profile);
+	if (!status && request->annotate)
+		status = check_method(profile, request->annotate);
 	if (status)
 		return status;
 
 	report.out = job->output.stream;
 	report.to_terminal = isatty(job->output.fd);
 	report.event = choose_event(profile);
-	if (format->input == EXPORT_ONE_EVENT)
-		say_choice(&report, format);
+	if (profile->input == EXPORT_ONE_EVENT)
+		say_choice(&report, request->annotate ? "--annotate" : format->name);
+	if (request->annotate)
+		return annotate(&report, request->annotate, request->source);
 	if (format->notices_aside)
 		say_notices(profile);
 	format->write(&report);

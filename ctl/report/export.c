@@ -45,6 +45,13 @@ const struct format *format_of_path(const char *path)
 	return NULL;
 }
 
+const char *format_wanted(const char *name, const char *path)
+{
+	const struct format *format = format_of_path(path ?: "");
+
+	return name ?: format ? format->name : "text";
+}
+
 int refuse_format(const char *name, bool known)
 {
 	char *names = NULL;

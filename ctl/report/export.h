@@ -19,11 +19,15 @@ struct format {
 	void (*write)(const struct report *report); /* NULL if this release cannot */
 	bool tags; /* see struct shape */
 	bool notices_aside; /* it has no place for them, so they go to stderr */
+	bool binary; /* not for a terminal */
 };
 
 /* These return NULL if there is no such format. */
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
+
+/* The name that -f gives, or else the extension of -o, or else "text". Either may be NULL. */
+const char *format_wanted(const char *name, const char *path);
 
 /* Names the formats that can be written, and returns EXIT_USAGE. */
 int refuse_format(const char *name, bool known);

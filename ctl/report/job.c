@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Opens and closes the inputs and the output of one run. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "report/job.h"
@@ -74,6 +75,12 @@ int job_read(struct job *job, struct source *source)
 	capture_reader_free(source->reader);
 	source->reader = NULL;
 	return EXIT_DONE;
+}
+
+void job_outlast_interrupt(const struct job *job)
+{
+	if (lseek(fileno(job->sources->stream), 0, SEEK_CUR) < 0)
+		signal(SIGINT, SIG_IGN);
 }
 
 /* Damage may be why a selection found nothing, so it is told whatever else failed. */

@@ -33,6 +33,9 @@ int job_open_output(struct job *job);
 /* Adds the whole of a capture to the profile. */
 int job_read(struct job *job, struct source *source);
 
+/* Ctrl-C reaches the session that feeds a pipe too, which still has its last events to send. */
+void job_outlast_interrupt(const struct job *job);
+
 /* Keeps the output if @status is 0, and returns the final status. */
 int job_close(struct job *job, int status);
 

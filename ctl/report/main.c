@@ -18,7 +18,7 @@ static int run(const struct request *request)
 {
 	static int (*const modes[])(struct job * job) = {
 		[MODE_DUMP] = run_dump, [MODE_SUMMARY] = run_dump, [MODE_TRACE] = run_trace,
-		[MODE_TOP] = run_dump,	[MODE_DIFF] = run_dump,
+		[MODE_TOP] = run_top,	[MODE_DIFF] = run_diff,
 	};
 	static struct job job;
 

@@ -94,6 +94,20 @@ void print_text(FILE *out, struct capture_text text)
 	free(safe);
 }
 
+void print_thread(FILE *out, const struct capture_thread *thread)
+{
+	fprintf(out, "pid %u, ", thread->pid);
+	if (thread->tid)
+		fprintf(out, "tid %u", thread->tid);
+	else
+		fputs("no native thread", out);
+	if (thread->name.len) {
+		fputs(", \"", out);
+		print_text(out, thread->name);
+		fputc('"', out);
+	}
+}
+
 void print_location(FILE *out, const struct capture *capture, struct capture_location location)
 {
 	const struct capture_text path = capture_function_of(capture, location.place)->path;
@@ -226,4 +240,14 @@ char *describe_loss(const struct profile *profile, uint32_t event)
 				 ((double)totals->lost + totals->samples + totals->left_out));
 	free(reasons);
 	return line;
+}
+
+void print_totals(FILE *out, const struct profile *profile, uint32_t event)
+{
+	char *samples = describe_samples(profile, event);
+	char *loss = describe_loss(profile, event);
+
+	fprintf(out, "%s%s%s\n", samples, loss ? "; " : "", loss ?: "");
+	free(samples);
+	free(loss);
 }

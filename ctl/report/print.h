@@ -30,6 +30,8 @@ double percent(uint64_t part, uint64_t whole);
 /* Prints a target's text so that a terminal cannot act on it. */
 void print_text(FILE *out, struct capture_text text);
 
+/* pid 412, tid 415, "main" */
+void print_thread(FILE *out, const struct capture_thread *thread);
 /* app.rb:3:in 'Cart#total' */
 void print_location(FILE *out, const struct capture *capture, struct capture_location location);
 /* One indented line a frame. */
@@ -46,5 +48,7 @@ char *list_append(char *list, const char *item);
 /* These return text fit for a terminal, which the caller frees. */
 char *describe_samples(const struct profile *profile, uint32_t event);
 char *describe_loss(const struct profile *profile, uint32_t event); /* NULL for none */
+/* Both, as a whole line. */
+void print_totals(FILE *out, const struct profile *profile, uint32_t event);
 
 #endif

@@ -30,6 +30,12 @@ struct reshaper {
 uint32_t reshape(struct profile *profile, const struct capture_entry *entry);
 void reshaper_free(struct reshaper *reshaper);
 
+/* Whether --group-by added @function. The other frames of its kind are in brackets. */
+static inline bool is_group_root(const struct capture_function *function)
+{
+	return function->kind == CAPTURE_GROUP && function->label.data[0] != '[';
+}
+
 /* The "rack-3.0.8" in the path of one of that gem's files, or none. */
 struct capture_text gem_of(struct capture_text path);
 

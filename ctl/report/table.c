@@ -9,20 +9,37 @@
 
 #define MAX_COLUMNS 48
 
-size_t columns_of(const char *text)
+/* Returns the bytes that fit in *@columns, and sets that to what they take. */
+static size_t fit(const char *text, size_t *columns)
 {
 	const size_t len = strlen(text);
-	size_t columns = 0;
+	size_t used = 0, at = 0;
 
-	for (size_t at = 0; at < len;) {
+	while (at < len) {
 		uint32_t character = 0;
-		int width;
+		const size_t size = text_decode(text + at, len - at, &character) ?: 1;
+		const size_t width = abs(wcwidth(character));
 
-		at += text_decode(text + at, len - at, &character) ?: 1;
-		width = wcwidth(character);
-		columns += width < 0 ? 1 : width;
+		if (used + width > *columns)
+			break;
+		used += width;
+		at += size;
 	}
+	*columns = used;
+	return at;
+}
+
+size_t columns_of(const char *text)
+{
+	size_t columns = SIZE_MAX;
+
+	fit(text, &columns);
 	return columns;
+}
+
+size_t bytes_within(const char *text, size_t columns)
+{
+	return fit(text, &columns);
 }
 
 void widen_column(size_t *columns, const char *text)
@@ -40,7 +57,7 @@ void print_padded(FILE *out, const char *text, size_t columns)
 	fprintf(out, "%s%*s  ", text, used < columns ? (int)(columns - used) : 0, "");
 }
 
-void widen_for_method(size_t *columns, const struct capture_function *function)
+static void widen_for_method(size_t *columns, const struct capture_function *function)
 {
 	char *label = text_for_terminal(function->label.data, function->label.len);
 
@@ -48,7 +65,7 @@ void widen_for_method(size_t *columns, const struct capture_function *function)
 	free(label);
 }
 
-void print_method(FILE *out, const struct capture_function *function, size_t columns)
+static void print_method(FILE *out, const struct capture_function *function, size_t columns)
 {
 	char *label = text_for_terminal(function->label.data, function->label.len);
 
@@ -63,6 +80,36 @@ void print_method(FILE *out, const struct capture_function *function, size_t col
 	}
 	fputc('\n', out);
 	free(label);
+}
+
+static void print_share(const struct method_table *table, uint64_t weight)
+{
+	fprintf(table->out, "%6.1f%% ", percent(weight, table->weight));
+	if (!table->brief)
+		fprintf(table->out, "%10s ", spell_weight(table->event, weight).text);
+}
+
+void print_methods(const struct method_table *table)
+{
+	const struct method *const end = table->methods + table->count;
+	const char *unit = unit_name(table->event);
+	size_t columns = strlen("method");
+	FILE *out = table->out;
+
+	for (const struct method *method = table->methods; method < end; method++)
+		widen_for_method(&columns, call_function(table->capture, method->function));
+	if (table->brief)
+		fprintf(out, "%7s %7s ", "self", "total");
+	else
+		fprintf(out, "%7s %10s %7s %10s ", "self", unit, "total", unit);
+	fprintf(out, " %-*s  path\n", (int)columns, "method");
+
+	for (const struct method *method = table->methods; method < end && !ferror(out); method++) {
+		print_share(table, method->self);
+		print_share(table, method->total);
+		fputc(' ', out);
+		print_method(out, call_function(table->capture, method->function), columns);
+	}
 }
 
 void print_rest(FILE *out, uint32_t count, uint32_t shown)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* --trace: prints each event of a growing capture as soon as its place in time is certain. */
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -123,8 +122,7 @@ static enum capture_status follow(struct trace *trace, struct source *source)
 int run_trace(struct job *job)
 {
 	const struct request *request = job->request;
-	const struct format *by_path = format_of_path(request->output ?: "");
-	const char *format = request->format ?: by_path ? by_path->name : "text";
+	const char *format = format_wanted(request->format, request->output);
 	struct source *source = job->sources;
 	struct trace *trace;
 	int status;
@@ -135,9 +133,7 @@ int run_trace(struct job *job)
 	status = job_begin(job, source) ?: job_open_output(job);
 	if (status)
 		return status;
-	/* Ctrl-C reaches the session too, which still has its last events to send. */
-	if (lseek(fileno(source->stream), 0, SEEK_CUR) < 0)
-		signal(SIGINT, SIG_IGN);
+	job_outlast_interrupt(job);
 
 	trace = xzalloc(sizeof(*trace));
 	trace->profile = &job->profile;

@@ -9,9 +9,9 @@
 #include "util/base.h"
 #include "util/text.h"
 
-/* Where Float#to_s changes to an exponent. */
+/* Where Float#to_s changes to an exponent; a number with a fraction is never too large. */
 #define SMALLEST_EXPONENT (-4)
-#define LARGEST_EXPONENT 15
+#define LARGEST_EXPONENT 14
 
 #define ELLIPSIS "..."
 
@@ -33,7 +33,7 @@ static char *float_text(double real)
 	}
 	e = strchr(text, 'e');
 	exponent = atoi(e + 1);
-	if (exponent < SMALLEST_EXPONENT || exponent > LARGEST_EXPONENT)
+	if (exponent < SMALLEST_EXPONENT || (exponent > LARGEST_EXPONENT && decimals <= exponent))
 		return xasprintf("%.*s%s%s", (int)(e - text), text, decimals ? "" : ".0", e);
 	return xasprintf("%.*f", decimals > exponent ? decimals - exponent : 1, real);
 }

@@ -34,7 +34,8 @@ class Capture
     @bytes = ["\x89RPROF\r\n", version, 0].pack("a8VV")
     @extra = extra
     @ids = Hash.new { |ids, type| ids[type] = {} }
-    @time = @full_time = 0
+    @time = 0
+    @last = Hash.new(0)
     @events = {}
   end
 
@@ -45,7 +46,7 @@ class Capture
   end
 
   # The first use of a name defines the event.
-  def event(name, fields = [], type: name[/[^:]*/], timed: TIMED.include?(type), period: PERIOD)
+  def event(name, fields = [], type: name.b[/[^:]*/], timed: TIMED.include?(type), period: PERIOD)
     @events[name] ||= define(:event, name, *(timed ? [1, period] : [0, 1]), type, fields.size,
                              *fields.map(&:to_s))
   end
@@ -53,21 +54,16 @@ class Capture
   # Frames run outermost first. A string stands for a Ruby method of app.rb.
   def sample(frames, count: 1, event: "cpu", time: @time + 1, thread: THREAD)
     fields = [define(:thread, *thread), stack(frames)]
-    count.times do
-      record(:sample, event(event), zigzag(time - @time), *fields)
-      @time = time
-    end
+    count.times { record(:sample, event(event), step(:sample, time), *fields) }
     self
   end
 
   # A sample with a weight and fields of its own. `options` may hold time and thread.
   def full(name, frames, weight = 1, fields = {}, **options)
     time = options.fetch(:time, @time + 1)
-    record(:full_sample, event(name, fields.keys), zigzag(time - @full_time),
+    record(:full_sample, event(name, fields.keys), step(:full_sample, time),
            define(:thread, *options.fetch(:thread, THREAD)), stack(frames), weight, fields.size,
            *fields.values.flat_map { |each| value(each) })
-    @time = @full_time = time
-    self
   end
 
   def notice(text, event: nil, time: @time)
@@ -84,6 +80,9 @@ class Capture
   end
 
   private
+
+  # Each type of sample counts from the last of its own.
+  def step(type, time) = zigzag(time - @last[type]).tap { @time = @last[type] = time }
 
   def stack(frames)
     ids = frames.map { |each| frame(each.is_a?(String) ? Capture.frame(each) : each) }

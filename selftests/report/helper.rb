@@ -3,6 +3,7 @@
 
 # What the tests of rprof-report share.
 
+require "zlib"
 require_relative "../lib/rprofctl"
 require_relative "capture"
 
@@ -18,6 +19,31 @@ ODD_NAMES = [
 
 CONTROLS = /[\0-\x1F\x7F-\u009F\u202E\uFFFF]/
 
+MS = 1_000_000
+SECOND = 1000 * MS
+
+# A capture that reaches its reader through a pipe, a part at each sync.
+class Feed < Capture
+  attr_accessor :pipe
+
+  # Yields the end to read from.
+  def open
+    input, @pipe = IO.pipe
+    yield(input).tap { input.close }
+  end
+
+  def sync(time) = record(:sync, time).flush
+
+  def close = record(:end, @time).flush.pipe.close
+
+  protected
+
+  def flush
+    @pipe.syswrite(bytes.slice!(0..))
+    self
+  end
+end
+
 # Mixed into every test.
 module Report
   def report(*args, **options) = execute(Paths::REPORT, *args, **options)
@@ -30,6 +56,14 @@ module Report
     assert result.out.valid_encoding?, "#{format} is not UTF-8"
     result.out
   end
+
+  def parse_folded(text) = text.scan(/^(.*) (\d+)$/).to_h.transform_values(&:to_i)
+
+  def folded(capture, *args) = parse_folded(export(capture, "folded", *args))
+
+  def readable(output) = (output.b.start_with?("\x1F\x8B".b) ? Zlib.gunzip(output) : output).scrub
+
+  def word(text) = Capture.word(text)
 
   # Each name is a method, called by main, in a file of the same name.
   def odd_capture

@@ -42,7 +42,7 @@ def attributes(name) = values("@#{name}").map { |text| text[/"(.*)"/, 1] }
 
 def drawn_labels = values("*[name()='text']/text()")
 
-def totals = xpath("string(//*[@id='totals'])")
+def totals = %w[totals loss].map { xpath("string(//*[@id='#{_1}'])") }.reject(&:empty?).join("; ")
 
 def shop
   Capture.new.sample(["main", "parse", Capture.cfunc("parse_int")], count: 10)

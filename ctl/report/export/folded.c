@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "report/calls.h"
 #include "report/export.h"
+#include "report/export/folded.h"
 #include "util/text.h"
 
 /* The backslash goes too, so that undoing each \xNN gives back the very bytes. */
@@ -25,36 +25,60 @@ static char *fold_name(struct capture_text label)
 	return escaped;
 }
 
-static void write_stacks(const struct report *report)
+void fold_calls(FILE *out, const struct capture *capture, const struct call *calls, uint32_t count,
+		void (*write_counts)(FILE *out, const struct call *call, const void *context),
+		const void *context)
 {
-	const struct capture *capture = &report->profile->capture;
-	const char **path = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*path));
-	char **names = xzalloc(nr_call_functions(capture) * sizeof(*names));
-	const bool ticks = profile_has_ticks(report->profile, report->event);
-	const uint64_t unit = ticks ? capture->events[report->event].weight : 1;
-	struct call *calls;
-	uint32_t count;
+	struct capture_text *names = xzalloc(nr_call_functions(capture) * sizeof(*names));
+	/* The current stack's text, and where in it each depth starts. */
+	size_t *starts = xzalloc((CAPTURE_MAX_DEPTH + 1) * sizeof(*starts)), room = 0;
+	char *stack = NULL;
 
-	calls = calls_of_event(report->profile, report->event, MERGE_BY_LABEL, &count);
-	for (const struct call *call = calls; call < calls + count && !ferror(report->out);
-	     call++) {
-		if (!names[call->function])
-			names[call->function] =
-				fold_name(call_function(capture, call->function)->label);
-		path[call->depth] = names[call->function];
+	for (const struct call *call = calls; call < calls + count && !ferror(out); call++) {
+		struct capture_text *name = &names[call->function];
+		size_t end;
+
+		if (!name->data) {
+			name->data = fold_name(call_function(capture, call->function)->label);
+			name->len = strlen(name->data);
+		}
+		end = starts[call->depth] + name->len;
+		if (end >= room) {
+			room = 2 * end + 1;
+			stack = xreallocarray(stack, room, 1);
+		}
+		*(char *)mempcpy(stack + starts[call->depth], name->data, name->len) = ';';
+		starts[call->depth + 1] = end + 1;
 		if (!call->self)
 			continue;
-		for (uint32_t depth = 0; depth <= call->depth; depth++) {
-			fputs_unlocked(path[depth], report->out);
-			putc_unlocked(depth < call->depth ? ';' : ' ', report->out);
-		}
-		fprintf(report->out, "%" PRIu64 "\n", call->self / unit);
+		fwrite_unlocked(stack, 1, end, out);
+		putc_unlocked(' ', out);
+		write_counts(out, call, context);
+		putc_unlocked('\n', out);
 	}
 
 	for (uint32_t i = 0; i < nr_call_functions(capture); i++)
-		free(names[i]);
+		free((void *)names[i].data);
 	free(names);
-	free(path);
+	free(starts);
+	free(stack);
+}
+
+static void write_count(FILE *out, const struct call *call, const void *unit)
+{
+	fprintf(out, "%" PRIu64, call->self / *(const uint64_t *)unit);
+}
+
+static void write_stacks(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	const bool ticks = profile_has_ticks(profile, report->event);
+	const uint64_t unit = ticks ? profile->capture.events[report->event].weight : 1;
+	struct call *calls;
+	uint32_t count;
+
+	calls = calls_of_event(profile, report->event, MERGE_BY_LABEL, &count);
+	fold_calls(report->out, &profile->capture, calls, count, write_count, &unit);
 	free(calls);
 }
 

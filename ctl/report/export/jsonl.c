@@ -162,8 +162,9 @@ static const struct capture_notice **notices_by_time(const struct profile *profi
 		xzalloc((capture->nr_notices + 1) * sizeof(*notices));
 	uint32_t count = 0;
 
-	/* A snapshot is one object a thread, and nothing else. */
-	if (capture->nr_events && capture_event_is(capture->events, "snapshot")) {
+	/* Whoever asks for one event counts its lines, and a snapshot is one object a thread. */
+	if (profile->selection.event || profile->selection.live ||
+	    (capture->nr_events && capture_event_is(capture->events, "snapshot"))) {
 		say_notices(profile);
 		return notices;
 	}

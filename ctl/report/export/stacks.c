@@ -7,20 +7,6 @@
 #include "report/print.h"
 #include "report/value.h"
 
-static void print_thread(FILE *out, const struct capture_thread *thread)
-{
-	fprintf(out, "pid %u, ", thread->pid);
-	if (thread->tid)
-		fprintf(out, "tid %u", thread->tid);
-	else
-		fputs("no native thread", out);
-	if (thread->name.len) {
-		fputs(", \"", out);
-		print_text(out, thread->name);
-		fputc('"', out);
-	}
-}
-
 /* A snapshot's own fields read as a sentence. */
 static void print_state(FILE *out, const struct profile *profile, const struct capture_entry *entry)
 {

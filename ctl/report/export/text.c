@@ -16,75 +16,69 @@
 /* Of a container's id, what docker ps shows. */
 #define SHORT_ID 12U
 
-struct table {
-	const struct capture *capture;
-	const struct capture_event *event;
-	uint64_t weight;
-	struct method *methods;
-	uint32_t count;
-	size_t label_columns;
-};
-
-static void fit_labels(struct table *table, uint32_t rows)
+static int by_total(const void *left, const void *right, void *capture)
 {
-	table->label_columns = strlen("method");
-	for (uint32_t i = 0; i < rows; i++)
-		widen_for_method(&table->label_columns,
-				 call_function(table->capture, table->methods[i].function));
+	const struct method *a = left, *b = right;
+
+	return compare(b->total, a->total) ?: compare_functions(capture, a->function, b->function);
 }
 
-static void print_share(FILE *out, const struct table *table, uint64_t weight, bool brief)
+/* The frames of --group-by have no self, so would come last: they get a table of their own. */
+static void print_groups(const struct method_table *table, struct method *methods, uint32_t *count,
+			 uint32_t max_rows)
 {
-	fprintf(out, "%6.1f%% ", percent(weight, table->weight));
-	if (!brief)
-		fprintf(out, "%10s ", spell_weight(table->event, weight).text);
-}
+	struct method *groups = xreallocarray(NULL, *count + 1, sizeof(*groups));
+	uint32_t nr_groups = 0, kept = 0;
 
-static void print_table(FILE *out, struct table *table, uint32_t rows, bool brief)
-{
-	const char *unit = unit_name(table->event);
-
-	fit_labels(table, rows);
-	if (brief)
-		fprintf(out, "%7s %7s ", "self", "total");
-	else
-		fprintf(out, "\n%7s %10s %7s %10s ", "self", unit, "total", unit);
-	fprintf(out, " %-*s  path\n", (int)table->label_columns, "method");
-
-	for (uint32_t i = 0; i < rows && !ferror(out); i++) {
-		print_share(out, table, table->methods[i].self, brief);
-		print_share(out, table, table->methods[i].total, brief);
-		fputc(' ', out);
-		print_method(out, call_function(table->capture, table->methods[i].function),
-			     table->label_columns);
+	for (uint32_t i = 0; i < *count; i++) {
+		if (is_group_root(call_function(table->capture, methods[i].function)))
+			groups[nr_groups++] = methods[i];
+		else
+			methods[kept++] = methods[i];
 	}
-	if (!brief)
-		print_rest(out, table->count, rows);
+	*count = kept;
+	qsort_r(groups, nr_groups, sizeof(*groups), by_total, (void *)table->capture);
+
+	if (nr_groups)
+		fprintf(table->out, "\n%7s %10s  group\n", "share", unit_name(table->event));
+	for (uint32_t i = 0; i < nr_groups && i < max_rows; i++) {
+		fprintf(table->out, "%6.1f%% %10s  ", percent(groups[i].total, table->weight),
+			spell_weight(table->event, groups[i].total).text);
+		print_text(table->out, call_function(table->capture, groups[i].function)->label);
+		fputc('\n', table->out);
+	}
+	print_rest(table->out, nr_groups, max_rows);
+	free(groups);
 }
 
 static void print_section(const struct report *report, uint32_t event, uint32_t max_rows,
 			  bool brief)
 {
 	const struct profile *profile = report->profile;
-	char *samples = describe_samples(profile, event);
-	char *loss = describe_loss(profile, event);
-	struct table table = {
+	struct method_table table = {
+		.out = report->out,
 		.capture = &profile->capture,
 		.event = &profile->capture.events[event],
 		.weight = profile->totals[event].weight,
+		.brief = brief,
 	};
+	struct method *methods;
+	uint32_t count;
 
-	fprintf(report->out, "%s%s%s\n", samples, loss ? "; " : "", loss ?: "");
-	free(samples);
-	free(loss);
+	print_totals(report->out, profile, event);
 	if (!profile->totals[event].samples || is_fate(table.event))
 		return;
-
-	if (digest_print(report->out, profile, event, max_rows) && brief)
+	methods = methods_of_event(profile, event, MERGE_BY_FUNCTION, &count);
+	print_groups(&table, methods, &count, max_rows);
+	if (digest_print(report->out, profile, event, max_rows) || !brief)
 		fputc('\n', report->out);
-	table.methods = methods_of_event(profile, event, MERGE_BY_FUNCTION, &table.count);
-	print_table(report->out, &table, table.count < max_rows ? table.count : max_rows, brief);
-	free(table.methods);
+
+	table.methods = methods;
+	table.count = MIN(count, max_rows);
+	print_methods(&table);
+	if (!brief)
+		print_rest(report->out, count, table.count);
+	free(methods);
 }
 
 static void print_events(const struct report *report, uint32_t max_rows, bool brief)

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The style sheet and the script of a flame graph, for svg.c alone. */
-#ifndef RPROF_REPORT_EXPORT_SVG_PAGE_H
-#define RPROF_REPORT_EXPORT_SVG_PAGE_H
-
-/* A frame's class is its kind. Ruby frames have shades too, to tell their files apart. */
-#define SVG_SHADES 6
+/* The style sheet and the script of a flame graph, for flame.c alone. */
+#ifndef RPROF_REPORT_EXPORT_FLAME_PAGE_H
+#define RPROF_REPORT_EXPORT_FLAME_PAGE_H
 
 static const char svg_style[] =
 	"text { font: 12px system-ui, 'DejaVu Sans', sans-serif; fill: #24201c; white-space: pre }\n"
@@ -12,6 +9,7 @@ static const char svg_style[] =
 	"#name { font-size: 17px; font-weight: 600 }\n"
 	"#details, .legend text { fill: #6b645c }\n"
 	"#loss { fill: #c0261c; font-weight: 600 }\n"
+	".notice { fill: #9a5b00 }\n"
 	".ruby rect { fill: #f59a6b }\n"
 	".shade1 rect { fill: #f3846e }\n"
 	".shade2 rect { fill: #f7ad72 }\n"
@@ -24,6 +22,15 @@ static const char svg_style[] =
 	".gc rect { fill: #c5a8e0 }\n"
 	".unknown rect { fill: #c9c5bf }\n"
 	".group rect { fill: #8fd3d0 }\n"
+	".same rect { fill: #e4e0da }\n"
+	".more1 rect { fill: #fbd5cd }\n"
+	".more2 rect { fill: #f8b0a3 }\n"
+	".more3 rect { fill: #f38c7b }\n"
+	".more4 rect { fill: #ee6a57 }\n"
+	".less1 rect { fill: #d3e3f7 }\n"
+	".less2 rect { fill: #aecbf0 }\n"
+	".less3 rect { fill: #88b2e8 }\n"
+	".less4 rect { fill: #6499df }\n"
 	".all rect { fill: #e9e2d6 }\n"
 	"#frames > svg { cursor: pointer }\n"
 	"#frames rect { stroke: #fffdf9 }\n"

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* --diff: reads two captures, pairs their events, and settles how to scale them. */
+#include <stdlib.h>
+
+#include "report/check.h"
+#include "report/diff/diff.h"
+#include "report/export.h"
+#include "report/job.h"
+#include "report/notices.h"
+#include "report/print.h"
+
+static const struct diff_format {
+	const char *name;
+	void (*write)(const struct diff *diff);
+	bool is_graph; /* it shows one event, and has tags */
+} formats[] = {
+	{ "text", diff_text, false },
+	{ "svg", diff_svg, true },
+	{ "folded", diff_folded, true },
+};
+
+static const struct diff_format *choose_format(const struct request *request)
+{
+	const char *name = format_wanted(request->format, request->output);
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcmp(formats[i].name, name))
+			return &formats[i];
+	}
+	say("a diff has no format '%s'; use text, svg or folded", name);
+	return NULL;
+}
+
+static void normalise(struct diff *diff, const char *how)
+{
+	const struct event_totals *totals = diff->profile->totals;
+	const bool by_length = !strcmp(how, "length");
+	const uint64_t from = by_length ? diff->lengths_ns[BEFORE] :
+					  totals[diff->events[BEFORE]].weight;
+	const uint64_t to = by_length ? diff->lengths_ns[AFTER] :
+					totals[diff->events[AFTER]].weight;
+	const bool scaled = strcmp(how, "none") && from && to;
+
+	diff->scale = scaled ? (double)to / from : 1;
+	diff->scaled_to = scaled ? how : NULL;
+}
+
+/* Finds AFTER's namesake of BEFORE's event. Its own events start at @first. */
+static bool pair_up(struct diff *diff, uint32_t event, uint32_t first)
+{
+	const struct capture *capture = &diff->profile->capture;
+	struct capture_event *before = &capture->events[event];
+
+	if (!profile_shows(diff->profile, event) || is_fate(before))
+		return false;
+	for (uint32_t other = first; other < capture->nr_events; other++) {
+		struct capture_event *after = &capture->events[other];
+
+		if (strcmp(before->name.data, after->name.data) ||
+		    (before->unit == CAPTURE_UNIT_NS) != (after->unit == CAPTURE_UNIT_NS))
+			continue;
+		/* --bytes changes the unit only of a side that has samples. */
+		if (before->unit == CAPTURE_UNIT_BYTES)
+			after->unit = CAPTURE_UNIT_BYTES;
+		diff->events[BEFORE] = event;
+		diff->events[AFTER] = other;
+		return true;
+	}
+	return false;
+}
+
+static int write_pairs(struct diff *diff, const struct diff_format *format, const char *how,
+		       uint32_t first)
+{
+	const struct capture *capture = &diff->profile->capture;
+	const char *shown = NULL;
+	char *others = NULL;
+
+	for (uint32_t event = 0; event < first; event++) {
+		if (!pair_up(diff, event, first))
+			continue;
+		if (shown && format->is_graph) {
+			others = list_append(others, capture->events[event].name.data);
+			continue;
+		}
+		if (shown)
+			fputc('\n', diff->out);
+		shown = capture->events[event].name.data;
+		normalise(diff, how);
+		format->write(diff);
+	}
+	if (others)
+		say("%s shows one event, here %s; for another, use -e with one of: %s",
+		    format->name, shown, others);
+	free(others);
+	if (!shown)
+		return complain(
+			EXIT_FAILED,
+			"%s and %s have no such event in common; record both with the same -e",
+			diff->names[BEFORE], diff->names[AFTER]);
+	if (format->is_graph)
+		say_notices(diff->profile);
+	else
+		print_notices(diff->out, diff->profile);
+	return EXIT_DONE;
+}
+
+static int diff_captures(struct job *job, const struct diff_format *format, const char *how)
+{
+	struct profile *profile = &job->profile;
+	struct diff diff = { .profile = profile };
+	uint32_t first = 0;
+	int status;
+
+	profile->capture.keep_events_apart = true;
+	profile->shape.tags = format->is_graph;
+	status = job_begin(job, &job->sources[BEFORE]) ?: job_open_output(job);
+	for (enum side side = BEFORE; side < NR_SIDES && !status; side++) {
+		first = profile->capture.nr_events;
+		profile->length_ns = 0;
+		status = job_read(job, &job->sources[side]);
+		diff.names[side] = job->sources[side].input->name;
+		diff.lengths_ns[side] = profile->length_ns;
+	}
+	status = status ?: check_selection(profile);
+	if (status)
+		return status;
+	diff.out = job->output.stream;
+	diff.to_terminal = isatty(job->output.fd);
+	return write_pairs(&diff, format, how, first);
+}
+
+int run_diff(struct job *job)
+{
+	const struct request *request = job->request;
+	/* What survives is a stock and not a flow: twice the time need not leave twice as much. */
+	const char *how = request->normalise ?: request->selection.live ? "none" : "length";
+	const struct diff_format *format = choose_format(request);
+
+	if (!format)
+		return EXIT_USAGE;
+	if (strcmp(how, "length") && strcmp(how, "total") && strcmp(how, "none"))
+		return complain(EXIT_USAGE, "--normalise '%s': use length, total or none", how);
+	return diff_captures(job, format, how);
+}

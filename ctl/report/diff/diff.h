@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* One event in two captures. Methods are matched by label, since a deployment moves every path. */
+#ifndef RPROF_REPORT_DIFF_DIFF_H
+#define RPROF_REPORT_DIFF_DIFF_H
+
+#include "report/profile.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	NR_SIDES
+};
+
+struct diff {
+	const struct profile *profile; /* holds both captures, with their events kept apart */
+	const char *names[NR_SIDES];
+	uint64_t lengths_ns[NR_SIDES];
+	uint32_t events[NR_SIDES];
+	double scale; /* what BEFORE's weights are multiplied by */
+	const char *scaled_to; /* "length" or "total"; NULL if they are not */
+	FILE *out;
+	bool to_terminal;
+};
+
+/* A weight on each side, that of BEFORE scaled. */
+struct change {
+	double weights[NR_SIDES];
+};
+
+static inline double change_of(struct change change)
+{
+	return change.weights[AFTER] - change.weights[BEFORE];
+}
+
+/* A scaled weight may be beyond 64 bits. */
+static inline uint64_t round_weight(double weight)
+{
+	return weight < 0x1p64 ? (uint64_t)(weight + 0.5) : UINT64_MAX;
+}
+
+static inline double diff_scale(const struct diff *diff, enum side side, uint64_t weight)
+{
+	return side == BEFORE ? weight * diff->scale : weight;
+}
+
+/* "1.20 s -> 1.50 s, +25.0%". These return text fit for a terminal, which the caller frees. */
+char *describe_change(const struct diff *diff, struct change change);
+/* The event's name, and the change of its total. */
+char *describe_diff(const struct diff *diff);
+char *describe_diff_loss(const struct diff *diff); /* NULL for none */
+
+void diff_text(const struct diff *diff);
+void diff_svg(const struct diff *diff);
+void diff_folded(const struct diff *diff);
+
+#endif

@@ -1,0 +1,84 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# What holds for every output of rprof-report: formats, diffs, traces and top alike.
+# cost: 2
+
+require_relative "helper"
+
+OUTPUTS = [*FORMATS.map { |format| ["-f", format] }, %w[--summary], %w[--top], %w[--trace],
+           %w[--trace -f jsonl], %w[--annotate main], %w[--group-by class --lines --fold-gems],
+           *%w[text svg folded].map { |format| ["--diff", "test.data", "-f", format] }].freeze
+
+ATTACK = "</script><b>;\e[2J\u009B\u202E\n\xFF"
+
+# ATTACK is in each place where a capture has a text.
+def hostile
+  stack = [Capture.frame("main", ATTACK), Capture.frame(ATTACK, "/gems/#{ATTACK.b.tr('/', '-')}/x")]
+  values = { class: word(ATTACK), message: ATTACK, reason: word(ATTACK), cycle: 1,
+             ATTACK => Capture.object(ATTACK), why: Capture.unreadable(ATTACK) }
+  capture = Capture.new.record(:process, 1, ATTACK, ATTACK).record(:container, ATTACK)
+  %w[raise alloc gc wall].each do |type|
+    capture.event(type + ATTACK, values.keys, type:)
+    capture.full(type + ATTACK, stack, 5, values, thread: [1, 2, ATTACK])
+  end
+  capture.lost(1, ATTACK, event: "raise#{ATTACK}").notice(ATTACK).save
+end
+
+def large
+  (1..3000).each_with_object(Capture.new) do |n, capture|
+    capture.sample([Capture.frame("main", "app.rb", n), "method_#{n}"])
+  end.full("raise", [], 1, { class: nil }).save
+end
+
+KTAP.test "a target's text stays text" do
+  path = hostile
+  # pprof's strings are counted, not quoted, and its viewer does the escaping.
+  (OUTPUTS - [%w[-f pprof]]).each do |args|
+    result = execute!(Paths::REPORT, path, *args)
+    text = result.out + result.err
+    assert text.valid_encoding?, "#{args} is not UTF-8"
+    assert_equal [], text.delete("\n\t").scan(CONTROLS), args.inspect
+    assert !result.out.include?("</script><b>"), "markup in #{args}" if (args & %w[svg html]).any?
+  end
+  assert_equal [2], (parse_folded(report(path, "-ffolded").out).keys.first(1).map { _1.count(";") })
+end
+
+KTAP.test "a notice is passed on" do
+  path = Capture.new.full("raise", %w[main], 1, { class: nil }).notice("not seen").save
+  OUTPUTS.each do |args|
+    result = execute!(Paths::REPORT, path, *args)
+    assert_includes readable(result.out) + result.err, "not seen", args.inspect
+  end
+end
+
+KTAP.test "a full disk is an error, and leaves the old file" do
+  path = large
+  File.write("old", "precious")
+  OUTPUTS.each do |args|
+    [report(path, *args, out: "/dev/full"),
+     report(path, *args, "-o", "old", rlimit_fsize: 400)].each do |result|
+      assert_equal 1, result.status, args.inspect
+      assert_match(/cannot write .*make room.*\n\z/, result.err)
+    end
+    assert_equal ["precious", %w[old test.data]], [File.read("old"), Dir.children(".").sort]
+  end
+end
+
+KTAP.test "a reader that leaves early is no error" do
+  path = large
+  IO.pipe do |reader, out|
+    reader.close
+    OUTPUTS.each { |args| assert_equal 0, report(path, *args, out:).status, args.inspect }
+  end
+end
+
+KTAP.test "the input is never overwritten" do
+  bytes = File.binread(path = hostile)
+  OUTPUTS.each do |args|
+    assert_refused report(path, *args, "-o", path), 1, /capture being read/
+    assert_refused report(path, *args, out: [path, "a"]), 1, /capture being read/
+  end
+  assert_equal bytes, File.binread(path)
+end
