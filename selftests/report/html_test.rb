@@ -48,7 +48,7 @@ end
 
 KTAP.test "a search lights frames, narrows the table, and counts each sample once" do
   page = open_page(Service.capture).press("/").type("APP.rb")
-  assert_equal [%w[work parse draw parse], "100.0% matched"], [lit(page), page.text("#matched")]
+  assert_equal [%w[work parse draw parse], "100% matched"], [lit(page), page.text("#matched")]
   page.press("Escape", "/").type("/^(draw|ERB)/")
   assert_equal [%w[draw ERB#escape], "37.5% matched"], [lit(page), page.text("#matched")]
   assert_equal %w[ERB#escape draw], page.rows.map(&:first)
@@ -87,6 +87,17 @@ KTAP.test "a method shows its hot lines, its callers and its callees" do
   assert_equal %w[all draw ERB#escape], drawn(page.click("#rows .row", "draw").press("f"))
   page.press("Escape", "Escape", "2").click("#rows .row", "IO#read")
   assert_equal ["1.00 s3.3%from server.rb:7"], page.texts("#details .row")
+end
+
+KTAP.test "in a recursion, a line counts each sample once" do
+  each = Capture.cfunc("Array#each")
+  first, second = [1, 2].map { Capture.frame("walk", "tree.rb", _1) }
+  page = open_page(Capture.new.sample([each, first, each, second, each, each, first, each], count: 3)
+                          .sample([each, second, each]).sample([first, first]))
+  assert_equal ["40.0 ms80.0%tree.rb:1", "40.0 ms80.0%tree.rb:2"],
+               page.click("#rows .row", "walk").texts("#details .row").sort
+  assert_equal ["40.0 ms80.0%from tree.rb:2", "30.0 ms60.0%from tree.rb:1"],
+               page.click("#rows .row", "each").texts("#details .row")
 end
 
 KTAP.test "events switch, and a field's value filters" do

@@ -22,8 +22,10 @@ class Page
 
   def drag(from, to) = tap { @browser.drag(from, to) }
 
-  # Scrolls an element to its end.
-  def scroll(id) = run("document.getElementById('#{id}').scrollTop = 1e9").then { press }
+  def scroll(id, pixels = 1e9)
+    run("document.getElementById('#{id}').scrollTop += #{pixels}")
+    tap { @browser.settle }
+  end
 
   def run(script) = @browser.run(script)
 

@@ -33,30 +33,26 @@ export class CallTree {
    * @param {import('./selection.js').Selection} selection
    * @param {boolean} inverted whether a call's children are its callers
    * @param {number | null} focus the one method to start from
-   * @param {Uint8Array} outermost by node, for the methods
    */
-  constructor(profile, selection, inverted, focus, outermost) {
-    const { stacks } = profile;
-    const { self, total } = selection;
-
+  constructor({ stacks, methods }, { leaves, self, total }, inverted, focus) {
     this.stacks = stacks;
     this.total = total;
     this.inverted = inverted;
     /** @type {(Call | null)[]} by method, the children of the call that is being opened */
-    this.opening = profile.methods.map(() => null);
+    this.opening = methods.map(() => null);
     this.root = newCall(-1, null);
 
     /** @type {Call[]} */
     const children = [];
-    for (let node = ROOT + 1; node < stacks.count; node++) {
-      if (focus !== null) {
-        if (stacks.method[node] === focus && outermost[node])
-          this.merge(this.root, children, node, total[node]);
-      } else if (inverted) {
+    if (focus !== null) {
+      for (const node of stacks.nodesOf(focus))
+        this.merge(this.root, children, node, stacks.outerCall[node] === ROOT ? total[node] : 0);
+    } else if (inverted) {
+      for (const node of leaves)
         this.merge(this.root, children, node, self[node]);
-      } else if (stacks.parent[node] === ROOT) {
+    } else {
+      for (let node = stacks.firstChild[ROOT]; node !== ROOT; node = stacks.nextSibling[node])
         this.merge(this.root, children, node, total[node]);
-      }
     }
     this.root.weight = children.reduce((sum, child) => sum + child.weight, 0);
     this.arrange(this.root, children);

@@ -192,13 +192,18 @@ export class FlameGraph {
     }
   }
 
-  /** @param {MouseEvent} event */
+  /**
+   * The call under the pointer, even in a grey block, which a click then opens up.
+   * @param {MouseEvent} event
+   */
   callAt(event) {
     const { x, y } = this.surface.pointOf(event);
-    const row = this.rows[Math.floor((y + this.surface.top) / FRAME_HEIGHT)] || [];
+    const depth = Math.floor((y + this.surface.top) / FRAME_HEIGHT);
     const at = this.extent.start + this.extent.weight * x / this.surface.width;
+    const isThere = (/** @type {Call} */ call) => call.start <= at && at < call.start + call.weight;
+    const caller = (this.rows[depth - 1] || []).find(isThere);
 
-    return row.find(call => call.start <= at && at < call.start + call.weight) || null;
+    return (caller ? caller.children || [] : this.rows[depth] || []).find(isThere) || null;
   }
 
   /**

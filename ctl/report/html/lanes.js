@@ -11,6 +11,9 @@ import { sampleFrom } from './profile.js';
  * @typedef {import('./state.js').Span} Span
  */
 
+/** Several screens' worth. Thousands of threads would otherwise keep hundreds of megabytes. */
+const MOST_PICTURES = 100;
+
 /** One event's samples, across a span of time, in so many columns. */
 export class Lanes {
   /**
@@ -29,8 +32,9 @@ export class Lanes {
     this.stateOfMethod = Uint8Array.from(profile.methods, ({ origin }) =>
       Math.max(0, STATES.indexOf(event.type === 'gc' ? 'gc' : origin)));
     this.tracks = new Map(event.tracks.map(track => [track.thread, track]));
-    /** @type {Map<Track, Float32Array>} */
-    this.binned = new Map();
+    /** @type {Map<Track, HTMLCanvasElement>} */
+    this.pictures = new Map();
+    this.theme = '';
 
     /** The weight that fills a column. Counts have no natural one, and go by the busiest. */
     this.full = event.unit === 'ns' ? this.columnTime : event.tracks.reduce(
@@ -80,20 +84,34 @@ export class Lanes {
   }
 
   /**
-   * Stacks each column's states. What is there at all gets a pixel, but for the idle states.
-   * @param {CanvasRenderingContext2D} pen
+   * A thread's lane, if it has samples.
    * @param {number} thread
-   * @param {{left: number, top: number, height: number}} box
+   * @param {number} height
    */
-  paint(pen, thread, { left, top, height }) {
-    const { columns } = this;
+  pictureOf(thread, height) {
     const track = this.tracks.get(thread);
     if (!track)
-      return;
+      return null;
 
-    const bins = this.binned.get(track) || this.bin(track);
+    if (this.theme !== colour('paper') || this.pictures.size > MOST_PICTURES)
+      this.pictures.clear();
+    this.theme = colour('paper');
+    const picture = this.pictures.get(track) || this.paint(this.bin(track), height);
+    this.pictures.set(track, picture);
+    return picture;
+  }
+
+  /**
+   * Stacks each column's states. What is there at all gets a pixel, but for sleep.
+   * @param {Float32Array} bins
+   * @param {number} height
+   */
+  paint(bins, height) {
+    const { columns } = this;
+    const picture = Object.assign(document.createElement('canvas'), { width: columns, height });
+    const pen = /** @type {CanvasRenderingContext2D} */ (picture.getContext('2d'));
     const used = new Float32Array(columns);
-    this.binned.set(track, bins);
+
     for (let state = 0; state < bins.length / columns; state++) {
       const least = this.event.type === 'gc' ? height : Number(STATES[state] !== 'sleep');
       const heightAt = (/** @type {number} */ column) => {
@@ -108,10 +126,11 @@ export class Lanes {
         while (end < columns && used[end] === used[start] && heightAt(end) === bar)
           end++;
         if (bar)
-          pen.fillRect(left + start, top + height - used[start] - bar, end - start, bar);
+          pen.fillRect(start, height - used[start] - bar, end - start, bar);
         used.fill(used[start] + bar, start, end);
       }
     }
+    return picture;
   }
 
   /**

@@ -26,11 +26,16 @@ const NO_EVENT = {
   fields: [], tracks: [],
 };
 
+/** Showing a change takes longer than this only on a large profile. */
+const SLOW_MS = 50;
+const MANY_NODES = 100000;
+const REST_MS = 120;
+
 class Page {
   /** @param {Profile} profile */
   constructor(profile) {
     const { events, stacks } = profile;
-    const renderSoon = oncePerFrame(() => this.render());
+    const renderSoon = oncePerFrame(() => this.keepUp());
 
     this.profile = profile;
     this.state = firstState(events.find(event => event.weight) ||
@@ -41,6 +46,9 @@ class Page {
       renderSoon();
     };
     this.shown = this.state;
+    /** Whether the last range took long to show; at first, a guess. */
+    this.slow = stacks.count > MANY_NODES;
+    this.resting = 0;
     this.switchTheme = followTheme(renderSoon);
 
     this.byMethod = new Grouping(profile, null);
@@ -74,20 +82,34 @@ class Page {
     return profile.stacks.weightWith(unknown, self);
   }
 
+  /** Where the graph cannot follow a drag frame by frame, it waits until the pointer rests. */
+  keepUp() {
+    const { state } = this;
+
+    clearTimeout(this.resting);
+    if (state.dragging && this.slow) {
+      showChoices(this.profile, state, this.update);
+      this.timeline.show(state, this.timeline.byThread);
+      this.resting = setTimeout(() => this.render(), REST_MS);
+    } else {
+      this.render();
+    }
+  }
+
   render() {
+    const start = performance.now();
     const { profile, state, update } = this;
     const { event } = state;
     const selection = this.select(profile, event, state.range, state.threads, state.filters);
     const found = this.search(profile, state.query, state.origin);
-    const tree =
-      this.treeOf(profile, selection, state.inverted, state.focus, this.byMethod.outermost);
+    const tree = this.treeOf(profile, selection, state.inverted, state.focus);
+    const origins = this.originsOf(profile, selection, this.byMethod.rowsOf(selection));
 
-    this.shown = state;
     showEvents(profile, state, update);
     showNotices(profile, event, this.unreadableOf(event), update);
     showChoices(profile, state, update);
     showTotals(event, selection, found && this.weightWith(found, selection.self));
-    showLegend(this.originsOf(profile, selection), selection.weight, state, update);
+    showLegend(origins, selection.weight, state, update);
     pressed(byId('invert'), state.inverted);
     pressed(byId('show-table'), state.table);
     if (this.searchBox.value !== state.query)
@@ -98,8 +120,11 @@ class Page {
       event.weight ? 'No samples are selected. Press Esc to go back.' : 'No samples.';
 
     this.panel.show(state, selection, found);
-    this.timeline.show(state, selection);
+    this.timeline.show(state, selection.byThread);
     this.graph.show({ state, tree, found, whole: selection.weight });
+    if (state.range && state.range !== this.shown.range)
+      this.slow = performance.now() - start > SLOW_MS;
+    this.shown = state;
   }
 
   /** @returns {Record<string, () => void>} by key */

@@ -5,7 +5,7 @@ import { showDetails } from './details.js';
 import { button, byId, fill, pressed, remembered } from './dom.js';
 import { matcherOf } from './selection.js';
 import { Table } from './table.js';
-import { GROUPINGS, Grouping, Lines, rowsOfField } from './tallies.js';
+import { GROUPINGS, Grouping, linesOf, rowsOfField } from './tallies.js';
 
 /**
  * @typedef {import('./selection.js').Selection} Selection
@@ -24,11 +24,7 @@ export class Panel {
     this.update = update;
     this.table = new Table();
     this.groupings = new Map([['Methods', byMethod]]);
-    this.linesOf = remembered((/** @type {number} */ method) => new Lines(profile, method));
-    this.hotLines = remembered((/** @type {number} */ method, /** @type {Selection} */ selection) =>
-      this.linesOf(method).rows(selection));
-    this.rowsOf = remembered((/** @type {string} */ name, /** @type {Selection} */ selection) =>
-      this.grouping(name).rows(selection));
+    this.linesOf = remembered(linesOf);
     this.found = remembered(this.keepFound.bind(this));
   }
 
@@ -74,7 +70,7 @@ export class Panel {
 
     byId('details').hidden = picked === null;
     if (picked !== null) {
-      const lines = this.hotLines(picked, selection);
+      const lines = this.linesOf(this.profile, selection, picked);
       showDetails(this.profile.methods[picked], lines, selection.weight, state, this.update);
     }
     this.table.show(typeof grouping === 'number' ? this.listValues(state, selection, grouping) :
@@ -97,7 +93,7 @@ export class Panel {
     };
 
     return {
-      rows: this.found(this.rowsOf(name, selection), this.grouping(name), found),
+      rows: this.found(this.grouping(name).rowsOf(selection), this.grouping(name), found),
       heading: name.slice(0, -1),
       hasSelf: true,
       whole: selection.weight,

@@ -68,8 +68,8 @@ function unpacker(text) {
     let number = 0;
     for (let scale = 1; ; scale *= RADIX) {
       const digit = DIGIT_VALUES[text.charCodeAt(at++)];
-      number += (digit % RADIX) * scale;
-      if (!(digit >= RADIX))
+      number += (digit & ~RADIX) * scale;
+      if (!(digit & RADIX))
         return number;
     }
   };
@@ -157,7 +157,7 @@ export function unpackProfile(json) {
   return {
     ...rest,
     lines,
-    stacks: new Stacks(parents, frameOfNode, methodOfFrame),
+    stacks: new Stacks(parents, frameOfNode, methodOfFrame, rest.methods.length),
     events: events.map(unpackEvent)
       .flatMap((/** @type {ProfileEvent} */ event) => [event, ...inBytes(event)]),
   };

@@ -12,6 +12,7 @@ import { ROOT } from './stacks.js';
  * @typedef {object} Selection
  * @property {number} weight
  * @property {number} samples
+ * @property {number[]} leaves the nodes of the samples, each once
  * @property {Float64Array} self by node
  * @property {Float64Array} total by node
  * @property {Float64Array} byThread of every thread, chosen or not
@@ -51,6 +52,7 @@ export function select(profile, event, range, threads, filterMap) {
   const self = new Float64Array(profile.stacks.count);
   const byThread = new Float64Array(profile.threads.length);
   const byValue = event.fields.map(field => new Float64Array(field.values.length));
+  const leaves = [];
   let samples = 0;
 
   for (const track of event.tracks) {
@@ -64,12 +66,14 @@ export function select(profile, event, range, threads, filterMap) {
       if (part <= 0)
         continue;
 
-      const failed = failedField(track, i, filters);
+      const failed = filters.length ? failedField(track, i, filters) : NO_FIELD;
       if (failed === NO_FIELD)
         byThread[thread] += part;
       if (!chosen)
         continue;
       if (failed === NO_FIELD) {
+        if (!self[node[i]])
+          leaves.push(node[i]);
         self[node[i]] += part;
         samples++;
       }
@@ -81,7 +85,7 @@ export function select(profile, event, range, threads, filterMap) {
   }
 
   const total = profile.stacks.totals(self);
-  return { weight: total[ROOT], samples, self, total, byThread, byValue };
+  return { weight: total[ROOT], samples, leaves, self, total, byThread, byValue };
 }
 
 /**

@@ -54,7 +54,7 @@ export function spellShare(part, whole) {
 
   if (percent > 0 && percent < 0.05)
     return '<0.1%';
-  return `${(percent < 100 ? Math.min(percent, 99.9) : 100).toFixed(1)}%`;
+  return percent < 100 ? `${Math.min(percent, 99.9).toFixed(1)}%` : '100%';
 }
 
 /**

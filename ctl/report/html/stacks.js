@@ -9,49 +9,71 @@ export class Stacks {
    * @param {Int32Array} parent by node
    * @param {Int32Array} frame by node
    * @param {Int32Array} methodOfFrame
+   * @param {number} methods how many there are
    */
-  constructor(parent, frame, methodOfFrame) {
-    this.count = parent.length;
-    this.parent = parent;
-    this.frame = frame;
-    this.method = new Int32Array(this.count).fill(-1);
-    this.firstChild = new Int32Array(this.count);
-    this.nextSibling = new Int32Array(this.count);
-    for (let node = this.count - 1; node > ROOT; node--) {
-      this.method[node] = methodOfFrame[frame[node]];
-      this.nextSibling[node] = this.firstChild[parent[node]];
-      this.firstChild[parent[node]] = node;
+  constructor(parent, frame, methodOfFrame, methods) {
+    const count = parent.length;
+    const [method, firstChild, nextSibling, nextOfMethod, depth] =
+      Array.from({ length: 5 }, () => new Int32Array(count));
+    const firstOfMethod = new Int32Array(methods);
+    let maxDepth = 0;
+
+    for (let node = count - 1; node > ROOT; node--) {
+      method[node] = methodOfFrame[frame[node]];
+      nextSibling[node] = firstChild[parent[node]];
+      firstChild[parent[node]] = node;
+      nextOfMethod[node] = firstOfMethod[method[node]];
+      firstOfMethod[method[node]] = node;
+    }
+    for (let node = ROOT + 1; node < count; node++) {
+      depth[node] = depth[parent[node]] + 1;
+      maxDepth = Math.max(maxDepth, depth[node]);
     }
 
-    const depth = new Int32Array(this.count);
-    this.maxDepth = 0;
-    for (let node = ROOT + 1; node < this.count; node++) {
-      depth[node] = depth[parent[node]] + 1;
-      this.maxDepth = Math.max(this.maxDepth, depth[node]);
-    }
+    this.count = count;
+    this.maxDepth = maxDepth;
+    this.parent = parent;
+    this.frame = frame;
+    this.method = method;
+    this.firstChild = firstChild;
+    this.nextSibling = nextSibling;
+    this.firstOfMethod = firstOfMethod;
+    this.nextOfMethod = nextOfMethod;
+    this.outerCall = this.outerOfGroup(firstOfMethod.map((_, each) => each), methods);
+  }
+
+  /** @param {number} method */
+  nodesOf(method) {
+    const nodes = [];
+
+    for (let node = this.firstOfMethod[method]; node !== ROOT; node = this.nextOfMethod[node])
+      nodes.push(node);
+    return nodes;
   }
 
   /**
-   * Marks the nodes whose key none of their callers has. Adding up only those counts a sample
-   * once, however deeply it recurses.
-   * @param {(node: number) => number} keyOf
-   * @param {number} keys how many there are
+   * By node, its nearest caller in the same group, or the root. Adding up only the nodes that have
+   * none counts a sample once, however deeply it recurses.
+   * @param {Int32Array} groupOfMethod
+   * @param {number} groups how many there are
    */
-  outermost(keyOf, keys) {
-    const marks = new Uint8Array(this.count);
-    const open = new Int32Array(keys);
-    let node = this.firstChild[ROOT];
+  outerOfGroup(groupOfMethod, groups) {
+    const { parent, method, firstChild, nextSibling } = this;
+    const outer = new Int32Array(this.count);
+    const innermost = new Int32Array(groups);
+    let node = firstChild[ROOT];
 
     while (node !== ROOT) {
-      marks[node] = open[keyOf(node)]++ ? 0 : 1;
-      let next = this.firstChild[node];
-      for (; next === ROOT && node !== ROOT; node = this.parent[node]) {
-        open[keyOf(node)]--;
-        next = this.nextSibling[node];
+      outer[node] = innermost[groupOfMethod[method[node]]];
+      innermost[groupOfMethod[method[node]]] = node;
+      let next = firstChild[node];
+      for (; next === ROOT && node !== ROOT; node = parent[node]) {
+        innermost[groupOfMethod[method[node]]] = outer[node];
+        next = nextSibling[node];
       }
       node = next;
     }
-    return marks;
+    return outer;
   }
 
   /**

@@ -7,6 +7,7 @@
  * @typedef {object} State a value is replaced and never changed, so === tells what is new
  * @property {import('./profile.js').ProfileEvent} event
  * @property {Span | null} range only the samples of this time
+ * @property {boolean} dragging whether the range is still being dragged
  * @property {Set<number>} threads only the samples of these; empty for all
  * @property {Map<number, number>} filters only the samples that have these values, by field
  * @property {Span | null} window the time that the timeline is zoomed to
@@ -33,6 +34,7 @@ export function firstState(event) {
   return {
     event,
     range: null,
+    dragging: false,
     threads: new Set(),
     filters: new Map(),
     window: null,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // Adds up a selection by method, file, gem, line or field.
 
+import { remembered } from './dom.js';
 import { ORIGINS, isTag, meaningOf } from './palette.js';
 import { fileOf } from './spell.js';
 import { ROOT } from './stacks.js';
@@ -41,6 +42,7 @@ export class Grouping {
     /** @type {Omit<Row, 'self' | 'total'>[]} */
     this.groups = [];
     this.stacks = stacks;
+    this.rowsOf = remembered(this.rows.bind(this));
     this.tags = Uint8Array.from(methods, method => Number(isTag(method)));
     this.groupOfMethod = Int32Array.from(methods, (method, key) => {
       const name = nameOf ? nameOf(method) : key;
@@ -52,8 +54,8 @@ export class Grouping {
       }
       return numbers.get(name) || 0;
     });
-    this.outermost =
-      stacks.outermost(node => this.groupOfMethod[stacks.method[node]], this.groups.length);
+    this.outer =
+      nameOf ? stacks.outerOfGroup(this.groupOfMethod, this.groups.length) : stacks.outerCall;
   }
 
   /**
@@ -61,23 +63,20 @@ export class Grouping {
    * @param {Selection} selection
    * @returns {Row[]}
    */
-  rows(selection) {
-    const { stacks: { method, parent, count }, groupOfMethod, outermost, tags } = this;
-    const self = new Float64Array(this.groups.length), total = self.slice();
+  rows({ leaves, self, total }) {
+    const { stacks: { method, parent, count }, groupOfMethod, outer, tags } = this;
+    const own = new Float64Array(this.groups.length), all = own.slice();
+    const isPassedOn = (/** @type {number} */ node) => tags[method[node]] && parent[node] !== ROOT;
 
+    for (const node of leaves)
+      own[groupOfMethod[method[isPassedOn(node) ? parent[node] : node]]] += self[node];
     for (let node = ROOT + 1; node < count; node++) {
-      if (!selection.total[node])
-        continue;
-      if (tags[method[node]] && parent[node] !== ROOT) {
-        self[groupOfMethod[method[parent[node]]]] += selection.self[node];
-      } else {
-        self[groupOfMethod[method[node]]] += selection.self[node];
-        total[groupOfMethod[method[node]]] += outermost[node] * selection.total[node];
-      }
+      if (total[node] && outer[node] === ROOT && !isPassedOn(node))
+        all[groupOfMethod[method[node]]] += total[node];
     }
     return this.groups
       .map(({ key, label, note, origin }, i) =>
-        ({ key, label, note, origin, self: self[i], total: total[i] }))
+        ({ key, label, note, origin, self: own[i], total: all[i] }))
       .filter(row => row.total);
   }
 }
@@ -94,68 +93,57 @@ export function rowsOfField(field, weights) {
     .filter(row => row.total);
 }
 
-/** The lines on which one method spends its time. For a C method, those that call it. */
-export class Lines {
-  /**
-   * @param {Profile} profile
-   * @param {number} method
-   */
-  constructor(profile, method) {
-    const { stacks, methods, lines } = profile;
-    const hasPath = Uint8Array.from(methods, ({ path }) => Number(path !== ''));
+/**
+ * The lines on which a method spends its time, the heaviest first. For C, those that call it.
+ * @param {Profile} profile
+ * @param {Selection} selection
+ * @param {number} method
+ */
+export function linesOf({ stacks, methods, lines }, { total }, method) {
+  const { frame, parent, outerCall } = stacks;
+  /** By each of the method's nodes, the nearest that has a path. Callers are filled in first. */
+  const places = new Int32Array(stacks.count);
+  /** @type {Map<number, {path: string, line: number, weight: number}>} by frame */
+  const rows = new Map();
 
-    this.profile = profile;
-    this.method = method;
-    /** By node, the innermost node that has a path, or the root. */
-    this.places = new Int32Array(stacks.count);
-    for (let node = ROOT + 1; node < stacks.count; node++)
-      this.places[node] = hasPath[stacks.method[node]] ? node : this.places[stacks.parent[node]];
-    this.outermost = stacks.outermost(node => stacks.method[node] === method && this.places[node] ?
-      stacks.frame[this.places[node]] : lines.length, lines.length + 1);
+  for (const node of stacks.nodesOf(method).filter(each => total[each])) {
+    let place = node;
+    while (place !== ROOT && !methods[stacks.method[place]].path)
+      place = place !== node && stacks.method[place] === method ? places[place] : parent[place];
+    if (place === ROOT)
+      continue;
+    places[node] = place;
+
+    let outer = outerCall[node];
+    while (outer !== ROOT && (places[outer] === ROOT || frame[places[outer]] !== frame[place]))
+      outer = outerCall[outer];
+    if (outer !== ROOT)
+      continue;
+
+    const { path } = methods[stacks.method[place]];
+    const row = rows.get(frame[place]) || { path, line: lines[frame[place]], weight: 0 };
+    row.weight += total[node];
+    rows.set(frame[place], row);
   }
-
-  /**
-   * Each line with the weight under it, the heaviest first.
-   * @param {Selection} selection
-   */
-  rows({ total }) {
-    const { stacks, methods, lines } = this.profile;
-    /** @type {Map<number, {place: number, weight: number}>} */
-    const rows = new Map();
-
-    for (let node = ROOT + 1; node < stacks.count; node++) {
-      const place = this.places[node];
-      if (stacks.method[node] !== this.method || !total[node] || !this.outermost[node] || !place)
-        continue;
-      const row = rows.get(stacks.frame[place]) || { place, weight: 0 };
-      row.weight += total[node];
-      rows.set(stacks.frame[place], row);
-    }
-    return [...rows].sort((a, b) => b[1].weight - a[1].weight).map(([frame, { place, weight }]) =>
-      ({ path: methods[stacks.method[place]].path, line: lines[frame], weight }));
-  }
+  return [...rows.values()].sort((a, b) => b.weight - a.weight);
 }
 
 /**
  * For each origin that the selection has, the weight of the stacks that end in it.
  * @param {Profile} profile
  * @param {Selection} selection
+ * @param {Row[]} rows of the selection's methods
  * @returns {[string, number][]}
  */
-export function originsOf({ stacks, methods }, selection) {
-  const self = new Float64Array(methods.length), seen = new Uint8Array(methods.length);
-  /** @type {Map<string, number>} */
-  const weights = new Map();
+export function originsOf({ stacks, methods }, { leaves, self }, rows) {
+  const own = new Float64Array(methods.length);
+  const weights = new Map(rows.map(({ origin }) => [origin, 0]));
 
-  for (let node = ROOT + 1; node < stacks.count; node++) {
-    if (selection.total[node]) {
-      self[stacks.method[node]] += selection.self[node];
-      seen[stacks.method[node]] = 1;
-    }
-  }
+  for (const node of leaves)
+    own[stacks.method[node]] += self[node];
   methods.forEach(({ origin }, method) => {
-    if (seen[method])
-      weights.set(origin, (weights.get(origin) || 0) + self[method]);
+    if (own[method])
+      weights.set(origin, (weights.get(origin) || 0) + own[method]);
   });
   return [...ORIGINS.keys()].filter(origin => weights.has(origin))
     .map(origin => [origin, weights.get(origin) || 0]);

@@ -46,17 +46,20 @@ export class Timeline {
     const { canvas } = this.surface;
     canvas.addEventListener('pointerdown', event => this.press(event));
     canvas.addEventListener('pointermove', event => this.move(event));
-    canvas.addEventListener('lostpointercapture', () => { this.anchor = null; });
+    canvas.addEventListener('lostpointercapture', () => {
+      this.anchor = null;
+      update({ dragging: false });
+    });
     scroller.addEventListener('keydown', event => this.steer(event));
   }
 
   /**
    * @param {State} state
-   * @param {import('./selection.js').Selection} selection
+   * @param {Float64Array} byThread the weight of each
    */
-  show(state, selection) {
+  show(state, byThread) {
     this.state = state;
-    this.byThread = selection.byThread;
+    this.byThread = byThread;
     this.paint();
   }
 
@@ -153,8 +156,12 @@ export class Timeline {
     pen.textAlign = 'right';
     pen.fillText(spellWeight(this.byThread[thread], state.event.unit), left - 8, middle);
     pen.textAlign = 'left';
-    for (const layer of this.layersOf(state.event, this.span, this.columns))
-      layer.lanes.paint(pen, thread, { left, top: top + layer.top, height: layer.height });
+    pen.imageSmoothingEnabled = false;
+    for (const layer of this.layersOf(state.event, this.span, this.columns)) {
+      const picture = layer.lanes.pictureOf(thread, layer.height);
+      if (picture)
+        pen.drawImage(picture, left, top + layer.top);
+    }
     pen.globalAlpha = 1;
   }
 
@@ -209,7 +216,7 @@ export class Timeline {
     if (x >= this.left) {
       this.anchor = x;
       this.surface.canvas.setPointerCapture(event.pointerId);
-      this.update({ range: null });
+      this.update({ range: null, dragging: true });
     } else if (lane) {
       const old = this.state.threads;
       const adding = event.shiftKey || event.ctrlKey || event.metaKey;
