@@ -20,6 +20,12 @@
  */
 #define PIECES 2000
 
+struct pieces {
+	uint64_t start;
+	uint64_t step;
+	uint64_t count;
+};
+
 struct firefox {
 	struct document document;
 	uint64_t interval_ns;
@@ -118,36 +124,34 @@ static void write_meta(const struct firefox *firefox)
 	json_object_end(json);
 }
 
-static uint64_t count_pieces(const struct firefox *firefox, const struct capture_entry *sample)
+/* Times must not go back, so a sample that overlaps the one before it starts at that one's end. */
+static struct pieces cut(const struct firefox *firefox, const struct track *track, size_t i)
 {
 	const struct document *document = &firefox->document;
-	const uint64_t length =
-		sample->time_ns - document->tracks.start_ns - document_start_of(document, sample);
+	const uint64_t end = track->samples[i]->time_ns - document->tracks.start_ns;
+	const uint64_t earliest = i ? track->samples[i - 1]->time_ns - document->tracks.start_ns :
+				      0;
+	struct pieces pieces = { document_start_of(document, track->samples[i]), 0, 1 };
 
-	if (!capture_event_is(&document->capture->events[sample->event], "wall") || !length)
-		return 1;
-	return (length - 1) / firefox->piece_ns + 1;
+	if (pieces.start < earliest)
+		pieces.start = earliest;
+	if (pieces.start < end &&
+	    capture_event_is(&document->capture->events[track->event], "wall"))
+		pieces.count = (end - pieces.start - 1) / firefox->piece_ns + 1;
+	pieces.step = (end - pieces.start) / pieces.count;
+	return pieces;
 }
 
-/* They must not go back, as they would where one thing lasted into the next. */
 static void write_times(const struct firefox *firefox, const struct track *track)
 {
 	struct json *json = firefox->document.json;
-	uint64_t last = 0;
 
 	json_array(json, "time");
 	for (size_t i = 0; i < track->nr_samples; i++) {
-		const struct capture_entry *sample = track->samples[i];
-		const uint64_t start = document_start_of(&firefox->document, sample);
-		const uint64_t end = sample->time_ns - firefox->document.tracks.start_ns;
-		const uint64_t pieces = count_pieces(firefox, sample);
+		const struct pieces pieces = cut(firefox, track, i);
 
-		for (uint64_t piece = 0; piece < pieces; piece++) {
-			const uint64_t time = start + (end - start) / pieces * piece;
-
-			last = time > last ? time : last;
-			json_ms(json, NULL, last);
-		}
+		for (uint64_t piece = 0; piece < pieces.count; piece++)
+			json_ms(json, NULL, pieces.start + piece * pieces.step);
 	}
 	json_array_end(json);
 }
@@ -172,7 +176,7 @@ static void write_weights(const struct firefox *firefox, const struct track *tra
 	for (size_t i = 0; i < track->nr_samples; i++) {
 		uint64_t left = track->samples[i]->weight;
 
-		for (uint64_t pieces = count_pieces(firefox, track->samples[i]); pieces; pieces--) {
+		for (uint64_t pieces = cut(firefox, track, i).count; pieces; pieces--) {
 			if (unit == CAPTURE_UNIT_NS)
 				json_ms(json, NULL, left / pieces);
 			else
@@ -191,8 +195,7 @@ static void write_samples(const struct firefox *firefox, const struct track *tra
 	json_object(json, "samples");
 	json_array(json, "stack");
 	for (size_t i = 0; i < track->nr_samples; i++) {
-		for (uint64_t left = count_pieces(firefox, track->samples[i]); left;
-		     left--, length++)
+		for (uint64_t left = cut(firefox, track, i).count; left; left--, length++)
 			json_whole(json, firefox_stack(&firefox->document, track->samples[i]));
 	}
 	json_array_end(json);
