@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "report/export.h"
+#include "report/export/pprof.h"
 #include "report/print.h"
 
 static const struct format formats[] = {
@@ -18,12 +19,22 @@ static const struct format formats[] = {
 	{ "speedscope", ".speedscope.json", EXPORT_ENTRIES, .write = export_speedscope,
 	  .tags = true, .notices_aside = true },
 	{ "firefox", ".firefox.json", EXPORT_ENTRIES, .write = export_firefox, .tags = true },
-	/* Known, so that a file with such a name is refused and not filled with text. */
-	{ .name = "pprof", .extension = ".pb.gz" },
+	{ "pprof", ".pb.gz", EXPORT_GROUPS, .write = export_pprof, .binary = true },
 };
 
 const struct format *format_named(const char *name)
 {
+	/* What rbspy calls them. */
+	static const char *const aliases[][2] = {
+		{ "flamegraph", "svg" },
+		{ "collapsed", "folded" },
+		{ "summary", "text" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
+		if (!strcmp(aliases[i][0], name))
+			name = aliases[i][1];
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		if (!strcmp(formats[i].name, name))
 			return &formats[i];

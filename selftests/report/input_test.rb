@@ -93,7 +93,6 @@ KTAP.test "wrong usage exits with 2" do
   path = two_events
   assert_refused report(path, "--event=gc", "-o", "x"), 2, /'gc'.*kprobe:idle, cpu, yield/
   assert_refused report(path, "--format=xml"), 2, /'xml'.*#{FORMATS.join(', ')}/
-  assert_refused report(path, "--output=x.pb.gz"), 2, /does not write.*pprof/
   assert_refused report(path, "--colour"), 2, /--colour: unknown option/
   assert_refused report(path, "--format"), 2, /--format: needs a value/
   assert_refused report("--trace", path, path), 2, /only one/
@@ -102,8 +101,7 @@ end
 
 KTAP.test "--is-export tells exports from captures" do
   { "a.txt" => 0, "a.jsonl" => 0, "a.folded" => 0, "a.SVG" => 0, "a.svg.data" => 3, "svg" => 3,
-    "a.svg/b" => 3, "" => 3 }.each do |path, status|
+    "a.pb.gz" => 0, "a.svg/b" => 3, "" => 3 }.each do |path, status|
     assert_equal ["", "", status], report("--is-export", path).to_a, path
   end
-  assert_refused report("--is-export", "a.pb.gz"), 2, /does not write/
 end

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The pprof format: columns for each event, and a labelled sample for each group. */
+#include <stdlib.h>
+
+#include "report/export/pprof.h"
+#include "report/export/pprof_wire.h"
+#include "report/notices.h"
+#include "report/print.h"
+#include "report/value.h"
+#include "util/array.h"
+
+/* An event has at most two. */
+#define MAX_COLUMNS (2 * CAPTURE_MAX_EVENTS)
+/* The fields, and the pid, tid, thread and container. */
+#define MAX_LABELS (CAPTURE_MAX_FIELDS + 4)
+/* Pyroscope refuses a whole profile for one label over 2,048 bytes; a cut character grows. */
+#define MAX_SERIES_VALUE 2000
+
+enum measure {
+	MEASURE_SAMPLES,
+	MEASURE_WEIGHT,
+	MEASURE_BYTES,
+};
+
+struct column {
+	uint32_t event;
+	enum measure measure;
+	Pprof__Column wire;
+};
+
+struct writer {
+	const struct profile *profile;
+	const struct pprof_part *part;
+	struct pprof_wire *wire;
+	struct column columns[MAX_COLUMNS];
+	size_t nr_columns;
+	struct pair_table pids;
+	struct capture_text *containers; /* of each */
+
+	/* The sample that is being made. */
+	struct Pprof__Sample sample;
+	int64_t values[MAX_COLUMNS];
+	struct Pprof__Label labels[MAX_LABELS];
+	struct Pprof__Label *label_list[MAX_LABELS];
+};
+
+static bool shows(const struct writer *writer, uint32_t event)
+{
+	return writer->part->series ? event == writer->part->event :
+				      profile_shows(writer->profile, event);
+}
+
+static void add_column(struct writer *writer, uint32_t event, enum measure measure,
+		       const char *prefix, const char *suffix, const char *unit)
+{
+	struct column *column = &writer->columns[writer->nr_columns++];
+	char *name = xasprintf("%s%s", prefix, suffix);
+
+	*column = (struct column){ event, measure, PPROF__COLUMN__INIT };
+	column->wire.name_text = pprof_string(writer->wire, name);
+	column->wire.unit_text = pprof_string(writer->wire, unit);
+	free(name);
+}
+
+/* The names are those of Go's profiles, which viewers know. */
+static void add_columns(struct writer *writer, uint32_t event, bool alone)
+{
+	const struct capture_event *definition = &writer->profile->capture.events[event];
+	const char *name = writer->part->series ?: definition->name.data;
+
+	if (capture_event_is(definition, "alloc")) {
+		if (writer->profile->selection.live && !strcmp(name, "alloc"))
+			name = "inuse";
+		if (definition->unit != CAPTURE_UNIT_BYTES)
+			add_column(writer, event, MEASURE_WEIGHT, name, "_objects", "count");
+		add_column(writer, event, MEASURE_BYTES, name, "_space", "bytes");
+	} else if (definition->unit == CAPTURE_UNIT_NS) {
+		add_column(writer, event, MEASURE_SAMPLES, alone ? "" : name,
+			   alone ? "samples" : "_samples", "count");
+		add_column(writer, event, MEASURE_WEIGHT, name, "", "nanoseconds");
+	} else {
+		add_column(writer, event, MEASURE_WEIGHT, name, "", "count");
+	}
+}
+
+static void choose_columns(struct writer *writer)
+{
+	const uint32_t nr_events = writer->profile->capture.nr_events;
+	uint32_t shown = 0;
+
+	for (uint32_t event = 0; event < nr_events; event++)
+		shown += shows(writer, event);
+	for (uint32_t event = 0; event < nr_events; event++) {
+		if (shows(writer, event))
+			add_columns(writer, event, shown == 1);
+	}
+	/* pprof refuses a profile without a column. */
+	if (!shown)
+		add_column(writer, CAPTURE_NONE, MEASURE_WEIGHT, "samples", "", "count");
+}
+
+/* The weights of the first event that has samples, or else of the last. */
+static struct column *main_column(struct writer *writer)
+{
+	struct column *column = writer->columns;
+
+	while (column < writer->columns + writer->nr_columns - 1 &&
+	       (column->measure == MEASURE_SAMPLES ||
+		!writer->profile->totals[column->event].samples))
+		column++;
+	return column;
+}
+
+static int64_t as_signed(uint64_t number)
+{
+	return number > INT64_MAX ? INT64_MAX : number;
+}
+
+static void put_head(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	const struct capture *capture = &profile->capture;
+	struct column *main = main_column(writer);
+	Pprof__Profile head = PPROF__PROFILE__INIT;
+	Pprof__Column *columns[MAX_COLUMNS];
+	char **notices = list_notices(profile);
+
+	for (size_t i = 0; i < writer->nr_columns; i++)
+		columns[i] = &writer->columns[i].wire;
+	head.columns = columns;
+	head.n_columns = writer->nr_columns;
+	head.default_column_text = main->wire.name_text;
+	head.period_column = &main->wire;
+	head.period = main->event == CAPTURE_NONE ? 0 :
+						    as_signed(capture->events[main->event].weight);
+	head.length_ns = as_signed(profile->length_ns);
+	if (capture->start_unix_ns)
+		head.start_unix_ns = capture->start_unix_ns +
+				     (profile->from_ns - capture->start_ns) +
+				     writer->part->offset_ns;
+	for (char **notice = notices; *notice; notice++)
+		array_append(head.comment_texts, head.n_comment_texts,
+			     pprof_string(writer->wire, *notice));
+
+	pprof_put(writer->wire, &head);
+	free(head.comment_texts);
+	free_notices(notices);
+}
+
+static Pprof__Label *add_label(struct writer *writer, const char *name)
+{
+	const size_t index = writer->sample.n_labels++;
+	Pprof__Label *label = &writer->labels[index];
+
+	pprof__label__init(label);
+	label->name_text = pprof_string(writer->wire, name);
+	writer->label_list[index] = label;
+	return label;
+}
+
+/* Without a unit, pprof drops a label whose number is 0. */
+static void label_number(struct writer *writer, const char *name, int64_t number, const char *unit)
+{
+	Pprof__Label *label = add_label(writer, name);
+
+	label->number = number;
+	label->unit_text = pprof_string(writer->wire, unit);
+}
+
+static void label_text(struct writer *writer, const char *name, struct capture_text text)
+{
+	if (text.len)
+		add_label(writer, name)->value_text = pprof_text(writer->wire, text);
+}
+
+static struct capture_text *container_of_pid(struct writer *writer, uint32_t pid)
+{
+	uint32_t known = writer->pids.count;
+	const uint32_t index = intern_pair(&writer->pids, pid, 0);
+
+	if (index == known)
+		array_append(writer->containers, known, (struct capture_text){});
+	return &writer->containers[index];
+}
+
+static void label_thread(struct writer *writer, const struct capture_thread *thread)
+{
+	label_number(writer, "pid", thread->pid, "count");
+	label_number(writer, "tid", thread->tid, "count");
+	label_text(writer, "thread", thread->name);
+	label_text(writer, "container", *container_of_pid(writer, thread->pid));
+}
+
+static bool has_many_values(const struct capture_event *event, const char *field)
+{
+	if (capture_event_is(event, "alloc"))
+		return !strcmp(field, "class") || !strcmp(field, "bytes");
+	return capture_event_is(event, "raise") && !strcmp(field, "message");
+}
+
+static void label_fields(struct writer *writer, const struct group *group)
+{
+	const struct capture_event *event = &writer->profile->capture.events[group->event];
+	struct capture_value values[CAPTURE_MAX_FIELDS];
+	const uint32_t count = capture_values(group->values, values);
+	const bool series = writer->part->series;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const char *name = event->fields[i].data;
+		char *text;
+
+		if (values[i].kind == CAPTURE_NIL || (series && has_many_values(event, name)))
+			continue;
+		if (values[i].kind == CAPTURE_INTEGER) {
+			if (!series)
+				label_number(writer, name, values[i].integer,
+					     strcmp(name, "bytes") ? "count" : "bytes");
+			continue;
+		}
+		text = value_plain(&values[i]);
+		label_text(writer, name,
+			   (struct capture_text){
+				   text, strnlen(text, series ? MAX_SERIES_VALUE : SIZE_MAX) });
+		free(text);
+	}
+}
+
+/* Its stack and labels have been set. */
+static void put_sample(struct writer *writer, const struct group *group)
+{
+	const uint64_t amounts[] = {
+		[MEASURE_SAMPLES] = group->samples,
+		[MEASURE_WEIGHT] = group->weight,
+		[MEASURE_BYTES] = group->bytes,
+	};
+	Pprof__Profile piece = PPROF__PROFILE__INIT;
+	Pprof__Sample *sample = &writer->sample;
+
+	for (size_t i = 0; i < writer->nr_columns; i++) {
+		const struct column *column = &writer->columns[i];
+
+		writer->values[i] =
+			column->event == group->event ? as_signed(amounts[column->measure]) : 0;
+	}
+	sample->values = writer->values;
+	sample->n_values = writer->nr_columns;
+	sample->labels = writer->label_list;
+	piece.samples = &sample;
+	piece.n_samples = 1;
+	pprof_put(writer->wire, &piece);
+	sample->n_labels = 0;
+}
+
+static void put_group(struct writer *writer, const struct group *group)
+{
+	if (group->node == CAPTURE_ROOT)
+		pprof_placeholder(writer->wire, NO_FRAMES, &writer->sample);
+	else
+		pprof_stack(writer->wire, group->node, &writer->sample);
+	if (!writer->part->series)
+		label_thread(writer, &writer->profile->capture.threads[group->thread]);
+	label_fields(writer, group);
+	put_sample(writer, group);
+}
+
+/* A stack of its own, since few viewers show comments. Each record has its event's own weight. */
+static void put_loss(struct writer *writer, struct pair key, uint64_t count)
+{
+	const struct capture *capture = &writer->profile->capture;
+	char *label = xasprintf("(lost: %s)", capture->reasons[key.second].data);
+	struct group group = { .event = key.first, .samples = count };
+
+	if (__builtin_mul_overflow(count, capture->events[key.first].weight, &group.weight))
+		group.weight = UINT64_MAX;
+	pprof_placeholder(writer->wire, label, &writer->sample);
+	put_sample(writer, &group);
+	free(label);
+}
+
+size_t pprof_write(const struct profile *profile, const struct pprof_part *part, FILE *out)
+{
+	const struct capture *capture = &profile->capture;
+	const struct tally *losses = &profile->losses;
+	struct writer *writer = xzalloc(sizeof(*writer));
+	size_t size;
+
+	writer->profile = profile;
+	writer->part = part;
+	writer->wire = pprof_wire_new(capture, out);
+	pprof__sample__init(&writer->sample);
+	for (uint32_t i = 0; !part->series && i < capture->nr_processes; i++)
+		*container_of_pid(writer, capture->processes[i].pid) =
+			capture->processes[i].container;
+
+	choose_columns(writer);
+	put_head(writer);
+	for (size_t i = 0; i < part->nr_groups && !ferror(out); i++)
+		put_group(writer, &part->groups[i]);
+	for (uint32_t i = 0; part->losses && i < losses->keys.count; i++) {
+		if (shows(writer, losses->keys.pairs[i].first))
+			put_loss(writer, losses->keys.pairs[i], losses->counts[i]);
+	}
+
+	size = pprof_wire_finish(writer->wire);
+	pair_table_free(&writer->pids);
+	free(writer->containers);
+	free(writer);
+	return size;
+}
+
+void export_pprof(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	const struct pprof_part whole = { profile->groups, profile->nr_groups, .losses = true };
+
+	pprof_write(profile, &whole, report->out);
+}
