@@ -3,6 +3,7 @@
 #include <locale.h>
 
 #include "report/export.h"
+#include "report/fleet/fleet.h"
 #include "report/job.h"
 
 static int is_export(const char *path)
@@ -37,6 +38,8 @@ int main(int argc, char **argv)
 	/* The output is UTF-8 in every locale, and wcwidth() has to know. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 
+	if (argc > 1 && !strcmp(argv[1], "--fleet"))
+		return fleet_main(argc - 1, argv + 1);
 	status = request_parse(argc, argv, &request) ?: run(&request);
 	request_free(&request);
 	return status;

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The labels by which Pyroscope files a profile. */
+#ifndef RPROF_REPORT_FLEET_LABELS_H
+#define RPROF_REPORT_FLEET_LABELS_H
+
+#include "capture/capture.h"
+
+/* Pyroscope takes 30, of which rprof's own and an event's fields need the rest. */
+#define MAX_USER_LABELS 16
+#define MAX_SERIES_LABELS (MAX_USER_LABELS + 8)
+
+struct label {
+	const char *name;
+	char *value;
+};
+
+/* A zeroed one is empty. It owns the values. */
+struct labels {
+	struct label list[MAX_SERIES_LABELS];
+	size_t count;
+};
+
+/* Adds the NAME=VALUE of a --label, and keeps @text. Returns an exit status, and prints why. */
+int labels_parse(struct labels *labels, char *text);
+
+/* Does nothing if @labels has that name. An empty value stands for no label. */
+void labels_add(struct labels *labels, const char *name, const char *value);
+
+/* Those of @user, and of a process. @process may be NULL; a @pid of 0 is the whole host. */
+struct labels labels_of_process(const struct labels *user, uint32_t pid,
+				const struct capture_process *process);
+
+struct labels labels_copy(const struct labels *labels);
+void labels_free(struct labels *labels);
+
+#endif
