@@ -14,12 +14,13 @@ kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
 demo_kernel := $(firstword $(RPROF_KERNELS))
 
 .PHONY: check check-matrix bench lint demo setup build tools other-version programs \
-	stepper clean
+	stepper evaluator clean
 .DELETE_ON_ERROR:
 
 check: setup
 	@qemu/packages lint
-	@[[ ! -e fixtures/prepare ]] || fixtures/prepare
+	@fixtures/prepare
+	@report/fetch-readers
 	@./run
 
 check-matrix: setup
@@ -32,7 +33,7 @@ bench: setup
 
 lint:
 	@qemu/packages build lint linux-6.1 ruby xz-utils
-	@./run lint
+	@./run lint script_lint
 
 # The value as typed: make must not expand the $ of a Ruby one-liner.
 unexport ARGS
@@ -100,6 +101,9 @@ $(B)/unit/%: unit/%.c $(B)/asan/product.a | $(kselftest)
 
 # What unit/stepping_test.rb drives.
 stepper: $(B)/unit/stepper tools ;
+
+# What unit/expressions_test.rb drives.
+evaluator: $(B)/unit/evaluator ;
 
 $(B)/guest/%: guest/%.c | $(kselftest)
 	@mkdir -p $(@D)

@@ -4,37 +4,11 @@
  * every single machine instruction, which is everywhere that a tick could land.
  */
 #include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "ruby/memory.h"
 #include "ruby/ruby.h"
 #include "session/walker.h"
-
-static bool stopped(pid_t pid)
-{
-	int status;
-
-	return waitpid(pid, &status, 0) == pid && WIFSTOPPED(status);
-}
-
-static pid_t start(char **command)
-{
-	const pid_t pid = fork();
-
-	if (!pid) {
-		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-		execv(command[0], command);
-		_exit(EXIT_FAILED);
-	}
-	if (!stopped(pid) || ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_EXITKILL) ||
-	    ptrace(PTRACE_CONT, pid, NULL, NULL) || !stopped(pid))
-		exit(complain(EXIT_FAILED, "cannot trace %s: %m", command[0]));
-	return pid;
-}
+#include "tracee.h"
 
 static int step(const struct ruby *ruby, long steps, struct capture_writer *writer)
 {
