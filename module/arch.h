@@ -28,7 +28,8 @@
 #ifdef __KERNEL__
 
 #include <linux/preempt.h>
-#include <linux/sched.h>
+#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
 #include <asm/fsgsbase.h>
 #include <asm/msr.h>
 #include <asm/unwind.h>
@@ -53,6 +54,41 @@ static inline bool rprof_kprobe_in_task(void)
 	if (count & NMI_MASK)
 		count -= NMI_OFFSET + HARDIRQ_OFFSET;
 	return !(count & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET));
+}
+
+/* The arguments of a C function that is about to start, in the kernel or in userspace. */
+static inline void rprof_call_args(const struct pt_regs *regs, u64 args[6])
+{
+	args[0] = regs->di;
+	args[1] = regs->si;
+	args[2] = regs->dx;
+	args[3] = regs->cx;
+	args[4] = regs->r8;
+	args[5] = regs->r9;
+}
+
+/* The same for the system call that the current task is in. */
+static inline void rprof_syscall_args(u64 args[6])
+{
+	const struct pt_regs *regs = task_pt_regs(current);
+
+	rprof_call_args(regs, args);
+	args[3] = regs->r10;
+}
+
+/* A function with this prefix gets a system call's arguments in a structure. */
+#define RPROF_SYSCALL_PREFIX "__x64_sys_"
+
+/*
+ * What is the same at a user function's first instruction and at its return instruction, and
+ * differs for any other call under way: the stack pointer, and the return address there.
+ */
+static inline u64 rprof_call_key(const struct pt_regs *regs)
+{
+	u64 caller = 0;
+
+	copy_from_user_nofault(&caller, (const void __user *)regs->sp, sizeof(caller));
+	return regs->sp ^ rol64(caller, 40);
 }
 
 /* Stores the kernel stack at @regs, innermost first, and returns its depth. */

@@ -5,12 +5,23 @@
 
 #include <linux/err.h>
 #include <linux/hrtimer.h>
+#include <linux/sched.h>
 #include <linux/uprobes.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
 #error "rprof supports Linux 6.1 to 6.12; pass KDIR=DIR with the headers of such a kernel"
 #endif
+
+/* Where a task's breakpoints are. Needs the RCU read lock. */
+static inline struct perf_event_context *compat_perf_context(struct task_struct *task)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+	return READ_ONCE(task->perf_event_ctxp[perf_sw_context]);
+#else
+	return READ_ONCE(task->perf_event_ctxp);
+#endif
+}
 
 /* A registered uprobe, with what either kernel needs to remove it. */
 struct compat_uprobe {

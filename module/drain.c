@@ -2,9 +2,9 @@
 /* Fills the messages of the two netlink dumps. */
 #include <net/genetlink.h>
 
+#include "buffers.h"
 #include "drain.h"
 #include "netlink.h"
-#include "sample.h"
 #include "session.h"
 
 #define MESSAGE_OVERHEAD (NLMSG_HDRLEN + GENL_HDRLEN + NLA_HDRLEN)

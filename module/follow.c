@@ -2,9 +2,9 @@
 /* Keeps a session's targets in step with fork, exec and exit, none of which ever waits for it. */
 #include <linux/binfmts.h>
 #include <linux/sched/signal.h>
-#include <linux/tracepoint.h>
 
 #include "follow.h"
+#include "hook.h"
 #include "session.h"
 
 static struct rprof_target new_target(const struct rprof_session *session, struct task_struct *task)
@@ -125,61 +125,19 @@ int rprof_follow(struct rprof_session *session, struct task_struct *task)
 	return err;
 }
 
-/*
- * These tracepoints are not exported, so they are found by name. Exit is hooked first, so that no
- * target can outlive its process.
- */
-static struct hook {
-	const char *name;
-	void *probe;
-	struct tracepoint *tracepoint;
-} hooks[] __ro_after_init = {
-	{ "sched_process_exit", on_exit },
-	{ "sched_process_fork", on_fork },
-	{ "sched_process_exec", on_exec },
+/* Exit is hooked first, so that no target can outlive its process. */
+static const struct rprof_hook hooks[] = {
+	{ RPROF_TP_EXIT, on_exit },
+	{ RPROF_TP_FORK, on_fork },
+	{ RPROF_TP_EXEC, on_exec },
 };
-
-static void __init match_hook(struct tracepoint *tracepoint, void *data)
-{
-	struct hook *hook = data;
-
-	if (!strcmp(tracepoint->name, hook->name))
-		hook->tracepoint = tracepoint;
-}
-
-int __init rprof_follow_init(void)
-{
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		for_each_kernel_tracepoint(match_hook, &hooks[i]);
-		if (!hooks[i].tracepoint) {
-			pr_err("rprof: this kernel lacks the tracepoint %s\n", hooks[i].name);
-			return -ENODEV;
-		}
-	}
-	return 0;
-}
 
 int rprof_follow_start(struct rprof_session *session)
 {
-	while (session->nr_hooks < ARRAY_SIZE(hooks)) {
-		const struct hook *hook = &hooks[session->nr_hooks];
-		int err = tracepoint_probe_register(hook->tracepoint, hook->probe, session);
-
-		if (err)
-			return err;
-		session->nr_hooks++;
-	}
-	return 0;
+	return rprof_hooks_add(hooks, ARRAY_SIZE(hooks), session);
 }
 
 void rprof_follow_stop(struct rprof_session *session)
 {
-	while (session->nr_hooks) {
-		const struct hook *hook = &hooks[--session->nr_hooks];
-
-		tracepoint_probe_unregister(hook->tracepoint, hook->probe, session);
-	}
-	tracepoint_synchronize_unregister();
+	rprof_hooks_remove(hooks, ARRAY_SIZE(hooks), session);
 }

@@ -6,9 +6,7 @@
 struct rprof_session;
 struct task_struct;
 
-int rprof_follow_init(void);
-
-/* Stopping also undoes a start that failed, and waits for the hooks that still run. */
+/* Stopping waits for the hooks that still run. */
 int rprof_follow_start(struct rprof_session *session);
 void rprof_follow_stop(struct rprof_session *session);
 

@@ -2,25 +2,25 @@
 /* Loads and unloads the module. Until a session starts, it hooks nothing that runs often. */
 #include <linux/module.h>
 
-#include "follow.h"
+#include "hook.h"
 #include "netlink.h"
-#include "source/source.h"
+#include "source/tick.h"
 
 static int __init rprof_init(void)
 {
 	int err;
 
-	err = rprof_follow_init();
+	err = rprof_hooks_init();
 	if (err)
 		return err;
 
-	err = rprof_cpu_init();
+	err = rprof_tick_init();
 	if (err)
 		return err;
 
 	err = rprof_netlink_init();
 	if (err)
-		rprof_cpu_exit();
+		rprof_tick_exit();
 	return err;
 }
 
@@ -28,7 +28,7 @@ static int __init rprof_init(void)
 static void __exit rprof_exit(void)
 {
 	rprof_netlink_exit();
-	rprof_cpu_exit();
+	rprof_tick_exit();
 }
 
 module_init(rprof_init);

@@ -3,6 +3,8 @@
 #include <linux/module.h>
 #include <linux/security.h>
 #include <net/sock.h>
+#include <rprof/program.h>
+#include <rprof/record.h>
 
 #include "drain.h"
 #include "follow.h"
@@ -23,6 +25,11 @@ static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_SYMBOL] = { .type = NLA_NUL_STRING, .len = RPROF_MAX_SYMBOL },
 	[RPROF_ATTR_ADDRESS] = { .type = NLA_U64 },
 	[RPROF_ATTR_PENDING] = { .type = NLA_FLAG },
+	[RPROF_ATTR_PROGRAM] =
+		NLA_POLICY_RANGE(NLA_BINARY, sizeof(struct rprof_program), RPROF_MAX_PROGRAM),
+	[RPROF_ATTR_ROLE] = NLA_POLICY_MAX(NLA_U32, RPROF_NR_ROLES - 1),
+	[RPROF_ATTR_SLOT] = NLA_POLICY_MAX(NLA_U32, RPROF_MAX_WATCHES - 1),
+	[RPROF_ATTR_METHOD] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_method)),
 };
 
 /* Returns the sender's session, locked. GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */
@@ -127,7 +134,9 @@ static int attach(struct rprof_session *session, struct genl_info *info)
 
 static int disarm(struct rprof_session *session, struct genl_info *info)
 {
-	rprof_sources_disarm(session);
+	const struct nlattr *event = info->attrs[RPROF_ATTR_EVENT];
+
+	rprof_sources_disarm(session, event ? BIT(nla_get_u32(event)) : RPROF_ALL_EVENTS);
 	return 0;
 }
 
@@ -150,6 +159,7 @@ static int (*const requests[])(struct rprof_session *, struct genl_info *) = {
 	[RPROF_CMD_ARM] = rprof_source_arm,
 	[RPROF_CMD_DISARM] = disarm,
 	[RPROF_CMD_POLL] = poll,
+	[RPROF_CMD_PROGRAM] = rprof_session_program,
 };
 
 static int request(struct sk_buff *skb, struct genl_info *info)
@@ -181,10 +191,11 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb)
 }
 
 static const struct genl_small_ops ops[] = {
-	{ .cmd = RPROF_CMD_CREATE, .doit = create },  { .cmd = RPROF_CMD_FOLLOW, .doit = request },
-	{ .cmd = RPROF_CMD_ATTACH, .doit = request }, { .cmd = RPROF_CMD_ARM, .doit = request },
-	{ .cmd = RPROF_CMD_DISARM, .doit = request }, { .cmd = RPROF_CMD_POLL, .doit = request },
-	{ .cmd = RPROF_CMD_TARGETS, .dumpit = dump }, { .cmd = RPROF_CMD_DRAIN, .dumpit = dump },
+	{ .cmd = RPROF_CMD_CREATE, .doit = create },   { .cmd = RPROF_CMD_FOLLOW, .doit = request },
+	{ .cmd = RPROF_CMD_ATTACH, .doit = request },  { .cmd = RPROF_CMD_ARM, .doit = request },
+	{ .cmd = RPROF_CMD_DISARM, .doit = request },  { .cmd = RPROF_CMD_POLL, .doit = request },
+	{ .cmd = RPROF_CMD_PROGRAM, .doit = request }, { .cmd = RPROF_CMD_TARGETS, .dumpit = dump },
+	{ .cmd = RPROF_CMD_DRAIN, .dumpit = dump },
 };
 
 struct genl_family rprof_family __ro_after_init = {

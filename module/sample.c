@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The one sampling function, and the per-CPU state that it works in. */
+/* The one sampling function. */
+#include <linux/pid_namespace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
-#include <linux/vmalloc.h>
 
+#include "buffers.h"
 #include "core/thread.h"
 #include "sample.h"
 #include "session.h"
@@ -17,54 +18,6 @@
 
 /* Early enough that a collector that is slow to wake still finds room. */
 #define DOORBELL_LEVEL (RPROF_RING_SIZE / 4)
-
-struct rprof_cpu __percpu *rprof_cpus_alloc(void)
-{
-	struct rprof_cpu __percpu *cpus = alloc_percpu(struct rprof_cpu);
-	int i;
-
-	if (!cpus)
-		return NULL;
-
-	for_each_possible_cpu(i) {
-		struct rprof_cpu *cpu = per_cpu_ptr(cpus, i);
-
-		cpu->buffers = vzalloc_node(sizeof(*cpu->buffers), cpu_to_node(i));
-		if (!cpu->buffers) {
-			rprof_cpus_free(cpus);
-			return NULL;
-		}
-		cpu->ring.data = cpu->buffers->ring;
-		cpu->ring.size = RPROF_RING_SIZE;
-	}
-	return cpus;
-}
-
-void rprof_cpus_free(struct rprof_cpu __percpu *cpus)
-{
-	int i;
-
-	if (!cpus)
-		return;
-	for_each_possible_cpu(i)
-		vfree(per_cpu_ptr(cpus, i)->buffers);
-	free_percpu(cpus);
-}
-
-void rprof_cpus_count(struct rprof_cpu __percpu *cpus, struct rprof_counters *counters)
-{
-	int i, event;
-
-	for_each_possible_cpu(i) {
-		const struct rprof_losses *losses = per_cpu_ptr(cpus, i)->losses;
-
-		for (event = 0; event < RPROF_MAX_EVENTS; event++) {
-			counters->events[event].ring_full += READ_ONCE(losses[event].ring_full);
-			counters->events[event].nested += READ_ONCE(losses[event].nested);
-			counters->events[event].missed += READ_ONCE(losses[event].missed);
-		}
-	}
-}
 
 static u32 task_name(u64 *to)
 {
@@ -86,108 +39,241 @@ static u32 native_stack(struct pt_regs *regs, u64 *addresses)
 	return nr + 1;
 }
 
-/* Fills in what follows the sample's header. */
-static void fill_stack(struct rprof_walker *w, const struct rprof_target *target,
-		       struct rprof_sample *sample, bool native, struct pt_regs *regs)
+#define count_loss(hit, counter, n) \
+	this_cpu_add((hit)->source->session->cpus->losses[(hit)->source->event].counter, n)
+
+bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
+		     struct task_struct *task, struct pt_regs *regs)
 {
-	enum rprof_mark mark = RPROF_MARK_ATTACHING;
-	u64 *words = sample->words;
-	u64 ec = 0;
-
-	if (target->shared) {
-		w->reader.vm = &target->shared->vm;
-		sample->vm = target->shared->vm.id;
-		/* In the middle of an exit or an exec, the Ruby is already gone. */
-		if (current->mm == target->mm && rprof_walk_begin(w, target->cookie))
-			ec = rprof_find_ec(&w->reader, rprof_thread_pointer());
-		mark = rprof_recover(&w->reader);
-	}
-
-	if (ec)
-		sample->name_len = rprof_thread_name(&w->reader, ec, words);
-	if (!sample->name_len)
-		sample->name_len = task_name(words);
-	words += RPROF_WORDS(sample->name_len);
-
-	if (native)
-		sample->nr_native = native_stack(regs, words);
-	words += sample->nr_native;
-
-	if (ec)
-		sample->nr_frames = rprof_walk(w, ec, words);
-	else if (mark)
-		words[sample->nr_frames++] = mark;
-	words += sample->nr_frames;
-
-	sample->record.size = (u8 *)words - (u8 *)sample;
-}
-
-static enum rprof_outcome record(const struct rprof_source *source, struct rprof_cpu *cpu,
-				 const struct rprof_target *target, struct pt_regs *regs,
-				 bool may_postpone)
-{
-	struct rprof_sample *sample = (struct rprof_sample *)cpu->buffers->sample;
 	struct rprof_session *session = source->session;
-	struct rprof_walker walker = {
-		.reader.budget = READ_BUDGET,
-		.seen = &cpu->buffers->seen,
-		.ring = &cpu->ring,
-		.scratch = (struct rprof_code *)cpu->buffers->code,
-		.seed = session->seed,
-		.interrupted = source->ops->interrupts && regs && user_mode(regs),
-	};
-
-	*sample = (struct rprof_sample){
-		.record.type = RPROF_RECORD_SAMPLE,
-		.time_ns = ktime_get_mono_fast_ns(),
-		.pid = target->pid,
-		.tid = task_pid_nr_ns(current, session->pid_ns),
-		.cookie = target->cookie,
-		.event = source->event,
-	};
-
-	pagefault_disable();
-	fill_stack(&walker, target, sample, session->native, regs);
-	pagefault_enable();
-	if (may_postpone && walker.reader.faulted)
-		return RPROF_POSTPONED;
-
-	if (walker.ring_full || !rprof_ring_write(&cpu->ring, sample, sample->record.size))
-		this_cpu_inc(session->cpus->losses[source->event].ring_full);
-	if (rprof_ring_used(&cpu->ring) >= DOORBELL_LEVEL)
-		rprof_session_ring(session);
-	return RPROF_TAKEN;
-}
-
-enum rprof_outcome rprof_sample(const struct rprof_source *source, struct pt_regs *regs,
-				bool may_postpone)
-{
-	enum rprof_outcome outcome = RPROF_TAKEN;
-	struct rprof_session *session = source->session;
-	const struct rprof_target *target;
+	struct rprof_target *target;
 	struct rprof_cpu *cpu;
 	unsigned long flags;
 
 	rcu_read_lock();
-	target = rprof_target_of(&session->targets, current);
-	if (!target || target->state == RPROF_TARGET_IGNORED) {
-		rcu_read_unlock();
-		return RPROF_NO_TARGET;
-	}
+	target = rprof_target_of(&session->targets, task);
+	if (!target || target->state == RPROF_TARGET_IGNORED)
+		goto unlock;
 
 	/* With interrupts off a tick waits its turn, and only a kprobe can nest. */
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(session->cpus);
 	if (unlikely(cpu->busy)) {
 		this_cpu_inc(session->cpus->losses[source->event].nested);
-	} else {
-		cpu->busy = true;
-		barrier();
-		outcome = record(source, cpu, target, regs, may_postpone);
-		barrier();
-		cpu->busy = false;
+		local_irq_restore(flags);
+		goto unlock;
 	}
-	local_irq_restore(flags);
+	cpu->busy = true;
+	/* This has the compiler barrier that keeps the flag's two stores around the work. */
+	pagefault_disable();
+
+	*hit = (struct rprof_hit){
+		.source = source,
+		.task = task,
+		.regs = regs,
+		.target = target,
+		.cpu = cpu,
+		.irq_flags = flags,
+	};
+	return true;
+unlock:
 	rcu_read_unlock();
-	return outcome;
+	return false;
+}
+
+void rprof_hit_end(struct rprof_hit *hit)
+{
+	pagefault_enable();
+	barrier();
+	hit->cpu->busy = false;
+	local_irq_restore(hit->irq_flags);
+	rcu_read_unlock();
+}
+
+bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
+{
+	struct rprof_hit hit;
+
+	if (!rprof_hit_begin(&hit, source, current, regs))
+		return false;
+	source->ops->hit(&hit);
+	rprof_hit_end(&hit);
+	return true;
+}
+
+static void open_vm(struct rprof_hit *hit)
+{
+	const struct rprof_target *target = hit->target;
+	struct rprof_buffers *buffers = hit->cpu->buffers;
+	struct rprof_walker *w = &hit->walker;
+
+	hit->opened = true;
+	hit->context.frames = buffers->frames;
+	if (!target->shared) {
+		hit->mark = RPROF_MARK_ATTACHING;
+		return;
+	}
+
+	w->reader.vm = &target->shared->vm;
+	w->reader.budget = READ_BUDGET;
+	w->seen = &buffers->seen;
+	w->ring = &hit->cpu->ring;
+	w->scratch = (struct rprof_code *)buffers->code;
+	w->seed = hit->source->session->seed;
+
+	/* In the middle of an exit or an exec, the Ruby is already gone. */
+	if (current->mm == target->mm && rprof_walk_begin(w, target->cookie)) {
+		hit->context.walker = w;
+		hit->context.thread_pointer = rprof_thread_pointer();
+	}
+	hit->mark = rprof_recover(&w->reader);
+}
+
+struct rprof_reader *rprof_hit_reader(struct rprof_hit *hit)
+{
+	if (!hit->opened)
+		open_vm(hit);
+	return hit->context.walker ? &hit->walker.reader : NULL;
+}
+
+u64 rprof_hit_ec(struct rprof_hit *hit)
+{
+	struct rprof_reader *r = rprof_hit_reader(hit);
+	struct rprof_context *context = &hit->context;
+
+	if (r && context->thread_pointer) {
+		context->ec = rprof_find_ec(r, context->thread_pointer);
+		context->thread_pointer = 0;
+		hit->mark = rprof_recover(r);
+	}
+	return context->ec;
+}
+
+static u32 hit_tid(struct rprof_hit *hit)
+{
+	struct pid_namespace *ns = hit->source->session->pid_ns;
+
+	if (!hit->context.tid)
+		hit->context.tid = ns == &init_pid_ns ? hit->task->pid :
+							task_pid_nr_ns(hit->task, ns);
+	return hit->context.tid;
+}
+
+static bool postpone(struct rprof_hit *hit)
+{
+	hit->postponed = hit->may_postpone && hit->walker.reader.faulted;
+	return hit->postponed;
+}
+
+bool rprof_hit_wanted(struct rprof_hit *hit)
+{
+	struct rprof_context *context = &hit->context;
+	bool wanted;
+
+	if (!hit->source->program)
+		return true;
+
+	rprof_hit_reader(hit);
+	hit_tid(hit);
+	context->pid = hit->target->pid;
+	context->comm = current->comm;
+	context->machine = &hit->cpu->machine->machine;
+	context->values = hit->cpu->machine->values;
+	wanted = rprof_filter(hit->source->program, context);
+
+	if (unlikely(context->unreadable) && !postpone(hit)) {
+		count_loss(hit, unreadable, context->unreadable);
+		WRITE_ONCE(hit->cpu->losses[hit->source->event].why, context->why);
+	}
+	return wanted;
+}
+
+static struct rprof_sample *begin_sample(struct rprof_hit *hit)
+{
+	struct rprof_sample *sample = (struct rprof_sample *)hit->cpu->buffers->head;
+	const struct rprof_target *target = hit->target;
+
+	if (!hit->time_ns)
+		hit->time_ns = ktime_get_mono_fast_ns();
+	*sample = (struct rprof_sample){
+		.record.type = RPROF_RECORD_SAMPLE,
+		.time_ns = hit->time_ns,
+		.weight = hit->weight,
+		.key = hit->key,
+		.sequence = hit->sequence,
+		.pid = target->pid,
+		.tid = hit_tid(hit),
+		.cookie = target->cookie,
+		.vm = target->shared ? target->shared->vm.id : 0,
+		.event = hit->source->event,
+		.role = hit->role,
+	};
+	return sample;
+}
+
+static void after_write(struct rprof_hit *hit, bool written)
+{
+	struct rprof_session *session = hit->source->session;
+
+	if (unlikely(!written))
+		atomic_inc(&session->gaps[hit->source->event]);
+	if (rprof_ring_used(&hit->cpu->ring) >= DOORBELL_LEVEL)
+		rprof_session_ring(session);
+}
+
+void rprof_mark_time(struct rprof_hit *hit)
+{
+	struct rprof_sample *sample = begin_sample(hit);
+
+	sample->record.size = sizeof(*sample);
+	sample->bare = true;
+	after_write(hit, rprof_ring_write(&hit->cpu->ring, sample, sizeof(*sample)));
+}
+
+static void walk(struct rprof_hit *hit)
+{
+	struct rprof_context *context = &hit->context;
+
+	context->walked = true;
+	context->nr_frames = 0;
+	if (context->ec)
+		context->nr_frames = rprof_walk(&hit->walker, context->ec, context->frames);
+	else if (hit->mark)
+		context->frames[context->nr_frames++] = hit->mark;
+}
+
+void rprof_hit_record(struct rprof_hit *hit)
+{
+	struct rprof_sample *sample = begin_sample(hit);
+	struct rprof_context *context = &hit->context;
+	u64 *words = sample->words;
+	struct rprof_part parts[3];
+	bool written;
+
+	if (rprof_hit_ec(hit))
+		sample->name_len = rprof_thread_name(&hit->walker.reader, context->ec, words);
+	if (!sample->name_len)
+		sample->name_len = task_name(words);
+	words += RPROF_WORDS(sample->name_len);
+
+	if (hit->source->session->native)
+		sample->nr_native = native_stack(hit->regs, words);
+	words += sample->nr_native;
+
+	if (!context->walked || !context->ec)
+		walk(hit);
+	if (postpone(hit))
+		return;
+
+	sample->nr_frames = context->nr_frames;
+	parts[0] = (struct rprof_part){ sample, (u8 *)words - (u8 *)sample };
+	parts[1] = (struct rprof_part){ context->frames, 8 * context->nr_frames };
+	parts[2] = (struct rprof_part){ context->values, context->values_size };
+	sample->record.size = parts[0].len + parts[1].len + parts[2].len;
+
+	written = !hit->walker.ring_full &&
+		  rprof_ring_write_parts(&hit->cpu->ring, parts, 2 + !!context->values_size);
+	if (unlikely(!written))
+		count_loss(hit, ring_full, 1);
+	after_write(hit, written);
 }

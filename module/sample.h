@@ -1,49 +1,80 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The one sampling function, and the per-CPU state that it works in. */
+/* The one sampling function, in steps, so that a source can look at the VM in between. */
 #ifndef RPROF_SAMPLE_H
 #define RPROF_SAMPLE_H
 
-#include <linux/sizes.h>
-#include <rprof/netlink.h>
-
-#include "core/walk.h"
-
-/* A second of samples at 1000 Hz under 100 frames, or seven of the deepest. */
-#define RPROF_RING_SIZE SZ_1M
+#include "core/filter.h"
 
 struct pt_regs;
-struct rprof_source;
 
-struct rprof_buffers {
-	struct rprof_seen seen;
-	u64 sample[RPROF_MAX_SAMPLE / 8];
-	u64 code[RPROF_MAX_CODE / 8];
-	u8 ring[RPROF_RING_SIZE];
-};
+/* One firing of a source in a target. */
+struct rprof_hit {
+	const struct rprof_source *source;
+	struct task_struct *task;
+	struct pt_regs *regs; /* of the interrupted code, or NULL */
+	struct rprof_target *target;
 
-struct rprof_cpu {
-	struct rprof_buffers *buffers;
-	bool busy;
-	struct rprof_ring ring;
-	struct rprof_losses losses[RPROF_MAX_EVENTS];
-};
+	/* A source may set these, and the args, fields and at_entry of the context. */
+	u64 time_ns; /* 0 for now */
+	u64 weight;
+	u64 key;
+	u32 sequence;
+	enum rprof_role role;
+	bool may_postpone; /* if the stack meets a missing page, record nothing and say so */
+	struct rprof_context context;
 
-struct rprof_cpu __percpu *rprof_cpus_alloc(void);
-void rprof_cpus_free(struct rprof_cpu __percpu *cpus);
-void rprof_cpus_count(struct rprof_cpu __percpu *cpus, struct rprof_counters *counters);
-
-enum rprof_outcome {
-	RPROF_NO_TARGET,
-	RPROF_TAKEN, /* recorded, or counted as lost */
-	RPROF_POSTPONED,
+	bool postponed;
+	bool opened;
+	enum rprof_mark mark; /* why there is no ec */
+	struct rprof_walker walker;
+	struct rprof_cpu *cpu;
+	unsigned long irq_flags;
 };
 
 /*
- * Records the current task's stack for @source, if the task is a target. Never sleeps, allocates
- * or takes a lock. @regs are those of the interrupted code. With @may_postpone, a stack that met a
- * missing page is not recorded, and the caller tries again.
+ * Returns false if @task is no target, or if this CPU is in another hit of the session, which is
+ * counted. Otherwise interrupts and page faults are off until rprof_hit_end(). Nothing in between
+ * sleeps, allocates or takes a lock. For another task than the current, only a time can be marked.
  */
-enum rprof_outcome rprof_sample(const struct rprof_source *source, struct pt_regs *regs,
-				bool may_postpone);
+bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
+		     struct task_struct *task, struct pt_regs *regs);
+void rprof_hit_end(struct rprof_hit *hit);
+
+/* Both around the source's hit(), for the current task. Returns whether that was called. */
+bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs);
+
+/* NULL if the VM cannot be read. Whoever reads with it recovers from any failure. */
+struct rprof_reader *rprof_hit_reader(struct rprof_hit *hit);
+
+/* The task's ec, or 0. If there is one, there is a reader. */
+u64 rprof_hit_ec(struct rprof_hit *hit);
+
+/* Runs the event's program. */
+bool rprof_hit_wanted(struct rprof_hit *hit);
+
+/* Writes a wanted hit, or counts it as lost. However often this is called, it walks only once. */
+void rprof_hit_record(struct rprof_hit *hit);
+
+/* Returns false if the program rejects the hit. */
+static inline bool rprof_sample(struct rprof_hit *hit)
+{
+	bool wanted = rprof_hit_wanted(hit);
+
+	if (wanted)
+		rprof_hit_record(hit);
+	return wanted;
+}
+
+/* The same with the event's own fields. */
+static inline bool rprof_sample_fields(struct rprof_hit *hit, const struct rprof_field *fields,
+				       u32 count)
+{
+	hit->context.fields = fields;
+	hit->context.nr_fields = count;
+	return rprof_sample(hit);
+}
+
+/* Writes a bare sample. */
+void rprof_mark_time(struct rprof_hit *hit);
 
 #endif

@@ -5,9 +5,9 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "buffers.h"
 #include "follow.h"
 #include "netlink.h"
-#include "sample.h"
 #include "session.h"
 #include "source/source.h"
 
@@ -65,6 +65,37 @@ struct task_struct *rprof_session_task(const struct rprof_session *session, stru
 	return task ? task : ERR_PTR(-ESRCH);
 }
 
+int rprof_session_program(struct rprof_session *session, struct genl_info *info)
+{
+	const struct nlattr *attr = info->attrs[RPROF_ATTR_PROGRAM];
+	struct rprof_program **slot, *program;
+	const char *fault;
+	int err;
+
+	lockdep_assert_held(&session->lock);
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_EVENT) ||
+	    GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PROGRAM))
+		return -EINVAL;
+	slot = &session->programs[nla_get_u32(info->attrs[RPROF_ATTR_EVENT])];
+	if (*slot)
+		return -EEXIST;
+
+	/* Verified in its aligned copy, which userspace cannot reach. */
+	program = kvmalloc(nla_len(attr), GFP_KERNEL);
+	if (!program)
+		return -ENOMEM;
+	memcpy(program, nla_data(attr), nla_len(attr));
+	fault = rprof_verify(program, nla_len(attr));
+	err = fault ? -EINVAL : rprof_cpus_add_machines(session->cpus);
+	if (err) {
+		info->extack->_msg = fault;
+		kvfree(program);
+		return err;
+	}
+	*slot = program;
+	return 0;
+}
+
 static struct rprof_session *find(const struct net *net, u32 portid)
 {
 	struct rprof_session *session;
@@ -80,19 +111,23 @@ static struct rprof_session *find(const struct net *net, u32 portid)
 static void release(struct kref *ref)
 {
 	struct rprof_session *session = container_of(ref, struct rprof_session, ref);
+	unsigned int event;
 
 	mutex_lock(&session->lock);
-	rprof_sources_disarm(session);
+	rprof_sources_disarm(session, RPROF_ALL_EVENTS);
 	mutex_unlock(&session->lock);
-	rprof_follow_stop(session);
+	if (session->following)
+		rprof_follow_stop(session);
 
 	irq_work_sync(&session->doorbell_irq);
 	cancel_work_sync(&session->doorbell_work);
 
 	rprof_targets_destroy(&session->targets);
 	rprof_cpus_free(session->cpus);
+	for (event = 0; event < RPROF_MAX_EVENTS; event++)
+		kvfree(session->programs[event]);
 	put_pid_ns(session->pid_ns);
-	kfree(session);
+	kvfree(session);
 	/* The caller runs under the family or the notifier, both of which unloading waits for. */
 	module_put(THIS_MODULE);
 }
@@ -121,11 +156,11 @@ struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all
 	struct rprof_session *session;
 	int err;
 
-	session = kzalloc(sizeof(*session), GFP_KERNEL);
+	session = kvzalloc(sizeof(*session), GFP_KERNEL);
 	if (!session)
 		return ERR_PTR(-ENOMEM);
 	if (!try_module_get(THIS_MODULE)) {
-		kfree(session);
+		kvfree(session);
 		return ERR_PTR(-ENODEV);
 	}
 
@@ -144,6 +179,7 @@ struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all
 
 	session->cpus = rprof_cpus_alloc();
 	err = session->cpus ? rprof_follow_start(session) : -ENOMEM;
+	session->following = !err;
 	if (!err)
 		err = publish(session);
 	if (err) {

@@ -13,6 +13,7 @@
 
 struct genl_info;
 struct rprof_cpu;
+struct rprof_program;
 
 struct rprof_session {
 	/* Set before the first handler can run. */
@@ -23,12 +24,16 @@ struct rprof_session {
 	bool native;
 
 	struct rprof_targets targets;
-	unsigned int nr_hooks;
+	bool following;
 
 	/* Serialises requests, and so makes them the rings' only reader. */
 	struct mutex lock;
 	struct list_head sources;
 	unsigned int nr_sources;
+	struct rprof_program *programs[RPROF_MAX_EVENTS];
+
+	/* How often a ring has had no room for a record of each event. */
+	atomic_t gaps[RPROF_MAX_EVENTS];
 
 	/* Set from the first ring until the collector polls, so that rings do not pile up. */
 	atomic_t rung;
@@ -54,6 +59,9 @@ void rprof_session_close(const struct net *net, u32 portid);
 
 /* The process that a request's RPROF_ATTR_PID names, with a reference, or an error pointer. */
 struct task_struct *rprof_session_task(const struct rprof_session *session, struct genl_info *info);
+
+/* Verifies the program in a request, and keeps it for the sources of its event. */
+int rprof_session_program(struct rprof_session *session, struct genl_info *info);
 
 /* Wakes the collector. Safe in any context. */
 void rprof_session_ring(struct rprof_session *session);

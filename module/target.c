@@ -13,11 +13,19 @@ static void put_vm(struct rprof_shared_vm *shared)
 		kfree_rcu(shared, rcu);
 }
 
-static void retire(struct rprof_targets *targets, struct rprof_target *target)
+static void count(struct rprof_targets *targets, u32 tgid, int change)
+{
+	u16 *bucket = &targets->buckets[tgid % RPROF_TARGET_BUCKETS];
+
+	WRITE_ONCE(*bucket, *bucket + change);
+	targets->count += change;
+}
+
+static void retire(struct rprof_targets *targets, u32 tgid, struct rprof_target *target)
 {
 	if (!target)
 		return;
-	targets->count--;
+	count(targets, tgid, -1);
 	targets->pending -= target->state == RPROF_TARGET_PENDING;
 	put_vm(target->shared);
 	kfree_rcu(target, rcu);
@@ -34,7 +42,7 @@ void rprof_targets_destroy(struct rprof_targets *targets)
 	unsigned long tgid;
 
 	xa_for_each(&targets->table, tgid, target)
-		retire(targets, target);
+		retire(targets, tgid, target);
 	xa_destroy(&targets->table);
 }
 
@@ -83,21 +91,21 @@ int rprof_target_set(struct rprof_targets *targets, const struct task_struct *ta
 
 	if (target->shared)
 		refcount_inc(&target->shared->ref);
-	targets->count++;
+	count(targets, task->tgid, 1);
 	if (target->state == RPROF_TARGET_PENDING) {
 		targets->pending++;
 		__xa_set_mark(&targets->table, task->tgid, RPROF_PENDING_MARK);
 	} else {
 		__xa_clear_mark(&targets->table, task->tgid, RPROF_PENDING_MARK);
 	}
-	retire(targets, old);
+	retire(targets, task->tgid, old);
 	return 0;
 }
 
 void rprof_target_remove(struct rprof_targets *targets, const struct task_struct *task)
 {
 	lockdep_assert_held(&targets->table.xa_lock);
-	retire(targets, __xa_erase(&targets->table, task->tgid));
+	retire(targets, task->tgid, __xa_erase(&targets->table, task->tgid));
 }
 
 int rprof_target_attach(struct rprof_targets *targets, const struct task_struct *task, u32 cookie,

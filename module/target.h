@@ -15,9 +15,16 @@ struct rprof_shared_vm {
 	struct rcu_head rcu;
 };
 
+/* A GC pause under way. Only the thread that collects touches it. */
+struct rprof_pause {
+	u64 start_ns; /* 0 between pauses */
+	u32 gc_count;
+	u32 gc_mode;
+};
+
 /*
- * One program in one process. It never changes once it is in the table: an exec or a verdict from
- * the collector replaces it, so a handler that finds it under RCU sees it whole.
+ * One program in one process. But for its pauses, it never changes once it is in the table: an exec
+ * or a verdict from the collector replaces it, so a handler that finds it under RCU sees it whole.
  */
 struct rprof_target {
 	const struct mm_struct *mm; /* only ever compared */
@@ -25,10 +32,14 @@ struct rprof_target {
 	enum rprof_target_state state;
 	u32 pid; /* as the collector sees it */
 	u32 cookie;
+	struct rprof_pause pauses[RPROF_MAX_WATCHES];
 	struct rcu_head rcu;
 };
 
 #define RPROF_PENDING_MARK XA_MARK_0
+
+/* So many that, among a few hundred targets, most other processes find their bucket empty. */
+#define RPROF_TARGET_BUCKETS 4096
 
 /* The xarray is indexed by global tgid, and its lock guards the counts. */
 struct rprof_targets {
@@ -37,17 +48,25 @@ struct rprof_targets {
 	u32 pending;
 	u32 last_cookie;
 	u64 unfollowed;
+	u16 buckets[RPROF_TARGET_BUCKETS]; /* how many targets' tgids fall in each */
 };
 
 void rprof_targets_init(struct rprof_targets *targets);
 void rprof_targets_destroy(struct rprof_targets *targets);
 void rprof_targets_count(struct rprof_targets *targets, struct rprof_counters *counters);
 
-/* The caller holds the RCU read lock or the table's lock. */
-static inline const struct rprof_target *rprof_target_of(struct rprof_targets *targets,
-							 const struct task_struct *task)
+/* Lets a hook that runs for every process on the machine dismiss most in a few instructions. */
+static inline bool rprof_may_be_target(const struct rprof_targets *targets,
+				       const struct task_struct *task)
 {
-	return xa_load(&targets->table, task->tgid);
+	return READ_ONCE(targets->buckets[(u32)task->tgid % RPROF_TARGET_BUCKETS]);
+}
+
+/* The caller holds the RCU read lock or the table's lock. */
+static inline struct rprof_target *rprof_target_of(struct rprof_targets *targets,
+						   const struct task_struct *task)
+{
+	return rprof_may_be_target(targets, task) ? xa_load(&targets->table, task->tgid) : NULL;
 }
 
 /* Whether a target that is or may be Ruby lives in @mm. */

@@ -30,10 +30,12 @@ enum rprof_habit {
 	RPROF_HABIT_EARLY_FRAMES = 1 << 0,
 	/* A rescue or ensure clause stands for the frame around it, and has that frame's label. */
 	RPROF_HABIT_MERGED_CLAUSES = 1 << 1,
+	/* Waking a thread puts it in line for the GVL, and it sleeps on until its turn. */
+	RPROF_HABIT_SILENT_QUEUE = 1 << 2,
 	/* A Hash's table follows it in its slot. */
-	RPROF_HABIT_INLINE_HASHES = 1 << 8,
+	RPROF_HABIT_INLINE_HASHES = 1 << 3,
 	/* Its JITs push whole frames, and write each local variable to its frame at once. */
-	RPROF_HABIT_TIDY_JIT = 1 << 9,
+	RPROF_HABIT_TIDY_JIT = 1 << 4,
 };
 
 /* One running VM. A forked child shares its parent's. */
@@ -41,6 +43,7 @@ struct rprof_vm {
 	__u64 vm;
 	__u64 gc_count;
 	__u64 gc_flags;
+	__u64 gc_reason; /* profile.latest_gc_info; 0 if it was not found */
 	__u64 symbols;
 	__u64 shapes;
 	__u64 numcmp; /* the function with which a table compares keys by identity */

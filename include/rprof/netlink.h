@@ -20,11 +20,13 @@
 /* Each takes a ring and a cache on every CPU. */
 #define RPROF_MAX_SESSIONS 32
 #define RPROF_MAX_EVENTS 32
-/* A uprobe event takes a source for each Ruby file that it meets. */
-#define RPROF_MAX_SOURCES 1024
+/* An event takes a source for each place in each file, and for each address that it watches. */
+#define RPROF_MAX_SOURCES 4096
 #define RPROF_MAX_TARGETS 65536
 #define RPROF_MAX_RATE 10000
 #define RPROF_MAX_SYMBOL 511
+/* A thread's debug registers. */
+#define RPROF_MAX_WATCHES 4
 
 enum rprof_cmd {
 	RPROF_CMD_UNSPEC,
@@ -32,11 +34,12 @@ enum rprof_cmd {
 	RPROF_CMD_FOLLOW, /* PID: make a process and its future children targets */
 	RPROF_CMD_ATTACH, /* PID, COOKIE, [VM]: without VM, record nothing until the next exec */
 	RPROF_CMD_ARM, /* EVENT, SOURCE, and what that source needs */
-	RPROF_CMD_DISARM, /* remove every source; the rings can still be drained */
+	RPROF_CMD_DISARM, /* [EVENT]: remove its sources, or all; the rings can still be drained */
 	RPROF_CMD_POLL, /* -> COUNTERS; lets the doorbell ring again */
 	RPROF_CMD_TARGETS, /* dump, [PENDING] -> TARGET each */
 	RPROF_CMD_DRAIN, /* dump -> DATA each: the rings' records, cut at any byte */
 	RPROF_CMD_DOORBELL, /* from the module: records or targets want attention */
+	RPROF_CMD_PROGRAM, /* EVENT, PROGRAM: once, before the event is armed */
 	__RPROF_CMD_COUNT
 };
 
@@ -58,6 +61,10 @@ enum rprof_attr {
 	RPROF_ATTR_COUNTERS, /* struct rprof_counters */
 	RPROF_ATTR_TARGET, /* struct rprof_target_info */
 	RPROF_ATTR_DATA, /* bytes */
+	RPROF_ATTR_PROGRAM, /* struct rprof_program */
+	RPROF_ATTR_ROLE, /* u32, enum rprof_role */
+	RPROF_ATTR_SLOT, /* u32, below RPROF_MAX_WATCHES */
+	RPROF_ATTR_METHOD, /* struct rprof_method */
 	__RPROF_ATTR_COUNT
 };
 
@@ -65,9 +72,25 @@ enum rprof_attr {
 
 enum rprof_source_type {
 	RPROF_SOURCE_CPU, /* RATE */
-	RPROF_SOURCE_UPROBE, /* PID, ADDRESS: the file and offset that process maps there */
+	RPROF_SOURCE_UPROBE, /* PID, ADDRESS, [ROLE]: in the file that the process maps there */
 	RPROF_SOURCE_KPROBE, /* SYMBOL */
+	RPROF_SOURCE_KRETPROBE, /* SYMBOL */
+	RPROF_SOURCE_WALL_TICK, /* RATE */
+	RPROF_SOURCE_SWITCH,
+	RPROF_SOURCE_RAISE, /* PID, ADDRESS of setup_exception() */
+	/* These watch an address in each thread of a process, and in those that it will make. */
+	RPROF_SOURCE_GC, /* PID, ADDRESS, SLOT: one for each such event of the session */
+	RPROF_SOURCE_METHOD, /* PID, ADDRESS, METHOD */
 	RPROF_NR_SOURCE_TYPES
+};
+
+/* What tells a call from any other read of a method's bytecode. */
+struct rprof_method {
+	__u64 bytecode;
+	__u64 definition; /* 0 unless other methods may have the same bytecode */
+	struct {
+		__u64 start, size;
+	} interpreter[2]; /* vm_exec_core(), and its cold part */
 };
 
 enum rprof_target_state {
@@ -87,6 +110,8 @@ struct rprof_losses {
 	__u64 ring_full;
 	__u64 nested; /* fired inside another handler of the session */
 	__u64 missed; /* ticks that came too late, and hits that the kprobe core skipped */
+	__u64 unreadable; /* values that an expression or a field could not read */
+	__u64 why; /* of one of the latest; an enum rprof_why */
 };
 
 struct rprof_counters {

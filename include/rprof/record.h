@@ -42,32 +42,50 @@ enum rprof_mark {
 	RPROF_MARK_INVALID,
 	RPROF_MARK_OVER_BUDGET,
 	RPROF_MARK_CHANGED,
+	RPROF_MARK_BETWEEN_TICKS,
 	RPROF_NR_MARKS
 };
 
 #define RPROF_ID_HASHED (1ULL << 63)
 
+/* The module keeps no table of what is under way. The collector pairs these up. */
+enum rprof_role {
+	RPROF_ROLE_POINT,
+	RPROF_ROLE_BEGIN, /* of a call, or of a stretch off the CPU */
+	RPROF_ROLE_END,
+	RPROF_ROLE_EXIT, /* of a thread */
+	RPROF_ROLE_IF_QUEUED, /* what the BEGIN before it turns into at a QUEUED */
+	RPROF_ROLE_QUEUED, /* the sleeping thread at @key has been put in line for the GVL */
+	RPROF_NR_ROLES
+};
+
 struct rprof_sample {
 	struct rprof_record record;
 	__u64 time_ns;
+	__u64 weight; /* 0 for the event's own */
+	__u64 key; /* the same in a BEGIN and its END */
+	__u32 sequence; /* shows when records between two others are missing */
 	__u32 pid;
 	__u32 tid;
 	__u32 cookie; /* changes with each fork and exec */
 	__u32 vm; /* 0 until the target is attached */
-	__u16 event;
+	__u32 nr_frames;
+	__u32 event;
+	__u8 role;
+	__u8 bare; /* only a mark in time: it has no words, and is no record of its event */
 	__u8 name_len;
 	__u8 nr_native;
-	__u32 nr_frames;
 	/*
 	 * The thread's name, padded with zeroes; the native addresses, of which the last is in
-	 * userspace; the frame ids. Both lists run innermost first.
+	 * userspace; the frame ids; a struct rprof_value for each output of the event's program.
+	 * Addresses and ids run innermost first.
 	 */
 	__u64 words[];
 };
 
-#define RPROF_MAX_SAMPLE               \
-	(sizeof(struct rprof_sample) + \
-	 8 * (RPROF_WORDS(RPROF_MAX_THREAD_NAME) + RPROF_MAX_NATIVE + RPROF_MAX_FRAMES + 1))
+/* All that comes before the frame ids. */
+#define RPROF_MAX_SAMPLE_HEAD \
+	(sizeof(struct rprof_sample) + 8 * (RPROF_WORDS(RPROF_MAX_THREAD_NAME) + RPROF_MAX_NATIVE))
 
 struct rprof_frame {
 	struct rprof_record record;

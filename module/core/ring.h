@@ -16,6 +16,14 @@ struct rprof_ring {
 /* Appends all @len bytes, or none and returns false. */
 bool rprof_ring_write(struct rprof_ring *ring, const void *data, size_t len);
 
+struct rprof_part {
+	const void *data;
+	size_t len;
+};
+
+/* The same for @count parts, which the reader sees together. */
+bool rprof_ring_write_parts(struct rprof_ring *ring, const struct rprof_part *parts, size_t count);
+
 /* How many bytes wait to be read. They end where a write ended. */
 u64 rprof_ring_used(const struct rprof_ring *ring);
 

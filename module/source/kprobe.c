@@ -1,50 +1,141 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A kprobe on the entry of a kernel function. */
+/* A kprobe on the entry of a kernel function, or on its entry and its return. */
 #include <linux/kprobes.h>
 
 #include "sample.h"
+#include "session.h"
 #include "source/source.h"
+
+/* Calls under way at once, by targets' threads. Further ones are counted as missed. */
+#define MAX_TIMED_CALLS 4096
 
 struct kprobe_source {
 	struct rprof_source source;
-	struct kprobe probe;
+	struct kretprobe probe; /* a plain kprobe uses only its kp */
+	atomic64_t last_call;
+	bool is_syscall;
 	char symbol[RPROF_MAX_SYMBOL + 1];
 };
 
-static int kprobe_hit(struct kprobe *probe, struct pt_regs *regs)
+static struct kprobe_source *to_kprobe(const struct rprof_source *source)
 {
+	return container_of(source, struct kprobe_source, source);
+}
+
+/* With @key, the hit begins a timed call. Returns whether it was wanted. */
+static bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u64 *key)
+{
+	u64 args[RPROF_NR_ARGS];
+	struct rprof_hit hit;
+	bool wanted;
+
 	/* What an interrupt calls is no call by the task that it interrupted. */
-	if (rprof_kprobe_in_task())
-		rprof_sample(&container_of(probe, struct kprobe_source, probe)->source, regs,
-			     false);
+	if (!rprof_may_be_target(&kprobe->source.session->targets, current) ||
+	    !rprof_kprobe_in_task() || !rprof_hit_begin(&hit, &kprobe->source, current, regs))
+		return false;
+
+	if (kprobe->is_syscall)
+		rprof_syscall_args(args);
+	else
+		rprof_call_args(regs, args);
+	hit.context.args = args;
+	if (key) {
+		*key = atomic64_inc_return(&kprobe->last_call);
+		hit.key = *key;
+		hit.role = RPROF_ROLE_BEGIN;
+	}
+	wanted = rprof_sample(&hit);
+	rprof_hit_end(&hit);
+	return wanted;
+}
+
+static int on_call(struct kprobe *probe, struct pt_regs *regs)
+{
+	enter(container_of(probe, struct kprobe_source, probe.kp), regs, NULL);
+	return 0;
+}
+
+/* Anything but 0 leaves the return address alone. */
+static int on_timed_call(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	struct kretprobe *probe = get_kretprobe(call);
+
+	return !probe ||
+	       !enter(container_of(probe, struct kprobe_source, probe), regs, (u64 *)call->data);
+}
+
+static int on_return(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	struct kretprobe *probe = get_kretprobe(call);
+	struct rprof_hit hit;
+
+	if (probe &&
+	    rprof_hit_begin(&hit, &container_of(probe, struct kprobe_source, probe)->source,
+			    current, regs)) {
+		hit.role = RPROF_ROLE_END;
+		hit.key = *(u64 *)call->data;
+		rprof_mark_time(&hit);
+		rprof_hit_end(&hit);
+	}
+	return 0;
+}
+
+static int name_symbol(struct kprobe_source *kprobe, struct genl_info *info)
+{
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SYMBOL))
+		return -EINVAL;
+	nla_strscpy(kprobe->symbol, info->attrs[RPROF_ATTR_SYMBOL], sizeof(kprobe->symbol));
+	kprobe->probe.kp.symbol_name = kprobe->symbol;
+	kprobe->is_syscall = str_has_prefix(kprobe->symbol, RPROF_SYSCALL_PREFIX);
 	return 0;
 }
 
 static int kprobe_arm(struct rprof_source *source, struct genl_info *info)
 {
-	struct kprobe_source *kprobe = container_of(source, struct kprobe_source, source);
+	struct kprobe_source *kprobe = to_kprobe(source);
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SYMBOL))
-		return -EINVAL;
-	nla_strscpy(kprobe->symbol, info->attrs[RPROF_ATTR_SYMBOL], sizeof(kprobe->symbol));
-	kprobe->probe.symbol_name = kprobe->symbol;
-	kprobe->probe.pre_handler = kprobe_hit;
-	return register_kprobe(&kprobe->probe);
+	kprobe->probe.kp.pre_handler = on_call;
+	return name_symbol(kprobe, info) ?: register_kprobe(&kprobe->probe.kp);
 }
 
 static void kprobe_disarm(struct rprof_source *source)
 {
-	unregister_kprobe(&container_of(source, struct kprobe_source, source)->probe);
+	unregister_kprobe(&to_kprobe(source)->probe.kp);
+}
+
+static int kretprobe_arm(struct rprof_source *source, struct genl_info *info)
+{
+	struct kprobe_source *kprobe = to_kprobe(source);
+
+	kprobe->probe.entry_handler = on_timed_call;
+	kprobe->probe.handler = on_return;
+	kprobe->probe.data_size = sizeof(u64);
+	kprobe->probe.maxactive = MAX_TIMED_CALLS;
+	return name_symbol(kprobe, info) ?: register_kretprobe(&kprobe->probe);
+}
+
+static void kretprobe_disarm(struct rprof_source *source)
+{
+	unregister_kretprobe(&to_kprobe(source)->probe);
 }
 
 static u64 kprobe_missed(const struct rprof_source *source)
 {
-	return READ_ONCE(container_of(source, struct kprobe_source, source)->probe.nmissed);
+	const struct kretprobe *probe = &to_kprobe(source)->probe;
+
+	return READ_ONCE(probe->kp.nmissed) + READ_ONCE(probe->nmissed);
 }
 
 const struct rprof_source_ops rprof_kprobe_ops = {
 	.size = sizeof(struct kprobe_source),
 	.arm = kprobe_arm,
 	.disarm = kprobe_disarm,
+	.missed = kprobe_missed,
+};
+
+const struct rprof_source_ops rprof_kretprobe_ops = {
+	.size = sizeof(struct kprobe_source),
+	.arm = kretprobe_arm,
+	.disarm = kretprobe_disarm,
 	.missed = kprobe_missed,
 };

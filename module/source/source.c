@@ -2,7 +2,7 @@
 /* Arms and disarms a session's sources. */
 #include <linux/slab.h>
 
-#include "sample.h"
+#include "buffers.h"
 #include "session.h"
 #include "source/source.h"
 
@@ -10,7 +10,29 @@ static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_CPU] = &rprof_cpu_ops,
 	[RPROF_SOURCE_UPROBE] = &rprof_uprobe_ops,
 	[RPROF_SOURCE_KPROBE] = &rprof_kprobe_ops,
+	[RPROF_SOURCE_KRETPROBE] = &rprof_kretprobe_ops,
+	[RPROF_SOURCE_WALL_TICK] = &rprof_wall_tick_ops,
+	[RPROF_SOURCE_SWITCH] = &rprof_switch_ops,
+	[RPROF_SOURCE_RAISE] = &rprof_raise_ops,
+	[RPROF_SOURCE_GC] = &rprof_gc_ops,
+	[RPROF_SOURCE_METHOD] = &rprof_method_ops,
 };
+
+static void drop(struct rprof_source *source)
+{
+	source->session->nr_sources--;
+	list_del(&source->node);
+	kfree(source);
+}
+
+static void prune(struct rprof_session *session)
+{
+	struct rprof_source *source, *next;
+
+	list_for_each_entry_safe(source, next, &session->sources, node)
+		if (source->ops->prune && source->ops->prune(source))
+			drop(source);
+}
 
 int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 {
@@ -22,6 +44,7 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_EVENT) ||
 	    GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SOURCE))
 		return -EINVAL;
+	prune(session);
 	if (session->nr_sources >= RPROF_MAX_SOURCES) {
 		GENL_SET_ERR_MSG(info, "the session has too many probes");
 		return -ENOSPC;
@@ -33,6 +56,7 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 		return -ENOMEM;
 	source->session = session;
 	source->event = nla_get_u32(info->attrs[RPROF_ATTR_EVENT]);
+	source->program = session->programs[source->event];
 	source->ops = ops;
 
 	err = ops->arm(source, info);
@@ -50,13 +74,14 @@ static u64 missed(const struct rprof_source *source)
 	return source->ops->missed ? source->ops->missed(source) : 0;
 }
 
-static void disarm_type(struct rprof_session *session, const struct rprof_source_ops *ops)
+static void disarm_type(struct rprof_session *session, const struct rprof_source_ops *ops,
+			unsigned long events)
 {
 	struct rprof_source *source;
 	bool any = false;
 
 	list_for_each_entry(source, &session->sources, node) {
-		if (source->ops == ops) {
+		if (source->ops == ops && events & BIT(source->event)) {
 			ops->disarm(source);
 			any = true;
 		}
@@ -65,23 +90,23 @@ static void disarm_type(struct rprof_session *session, const struct rprof_source
 		ops->sync();
 }
 
-void rprof_sources_disarm(struct rprof_session *session)
+void rprof_sources_disarm(struct rprof_session *session, unsigned long events)
 {
 	struct rprof_source *source, *next;
 	size_t type;
 
 	lockdep_assert_held(&session->lock);
 	for (type = 0; type < ARRAY_SIZE(types); type++)
-		disarm_type(session, types[type]);
+		disarm_type(session, types[type], events);
 
 	list_for_each_entry_safe(source, next, &session->sources, node) {
+		if (!(events & BIT(source->event)))
+			continue;
 		this_cpu_add(session->cpus->losses[source->event].missed, missed(source));
 		if (source->ops->release)
 			source->ops->release(source);
-		list_del(&source->node);
-		kfree(source);
+		drop(source);
 	}
-	session->nr_sources = 0;
 }
 
 void rprof_sources_count(struct rprof_session *session, struct rprof_counters *counters)

@@ -1,28 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A uprobe on the entry of a function, with breakpoints in targets alone. */
+/* A uprobe at one instruction, with breakpoints in targets alone. */
 #include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 
-#include "compat.h"
 #include "sample.h"
 #include "session.h"
-#include "source/source.h"
+#include "source/uprobe.h"
 
-struct uprobe_source {
-	struct rprof_source source;
-	struct compat_uprobe probe;
-	struct file *file; /* keeps the inode and its mount */
-};
-
-static struct uprobe_source *to_uprobe(const struct rprof_source *source)
+static struct rprof_uprobe *to_uprobe(const struct rprof_source *source)
 {
-	return container_of(source, struct uprobe_source, source);
+	return container_of(source, struct rprof_uprobe, source);
 }
 
 static struct rprof_source *to_source(struct uprobe_consumer *consumer)
 {
-	return &container_of(consumer, struct uprobe_source, probe.consumer)->source;
+	return &container_of(consumer, struct rprof_uprobe, probe.consumer)->source;
 }
 
 static bool wants_breakpoint(struct rprof_session *session, const struct mm_struct *mm)
@@ -43,8 +36,7 @@ static int uprobe_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
 {
 	const struct rprof_source *source = to_source(consumer);
 
-	if (rprof_sample(source, regs, false) != RPROF_NO_TARGET ||
-	    wants_breakpoint(source->session, current->mm))
+	if (rprof_fire(source, regs) || wants_breakpoint(source->session, current->mm))
 		return 0;
 	return UPROBE_HANDLER_REMOVE;
 }
@@ -53,7 +45,7 @@ static int uprobe_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
  * The file comes from a mapping, not from a descriptor: on overlayfs only the mapping leads to the
  * inode whose pages the process runs, before and after a copy-up.
  */
-static int find_file(struct uprobe_source *uprobe, struct task_struct *task, unsigned long address)
+static int find_file(struct rprof_uprobe *uprobe, struct task_struct *task, unsigned long address)
 {
 	struct mm_struct *mm = get_task_mm(task);
 	const struct vm_area_struct *vma;
@@ -80,21 +72,22 @@ out:
 	return err;
 }
 
-static bool is_armed(const struct uprobe_source *uprobe)
+static bool is_armed(const struct rprof_uprobe *uprobe)
 {
 	const struct rprof_source *other;
 
 	list_for_each_entry(other, &uprobe->source.session->sources, node)
-		if (other->ops == &rprof_uprobe_ops && other->event == uprobe->source.event &&
+		if (other->ops == uprobe->source.ops && other->event == uprobe->source.event &&
+		    to_uprobe(other)->role == uprobe->role &&
 		    to_uprobe(other)->probe.inode == uprobe->probe.inode &&
 		    to_uprobe(other)->probe.offset == uprobe->probe.offset)
 			return true;
 	return false;
 }
 
-static int uprobe_arm(struct rprof_source *source, struct genl_info *info)
+int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
 {
-	struct uprobe_source *uprobe = to_uprobe(source);
+	struct rprof_uprobe *uprobe = to_uprobe(source);
 	struct task_struct *task;
 	int err;
 
@@ -108,6 +101,8 @@ static int uprobe_arm(struct rprof_source *source, struct genl_info *info)
 	if (err)
 		return err;
 
+	if (info->attrs[RPROF_ATTR_ROLE])
+		uprobe->role = nla_get_u32(info->attrs[RPROF_ATTR_ROLE]);
 	uprobe->probe.consumer.handler = uprobe_hit;
 	uprobe->probe.consumer.filter = uprobe_filter;
 	err = is_armed(uprobe) ? -EALREADY : compat_uprobe_register(&uprobe->probe);
@@ -116,20 +111,36 @@ static int uprobe_arm(struct rprof_source *source, struct genl_info *info)
 	return err;
 }
 
-static void uprobe_disarm(struct rprof_source *source)
+void rprof_uprobe_disarm(struct rprof_source *source)
 {
 	compat_uprobe_unregister(&to_uprobe(source)->probe);
 }
 
-static void uprobe_release(struct rprof_source *source)
+void rprof_uprobe_release(struct rprof_source *source)
 {
 	fput(to_uprobe(source)->file);
 }
 
+static void call_hit(struct rprof_hit *hit)
+{
+	const struct rprof_source *source = hit->source;
+	u64 args[RPROF_NR_ARGS];
+
+	hit->role = to_uprobe(source)->role;
+	if (hit->role != RPROF_ROLE_POINT) {
+		hit->key = rprof_call_key(hit->regs);
+		hit->sequence = atomic_read(&source->session->gaps[source->event]);
+	}
+	rprof_call_args(hit->regs, args);
+	hit->context.args = args;
+
+	/* An unwanted call is marked, lest its return end an earlier one that never returned. */
+	if (hit->role == RPROF_ROLE_END || (!rprof_sample(hit) && hit->role == RPROF_ROLE_BEGIN))
+		rprof_mark_time(hit);
+}
+
 const struct rprof_source_ops rprof_uprobe_ops = {
-	.size = sizeof(struct uprobe_source),
-	.arm = uprobe_arm,
-	.disarm = uprobe_disarm,
-	.sync = compat_uprobe_sync,
-	.release = uprobe_release,
+	.size = sizeof(struct rprof_uprobe),
+	RPROF_UPROBE_OPS,
+	.hit = call_hit,
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What leads from a method's name to its bytecode. */
-MAYBE(class_super, OFFSET, "RClass.super", "rb_classext_struct.super")
+MAYBE(class_super, OFFSET, "RClass.super")
+MAYBE(ext_super, OFFSET, "rb_classext_struct.super")
 MAYBE(class_methods, OFFSET, "RClass.m_tbl")
 MAYBE(ext_methods, OFFSET, "rb_classext_struct.m_tbl")
 MAYBE(ext_constants, OFFSET, "rb_classext_struct.const_tbl")

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The cpu tick: a pinned hrtimer on each CPU.
+ * The tick: a pinned hrtimer on each CPU.
  *
  * A perf cpu-clock event would cost a fifth more, and perf throttles those without a word.
  */
@@ -8,9 +8,10 @@
 #include <linux/hrtimer.h>
 #include <asm/irq_regs.h>
 
+#include "buffers.h"
 #include "sample.h"
 #include "session.h"
-#include "source/source.h"
+#include "source/tick.h"
 
 /*
  * While the kernel copies a page on write, as it does all the time in a forked worker, the page is
@@ -21,16 +22,9 @@
 
 struct tick_timer {
 	struct hrtimer timer;
-	const struct cpu_source *owner;
+	const struct rprof_tick *owner;
 	ktime_t due;
 	unsigned int postponements;
-};
-
-struct cpu_source {
-	struct rprof_source source;
-	ktime_t period;
-	struct tick_timer __percpu *timers;
-	struct hlist_node hotplug;
 };
 
 static int hotplug_state __ro_after_init;
@@ -40,27 +34,36 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	struct tick_timer *self = container_of(timer, struct tick_timer, timer);
 	const struct rprof_source *source = &self->owner->source;
 	struct pt_regs *regs = get_irq_regs();
+	bool is_target, postponed = false;
 	ktime_t resume = ktime_get();
-	enum rprof_outcome outcome;
+	struct rprof_hit hit;
 	u64 missed;
 
 	if (!self->postponements)
 		self->due = hrtimer_get_expires(timer);
-	outcome = rprof_sample(source, regs,
-			       regs && !user_mode(regs) && self->postponements < MAX_POSTPONEMENTS);
+
+	is_target = rprof_hit_begin(&hit, source, current, regs);
+	if (is_target) {
+		hit.may_postpone = regs && !user_mode(regs) &&
+				   self->postponements < MAX_POSTPONEMENTS;
+		hit.walker.interrupted = regs && user_mode(regs);
+		source->ops->hit(&hit);
+		postponed = hit.postponed;
+		rprof_hit_end(&hit);
+	}
 
 	/* However deep the stack and high the rate, the target gets as long as its sample took. */
-	if (outcome != RPROF_NO_TARGET)
+	if (is_target)
 		resume += 2 * (ktime_get() - resume);
 
-	if (outcome == RPROF_POSTPONED) {
+	if (postponed) {
 		hrtimer_set_expires(timer, resume + (POSTPONE_NS << self->postponements++));
 		return HRTIMER_RESTART;
 	}
 
 	hrtimer_set_expires(timer, self->due);
 	missed = hrtimer_forward(timer, resume, self->owner->period) - 1;
-	if (outcome == RPROF_NO_TARGET)
+	if (!is_target)
 		missed = !!self->postponements;
 	if (missed)
 		this_cpu_add(source->session->cpus->losses[source->event].missed, missed);
@@ -71,66 +74,66 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 /* The hotplug core calls these two on the CPU in question. */
 static int start_timer(unsigned int nr, struct hlist_node *node)
 {
-	const struct cpu_source *cpu = container_of(node, struct cpu_source, hotplug);
-	struct tick_timer *timer = per_cpu_ptr(cpu->timers, nr);
+	const struct rprof_tick *owner = container_of(node, struct rprof_tick, hotplug);
+	struct tick_timer *timer = per_cpu_ptr(owner->timers, nr);
 
-	timer->owner = cpu;
+	timer->owner = owner;
 	timer->postponements = 0;
 	hrtimer_init(&timer->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	timer->timer.function = tick;
-	hrtimer_start(&timer->timer, cpu->period, HRTIMER_MODE_REL_PINNED_HARD);
+	hrtimer_start(&timer->timer, owner->period, HRTIMER_MODE_REL_PINNED_HARD);
 	return 0;
 }
 
 static int stop_timer(unsigned int nr, struct hlist_node *node)
 {
-	const struct cpu_source *cpu = container_of(node, struct cpu_source, hotplug);
+	const struct rprof_tick *owner = container_of(node, struct rprof_tick, hotplug);
 
-	hrtimer_cancel(&per_cpu_ptr(cpu->timers, nr)->timer);
+	hrtimer_cancel(&per_cpu_ptr(owner->timers, nr)->timer);
 	return 0;
 }
 
-static int cpu_arm(struct rprof_source *source, struct genl_info *info)
+int rprof_tick_arm(struct rprof_source *source, struct genl_info *info)
 {
-	struct cpu_source *cpu = container_of(source, struct cpu_source, source);
+	struct rprof_tick *owner = container_of(source, struct rprof_tick, source);
 	int err;
 
 	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_RATE))
 		return -EINVAL;
-	cpu->period = NSEC_PER_SEC / nla_get_u32(info->attrs[RPROF_ATTR_RATE]);
-	cpu->timers = alloc_percpu(struct tick_timer);
-	if (!cpu->timers)
+	owner->period = NSEC_PER_SEC / nla_get_u32(info->attrs[RPROF_ATTR_RATE]);
+	owner->timers = alloc_percpu(struct tick_timer);
+	if (!owner->timers)
 		return -ENOMEM;
 
-	err = cpuhp_state_add_instance(hotplug_state, &cpu->hotplug);
+	err = cpuhp_state_add_instance(hotplug_state, &owner->hotplug);
 	if (err)
-		free_percpu(cpu->timers);
+		free_percpu(owner->timers);
 	return err;
 }
 
-static void cpu_disarm(struct rprof_source *source)
+void rprof_tick_disarm(struct rprof_source *source)
 {
-	struct cpu_source *cpu = container_of(source, struct cpu_source, source);
+	struct rprof_tick *owner = container_of(source, struct rprof_tick, source);
 
-	cpuhp_state_remove_instance(hotplug_state, &cpu->hotplug);
-	free_percpu(cpu->timers);
+	cpuhp_state_remove_instance(hotplug_state, &owner->hotplug);
+	free_percpu(owner->timers);
 }
 
-const struct rprof_source_ops rprof_cpu_ops = {
-	.size = sizeof(struct cpu_source),
-	.interrupts = true,
-	.arm = cpu_arm,
-	.disarm = cpu_disarm,
-};
+static void cpu_hit(struct rprof_hit *hit)
+{
+	rprof_sample(hit);
+}
 
-int __init rprof_cpu_init(void)
+const struct rprof_source_ops rprof_cpu_ops = { RPROF_TICK_OPS, .hit = cpu_hit };
+
+int __init rprof_tick_init(void)
 {
 	hotplug_state =
 		cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "rprof:tick", start_timer, stop_timer);
 	return min(hotplug_state, 0);
 }
 
-void rprof_cpu_exit(void)
+void rprof_tick_exit(void)
 {
 	cpuhp_remove_multi_state(hotplug_state);
 }

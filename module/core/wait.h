@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Reads from a thread's own state what it waits for. */
+#ifndef RPROF_CORE_WAIT_H
+#define RPROF_CORE_WAIT_H
+
+#include "core/filter.h"
+
+enum rprof_wait {
+	RPROF_WAIT_NONE, /* it is on a CPU */
+	RPROF_WAIT_CPU,
+	RPROF_WAIT_GVL,
+	RPROF_WAIT_LOCK,
+	RPROF_WAIT_IO,
+	RPROF_WAIT_SLEEP,
+	RPROF_NR_WAITS
+};
+
+/* enum rb_thread_status, from vm_core.h. */
+enum rprof_thread_status {
+	RPROF_THREAD_RUNNABLE,
+	RPROF_THREAD_STOPPED,
+	RPROF_THREAD_STOPPED_FOREVER,
+	RPROF_THREAD_KILLED,
+};
+
+/* Whether the layout has what the functions below need. */
+bool rprof_knows_waits(const struct rprof_layout *layout);
+
+enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread);
+
+/* The lock that @thread needs in order to run Ruby code. */
+u64 rprof_gvl_of(struct rprof_reader *r, u64 thread);
+
+/* Whether @thread sleeps in Ruby's sense, and can be put in line for the GVL without waking. */
+bool rprof_may_be_queued(struct rprof_reader *r, u64 thread);
+
+/* For a thread that blocks in the system call @nr, or -1, whose first argument is @arg. */
+enum rprof_wait rprof_wait_of(struct rprof_reader *r, u64 thread, long nr, u64 arg);
+
+/* The fields of the event wall: state and wait. */
+#define RPROF_NR_WAIT_FIELDS 2
+extern const struct rprof_field rprof_wait_fields[RPROF_NR_WAITS][RPROF_NR_WAIT_FIELDS];
+
+#endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A GC pause: a watchpoint on objspace->flags.
+ *
+ * gc_enter() sets during_gc there and gc_exit() clears it. Both are inlined and neither has a name
+ * in a stripped Ruby, but every build writes that byte, and only a few times in a pause.
+ */
+#include <linux/ktime.h>
+
+#include "sample.h"
+#include "source/watch.h"
+#include "target.h"
+
+/* enum gc_mode and enum gc_profile_record_flag, from gc.c. */
+#define GC_MODE_NONE 0
+#define GC_MODE_MARKING 1
+#define GPR_FLAG_MAJOR_MASK 0xff
+
+/* Named and ranked as in GC.latest_gc_info(:gc_by). */
+static const struct {
+	u32 flag;
+	const char *name;
+} reasons[] = {
+	{ 0x100, "newobj" }, { 0x200, "malloc" },  { 0x400, "method" },
+	{ 0x800, "capi" },   { 0x1000, "stress" },
+};
+
+struct gc_source {
+	struct rprof_watch watch;
+	u32 slot;
+};
+
+static const char *phase(const struct rprof_pause *pause, bool new_cycle, u32 mode)
+{
+	if (new_cycle && mode == GC_MODE_NONE)
+		return "full";
+	return new_cycle || pause->gc_mode == GC_MODE_MARKING ? "mark" : "sweep";
+}
+
+static void read_reason(struct rprof_reader *r, struct rprof_field *major,
+			struct rprof_field *reason)
+{
+	u32 info = r->vm->gc_reason ? rprof_int(r, r->vm->gc_reason) : 0;
+	size_t i;
+
+	if (rprof_recover(r) || !r->vm->gc_reason)
+		return;
+	*major = (struct rprof_field){ RPROF_FIELD_BOOLEAN, .word = info & GPR_FLAG_MAJOR_MASK };
+	reason->kind = RPROF_FIELD_NIL;
+	for (i = 0; i < ARRAY_SIZE(reasons) && reason->kind == RPROF_FIELD_NIL; i++)
+		if (info & reasons[i].flag)
+			*reason = (struct rprof_field){ RPROF_FIELD_TEXT, .text = reasons[i].name };
+}
+
+/* The stack is still the one that began the pause, and by now its cycle and its cause are known. */
+static void record_pause(struct rprof_hit *hit, const struct rprof_pause *pause, u64 count,
+			 u32 mode)
+{
+	const bool new_cycle = (u32)count != pause->gc_count;
+	struct rprof_field fields[4] = {
+		{ RPROF_FIELD_INTEGER, .word = count },
+		{ RPROF_FIELD_TEXT, .text = phase(pause, new_cycle, mode) },
+	};
+
+	/* The flag is also raised to keep the GC out, as when finalizers run at exit. */
+	if (!new_cycle && pause->gc_mode == GC_MODE_NONE)
+		return;
+	hit->weight = max_t(s64, hit->time_ns - pause->start_ns, 1);
+	read_reason(&hit->walker.reader, &fields[2], &fields[3]);
+	rprof_sample_fields(hit, fields, ARRAY_SIZE(fields));
+}
+
+static void gc_hit(struct rprof_hit *hit)
+{
+	const struct gc_source *gc = container_of(hit->source, struct gc_source, watch.source);
+	struct rprof_pause *pause = &hit->target->pauses[gc->slot];
+	struct rprof_reader *r = rprof_hit_reader(hit);
+	u64 count;
+	u32 mode;
+
+	if (!r || hit->walker.during_gc == !!pause->start_ns)
+		return;
+	hit->time_ns = ktime_get_mono_fast_ns();
+	count = rprof_word(r, r->vm->gc_count);
+	mode = rprof_int(r, r->vm->gc_flags) & GC_MODE_MASK;
+	rprof_recover(r);
+
+	if (hit->walker.during_gc) {
+		*pause = (struct rprof_pause){ hit->time_ns, count, mode };
+	} else {
+		record_pause(hit, pause, count, mode);
+		pause->start_ns = 0;
+	}
+}
+
+static int gc_arm(struct rprof_source *source, struct genl_info *info)
+{
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SLOT))
+		return -EINVAL;
+	container_of(source, struct gc_source, watch.source)->slot =
+		nla_get_u32(info->attrs[RPROF_ATTR_SLOT]);
+	return rprof_watch_arm(source, info, HW_BREAKPOINT_W);
+}
+
+const struct rprof_source_ops rprof_gc_ops = {
+	.size = sizeof(struct gc_source),
+	.arm = gc_arm,
+	RPROF_WATCH_OPS,
+	.hit = gc_hit,
+};

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The tick: a pinned hrtimer on each CPU. */
+#ifndef RPROF_SOURCE_TICK_H
+#define RPROF_SOURCE_TICK_H
+
+#include "source/source.h"
+
+struct rprof_tick {
+	struct rprof_source source;
+	ktime_t period;
+	struct tick_timer __percpu *timers;
+	struct hlist_node hotplug;
+};
+
+int rprof_tick_init(void);
+void rprof_tick_exit(void);
+
+int rprof_tick_arm(struct rprof_source *source, struct genl_info *info);
+void rprof_tick_disarm(struct rprof_source *source);
+
+#define RPROF_TICK_OPS \
+	.size = sizeof(struct rprof_tick), .arm = rprof_tick_arm, .disarm = rprof_tick_disarm
+
+#endif

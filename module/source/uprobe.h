@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A uprobe at one instruction, with breakpoints in targets alone. */
+#ifndef RPROF_SOURCE_UPROBE_H
+#define RPROF_SOURCE_UPROBE_H
+
+#include <rprof/record.h>
+
+#include "compat.h"
+#include "source/source.h"
+
+struct rprof_uprobe {
+	struct rprof_source source;
+	struct compat_uprobe probe;
+	struct file *file; /* keeps the inode and its mount */
+	enum rprof_role role;
+};
+
+int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info);
+void rprof_uprobe_disarm(struct rprof_source *source);
+void rprof_uprobe_release(struct rprof_source *source);
+
+#define RPROF_UPROBE_OPS                                                                    \
+	.arm = rprof_uprobe_arm, .disarm = rprof_uprobe_disarm, .sync = compat_uprobe_sync, \
+	.release = rprof_uprobe_release
+
+#endif

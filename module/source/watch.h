@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A hardware watchpoint on one user address, in every thread of some processes.
+ *
+ * The kernel hands it on to the threads and children that they make, before those run, and drops
+ * it at an exec. Arming the same event and address again covers any thread that lacks it.
+ */
+#ifndef RPROF_SOURCE_WATCH_H
+#define RPROF_SOURCE_WATCH_H
+
+#include <linux/hw_breakpoint.h>
+
+#include "source/source.h"
+
+struct rprof_watch {
+	struct rprof_source source;
+	u64 address;
+	struct list_head roots; /* the breakpoints that were not inherited */
+};
+
+/*
+ * Watches one byte for @access, HW_BREAKPOINT_W or HW_BREAKPOINT_RW. -ENOSPC if a thread has no
+ * debug register left, and then no thread gets a new watchpoint.
+ */
+int rprof_watch_arm(struct rprof_source *source, struct genl_info *info, u32 access);
+void rprof_watch_disarm(struct rprof_source *source);
+bool rprof_watch_prune(struct rprof_source *source);
+
+#define RPROF_WATCH_OPS .disarm = rprof_watch_disarm, .prune = rprof_watch_prune
+
+#endif
