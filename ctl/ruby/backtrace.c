@@ -27,6 +27,7 @@ uint32_t backtrace_habits(unsigned int version)
 {
 	return (version < RUBY_VERSION(3, 0, 0) ? RPROF_HABIT_EARLY_FRAMES : 0) |
 	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_INLINE_HASHES : 0) |
+	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_SILENT_QUEUE : 0) |
 	       (RUBY_SERIES(version) == RUBY_SERIES(RUBY_VERSION(3, 3, 0)) ? RPROF_HABIT_TIDY_JIT :
 									     0) |
 	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_MERGED_CLAUSES : 0);

@@ -10,6 +10,7 @@
 /* The exported symbols that lead to the VM's hidden state. */
 enum binary_symbol {
 	SYMBOL_RATIONAL,
+	SYMBOL_OBJECT,
 	SYMBOL_ERRINFO,
 	SYMBOL_GC_COUNT,
 	SYMBOL_DURING_GC,
@@ -32,6 +33,7 @@ struct binary {
 	unsigned int version_number;
 	uint64_t symbols[NR_BINARY_SYMBOLS]; /* addresses in the file; 0 if missing */
 	const GElf_Phdr *rodata;
+	uint64_t raise_point; /* once it has been looked for and found */
 
 	/* The layout that has passed a check, once one has, and how it was found. */
 	struct rprof_layout layout;

@@ -6,6 +6,7 @@
 #include "ruby/backtrace.h"
 #include "ruby/check.h"
 #include "ruby/emulate.h"
+#include "ruby/gc.h"
 #include "ruby/memory.h"
 #include "ruby/ruby.h"
 
@@ -213,6 +214,7 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 		return RUBY_REFUSED;
 	}
 
+	ruby->vm.gc_reason = gc_find_reason(&reader);
 	if (choose_layout(&exam))
 		return RUBY_OK;
 	if (exam.unproven) {

@@ -92,6 +92,26 @@ long proc_status(pid_t pid, pid_t tid, const char *key)
 	return value;
 }
 
+bool proc_call(pid_t pid, pid_t tid, struct proc_call *call)
+{
+	char name[48], text[256], *at;
+
+	snprintf(name, sizeof(name), "task/%d/syscall", tid);
+	proc_text(pid, name, text, sizeof(text));
+	*call = (struct proc_call){ .nr = strtol(text, &at, 10) };
+	if (at == text)
+		return false;
+	for (size_t i = 0; call->nr >= 0 && i < ARRAY_SIZE(call->args); i++)
+		call->args[i] = strtoull(at, &at, 16);
+	return true;
+}
+
+uint32_t proc_switches(pid_t pid, pid_t tid)
+{
+	return proc_status(pid, tid, "voluntary_ctxt_switches") +
+	       proc_status(pid, tid, "nonvoluntary_ctxt_switches");
+}
+
 static bool parse_mapping(char *line, struct proc_mapping *mapping)
 {
 	const char *modes = strchr(line, ' ');
@@ -186,6 +206,14 @@ struct pid_list proc_threads(pid_t pid)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return numbered_entries(path);
+}
+
+struct pid_list proc_descriptors(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
 	return numbered_entries(path);
 }
 

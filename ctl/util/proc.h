@@ -39,6 +39,18 @@ int proc_maps(pid_t pid, struct proc_maps *maps);
 /* The last number on a line of a task's status file, such as "Tgid" or "NSpid". */
 long proc_status(pid_t pid, pid_t tid, const char *key);
 
+/* What a sleeping task is in. */
+struct proc_call {
+	long nr; /* of the system call, or -1 */
+	uint64_t args[6];
+};
+
+/* False if the task is running, runnable or gone. */
+bool proc_call(pid_t pid, pid_t tid, struct proc_call *call);
+
+/* How often a task has left a CPU. */
+uint32_t proc_switches(pid_t pid, pid_t tid);
+
 /* Opens the mapped file, even if it is deleted or in a container. */
 int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping);
 
@@ -51,5 +63,6 @@ void proc_text(pid_t pid, const char *name, char *text, size_t size);
 struct pid_list proc_processes(void);
 struct pid_list proc_threads(pid_t pid);
 struct pid_list proc_children(pid_t pid);
+struct pid_list proc_descriptors(pid_t pid);
 
 #endif
