@@ -6,12 +6,9 @@
 #include <string.h>
 
 #include "cmd/options.h"
-#include "session/report.h"
 #include "util/array.h"
 
-#define DEFAULT_RATE 99
 #define MAX_DURATION_DAYS 366
-#define MAX_EVENT_NAME 1024
 #define BLANKS " \t\r\n"
 #define DIGITS "0123456789"
 
@@ -77,13 +74,17 @@ int parse_pids(const char *text, struct pid_list *pids)
 	return EXIT_DONE;
 }
 
-int parse_duration(const char *text, uint64_t *ns)
+/* Returns 0 for text that is no time, or for one beyond the limit. */
+static uint64_t read_time(const char *text)
 {
 	static const struct {
 		const char *name;
 		double seconds;
-	} units[] = { { "", 1 },   { "s", 1 },	  { "ms", 1e-3 },
-		      { "m", 60 }, { "min", 60 }, { "h", 3600 } };
+	} units[] = {
+		{ "", 1 },	     { "ns", 1e-9 }, { "us", 1e-6 }, { "\u00b5s", 1e-6 },
+		{ "\u03bcs", 1e-6 }, { "ms", 1e-3 }, { "s", 1 },     { "sec", 1 },
+		{ "m", 60 },	     { "min", 60 },  { "h", 3600 },
+	};
 	const char *start = text + strspn(text, BLANKS);
 	char *end;
 	const double number = strtod(start, &end);
@@ -96,162 +97,29 @@ int parse_duration(const char *text, uint64_t *ns)
 		const double seconds = number * units[i].seconds;
 
 		if (strlen(units[i].name) == len && !strncmp(unit, units[i].name, len) &&
-		    seconds >= 1e-3 && seconds <= MAX_DURATION_DAYS * 86400.0) {
-			*ns = seconds * NSEC_PER_SEC + 0.5;
-			return EXIT_DONE;
-		}
+		    seconds <= MAX_DURATION_DAYS * 86400.0)
+			return seconds * NSEC_PER_SEC + 0.5;
 	}
+	return 0;
+}
+
+int parse_duration(const char *text, uint64_t *ns)
+{
+	*ns = read_time(text);
+	if (*ns >= NSEC_PER_MSEC)
+		return EXIT_DONE;
 	return complain(
 		EXIT_USAGE,
 		"'%s' is no duration; give one from 1ms to %d days, as in 30, 30s, 500ms, 2m or 1h",
 		text, MAX_DURATION_DAYS);
 }
 
-static int add_event(const char *spec, struct config *config)
+int parse_threshold(const char *text, uint64_t *ns)
 {
-	struct error err;
-
-	if (config->nr_events == RPROF_MAX_EVENTS)
-		return complain(EXIT_USAGE,
-				"more than %d events; spread them over several sessions",
-				RPROF_MAX_EVENTS);
-	if (event_parse(spec, &config->events[config->nr_events], &err))
-		return complain(EXIT_USAGE, "%s", err.text);
-	config->nr_events++;
-	return EXIT_DONE;
-}
-
-static int rename_event(const char *name, struct config *config)
-{
-	if (!config->nr_events)
-		return complain(EXIT_USAGE, "--as has no event to rename; put it after an -e");
-	if (!*name || !strcmp(name, "lost"))
-		return complain(EXIT_USAGE,
-				"--as '%s': no event can have that name; choose another", name);
-	config->events[config->nr_events - 1].name = name;
-	return EXIT_DONE;
-}
-
-static int settle_events(struct config *config)
-{
-	if (!config->nr_events)
-		add_event("cpu", config);
-
-	for (uint32_t i = 0; i < config->nr_events; i++) {
-		struct event *event = &config->events[i];
-
-		event->index = i;
-		event->rate = config->rate;
-		if (strlen(event->name) > MAX_EVENT_NAME)
-			return complain(EXIT_USAGE,
-					"an event's name is over %d bytes; shorten it with --as",
-					MAX_EVENT_NAME);
-		for (uint32_t j = 0; j < i; j++)
-			if (!strcmp(config->events[j].name, event->name))
-				return complain(
-					EXIT_USAGE,
-					"the event '%s' is given twice; drop one, or rename it with --as",
-					event->name);
-	}
-	return EXIT_DONE;
-}
-
-/* A report's name gives the report, and the capture goes beside it. */
-static int settle_output(const char *output, struct config *config)
-{
-	int status;
-
-	config->capture = output ?: DEFAULT_CAPTURE;
-	if (!output)
+	*ns = read_time(text);
+	if (*ns)
 		return EXIT_DONE;
-	if (!*output || !strcmp(output, "-"))
-		return complain(
-			EXIT_USAGE,
-			"-o '%s': a capture needs a file; name one, and print it with: rprofctl dump",
-			output);
-
-	status = report_is_export(output);
-	if (status == EXIT_DONE) {
-		config->export = output;
-		config->capture = xasprintf("%s.data", output);
-	}
-	return status == EXIT_NO ? EXIT_DONE : status;
-}
-
-static int settle_target(int argc, char **argv, bool after_dashes, struct config *config)
-{
-	int count;
-
-	if (optind < argc && !after_dashes)
-		return complain(
-			EXIT_USAGE,
-			"unexpected argument '%s'; put -p before a pid, or -- before a command",
-			argv[optind]);
-	if (optind < argc)
-		config->command = argv + optind;
-
-	count = !!config->pids.count + config->all + !!config->command;
-	if (count != 1)
-		return complain(EXIT_USAGE, "%s; give one of -p PID, -a and -- COMMAND",
-				count ? "more than one kind of target" : "no target to profile");
-	return EXIT_DONE;
-}
-
-int parse_session(int argc, char **argv, struct config *config)
-{
-	enum {
-		OPTION_AS = 256,
-		OPTION_NATIVE
-	};
-	static const struct option options[] = {
-		{ "pid", required_argument, NULL, 'p' },
-		{ "all", no_argument, NULL, 'a' },
-		{ "event", required_argument, NULL, 'e' },
-		{ "as", required_argument, NULL, OPTION_AS },
-		{ "rate", required_argument, NULL, 'F' },
-		{ "duration", required_argument, NULL, 'd' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "native", no_argument, NULL, OPTION_NATIVE },
-		{},
-	};
-	const char *output = NULL;
-	int option, parsed = 1, status = EXIT_DONE;
-
-	*config = (struct config){ .rate = DEFAULT_RATE };
-	while (!status &&
-	       (option = getopt_long(argc, argv, "+:p:ae:F:d:o:", options, NULL)) != -1) {
-		parsed = optind;
-		switch (option) {
-		case 'p':
-			status = parse_pids(optarg, &config->pids);
-			break;
-		case 'a':
-			config->all = true;
-			break;
-		case 'e':
-			status = add_event(optarg, config);
-			break;
-		case OPTION_AS:
-			status = rename_event(optarg, config);
-			break;
-		case 'F':
-			status = parse_number("rate", optarg, RPROF_MAX_RATE, &config->rate);
-			break;
-		case 'd':
-			status = parse_duration(optarg, &config->duration_ns);
-			break;
-		case 'o':
-			output = optarg;
-			break;
-		case OPTION_NATIVE:
-			config->native = true;
-			break;
-		default:
-			status = refuse_option(option, argv);
-		}
-	}
-	return status							  ?:
-		       settle_target(argc, argv, optind > parsed, config) ?:
-		       settle_events(config)				  ?:
-		       settle_output(output, config);
+	return complain(EXIT_USAGE,
+			"'%s' is no time; give one from 1ns to %d days, as in 50us, 10ms or 2s",
+			text, MAX_DURATION_DAYS);
 }

@@ -7,18 +7,25 @@
 
 #include "session/config.h"
 
-#define SESSION_HELP                                                                             \
-	"TARGET is one of:\n"                                                                    \
-	"  -p, --pid PID[,PID...]  these processes and their children\n"                         \
-	"  -a, --all               every Ruby on the machine, later ones too\n"                  \
-	"  -- COMMAND ARGS...      a new command, run as the user who called sudo\n"             \
-	"\n"                                                                                     \
-	"  -e, --event EVENT       cpu (the default), uprobe:[FILE:]SYMBOL or kprobe:SYMBOL\n"   \
-	"      --as NAME           rename the -e before it\n"                                    \
-	"  -F, --rate HZ           samples a second, from 1 to 10000; default 99\n"              \
-	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                        \
-	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n" \
+#define SESSION_HELP                                                                           \
+	"TARGET is one of:\n"                                                                  \
+	"  -p, --pid PID[,PID...]  these processes and their children\n"                       \
+	"  -a, --all               every Ruby on the machine, later ones too\n"                \
+	"  -- COMMAND ARGS...      a new command, run as the user who called sudo\n"           \
+	"\n"                                                                                   \
+	"  -e, --event EVENT       cpu (the default), wall, gc, raise, method:CLASS#NAME,\n"   \
+	"                          uprobe:[FILE:]SYMBOL or kprobe:SYMBOL; may be repeated\n"   \
+	"      --as NAME           rename the -e before it\n"                                  \
+	"      --if EXPR           keep its events only when EXPR holds\n"                     \
+	"      --capture NAME=EXPR add a value to their fields\n"                              \
+	"      --slower-than TIME  keep only its calls, waits or pauses that last this long\n" \
+	"      --explain           print the expressions' operations, and exit\n"              \
+	"  -F, --rate HZ           samples a second, from 1 to 10000; default 99\n"            \
+	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                      \
 	"      --native            add the innermost native function and the kernel's frames\n"
+
+#define OUTPUT_HELP \
+	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n"
 
 /* For getopt_long()'s '?' and ':'. The command's name is argv[0]. */
 int refuse_option(int option, char **argv);
@@ -27,8 +34,21 @@ int refuse_argument(const char *argument, char **argv);
 int parse_number(const char *what, const char *text, uint32_t max, uint32_t *value);
 int parse_pids(const char *text, struct pid_list *pids);
 int parse_duration(const char *text, uint64_t *ns);
+/* The same, from a nanosecond up. */
+int parse_threshold(const char *text, uint64_t *ns);
 
-/* The arguments of record and start. */
-int parse_session(int argc, char **argv, struct config *config);
+/* A command's long options without a letter count from here. */
+#define OPTION_OWN 512
+
+/* What a command adds to a session's options. With "o:" among its letters, -o is its own. */
+struct own_options {
+	const char *letters; /* as for getopt() */
+	const struct option *options;
+	int (*take)(int option, const char *value, void *data);
+	void *data;
+};
+
+/* The arguments of a command that runs a session. @own may be NULL. */
+int parse_session(int argc, char **argv, struct config *config, const struct own_options *own);
 
 #endif

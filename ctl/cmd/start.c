@@ -2,6 +2,7 @@
 /* rprofctl start: a session in the background. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cmd/cmd.h"
@@ -19,6 +20,20 @@ static void detach_streams(void)
 	close(null);
 }
 
+/*
+ * Nor may the collector hold any other descriptor of the caller's, such as a lock or a pipe that
+ * somebody reads to its end. Its own are closed on exec, and the inherited ones are not.
+ */
+static void close_inherited(void)
+{
+	struct pid_list fds = proc_descriptors(getpid());
+
+	for (size_t i = 0; i < fds.count; i++)
+		if (fds.pids[i] > STDERR_FILENO && !fcntl(fds.pids[i], F_GETFD))
+			close(fds.pids[i]);
+	free(fds.pids);
+}
+
 /* Until the session is armed, its errors go straight to the caller's stderr. */
 static int run_collector(const struct config *config, int ready)
 {
@@ -31,6 +46,7 @@ static int run_collector(const struct config *config, int ready)
 		say("%s", err.text);
 	} else {
 		detach_streams();
+		close_inherited();
 		/* If the caller is gone, nobody knows of the session, and it must not linger. */
 		if (write(ready, &session.id, sizeof(session.id)) == sizeof(session.id) &&
 		    !close(ready))
@@ -43,12 +59,12 @@ static int run_collector(const struct config *config, int ready)
 static int run(int argc, char **argv)
 {
 	static struct config config;
-	int status = parse_session(argc, argv, &config);
+	int status = parse_session(argc, argv, &config, NULL);
 	pid_t collector = -1;
 	int ready[2];
 	uint32_t id;
 
-	if (status)
+	if (status || config.explain)
 		return status;
 	config.background = true;
 
@@ -75,7 +91,7 @@ const struct command start_command = {
 	.name = "start",
 	.synopsis = "[OPTIONS] TARGET",
 	.summary = "the same in the background; prints the session's id once it is armed",
-	.help = SESSION_HELP
+	.help = SESSION_HELP OUTPUT_HELP
 	"\n"
 	"Example:\n"
 	"  sudo rprofctl start -p 412; sleep 30; sudo rprofctl stop; rprofctl dump\n",

@@ -58,6 +58,7 @@ static int run(int argc, char **argv)
 	if (optind < argc)
 		return refuse_argument(argv[optind], argv);
 
+	control_pass_on_word();
 	module = module_state(&err);
 	if (as_json) {
 		struct json *json = json_new(stdout);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* rprofctl stop: ends a session, and returns when its capture is finished. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "cmd/cmd.h"
@@ -11,7 +12,9 @@ static int only_session(uint32_t *id)
 	struct session_ids list = control_sessions();
 	int status = EXIT_DONE;
 
-	if (!list.count)
+	if (!list.count && control_pass_on_word())
+		status = EXIT_FAILED;
+	else if (!list.count)
 		status = complain(
 			EXIT_FAILED,
 			"no session is running; begin one with: rprofctl start -p PID, or read one that has ended with: rprofctl dump");
@@ -44,6 +47,8 @@ static int run(int argc, char **argv)
 		return status;
 
 	status = control_ask(id, CONTROL_STOP, &text, &err);
+	if (status < 0 && errno == ENOENT && control_pass_on_word())
+		return EXIT_FAILED;
 	if (status < 0)
 		return complain(EXIT_FAILED, "%s", err.text);
 	say_lines(text);

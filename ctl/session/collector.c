@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Moves records from the module's rings into the capture. */
+#include <rprof/value.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,8 +9,10 @@
 #include "session/stacks.h"
 #include "util/hash.h"
 
+#define MAX_RECORD (RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_VALUES)
+
 /* The longest record, and the longest attribute that can bring its last bytes. */
-#define STREAM_SIZE (RPROF_MAX_SAMPLE + UINT16_MAX)
+#define STREAM_SIZE (MAX_RECORD + UINT16_MAX)
 
 /* Beyond this many, threads are forgotten, and defined again when they next appear. */
 #define MAX_THREADS 16384
@@ -38,15 +41,10 @@ void collector_init(struct collector *collector, struct targets *targets,
 		.stacks = stacks_new(writer),
 		.stream = xzalloc(STREAM_SIZE),
 	};
-	for (uint32_t i = 0; i < config->nr_events; i++) {
-		const struct event *event = &config->events[i];
-
-		if (event->type->timed)
-			capture_event(writer, event->name, CAPTURE_UNIT_NS,
-				      NSEC_PER_SEC / event->rate);
-		else
-			capture_event(writer, event->name, CAPTURE_UNIT_COUNT, 1);
-	}
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		recorder_init(&collector->recorders[i], &config->events[i], collector);
+	targets->recorders = collector->recorders;
+	roster_init(&targets->roster, collector->recorders, config->nr_events);
 }
 
 static void forget_thread(struct collector *collector, struct thread *thread)
@@ -63,6 +61,9 @@ static void forget_threads(struct collector *collector)
 
 void collector_free(struct collector *collector)
 {
+	for (uint32_t i = 0; i < RPROF_MAX_EVENTS; i++)
+		recorder_free(&collector->recorders[i]);
+	order_free(&collector->order);
 	forget_threads(collector);
 	stacks_free(collector->stacks);
 	free(collector->stream);
@@ -97,11 +98,11 @@ static struct thread *add_thread(struct collector *collector, struct thread_key 
 	return thread;
 }
 
-static uint32_t thread_id(struct collector *collector, const struct rprof_sample *sample)
+uint32_t collector_thread(struct collector *collector, const struct note *note,
+			  struct capture_text name)
 {
-	const struct capture_text name = { (const char *)sample->words, sample->name_len };
-	const struct thread_key key = { sample->cookie, sample->vm, sample->tid };
-	const struct thread_key process = { sample->cookie, sample->vm, 0 };
+	const struct thread_key key = { note->cookie, note->vm, note->tid };
+	const struct thread_key process = { note->cookie, note->vm, 0 };
 	struct thread *thread = find_thread(collector, key);
 
 	if (thread && thread->name_len == name.len && !memcmp(thread->name, name.data, name.len))
@@ -111,15 +112,21 @@ static uint32_t thread_id(struct collector *collector, const struct rprof_sample
 		forget_thread(collector, thread);
 	if (HASH_COUNT(collector->threads) >= MAX_THREADS)
 		forget_threads(collector);
-	if (sample->vm && !find_thread(collector, process)) {
+	if (note->vm && !find_thread(collector, process)) {
 		add_thread(collector, process, (struct capture_text){ "", 0 });
-		collector_process(collector->writer, sample->pid,
-				  targets_ruby_version(collector->targets, sample->vm));
+		collector_process(collector->writer, note->pid,
+				  targets_ruby_version(collector->targets, note->vm));
 	}
 
 	thread = add_thread(collector, key, name);
-	thread->id = capture_thread(collector->writer, sample->pid, sample->tid, name);
+	thread->id = capture_thread(collector->writer, note->pid, note->tid, name);
 	return thread->id;
+}
+
+static size_t size_before_values(const struct rprof_sample *sample)
+{
+	return sizeof(*sample) +
+	       8 * (RPROF_WORDS(sample->name_len) + sample->nr_native + sample->nr_frames);
 }
 
 static bool is_well_formed(const struct collector *collector, const struct rprof_sample *sample)
@@ -128,28 +135,62 @@ static bool is_well_formed(const struct collector *collector, const struct rprof
 	       sample->event < collector->targets->config->nr_events &&
 	       sample->nr_frames <= RPROF_MAX_FRAMES + 1 &&
 	       sample->nr_native <= (collector->targets->native ? RPROF_MAX_NATIVE : 0) &&
-	       sample->record.size == sizeof(*sample) + 8 * (RPROF_WORDS(sample->name_len) +
-							     sample->nr_native + sample->nr_frames);
+	       sample->record.size >= size_before_values(sample);
+}
+
+static void translate(struct collector *collector, const struct rprof_sample *sample,
+		      struct note *note)
+{
+	const __u64 *addresses = sample->words + RPROF_WORDS(sample->name_len);
+	uint32_t native[RPROF_MAX_NATIVE];
+
+	if (sample->nr_native)
+		native_frames(collector->targets->native, sample, addresses, native);
+	note->stack = stacks_id(collector->stacks, addresses + sample->nr_native, sample->nr_frames,
+				native, sample->nr_native);
+	note->thread = collector_thread(collector, note,
+					(struct capture_text){ (const char *)sample->words,
+							       sample->name_len });
+	note->values = (char *)sample + size_before_values(sample);
+	note->values_size = sample->record.size - size_before_values(sample);
+}
+
+static bool is_for_type(const struct event_type *type, const struct note *note)
+{
+	return type->take && (type->takes_points || note->role != RPROF_ROLE_POINT);
 }
 
 static bool add_sample(struct collector *collector, const struct rprof_sample *sample)
 {
-	uint32_t native[RPROF_MAX_NATIVE], stack;
-	const __u64 *addresses;
+	struct recorder *recorder;
+	struct note note;
 
 	if (!is_well_formed(collector, sample))
 		return false;
 	if (!sample->vm && !targets_wanted(collector->targets, sample->pid, sample->cookie))
 		return true;
 
-	addresses = sample->words + RPROF_WORDS(sample->name_len);
-	if (sample->nr_native)
-		native_frames(collector->targets->native, sample, addresses, native);
-	stack = stacks_id(collector->stacks, addresses + sample->nr_native, sample->nr_frames,
-			  native, sample->nr_native);
-	capture_sample(collector->writer, sample->event, sample->time_ns,
-		       thread_id(collector, sample), stack);
-	collector->records[sample->event]++;
+	note = (struct note){
+		.time_ns = sample->time_ns,
+		.weight = sample->weight,
+		.key = sample->key,
+		.sequence = sample->sequence,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.cookie = sample->cookie,
+		.vm = sample->vm,
+		.event = sample->event,
+		.role = sample->role,
+		.bare = sample->bare,
+	};
+	if (!note.bare)
+		translate(collector, sample, &note);
+
+	recorder = &collector->recorders[note.event];
+	if (is_for_type(recorder->event->type, &note))
+		order_add(&collector->order, &note);
+	else if (!note.bare && note.weight >= recorder->event->slower_than_ns)
+		recorder_write(recorder, &note, note.time_ns, note.weight);
 	return true;
 }
 
@@ -166,7 +207,7 @@ static void receive(const void *bytes, size_t len, void *data)
 	while (len - at >= sizeof(struct rprof_record) && !collector->garbled) {
 		const struct rprof_record *record = (const void *)(collector->stream + at);
 
-		if (record->size > RPROF_MAX_SAMPLE || record->size % 8)
+		if (record->size > MAX_RECORD || record->size % 8)
 			collector->garbled = true;
 		else if (record->size > len - at)
 			break;
@@ -182,7 +223,7 @@ static void receive(const void *bytes, size_t len, void *data)
 
 static void add_losses(struct collector *collector, uint32_t event, const struct rprof_losses *now)
 {
-	struct rprof_losses *known = &collector->losses[event];
+	struct rprof_losses *known = &collector->recorders[event].losses;
 
 	if (now->ring_full > known->ring_full)
 		capture_lost(collector->writer, event, now_ns(), now->ring_full - known->ring_full,
@@ -194,7 +235,7 @@ static void add_losses(struct collector *collector, uint32_t event, const struct
 }
 
 int collector_drain(struct collector *collector, const struct rprof_counters *counters,
-		    struct error *err)
+		    uint64_t time_ns, struct error *err)
 {
 	const int ret = link_drain(collector->targets->link, receive, collector);
 
@@ -206,5 +247,16 @@ int collector_drain(struct collector *collector, const struct rprof_counters *co
 			"the module sent a malformed record; build it and rprofctl from one tree");
 	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++)
 		add_losses(collector, i, &counters->events[i]);
+	order_release(&collector->order, time_ns, collector->recorders);
 	return 0;
+}
+
+void collector_settle(struct collector *collector, uint64_t time_ns, bool last)
+{
+	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++) {
+		struct recorder *recorder = &collector->recorders[i];
+
+		if (recorder->event->type->settle)
+			recorder->event->type->settle(recorder, time_ns, last);
+	}
 }

@@ -3,7 +3,7 @@
 #ifndef RPROF_SESSION_COLLECTOR_H
 #define RPROF_SESSION_COLLECTOR_H
 
-#include "capture/writer.h"
+#include "session/order.h"
 #include "session/targets.h"
 
 struct collector {
@@ -11,8 +11,8 @@ struct collector {
 	struct capture_writer *writer;
 	struct stacks *stacks;
 
-	uint64_t records[RPROF_MAX_EVENTS];
-	struct rprof_losses losses[RPROF_MAX_EVENTS]; /* as far as the capture has them */
+	struct recorder recorders[RPROF_MAX_EVENTS];
+	struct order order;
 
 	struct thread *threads;
 	uint8_t *stream; /* what has arrived of the next records */
@@ -25,9 +25,19 @@ void collector_init(struct collector *collector, struct targets *targets,
 		    struct capture_writer *writer);
 void collector_free(struct collector *collector);
 
-/* Writes everything that the rings hold, and the losses that @counters show. */
+/*
+ * Writes everything that the rings hold, and the losses that @counters show. Those were read
+ * after @time_ns, up to which the capture is then complete.
+ */
 int collector_drain(struct collector *collector, const struct rprof_counters *counters,
-		    struct error *err);
+		    uint64_t time_ns, struct error *err);
+
+/* After a drain up to @time_ns: also writes what is under way then. */
+void collector_settle(struct collector *collector, uint64_t time_ns, bool last);
+
+/* The capture's id for the thread of @note. */
+uint32_t collector_thread(struct collector *collector, const struct note *note,
+			  struct capture_text name);
 
 /* Defines a process in the capture, by its command line. */
 void collector_process(struct capture_writer *writer, pid_t pid, const char *ruby_version);

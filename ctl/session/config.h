@@ -4,6 +4,7 @@
 #define RPROF_SESSION_CONFIG_H
 
 #include "session/event.h"
+#include "session/report.h"
 #include "util/proc.h"
 
 #define DEFAULT_CAPTURE "rprof.data"
@@ -19,8 +20,12 @@ struct config {
 	uint32_t rate;
 	uint64_t duration_ns; /* 0 for no limit */
 	bool native;
+	bool explain; /* print the events' programs, and start no session */
 
+	/* The capture goes to this file or, with a stream, into that alone. */
 	const char *capture;
+	const struct report_stream *stream;
+	uint64_t settle_ns; /* how often what is under way is written; 0 for only at a dump */
 	const char *export; /* a report to write from the capture at the end, or NULL */
 	bool background;
 };

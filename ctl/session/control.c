@@ -13,6 +13,7 @@
 
 #include "session/control.h"
 #include "util/array.h"
+#include "util/file.h"
 #include "util/user.h"
 
 #define RUN_DIR "/run/rprof"
@@ -20,8 +21,8 @@
 
 /* A client that stalls holds up collection for this long, at most. */
 #define SERVER_PATIENCE_S 2
-/* A stop may have to write a report from a large capture first. */
-#define CLIENT_PATIENCE_S 60
+/* For the receipt. The answer may take longer: a stop first writes the report, if there is one. */
+#define CLIENT_PATIENCE_S 20
 
 static struct sockaddr_un address_of(uint32_t session)
 {
@@ -80,7 +81,7 @@ int control_accept(int listener, enum control_request *request)
 		return -1;
 	set_patience(client, SERVER_PATIENCE_S);
 	if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &len) ||
-	    read(client, &byte, 1) != 1) {
+	    read(client, &byte, 1) != 1 || send(client, &byte, 1, MSG_NOSIGNAL) != 1) {
 		close(client);
 		return -1;
 	}
@@ -100,6 +101,41 @@ void control_answer(int client, enum exit_status status, const char *text)
 	if (send(client, &byte, 1, MSG_NOSIGNAL) == 1)
 		send(client, text, strlen(text), MSG_NOSIGNAL);
 	close(client);
+}
+
+void control_leave_word(uint32_t session, const char *text)
+{
+	char *path = xasprintf(RUN_DIR "/%u.failed", session);
+	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	if (fd >= 0) {
+		dprintf(fd, "session %u has ended: %s", session, text);
+		close(fd);
+	}
+	free(path);
+}
+
+bool control_pass_on_word(void)
+{
+	bool any = false;
+	glob_t found;
+
+	if (glob(RUN_DIR "/[0-9]*.failed", 0, NULL, &found))
+		return false;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const int fd = open_regular(found.gl_pathv[i]);
+		struct error word = {};
+
+		if (fd < 0)
+			continue;
+		if (read(fd, word.text, sizeof(word.text) - 1) > 0 && !unlink(found.gl_pathv[i])) {
+			say("%s", word.text);
+			any = true;
+		}
+		close(fd);
+	}
+	globfree(&found);
+	return any;
 }
 
 static int dial(uint32_t session)
@@ -179,6 +215,10 @@ int control_ask(uint32_t session, enum control_request request, char **text, str
 	stream = fdopen(fd, "r");
 	errno = ENOENT;
 	status = stream ? fgetc(stream) : EOF;
+	if (status != EOF) {
+		set_patience(fd, 0);
+		status = fgetc(stream);
+	}
 	if (status == EOF) {
 		status = errno;
 		stream ? fclose(stream) : close(fd);

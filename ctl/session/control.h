@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * How stop, dump and status reach a running collector: a socket in /run/rprof for each session.
- * A request is one byte. The answer is one byte of exit status, then text.
+ * A request is one byte, which comes back as a receipt. The answer is an exit status, then text.
  */
 #ifndef RPROF_SESSION_CONTROL_H
 #define RPROF_SESSION_CONTROL_H
@@ -24,6 +24,12 @@ int control_accept(int listener, enum control_request *request);
 
 /* Closes @client. */
 void control_answer(int client, enum exit_status status, const char *text);
+
+/* For a collector in the background that has failed, and has nobody to tell. */
+void control_leave_word(uint32_t session, const char *text);
+
+/* Prints and forgets what such collectors have left. Returns whether there was any. */
+bool control_pass_on_word(void);
 
 struct session_ids {
 	uint32_t *ids; /* in rising order; the caller frees this */

@@ -1,55 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The table of event types, and the two that the module arms without help. */
-#include <errno.h>
+/* The table of event types. */
 #include <stdio.h>
 #include <string.h>
 
 #include "session/event.h"
 
-static const char *always(const struct ruby *ruby)
+const struct event_type *const event_types[] = {
+	&cpu_event,    &wall_event,   &gc_event,     &raise_event,
+	&method_event, &uprobe_event, &kprobe_event, NULL,
+};
+
+const char *event_always_works(const struct ruby *ruby)
 {
 	return "works";
 }
-
-static int arm_cpu(const struct event *event, struct link *link, struct error *err)
-{
-	const int ret = link_arm_cpu(link, event->index, event->rate);
-
-	return ret ? fail(err, "cannot start the tick: %s; see dmesg", strerror(-ret)) : 0;
-}
-
-static int arm_kprobe(const struct event *event, struct link *link, struct error *err)
-{
-	const int ret = link_arm_kprobe(link, event->index, event->argument);
-
-	if (ret == -ENOENT)
-		return fail(
-			err,
-			"%s: the kernel has no such symbol; pick a function from /proc/kallsyms",
-			event->spec);
-	if (ret)
-		return fail(
-			err,
-			"%s: the kernel allows no probe there (%s); pick a function from /sys/kernel/tracing/available_filter_functions",
-			event->spec, strerror(-ret));
-	return 0;
-}
-
-static const struct event_type cpu_event = {
-	.name = "cpu",
-	.timed = true,
-	.arm = arm_cpu,
-	.support = always,
-};
-
-static const struct event_type kprobe_event = {
-	.name = "kprobe",
-	.argument = "SYMBOL",
-	.arm = arm_kprobe,
-	.support = always,
-};
-
-const struct event_type *const event_types[] = { &cpu_event, &uprobe_event, &kprobe_event, NULL };
 
 static int refuse(const char *spec, struct error *err)
 {
@@ -83,7 +47,39 @@ int event_parse(const char *spec, struct event *event, struct error *err)
 			.argument = spec + len + !!spec[len],
 			.name = spec,
 		};
-		return 0;
+		return type->check ? type->check(event, err) : 0;
 	}
 	return refuse(spec, err);
+}
+
+int event_compile(struct event *event, FILE *explain, struct error *err)
+{
+	const struct event_type *type = event->type;
+	const struct filter_source source = {
+		.fields = type->fields,
+		.nr_fields = type->nr_fields,
+		.has_args = type->has_args,
+		.conditions = event->conditions,
+		.nr_conditions = event->nr_conditions,
+		.captures = event->captures,
+		.nr_captures = event->nr_captures,
+	};
+
+	if (event->slower_than_ns && type->untimed)
+		return fail(err, "--slower-than does not work with %s: %s", event->spec,
+			    type->untimed);
+	if (filter_compile(&event->filter, &source, err))
+		return -1;
+
+	for (size_t i = 0; event->slower_than_ns && i < event->filter.nr_outputs; i++)
+		if (!strcmp(event->filter.outputs[i], DURATION_FIELD))
+			return fail(
+				err,
+				"--slower-than adds the field %s; give the capture another name",
+				DURATION_FIELD);
+	if (explain) {
+		fprintf(explain, "%s:\n", event->name);
+		filter_explain(&event->filter, &source, explain);
+	}
+	return 0;
 }

@@ -1,11 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The kinds of event that -e names. Each is a row of a table, and arms the module's sources. */
+/* The kinds of event that -e names. Each is a file in events/ and a row of a table. */
 #ifndef RPROF_SESSION_EVENT_H
 #define RPROF_SESSION_EVENT_H
 
+#include "filter/filter.h"
 #include "ruby/ruby.h"
 #include "session/link.h"
 
+/* What --slower-than adds to a record, in nanoseconds. */
+#define DURATION_FIELD "duration"
+
+struct member;
+struct note;
+struct recorder;
+struct visit;
+
+/* What the user asked for. */
 struct event {
 	const struct event_type *type;
 	const char *spec; /* as given to -e */
@@ -13,27 +23,65 @@ struct event {
 	const char *name; /* the spec, or what --as made of it */
 	uint32_t index;
 	uint32_t rate;
+
+	const char **conditions, **captures;
+	size_t nr_conditions, nr_captures;
+	struct filter filter;
+	uint64_t slower_than_ns; /* 0 for any length */
 };
 
+/* Every function but support() is optional. */
 struct event_type {
 	const char *name;
 	const char *argument; /* its syntax, or NULL if it takes none */
-	bool timed; /* a record weighs a period of the rate, and not 1 */
+	bool ticks; /* it samples at the rate */
+	bool lasts; /* its records weigh nanoseconds, and not 1 */
+	bool has_args;
+	bool watches; /* it takes one of each thread's debug registers */
+	const char *untimed; /* why --slower-than is refused, or NULL */
 
-	/* Both are optional. The second runs for each Ruby, and takes pid 0 for a predicted one. */
-	int (*arm)(const struct event *event, struct link *link, struct error *err);
-	int (*arm_ruby)(const struct event *event, struct link *link, const struct ruby *ruby,
-			struct error *err);
+	/* In the order in which the module's source gives them. */
+	const struct filter_field *fields;
+	size_t nr_fields;
+
+	/* Checks the argument, before any process is looked at. */
+	int (*check)(const struct event *event, struct error *err);
+
+	/* The second runs for each Ruby file, even before its VM starts; pid 0 is a predicted one. */
+	int (*arm)(struct recorder *recorder, struct error *err);
+	int (*arm_ruby)(struct recorder *recorder, const struct ruby *ruby, struct error *err);
+
+	/* Runs for each attached process once all is armed, and again whenever @visit asks. */
+	int (*tend)(struct recorder *recorder, const struct member *member, struct visit *visit,
+		    struct error *err);
+	size_t visit_size; /* of visit->state */
+
+	/* Gets the event's notes in order of time. A point that it does not get is a record. */
+	void (*take)(struct recorder *recorder, struct note *note);
+	bool takes_points;
+	/* Writes what is under way at @time_ns, which with @last is the session's end. */
+	void (*settle)(struct recorder *recorder, uint64_t time_ns, bool last);
+	/* Frees recorder->state, if that is set. */
+	void (*release)(struct recorder *recorder);
 
 	/* For rprofctl inspect: how far it works on this Ruby. */
 	const char *(*support)(const struct ruby *ruby);
 };
 
-extern const struct event_type uprobe_event;
+#define EVENT_FIELDS(array) .fields = array, .nr_fields = ARRAY_SIZE(array)
+
+extern const struct event_type cpu_event, wall_event, gc_event, raise_event, method_event,
+	uprobe_event, kprobe_event;
 
 /* The types, then NULL. */
 extern const struct event_type *const event_types[];
 
 int event_parse(const char *spec, struct event *event, struct error *err);
+
+/* Checks the event's options, and compiles its expressions. With @explain, prints the result. */
+int event_compile(struct event *event, FILE *explain, struct error *err);
+
+/* A support() for what needs nothing of a Ruby but its stack. */
+const char *event_always_works(const struct ruby *ruby);
 
 #endif

@@ -243,35 +243,40 @@ int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rpro
 	return exchange(link, NULL, 0);
 }
 
-static struct nlmsghdr *begin_arm(struct link *link, uint32_t event, enum rprof_source_type type)
+int link_program(struct link *link, uint32_t event, const void *program, size_t size)
+{
+	struct nlmsghdr *message = begin(link, RPROF_CMD_PROGRAM, NLM_F_ACK);
+
+	mnl_attr_put_u32(message, RPROF_ATTR_EVENT, event);
+	if (!mnl_attr_put_check(message, BUFFER_SIZE, RPROF_ATTR_PROGRAM, size, program))
+		return -E2BIG;
+	return exchange(link, NULL, 0);
+}
+
+int link_arm(struct link *link, uint32_t event, const struct source *source)
 {
 	struct nlmsghdr *message = begin(link, RPROF_CMD_ARM, NLM_F_ACK);
 
-	mnl_attr_put_u32(message, RPROF_ATTR_EVENT, event);
-	mnl_attr_put_u32(message, RPROF_ATTR_SOURCE, type);
-	return message;
-}
-
-int link_arm_cpu(struct link *link, uint32_t event, uint32_t rate)
-{
-	mnl_attr_put_u32(begin_arm(link, event, RPROF_SOURCE_CPU), RPROF_ATTR_RATE, rate);
-	return exchange(link, NULL, 0);
-}
-
-int link_arm_uprobe(struct link *link, uint32_t event, pid_t pid, uint64_t address)
-{
-	struct nlmsghdr *message = begin_arm(link, event, RPROF_SOURCE_UPROBE);
-
-	mnl_attr_put_u32(message, RPROF_ATTR_PID, pid);
-	mnl_attr_put_u64(message, RPROF_ATTR_ADDRESS, address);
-	return exchange(link, NULL, 0);
-}
-
-int link_arm_kprobe(struct link *link, uint32_t event, const char *symbol)
-{
-	if (strlen(symbol) > RPROF_MAX_SYMBOL)
+	if (source->symbol && strlen(source->symbol) > RPROF_MAX_SYMBOL)
 		return -ENOENT;
-	mnl_attr_put_strz(begin_arm(link, event, RPROF_SOURCE_KPROBE), RPROF_ATTR_SYMBOL, symbol);
+	mnl_attr_put_u32(message, RPROF_ATTR_EVENT, event);
+	mnl_attr_put_u32(message, RPROF_ATTR_SOURCE, source->type);
+	mnl_attr_put_u32(message, RPROF_ATTR_ROLE, source->role);
+	mnl_attr_put_u32(message, RPROF_ATTR_SLOT, source->slot);
+	mnl_attr_put_u32(message, RPROF_ATTR_PID, source->pid);
+	mnl_attr_put_u64(message, RPROF_ATTR_ADDRESS, source->address);
+	if (source->rate)
+		mnl_attr_put_u32(message, RPROF_ATTR_RATE, source->rate);
+	if (source->symbol)
+		mnl_attr_put_strz(message, RPROF_ATTR_SYMBOL, source->symbol);
+	if (source->extra_size)
+		mnl_attr_put(message, source->extra_type, source->extra_size, source->extra);
+	return exchange(link, NULL, 0);
+}
+
+int link_disarm_event(struct link *link, uint32_t event)
+{
+	mnl_attr_put_u32(begin(link, RPROF_CMD_DISARM, NLM_F_ACK), RPROF_ATTR_EVENT, event);
 	return exchange(link, NULL, 0);
 }
 

@@ -5,6 +5,7 @@
 
 #include <rprof/layout.h>
 #include <rprof/netlink.h>
+#include <rprof/record.h>
 #include <sys/types.h>
 
 #include "util/log.h"
@@ -30,12 +31,27 @@ int link_fd(const struct link *link);
 /* Whether it has rung since the last call. */
 bool link_rang(struct link *link);
 
+/* enum rprof_source_type says which members each type needs. */
+struct source {
+	enum rprof_source_type type;
+	enum rprof_role role;
+	uint32_t rate, slot;
+	pid_t pid;
+	uint64_t address;
+	const char *symbol;
+
+	/* One more attribute, if it has a size. */
+	enum rprof_attr extra_type;
+	const void *extra;
+	size_t extra_size;
+};
+
 /* These return 0 or a negative errno. */
 int link_follow(struct link *link, pid_t pid);
 int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_vm *vm);
-int link_arm_cpu(struct link *link, uint32_t event, uint32_t rate);
-int link_arm_uprobe(struct link *link, uint32_t event, pid_t pid, uint64_t address);
-int link_arm_kprobe(struct link *link, uint32_t event, const char *symbol);
+int link_program(struct link *link, uint32_t event, const void *program, size_t size);
+int link_arm(struct link *link, uint32_t event, const struct source *source);
+int link_disarm_event(struct link *link, uint32_t event);
 int link_disarm(struct link *link);
 int link_poll(struct link *link, struct rprof_counters *counters);
 

@@ -41,7 +41,7 @@ static int cannot_write(const char *path, struct error *err)
 	return fail(err, "cannot write %s: %m; name another file with -o", path);
 }
 
-/* The daemon leaves its directory, and status shows the name in any. */
+/* status and stop show the name, and may be run in any directory. */
 static char *absolute(const char *path)
 {
 	char *directory = path[0] == '/' ? NULL : get_current_dir_name();

@@ -3,6 +3,8 @@
 #ifndef RPROF_SESSION_REPORT_H
 #define RPROF_SESSION_REPORT_H
 
+#include <sys/types.h>
+
 #include "util/log.h"
 
 /* NULL or false leaves the choice to rprof-report. */
@@ -17,6 +19,21 @@ struct report {
 
 /* Reads the capture in @fd from its start. Returns the exit status; errors have been printed. */
 int report_run(const struct report *report, int fd);
+
+/* The same with any @args, which begin with its name and end in NULL. */
+int report_spawn(const char *const *args, int in, int out);
+
+/* An rprof-report that reads captures from a pipe while they are written. */
+struct report_stream {
+	pid_t pid;
+	int fd;
+};
+
+/* @args follow the program's name, and end in NULL. Returns an exit status, and prints why. */
+int report_stream_open(struct report_stream *stream, const char *const *args);
+
+/* Waits until the reader has dealt with all that was written, and returns its exit status. */
+int report_stream_close(struct report_stream *stream);
 
 /* EXIT_DONE if @path's extension names a format, EXIT_NO if not, or a printed error's status. */
 int report_is_export(const char *path);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "session/control.h"
@@ -16,6 +17,10 @@
 
 /* How much a killed collector can lose. A ring that fills faster rings the doorbell. */
 #define DRAIN_NS (250 * NSEC_PER_MSEC)
+/* To whoever watches a stream, this is at once. */
+#define STREAM_DRAIN_NS (100 * NSEC_PER_MSEC)
+/* Between the sync records of a file. */
+#define SYNC_NS NSEC_PER_SEC
 
 /* The collector needs little time, but needs it before a new Ruby's script starts. */
 #define COLLECTOR_NICE (-15)
@@ -43,7 +48,9 @@ static int flush(struct session *session, struct error *err)
 {
 	const int ret = capture_flush(session->writer);
 
-	if (ret)
+	/* The reader has said why, unless it just had enough. */
+	session->reader_gone |= ret && session->config->stream;
+	if (ret && !session->reader_gone)
 		return fail(err, "cannot write %s: %s; make room, or name another file with -o",
 			    session->config->capture, strerror(-ret));
 	return 0;
@@ -52,16 +59,30 @@ static int flush(struct session *session, struct error *err)
 static int open_capture(struct session *session, struct error *err)
 {
 	const struct config *config = session->config;
+	struct timespec today;
 
-	if ((config->export && export_file_check(config->export, err)) ||
-	    capture_file_create(&session->file, config->capture, err))
+	if (config->export && export_file_check(config->export, err))
+		return -1;
+	if (!config->stream && capture_file_create(&session->file, config->capture, err))
 		return -1;
 
-	session->writer = capture_writer_new(session->file.fd, session->id);
+	session->writer = capture_writer_new(config->stream ? config->stream->fd : session->file.fd,
+					     session->id);
+	clock_gettime(CLOCK_REALTIME, &today);
+	capture_start(session->writer, now_ns(), today.tv_sec * NSEC_PER_SEC + today.tv_nsec);
 	if (config->native)
 		session->targets.native = native_new(session->writer);
 	collector_init(&session->collector, &session->targets, session->writer);
-	return flush(session, err);
+	/* A reader gets nothing of a session that cannot start. */
+	return config->stream ? 0 : flush(session, err);
+}
+
+static int publish(struct session *session, struct error *err)
+{
+	if (capture_file_publish(&session->file, err))
+		return -1;
+	session->published = true;
+	return 0;
 }
 
 static int follow_command(struct session *session, const sigset_t *mask, struct error *err)
@@ -106,20 +127,35 @@ int session_open(struct session *session, const struct config *config, struct er
 	/* In the foreground, a command has yet to show that there is a Ruby to profile. */
 	if (config->command && !config->background)
 		return 0;
-	return capture_file_publish(&session->file, err);
+	return publish(session, err);
 }
 
 static int poll_module(struct session *session, struct error *err)
 {
-	const int ret = link_poll(session->link, &session->counters);
+	int ret;
 
+	session->polled_ns = now_ns();
+	ret = link_poll(session->link, &session->counters);
 	return ret ? fail(err, "lost the module's session: %s; see dmesg", strerror(-ret)) : 0;
 }
 
-static int drain(struct session *session, struct error *err)
+/* Makes the capture complete up to the last poll; with @settle, for waits under way too. */
+static int drain(struct session *session, bool settle, struct error *err)
 {
-	if (collector_drain(&session->collector, &session->counters, err))
+	const struct config *config = session->config;
+	const uint64_t time = session->polled_ns;
+
+	roster_refresh(&session->targets.roster);
+	if (collector_drain(&session->collector, &session->counters, time, err))
 		return -1;
+	if (settle || (config->settle_ns && time >= session->settled_ns + config->settle_ns)) {
+		collector_settle(&session->collector, time, false);
+		session->settled_ns = time;
+	}
+	if (config->stream || time >= session->synced_ns + SYNC_NS) {
+		capture_sync(session->writer, time);
+		session->synced_ns = time;
+	}
 	return flush(session, err);
 }
 
@@ -150,7 +186,7 @@ static int serve(struct session *session, struct error *err)
 		session->stopper = client;
 		return 0;
 	}
-	if (poll_module(session, err) || drain(session, err)) {
+	if (poll_module(session, err) || drain(session, request == CONTROL_SYNC, err)) {
 		control_answer(client, EXIT_FAILED, err->text);
 		return -1;
 	}
@@ -173,6 +209,7 @@ static int sleep_until(struct session *session, uint64_t when, struct error *err
 		{ session->signals, POLLIN, 0 },
 		{ session->listener, POLLIN, 0 },
 		{ link_fd(session->link), POLLIN, 0 },
+		{ session->config->stream ? session->config->stream->fd : -1, 0, 0 },
 	};
 	const uint64_t now = now_ns(), wait = when > now ? when - now : 0;
 	const struct timespec timeout = { wait / NSEC_PER_SEC, wait % NSEC_PER_SEC };
@@ -183,7 +220,8 @@ static int sleep_until(struct session *session, uint64_t when, struct error *err
 		return 0;
 	if (fds[1].revents && serve(session, err))
 		return -1;
-	return session->stopper < 0;
+	session->reader_gone |= !!fds[3].revents;
+	return session->stopper < 0 && !session->reader_gone;
 }
 
 /* A daemon that the command left behind keeps the session going, which needs saying. */
@@ -203,14 +241,15 @@ static int collect(struct session *session, struct error *err)
 {
 	const uint64_t duration = session->config->duration_ns;
 	const uint64_t deadline = duration ? session->start_ns + duration : UINT64_MAX;
-	uint64_t next_drain = session->start_ns + DRAIN_NS, next_look;
+	const uint64_t period = session->config->stream ? STREAM_DRAIN_NS : DRAIN_NS;
+	uint64_t next_drain = session->start_ns + period, next_look;
 	int go_on = 1;
 
 	while (go_on > 0 && now_ns() < deadline) {
 		if (poll_module(session, err))
 			return -1;
 		next_look = targets_tend(&session->targets, session->counters.pending);
-		if (session->targets.ready && capture_file_publish(&session->file, err))
+		if (session->targets.ready && publish(session, err))
 			return -1;
 
 		watch_command(session);
@@ -219,10 +258,10 @@ static int collect(struct session *session, struct error *err)
 
 		/* A doorbell that came amid other answers has left the socket empty: poll again. */
 		if (link_rang(session->link) || now_ns() >= next_drain) {
-			if (drain(session, err))
+			if (drain(session, false, err))
 				return -1;
 			status_show_count(session);
-			next_drain = now_ns() + DRAIN_NS;
+			next_drain = now_ns() + period;
 			next_look = 0;
 		}
 		go_on = sleep_until(session, earliest(earliest(next_drain, next_look), deadline),
@@ -236,22 +275,25 @@ static bool is_worth_keeping(const struct session *session)
 {
 	const struct targets *targets = &session->targets;
 
-	return !session->file.temporary || targets->ready ||
+	return session->published || targets->ready ||
 	       (targets->saw_ruby && !targets->nr_skipped) ||
 	       (targets->nr_vms && status_records(session));
 }
 
 static int finish(struct session *session, struct error *err)
 {
+	/* Each event gets a last look at each process, so that no change goes unsaid. */
+	roster_finish(&session->targets.roster);
 	session->end_ns = now_ns();
 	link_disarm(session->link);
 	if (poll_module(session, err) ||
-	    collector_drain(&session->collector, &session->counters, err))
+	    collector_drain(&session->collector, &session->counters, session->end_ns, err))
 		return -1;
+	collector_settle(&session->collector, session->end_ns, true);
 	capture_end(session->writer, now_ns());
 	if (flush(session, err))
 		return -1;
-	return is_worth_keeping(session) ? capture_file_publish(&session->file, err) : 0;
+	return is_worth_keeping(session) ? publish(session, err) : 0;
 }
 
 static int export(const struct session *session)
@@ -298,7 +340,7 @@ int session_run(struct session *session)
 	control_unlisten(session->id, session->listener);
 	session->listener = -1;
 
-	if (!ret && !session->file.temporary)
+	if (!ret && session->published)
 		return conclude(session) ?:
 			       targets->nr_skipped && !targets->ready && !session->config->all;
 
@@ -313,6 +355,8 @@ int session_run(struct session *session)
 		say("%s", err.text);
 	if (session->stopper >= 0)
 		control_answer(session->stopper, status, ret ? err.text : "");
+	else if (ret && session->config->background)
+		control_leave_word(session->id, err.text);
 	return status;
 }
 

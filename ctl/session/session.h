@@ -14,6 +14,8 @@ struct session {
 
 	struct link *link;
 	struct rprof_counters counters;
+	uint64_t polled_ns; /* just before those were read */
+	uint64_t synced_ns, settled_ns;
 	struct targets targets;
 	struct collector collector;
 	struct capture_writer *writer;
@@ -24,6 +26,8 @@ struct session {
 	int listener;
 	int stopper; /* the client whose stop ended the session, or -1 */
 	bool signalled; /* a signal from another process ended it */
+	bool published; /* there is something to keep */
+	bool reader_gone;
 	bool counting; /* the terminal shows a live count */
 };
 

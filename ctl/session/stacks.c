@@ -21,6 +21,7 @@ static const char *const mark_labels[RPROF_NR_MARKS] = {
 	[RPROF_MARK_INVALID] = "(unknown: moved or invalid object)",
 	[RPROF_MARK_OVER_BUDGET] = "(unknown: too many new frames for one sample)",
 	[RPROF_MARK_CHANGED] = "(unknown: changed while it was read)",
+	[RPROF_MARK_BETWEEN_TICKS] = "(unknown: ran between ticks)",
 };
 
 struct frame {

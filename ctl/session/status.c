@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "filter/decode.h"
 #include "session/status.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -20,7 +21,7 @@ uint64_t status_records(const struct session *session)
 	uint64_t records = 0;
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++)
-		records += session->collector.records[i];
+		records += session->collector.recorders[i].records;
 	return records;
 }
 
@@ -52,6 +53,35 @@ static void put_text(FILE *out, const char *text)
 	free(safe);
 }
 
+static uint64_t unreadable(const struct recorder *recorder)
+{
+	return recorder->losses.unreadable + recorder->unreadable;
+}
+
+static const char *why_unreadable(const struct recorder *recorder)
+{
+	return filter_why(recorder->losses.unreadable ? recorder->losses.why : recorder->why);
+}
+
+static void describe_event_as_json(const struct recorder *recorder, struct json *json)
+{
+	json_object(json, NULL);
+	json_string(json, "event", recorder->event->name);
+	json_uint(json, "records", recorder->records);
+	json_object(json, "lost");
+	json_uint(json, "ring_full", recorder->losses.ring_full);
+	json_uint(json, "nested", recorder->losses.nested);
+	json_object_end(json);
+	json_uint(json, "missed", recorder->losses.missed);
+	json_uint(json, "unreadable", unreadable(recorder));
+	json_uint(json, "unfinished", recorder->unfinished);
+	json_array(json, "notices");
+	for (uint32_t i = 0; i < recorder->nr_notices; i++)
+		json_string(json, NULL, recorder->notices[i]);
+	json_array_end(json);
+	json_object_end(json);
+}
+
 static void describe_as_json(const struct session *session, const struct target_list *list,
 			     FILE *out)
 {
@@ -65,17 +95,8 @@ static void describe_as_json(const struct session *session, const struct target_
 	json_uint(json, "elapsed_ns", elapsed_ns(session));
 
 	json_array(json, "events");
-	for (uint32_t i = 0; i < session->config->nr_events; i++) {
-		json_object(json, NULL);
-		json_string(json, "event", session->config->events[i].name);
-		json_uint(json, "records", session->collector.records[i]);
-		json_object(json, "lost");
-		json_uint(json, "ring_full", session->counters.events[i].ring_full);
-		json_uint(json, "nested", session->counters.events[i].nested);
-		json_object_end(json);
-		json_uint(json, "missed", session->counters.events[i].missed);
-		json_object_end(json);
-	}
+	for (uint32_t i = 0; i < session->config->nr_events; i++)
+		describe_event_as_json(&session->collector.recorders[i], json);
 	json_array_end(json);
 	json_uint(json, "unfollowed", session->counters.unfollowed);
 
@@ -114,25 +135,45 @@ static void put_skipped(const struct targets *targets, const char *prefix, FILE 
 	}
 }
 
+static void put_notices(const struct recorder *recorder, const char *prefix, FILE *out)
+{
+	for (uint32_t i = 0; i < recorder->nr_notices; i++) {
+		fputs(prefix, out);
+		put_text(out, recorder->event->name);
+		fputs(": ", out);
+		put_text(out, recorder->notices[i]);
+		fputc('\n', out);
+	}
+}
+
+static void describe_event_as_text(const struct recorder *recorder, FILE *out)
+{
+	const struct rprof_losses *losses = &recorder->losses;
+
+	fputs("  event    ", out);
+	put_text(out, recorder->event->name);
+	fprintf(out, ": %" PRIu64 " records; lost %llu to a full ring, %llu nested; %llu missed",
+		recorder->records, losses->ring_full, losses->nested, losses->missed);
+	if (recorder->event->filter.program)
+		fprintf(out, "; %" PRIu64 " values unreadable", unreadable(recorder));
+	if (unreadable(recorder))
+		fprintf(out, " (%s)", why_unreadable(recorder));
+	if (recorder->unfinished)
+		fprintf(out, "; %" PRIu64 " unfinished", recorder->unfinished);
+	fputc('\n', out);
+	put_notices(recorder, "  notice   ", out);
+}
+
 static void describe_as_text(const struct session *session, const struct target_list *list,
 			     FILE *out)
 {
-	fprintf(out, "session %u: running for %.1f s, collector %d, capture ", session->id,
-		elapsed_ns(session) / 1e9, getpid());
-	put_text(out, session->file.path);
+	fprintf(out, "session %u: running for %.1f s, collector %d, %s", session->id,
+		elapsed_ns(session) / 1e9, getpid(), session->file.path ? "capture " : "streaming");
+	put_text(out, session->file.path ?: "");
 	fputc('\n', out);
 
-	for (uint32_t i = 0; i < session->config->nr_events; i++) {
-		const struct rprof_losses *losses = &session->counters.events[i];
-
-		fputs("  event    ", out);
-		put_text(out, session->config->events[i].name);
-		fprintf(out,
-			": %" PRIu64
-			" records; lost %llu to a full ring, %llu nested; %llu missed\n",
-			session->collector.records[i], losses->ring_full, losses->nested,
-			losses->missed);
-	}
+	for (uint32_t i = 0; i < session->config->nr_events; i++)
+		describe_event_as_text(&session->collector.recorders[i], out);
 	for (size_t i = 0; i < list->count; i++) {
 		const struct rprof_target_info *target = &list->targets[i];
 		const char *version = targets_ruby_version(&session->targets, target->vm);
@@ -185,20 +226,28 @@ static void put_shortfalls(const struct session *session, FILE *out)
 			lost(session));
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++) {
-		const struct event *event = &session->config->events[i];
-		const uint64_t missed = session->counters.events[i].missed;
+		const struct recorder *recorder = &session->collector.recorders[i];
+		const struct event *event = recorder->event;
+		const uint64_t missed = recorder->losses.missed;
 
-		if (event->type->timed &&
-		    missed * 100 > session->collector.records[i] * MISSED_PERCENT)
+		if (event->type->ticks && missed * 100 > recorder->records * MISSED_PERCENT)
 			fprintf(out,
 				"%s: missed %" PRIu64
 				" ticks, so times are too low by that many periods; lower -F\n",
 				event->name, missed);
-		else if (!event->type->timed && missed)
+		else if (!event->type->ticks && missed)
 			fprintf(out,
 				"%s: the kernel skipped %" PRIu64
 				" hits, in any process, that came inside another kprobe\n",
 				event->name, missed);
+		if (unreadable(recorder))
+			fprintf(out, "%s: %" PRIu64 " values could not be read (%s)%s\n",
+				event->name, unreadable(recorder), why_unreadable(recorder),
+				event->nr_conditions ?
+					"; an event whose --if meets one is dropped" :
+					"");
+		if (session->config->background)
+			put_notices(recorder, "", out);
 	}
 	if (session->counters.unfollowed)
 		fprintf(out, "%llu processes could not be followed; profile fewer at once\n",
@@ -216,6 +265,8 @@ char *status_conclude(const struct session *session, bool exported)
 
 	text_stream_open(&text);
 	put_shortfalls(session, text.out);
+	if (config->stream)
+		return text_stream_close(&text);
 	fprintf(text.out, "wrote %" PRIu64 " records of %.1f s to %s\n", status_records(session),
 		elapsed_ns(session) / 1e9, capture);
 
@@ -236,7 +287,7 @@ char *status_conclude(const struct session *session, bool exported)
 
 void status_show_count(struct session *session)
 {
-	if (session->config->background || !isatty(STDERR_FILENO))
+	if (session->config->background || session->config->stream || !isatty(STDERR_FILENO))
 		return;
 	session->counting = true;
 	fprintf(stderr,

@@ -18,6 +18,9 @@
 #define MAX_WAIT_NS NSEC_PER_SEC
 #define AGE_PER_WAIT 64
 
+/* Time for a Ruby to start on a slow machine. */
+#define OVERDUE_NS (10 * NSEC_PER_SEC)
+
 /* How long a verdict is kept for records that are still in a ring. */
 #define MEMORY_NS (5 * NSEC_PER_SEC)
 
@@ -25,7 +28,7 @@ struct process {
 	uint32_t cookie;
 	enum ruby_status status;
 	struct ruby ruby;
-	bool is_ruby, armed, lacks_event;
+	bool is_ruby, armed, lacks_event, overdue;
 	uint64_t since, next_look, last_seen;
 	UT_hash_handle hh;
 };
@@ -128,7 +131,7 @@ static int arm_ruby(struct targets *targets, const struct ruby *ruby, struct err
 		struct error why;
 
 		if (event->type->arm_ruby &&
-		    event->type->arm_ruby(event, targets->link, ruby, &why))
+		    event->type->arm_ruby(&targets->recorders[i], ruby, &why))
 			ret = fail(err, "%s", why.text);
 	}
 	return ret;
@@ -210,7 +213,8 @@ static void attach(struct targets *targets, struct process *process)
 	array_append(targets->vms, targets->nr_vms, ruby->binary);
 	if (targets->native)
 		native_add_vm(targets->native, ruby->vm.id, ruby->pid);
-	targets->ready |= !process->lacks_event;
+	targets->ready |= targets->armed && !process->lacks_event;
+	roster_add(&targets->roster, ruby, process->cookie);
 }
 
 static void look_at(struct targets *targets, struct process *process)
@@ -222,6 +226,12 @@ static void look_at(struct targets *targets, struct process *process)
 	if (process->status == RUBY_OK) {
 		arm_process(targets, process);
 		process->status = ruby_examine(&process->ruby, &err);
+	}
+	/* It may yet be attached, so it is only listed. */
+	if (process->status == RUBY_NOT_YET && !process->overdue &&
+	    now_ns() - process->since > OVERDUE_NS) {
+		process->overdue = true;
+		skip(targets, pid, err.text);
 	}
 
 	if (process->status == RUBY_OK) {
@@ -256,7 +266,7 @@ static uint64_t next_wait(const struct process *process)
 	return wait < MIN_WAIT_NS ? MIN_WAIT_NS : wait > MAX_WAIT_NS ? MAX_WAIT_NS : wait;
 }
 
-uint64_t targets_tend(struct targets *targets, bool any_pending)
+static uint64_t tend_pending(struct targets *targets, bool any_pending)
 {
 	struct target_list list = {};
 	uint64_t next = UINT64_MAX;
@@ -282,27 +292,71 @@ uint64_t targets_tend(struct targets *targets, bool any_pending)
 	return next;
 }
 
+uint64_t targets_tend(struct targets *targets, bool any_pending)
+{
+	const uint64_t look = tend_pending(targets, any_pending);
+	const uint64_t visit = roster_tend(&targets->roster);
+
+	return look < visit ? look : visit;
+}
+
+static int send_programs(struct targets *targets, struct error *err)
+{
+	for (uint32_t i = 0; i < targets->config->nr_events; i++) {
+		const struct event *event = &targets->config->events[i];
+		const struct filter *filter = &event->filter;
+		const int ret = filter->program ? link_program(targets->link, i, filter->program,
+							       filter->size) :
+						  0;
+
+		if (ret)
+			return fail(err, "%s: the module refuses its expressions: %s; shorten them",
+				    event->spec, strerror(-ret));
+	}
+	return 0;
+}
+
+/* Under -a, a symbol that none of the running Rubies has is taken for a slip. */
+static int refuse_if_in_none(struct targets *targets, struct error *err)
+{
+	struct process *process, *next;
+	int ret = 0;
+
+	HASH_ITER(hh, targets->processes, process, next) {
+		if (!process->ruby.vm.id)
+			continue;
+		ret = arm_ruby(targets, &process->ruby, err);
+		if (!ret)
+			break;
+	}
+	return ret;
+}
+
 int targets_arm(struct targets *targets, struct error *err)
 {
 	const struct config *config = targets->config;
 	struct process *process, *next;
 
 	/* Attached first, so that no record has to go without its stack. */
-	targets_tend(targets, true);
-	if (arm_named_rubies(targets, err))
+	tend_pending(targets, true);
+	if (send_programs(targets, err) || arm_named_rubies(targets, err) ||
+	    (config->all && refuse_if_in_none(targets, err)))
 		return -1;
 	targets->armed = true;
-	HASH_ITER(hh, targets->processes, process, next)
-		if (process->ruby.binary && process->status == RUBY_OK)
-			arm_process(targets, process);
+	HASH_ITER(hh, targets->processes, process, next) {
+		if (!process->ruby.vm.id)
+			continue;
+		arm_process(targets, process);
+		targets->ready |= !process->lacks_event;
+	}
 
 	for (uint32_t i = 0; i < config->nr_events; i++) {
-		const struct event *event = &config->events[i];
+		const struct event_type *type = config->events[i].type;
 
-		if (event->type->arm && event->type->arm(event, targets->link, err))
+		if (type->arm && type->arm(&targets->recorders[i], err))
 			return -1;
 	}
-	return 0;
+	return roster_start(&targets->roster, config->pids.count, err);
 }
 
 bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie)
@@ -312,20 +366,28 @@ bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie)
 
 	if (process->status == RUBY_NOT_YET && !process->is_ruby)
 		process->status = find(targets, process, &err);
-	if (process->status == RUBY_NONE || process->status == RUBY_REFUSED)
+	if (process->status == RUBY_NONE || process->status == RUBY_REFUSED || process->overdue)
 		return false;
 	/* One that left before it could be looked at is the user's concern, unless they said -a. */
 	return process->is_ruby || !targets->config->all;
 }
 
+const struct binary *targets_binary(const struct targets *targets, uint32_t vm)
+{
+	return vm && vm <= targets->nr_vms ? targets->vms[vm - 1] : NULL;
+}
+
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm)
 {
-	return vm && vm <= targets->nr_vms ? targets->vms[vm - 1]->version : NULL;
+	const struct binary *binary = targets_binary(targets, vm);
+
+	return binary ? binary->version : NULL;
 }
 
 void targets_free(struct targets *targets)
 {
 	forget_old(targets, UINT64_MAX);
+	roster_free(&targets->roster);
 	for (size_t i = 0; i < MAX_SKIPPED; i++)
 		free(targets->skipped[i].reason);
 	free(targets->vms);

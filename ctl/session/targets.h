@@ -4,6 +4,7 @@
 #define RPROF_SESSION_TARGETS_H
 
 #include "session/config.h"
+#include "session/roster.h"
 
 /* The latest this many are listed; a loop that starts unreadable Rubies has no end. */
 #define MAX_SKIPPED 256
@@ -19,6 +20,8 @@ struct targets {
 	const struct config *config;
 	struct link *link;
 	struct native *native; /* NULL without --native */
+	struct recorder *recorders;
+	struct roster roster;
 
 	const struct binary **vms; /* by id, less one */
 	uint32_t nr_vms;
@@ -38,13 +41,14 @@ int targets_follow(struct targets *targets, struct error *err);
 /* Arms the events, and attaches the targets that are ready. */
 int targets_arm(struct targets *targets, struct error *err);
 
-/* Attaches or dismisses pending targets. Returns when to call again; UINT64_MAX if none waits. */
+/* Attaches or dismisses pending targets, and visits attached ones. Returns when to call again. */
 uint64_t targets_tend(struct targets *targets, bool any_pending);
 
 /* Whether a record made before this process was attached belongs in the capture. */
 bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie);
 
-/* NULL for an id of 0. */
+/* Both give NULL for an id of 0. */
+const struct binary *targets_binary(const struct targets *targets, uint32_t vm);
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm);
 
 void targets_free(struct targets *targets);

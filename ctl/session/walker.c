@@ -15,6 +15,8 @@ struct walker {
 	u64 seed;
 	bool interrupted;
 	u64 record[RPROF_MAX_CODE / 8];
+	struct rprof_machine machine;
+	u64 values[RPROF_MAX_VALUES / 8];
 };
 
 struct walker *walker_new(struct stacks *stacks, bool interrupted)
@@ -45,10 +47,11 @@ static void learn_names(struct walker *walker)
 	}
 }
 
-void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
-		struct walk *walk)
+/* Returns the thread's ec. */
+static u64 begin(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		 struct rprof_walker *w)
 {
-	struct rprof_walker w = {
+	*w = (struct rprof_walker){
 		.reader = reader,
 		.seen = &walker->seen,
 		.ring = &walker->ring,
@@ -56,10 +59,37 @@ void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cook
 		.seed = walker->seed,
 		.interrupted = walker->interrupted,
 	};
+	rprof_walk_begin(w, cookie);
+	return rprof_word(&w->reader, thread + reader.vm->layout.thread_ec);
+}
 
-	rprof_walk_begin(&w, cookie);
-	walk->count = rprof_walk(&w, rprof_word(&w.reader, thread + reader.vm->layout.thread_ec),
-				 walk->frames);
+bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		   struct walk *walk, const struct rprof_program *program,
+		   struct rprof_context *context)
+{
+	struct rprof_walker w;
+	bool wanted;
+
+	context->ec = begin(walker, reader, cookie, thread, &w);
+	context->walker = rprof_recover(&w.reader) ? NULL : &w;
+	context->machine = &walker->machine;
+	context->values = walker->values;
+	context->walked = true;
+	context->frames = walk->frames;
+	context->nr_frames = walk->count;
+	wanted = rprof_filter(program, context);
+	context->walker = NULL;
+	learn_names(walker);
+	return wanted;
+}
+
+void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		struct walk *walk)
+{
+	struct rprof_walker w;
+	const u64 ec = begin(walker, reader, cookie, thread, &w);
+
+	walk->count = rprof_walk(&w, ec, walk->frames);
 	if (w.ring_full) {
 		walk->frames[0] = RPROF_MARK_OVER_BUDGET;
 		walk->count = 1;

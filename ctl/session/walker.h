@@ -3,7 +3,7 @@
 #ifndef RPROF_SESSION_WALKER_H
 #define RPROF_SESSION_WALKER_H
 
-#include "core/reader.h"
+#include "core/filter.h"
 #include "session/stacks.h"
 
 struct walk {
@@ -20,5 +20,13 @@ void walker_free(struct walker *walker);
 /* Walks @thread's stack once, as @reader sees it. Each process needs a @cookie of its own. */
 void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
 		struct walk *walk);
+
+/*
+ * Runs @program for @thread, whose stack is @walk. The caller has set the ids, the name and the
+ * fields in @context. The values that it then holds last until the next call.
+ */
+bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		   struct walk *walk, const struct rprof_program *program,
+		   struct rprof_context *context);
 
 #endif

@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event uprobe:[FILE:]SYMBOL. FILE is a path, or the name of a library that the target maps. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "session/event.h"
+#include "ruby/disasm.h"
+#include "session/events/calls.h"
+#include "session/events/probe.h"
 #include "util/file.h"
 #include "util/proc.h"
+
+/* Each is a uprobe, and registering one stalls every fork for a moment. */
+#define MAX_RETURNS 256
+
+struct returns {
+	uint64_t addresses[MAX_RETURNS];
+	size_t count;
+};
 
 static const char *symbol_of(const struct event *event)
 {
@@ -57,73 +65,89 @@ static int find_function(const struct event *event, const struct elf_file *file,
 	return 0;
 }
 
-static int arm_at(const struct event *event, struct link *link, pid_t pid, uint64_t address,
-		  struct error *err)
+static bool note_return(const struct insn *insn, void *data)
 {
-	const int ret = link_arm_uprobe(link, event->index, pid, address);
+	struct returns *returns = data;
 
-	if (ret)
-		return fail(err, "%s: the kernel refuses a probe there (%s); pick another function",
-			    event->spec, strerror(-ret));
+	if (insn->kind == INSN_RETURN)
+		returns->addresses[returns->count++] = insn->address;
+	return returns->count == MAX_RETURNS;
+}
+
+/* A uretprobe would replace the return address, which kills a process that switches stacks. */
+static int arm_returns(const struct recorder *recorder, const struct image *image, uint64_t entry,
+		       struct error *err)
+{
+	struct source probe = { .type = RPROF_SOURCE_UPROBE, .role = RPROF_ROLE_END };
+	struct returns returns = {};
+	struct pieces pieces;
+
+	if (!disasm_function(image->file, entry, &pieces, note_return, &returns) ||
+	    !returns.count || returns.count == MAX_RETURNS)
+		return fail(
+			err,
+			"%s: cannot find where that function returns, if it does; drop --slower-than, or time its caller",
+			recorder->event->spec);
+
+	for (size_t i = 0; i < returns.count; i++) {
+		probe.address = returns.addresses[i];
+		if (probe_arm(recorder, image, probe, err))
+			return -1;
+	}
 	return 0;
 }
 
-/* The module takes a file from a mapping, so one that no target maps yet is mapped here. */
-static int arm_in_file(const struct event *event, struct link *link, const struct elf_file *file,
-		       const char *path, struct error *err)
+static int arm_in(const struct recorder *recorder, const struct image *image, struct error *err)
 {
-	const uint64_t page = sysconf(_SC_PAGESIZE);
-	uint64_t address = 0, offset = 0;
-	void *mapping;
-	int ret;
+	const struct event *event = recorder->event;
+	struct source probe = { .type = RPROF_SOURCE_UPROBE };
 
-	if (find_function(event, file, path, 0, &address, err))
+	if (find_function(event, image->file, image->path, image->pid, &probe.address, err))
 		return -1;
-	elf_file_offset(file, address, &offset);
-	mapping = mmap(NULL, page, PROT_NONE, MAP_PRIVATE, file->fd, offset & -page);
-	if (mapping == MAP_FAILED)
-		return fail(err, "%s: cannot map %s: %m; name a file on a regular file system",
-			    event->spec, path);
-	ret = arm_at(event, link, getpid(), (uintptr_t)mapping + offset % page, err);
-	munmap(mapping, page);
-	return ret;
+	if (event->slower_than_ns) {
+		probe.role = RPROF_ROLE_BEGIN;
+		if (arm_returns(recorder, image, probe.address, err))
+			return -1;
+	}
+	return probe_arm(recorder, image, probe, err);
 }
 
-static int arm_path(const struct event *event, struct link *link, struct error *err)
+static int arm_path(struct recorder *recorder, struct error *err)
 {
-	char *path = file_of(event);
+	char *path = file_of(recorder->event);
 	int ret = 0;
 
 	if (path && strchr(path, '/')) {
 		struct elf_file *file = elf_file_open(open_regular(path));
 
-		ret = arm_in_file(event, link, file, path, err);
+		ret = arm_in(recorder, &(struct image){ .file = file, .path = path }, err);
 		elf_file_close(file);
 	}
 	free(path);
 	return ret;
 }
 
-static int arm_in_mapping(const struct event *event, struct link *link, pid_t pid,
+static int arm_in_mapping(const struct recorder *recorder, pid_t pid,
 			  const struct proc_mapping *mapping, struct error *err)
 {
 	struct elf_file *file = elf_file_open(proc_open_mapping(pid, mapping));
-	uint64_t address = 0, start = 0;
-	int ret = find_function(event, file, mapping->path, pid, &address, err);
+	uint64_t start = 0;
+	int ret;
 
-	if (!ret) {
+	if (file)
 		elf_file_code_address(file, mapping->offset, &start);
-		ret = arm_at(event, link, pid, mapping->start - start + address, err);
-	}
+	ret = arm_in(recorder, &(struct image){ file, mapping->path, pid, mapping->start - start },
+		     err);
 	elf_file_close(file);
 	return ret;
 }
 
 /* "libc" and "libc.so" both name libc.so.6. */
-static int arm_in_library(const struct event *event, struct link *link, pid_t pid, const char *name,
+static int arm_in_library(const struct recorder *recorder, pid_t pid, const char *name,
 			  struct error *err)
 {
-	int ret = fail(err, "%s: pid %d maps no library %s; give its path", event->spec, pid, name);
+	int ret = fail(err, "%s: pid %d maps no library %s; give its path", recorder->event->spec,
+		       pid, name);
 	struct proc_maps maps;
 
 	proc_maps(pid, &maps);
@@ -131,7 +155,7 @@ static int arm_in_library(const struct event *event, struct link *link, pid_t pi
 		const char *base = basename(maps.list[i].path);
 
 		if (!strncmp(base, name, strlen(name)) && strchr(".-", base[strlen(name)])) {
-			ret = arm_in_mapping(event, link, pid, &maps.list[i], err);
+			ret = arm_in_mapping(recorder, pid, &maps.list[i], err);
 			break;
 		}
 	}
@@ -139,21 +163,16 @@ static int arm_in_library(const struct event *event, struct link *link, pid_t pi
 	return ret;
 }
 
-static int arm_ruby(const struct event *event, struct link *link, const struct ruby *ruby,
-		    struct error *err)
+static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct error *err)
 {
-	const struct binary *binary = ruby->binary;
-	char *name = file_of(event);
-	uint64_t address = 0;
+	const struct image image = ruby_image(ruby);
+	char *name = file_of(recorder->event);
 	int ret = 0;
 
-	if (!name && !ruby->pid)
-		ret = arm_in_file(event, link, binary->file, binary->path, err);
-	else if (!name)
-		ret = find_function(event, binary->file, binary->path, ruby->pid, &address, err) ?:
-			      arm_at(event, link, ruby->pid, ruby->bias + address, err);
+	if (!name)
+		ret = arm_in(recorder, &image, err);
 	else if (ruby->pid && !strchr(name, '/'))
-		ret = arm_in_library(event, link, ruby->pid, name, err);
+		ret = arm_in_library(recorder, ruby->pid, name, err);
 	free(name);
 	return ret;
 }
@@ -175,5 +194,6 @@ const struct event_type uprobe_event = {
 	.argument = "[FILE:]SYMBOL",
 	.arm = arm_path,
 	.arm_ruby = arm_ruby,
+	CALL_EVENT,
 	.support = support,
 };

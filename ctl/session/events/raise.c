@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The event raise. */
+#include "ruby/raise.h"
+#include "session/events/probe.h"
+
+#define NO_POINT "this build offers no place to see every exception"
+#define REMEDY "for most of them, use -e uprobe:rb_exc_raise -e uprobe:rb_make_exception"
+
+static const struct filter_field fields[] = {
+	{ .name = "class" },
+	{ .name = "message" },
+	{ .name = "exception", .hidden = true },
+};
+
+static uint64_t point_of(struct binary *binary)
+{
+	if (!binary->raise_point)
+		binary->raise_point = raise_point(binary->file);
+	return binary->raise_point;
+}
+
+static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct error *err)
+{
+	const struct source probe = { RPROF_SOURCE_RAISE, .address = point_of(ruby->binary) };
+	const struct image image = ruby_image(ruby);
+
+	if (!probe.address)
+		return fail(err, "raise: " NO_POINT "; " REMEDY);
+	return probe_arm(recorder, &image, probe, err);
+}
+
+static const char *support(const struct ruby *ruby)
+{
+	return point_of(ruby->binary) ? "works" : "no: " NO_POINT "; " REMEDY;
+}
+
+const struct event_type raise_event = {
+	.name = "raise",
+	.untimed = "an exception has no length; put --slower-than after the -e that it is for",
+	EVENT_FIELDS(fields),
+	.arm_ruby = arm_ruby,
+	.support = support,
+};

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Tells wall of the threads that no context switch has shown yet, such as those asleep all along. */
+#ifndef RPROF_SESSION_EVENTS_SLEEPERS_H
+#define RPROF_SESSION_EVENTS_SLEEPERS_H
+
+#include "session/roster.h"
+#include "session/walker.h"
+
+/* Adds the notes that the module would have made, had each thread just left or got a CPU. */
+int sleepers_note(struct recorder *recorder, const struct member *member, struct walker *walker,
+		  struct error *err);
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Runs a session in the foreground, and sees its command out. */
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "session/foreground.h"
+#include "session/session.h"
+
+/* How long a command gets to end by itself, before the user is told that it has not. */
+#define GRACE_MS 1000
+
+/* Returns false if the time is up, or a signal says to stop waiting. */
+static bool await_exit(struct session *session, int timeout_ms)
+{
+	struct pollfd signals = { session->signals, POLLIN, 0 };
+	struct signalfd_siginfo info = { .ssi_signo = SIGCHLD };
+
+	while (session->launch.pid && !launch_reap(&session->launch, false)) {
+		if (info.ssi_signo != SIGCHLD) {
+			session->signalled = true;
+			return false;
+		}
+		if (poll(&signals, 1, timeout_ms) <= 0 || read(signals.fd, &info, sizeof(info)) < 0)
+			return false;
+	}
+	return true;
+}
+
+/* The command is never signalled. Ctrl-C reaches it from the terminal, as it would without us. */
+static void await_command(struct session *session)
+{
+	const char *name = session->config->command[0];
+	bool ended = await_exit(session, GRACE_MS);
+
+	if (!ended && !session->signalled) {
+		say("the capture is complete; waiting for %s to exit", name);
+		ended = await_exit(session, -1);
+	}
+	if (!ended)
+		say("%s goes on running, as pid %d", name, session->launch.pid);
+}
+
+static int run(const struct config *config, struct report_stream *stream)
+{
+	static struct session session;
+	struct error err;
+	const bool opened = !session_open(&session, config, &err);
+	int status = opened ? session_run(&session) : EXIT_FAILED;
+
+	if (!opened)
+		launch_cancel(&session.launch);
+	/* The reader may have the terminal, so it goes before anything more is said. */
+	if (stream) {
+		const int reader = report_stream_close(stream);
+
+		status = status ?: reader;
+	}
+	if (!opened)
+		say("%s", err.text);
+	else if (config->command)
+		await_command(&session);
+	if (opened && session.launch.status)
+		status = session.launch.status;
+	session_close(&session);
+	return status;
+}
+
+int foreground_run(const struct config *config)
+{
+	return run(config, NULL);
+}
+
+int foreground_stream(struct config *config, const char *const *args)
+{
+	static struct report_stream stream;
+
+	config->stream = &stream;
+	return report_stream_open(&stream, args) ?: run(config, &stream);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Says what each thread of a survey waits for, and finds the threads that wait for each other. */
+#ifndef RPROF_SESSION_WAITS_H
+#define RPROF_SESSION_WAITS_H
+
+#include "session/survey.h"
+
+struct waiter {
+	char *what; /* NULL for a thread that does not wait */
+	const struct surveyed_thread *on; /* the thread that alone can end the wait, or NULL */
+};
+
+/* One for each thread, on all of which survey_wait() has run. */
+struct waiter *waits_find(struct survey *survey);
+void waits_free(const struct survey *survey, struct waiter *waiters);
+
+/* If thread @first is the first of a cycle, describes that. The caller frees the text. */
+char *waits_deadlock(const struct survey *survey, const struct waiter *waiters, size_t first);
+
+#endif
