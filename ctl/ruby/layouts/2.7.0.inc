@@ -85,6 +85,7 @@
 	.gvl_owner = 0,
 	.ec_errinfo = 120,
 	.class_super = 16,
+	.ext_super = RPROF_ABSENT,
 	.class_methods = RPROF_ABSENT,
 	.ext_methods = 16,
 	.ext_constants = 24,
