@@ -151,12 +151,12 @@ int fleet_main(int argc, char **argv)
 
 	outlast_signals();
 	if (!status && fleet.server.url)
-		status = spool_open(&fleet.server, fleet.spool_limit, &fleet.spool);
+		status = spool_start(&fleet.server, fleet.spool_limit, &fleet.spool);
 	if (!status && fleet.store.directory)
 		status = store_open(&fleet.store);
 	if (!status)
 		status = run(&fleet);
-	if (fleet.spool && spool_close(fleet.spool))
+	if (fleet.spool && spool_finish(fleet.spool))
 		status = EXIT_FAILED;
 	labels_free(&fleet.labels);
 	return status;

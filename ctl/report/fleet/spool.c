@@ -172,7 +172,7 @@ static void *send_requests(void *data)
 	return NULL;
 }
 
-int spool_open(const struct server *server, size_t limit, struct spool **result)
+int spool_start(const struct server *server, size_t limit, struct spool **result)
 {
 	struct spool *spool;
 	struct http *http;
@@ -200,7 +200,7 @@ int spool_open(const struct server *server, size_t limit, struct spool **result)
 	return EXIT_DONE;
 }
 
-int spool_close(struct spool *spool)
+int spool_finish(struct spool *spool)
 {
 	uint64_t unsent = 0;
 	bool whole;

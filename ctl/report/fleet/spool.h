@@ -8,12 +8,12 @@
 struct spool;
 
 /* Holds up to @limit bytes. Returns an exit status, and prints why. */
-int spool_open(const struct server *server, size_t limit, struct spool **spool);
+int spool_start(const struct server *server, size_t limit, struct spool **spool);
 
 /* Never waits: a full spool drops its oldest. It frees @body. */
 void spool_add(struct spool *spool, void *body, size_t size);
 
 /* Gives what is left a few seconds, and says how all went. Returns an exit status. */
-int spool_close(struct spool *spool);
+int spool_finish(struct spool *spool);
 
 #endif
