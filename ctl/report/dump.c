@@ -65,8 +65,8 @@ int run_dump(struct job *job)
 	struct report report = { .profile = profile };
 	int status;
 
-	if (!format || !format->write)
-		return refuse_format(format ? format->name : request->format, format);
+	if (!format)
+		return refuse_format(request->format);
 	if (request->annotate && (strcmp(format->name, "text") || request->shape.lines))
 		return complain(EXIT_USAGE, "--annotate writes text, by line; leave out %s",
 				request->shape.lines ? "--lines" :

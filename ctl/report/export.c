@@ -60,20 +60,18 @@ const char *format_wanted(const char *name, const char *path)
 {
 	const struct format *format = format_of_path(path ?: "");
 
-	return name ?: format ? format->name : "text";
+	if (name)
+		format = format_named(name);
+	return format ? format->name : name ?: "text";
 }
 
-int refuse_format(const char *name, bool known)
+int refuse_format(const char *name)
 {
 	char *names = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (formats[i].write)
-			names = list_append(names, formats[i].name);
-	}
-	say(known ? "this release does not write the format '%s'; use one of: %s" :
-		    "unknown format '%s'; use one of: %s",
-	    name, names);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		names = list_append(names, formats[i].name);
+	say("unknown format '%s'; use one of: %s", name, names);
 	free(names);
 	return EXIT_USAGE;
 }

@@ -16,7 +16,7 @@ struct format {
 	const char *name;
 	const char *extension;
 	enum export_input input;
-	void (*write)(const struct report *report); /* NULL if this release cannot */
+	void (*write)(const struct report *report);
 	bool tags; /* see struct shape */
 	bool notices_aside; /* it has no place for them, so they go to stderr */
 	bool binary; /* not for a terminal */
@@ -29,8 +29,8 @@ const struct format *format_of_path(const char *path);
 /* The name that -f gives, or else the extension of -o, or else "text". Either may be NULL. */
 const char *format_wanted(const char *name, const char *path);
 
-/* Names the formats that can be written, and returns EXIT_USAGE. */
-int refuse_format(const char *name, bool known);
+/* Names the formats that there are, and returns EXIT_USAGE. */
+int refuse_format(const char *name);
 
 void export_text(const struct report *report);
 void export_summary(const struct report *report);

@@ -6,15 +6,6 @@
 #include "report/fleet/fleet.h"
 #include "report/job.h"
 
-static int is_export(const char *path)
-{
-	const struct format *format = format_of_path(path);
-
-	if (!format)
-		return EXIT_NO;
-	return format->write ? EXIT_DONE : refuse_format(format->name, true);
-}
-
 static int run(const struct request *request)
 {
 	static int (*const modes[])(struct job * job) = {
@@ -26,7 +17,7 @@ static int run(const struct request *request)
 	if (request->mode == MODE_HELP)
 		return fputs(request_usage, stdout) == EOF ? EXIT_FAILED : EXIT_DONE;
 	if (request->mode == MODE_IS_EXPORT)
-		return is_export(request->output);
+		return format_of_path(request->output) ? EXIT_DONE : EXIT_NO;
 	return job_close(&job, job_open(&job, request) ?: modes[request->mode](&job));
 }
 

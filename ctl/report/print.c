@@ -124,14 +124,11 @@ void print_location(FILE *out, const struct capture *capture, struct capture_loc
 	fputc('\'', out);
 }
 
-void print_backtrace(FILE *out, const struct capture *capture,
-		     const struct capture_location *frames, uint32_t count)
+void print_frame(FILE *out, const struct capture *capture, struct capture_location location)
 {
-	for (uint32_t i = 0; i < count; i++) {
-		fputs("    ", out);
-		print_location(out, capture, frames[i]);
-		fputc('\n', out);
-	}
+	fputs("    ", out);
+	print_location(out, capture, location);
+	fputc('\n', out);
 }
 
 void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry)

@@ -34,9 +34,8 @@ void print_text(FILE *out, struct capture_text text);
 void print_thread(FILE *out, const struct capture_thread *thread);
 /* app.rb:3:in 'Cart#total' */
 void print_location(FILE *out, const struct capture *capture, struct capture_location location);
-/* One indented line a frame. */
-void print_backtrace(FILE *out, const struct capture *capture,
-		     const struct capture_location *frames, uint32_t count);
+/* The same, as an indented line. */
+void print_frame(FILE *out, const struct capture *capture, struct capture_location location);
 /* gc 1.2 ms cycle=7 major=false */
 void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry);
 /* A whole line. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "report/backtrace.h"
 #include "report/export.h"
 #include "report/export/jsonl.h"
 #include "report/job.h"
@@ -18,7 +19,7 @@ struct trace {
 	struct jsonl *jsonl; /* NULL for text */
 	uint32_t max_frames;
 	uint32_t next_notice;
-	struct capture_location frames[CAPTURE_MAX_DEPTH];
+	struct backtraces *backtraces;
 };
 
 /* The time of day, to compare with a log; failing that, the seconds since the start. */
@@ -41,7 +42,8 @@ static void print_sample(struct trace *trace, const struct capture_entry *entry)
 {
 	const struct capture *capture = &trace->profile->capture;
 	const struct capture_thread *thread = &capture->threads[entry->thread];
-	const uint32_t depth = capture_backtrace(capture, entry->node, trace->frames);
+	const struct capture_text frames =
+		backtrace_of(trace->backtraces, entry->node, trace->max_frames);
 	FILE *out = trace->out;
 
 	fprintf(out, "%u/%u ", thread->pid, thread->tid);
@@ -52,8 +54,7 @@ static void print_sample(struct trace *trace, const struct capture_entry *entry)
 	}
 	print_event(out, &capture->events[entry->event], entry);
 	fputc('\n', out);
-	print_backtrace(out, capture, trace->frames,
-			depth < trace->max_frames ? depth : trace->max_frames);
+	fwrite(frames.data, 1, frames.len, out);
 }
 
 static void print_entry(struct trace *trace, const struct capture_entry *entry)
@@ -124,7 +125,7 @@ int run_trace(struct job *job)
 	const struct request *request = job->request;
 	const char *format = format_wanted(request->format, request->output);
 	struct source *source = job->sources;
-	struct trace *trace;
+	struct trace trace;
 	int status;
 
 	if (strcmp(format, "text") && strcmp(format, "jsonl"))
@@ -135,17 +136,19 @@ int run_trace(struct job *job)
 		return status;
 	job_outlast_interrupt(job);
 
-	trace = xzalloc(sizeof(*trace));
-	trace->profile = &job->profile;
-	trace->span = capture_span(source->reader);
-	trace->out = job->output.stream;
-	trace->max_frames = request->frames;
+	trace = (struct trace){
+		.profile = &job->profile,
+		.span = capture_span(source->reader),
+		.out = job->output.stream,
+		.max_frames = request->frames,
+		.backtraces = backtraces_new(&job->profile.capture, "", print_frame),
+	};
 	if (!strcmp(format, "jsonl"))
-		trace->jsonl = jsonl_new(&job->profile.capture, trace->out);
+		trace.jsonl = jsonl_new(&job->profile.capture, trace.out);
 	tzset();
 
-	source->ending = follow(trace, source);
-	jsonl_free(trace->jsonl);
-	free(trace);
+	source->ending = follow(&trace, source);
+	jsonl_free(trace.jsonl);
+	backtraces_free(trace.backtraces);
 	return EXIT_DONE;
 }

@@ -1,25 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The jsonl format: one object a line for each sample, loss and notice. */
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "report/backtrace.h"
 #include "report/export.h"
 #include "report/export/jsonl.h"
 #include "report/notices.h"
 #include "report/value.h"
 #include "util/array.h"
 
-/* Nearly all of the output is the same few frames, so each is turned into JSON once. */
-struct frame_cache {
-	struct pair_table locations;
-	struct capture_text *objects;
+/* The members of an object that are the same in many, as JSON with no closing brace. */
+struct fragments {
+	struct capture_text *texts;
 	uint32_t count;
 };
 
 struct jsonl {
 	const struct capture *capture;
+	FILE *out;
 	struct json *json;
-	struct frame_cache cache;
-	struct capture_location backtrace[CAPTURE_MAX_DEPTH];
+	struct fragments events;
+	struct fragments threads;
+	struct backtraces *backtraces;
 };
 
 static void json_text(struct json *json, const char *key, struct capture_text text)
@@ -27,15 +30,11 @@ static void json_text(struct json *json, const char *key, struct capture_text te
 	json_bytes(json, key, text.data, text.len);
 }
 
-static struct capture_text render_frame(const struct capture *capture,
-					struct capture_location location)
+static void write_frame(FILE *out, const struct capture *capture, struct capture_location location)
 {
 	const struct capture_function *function = capture_function_of(capture, location.frame);
-	struct text_stream stream;
-	struct json *json;
+	struct json *json = json_new(out);
 
-	text_stream_open(&stream);
-	json = json_new(stream.out);
 	json_object(json, NULL);
 	json_text(json, "label", function->label);
 	json_text(json, "path", capture_function_of(capture, location.place)->path);
@@ -43,39 +42,68 @@ static struct capture_text render_frame(const struct capture *capture,
 	json_string(json, "kind", capture_kind_name(function->kind));
 	json_object_end(json);
 	json_free(json);
-	text_stream_close(&stream);
-	return (struct capture_text){ stream.text, stream.len };
 }
 
-static void write_frame(struct jsonl *jsonl, struct capture_location location)
+static void write_event(struct json *json, const struct capture *capture, uint32_t event)
 {
-	struct frame_cache *cache = &jsonl->cache;
-	const uint32_t index = intern_pair(&cache->locations, location.frame, location.place);
-
-	if (index == cache->count)
-		array_append(cache->objects, cache->count, render_frame(jsonl->capture, location));
-	json_verbatim(jsonl->json, NULL, cache->objects[index].data, cache->objects[index].len);
+	json_text(json, "event", capture->events[event].name);
 }
 
+static void write_thread(struct json *json, const struct capture *capture, uint32_t thread)
+{
+	json_uint(json, "pid", capture->threads[thread].pid);
+	json_uint(json, "tid", capture->threads[thread].tid);
+	json_text(json, "thread", capture->threads[thread].name);
+}
+
+static void put_fragment(struct jsonl *jsonl, struct fragments *fragments, uint32_t id,
+			 void (*write)(struct json *, const struct capture *, uint32_t))
+{
+	while (fragments->count <= id) {
+		struct text_stream stream;
+		struct json *json;
+
+		text_stream_open(&stream);
+		json = json_new(stream.out);
+		json_object(json, NULL);
+		write(json, jsonl->capture, fragments->count);
+		json_free(json);
+		text_stream_close(&stream);
+		array_append(fragments->texts, fragments->count,
+			     ((struct capture_text){ stream.text, stream.len }));
+	}
+	fwrite_unlocked(fragments->texts[id].data + 1, 1, fragments->texts[id].len - 1, jsonl->out);
+}
+
+static void fragments_free(struct fragments *fragments)
+{
+	for (uint32_t i = 0; i < fragments->count; i++)
+		free((void *)fragments->texts[i].data);
+	free(fragments->texts);
+}
+
+/* Samples come by the million, so their lines are put together from what yajl wrote earlier. */
 static void write_sample(struct jsonl *jsonl, const struct capture_entry *entry)
 {
-	const struct capture_event *event = &jsonl->capture->events[entry->event];
-	const struct capture_thread *thread = &jsonl->capture->threads[entry->thread];
-	const uint32_t depth = capture_backtrace(jsonl->capture, entry->node, jsonl->backtrace);
-	struct json *json = jsonl->json;
+	const struct capture_text frames = backtrace_of(jsonl->backtraces, entry->node, UINT32_MAX);
+	FILE *out = jsonl->out;
 
-	json_text(json, "event", event->name);
-	json_uint(json, "time_ns", entry->time_ns);
-	json_uint(json, "pid", thread->pid);
-	json_uint(json, "tid", thread->tid);
-	json_text(json, "thread", thread->name);
-	json_uint(json, "weight", entry->weight);
-	json_array(json, "frames");
-	for (uint32_t i = 0; i < depth; i++)
-		write_frame(jsonl, jsonl->backtrace[i]);
-	json_array_end(json);
-	json_object(json, "fields");
-	json_fields(json, event, entry->values);
+	putc_unlocked('{', out);
+	put_fragment(jsonl, &jsonl->events, entry->event, write_event);
+	fprintf(out, ",\"time_ns\":%" PRIu64 ",", entry->time_ns);
+	put_fragment(jsonl, &jsonl->threads, entry->thread, write_thread);
+	fprintf(out, ",\"weight\":%" PRIu64 ",\"frames\":[", entry->weight);
+	fwrite_unlocked(frames.data, 1, frames.len, out);
+	if (!entry->values) {
+		fputs_unlocked("],\"fields\":{}}\n", out);
+		return;
+	}
+	fputs_unlocked("],\"fields\":", out);
+	json_object(jsonl->json, NULL);
+	json_fields(jsonl->json, &jsonl->capture->events[entry->event], entry->values);
+	json_object_end(jsonl->json);
+	putc_unlocked('}', out);
+	json_end_line(jsonl->json);
 }
 
 /* Loss and notices have a sample's keys, so that a script needs no special case. */
@@ -84,6 +112,7 @@ static void begin_remark(struct jsonl *jsonl, const char *name, uint64_t time_ns
 {
 	struct json *json = jsonl->json;
 
+	json_object(json, NULL);
 	json_string(json, "event", name);
 	json_uint(json, "time_ns", time_ns);
 	json_uint(json, "pid", 0);
@@ -108,19 +137,17 @@ static void end_line(struct json *json)
 
 void jsonl_entry(struct jsonl *jsonl, const struct capture_entry *entry)
 {
-	json_object(jsonl->json, NULL);
-	if (entry->lost) {
-		begin_remark(jsonl, "lost", entry->time_ns, entry->count, entry->event);
-		json_text(jsonl->json, "reason", jsonl->capture->reasons[entry->reason]);
-	} else {
+	if (!entry->lost) {
 		write_sample(jsonl, entry);
+		return;
 	}
+	begin_remark(jsonl, "lost", entry->time_ns, entry->count, entry->event);
+	json_text(jsonl->json, "reason", jsonl->capture->reasons[entry->reason]);
 	end_line(jsonl->json);
 }
 
 void jsonl_notice(struct jsonl *jsonl, const struct capture_notice *notice)
 {
-	json_object(jsonl->json, NULL);
 	begin_remark(jsonl, "notice", notice->time_ns, 0, notice->event);
 	json_text(jsonl->json, "text", notice->text);
 	end_line(jsonl->json);
@@ -131,7 +158,9 @@ struct jsonl *jsonl_new(const struct capture *capture, FILE *out)
 	struct jsonl *jsonl = xzalloc(sizeof(*jsonl));
 
 	jsonl->capture = capture;
+	jsonl->out = out;
 	jsonl->json = json_new(out);
+	jsonl->backtraces = backtraces_new(capture, ",", write_frame);
 	return jsonl;
 }
 
@@ -139,10 +168,9 @@ void jsonl_free(struct jsonl *jsonl)
 {
 	if (!jsonl)
 		return;
-	for (uint32_t i = 0; i < jsonl->cache.count; i++)
-		free((void *)jsonl->cache.objects[i].data);
-	free(jsonl->cache.objects);
-	pair_table_free(&jsonl->cache.locations);
+	backtraces_free(jsonl->backtraces);
+	fragments_free(&jsonl->events);
+	fragments_free(&jsonl->threads);
 	json_free(jsonl->json);
 	free(jsonl);
 }

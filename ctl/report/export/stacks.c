@@ -2,6 +2,7 @@
 /* The stacks format: each sample's thread, and its frames as Ruby prints a backtrace. */
 #include <stdlib.h>
 
+#include "report/backtrace.h"
 #include "report/export.h"
 #include "report/notices.h"
 #include "report/print.h"
@@ -39,13 +40,13 @@ static void print_heading(FILE *out, const struct profile *profile,
 
 void export_stacks(const struct report *report)
 {
-	struct capture_location *frames = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*frames));
 	const struct capture *capture = &report->profile->capture;
+	struct backtraces *backtraces = backtraces_new(capture, "", print_frame);
 	FILE *out = report->out;
 
 	for (size_t i = 0; i < report->profile->nr_entries && !ferror(out); i++) {
 		const struct capture_entry *entry = &report->profile->entries[i];
-		uint32_t depth;
+		struct capture_text frames;
 
 		if (i)
 			fputc('\n', out);
@@ -54,11 +55,11 @@ void export_stacks(const struct report *report)
 			continue;
 		}
 		print_heading(out, report->profile, entry);
-		depth = capture_backtrace(capture, entry->node, frames);
-		if (!depth)
+		frames = backtrace_of(backtraces, entry->node, UINT32_MAX);
+		if (!frames.len)
 			fputs("    " NO_FRAMES "\n", out);
-		print_backtrace(out, capture, frames, depth);
+		fwrite_unlocked(frames.data, 1, frames.len, out);
 	}
 	print_notices(out, report->profile);
-	free(frames);
+	backtraces_free(backtraces);
 }

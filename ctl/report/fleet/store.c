@@ -22,7 +22,7 @@ int store_open(struct store *store)
 	const char *path = store->directory;
 
 	if (store->format && !format)
-		return refuse_format(store->format, false);
+		return refuse_format(store->format);
 	store->extension = format ? format->extension ?: ".txt" : ".data";
 
 	/* As private as a capture. */
