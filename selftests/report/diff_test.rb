@@ -1,0 +1,100 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# rprofctl diff: its table, its graph and its folded stacks.
+# cost: 1
+
+require "pty"
+require_relative "helper"
+
+def recording(path, seconds, counts, source: "app.rb")
+  capture = Capture.new.record(:start, 0, 1)
+  counts.each do |stack, count|
+    capture.sample(stack.split(";").map { Capture.frame(_1, source) }, count:)
+  end
+  yield capture if block_given?
+  capture.save(path, time: seconds * SECOND)
+end
+
+# The second is twice as long, and was deployed elsewhere.
+def pair(&block)
+  [recording("old.data", 1, { "main;same" => 10, "main;slower" => 10, "main;gone" => 5 }),
+   recording("new.data", 2, { "main;same" => 20, "main;slower" => 50, "main;new" => 4 },
+             source: "v2/app.rb", &block)]
+end
+
+def diff(*args) = rprofctl!("diff", *args).out
+
+def on_terminal(env)
+  PTY.open do |screen, terminal|
+    assert system({ "TERM" => "xterm", **env }, Paths::RPROFCTL, "diff", *pair, out: terminal)
+    screen.gets("same\r\n")
+  end
+end
+
+KTAP.test "the table has what changed most first, normalised for length" do
+  assert_equal <<~TEXT, diff(*pair)
+    cpu: 500.0 ms -> 740.0 ms, +48.0%; before is scaled by 2 to the same length
+      before: old.data, 1.00 s long; cpu: 25 samples, 250.0 ms in all
+      after:  new.data, 2.00 s long; cpu: 74 samples, 740.0 ms in all
+
+      self was    self is       change in self      change in total  method
+      200.0 ms   500.0 ms   +300.0 ms  +150.0%   +300.0 ms  +150.0%  slower
+      100.0 ms          0   -100.0 ms     gone   -100.0 ms     gone  gone
+             0    40.0 ms    +40.0 ms      new    +40.0 ms      new  new
+             0          0           0        -   +240.0 ms   +48.0%  main
+      200.0 ms   200.0 ms           0    +0.0%           0    +0.0%  same
+  TEXT
+end
+
+KTAP.test "--normalise scales to the same total, or not at all" do
+  assert_match(/\Acpu: 740.0 ms -> 740.0 ms.* 2.96 .* total$/, diff(*pair, "--normalise=total"))
+  assert_match(/\Acpu: 250.0 ms -> 740.0 ms, \+196.0%$/, diff(*pair, "--normalize=none"))
+end
+
+KTAP.test "random trees are paired stack by stack" do
+  random = Random.new(5)
+  before, after = Array.new(2) do
+    Array.new(300) { Array.new(random.rand(1..6)) { %w[a b c].sample(random:) }.join(";") }.tally
+  end
+  expected = (before.keys | after.keys).to_h do |stack|
+    [stack, [3 * before.fetch(stack, 0), after.fetch(stack, 0)].map { _1 * Capture::PERIOD }]
+  end
+  lines = diff(recording("1", 1, before), recording("2", 3, after), "-ffolded").lines.map(&:split)
+  assert_equal expected.sort, lines.map { |stack, *counts| [stack, counts.map(&:to_i)] }.sort
+end
+
+KTAP.test "the graph is red for more and blue for less, and what is gone keeps its width" do
+  diff(*pair, "-o", "diff.svg")
+  execute! "xmllint", "--nonet", "--noout", "diff.svg"
+  frames = File.read("diff.svg").scan(/^<svg class="(\w+)" .*? width="([\d.]+)%".*?<title>(\w+)/)
+  assert_equal [["more2", 84, "all"], ["more2", 84, "main"], ["less4", 10, "gone"],
+                ["more4", 4, "new"], ["same", 20, "same"], ["more3", 50, "slower"]],
+               (frames.map { |paint, width, name| [paint, (width.to_f * 0.84).round, name] })
+end
+
+KTAP.test "a terminal gets colours, unless NO_COLOR is set" do
+  assert_match(/\e\[31m +\+300.0 ms.*\e\[34m +-100.0 ms/m, on_terminal("NO_COLOR" => nil))
+  assert_equal nil, on_terminal("NO_COLOR" => "1")[/\e/]
+end
+
+KTAP.test "selectors apply to both sides, and loss and notices are passed on" do
+  paths = pair { |capture| capture.lost(26).notice("not seen") }
+  assert_match(/\Acpu: 200.0 ms -> 500.0 ms.*lost 26 samples.*26.0%.*^note: not seen/m,
+               diff(*paths, "--focus=slower"))
+  assert_match(/id="loss".*after lost 26 .*>not seen</m, diff(*paths, "-fsvg"))
+  assert_match(/after lost 26 .*not seen/m, rprofctl!("diff", *paths, "-ffolded").err)
+end
+
+KTAP.test "what cannot be compared gets one line" do
+  old, new = pair
+  other = Capture.new.sample(%w[a], event: "calls").save
+  assert_refused rprofctl("diff", old, other, "-o", "x.svg"), 1, /no such event in common/
+  assert_refused rprofctl("diff", old), 2, /two captures/
+  assert_refused rprofctl("diff"), 2, /two captures/
+  assert_refused rprofctl("diff", old, new, "-o", "x.jsonl"), 2, /'jsonl'; use text, svg/
+  assert_refused rprofctl("diff", old, new, "--normalise=x"), 2, /length, total or none/
+  assert_refused rprofctl("diff", old, new, "-o", new), 1, /being read/
+  assert_equal [], Dir["x.*"]
+end
