@@ -22,11 +22,14 @@ struct config {
 	bool native;
 	bool explain; /* print the events' programs, and start no session */
 
+	const char *output; /* as typed, or NULL */
 	/* The capture goes to this file or, with a stream, into that alone. */
 	const char *capture;
 	const struct report_stream *stream;
 	uint64_t settle_ns; /* how often what is under way is written; 0 for only at a dump */
 	const char *export; /* a report to write from the capture at the end, or NULL */
+	const char *format; /* of that report; NULL to go by its name */
+	size_t max_growth; /* in bytes, after which a stream gets a new session; 0 for never */
 	bool background;
 };
 
