@@ -36,7 +36,8 @@ static bool study(const struct insn *insn, void *data)
 	if (insn->kind == INSN_CALL && insn->target && search->count < MAX_FUNCTIONS) {
 		while (i < search->count && search->functions[i] != insn->target)
 			i++;
-		if (i == search->count)
+		/* What goes through the PLT is exported, and so is something else. */
+		if (i == search->count && disasm_destination(search->file, insn) == insn->target)
 			search->functions[search->count++] = insn->target;
 	}
 	search->found = insn->kind == INSN_OTHER && insn->data &&
