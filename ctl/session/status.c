@@ -230,7 +230,8 @@ static void put_shortfalls(const struct session *session, FILE *out)
 		const struct event *event = recorder->event;
 		const uint64_t missed = recorder->losses.missed;
 
-		if (event->type->ticks && missed * 100 > recorder->records * MISSED_PERCENT)
+		/* A tick of wall weighs all the time since the last one. */
+		if (event->type == &cpu_event && missed * 100 > recorder->records * MISSED_PERCENT)
 			fprintf(out,
 				"%s: missed %" PRIu64
 				" ticks, so times are too low by that many periods; lower -F\n",

@@ -55,7 +55,7 @@ enum rprof_role {
 	RPROF_ROLE_END,
 	RPROF_ROLE_EXIT, /* of a thread */
 	RPROF_ROLE_IF_QUEUED, /* what the BEGIN before it turns into at a QUEUED */
-	RPROF_ROLE_QUEUED, /* the sleeping thread at @key has been put in line for the GVL */
+	RPROF_ROLE_QUEUED, /* the thread at @key is in line for the GVL */
 	RPROF_NR_ROLES
 };
 

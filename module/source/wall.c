@@ -57,8 +57,7 @@ static void mark_queued(struct rprof_hit *hit, u64 running)
 	hit->role = RPROF_ROLE_QUEUED;
 	for (i = 0; i < MAX_QUEUED && node != head && !r->failure; i++) {
 		hit->key = node - l->thread_gvl_node;
-		if (rprof_may_be_queued(r, hit->key) && !r->failure)
-			rprof_mark_time(hit);
+		rprof_mark_time(hit);
 		node = rprof_word(r, node);
 	}
 }
