@@ -105,7 +105,9 @@ static size_t get_threads(struct task_struct *process, struct task_struct **thre
 	size_t count = 0;
 
 	rcu_read_lock();
-	for_each_thread(process, task) if (count < max) threads[count++] = get_task_struct(task);
+	for_each_thread(process, task)
+		if (count < max)
+			threads[count++] = get_task_struct(task);
 	rcu_read_unlock();
 	return count;
 }

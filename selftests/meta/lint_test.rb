@@ -21,6 +21,9 @@ C = FILES.grep(/\.[ch]\z/).freeze
 RUBY = (FILES.grep(/\.(rb|ru)\z/) | starting(/\A#!.*ruby/)).freeze
 SHELL = starting(/\A#!.*sh\b|^# shellcheck shell=/).freeze
 
+# Its one macro declares a member, as those of the kernel's trace events do.
+LAYOUT = "include/rprof/layout.h"
+
 def lint(*command)
   result = execute(*command, chdir: Paths::ROOT)
   assert result.status.zero?, result.out + result.err
@@ -28,7 +31,9 @@ end
 
 KTAP.test "checkpatch" do
   execute! "#{Paths::ROOT}/selftests/qemu/setup", "source"
-  lint "#{Paths::CACHE}/linux/scripts/checkpatch.pl", *C
+  checkpatch = "#{Paths::CACHE}/linux/scripts/checkpatch.pl"
+  lint checkpatch, *(C - [LAYOUT])
+  lint checkpatch, "--ignore", "TRAILING_SEMICOLON", LAYOUT
 end
 
 KTAP.test "clang-format" do
