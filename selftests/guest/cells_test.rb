@@ -50,6 +50,11 @@ module Cells
     name == "mn_threads" ? %w[pid] : %w[pid tid]
   end
 
+  # Debian builds its 3.3 without YJIT.
+  def can_run?(ruby, name)
+    !ruby.before?(SINCE.fetch(name, "0")) && !(name == "yjit" && ruby.name.start_with?("Debian"))
+  end
+
   # Runs a case, and returns the span of time that it took.
   def run_case(launcher, name)
     from = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
@@ -65,9 +70,7 @@ module Cells
     launcher = launch_workload(ruby, "launcher", env: { "SPIN" => spin.to_s })
     spans = {}
     samples = profile("-p", ruby.pid_of(launcher), rate:, env:, only: "Probe.here") do
-      cases.each do |name|
-        spans[name] = run_case(launcher, name) unless ruby.before?(SINCE.fetch(name, "0"))
-      end
+      cases.each { |name| spans[name] = run_case(launcher, name) if can_run?(ruby, name) }
     end
     spans.filter_map do |name, span|
       own = samples.select { |sample| span.cover?(sample["time_ns"]) }
