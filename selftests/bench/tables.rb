@@ -5,10 +5,12 @@
 # Measures and prints the tables of `make bench`, inside the counting guest.
 
 require "etc"
+require_relative "events"
 require_relative "machine"
 
 # One method a table.
 class Tables < KTAP::Context
+  include Events
   include Machine
 
   MAX_SAMPLE_COST = 14_000

@@ -1,0 +1,108 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Known numbers of exceptions, GCs, calls and waits give exactly those records, on each Ruby.
+# cost: 45
+
+require_relative "../lib/doings"
+
+ADD = "method:Shop::Cart#add"
+COUNT = 20
+TOLERANCE = 0.02
+IDLERS = { "sleep" => "Kernel#sleep", "io" => "IO#read", "lock" => "Thread::Mutex#lock" }.freeze
+
+# Mixed into every test.
+module Checks
+  def assert_raises_seen(raises)
+    rounds = Array.new(COUNT) do |n|
+      [["Shop::OutOfStock", "no sku #{n}"], ["ArgumentError", 'invalid value for Integer(): "x"'],
+       %w[EOFError EOFError]]
+    end
+    assert_equal rounds.flatten(1), fields(raises, "class", "message")
+    tops = raises.map { _1["frames"][0].values_at("label", "line") }
+    assert_equal ["block (2 levels) in Doings#raises", doings_line('"no sku')], tops[0]
+    assert_equal "Kernel#Integer", tops[1][0], "the C method that raised"
+  end
+
+  def assert_pauses_seen(pauses, first, majors_before, last, majors_after)
+    cycles = pauses.group_by { _1.dig("fields", "cycle") }.slice(*(first + 1..last))
+    assert_equal [*first + 1..last], cycles.keys, "the cycles of GC.stat"
+    assert_equal(majors_after - majors_before, cycles.count { |_, own| own[0]["fields"]["major"] })
+
+    forced, *natural = cycles.values
+    assert_equal [["full", true, "method"]], fields(forced, "phase", "major", "reason")
+    assert_equal "GC.start", labels(forced[0]).first
+    natural.each do |own|
+      assert_includes [%w[mark newobj], %w[full newobj]], fields(own, "phase", "reason").first
+      assert_includes labels(own[0]), "Doings#litter"
+    end
+    assert natural.any? { _1.size > 1 }, "no cycle swept lazily, in several pauses"
+    assert pauses.all? { _1["weight"].positive? }, "a pause without a length"
+  end
+
+  def assert_calls_seen(calls, pid)
+    round = ->(n) { [[1, false], [n, n > 2], [n, "yes"], [0, false]].map { ["sku-#{n}", *_1] } }
+    assert_equal (0...COUNT).flat_map(&round) * 3, fields(calls, "sku", "quantity", "gift")
+    assert_equal ["Shop::Cart#add"], calls.map { labels(_1).first }.uniq
+    assert_equal [[true, true], [true, false], [false, false]],
+                 calls.uniq { _1["tid"] }.map { [_1["pid"] == pid, _1["tid"] == pid] }
+  end
+
+  def assert_adds_up(records, least, most)
+    assert total(records).between?(least * (1 - TOLERANCE), most * (1 + TOLERANCE)),
+           "#{records.dig(0, 'thread')} weighs #{total(records)}, not #{least} to #{most}"
+  end
+
+  def assert_idlers_seen(threads, least, most)
+    IDLERS.each do |wait, top|
+      own = threads.fetch("idle #{wait}")
+      longest = own.max_by { _1["weight"] }
+      assert_equal [["blocked", wait]], fields([longest], "state", "wait")
+      assert_equal top, labels(longest).first
+      assert_adds_up own, least, most
+    end
+  end
+
+  # Ruby lets a thread keep the GVL for 100 ms, or from 3.4 on at least 50.
+  def assert_gvl_wait_seen(woken)
+    waits = woken.select { _1["fields"]["state"] == "gvl" && labels(_1)[0] == "Thread::Queue#pop" }
+    assert total(waits) > 30_000_000, "the woken thread waited #{total(waits)} ns for the GVL"
+  end
+end
+
+KTAP::Context.include(Checks)
+
+Doings.on_each_ruby "each exception, GC pause and call is seen" do |child|
+  counts = nil
+  events = events_of(child, "-e", "raise", "-e", "gc", "-e", ADD, "--capture", "sku=item.@sku",
+                     "--capture", "quantity=quantity", "--capture", "gift=gift") do
+    order child, "raises", COUNT
+    counts = order(child, "collects", 4)
+    %w[adds adds_in_thread adds_in_child].each { order child, _1, COUNT }
+  end
+  assert_equal ["gc", ADD, "raise"], events.keys.sort
+  assert_raises_seen events["raise"]
+  assert_pauses_seen events["gc"], *counts
+  assert_calls_seen events[ADD], child.pid
+end
+
+Doings.on_each_ruby "wall tells waits apart, and adds up to each thread's life" do |child|
+  order child, "idles"
+  life = inside = nil
+  before = clock
+  events = events_of(child, "-e", "wall") do
+    from = clock
+    life = order(child, "bursts", 100)
+    order child, "contends", 400
+    inside = clock - from
+  end
+  threads = events["wall"].group_by { _1["thread"] }
+  assert_idlers_seen threads, inside, clock - before
+  assert_adds_up events["wall"].select { _1["tid"] == child.pid }, inside, clock - before
+  assert_adds_up threads.fetch("bursts"), *life
+  assert_gvl_wait_seen threads.fetch("woken")
+  assert(threads.fetch("spinner").any? do |record|
+    record.dig("fields", "state") == "running" && labels(record).include?("Doings#spin")
+  end, "the spinner never ran")
+end

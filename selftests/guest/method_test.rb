@@ -1,0 +1,91 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# method: finds its method as a call would, and says what it does not see.
+# kernels: 6.12
+# cost: 30
+
+require_relative "../lib/doings"
+
+ADD = "method:Shop::Cart#add"
+
+def watching(*names) = names.flat_map { ["-e", "method:Shop::#{_1}"] }
+
+KTAP.test "a name is resolved through modules, inheritance and singletons" do
+  child = start_workload("doings")
+  events = events_of(child, *watching("Cart#price", "Cart#inherited_one", "Cart#checkout",
+                                      "Cart.find")) { order child, "others", 7 }
+  tops = events.except("notice").values.flatten.map { labels(_1).first }
+  assert_equal({ "Shop::Priced#price" => 7, "Shop::Base#inherited_one" => 7,
+                 "Shop::Audited#checkout" => 7, "Shop::Cart.find" => 7 }, tops.tally)
+  assert_match(/defined by Shop::Base, so its calls on any receiver/, notices(events).join)
+end
+
+KTAP.test "of two methods made from one block only the named one counts, and a retry as in Ruby" do
+  child = start_workload("doings", Ruby.conda("3.4"))
+  calls = nil
+  events = events_of(child, *watching("Cart#left", "Cart#flaky")) do
+    order child, "others", 7
+    calls = order(child, "retries", 3)
+  end
+  assert_equal [7, *calls], %w[left flaky].map { events["method:Shop::Cart##{_1}"].size }
+end
+
+KTAP.test "a name that cannot be watched is refused, with the nearest names" do
+  child = start_workload("doings")
+  { "Shop::Cart#ad" => /no method Shop::Cart#ad; the nearest names are add\b/,
+    "Shop::Crat#add" => /no class or module Shop::Crat; the nearest names are Cart\b/,
+    "Shop::Cart#region" => /is an attribute/, "String#upcase" => /written in C.*uprobe:/,
+    "RUBY_VERSION#size" => /no class or module/ }.each do |name, message|
+    assert_refused rprofctl("record", "-p", child.pid, "-e", "method:#{name}"), 1, message
+  end
+  assert_refused rprofctl("record", "-p", child.pid, "-e", "method:add"), 2, /Shop::Cart#add/
+  assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "--slower-than", "1ms"), 2, /wall/
+  assert_equal [], Dir.children("."), "files left"
+end
+
+KTAP.test "past four watchpoints, in one session or in several, the fifth is refused" do
+  child = start_workload("doings")
+  four = watching("Cart#price", "Cart#checkout", "Cart#left", "Cart.find")
+  assert_refused rprofctl("record", "-p", child.pid, *four, "-e", ADD), 2, /4 debug registers/
+
+  events = events_of(child, *four) do
+    assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "-o", "second.data"), 1,
+                   /not seen in pid #{child.pid}.*debug registers/
+    order child, "adds_in_child", 1
+    order child, "others", 2
+  end
+  assert_equal 2, events["method:Shop::Cart.find"].size
+end
+
+KTAP.test "a redefinition is announced, and the new method is watched" do
+  child = start_workload("doings")
+  events = events_of(child, "-e", ADD) do
+    order child, "adds", 1
+    order child, "redefines"
+    wait_until("the notice") { sessions.dig(0, "events", 0, "notices").any? }
+    order child, "adds", 2
+  end
+  assert_match(/redefined in pid #{child.pid}.*not seen/, notices(events).first)
+  assert_equal([4, 8], events[ADD].chunk { _1["frames"][0]["path"] }.map { _1.last.size })
+end
+
+KTAP.test "a command's method is watched once it is defined, and one that never is gets a word" do
+  need_module
+  child = launch(Paths::RPROFCTL, "record", "-e", ADD, "-e", "method:Shop::Cart#ad", "--",
+                 *Ruby.debian.command(workload("doings"))).tap(&:gets)
+  wait_until("the notice") { sessions.dig(0, "events", 0, "notices").any? }
+  order child, "adds", 3
+  assert_match(/#ad: never found.*nearest names are add/, child.finish.err)
+  assert_equal(12, records.count { _1["event"] == ADD })
+end
+
+KTAP.test "under a JIT, what is not seen is said, and nothing is seen twice" do
+  need_module
+  child = launch(*Ruby.conda("3.4").command("--yjit-call-threshold=9", workload("doings")))
+  events = events_of(child.tap(&:gets), "-e", ADD) { order child, "adds", 50 }
+  assert_match(/not seen once a JIT has compiled/, notices(events).join)
+  assert_equal 8, events[ADD].size, "the calls before the threshold"
+  assert_match(/JIT/, inspection(child.pid)["method"])
+end

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Drives workloads/doings.rb, on the Rubies that the tests of events cover.
+
+require "etc"
+require_relative "../fixtures/targets"
+
+# Mixed into every test.
+module Doings
+  # Between them, the two kernels meet each way in which a Ruby schedules, raises and collects.
+  COVERING = { "6.1" => %w[3.1/stripped 2.7/stripped 4.0/symbols],
+               "6.12" => %w[3.4/symbols 3.2/stripped 3.3/stripped] }.freeze
+  MATRIX = %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0].product(%w[symbols stripped]).map { _1.join("/") }.freeze
+
+  # Declares a test for each Ruby, and gives its block a running workload.
+  def self.on_each_ruby(name, &body)
+    covering = COVERING.fetch(Etc.uname[:release][/\A\d+\.\d+/], COVERING["6.12"])
+    (ENV["RPROF_MATRIX"] == "all" ? MATRIX : covering).each do |cell|
+      version, build = cell.split("/")
+      KTAP.test("#{name} on #{cell}") do
+        ruby = build == "symbols" ? Ruby.conda(version) : Ruby.stripped(version)
+        instance_exec(start_workload("doings", ruby), &body)
+      end
+    end
+  end
+
+  # Has the workload do something, and returns the numbers of its answer.
+  def order(child, name, count = 0)
+    child.puts "#{name} #{count}"
+    child.gets.split.map(&:to_i)
+  end
+
+  # Runs the block in a session on a child, and returns the records, grouped by event.
+  def events_of(child, *options, &work)
+    capture("-p", child.pid, *options, rate: 99, &work)
+    Hash.new([].freeze).merge(records.group_by { |record| record["event"] })
+  end
+
+  def fields(records, *names) = records.map { |record| record["fields"].values_at(*names) }
+
+  def notices(events) = fields(events["notice"], "text").flatten
+
+  def total(records) = records.sum { |record| record["weight"] }
+
+  def clock = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+
+  # The line of doings.rb that holds this text.
+  def doings_line(text) = File.readlines(workload("doings")).index { _1.include?(text) } + 1
+end
+
+KTAP::Context.include(Doings)
