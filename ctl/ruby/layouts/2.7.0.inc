@@ -83,7 +83,6 @@
 	.gvl_sizeof = 184,
 	.gvl_queue = 48,
 	.gvl_owner = 0,
-	.ec_errinfo = 120,
 	.class_super = 16,
 	.ext_super = RPROF_ABSENT,
 	.class_methods = RPROF_ABSENT,

@@ -83,7 +83,6 @@
 	.gvl_sizeof = 96,
 	.gvl_queue = 56,
 	.gvl_owner = 40,
-	.ec_errinfo = 120,
 	.class_super = 16,
 	.ext_super = RPROF_ABSENT,
 	.class_methods = 24,

@@ -83,7 +83,6 @@
 	.gvl_sizeof = 96,
 	.gvl_queue = 56,
 	.gvl_owner = 40,
-	.ec_errinfo = 128,
 	.class_super = RPROF_ABSENT,
 	.ext_super = 8,
 	.class_methods = RPROF_ABSENT,

@@ -83,7 +83,6 @@
 	.gvl_sizeof = 104,
 	.gvl_queue = 64,
 	.gvl_owner = 40,
-	.ec_errinfo = 128,
 	.class_super = RPROF_ABSENT,
 	.ext_super = 8,
 	.class_methods = RPROF_ABSENT,
