@@ -56,15 +56,12 @@ bool rprof_within(struct rprof_machine *m, const struct rprof_op *op)
 	const u64 ec = ec_to_walk(m);
 	const struct rprof_layout *l;
 	struct rprof_stack stack;
-	struct rprof_place place;
 	u64 cfp;
 
 	if (!ec)
 		return false;
 	l = rprof_layout(m);
-	stack = rprof_stack(r, ec);
-	if (stack.cfp < stack.end && !rprof_innermost(m->context->walker, stack.cfp, &place))
-		stack.cfp += l->cfp_sizeof;
+	stack = rprof_whole_frames(m->context->walker, ec);
 
 	for (cfp = stack.cfp; cfp < stack.end && rprof_charge(r, 1); cfp += l->cfp_sizeof) {
 		const u64 ep = rprof_load(r, cfp + l->cfp_ep);

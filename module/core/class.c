@@ -10,8 +10,8 @@ static u64 superclass(struct rprof_machine *m, u64 class)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 
-	if (l->ext_superclass != RPROF_ABSENT)
-		return rprof_word(m->reader, rprof_class_ext(m->reader, class) + l->ext_superclass);
+	if (l->ext_super != RPROF_ABSENT)
+		return rprof_word(m->reader, rprof_class_ext(m->reader, class) + l->ext_super);
 	return rprof_word(m->reader, class + l->class_super);
 }
 
@@ -88,7 +88,7 @@ static const char *const *ancestors_of(enum rprof_type type)
 void rprof_class_of(struct rprof_machine *m, struct rprof_item *item)
 {
 	if (item->type == RPROF_T_HEAP)
-		item->word = rprof_real_class(m, rprof_word(m->reader, item->word + RBASIC_KLASS));
+		item->word = rprof_real_class(m, rprof_load(m->reader, item->word + RBASIC_KLASS));
 	else
 		rprof_set_text(item, RPROF_T_CLASS, ancestors_of(item->type)[0]);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The stack machine's loop. It relies on all that rprof_verify() checks. */
-#include "core/item.h"
+#include "core/quick.h"
 
 /*
  * The reads that one run may spend, half of what a walk may: enough to search a Hash of 20,000
@@ -27,98 +27,108 @@ static noinline const struct rprof_op *abandon(struct rprof_machine *m, const st
 	return op;
 }
 
-static enum outcome run(struct rprof_machine *m)
+/* Carries out an operation that can have no part in a shortcut. Returns the new top. */
+static noinline struct rprof_item *operate(struct rprof_machine *m, const struct rprof_op *op,
+					   struct rprof_item *top)
 {
-	const struct rprof_op *const ops = m->program->ops;
-	const struct rprof_reader *r = m->reader;
-	const struct rprof_op *op = m->op;
-	struct rprof_item *top = m->top;
+	switch (rprof_ops[op->code].form) {
+	case RPROF_FORM_PUSH:
+		rprof_push(m, ++top, op);
+		return top;
+	case RPROF_FORM_UNARY:
+		rprof_unary(m, top, op);
+		return top;
+	case RPROF_FORM_BINARY:
+		if (op->type)
+			rprof_set_literal(m, ++top, op);
+		rprof_binary(m, op->code, top - 1, top);
+		return top - 1;
+	default:
+		rprof_emit(m, top);
+		return top - 1;
+	}
+}
+
+static __always_inline bool jumps(const struct rprof_op *op, struct rprof_item **top)
+{
+	if (op->code == RPROF_OP_JUMP)
+		return true;
+	if (op->code == RPROF_OP_IF_NIL)
+		return (*top)->type == RPROF_T_NIL;
+	if (op->code == RPROF_OP_UNLESS)
+		return !rprof_truthy((*top)--);
+	if (rprof_truthy(*top) == (op->code == RPROF_OP_OR_ELSE))
+		return true;
+	--*top;
+	return false;
+}
+
+/* The kernel has no jump tables, so the tests are in the order of what conditions use most. */
+static __always_inline enum outcome run(struct rprof_machine *m, struct rprof_reader *r,
+					const struct rprof_op **at, struct rprof_item **at_top)
+{
+	const struct rprof_op *op = *at;
+	struct rprof_item *top = *at_top;
 
 	for (;; op++) {
+		const enum rprof_opcode code = op->code;
+
 		if (unlikely(r->failure)) {
 			op = abandon(m, op);
 			if (op->code != RPROF_OP_EMIT)
 				return REJECTED;
 			top = m->stack;
-			continue;
-		}
-
-		switch (op->code) {
-		case RPROF_OP_END:
-			return KEPT;
-		case RPROF_OP_REQUIRE:
+		} else if (code >= RPROF_OP_EQ && code <= RPROF_OP_GE) {
+			if (!quick_compare(m, r, top, op))
+				top = operate(m, op, top);
+		} else if (code == RPROF_OP_REQUIRE) {
 			if (!rprof_truthy(top--))
 				return REJECTED;
-			break;
-		case RPROF_OP_EMIT:
-			rprof_emit(m, top--);
-			break;
-		case RPROF_OP_JUMP:
-			op = ops + op->at - 1;
-			break;
-		case RPROF_OP_UNLESS:
-			if (!rprof_truthy(top--))
-				op = ops + op->at - 1;
-			break;
-		case RPROF_OP_AND_THEN:
-		case RPROF_OP_OR_ELSE:
-			if (rprof_truthy(top) == (op->code == RPROF_OP_OR_ELSE))
-				op = ops + op->at - 1;
-			else
-				top--;
-			break;
-		case RPROF_OP_IF_NIL:
-			if (top->type == RPROF_T_NIL)
-				op = ops + op->at - 1;
-			break;
-		case RPROF_OP_DEPTH:
-		case RPROF_OP_WITHIN:
-			m->op = op;
-			m->top = top;
+		} else if (code == RPROF_OP_LOCAL || code == RPROF_OP_SELF) {
+			top++;
+			if (m->scope.cfp || quick_scope(m, r) || rprof_find_scope(m))
+				quick_variable(m, r, top, op);
+		} else if (code == RPROF_OP_IVAR) {
+			if (!quick_ivar(m, r, top, op))
+				rprof_ivar(m, top, rprof_op_text(m, op), op->len);
+		} else if (code == RPROF_OP_END) {
+			return KEPT;
+		} else if (code >= RPROF_OP_JUMP && code <= RPROF_OP_IF_NIL) {
+			if (jumps(op, &top))
+				op = m->program->ops + op->at - 1;
+		} else if (code == RPROF_OP_DEPTH || code == RPROF_OP_WITHIN) {
+			*at = op;
+			*at_top = top;
 			return SUSPENDED;
-		case RPROF_OP_LITERAL ... RPROF_OP_THREAD:
-			rprof_push(m, ++top, op);
-			break;
-		case RPROF_OP_SELF:
-			rprof_self(m, ++top);
-			break;
-		case RPROF_OP_LOCAL:
-			rprof_local(m, ++top, op);
-			break;
-		case RPROF_OP_IVAR:
-			rprof_ivar(m, top, rprof_op_text(m, op), op->len);
-			break;
-		case RPROF_OP_NOT ... RPROF_OP_CSTRING:
-			rprof_unary(m, top, op);
-			break;
-		default:
-			if (op->type)
-				rprof_set_literal(m, ++top, op);
-			top--;
-			rprof_binary(m, op->code, top, top + 1);
+		} else {
+			top = operate(m, op, top);
 		}
 	}
 }
 
-/* The walker runs from here, on its own budget, and not on top of the loop's frame. */
-static noinline void consult_stack(struct rprof_machine *m, u32 *budget)
+/* Reads the stack on the walker's own @budget, and returns what is left of that. */
+static noinline u32 consult_stack(struct rprof_machine *m, const struct rprof_op *op,
+				  struct rprof_item *answer, u32 budget)
 {
-	const struct rprof_op *op = m->op++;
-	const u32 own_budget = m->reader->budget;
+	struct rprof_reader *r = m->reader;
+	const u32 own_budget = r->budget;
 
-	m->reader->budget = *budget;
+	r->budget = budget;
 	if (op->code == RPROF_OP_WITHIN)
-		rprof_set_boolean(++m->top, rprof_within(m, op));
+		rprof_set_boolean(answer, rprof_within(m, op));
 	else
-		rprof_set_integer(++m->top, rprof_depth(m));
-	*budget = m->reader->budget;
-	m->reader->budget = own_budget;
+		rprof_set_integer(answer, rprof_depth(m));
+	budget = r->budget;
+	r->budget = own_budget;
+	return budget;
 }
 
 bool rprof_filter(const struct rprof_program *program, struct rprof_context *context)
 {
 	struct rprof_machine *m = context->machine;
 	struct rprof_reader *r = &m->no_vm;
+	const struct rprof_op *op = program->ops;
+	struct rprof_item *top = m->stack;
 	enum outcome outcome;
 	u32 budget;
 
@@ -135,10 +145,8 @@ bool rprof_filter(const struct rprof_program *program, struct rprof_context *con
 	m->program = program;
 	m->reader = r;
 	m->scope.cfp = 0;
-	m->op = program->ops;
-	m->top = m->stack;
-	while ((outcome = run(m)) == SUSPENDED)
-		consult_stack(m, &budget);
+	while ((outcome = run(m, r, &op, &top)) == SUSPENDED)
+		budget = consult_stack(m, op++, ++top, budget);
 
 	r->budget = budget;
 	return outcome == KEPT;

@@ -10,9 +10,9 @@ struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	const u64 size = l->cfp_sizeof;
-	u64 stack = rprof_word(r, ec + l->ec_stack);
-	u64 end = stack + 8 * rprof_word(r, ec + l->ec_stack_words);
-	u64 cfp = rprof_word(r, ec + l->ec_cfp);
+	u64 stack = rprof_load(r, ec + l->ec_stack);
+	u64 end = stack + 8 * rprof_load(r, ec + l->ec_stack_words);
+	u64 cfp = rprof_load(r, ec + l->ec_cfp);
 
 	/* A thread or fiber has no stack before it starts and after it ends. */
 	if (!stack || !cfp)
@@ -26,7 +26,8 @@ struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 	return (struct rprof_stack){ cfp, end - size };
 }
 
-u64 rprof_cme(struct rprof_reader *r, u64 ep)
+/* GCC would otherwise split it in two, with a call inside rprof_peek_begin(). */
+noinline u64 rprof_cme(struct rprof_reader *r, u64 ep)
 {
 	enum rprof_mark mark;
 	u64 cme = 0;
@@ -128,4 +129,17 @@ bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
 		return false;
 	}
 	return shown;
+}
+
+struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec)
+{
+	struct rprof_stack stack = rprof_stack(&w->reader, ec);
+	struct rprof_place place;
+
+	/* No function is called while a frame is half pushed. */
+	if (w->from_user && !w->interrupted)
+		return stack;
+	if (stack.cfp < stack.end && !rprof_innermost(w, stack.cfp, &place))
+		stack.cfp += w->reader.vm->layout.cfp_sizeof;
+	return stack;
 }

@@ -16,6 +16,9 @@ struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec);
 /* Whether the innermost frame is whole, and one that a backtrace shows. */
 bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place);
 
+/* The stack less an innermost frame that is not. */
+struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec);
+
 /* The method entry of the frame with this ep: 0 for none, or RPROF_CME_UNKNOWN. */
 u64 rprof_cme(struct rprof_reader *r, u64 ep);
 

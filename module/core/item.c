@@ -12,10 +12,6 @@ static u64 flonum_bits(u64 value)
 
 void rprof_set_rare_value(struct rprof_machine *m, struct rprof_item *item, u64 value)
 {
-	item->type = RPROF_T_NIL;
-	if (RUBY_IS_NIL(value))
-		return;
-
 	if ((value & RUBY_SYMBOL_MASK) == RUBY_SYMBOL_FLAG) {
 		item->type = RPROF_T_ID;
 		item->word = rprof_id_serial(value >> RUBY_SPECIAL_SHIFT);
@@ -25,6 +21,7 @@ void rprof_set_rare_value(struct rprof_machine *m, struct rprof_item *item, u64 
 	} else if (!value || value == RUBY_TRUE) {
 		rprof_set_boolean(item, value);
 	} else {
+		item->type = RPROF_T_NIL;
 		rprof_give_up(m, RPROF_WHY_INVALID);
 	}
 }
@@ -32,7 +29,7 @@ void rprof_set_rare_value(struct rprof_machine *m, struct rprof_item *item, u64 
 static void expect_core(struct rprof_machine *m, u64 object, const char *core, const char *method)
 {
 	if (method)
-		rprof_expect_core(m, rprof_word(m->reader, object + RBASIC_KLASS), core, method);
+		rprof_expect_core(m, rprof_load(m->reader, object + RBASIC_KLASS), core, method);
 }
 
 static void open_array(struct rprof_machine *m, struct rprof_item *item)
@@ -46,18 +43,18 @@ static void open_array(struct rprof_machine *m, struct rprof_item *item)
 		rprof_give_up(m, RPROF_WHY_OVERFLOW);
 }
 
-void rprof_open(struct rprof_machine *m, struct rprof_item *item, const char *method)
+void rprof_open_object(struct rprof_machine *m, struct rprof_item *item, const char *method)
 {
 	struct rprof_reader *r = m->reader;
 	const u64 object = item->word;
 	u64 flags;
 
-	if (item->type == RPROF_T_ID)
+	if (item->type == RPROF_T_ID) {
 		rprof_set_string(m, item, RPROF_T_SYMBOL, rprof_symbol_name(r, item->word));
-	if (item->type != RPROF_T_HEAP)
 		return;
+	}
 
-	flags = rprof_word(r, object);
+	flags = rprof_load(r, object);
 	switch (flags & T_MASK) {
 	case T_STRING:
 		expect_core(m, object, "String", method);

@@ -89,16 +89,24 @@ static __always_inline void rprof_set_value(struct rprof_machine *m, struct rpro
 	} else if (rprof_is_object(value)) {
 		item->type = RPROF_T_HEAP;
 		item->word = value;
+	} else if (RUBY_IS_NIL(value)) {
+		item->type = RPROF_T_NIL;
 	} else {
 		rprof_set_rare_value(m, item, value);
 	}
 }
 
+void rprof_open_object(struct rprof_machine *m, struct rprof_item *item, const char *method);
+
 /*
  * Turns RPROF_T_HEAP and RPROF_T_ID into the type that they stand for. Gives up on a String, Array
  * or Hash whose own class has a @method, unless that is NULL.
  */
-void rprof_open(struct rprof_machine *m, struct rprof_item *item, const char *method);
+static inline void rprof_open(struct rprof_machine *m, struct rprof_item *item, const char *method)
+{
+	if (item->type == RPROF_T_HEAP || item->type == RPROF_T_ID)
+		rprof_open_object(m, item, method);
+}
 
 /* These may open both items. */
 bool rprof_equal(struct rprof_machine *m, struct rprof_item *a, struct rprof_item *b);
@@ -201,16 +209,16 @@ u64 rprof_hash_size(struct rprof_machine *m, u64 hash);
 void rprof_look_up(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *in,
 		   struct rprof_item *key, bool raw);
 
-/* ivar.c */
-
-/* Replaces @item with its instance variable. */
-void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len);
-
 /* local.c */
 
 /* Returns 0, without giving up, if this is no Ruby thread. */
 u64 rprof_context_ec(struct rprof_machine *m);
-void rprof_self(struct rprof_machine *m, struct rprof_item *item);
+/* Fills in @m->scope, or gives up. */
+bool rprof_find_scope(struct rprof_machine *m);
+/*
+ * Needs the scope. If what it remembers for the name and the iseq fits in a u16, the variable is
+ * simply that many words below the ep.
+ */
 void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 
 /* callers.c: what a run is suspended for. */

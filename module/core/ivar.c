@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads instance variables; see rb_ivar_lookup() in variable.c. */
-#include "core/item.h"
+#include "core/ivar.h"
 #include "core/owner.h"
 
 /* Where a variable is: one of these, or its index plus FIRST_INDEX. */
@@ -65,25 +65,18 @@ static u64 search_complex(struct rprof_machine *m, u64 table, const char *name, 
 	return rprof_in_st_table(m, table, name, len);
 }
 
-/* From Ruby 3.2 on. Like all that follow, this returns the variable's address, or 0. */
-static u64 by_shape(struct rprof_machine *m, u64 flags, u64 home, bool embedded, const char *name,
-		    u32 len)
+/* From Ruby 3.2 on. */
+static u64 by_shape(struct rprof_machine *m, u64 flags, const char *name, u32 len)
 {
 	const u32 id = flags >> SHAPE_FLAG_SHIFT;
 	const u64 key = id + 1ULL;
-	u64 where = rprof_recall(m, name, key);
 
-	if (!where)
-		where = rprof_remember(m, name, key, search_shape(m, id, name, len));
-	if (where >= FIRST_INDEX)
-		return (embedded ? home : rprof_word(m->reader, home)) + 8 * (where - FIRST_INDEX);
-
-	/* An object may still be marked as embedded when it has a table. */
-	return where == IN_TABLE ? search_complex(m, rprof_word(m->reader, home), name, len) : 0;
+	return rprof_recall(m, name, key) ?:
+		       rprof_remember(m, name, key, search_shape(m, id, name, len));
 }
 
 /* Up to Ruby 3.1, a class gives each name its index for good, when an instance first uses it. */
-static u64 search_class(struct rprof_machine *m, u64 class, const char *name, u32 len)
+static u64 by_class(struct rprof_machine *m, u64 class, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
@@ -105,26 +98,34 @@ static u64 search_class(struct rprof_machine *m, u64 class, const char *name, u3
 	index = rprof_word(r, at);
 	if (l->index_entry_index != RPROF_ABSENT)
 		index = rprof_int(r, index + l->index_entry_index);
-	return rprof_remember(m, name, class, FIRST_INDEX + index);
+	return FIRST_INDEX + index;
 }
 
+/* Like in_class(), this returns the variable's address, or 0. */
 static u64 in_object(struct rprof_machine *m, u64 object, u64 flags, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
 	const bool embedded = l->object_heap_mask != RPROF_ABSENT ? !(flags & l->object_heap_mask) :
 								    flags & l->object_embedded_mask;
-	u64 class, index, ivars;
-	u32 count;
+	const u64 where = has_shapes(l) ?
+				  by_shape(m, flags, name, len) :
+				  by_class(m, rprof_load(r, object + RBASIC_KLASS), name, len);
+	union rprof_route route = { .index = where - FIRST_INDEX };
 
-	if (has_shapes(l))
-		return by_shape(m, flags, object + ROBJECT_ARY, embedded, name, len);
+	/* An object may still be marked as embedded when it has a table. */
+	if (where == IN_TABLE)
+		return search_complex(m, rprof_load(r, object + l->object_ivars), name, len);
+	if (where == NOT_SET ||
+	    (embedded && !has_shapes(l) && route.index >= ROBJECT_EMBED_LEN_MAX))
+		return 0;
 
-	ivars = embedded ? object + ROBJECT_ARY : rprof_word(r, object + l->object_ivars);
-	class = rprof_word(r, object + RBASIC_KLASS);
-	count = embedded ? ROBJECT_EMBED_LEN_MAX : rprof_int(r, object + l->object_nr_ivars);
-	index = (rprof_recall(m, name, class) ?: search_class(m, class, name, len)) - FIRST_INDEX;
-	return index < count ? ivars + 8 * index : 0;
+	if (!embedded) {
+		route.pointer_at = l->object_ivars;
+		route.count_at = has_shapes(l) ? 0 : l->object_nr_ivars;
+	}
+	rprof_remember(m, name + 1, rprof_route_key(r, object, flags), ~route.answer);
+	return rprof_follow_route(r, object, route);
 }
 
 static u64 in_class(struct rprof_machine *m, u64 class, u64 flags, const char *name, u32 len)
@@ -132,12 +133,18 @@ static u64 in_class(struct rprof_machine *m, u64 class, u64 flags, const char *n
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
 	const u64 ext = rprof_class_ext(r, class);
-	u64 fields;
+	u64 fields, where;
 
 	if (l->ext_ivar_table != RPROF_ABSENT)
 		return rprof_in_st_table(m, rprof_word(r, ext + l->ext_ivar_table), name, len);
-	if (l->ext_ivars != RPROF_ABSENT)
-		return by_shape(m, flags, ext + l->ext_ivars, false, name, len);
+
+	if (l->ext_ivars != RPROF_ABSENT) {
+		where = by_shape(m, flags, name, len);
+		fields = rprof_word(r, ext + l->ext_ivars);
+		if (where == IN_TABLE)
+			return search_complex(m, fields, name, len);
+		return where == NOT_SET ? 0 : fields + 8 * (where - FIRST_INDEX);
+	}
 
 	/* Ruby 4.0 keeps them in an imemo that is laid out like an object. */
 	fields = rprof_word(r, ext + l->ext_fields_object);
@@ -158,7 +165,7 @@ static void expect_none(struct rprof_machine *m, u64 flags, const char *name, u3
 
 void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len)
 {
-	u64 flags, value, at = 0;
+	u64 flags, at = 0;
 
 	if (item->type != RPROF_T_HEAP) {
 		/* These have forgotten which object they are. */
@@ -169,7 +176,7 @@ void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *na
 		return;
 	}
 
-	flags = rprof_word(m->reader, item->word);
+	flags = rprof_load(m->reader, item->word);
 	if ((flags & T_MASK) == T_OBJECT)
 		at = in_object(m, item->word, flags, name, len);
 	else if ((flags & T_MASK) == T_CLASS || (flags & T_MASK) == T_MODULE)
@@ -177,9 +184,5 @@ void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *na
 	else
 		expect_none(m, flags, name, len);
 
-	value = at ? rprof_word(m->reader, at) : 0;
-	if (!at || RUBY_IS_UNDEF(value))
-		item->type = RPROF_T_NIL;
-	else
-		rprof_set_value(m, item, value);
+	rprof_set_ivar(m, item, at);
 }

@@ -17,7 +17,7 @@ enum role {
 	KEYWORD, /* an optional one, whose default may be code that has yet to run */
 };
 
-/* Where a name leads from one iseq. For a plain variable of that iseq, only @slot is set. */
+/* Where a name leads from one iseq. For a plain variable of that iseq, the answer is @slot. */
 union variable {
 	u64 answer;
 	struct {
@@ -45,15 +45,12 @@ u64 rprof_context_ec(struct rprof_machine *m)
 	return context->ec;
 }
 
-static bool is_internal(struct rprof_machine *m, u64 iseq)
+static noinline u64 find_internal(struct rprof_machine *m, u64 iseq)
 {
-	u64 answer = rprof_recall(m, internal, iseq);
 	struct rprof_reader *r = m->reader;
 	struct rprof_item name;
+	bool found;
 	u64 path;
-
-	if (answer)
-		return answer == RPROF_FACT_YES;
 
 	path = rprof_word(r, rprof_iseq_body(r, iseq) + rprof_layout(m)->body_path);
 	if ((rprof_flags(r, path) & T_MASK) == T_ARRAY)
@@ -62,14 +59,19 @@ static bool is_internal(struct rprof_machine *m, u64 iseq)
 	name.len = min_t(u32, name.len, strlen(internal));
 
 	/* Only Ruby's own paths are in its own file, whose pages may be missing. */
-	answer = name.word - r->vm->rodata < r->vm->rodata_size ?
-			 name.len == strlen(internal) :
-			 rprof_spells(m, &name, internal, strlen(internal));
-	rprof_remember(m, internal, iseq, answer ? RPROF_FACT_YES : RPROF_FACT_NO);
-	return answer;
+	if (name.word - r->vm->rodata < r->vm->rodata_size)
+		found = name.len == strlen(internal);
+	else
+		found = rprof_spells(m, &name, internal, strlen(internal));
+	return rprof_remember(m, internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
 }
 
-/* A JIT writes its registers back before it calls a method, but not before. */
+static bool is_internal(struct rprof_machine *m, u64 iseq)
+{
+	return (rprof_recall(m, internal, iseq) ?: find_internal(m, iseq)) == RPROF_FACT_YES;
+}
+
+/* A JIT writes its registers back when it calls a method, and not before. */
 static bool may_be_compiled(struct rprof_machine *m, u64 cfp, u64 iseq)
 {
 	const struct rprof_layout *l = rprof_layout(m);
@@ -78,71 +80,54 @@ static bool may_be_compiled(struct rprof_machine *m, u64 cfp, u64 iseq)
 
 	if (r->vm->habits & RPROF_HABIT_TIDY_JIT)
 		return false;
-	if (l->cfp_jit_return != RPROF_ABSENT && rprof_word(r, cfp + l->cfp_jit_return))
+	if (l->cfp_jit_return != RPROF_ABSENT && rprof_load(r, cfp + l->cfp_jit_return))
 		return true;
 
-	body = rprof_iseq_body(r, iseq);
-	if (l->body_zjit != RPROF_ABSENT && rprof_word(r, body + l->body_zjit))
+	body = rprof_load(r, iseq + l->iseq_body);
+	if (l->body_zjit != RPROF_ABSENT && rprof_load(r, body + l->body_zjit))
 		return true;
 	return l->body_jit_entry != RPROF_ABSENT &&
-	       rprof_word(r, body + l->body_jit_entry) >= FIRST_JIT_ADDRESS;
+	       rprof_load(r, body + l->body_jit_entry) >= FIRST_JIT_ADDRESS;
 }
 
-/* Returns its cfp, or 0. */
-static u64 search_stack(struct rprof_machine *m, u64 ec)
+static bool has_variables(u64 env_flags)
 {
+	return !(env_flags & VM_FRAME_FLAG_CFRAME) &&
+	       (env_flags & VM_FRAME_MAGIC_MASK) != VM_FRAME_MAGIC_DUMMY;
+}
+
+static bool search_stack(struct rprof_machine *m, u64 ec)
+{
+	const struct rprof_stack stack = rprof_whole_frames(m->context->walker, ec);
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	struct rprof_stack stack = rprof_stack(r, ec);
-	struct rprof_place place;
-	u64 cfp, running;
+	u64 cfp;
 
-	if (stack.cfp < stack.end && !rprof_innermost(m->context->walker, stack.cfp, &place))
-		stack.cfp += l->cfp_sizeof;
-	running = stack.cfp;
+	for (cfp = stack.cfp; cfp < stack.end; cfp += l->cfp_sizeof) {
+		const u64 iseq = rprof_load(r, cfp + l->cfp_iseq);
+		const u64 ep = iseq ? rprof_load(r, cfp + l->cfp_ep) : 0;
 
-	for (cfp = running; cfp < stack.end && !r->failure; cfp += l->cfp_sizeof) {
-		const u64 iseq = rprof_word(r, cfp + l->cfp_iseq);
+		if (iseq && has_variables(rprof_load(r, ep)) && !is_internal(m, iseq)) {
+			const bool in_jit = cfp == stack.cfp && may_be_compiled(m, cfp, iseq);
 
-		if (!iseq || rprof_word(r, rprof_word(r, cfp + l->cfp_ep)) & VM_FRAME_FLAG_CFRAME)
-			continue;
-		if ((cfp != running && !rprof_word(r, cfp + l->cfp_pc)) || is_internal(m, iseq))
-			continue;
-		m->scope.in_jit = cfp == running && may_be_compiled(m, cfp, iseq);
-		return cfp;
+			m->scope = (struct rprof_scope){ cfp, iseq, ep, in_jit };
+			return true;
+		}
+		if (!rprof_charge(r, 1))
+			break;
 	}
-	return 0;
+	return false;
 }
 
-static noinline bool find_scope(struct rprof_machine *m)
+bool rprof_find_scope(struct rprof_machine *m)
 {
 	const u64 ec = rprof_context_ec(m);
-	struct rprof_reader *r = m->reader;
-	u64 cfp = 0;
 
-	m->scope.in_jit = false;
-	if (ec && m->context->at_entry)
-		cfp = rprof_load(r, ec + rprof_layout(m)->ec_cfp);
-	else if (ec)
-		cfp = search_stack(m, ec);
-	if (!cfp) {
+	if (!ec || !search_stack(m, ec))
 		rprof_give_up(m, m->context->walker ? RPROF_WHY_NO_FRAME : RPROF_WHY_NO_VM);
-		return false;
-	}
-
-	m->scope.iseq = rprof_load(r, cfp + rprof_layout(m)->cfp_iseq);
-	m->scope.ep = rprof_load(r, cfp + rprof_layout(m)->cfp_ep);
-	if (r->failure)
-		return false;
-	m->scope.cfp = cfp;
-	return true;
-}
-
-void rprof_self(struct rprof_machine *m, struct rprof_item *item)
-{
-	if (m->scope.cfp || find_scope(m))
-		rprof_set_value(m, item,
-				rprof_load(m->reader, m->scope.cfp + rprof_layout(m)->cfp_self));
+	if (m->reader->failure)
+		m->scope.cfp = 0;
+	return m->scope.cfp;
 }
 
 /* Fills in the slot and the role of the variable with this index, out of @count. */
@@ -233,12 +218,16 @@ static bool awaits_default(struct rprof_machine *m, u64 ep, union variable varia
 	return !(omitted & RUBY_FIXNUM_FLAG) || omitted >> 1 >> variable.omitted_bit & 1;
 }
 
-static noinline void read_rare(struct rprof_machine *m, struct rprof_item *item,
-			       union variable variable)
+void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
 {
+	const char *name = rprof_op_text(m, op);
+	const u64 iseq = m->scope.iseq;
 	struct rprof_reader *r = m->reader;
+	union variable variable;
 	u64 ep, value;
 
+	variable.answer = rprof_recall(m, name, iseq) ?:
+				  rprof_remember(m, name, iseq, find_variable(m, name, op->len));
 	if (variable.role == MISSING)
 		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
 	else if (m->scope.in_jit)
@@ -254,22 +243,4 @@ static noinline void read_rare(struct rprof_machine *m, struct rprof_item *item,
 	if (variable.role == KEYWORD && m->context->at_entry && RUBY_IS_NIL(value) &&
 	    awaits_default(m, ep, variable))
 		rprof_give_up(m, RPROF_WHY_LAZY);
-}
-
-void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
-{
-	const char *name = rprof_op_text(m, op);
-	union variable variable;
-
-	if (!m->scope.cfp && !find_scope(m))
-		return;
-
-	variable.answer = rprof_recall(m, name, m->scope.iseq);
-	if (!variable.answer)
-		variable.answer =
-			rprof_remember(m, name, m->scope.iseq, find_variable(m, name, op->len));
-	if (variable.answer == variable.slot && !m->scope.in_jit)
-		rprof_set_value(m, item, rprof_load(m->reader, m->scope.ep - 8 * variable.slot));
-	else
-		read_rare(m, item, variable);
 }

@@ -52,10 +52,6 @@ struct rprof_machine {
 	enum rprof_why why; /* says more about the reader's failure */
 	struct rprof_scope scope;
 
-	/* Where a suspended run goes on. */
-	const struct rprof_op *op;
-	struct rprof_item *top;
-
 	/* Below the first value is a slot for the top of an empty stack, and above, one for a literal. */
 	struct rprof_item stack[1 + RPROF_MAX_DEPTH + 1];
 	struct rprof_reader no_vm;

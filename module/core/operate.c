@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Carries out one operation, by the types of its operands. */
-#include "core/item.h"
+#include "core/ivar.h"
 
 /* TASK_COMM_LEN */
 #define MAX_COMM 16

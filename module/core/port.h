@@ -73,6 +73,7 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 #define ____cacheline_aligned __attribute__((__aligned__(64)))
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#define __cold __attribute__((__cold__))
 #define noinline __attribute__((__noinline__))
 #define fallthrough __attribute__((__fallthrough__))
 #define check_add_overflow __builtin_add_overflow

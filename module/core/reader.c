@@ -71,27 +71,11 @@ static u64 expect(struct rprof_reader *r, u64 value, u64 mask, u64 type)
 	return flags;
 }
 
-static u64 bit_field(u64 flags, u32 mask)
-{
-	return mask ? (flags & mask) >> __builtin_ctz(mask) : 0;
-}
-
 struct rprof_bytes rprof_string(struct rprof_reader *r, u64 string)
 {
-	const struct rprof_layout *l = &r->vm->layout;
 	u64 flags = expect(r, string, T_MASK, T_STRING);
-	struct rprof_bytes bytes;
 
-	if (flags & RSTRING_NOEMBED)
-		bytes.address = rprof_word(r, string + l->string_ptr);
-	else
-		bytes.address = string + l->string_embedded;
-
-	if (flags & RSTRING_NOEMBED || l->string_embedded_len_mask == RPROF_ABSENT)
-		bytes.len = rprof_word(r, string + l->string_len);
-	else
-		bytes.len = bit_field(flags, l->string_embedded_len_mask);
-	return bytes;
+	return charge(r, 2) ? rprof_string_bytes(r, string, flags) : (struct rprof_bytes){};
 }
 
 struct rprof_values rprof_array(struct rprof_reader *r, u64 array)
@@ -102,7 +86,7 @@ struct rprof_values rprof_array(struct rprof_reader *r, u64 array)
 
 	if (flags & RARRAY_EMBED_FLAG) {
 		items = array + l->array_embedded;
-		len = bit_field(flags, l->array_embedded_len_mask);
+		len = rprof_bit_field(flags, l->array_embedded_len_mask);
 	} else {
 		items = rprof_word(r, array + l->array_ptr);
 		len = rprof_word(r, array + l->array_len);

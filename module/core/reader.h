@@ -41,7 +41,7 @@ static inline void rprof_fail(struct rprof_reader *r, enum rprof_mark why)
 }
 
 /* The same after an access to memory, which is charged for if it faulted. */
-void rprof_fail_read(struct rprof_reader *r, enum rprof_mark why);
+__cold void rprof_fail_read(struct rprof_reader *r, enum rprof_mark why);
 
 /* Returns the failure, and lets reading go on. */
 static inline enum rprof_mark rprof_recover(struct rprof_reader *r)
@@ -88,6 +88,30 @@ void rprof_read_bytes(struct rprof_reader *r, u64 *to, u64 address, u32 len);
 
 /* The flags of a heap object, or 0 for an immediate value such as nil. */
 u64 rprof_flags(struct rprof_reader *r, u64 value);
+
+static __always_inline u64 rprof_bit_field(u64 flags, u32 mask)
+{
+	return mask ? (flags & mask) >> __builtin_ctz(mask) : 0;
+}
+
+/* For what is known to be a String, with these flags. It reads as rprof_load() does. */
+static __always_inline struct rprof_bytes rprof_string_bytes(struct rprof_reader *r, u64 string,
+							     u64 flags)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	struct rprof_bytes bytes;
+
+	if (flags & RSTRING_NOEMBED)
+		bytes.address = rprof_load(r, string + l->string_ptr);
+	else
+		bytes.address = string + l->string_embedded;
+
+	if (flags & RSTRING_NOEMBED || l->string_embedded_len_mask == RPROF_ABSENT)
+		bytes.len = rprof_load(r, string + l->string_len);
+	else
+		bytes.len = rprof_bit_field(flags, l->string_embedded_len_mask);
+	return bytes;
+}
 
 /* These fail on a value of another type. */
 struct rprof_bytes rprof_string(struct rprof_reader *r, u64 string);

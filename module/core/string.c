@@ -10,14 +10,22 @@
 /* A loop over this many bytes takes as long as one read. */
 #define BYTES_PER_READ 4
 
+/* Up to this length, loading words is cheaper than setting up a copy. */
+#define SHORT_TEXT 64
+
 /* Stands for the end of the text. */
 #define ALL_CHARACTERS (~0U)
 
 void rprof_set_string(struct rprof_machine *m, struct rprof_item *item, enum rprof_type type,
 		      u64 string)
 {
-	const struct rprof_bytes bytes = rprof_string(m->reader, string);
-	const u64 flags = rprof_word(m->reader, string);
+	const u64 flags = rprof_is_object(string) ? rprof_load(m->reader, string) : 0;
+	struct rprof_bytes bytes = {};
+
+	if ((flags & T_MASK) == T_STRING)
+		bytes = rprof_string_bytes(m->reader, string, flags);
+	else
+		rprof_give_up(m, RPROF_WHY_INVALID);
 
 	*item = (struct rprof_item){
 		.type = type,
@@ -51,12 +59,22 @@ void rprof_set_cstring(struct rprof_machine *m, struct rprof_item *item, u64 add
 static const u8 *view(struct rprof_machine *m, const struct rprof_item *item, u32 at, u32 len,
 		      u64 *buffer)
 {
-	if (!rprof_charge(m->reader, len / BYTES_PER_READ))
+	const u64 address = item->word + at, skew = address % 8;
+	struct rprof_reader *r = m->reader;
+	u32 i;
+
+	if (!rprof_charge(r, 1 + len / BYTES_PER_READ))
 		return NULL;
 	if (item->text)
 		return (const u8 *)item->text + at;
-	rprof_read_bytes(m->reader, buffer, item->word + at, len);
-	return m->reader->failure ? NULL : (const u8 *)buffer;
+
+	if (len > SHORT_TEXT) {
+		rprof_read_bytes(r, buffer, address, len);
+		return r->failure ? NULL : (const u8 *)buffer;
+	}
+	for (i = 0; len && 8 * i < skew + len && !r->failure; i++)
+		buffer[i] = rprof_load(r, address + 8 * i);
+	return r->failure ? NULL : (const u8 *)buffer + skew;
 }
 
 /* Like memcmp(), of @len bytes from @at in @a and from the start of @b. */
@@ -192,7 +210,7 @@ u32 rprof_count_characters(struct rprof_machine *m, const struct rprof_item *ite
 void rprof_character_at(struct rprof_machine *m, struct rprof_item *item, s64 index)
 {
 	const u32 count = rprof_count_characters(m, item);
-	u32 start, end;
+	u32 start;
 
 	if (index < 0)
 		index += count;
@@ -202,12 +220,12 @@ void rprof_character_at(struct rprof_machine *m, struct rprof_item *item, s64 in
 	}
 
 	start = scan(m, item, index).bytes;
-	end = scan(m, item, index + 1).bytes;
 	item->type = RPROF_T_STRING;
-	item->len = end > start ? end - start : 0;
+	item->len -= start;
 	item->word += start;
 	if (item->text)
 		item->text += start;
+	item->len = scan(m, item, 1).bytes;
 }
 
 static bool includes(struct rprof_machine *m, const struct rprof_item *text,

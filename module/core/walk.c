@@ -157,18 +157,32 @@ static u64 *walk_innermost(struct rprof_walker *w, u64 cfp, u64 *out)
 	return out;
 }
 
+static noinline u8 copy_byte(struct rprof_reader *r, u64 address)
+{
+	u64 word = 0;
+
+	rprof_read_bytes(r, &word, address, sizeof(u8));
+	return word;
+}
+
 bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 {
 	struct rprof_reader *r = &w->reader;
-	u64 gc_flags = 0;
+	const struct rprof_vm *vm = r->vm;
+	u8 gc_flags;
 
 	r->failure = RPROF_MARK_NONE;
 	w->ring_full = false;
 
-	/* Unlike rprof_peek(), a copy checks that the current page tables are the task's. */
-	rprof_read_bytes(r, &gc_flags, r->vm->gc_flags, sizeof(u8));
-	w->stamp = rprof_stamp(cookie, rprof_word(r, r->vm->gc_count), gc_flags & GC_MODE_MASK);
-	w->during_gc = gc_flags & r->vm->during_gc_mask;
+	/* In the kernel, the current page tables may not be the task's, which only a copy checks. */
+	if (w->from_user)
+		gc_flags = RPROF_WORD_PART(rprof_load(r, vm->gc_flags), vm->gc_flags);
+	else
+		gc_flags = copy_byte(r, vm->gc_flags);
+	if (r->failure)
+		return false;
+	w->stamp = rprof_stamp(cookie, rprof_load(r, vm->gc_count), gc_flags & GC_MODE_MASK);
+	w->during_gc = gc_flags & vm->during_gc_mask;
 	return !r->failure;
 }
 

@@ -16,6 +16,7 @@ struct rprof_walker {
 	struct rprof_ring *ring; /* takes the records for new frames */
 	struct rprof_code *scratch; /* RPROF_MAX_CODE bytes */
 	u64 seed;
+	bool from_user; /* the thread was in userspace, and not in the kernel */
 	bool interrupted; /* the thread stopped at any instruction, and not in a call */
 	bool late_pc; /* the innermost pc is still at the start of the instruction that runs */
 
