@@ -105,7 +105,6 @@
 	.object_nr_ivars = 16,
 	.object_ivars = 24,
 	.index_entry_index = 0,
-	.ext_superclass = RPROF_ABSENT,
 	.generic_ivars_mask = 1024,
 	.hash_iter_level = RPROF_ABSENT,
 	.st_type = 8,

@@ -105,7 +105,6 @@
 	.object_nr_ivars = RPROF_ABSENT,
 	.object_ivars = 16,
 	.index_entry_index = RPROF_ABSENT,
-	.ext_superclass = RPROF_ABSENT,
 	.generic_ivars_mask = 1024,
 	.hash_iter_level = RPROF_ABSENT,
 	.st_type = 8,
