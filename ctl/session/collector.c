@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "session/collector.h"
+#include "session/container.h"
 #include "session/native.h"
 #include "session/stacks.h"
 #include "util/hash.h"
@@ -71,11 +72,15 @@ void collector_free(struct collector *collector)
 
 void collector_process(struct capture_writer *writer, pid_t pid, const char *ruby_version)
 {
+	char *container = container_of_process(pid);
 	char command[1024];
 
 	proc_text(pid, "cmdline", command, sizeof(command));
 	capture_process(writer, pid, (struct capture_text){ command, strlen(command) },
 			ruby_version);
+	if (container)
+		capture_container(writer, container);
+	free(container);
 }
 
 static struct thread *find_thread(const struct collector *collector, struct thread_key key)

@@ -9,6 +9,16 @@
 
 #include "util/user.h"
 
+static const struct user *chosen;
+
+void caller_set(struct user user)
+{
+	static struct user kept;
+
+	kept = user;
+	chosen = &kept;
+}
+
 static bool id_from(const char *variable, unsigned int *id)
 {
 	const char *text = getenv(variable);
@@ -24,6 +34,8 @@ struct user caller(void)
 {
 	struct user user;
 
+	if (chosen)
+		return *chosen;
 	if (!geteuid() && id_from("SUDO_UID", &user.uid) && id_from("SUDO_GID", &user.gid))
 		return user;
 	return (struct user){ geteuid(), getegid() };

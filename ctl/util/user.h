@@ -14,6 +14,9 @@ struct user {
 
 struct user caller(void);
 
+/* Names the caller, where there is no sudo to do so. */
+void caller_set(struct user user);
+
 /* For good, in a child that is about to exec. Returns -1 and sets errno on failure. */
 int become_caller(void);
 
