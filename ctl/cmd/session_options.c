@@ -121,6 +121,7 @@ static int settle_output(const char *output, struct config *config)
 {
 	int status;
 
+	config->output = output;
 	config->capture = output ?: DEFAULT_CAPTURE;
 	if (!output)
 		return EXIT_DONE;
