@@ -101,6 +101,19 @@ class Doings
     Process.wait(fork { adds_in_thread(count) && exit!(0) })
   end
 
+  # Threads, forks and execs come and go until there is another line to read.
+  def storms(_count)
+    puts 0
+    failures = 0
+    until IO.select([$stdin], nil, nil, 0)
+      threads = Array.new(4) { Thread.new { adds(1) && raises(1) && sleep(0.001) } }
+      adds_in_child(1)
+      failures += 1 unless $?.success? && system("true")
+      threads.each(&:join)
+    end
+    $stdin.gets && failures
+  end
+
   def others(count)
     count.times { [CART.price, CART.inherited_one, CART.checkout, Shop::Cart.find] }
     count.times { [CART.left, CART.right, CART.right] }
