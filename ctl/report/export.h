@@ -22,6 +22,12 @@ struct format {
 	bool binary; /* not for a terminal */
 };
 
+/* For a file that rprof has to name. */
+static inline const char *format_extension(const struct format *format)
+{
+	return format->extension ?: ".txt";
+}
+
 /* These return NULL if there is no such format. */
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);

@@ -21,6 +21,16 @@ static int run(const struct request *request)
 	return job_close(&job, job_open(&job, request) ?: modes[request->mode](&job));
 }
 
+/* For record --format, which has to name a file. */
+static int print_extension(const char *name)
+{
+	const struct format *format = format_named(name);
+
+	if (!format)
+		return refuse_format(name);
+	return fputs(format_extension(format), stdout) == EOF ? EXIT_FAILED : EXIT_DONE;
+}
+
 int main(int argc, char **argv)
 {
 	struct request request;
@@ -29,6 +39,8 @@ int main(int argc, char **argv)
 	/* The output is UTF-8 in every locale, and wcwidth() has to know. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 
+	if (argc == 3 && !strcmp(argv[1], "--extension"))
+		return print_extension(argv[2]);
 	if (argc > 1 && !strcmp(argv[1], "--fleet"))
 		return fleet_main(argc - 1, argv + 1);
 	status = request_parse(argc, argv, &request) ?: run(&request);

@@ -38,6 +38,7 @@ const char request_usage[] =
 	"  --live-session        the capture is still growing, so expect no end\n"
 	"  --fd FD:NAME          a capture that is open already\n"
 	"  --growing-fd FD:NAME  the same, and still growing\n"
+	"  --extension FORMAT    print the extension of FORMAT's files\n"
 	"  --is-export FILE      exit with 0 if FILE's extension names a format, else with 3\n";
 
 /* Moves *@text past a number of at most @max. */
