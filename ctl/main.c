@@ -13,8 +13,9 @@
 #define RELEASE "0.1.0"
 
 static const struct command *const commands[] = {
-	&record_command, &start_command, &stop_command,	    &dump_command,    &status_command,
-	&top_command,	 &trace_command, &snapshot_command, &inspect_command, &diff_command,
+	&record_command,  &start_command, &stop_command,  &dump_command,
+	&status_command,  &top_command,	  &trace_command, &snapshot_command,
+	&inspect_command, &diff_command,  &heap_command,
 };
 
 static int show_commands(void)

@@ -12,6 +12,7 @@ struct command {
 };
 
 extern const struct command record_command, start_command, stop_command, dump_command,
-	status_command, top_command, trace_command, snapshot_command, inspect_command, diff_command;
+	status_command, top_command, trace_command, snapshot_command, inspect_command, diff_command,
+	heap_command;
 
 #endif

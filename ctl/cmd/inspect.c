@@ -7,6 +7,7 @@
 
 #include "cmd/cmd.h"
 #include "cmd/options.h"
+#include "heap/heap.h"
 #include "util/text.h"
 
 static const char *const ec_homes[] = {
@@ -47,6 +48,7 @@ static void show_ruby(const struct ruby *ruby)
 
 	for (const struct event_type *const *type = event_types; *type; type++)
 		show((*type)->name, (*type)->support(ruby));
+	show("heap", heap_support(ruby));
 }
 
 static int run(int argc, char **argv)

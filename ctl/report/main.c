@@ -4,6 +4,7 @@
 
 #include "report/export.h"
 #include "report/fleet/fleet.h"
+#include "report/heap/heap.h"
 #include "report/job.h"
 
 static int run(const struct request *request)
@@ -43,6 +44,8 @@ int main(int argc, char **argv)
 		return print_extension(argv[2]);
 	if (argc > 1 && !strcmp(argv[1], "--fleet"))
 		return fleet_main(argc - 1, argv + 1);
+	if (argc > 1 && !strcmp(argv[1], "heap"))
+		return heap_main(argc - 1, argv + 1);
 	status = request_parse(argc, argv, &request) ?: run(&request);
 	request_free(&request);
 	return status;

@@ -5,6 +5,7 @@
 #include "report/check.h"
 #include "report/diff/diff.h"
 #include "report/export.h"
+#include "report/heap/heap.h"
 #include "report/job.h"
 #include "report/notices.h"
 #include "report/print.h"
@@ -135,8 +136,11 @@ int run_diff(struct job *job)
 	const struct request *request = job->request;
 	/* What survives is a stock and not a flow: twice the time need not leave twice as much. */
 	const char *how = request->normalise ?: request->selection.live ? "none" : "length";
-	const struct diff_format *format = choose_format(request);
+	const struct diff_format *format;
 
+	if (is_heap_diff(job))
+		return heap_diff(job);
+	format = choose_format(request);
 	if (!format)
 		return EXIT_USAGE;
 	if (strcmp(how, "length") && strcmp(how, "total") && strcmp(how, "none"))

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* rprof-report heap QUERY: rprofctl has checked the arguments, and opened the files. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "report/heap/copy.h"
+#include "report/heap/heap.h"
+#include "report/heap/load.h"
+#include "report/heap/query.h"
+#include "report/output.h"
+#include "util/scratch.h"
+
+struct task {
+	int (*answer)(const struct query *query); /* NULL for a dump */
+	struct query query;
+	struct dump_source source;
+	const char *output;
+	FILE *capture;
+	const char *capture_name;
+};
+
+static const struct {
+	const char *name;
+	int (*answer)(const struct query *query);
+	bool needs_subject;
+} queries[] = {
+	{ "dump", NULL, false },	 { "summary", query_summary, false },
+	{ "roots", query_roots, false }, { "refs", query_refs, true },
+	{ "valid", query_valid, true },	 { "why", query_why, true },
+};
+
+/* From FD:NAME. */
+static FILE *inherit(const char *text, const char **name)
+{
+	char *end;
+	const long fd = strtol(text, &end, 10);
+
+	*name = end + 1;
+	return *end == ':' && end[1] ? fdopen(fd, "r") : NULL;
+}
+
+static bool take_option(struct task *task, int option)
+{
+	switch (option) {
+	case 'i':
+		task->source.in = inherit(optarg, &task->source.name);
+		return task->source.in;
+	case 'c':
+		task->capture = inherit(optarg, &task->capture_name);
+		return task->capture;
+	case 'l':
+		task->source.live = true;
+		return true;
+	case 'o':
+		task->output = optarg;
+		return true;
+	case 'n':
+		task->query.top = strtoul(optarg, NULL, 10);
+		return true;
+	case 't':
+		task->query.incoming = true;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool parse(int argc, char **argv, struct task *task)
+{
+	static const struct option options[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "capture", required_argument, NULL, 'c' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "top", required_argument, NULL, 'n' },
+		{ "live", no_argument, NULL, 'l' },
+		{ "to", no_argument, NULL, 't' },
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":", options, NULL)) != -1)
+		if (!take_option(task, option))
+			return false;
+	for (size_t i = 0; i < ARRAY_SIZE(queries) && optind < argc; i++) {
+		if (!strcmp(argv[optind], queries[i].name)) {
+			task->answer = queries[i].answer;
+			task->query.subject = argv[optind + 1];
+			return task->query.subject || !queries[i].needs_subject;
+		}
+	}
+	return false;
+}
+
+/* Sets @keep if what was written is worth having, even though something failed. */
+static int work_on_graph(struct task *task, FILE *out, bool *keep)
+{
+	struct graph *graph = graph_new(task->source.name);
+	const enum load_status loaded = graph_load(graph, &task->source);
+	int status = loaded == LOAD_WHOLE ? EXIT_DONE : EXIT_FAILED;
+	FILE *const scratch = task->source.copy;
+	struct births births = {};
+
+	*keep = loaded != LOAD_NOTHING;
+	if (*keep && task->capture &&
+	    births_read(&births, graph, task->capture, task->capture_name))
+		status = EXIT_FAILED;
+
+	if (*keep && task->answer) {
+		int answer;
+
+		task->query.graph = graph;
+		task->query.out = out;
+		answer = task->answer(&task->query);
+		*keep = answer == EXIT_DONE || answer == EXIT_NO;
+		/* Of part of a heap, neither a yes nor a no is certain. */
+		status = status ?: answer;
+	} else if (*keep && (fflush(scratch) || ferror(scratch))) {
+		status = complain(EXIT_FAILED, "%s", scratch_advice("write"));
+		*keep = false;
+	} else if (*keep) {
+		rewind(scratch);
+		*keep = copy_dump(scratch, out, graph, &births) || !task->source.live;
+	}
+	births_free(&births);
+	graph_free(graph);
+	return status;
+}
+
+static int work(struct task *task, FILE *out, bool *keep)
+{
+	int status;
+
+	if (task->answer)
+		return work_on_graph(task, out, keep);
+	if (task->source.live && !task->capture) {
+		/* Without its last line, rprofctl was killed. A failed write is told of later. */
+		*keep = copy_dump(task->source.in, out, NULL, NULL) || ferror(out);
+		return *keep ? EXIT_DONE : EXIT_FAILED;
+	}
+
+	/* A site goes to an object only if its class fits, which may stand on a later line. */
+	task->source.copy = fdopen(scratch_open(), "w+");
+	if (!task->source.copy)
+		return complain(EXIT_FAILED, "%s", scratch_advice("make"));
+	status = work_on_graph(task, out, keep);
+	fclose(task->source.copy);
+	return status;
+}
+
+int heap_main(int argc, char **argv)
+{
+	struct task task = { .source = { .in = stdin, .name = "the heap" } };
+	struct output output;
+	bool keep = false;
+	struct error err;
+	int status;
+
+	if (!parse(argc, argv, &task))
+		return complain(EXIT_USAGE, "rprofctl heap runs this; see: rprofctl heap --help");
+	/* A dump has all the strings of a process, its secrets too. */
+	if (!task.answer)
+		umask(umask(0) | S_IRWXG | S_IRWXO);
+	if (output_open(&output, task.output, fileno(task.source.in), &err))
+		return complain(EXIT_FAILED, "%s", err.text);
+
+	status = work(&task, output.stream, &keep);
+	if (!keep)
+		output_discard(&output);
+	else if (output_commit(&output, &err))
+		status = complain(EXIT_FAILED, "%s", err.text);
+	return status;
+}

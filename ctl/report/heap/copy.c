@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Passes a dump's lines on, with allocation sites if a capture gives them. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "heap/format.h"
+#include "report/heap/copy.h"
+#include "util/json.h"
+
+#define LAST_LINE ROOT_LINE "\"" DUMP_LAST_ROOT "\""
+#define LINE_END "}\n"
+
+static bool starts_with(const char *line, const char *prefix)
+{
+	return !strncmp(line, prefix, strlen(prefix));
+}
+
+/* Ruby and rprofctl both start an object's line with its address. */
+static const struct birth *birth_on_line(const struct graph *graph, const struct births *births,
+					 const char *line, size_t len)
+{
+	const char *text = line + strlen(OBJECT_LINE);
+	uint64_t address;
+
+	if (!starts_with(line, OBJECT_LINE) || strcmp(line + len - strlen(LINE_END), LINE_END) ||
+	    !address_parse(text, strcspn(text, "\""), &address) || strstr(line, ", \"file\":"))
+		return NULL;
+	return birth_of(births, graph_object(graph, address));
+}
+
+static void put_text(FILE *out, const char *key, const char *text)
+{
+	struct json *json = json_new(out);
+
+	fprintf(out, ", \"%s\":", key);
+	json_string(json, NULL, text);
+	json_free(json);
+}
+
+static void put_birth(FILE *out, const struct birth *birth)
+{
+	put_text(out, "file", birth->file);
+	fprintf(out, ", \"line\":%" PRId32, birth->line);
+	put_text(out, "method", birth->method);
+	fprintf(out, ", \"generation\":%" PRIu32 LINE_END, birth->generation);
+}
+
+bool copy_dump(FILE *in, FILE *out, const struct graph *graph, const struct births *births)
+{
+	char *line = NULL;
+	bool ended = false;
+	size_t room = 0;
+	ssize_t len;
+
+	while (!ferror(out) && (len = getline(&line, &room, in)) > 0) {
+		const struct birth *birth = graph ? birth_on_line(graph, births, line, len) : NULL;
+
+		fwrite(line, 1, birth ? len - strlen(LINE_END) : (size_t)len, out);
+		if (birth)
+			put_birth(out, birth);
+		ended = starts_with(line, LAST_LINE) && line[len - 1] == '\n';
+	}
+	free(line);
+	return ended;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Compares two heap dumps. Only what a root reaches counts: garbage comes and goes with the GC. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/export.h"
+#include "report/heap/heap.h"
+#include "report/heap/load.h"
+#include "report/heap/show.h"
+#include "report/print.h"
+
+#define ROW "%12s %15s %15s %12s  "
+
+enum {
+	BEFORE,
+	AFTER,
+	NR_SIDES
+};
+
+struct side {
+	struct graph *graph;
+	struct census census;
+};
+
+static uint64_t distance(uint64_t before, uint64_t after)
+{
+	return after > before ? after - before : before - after;
+}
+
+static struct number spell_change(uint64_t before, uint64_t after)
+{
+	const char *sign = after > before ? "+" : "-";
+	struct number change;
+
+	snprintf(change.text, sizeof(change.text), "%s%.60s", after == before ? "" : sign,
+		 spell_count(distance(before, after)).text);
+	return change;
+}
+
+static void show_changes(FILE *out, const char *title,
+			 const struct catalog *const catalog[NR_SIDES],
+			 const struct share *const shares[NR_SIDES])
+{
+	struct share(*rows)[NR_SIDES] =
+		xzalloc((catalog[BEFORE]->count + catalog[AFTER]->count + 1) * sizeof(*rows));
+	struct ranking ranking = { .size = DEFAULT_ROWS };
+	struct catalog both = {};
+
+	for (int side = 0; side < NR_SIDES; side++)
+		for (uint32_t i = 0; i < catalog[side]->count; i++)
+			rows[catalog_add(&both, catalog[side]->list[i])][side] = shares[side][i];
+	for (uint32_t i = 0; i < both.count; i++)
+		ranking_offer(&ranking, i,
+			      distance(rows[i][BEFORE].bytes, rows[i][AFTER].bytes) +
+				      distance(rows[i][BEFORE].count, rows[i][AFTER].count));
+
+	if (ranking.count)
+		fprintf(out, "\n" ROW "%s\n", "objects", "bytes", "retained", "objects now", title);
+	for (uint32_t i = 0; i < ranking.count; i++) {
+		const struct share *row = rows[ranking.rows[i].number];
+
+		fprintf(out, ROW, spell_change(row[BEFORE].count, row[AFTER].count).text,
+			spell_change(row[BEFORE].bytes, row[AFTER].bytes).text,
+			spell_change(row[BEFORE].retained, row[AFTER].retained).text,
+			spell_count(row[AFTER].count).text);
+		show_text(out, both.list[ranking.rows[i].number]);
+		fputc('\n', out);
+	}
+	if (ranking.offered > ranking.count)
+		fprintf(out, ROW "and %s smaller changes\n", "", "", "", "",
+			spell_count(ranking.offered - ranking.count).text);
+	free(ranking.rows);
+	catalog_free(&both);
+	free(rows);
+}
+
+/* What an object of @class at @address retained; 0 if there was none. */
+static uint64_t retained_by(const struct side *side, uint64_t address, const char *class)
+{
+	const struct graph *graph = side->graph;
+	const uint32_t number = graph_object(graph, address);
+
+	if (number == NO_NODE || side->census.tree.rank[number] == NO_NODE ||
+	    strcmp(graph->groups.list[graph->nodes[number].group], class))
+		return 0;
+	return side->census.tree.retained[side->census.tree.rank[number]];
+}
+
+static void show_grown_holders(FILE *out, const struct side *sides)
+{
+	const struct graph *graph = sides[AFTER].graph;
+	const struct census *census = &sides[AFTER].census;
+	struct ranking ranking = { .size = DEFAULT_HOLDERS };
+
+	for (uint32_t i = 0; i < census->nr_holders; i++) {
+		const uint32_t number = census->tree.node[census->holders[i]];
+		const uint64_t after = census->tree.retained[census->holders[i]];
+		const uint64_t before = retained_by(&sides[BEFORE],
+						    graph->addresses.addresses[number],
+						    graph->groups.list[graph->nodes[number].group]);
+
+		if (after > before)
+			ranking_offer(&ranking, number, after - before);
+	}
+	show_holder_table(out, graph, &census->paths, &ranking, "+");
+	free(ranking.rows);
+}
+
+static void show_diff(FILE *out, const struct side *sides)
+{
+	const struct census *before = &sides[BEFORE].census, *after = &sides[AFTER].census;
+	const struct graph *first = sides[BEFORE].graph, *second = sides[AFTER].graph;
+
+	fprintf(out, "reached from a root: %s objects (%s) of %s bytes (%s)\n",
+		spell_count(after->total.count).text,
+		spell_change(before->total.count, after->total.count).text,
+		spell_count(after->total.bytes).text,
+		spell_change(before->total.bytes, after->total.bytes).text);
+	fprintf(out, "unreached, and left out below: %s objects (%s)\n",
+		spell_count(after->total.unreached_count).text,
+		spell_change(before->total.unreached_count, after->total.unreached_count).text);
+	show_changes(out, "class", (const struct catalog *[]){ &first->groups, &second->groups },
+		     (const struct share *[]){ before->groups, after->groups });
+	show_changes(out, "allocation site, where it is known",
+		     (const struct catalog *[]){ &first->sites, &second->sites },
+		     (const struct share *[]){ before->sites, after->sites });
+	/* Addresses mean nothing across processes. */
+	if (!first->pid || !second->pid || first->pid == second->pid)
+		show_grown_holders(out, sides);
+}
+
+bool is_heap_diff(const struct job *job)
+{
+	for (int i = 0; i < NR_SIDES; i++)
+		if (ungetc(getc(job->sources[i].stream), job->sources[i].stream) == '{')
+			return true;
+	return false;
+}
+
+static int check_request(const struct request *request)
+{
+	const struct format *format = request->format ? format_named(request->format) :
+							format_of_path(request->output ?: "");
+
+	if ((request->format || format) && format != format_named("text"))
+		return complain(
+			EXIT_USAGE,
+			"heap dumps are compared as text only; leave out -f, and give -o no other extension");
+	if (request->normalise || request->selection.event || request->selection.live)
+		return complain(
+			EXIT_USAGE,
+			"heap dumps have no events and no length; leave out all options but -o");
+	return EXIT_DONE;
+}
+
+int heap_diff(struct job *job)
+{
+	int status = check_request(job->request) ?: job_open_output(job);
+	struct side sides[NR_SIDES] = {};
+
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct dump_source source = { .in = job->sources[i].stream };
+
+		sides[i].graph = graph_new(job->sources[i].input->name);
+		/* Against part of a heap, every number would be wrong. */
+		if (!status && graph_load(sides[i].graph, &source) != LOAD_WHOLE)
+			status = EXIT_FAILED;
+		if (!status)
+			sides[i].census = census_take(sides[i].graph);
+	}
+	if (!status)
+		show_diff(job->output.stream, sides);
+	for (int i = 0; i < NR_SIDES; i++) {
+		census_free(&sides[i].census);
+		graph_free(sides[i].graph);
+	}
+	return status;
+}

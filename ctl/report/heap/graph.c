@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A heap dump in memory. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/heap/graph.h"
+#include "util/array.h"
+
+/* Longer than any name that a person wrote. */
+#define MAX_TEXT 1024
+#define NUL_AS_TEXT "\\x00"
+
+uint32_t catalog_add(struct catalog *catalog, const char *text)
+{
+	const uint32_t number = intern_string(&catalog->table, text, strlen(text));
+
+	if (number == catalog->count)
+		array_append(catalog->list, catalog->count, xstrdup(text));
+	return number;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	for (uint32_t i = 0; i < catalog->count; i++)
+		free(catalog->list[i]);
+	free(catalog->list);
+	string_table_free(&catalog->table);
+}
+
+struct graph *graph_new(const char *name)
+{
+	struct graph *graph = xzalloc(sizeof(*graph));
+
+	graph->name = name;
+	graph->texts_room = 2 * MAX_TEXT * sizeof(NUL_AS_TEXT);
+	graph->texts = xzalloc(graph->texts_room);
+	graph->texts_len = 1;
+	graph->edges = xzalloc(sizeof(*graph->edges));
+	graph_node(graph, 0);
+	graph->nodes[TOP_NODE].type = NODE_ROOT;
+	return graph;
+}
+
+void graph_free(struct graph *graph)
+{
+	address_table_free(&graph->addresses);
+	catalog_free(&graph->kinds);
+	catalog_free(&graph->groups);
+	catalog_free(&graph->sites);
+	free(graph->nodes);
+	free(graph->edges);
+	free(graph->texts);
+	free(graph);
+}
+
+uint32_t graph_node(struct graph *graph, uint64_t address)
+{
+	uint32_t count = graph_size(graph);
+	const uint32_t number = address_intern(&graph->addresses, address);
+
+	if (number == count)
+		array_append(graph->nodes, count, (struct node){ .type = NODE_MISSING });
+	return number;
+}
+
+uint32_t graph_object(const struct graph *graph, uint64_t address)
+{
+	const uint32_t number = address_find(&graph->addresses, address);
+
+	return number != NO_NODE && is_object(&graph->nodes[number]) ? number : NO_NODE;
+}
+
+/* A table of all texts would outweigh them. The cache finds those that repeat often. */
+uint32_t graph_add_text(struct graph *graph, const char *bytes, size_t len)
+{
+	uint32_t hash = 0, *cached;
+	char *text, *end;
+
+	if (graph->texts_len + MAX_TEXT * sizeof(NUL_AS_TEXT) > graph->texts_room) {
+		if (2 * graph->texts_room > GRAPH_MAX_NAME)
+			return 0;
+		graph->texts_room *= 2;
+		graph->texts = xreallocarray(graph->texts, graph->texts_room, 1);
+	}
+	text = graph->texts + graph->texts_len;
+	end = text;
+	for (size_t i = 0; i < len && i < MAX_TEXT; i++) {
+		hash = 31 * hash + bytes[i];
+		if (bytes[i])
+			*end++ = bytes[i];
+		else
+			end = stpcpy(end, NUL_AS_TEXT);
+	}
+	*end++ = '\0';
+
+	cached = &graph->text_cache[hash % TEXT_CACHE_SIZE];
+	if (!*cached || strcmp(graph->texts + *cached, text)) {
+		*cached = graph->texts_len;
+		graph->texts_len += end - text;
+	}
+	return *cached;
+}
+
+void graph_add_edge(struct graph *graph, uint32_t to, uint32_t name)
+{
+	const struct edge edge = { .to = to, .name = name };
+
+	array_append(graph->edges, graph->nr_edges, edge);
+}
+
+uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, const char *method)
+{
+	char *text = xasprintf("%s:%" PRId64 "%s%s", file, line, *method ? " in " : "", method);
+	const uint32_t site = catalog_add(&graph->sites, text);
+
+	free(text);
+	return site + 1;
+}
+
+static uint32_t group_without_class(struct graph *graph, const struct node *node)
+{
+	char *name = xasprintf("(%s%s)", node->type == NODE_INTERNAL ? "" : "hidden ",
+			       graph->kinds.list[node->kind]);
+	const uint32_t group = catalog_add(&graph->groups, name);
+
+	free(name);
+	return group;
+}
+
+static uint32_t group_of_class(struct graph *graph, const struct node *class)
+{
+	if (class->type != NODE_CLASS)
+		return catalog_add(&graph->groups, "(class not in the dump)");
+	return catalog_add(&graph->groups,
+			   class->text ? graph->texts + class->text : "(anonymous class)");
+}
+
+void graph_group(struct graph *graph)
+{
+	/* Each holds a group plus one. */
+	uint32_t *by_class = xzalloc(graph_size(graph) * sizeof(*by_class));
+	uint32_t *by_kind = xzalloc(GRAPH_MAX_KINDS * sizeof(*by_kind));
+
+	for (struct node *node = graph->nodes; node < graph->nodes + graph_size(graph); node++) {
+		const bool has_class = node->group != TOP_NODE && node->type != NODE_INTERNAL;
+		uint32_t *known = has_class ? &by_class[node->group] : &by_kind[node->kind];
+
+		if (!is_object(node))
+			continue;
+		/* Older dumps do not say whose a singleton class is, and every class has one. */
+		if (node->type == NODE_CLASS || node->type == NODE_MODULE) {
+			node->group = catalog_add(&graph->groups,
+						  node->type == NODE_CLASS ? "Class" : "Module");
+			continue;
+		}
+		if (!*known)
+			*known = 1 + (has_class ?
+					      group_of_class(graph, &graph->nodes[node->group]) :
+					      group_without_class(graph, node));
+		node->group = *known - 1;
+	}
+	free(by_class);
+	free(by_kind);
+}

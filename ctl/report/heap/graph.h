@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A heap dump in memory: a node for each object and each kind of root, and their edges. */
+#ifndef RPROF_REPORT_HEAP_GRAPH_H
+#define RPROF_REPORT_HEAP_GRAPH_H
+
+#include "util/address.h"
+#include "util/intern.h"
+
+#define NO_NODE ADDRESS_UNKNOWN
+/* The node that has an edge to each kind of root. */
+#define TOP_NODE 0
+
+/* Some 40 GB of Ruby objects, and well inside 32 bits. */
+#define GRAPH_MAX_NODES (1U << 30)
+#define GRAPH_MAX_EDGES (1U << 31)
+/* Of an array's indices, and of the bytes of all texts. Edges beyond it have no name. */
+#define GRAPH_MAX_NAME (1U << 30)
+#define GRAPH_BYTES_BITS 40
+#define GRAPH_MAX_KINDS (1U << 16)
+
+/* What a node's text is depends on this. */
+enum node_type {
+	NODE_MISSING, /* referred to, but not in the dump */
+	NODE_ROOT, /* its kind */
+	NODE_CLASS, /* its name or, if it is a singleton, its real class's */
+	NODE_MODULE,
+	NODE_STRING, /* the start of its value */
+	NODE_COLLECTION, /* no text, but its length */
+	NODE_INTERNAL, /* it has no class, whatever the dump says */
+	NODE_OTHER,
+};
+
+struct node {
+	uint64_t bytes : GRAPH_BYTES_BITS;
+	uint64_t kind : 16; /* as "ARRAY", or "IMEMO iseq" */
+	uint64_t type : 3;
+	uint64_t singleton : 1;
+	uint64_t unknown : 1; /* it may have more references than the dump lists */
+	uint32_t first_edge;
+	uint32_t nr_edges;
+	uint32_t group; /* its class; a node until the graph is loaded, then one of its groups */
+	uint32_t text;
+	uint32_t site; /* where it was allocated, plus one; 0 if that is not known */
+} __attribute__((__packed__, __aligned__(4)));
+
+struct edge {
+	uint32_t to;
+	uint32_t name : 30; /* a text, or an index */
+	uint32_t is_index : 1;
+	uint32_t scanned : 1; /* a word that looks like a reference, and may be none */
+};
+
+/* Strings by number. A zeroed one is empty. */
+struct catalog {
+	struct string_table table;
+	char **list;
+	uint32_t count;
+};
+
+#define TEXT_CACHE_SIZE 65536
+
+struct graph {
+	const char *name; /* for messages */
+	uint32_t pid; /* these three are 0 in a dump that Ruby wrote */
+	uint64_t start_ns, end_ns;
+	struct address_table addresses; /* numbers the nodes */
+	struct node *nodes;
+	struct edge *edges;
+	uint32_t nr_edges;
+	struct catalog kinds, groups, sites;
+
+	char *texts; /* each ends in a NUL, and text 0 is none */
+	size_t texts_len, texts_room;
+	uint32_t text_cache[TEXT_CACHE_SIZE];
+};
+
+#define for_each_edge(edge, graph, node)                                    \
+	for (const struct edge *edge = (graph)->edges + (node)->first_edge, \
+			       *const edge##_end = edge + (node)->nr_edges; \
+	     edge < edge##_end; edge++)
+
+static inline uint32_t graph_size(const struct graph *graph)
+{
+	return graph->addresses.count;
+}
+
+static inline bool is_object(const struct node *node)
+{
+	return node->type > NODE_ROOT;
+}
+
+/* The roots' nodes have the other addresses. */
+static inline bool is_object_address(uint64_t address)
+{
+	return address && !(address & 1);
+}
+
+uint32_t catalog_add(struct catalog *catalog, const char *text);
+void catalog_free(struct catalog *catalog);
+
+struct graph *graph_new(const char *name);
+void graph_free(struct graph *graph);
+
+/* Makes the node, as a missing one, if there is none. That may move all nodes. */
+uint32_t graph_node(struct graph *graph, uint64_t address);
+
+/* NO_NODE unless the dump has an object there. */
+uint32_t graph_object(const struct graph *graph, uint64_t address);
+
+uint32_t graph_add_text(struct graph *graph, const char *bytes, size_t len);
+
+/* Adds an edge after the last. A node's edges must be added together. */
+void graph_add_edge(struct graph *graph, uint32_t to, uint32_t name);
+
+/* Spells a place in the code as every query shows it, and returns what a node's site is set to. */
+uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, const char *method);
+
+/* Gives each object the group that is named after its class. */
+void graph_group(struct graph *graph);
+
+#endif

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads a heap dump into a graph. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "heap/format.h"
+#include "report/heap/line.h"
+#include "report/heap/load.h"
+#include "report/print.h"
+#include "util/array.h"
+#include "util/progress.h"
+
+/* Enough to recognise a string by. */
+#define VALUE_SHOWN 32
+#define LINES_PER_PROGRESS 4096
+/* A whole dump of Ruby's lacks a few objects that others refer to, such as the one it went to. */
+#define MAX_MISSING 16
+
+#define REMEDY "; make a new one with: rprofctl heap dump -p PID -o FILE"
+
+struct loader {
+	struct graph *graph;
+	const struct dump_source *source;
+	uint32_t class_edge; /* its name */
+	uint32_t *roots;
+	uint32_t nr_roots;
+	uint64_t nr_lines, nr_objects, nr_damaged, first_damaged;
+	int error;
+	bool ours, ended, complete, cut;
+};
+
+static bool is(const struct dump_line *line, enum line_text which, const char *text)
+{
+	return !strcmp(line->texts[which], text);
+}
+
+static uint32_t add_text(struct graph *graph, const struct dump_line *line, enum line_text which)
+{
+	return line->lengths[which] ?
+		       graph_add_text(graph, line->texts[which], line->lengths[which]) :
+		       0;
+}
+
+static uint32_t add_value(struct graph *graph, const struct dump_line *line)
+{
+	char shown[VALUE_SHOWN];
+
+	if (line->lengths[LINE_VALUE] <= sizeof(shown))
+		return add_text(graph, line, LINE_VALUE);
+	memset(shown, '.', sizeof(shown));
+	memcpy(shown, line->texts[LINE_VALUE], sizeof(shown) - strlen("..."));
+	return graph_add_text(graph, shown, sizeof(shown));
+}
+
+static uint32_t add_kind(struct graph *graph, const struct dump_line *line)
+{
+	char kind[2 * LINE_TEXT_SIZE];
+	char *end = stpcpy(kind, line->texts[LINE_TYPE]);
+
+	if (line->lengths[LINE_DETAIL])
+		strcpy(stpcpy(end, " "), line->texts[LINE_DETAIL]);
+	return catalog_add(&graph->kinds, kind);
+}
+
+static void set_type(struct graph *graph, struct node *node, const struct dump_line *line)
+{
+	if (is(line, LINE_TYPE, "STRING") || is(line, LINE_TYPE, "SYMBOL")) {
+		node->type = NODE_STRING;
+		node->text = add_value(graph, line);
+	} else if (is(line, LINE_TYPE, "ARRAY") || is(line, LINE_TYPE, "HASH")) {
+		node->type = NODE_COLLECTION;
+		node->text = line->numbers[LINE_LENGTH];
+	} else if (is(line, LINE_TYPE, "IMEMO") || is(line, LINE_TYPE, "ICLASS")) {
+		node->type = NODE_INTERNAL;
+	} else if (is(line, LINE_TYPE, "CLASS") || is(line, LINE_TYPE, "MODULE")) {
+		node->type = is(line, LINE_TYPE, "CLASS") ? NODE_CLASS : NODE_MODULE;
+		node->text = add_text(graph, line, LINE_NAME);
+		node->singleton = !!line->numbers[LINE_SINGLETON];
+	} else {
+		node->type = NODE_OTHER;
+	}
+}
+
+/* The line's references are the graph's edges from @first_edge on. */
+static struct node new_node(struct graph *graph, const struct dump_line *line, uint32_t first_edge)
+{
+	const uint32_t count = graph->nr_edges - first_edge;
+
+	for (uint32_t i = 1; i <= count && i <= line->numbers[LINE_SCANNED]; i++)
+		graph->edges[graph->nr_edges - i].scanned = true;
+	return (struct node){
+		.first_edge = first_edge,
+		.nr_edges = count,
+		.unknown = !!line->numbers[LINE_UNKNOWN],
+	};
+}
+
+static bool add_object(struct loader *loader, const struct dump_line *line, uint32_t first_edge)
+{
+	struct graph *graph = loader->graph;
+	struct node node = new_node(graph, line, first_edge);
+	const uint32_t kind = add_kind(graph, line);
+	uint32_t number;
+
+	if (!is_object_address(line->numbers[LINE_ADDRESS]) || kind >= GRAPH_MAX_KINDS ||
+	    line->numbers[LINE_MEMSIZE] >> GRAPH_BYTES_BITS)
+		return false;
+	number = graph_node(graph, line->numbers[LINE_ADDRESS]);
+	if (graph->nodes[number].type != NODE_MISSING)
+		return false;
+
+	node.kind = kind;
+	node.bytes = line->numbers[LINE_MEMSIZE];
+	set_type(graph, &node, line);
+	if (line->lengths[LINE_FILE])
+		node.site = graph_add_site(graph, line->texts[LINE_FILE], line->numbers[LINE_LINE],
+					   line->texts[LINE_METHOD]);
+	/* Ruby leaves it out of the references. For an imemo it gives whatever word is there. */
+	if (is_object_address(line->numbers[LINE_CLASS])) {
+		node.group = graph_node(graph, line->numbers[LINE_CLASS]);
+		graph_add_edge(graph, node.group,
+			       is(line, LINE_TYPE, "IMEMO") ? 0 : loader->class_edge);
+		node.nr_edges++;
+	}
+	graph->nodes[number] = node;
+	loader->nr_objects++;
+	return true;
+}
+
+static void add_root(struct loader *loader, const struct dump_line *line, uint32_t first_edge)
+{
+	struct graph *graph = loader->graph;
+	struct node node = new_node(graph, line, first_edge);
+	uint32_t number;
+
+	if (is(line, LINE_ROOT, DUMP_FIRST_ROOT)) {
+		loader->ours = true;
+		graph->pid = line->numbers[LINE_PID];
+		graph->start_ns = line->numbers[LINE_TIME];
+	} else if (is(line, LINE_ROOT, DUMP_LAST_ROOT)) {
+		loader->ended = true;
+		graph->end_ns = line->numbers[LINE_TIME];
+		loader->complete = line->numbers[LINE_COMPLETE];
+		if (line->lengths[LINE_NOTE] && !loader->source->live)
+			say("%s: %s", graph->name, line->texts[LINE_NOTE]);
+	} else {
+		node.type = NODE_ROOT;
+		node.text = add_text(graph, line, LINE_ROOT);
+		number = graph_node(graph, 2ULL * loader->nr_roots + 1);
+		graph->nodes[number] = node;
+		array_append(loader->roots, loader->nr_roots, number);
+	}
+}
+
+static bool add_line(struct loader *loader, struct line_parser *parser, const char *text,
+		     size_t len)
+{
+	const uint32_t first_edge = loader->graph->nr_edges;
+	const struct dump_line *line = line_parse(parser, text, len);
+
+	if (!line || graph_size(loader->graph) >= GRAPH_MAX_NODES)
+		return false;
+	if (is(line, LINE_TYPE, "ROOT"))
+		add_root(loader, line, first_edge);
+	else if (!is(line, LINE_TYPE, "SHAPE") && !is(line, LINE_TYPE, "NONE") &&
+		 !is(line, LINE_TYPE, "ZOMBIE"))
+		return add_object(loader, line, first_edge);
+	return true;
+}
+
+static void read_lines(struct loader *loader)
+{
+	const struct dump_source *source = loader->source;
+	struct line_parser *parser = line_parser_new(loader->graph);
+	struct progress progress = progress_start("reading the dump");
+	struct stat file = {};
+	uint64_t done = 0;
+	char *text = NULL;
+	size_t room = 0;
+	ssize_t len;
+
+	fstat(fileno(source->in), &file);
+	while ((len = getline(&text, &room, source->in)) > 0) {
+		if (source->copy)
+			fwrite(text, 1, len, source->copy);
+		loader->nr_lines++;
+		if (len > 1 && !add_line(loader, parser, text, len)) {
+			if (text[len - 1] != '\n')
+				loader->cut = true;
+			else if (!loader->nr_damaged++)
+				loader->first_damaged = loader->nr_lines;
+		}
+		done += len;
+		if (file.st_size && !(loader->nr_lines % LINES_PER_PROGRESS))
+			progress_show(&progress, done, file.st_size);
+	}
+	if (ferror(source->in) && !loader->error)
+		loader->error = errno;
+	progress_end(&progress);
+	line_parser_free(parser);
+	free(text);
+}
+
+static void link_roots(const struct loader *loader)
+{
+	struct graph *graph = loader->graph;
+
+	graph->nodes[TOP_NODE].first_edge = graph->nr_edges;
+	graph->nodes[TOP_NODE].nr_edges = loader->nr_roots;
+	for (uint32_t i = 0; i < loader->nr_roots; i++)
+		graph_add_edge(graph, loader->roots[i], 0);
+}
+
+static uint64_t count_missing(const struct graph *graph)
+{
+	uint64_t count = 0;
+
+	for (const struct node *node = graph->nodes; node < graph->nodes + graph_size(graph);
+	     node++) {
+		if (node->type == NODE_INTERNAL)
+			continue;
+		for_each_edge(edge, graph, node)
+			count += graph->nodes[edge->to].type == NODE_MISSING;
+	}
+	return count;
+}
+
+static enum load_status judge(const struct loader *loader)
+{
+	const char *name = loader->graph->name;
+	const uint64_t missing = loader->ours ? 0 : count_missing(loader->graph);
+	const struct number count = spell_count(loader->nr_objects);
+
+	if (loader->error)
+		say("cannot read %s: %s; name a heap dump that you can read", name,
+		    strerror(loader->error));
+	else if (!loader->nr_objects && !loader->ours)
+		say("%s has no objects, so it is no heap dump" REMEDY, name);
+	else if (loader->nr_damaged)
+		say("%s is damaged: %s of its lines cannot be used, first line %" PRIu64 REMEDY,
+		    name, spell_count(loader->nr_damaged).text, loader->first_damaged);
+	else if (loader->cut || loader->ours != loader->ended)
+		say("%s was cut short after %s objects" REMEDY, name, count.text);
+	else if (missing > MAX_MISSING)
+		say("%s was cut short, or is of part of a heap: %s references lead out of it" REMEDY,
+		    name, spell_count(missing).text);
+	else if (!loader->ours || loader->complete)
+		return LOAD_WHOLE;
+	return loader->nr_objects ? LOAD_PART : LOAD_NOTHING;
+}
+
+enum load_status graph_load(struct graph *graph, const struct dump_source *source)
+{
+	struct loader loader = { .graph = graph, .source = source };
+	const int first = ungetc(getc(source->in), source->in);
+
+	/* Before any line is read, since other files need not have lines. */
+	loader.error = ferror(source->in) ? errno : 0;
+	if (first != '{' && !loader.error) {
+		say("%s is %s" REMEDY, graph->name, first == EOF ? "empty" : "not a heap dump");
+		return LOAD_NOTHING;
+	}
+	loader.class_edge = graph_add_text(graph, "(class)", strlen("(class)"));
+	read_lines(&loader);
+	link_roots(&loader);
+	free(loader.roots);
+	graph_group(graph);
+	return judge(&loader);
+}
