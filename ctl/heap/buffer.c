@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Builds JSON text. */
+#include <endian.h>
+
 #include "heap/buffer.h"
 #include "util/base.h"
 #include "util/text.h"
 
 #define MAX_DIGITS 20
+#define EACH_BYTE 0x0101010101010101ULL
 #define LONGEST_ESCAPE sizeof("\\u0000")
 
 void buffer_grow(struct buffer *buffer, size_t more)
@@ -25,15 +28,28 @@ void put_number(struct buffer *buffer, u64 number)
 		start[digits] = '0' + number % 10;
 }
 
+/* Spreads the nibbles over the bytes of a word, and turns all eight into digits at once. */
+static u64 eight_digits(u32 number)
+{
+	u64 word = number;
+
+	word = (word | word << 16) & 0x0000ffff0000ffffULL;
+	word = (word | word << 8) & 0x00ff00ff00ff00ffULL;
+	word = (word | word << 4) & 15 * EACH_BYTE;
+	word += '0' * EACH_BYTE + ((word + 6 * EACH_BYTE) >> 4 & EACH_BYTE) * ('a' - '0' - 10);
+	return htobe64(word);
+}
+
 void put_address(struct buffer *buffer, u64 address)
 {
-	size_t digits = (67 - __builtin_clzll(address | 1)) / 4;
+	const unsigned int zeros = __builtin_clzll(address | 1) / 4, digits = 16 - zeros;
+	const u64 number = address << 4 * zeros;
+	const u64 text[] = { eight_digits(number >> 32), eight_digits(number) };
 	char *start = mempcpy(buffer_reserve(buffer, MAX_DIGITS), "\"0x", 3);
 
+	memcpy(start, text, sizeof(text));
 	start[digits] = '"';
 	buffer->len += digits + 4;
-	for (; digits--; address >>= 4)
-		start[digits] = "0123456789abcdef"[address & 15];
 }
 
 /* Writes what stands for the first character of @bytes, and returns how many it has. */

@@ -21,13 +21,13 @@ static inline char *buffer_reserve(struct buffer *buffer, size_t more)
 	return buffer->data + buffer->len;
 }
 
-static inline void put_bytes(struct buffer *buffer, const char *bytes, size_t len)
+static __always_inline void put_bytes(struct buffer *buffer, const char *bytes, size_t len)
 {
 	memcpy(buffer_reserve(buffer, len), bytes, len);
 	buffer->len += len;
 }
 
-static inline void put(struct buffer *buffer, const char *text)
+static __always_inline void put(struct buffer *buffer, const char *text)
 {
 	put_bytes(buffer, text, strlen(text));
 }
@@ -38,35 +38,15 @@ void put_address(struct buffer *buffer, u64 address);
 /* As the inside of a JSON string. A byte that is not valid UTF-8 becomes \xNN. */
 void put_escaped(struct buffer *buffer, const char *bytes, size_t len);
 
-/* These add a member to a JSON object that has some. @text is escaped already. */
-static inline void put_key(struct buffer *buffer, const char *key)
-{
-	put(buffer, ", \"");
-	put(buffer, key);
-	put(buffer, "\":");
-}
+/* These add a member to a JSON object that has some. @key is a literal, and @text is escaped. */
+#define put_key(buffer, key) put(buffer, ", \"" key "\":")
 
-static inline void put_count(struct buffer *buffer, const char *key, u64 count)
-{
-	put_key(buffer, key);
-	put_number(buffer, count);
-}
+#define put_count(buffer, key, count) (put_key(buffer, key), put_number(buffer, count))
 
-static inline void put_string(struct buffer *buffer, const char *key, const char *text)
-{
-	put_key(buffer, key);
-	put(buffer, "\"");
-	put(buffer, text);
-	put(buffer, "\"");
-}
+#define put_string(buffer, key, text) \
+	(put(buffer, ", \"" key "\":\""), put(buffer, text), put(buffer, "\""))
 
-static inline void put_if(struct buffer *buffer, const char *key, bool truth)
-{
-	if (truth) {
-		put_key(buffer, key);
-		put(buffer, "true");
-	}
-}
+#define put_if(buffer, key, truth) ((truth) ? put(buffer, ", \"" key "\":true") : (void)0)
 
 /* Ends the text with a NUL and empties the buffer. The text lasts until the next put. */
 const char *buffer_take(struct buffer *buffer);

@@ -95,8 +95,10 @@ static void put_names(struct heap *heap, u64 class, bool singleton)
 {
 	const char *name = class_path(heap, singleton ? class_real(heap, class) : class);
 
-	if (name)
-		put_string(&heap->out, singleton ? "real_class_name" : "name", name);
+	if (name && singleton)
+		put_string(&heap->out, "real_class_name", name);
+	else if (name)
+		put_string(&heap->out, "name", name);
 	put_if(&heap->out, "singleton", singleton);
 }
 

@@ -13,6 +13,8 @@
 #include "util/progress.h"
 
 #define FLUSH_BYTES 65536
+/* A running process's CPU time may stand still until the scheduler's next tick. */
+#define MAX_TICK_NS (10 * NSEC_PER_MSEC)
 /* Each round adds the new objects that the last one's refer to. A busy process always has more. */
 #define MAX_ROUNDS 8
 
@@ -22,6 +24,7 @@ struct dump {
 	int error;
 	bool gone;
 	u64 cpu_ns, first_cpu_ns;
+	u64 busy_until_ns;
 	u64 first_gc_count;
 	bool in_gc; /* when it began */
 	u64 nr_objects, nr_torn, nr_lost_pages;
@@ -53,7 +56,9 @@ static void keep_fresh(struct dump *dump)
 	struct heap *heap = dump->heap;
 	const u64 cpu_ns = cpu_time(heap->ruby->pid);
 
-	if (dump->cpu_ns == cpu_ns && cpu_ns == dump->first_cpu_ns)
+	if (dump->cpu_ns != cpu_ns)
+		dump->busy_until_ns = now_ns() + MAX_TICK_NS;
+	else if (now_ns() > dump->busy_until_ns)
 		return;
 	dump->cpu_ns = cpu_ns;
 	heap_refresh(heap);
@@ -245,6 +250,7 @@ int heap_dump(struct heap *heap, struct pause *pause, int fd, int *error)
 	const bool paused = pause->holder;
 	struct verdict verdict = {};
 
+	dump.cpu_ns = dump.first_cpu_ns;
 	heap_refresh(heap);
 	dump.first_gc_count = peek(heap, heap->ruby->vm.gc_count);
 	dump.in_gc = is_in_gc(heap);

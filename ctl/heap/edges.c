@@ -64,7 +64,7 @@ void refer_item(struct heap *heap, u64 value, u64 index)
 
 static bool is_other_object(const struct heap *heap, u64 word)
 {
-	return is_reference(heap, word) && word != heap->object &&
+	return is_reference(heap, word) && *page_hint(heap, word) && word != heap->object &&
 	       address_state(heap, word) == SLOT_LIVE;
 }
 
@@ -87,7 +87,7 @@ void refer_words(struct heap *heap, u64 address, u64 count, edge_visitor *visit,
 
 	items_start(&words, &heap->reader, address, count, 1);
 	while ((word = items_next(&words)))
-		if (!is_immediate(*word))
+		if (!is_immediate(*word) && (visit == refer || *page_hint(heap, *word)))
 			visit(heap, *word, name);
 }
 

@@ -5,25 +5,12 @@
 #include "heap/blocks.h"
 #include "heap/pages.h"
 #include "ruby/classes.h"
-#include "ruby/memory.h"
 #include "util/array.h"
-
-/* Far more than any object needs but for its items, and soon spent in a structure that loops. */
-#define READS_PER_OBJECT (1U << 24)
 
 void heap_refresh(struct heap *heap)
 {
-	heap->reader = memory_reader(heap->reader.memory, &heap->ruby->vm);
+	cache_forget(heap->cache);
 	heap->reader = heap_aside(heap);
-}
-
-struct rprof_reader heap_aside(const struct heap *heap)
-{
-	return (struct rprof_reader){
-		.memory = heap->reader.memory,
-		.vm = &heap->ruby->vm,
-		.budget = READS_PER_OBJECT,
-	};
 }
 
 int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
@@ -34,8 +21,8 @@ int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
 	if (!series_of(ruby->binary->version_number, &heap->series))
 		return fail(err, "the heap of Ruby %s is not known; use Ruby 2.6 to 4.0",
 			    ruby->binary->version);
-	heap->reader.memory = memory_open(ruby->pid);
-	if (heap->reader.memory) {
+	heap->cache = cache_open(ruby->pid);
+	if (heap->cache) {
 		heap_refresh(heap);
 		/* Pages that lack Object are not all of the heap. */
 		if (pages_find(heap) && page_of(heap, object_class(&heap->reader, ruby), &slot)) {
@@ -91,6 +78,7 @@ void heap_close(struct heap *heap)
 				       &heap->members, &heap->data_types };
 	void *const arrays[] = {
 		heap->pages,
+		heap->page_hints,
 		heap->mappings,
 		heap->generic_tables,
 		heap->out.data,
@@ -108,7 +96,7 @@ void heap_close(struct heap *heap)
 	address_table_free(&heap->page_numbers);
 	address_table_free(&heap->claimed_blocks);
 	address_table_free(&heap->generic_owners);
-	memory_close(heap->reader.memory);
+	cache_close(heap->cache);
 }
 
 const char *heap_support(const struct ruby *ruby)

@@ -5,10 +5,14 @@
 
 #include "core/reader.h"
 #include "heap/buffer.h"
+#include "heap/cache.h"
 #include "heap/cruby.h"
 #include "heap/series.h"
 #include "ruby/ruby.h"
 #include "util/address.h"
+
+/* Far more than any object needs but for its items, and soon spent in a structure that loops. */
+#define READS_PER_OBJECT (1U << 24)
 
 /* What has been worked out once for an address or an id. Its values are freed with it. */
 struct memo {
@@ -31,12 +35,14 @@ struct heap {
 	const struct ruby *ruby;
 	const struct rprof_layout *layout;
 	struct series series;
+	struct cache *cache;
 	/* Its failure is that of the line being made. */
 	struct rprof_reader reader;
 
 	/* pages.c */
 	struct address_table page_numbers;
 	struct page *pages;
+	u32 *page_hints;
 	u64 page_list; /* the field of the objspace */
 
 	/* blocks.c */
@@ -70,7 +76,14 @@ const char *heap_support(const struct ruby *ruby);
 void heap_refresh(struct heap *heap);
 
 /* A reader whose failure does not spoil the line being made. */
-struct rprof_reader heap_aside(const struct heap *heap);
+static inline struct rprof_reader heap_aside(const struct heap *heap)
+{
+	return (struct rprof_reader){
+		.memory = &heap->cache->memory,
+		.vm = &heap->ruby->vm,
+		.budget = READS_PER_OBJECT,
+	};
+}
 
 /* Whether @address is in a segment of the VM's file that has @flag, such as PF_W. */
 bool is_in_vm_file(const struct heap *heap, u64 address, u32 flag);
@@ -79,14 +92,17 @@ bool is_in_vm_file(const struct heap *heap, u64 address, u32 flag);
 void *memo_get(const struct memo *memo, u64 key);
 void *memo_set(struct memo *memo, u64 key, void *value);
 
+/* Unlike rprof_word() it may read on after a failure, so a loop needs a bound of its own. */
 static inline u64 peek(struct heap *heap, u64 address)
 {
-	return rprof_word(&heap->reader, address);
+	const u64 *word = cache_word(heap->cache, address);
+
+	return word ? *word : rprof_word(&heap->reader, address);
 }
 
 static inline u32 peek_int(struct heap *heap, u64 address)
 {
-	return rprof_int(&heap->reader, address);
+	return RPROF_WORD_PART(peek(heap, address), address);
 }
 
 /* Marks the object being read as one that makes no sense. */

@@ -44,6 +44,7 @@ static bool add_page(struct heap *heap, u64 header)
 	    address_intern(&heap->page_numbers, page.start >> heap->series.page_shift) != count)
 		return false;
 	array_append(heap->pages, count, page);
+	*page_hint(heap, page.start) = count;
 	return true;
 }
 
@@ -74,6 +75,7 @@ bool pages_find(struct heap *heap)
 {
 	const struct rprof_vm *vm = &heap->ruby->vm;
 
+	heap->page_hints = xzalloc(NR_PAGE_HINTS * sizeof(*heap->page_hints));
 	/* The list lies between these two. */
 	for (u64 field = vm->gc_flags & -WORD; field < vm->gc_count; field += WORD) {
 		add_listed_pages(heap, field);
@@ -92,12 +94,23 @@ bool page_adopt(struct heap *heap, u64 address)
 	return add_page(heap, rprof_word(&r, address & -(1ULL << heap->series.page_shift)));
 }
 
-static struct page *page_around(const struct heap *heap, u64 address)
+static bool is_in_page(const struct page *page, u64 address)
 {
-	const u32 number = address_find(&heap->page_numbers, address >> heap->series.page_shift);
-	struct page *page = number == ADDRESS_UNKNOWN ? NULL : &heap->pages[number];
+	return address - page->start < page->nr_slots * page->slot_size;
+}
 
-	return page && address - page->start < page->nr_slots * page->slot_size ? page : NULL;
+static __always_inline struct page *page_around(const struct heap *heap, u64 address)
+{
+	u32 number = *page_hint(heap, address);
+
+	if (!number)
+		return NULL;
+	if (is_in_page(&heap->pages[number - 1], address))
+		return &heap->pages[number - 1];
+	number = address_find(&heap->page_numbers, address >> heap->series.page_shift);
+	if (number == ADDRESS_UNKNOWN || !is_in_page(&heap->pages[number], address))
+		return NULL;
+	return &heap->pages[number];
 }
 
 struct page *page_of(const struct heap *heap, u64 address, u32 *slot)

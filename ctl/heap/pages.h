@@ -5,6 +5,7 @@
 
 #include "heap/heap.h"
 
+#define NR_PAGE_HINTS 65536
 #define MAX_PAGE_BYTES 65536
 #define BITMAP_WORDS (MAX_PAGE_BYTES / BASE_SLOT_SIZE / 64 + 1)
 
@@ -48,6 +49,12 @@ static inline void set_bit(u64 *bits, u32 bit)
 static inline u32 gc_bit(const struct heap *heap, u64 address)
 {
 	return (address & ((1U << heap->series.page_shift) - 1)) / BASE_SLOT_SIZE;
+}
+
+/* The number plus one of some page whose address has the same middle bits; 0 if none has. */
+static inline u32 *page_hint(const struct heap *heap, u64 address)
+{
+	return &heap->page_hints[(address >> heap->series.page_shift) % NR_PAGE_HINTS];
 }
 
 /* Lists the pages, and tells whether any could be found. */

@@ -123,7 +123,8 @@ static void refer_thread(struct heap *heap, u64 thread, const char *title)
 
 static void refer_threads(struct heap *heap)
 {
-	for_each_thread(heap, refer_thread);
+	for_each_thread(heap, refer_thread)
+		;
 }
 
 static void refer_machine_context(struct heap *heap, u64 thread, const char *title)
@@ -133,7 +134,8 @@ static void refer_machine_context(struct heap *heap, u64 thread, const char *tit
 
 static void refer_native_stacks(struct heap *heap)
 {
-	for_each_thread(heap, refer_machine_context);
+	for_each_thread(heap, refer_machine_context)
+		;
 }
 
 static void refer_id_table(struct heap *heap, u64 table)
@@ -189,12 +191,13 @@ static void refer_vm(struct heap *heap)
 	search_range(heap, vm_range(heap), is_method_id_table, refer_id_table);
 	search_range(heap, vm_range(heap), is_pinning_table, refer_st_table);
 	if (!heap->reader.failure)
-		for_each_thread(heap, refer_ractor);
+		for_each_thread(heap, refer_ractor)
+			;
 }
 
 static void refer_address_list(struct heap *heap, u64 node)
 {
-	for (int i = 0; i < MAX_LIST_NODES && node; i++) {
+	for (int i = 0; i < MAX_LIST_NODES && node && !heap->reader.failure; i++) {
 		struct rprof_reader r = heap_aside(heap);
 
 		refer_if_live(heap, rprof_word(&r, peek(heap, node)), NULL);
@@ -215,7 +218,7 @@ static void refer_c_globals(struct heap *heap)
 
 static void refer_end_proc_list(struct heap *heap, u64 node)
 {
-	for (int i = 0; i < MAX_LIST_NODES && node; i++) {
+	for (int i = 0; i < MAX_LIST_NODES && node && !heap->reader.failure; i++) {
 		refer_if_live(heap, peek(heap, node + END_PROC_DATA), NULL);
 		node = peek(heap, node + END_PROC_NEXT);
 	}
@@ -248,7 +251,6 @@ unsigned int roots_put(struct heap *heap)
 	unsigned int torn = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		heap_refresh(heap);
 		edges_start(heap, 0, 0);
 		kinds[i].refer(heap);
 		put(&heap->out, ROOT_LINE "\"");

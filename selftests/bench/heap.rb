@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# usage: heap.rb [OBJECTS...]
+# usage: heap.rb [rails] [OBJECTS...]
 # Prints the table of Documentation/heap.rst, inside the counting guest.
 
 require_relative "../lib/heaps"
@@ -15,14 +15,14 @@ class HeapTable < KTAP::Context
   MAX_BYTES = 150
   ROW = "%-10s %10s %10s %10s %10s %10s %10s  %s\n"
 
-  def print_table(sizes)
+  def print_table(heaps)
     puts "", "Reading a heap, for each object: instructions, and bytes of memory"
     printf ROW, "heap", "objects", "dump_all", "dump", "its bytes", "summary", "its bytes", "goal"
-    row "Rails", start_heap("rails"), memory_goal: false
+    row "Rails", start_heap("rails"), memory_goal: false if heaps.delete("rails")
     child = start_heap("commands")
     kept = 0
-    sizes.each do |size|
-      kept = Integer(ask(child, "keep", (size / 2) - kept))
+    heaps.each do |size|
+      kept = Integer(ask(child, "keep", (Integer(size) / 2) - kept))
       row "entries", child, memory_goal: true
     end
   end
@@ -48,5 +48,5 @@ class HeapTable < KTAP::Context
 end
 
 $stdout.sync = true
-sizes = ARGV.empty? ? [500_000, 5_000_000] : ARGV.map { Integer(_1) }
-Dir.mktmpdir("rprof-bench") { |dir| Dir.chdir(dir) { HeapTable.new.run { print_table(sizes) } } }
+heaps = ARGV.empty? ? %w[rails 500_000 5_000_000] : ARGV
+Dir.mktmpdir("rprof-bench") { |dir| Dir.chdir(dir) { HeapTable.new.run { print_table(heaps) } } }

@@ -121,7 +121,7 @@ static int work_on_graph(struct task *task, FILE *out, bool *keep)
 		*keep = false;
 	} else if (*keep) {
 		rewind(scratch);
-		*keep = copy_dump(scratch, out, graph, &births) || !task->source.live;
+		*keep = copy_with_sites(scratch, out, graph, &births) || !task->source.live;
 	}
 	births_free(&births);
 	graph_free(graph);
@@ -136,7 +136,7 @@ static int work(struct task *task, FILE *out, bool *keep)
 		return work_on_graph(task, out, keep);
 	if (task->source.live && !task->capture) {
 		/* Without its last line, rprofctl was killed. A failed write is told of later. */
-		*keep = copy_dump(task->source.in, out, NULL, NULL) || ferror(out);
+		*keep = copy_dump(task->source.in, out) || ferror(out);
 		return *keep ? EXIT_DONE : EXIT_FAILED;
 	}
 

@@ -10,6 +10,9 @@
 
 #define LAST_LINE ROOT_LINE "\"" DUMP_LAST_ROOT "\""
 #define LINE_END "}\n"
+#define BLOCK_BYTES (1 << 18)
+/* More than the last line has. */
+#define TAIL_BYTES 2048
 
 static bool starts_with(const char *line, const char *prefix)
 {
@@ -46,7 +49,7 @@ static void put_birth(FILE *out, const struct birth *birth)
 	fprintf(out, ", \"generation\":%" PRIu32 LINE_END, birth->generation);
 }
 
-bool copy_dump(FILE *in, FILE *out, const struct graph *graph, const struct births *births)
+bool copy_with_sites(FILE *in, FILE *out, const struct graph *graph, const struct births *births)
 {
 	char *line = NULL;
 	bool ended = false;
@@ -54,13 +57,26 @@ bool copy_dump(FILE *in, FILE *out, const struct graph *graph, const struct birt
 	ssize_t len;
 
 	while (!ferror(out) && (len = getline(&line, &room, in)) > 0) {
-		const struct birth *birth = graph ? birth_on_line(graph, births, line, len) : NULL;
+		const struct birth *birth = birth_on_line(graph, births, line, len);
 
 		fwrite(line, 1, birth ? len - strlen(LINE_END) : (size_t)len, out);
 		if (birth)
 			put_birth(out, birth);
-		ended = starts_with(line, LAST_LINE) && line[len - 1] == '\n';
+		ended = starts_with(line, LAST_LINE);
 	}
 	free(line);
 	return ended;
+}
+
+bool copy_dump(FILE *in, FILE *out)
+{
+	static char block[TAIL_BYTES + BLOCK_BYTES];
+	size_t len;
+
+	/* The bytes before a block are the last that came before it. */
+	while (!ferror(out) && (len = fread(block + TAIL_BYTES, 1, BLOCK_BYTES, in))) {
+		fwrite(block + TAIL_BYTES, 1, len, out);
+		memmove(block, block + len, TAIL_BYTES);
+	}
+	return memmem(block, TAIL_BYTES, "\n" LAST_LINE, strlen("\n" LAST_LINE));
 }

@@ -5,7 +5,8 @@
 
 #include "report/heap/births.h"
 
-/* Tells whether the last line was that of a dump by rprofctl. @graph may be NULL. */
-bool copy_dump(FILE *in, FILE *out, const struct graph *graph, const struct births *births);
+/* Both tell whether the last line was that of a dump by rprofctl. */
+bool copy_dump(FILE *in, FILE *out);
+bool copy_with_sites(FILE *in, FILE *out, const struct graph *graph, const struct births *births);
 
 #endif
