@@ -118,6 +118,7 @@
 	.thread_root_fiber = 304,
 	.ec_fiber = 48,
 	.ec_storage = 64,
+	.ec_errinfo = 120,
 	.ec_machine_start = 152,
 	.ec_machine_end = 160,
 	.body_keywords = 56,

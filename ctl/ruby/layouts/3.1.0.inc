@@ -118,6 +118,7 @@
 	.thread_root_fiber = 328,
 	.ec_fiber = 40,
 	.ec_storage = 56,
+	.ec_errinfo = 112,
 	.ec_machine_start = 144,
 	.ec_machine_end = 152,
 	.body_keywords = 56,

@@ -118,6 +118,7 @@
 	.thread_root_fiber = 280,
 	.ec_fiber = 40,
 	.ec_storage = 56,
+	.ec_errinfo = 120,
 	.ec_machine_start = 152,
 	.ec_machine_end = 160,
 	.body_keywords = 56,

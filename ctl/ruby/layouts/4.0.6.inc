@@ -118,6 +118,7 @@
 	.thread_root_fiber = 432,
 	.ec_fiber = 40,
 	.ec_storage = 72,
+	.ec_errinfo = 128,
 	.ec_machine_start = 176,
 	.ec_machine_end = 184,
 	.body_keywords = 56,
