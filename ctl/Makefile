@@ -24,7 +24,7 @@ protos: $(protos)
 
 $(O)/rprofctl: libs := libmnl libelf libdw capstone yajl
 $(O)/rprofctl: $(ctl)
-$(O)/rprof-report: libs := yajl zlib libprotobuf-c libcurl ncursesw
+$(O)/rprof-report: libs := yajl zlib libprotobuf-c ncursesw
 $(O)/rprof-report: $(report) $(protos)
 $(O)/rprof-layout: libs := libelf libdw yajl
 $(O)/rprof-layout: $(layout)

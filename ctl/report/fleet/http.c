@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Posts requests to Pyroscope's push API, which is the Connect protocol with protobuf bodies. */
 #include <ctype.h>
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "report/fleet/curl.h"
 #include "report/fleet/http.h"
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
@@ -57,8 +57,8 @@ static int set_token(struct http *http, struct error *err)
 		ret = fail(err, "%s holds no token; put one word of up to %d characters in it",
 			   path, MAX_TOKEN);
 	else
-		curl_easy_setopt(http->curl, http->user ? CURLOPT_PASSWORD : CURLOPT_XOAUTH2_BEARER,
-				 token);
+		libcurl.easy_setopt(http->curl,
+				    http->user ? CURLOPT_PASSWORD : CURLOPT_XOAUTH2_BEARER, token);
 	if (file)
 		fclose(file);
 	return ret;
@@ -69,10 +69,10 @@ static char *url_part(const struct http *http, CURLUPart which, unsigned int fla
 {
 	char *part = NULL, *copy;
 
-	if (curl_url_get(http->url, which, &part, flags))
+	if (libcurl.url_get(http->url, which, &part, flags))
 		return NULL;
 	copy = xstrdup(part);
-	curl_free(part);
+	libcurl.free(part);
 	return copy;
 }
 
@@ -98,7 +98,7 @@ static void complete_path(struct http *http)
 	    !strncmp(prefix + len - strlen(PUSH_PATH), PUSH_PATH, strlen(PUSH_PATH)))
 		len -= strlen(PUSH_PATH);
 	path = xasprintf("%.*s" PUSH_PATH, (int)len, prefix);
-	curl_url_set(http->url, CURLUPART_PATH, path, 0);
+	libcurl.url_set(http->url, CURLUPART_PATH, path, 0);
 	free(path);
 	free(prefix);
 }
@@ -106,7 +106,7 @@ static void complete_path(struct http *http)
 /* No message repeats the URL, which may hold a password. */
 static int parse_url(struct http *http)
 {
-	if (curl_url_set(http->url, CURLUPART_URL, http->server.url, 0) ||
+	if (libcurl.url_set(http->url, CURLUPART_URL, http->server.url, 0) ||
 	    !(url_has(http, CURLUPART_SCHEME, "http") || url_has(http, CURLUPART_SCHEME, "https")))
 		return complain(
 			EXIT_USAGE,
@@ -118,7 +118,7 @@ static int parse_url(struct http *http)
 
 	http->host = url_part(http, CURLUPART_HOST, 0);
 	http->user = url_part(http, CURLUPART_USER, CURLU_URLDECODE);
-	curl_url_set(http->url, CURLUPART_USER, NULL, 0);
+	libcurl.url_set(http->url, CURLUPART_USER, NULL, 0);
 	complete_path(http);
 	return EXIT_DONE;
 }
@@ -151,17 +151,17 @@ static int set_credentials(struct http *http)
 		say("the token goes to %s in the clear; use https:// unless you trust the network",
 		    http->host);
 
-	curl_easy_setopt(http->curl, CURLOPT_USERNAME, http->user);
-	curl_easy_setopt(http->curl, CURLOPT_HTTPAUTH,
-			 http->user ? CURLAUTH_BASIC : CURLAUTH_BEARER);
+	libcurl.easy_setopt(http->curl, CURLOPT_USERNAME, http->user);
+	libcurl.easy_setopt(http->curl, CURLOPT_HTTPAUTH,
+			    http->user ? CURLAUTH_BASIC : CURLAUTH_BEARER);
 	if (server->ca_file) {
-		curl_easy_setopt(http->curl, CURLOPT_CAINFO, server->ca_file);
-		curl_easy_setopt(http->curl, CURLOPT_CAPATH, NULL);
+		libcurl.easy_setopt(http->curl, CURLOPT_CAINFO, server->ca_file);
+		libcurl.easy_setopt(http->curl, CURLOPT_CAPATH, NULL);
 	}
 	if (server->tenant) {
 		char *header = xasprintf("X-Scope-OrgID: %s", server->tenant);
 
-		http->headers = curl_slist_append(http->headers, header);
+		http->headers = libcurl.slist_append(http->headers, header);
 		free(header);
 	}
 	return EXIT_DONE;
@@ -190,28 +190,32 @@ static void set_options(struct http *http)
 	CURL *curl = http->curl;
 
 	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		http->headers = curl_slist_append(http->headers, headers[i]);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, http->headers);
-	curl_easy_setopt(curl, CURLOPT_CURLU, http->url);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "rprof");
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->error);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, http);
-	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_late);
-	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+		http->headers = libcurl.slist_append(http->headers, headers[i]);
+	libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, http->headers);
+	libcurl.easy_setopt(curl, CURLOPT_CURLU, http->url);
+	libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "rprof");
+	libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+	libcurl.easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_SECONDS);
+	libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, http->error);
+	libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
+	libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, http);
+	libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_late);
+	libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
 int http_new(const struct server *server, struct http **result)
 {
-	struct http *http = xzalloc(sizeof(*http));
+	struct error err;
+	struct http *http;
 	int status;
 
+	if (libcurl_load(&err))
+		return complain(EXIT_FAILED, "%s", err.text);
+	http = xzalloc(sizeof(*http));
 	http->server = *server;
-	http->curl = curl_easy_init();
-	http->url = curl_url();
+	http->curl = libcurl.easy_init();
+	http->url = libcurl.url();
 	if (!http->curl || !http->url)
 		status = complain(EXIT_FAILED,
 				  "libcurl does not start; raise this process's limits");
@@ -228,9 +232,9 @@ int http_new(const struct server *server, struct http **result)
 
 void http_free(struct http *http)
 {
-	curl_easy_cleanup(http->curl);
-	curl_url_cleanup(http->url);
-	curl_slist_free_all(http->headers);
+	libcurl.easy_cleanup(http->curl);
+	libcurl.url_cleanup(http->url);
+	libcurl.slist_free_all(http->headers);
 	free(http->host);
 	free(http->user);
 	free(http);
@@ -250,8 +254,8 @@ static void judge(struct http *http, struct http_answer *answer)
 	curl_off_t seconds = 0;
 	long status;
 
-	curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
-	curl_easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &seconds);
+	libcurl.easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
+	libcurl.easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &seconds);
 	answer->code = status;
 	if (status / 100 == 2)
 		answer->outcome = HTTP_ACCEPTED;
@@ -279,16 +283,16 @@ void http_post(struct http *http, const void *body, size_t size, atomic_ulong *d
 		return;
 
 	http->error[0] = http->reply[0] = '\0';
-	curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
-	curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body);
-	curl_easy_setopt(http->curl, CURLOPT_XFERINFODATA, deadline_ns);
-	code = curl_easy_perform(http->curl);
+	libcurl.easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+	libcurl.easy_setopt(http->curl, CURLOPT_POSTFIELDS, body);
+	libcurl.easy_setopt(http->curl, CURLOPT_XFERINFODATA, deadline_ns);
+	code = libcurl.easy_perform(http->curl);
 	answer->code = code;
 	if (code == CURLE_ABORTED_BY_CALLBACK)
 		fail(&answer->why, "%s did not answer in time", http->host);
 	else if (code)
 		fail(&answer->why, "cannot reach %s: %s%s", http->host,
-		     *http->error ? http->error : curl_easy_strerror(code),
+		     *http->error ? http->error : libcurl.easy_strerror(code),
 		     code == CURLE_PEER_FAILED_VERIFICATION ?
 			     "; to trust its authority, use --ca-file" :
 			     "");

@@ -23,7 +23,7 @@ int store_open(struct store *store)
 
 	if (store->format && !format)
 		return refuse_format(store->format);
-	store->extension = format ? format->extension ?: ".txt" : ".data";
+	store->extension = format ? format_extension(format) : ".data";
 
 	/* As private as a capture. */
 	umask(0077);
