@@ -67,6 +67,8 @@ void rprof_cpus_count(struct rprof_cpu __percpu *cpus, struct rprof_counters *co
 			counters->events[event].nested += READ_ONCE(losses[event].nested);
 			counters->events[event].missed += READ_ONCE(losses[event].missed);
 			counters->events[event].unreadable += READ_ONCE(losses[event].unreadable);
+			counters->events[event].expected += READ_ONCE(losses[event].expected);
+			counters->events[event].seen += READ_ONCE(losses[event].seen);
 			if (READ_ONCE(losses[event].unreadable))
 				counters->events[event].why = READ_ONCE(losses[event].why);
 		}

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <linux/security.h>
 #include <net/sock.h>
+#include <rprof/alloc.h>
 #include <rprof/program.h>
 #include <rprof/record.h>
 
@@ -30,6 +31,8 @@ static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_ROLE] = NLA_POLICY_MAX(NLA_U32, RPROF_NR_ROLES - 1),
 	[RPROF_ATTR_SLOT] = NLA_POLICY_MAX(NLA_U32, RPROF_MAX_WATCHES - 1),
 	[RPROF_ATTR_METHOD] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_method)),
+	[RPROF_ATTR_ALLOC] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_config)),
+	[RPROF_ATTR_ALLOC_PROBE] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_probe)),
 };
 
 /* Returns the sender's session, locked. GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */

@@ -221,13 +221,16 @@ static void after_write(struct rprof_hit *hit, bool written)
 		rprof_session_ring(session);
 }
 
-void rprof_mark_time(struct rprof_hit *hit)
+bool rprof_mark_time(struct rprof_hit *hit)
 {
 	struct rprof_sample *sample = begin_sample(hit);
+	bool written;
 
 	sample->record.size = sizeof(*sample);
 	sample->bare = true;
-	after_write(hit, rprof_ring_write(&hit->cpu->ring, sample, sizeof(*sample)));
+	written = rprof_ring_write(&hit->cpu->ring, sample, sizeof(*sample));
+	after_write(hit, written);
+	return written;
 }
 
 static void walk(struct rprof_hit *hit)

@@ -74,7 +74,7 @@ static inline bool rprof_sample_fields(struct rprof_hit *hit, const struct rprof
 	return rprof_sample(hit);
 }
 
-/* Writes a bare sample. */
-void rprof_mark_time(struct rprof_hit *hit);
+/* Writes a bare sample, and says whether the ring had room. */
+bool rprof_mark_time(struct rprof_hit *hit);
 
 #endif

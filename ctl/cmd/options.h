@@ -7,21 +7,23 @@
 
 #include "session/config.h"
 
-#define SESSION_HELP                                                                           \
-	"TARGET is one of:\n"                                                                  \
-	"  -p, --pid PID[,PID...]  these processes and their children\n"                       \
-	"  -a, --all               every Ruby on the machine, later ones too\n"                \
-	"  -- COMMAND ARGS...      a new command, run as the user who called sudo\n"           \
-	"\n"                                                                                   \
-	"  -e, --event EVENT       cpu (the default), wall, gc, raise, method:CLASS#NAME,\n"   \
-	"                          uprobe:[FILE:]SYMBOL or kprobe:SYMBOL; may be repeated\n"   \
-	"      --as NAME           rename the -e before it\n"                                  \
-	"      --if EXPR           keep its events only when EXPR holds\n"                     \
-	"      --capture NAME=EXPR add a value to their fields\n"                              \
-	"      --slower-than TIME  keep only its calls, waits or pauses that last this long\n" \
-	"      --explain           print the expressions' operations, and exit\n"              \
-	"  -F, --rate HZ           samples a second, from 1 to 10000; default 99\n"            \
-	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                      \
+#define SESSION_HELP                                                                            \
+	"TARGET is one of:\n"                                                                   \
+	"  -p, --pid PID[,PID...]  these processes and their children\n"                        \
+	"  -a, --all               every Ruby on the machine, later ones too\n"                 \
+	"  -- COMMAND ARGS...      a new command, run as the user who called sudo\n"            \
+	"\n"                                                                                    \
+	"  -e, --event EVENT       cpu (the default), wall, gc, raise, alloc, free,\n"          \
+	"                          method:CLASS#NAME, uprobe:[FILE:]SYMBOL or kprobe:SYMBOL;\n" \
+	"                          may be repeated\n"                                           \
+	"      --as NAME           rename the -e before it\n"                                   \
+	"      --if EXPR           keep its events only when EXPR holds\n"                      \
+	"      --capture NAME=EXPR add a value to their fields\n"                               \
+	"      --slower-than TIME  keep only its calls, waits or pauses that last this long\n"  \
+	"      --explain           print the expressions' operations, and exit\n"               \
+	"  -F, --rate HZ           samples a second, from 1 to 10000; default 99\n"             \
+	"  -c, --count N           alloc records one object in N; default 512, and 1 for all\n" \
+	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                       \
 	"      --native            add the innermost native function and the kernel's frames\n"
 
 #define OUTPUT_HELP \

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads the arguments of a command that runs a session. */
+#include <rprof/alloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +30,7 @@ static const struct option session_options[] = {
 	{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
 	{ "explain", no_argument, NULL, OPTION_EXPLAIN },
 	{ "rate", required_argument, NULL, 'F' },
+	{ "count", required_argument, NULL, 'c' },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "file", required_argument, NULL, 'o' },
@@ -40,6 +42,7 @@ struct parse {
 	struct config *config;
 	const struct own_options *own;
 	const char *output;
+	uint32_t period;
 	uint64_t slower_than_ns; /* given before any -e, and so for all */
 	const char *implied_by; /* the option that stood before any -e, and so meant cpu */
 };
@@ -89,11 +92,16 @@ static int settle_events(struct parse *parse)
 	struct error err;
 
 	last_event(NULL, parse);
+	if (parse->period && !event_of_type(config, &alloc_event))
+		return complain(
+			EXIT_USAGE,
+			"-c is how many objects a record of alloc stands for; add -e alloc, or set a rate with -F");
 	for (uint32_t i = 0; i < config->nr_events; i++) {
 		struct event *event = &config->events[i];
 
 		event->index = i;
 		event->rate = config->rate;
+		event->period = parse->period;
 		if (strlen(event->name) > MAX_EVENT_NAME)
 			return complain(EXIT_USAGE,
 					"an event's name is over %d bytes; shorten it with --as",
@@ -104,7 +112,8 @@ static int settle_events(struct parse *parse)
 					EXIT_USAGE,
 					"the event '%s' is given twice; drop one, or rename it with --as",
 					event->name);
-		if (event_compile(event, config->explain ? stdout : NULL, &err))
+		if ((event->type->fits && event->type->fits(event, config, &err)) ||
+		    event_compile(event, config->explain ? stdout : NULL, &err))
 			return complain(EXIT_USAGE, "%s", err.text);
 		watches += event->type->watches;
 		if (watches > RPROF_MAX_WATCHES)
@@ -195,6 +204,8 @@ static int take_option(int option, char **argv, struct parse *parse)
 		break;
 	case 'F':
 		return parse_number("rate", optarg, RPROF_MAX_RATE, &config->rate);
+	case 'c':
+		return parse_number("count", optarg, RPROF_MAX_PERIOD, &parse->period);
 	case 'd':
 		return parse_duration(optarg, &config->duration_ns);
 	case 'o':
@@ -230,7 +241,7 @@ int parse_session(int argc, char **argv, struct config *config, const struct own
 {
 	static const struct own_options none = { .letters = "" };
 	struct parse parse = { .config = config, .own = own ?: &none };
-	char *letters = xasprintf("+:p:ae:F:d:o:%s", parse.own->letters);
+	char *letters = xasprintf("+:p:ae:F:c:d:o:%s", parse.own->letters);
 	struct option *options = all_options(parse.own);
 	int option, parsed = 1, status = EXIT_DONE;
 

@@ -36,7 +36,7 @@ static const struct {
 	    .nr_pools = 5,
 	    .counter = 52,
 	    .pool_sizeof = 144,
-	    .pool_slot_size = 12 } },
+	    .pool_slot_size = 20 } },
 	{ RUBY_VERSION(4, 0, 0),
 	  { .page_bytes = 64 * KIB,
 	    .nr_pools = 5,

@@ -110,6 +110,9 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 	const struct thread_key process = { note->cookie, note->vm, 0 };
 	struct thread *thread = find_thread(collector, key);
 
+	if (thread && !name.data)
+		return thread->id;
+	name.data = name.data ?: "";
 	if (thread && thread->name_len == name.len && !memcmp(thread->name, name.data, name.len))
 		return thread->id;
 

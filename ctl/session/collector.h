@@ -35,7 +35,7 @@ int collector_drain(struct collector *collector, const struct rprof_counters *co
 /* After a drain up to @time_ns: also writes what is under way then. */
 void collector_settle(struct collector *collector, uint64_t time_ns, bool last);
 
-/* The capture's id for the thread of @note. */
+/* The capture's id for the thread of @note. A @name without data stands for its last. */
 uint32_t collector_thread(struct collector *collector, const struct note *note,
 			  struct capture_text name);
 

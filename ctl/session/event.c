@@ -3,16 +3,24 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "session/event.h"
+#include "session/config.h"
 
 const struct event_type *const event_types[] = {
-	&cpu_event,    &wall_event,   &gc_event,     &raise_event,
-	&method_event, &uprobe_event, &kprobe_event, NULL,
+	&cpu_event,  &wall_event,   &gc_event,	   &raise_event,  &alloc_event,
+	&free_event, &method_event, &uprobe_event, &kprobe_event, NULL,
 };
 
 const char *event_always_works(const struct ruby *ruby)
 {
 	return "works";
+}
+
+const struct event *event_of_type(const struct config *config, const struct event_type *type)
+{
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		if (config->events[i].type == type)
+			return &config->events[i];
+	return NULL;
 }
 
 static int refuse(const char *spec, struct error *err)
@@ -77,6 +85,10 @@ int event_compile(struct event *event, FILE *explain, struct error *err)
 				err,
 				"--slower-than adds the field %s; give the capture another name",
 				DURATION_FIELD);
+	for (size_t i = 0; type->serial && i < event->filter.nr_outputs; i++)
+		if (!strcmp(event->filter.outputs[i], type->serial))
+			return fail(err, "%s has a field %s; give the capture another name",
+				    event->spec, type->serial);
 	if (explain) {
 		fprintf(explain, "%s:\n", event->name);
 		filter_explain(&event->filter, &source, explain);

@@ -10,6 +10,7 @@
 /* What --slower-than adds to a record, in nanoseconds. */
 #define DURATION_FIELD "duration"
 
+struct config;
 struct member;
 struct note;
 struct recorder;
@@ -23,6 +24,7 @@ struct event {
 	const char *name; /* the spec, or what --as made of it */
 	uint32_t index;
 	uint32_t rate;
+	uint32_t period; /* what -c gave, or 0 */
 
 	const char **conditions, **captures;
 	size_t nr_conditions, nr_captures;
@@ -39,6 +41,8 @@ struct event_type {
 	bool has_args;
 	bool watches; /* it takes one of each thread's debug registers */
 	const char *untimed; /* why --slower-than is refused, or NULL */
+	const char *serial; /* a last field, which holds note->serial, or NULL */
+	const char *missed; /* what its count of missed is, if not ticks or kprobe hits */
 
 	/* In the order in which the module's source gives them. */
 	const struct filter_field *fields;
@@ -46,6 +50,8 @@ struct event_type {
 
 	/* Checks the argument, before any process is looked at. */
 	int (*check)(const struct event *event, struct error *err);
+	/* Checks it against the session's other events. */
+	int (*fits)(const struct event *event, const struct config *config, struct error *err);
 
 	/* The second runs for each Ruby file, even before its VM starts; pid 0 is a predicted one. */
 	int (*arm)(struct recorder *recorder, struct error *err);
@@ -71,10 +77,13 @@ struct event_type {
 #define EVENT_FIELDS(array) .fields = array, .nr_fields = ARRAY_SIZE(array)
 
 extern const struct event_type cpu_event, wall_event, gc_event, raise_event, method_event,
-	uprobe_event, kprobe_event;
+	uprobe_event, kprobe_event, alloc_event, free_event;
 
 /* The types, then NULL. */
 extern const struct event_type *const event_types[];
+
+/* The session's first event of @type, or NULL. */
+const struct event *event_of_type(const struct config *config, const struct event_type *type);
 
 int event_parse(const char *spec, struct event *event, struct error *err);
 

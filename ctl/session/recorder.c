@@ -46,6 +46,8 @@ void recorder_init(struct recorder *recorder, const struct event *event,
 		fields[spec.nr_fields++] = event->filter.outputs[i];
 	if (event->slower_than_ns)
 		fields[spec.nr_fields++] = DURATION_FIELD;
+	else if (event->type->serial)
+		fields[spec.nr_fields++] = event->type->serial;
 	capture_define_event(collector->writer, &spec);
 }
 
@@ -98,6 +100,8 @@ static void write_with_values(struct recorder *recorder, const struct note *note
 	sample->nr_values = decoded.count;
 	if (recorder->event->slower_than_ns && decoded.count == recorder->event->filter.nr_outputs)
 		values[sample->nr_values++] = capture_integer(sample->weight);
+	else if (note->serial && decoded.count == recorder->event->filter.nr_outputs)
+		values[sample->nr_values++] = capture_integer(note->serial);
 	capture_full_sample(recorder->collector->writer, sample);
 
 	filter_values_free(&decoded);

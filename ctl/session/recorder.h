@@ -9,6 +9,7 @@
 /* A sample from the module, with its thread and its stack in the capture's terms. */
 struct note {
 	uint64_t time_ns, weight, key;
+	uint64_t serial; /* the event type's to set */
 	uint32_t sequence, pid, tid, cookie, vm, event;
 	enum rprof_role role;
 	bool bare; /* it has none of the rest */

@@ -222,7 +222,7 @@ static void put_shortfalls(const struct session *session, FILE *out)
 	if (lost(session))
 		fprintf(out,
 			"lost %" PRIu64
-			" records; lower -F, or probe a function that is called less often\n",
+			" records; lower -F, raise -c, or probe a function that is called less often\n",
 			lost(session));
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++) {
@@ -236,6 +236,9 @@ static void put_shortfalls(const struct session *session, FILE *out)
 				"%s: missed %" PRIu64
 				" ticks, so times are too low by that many periods; lower -F\n",
 				event->name, missed);
+		else if (event->type->missed && missed)
+			fprintf(out, "%s: %" PRIu64 " %s\n", event->name, missed,
+				event->type->missed);
 		else if (!event->type->ticks && missed)
 			fprintf(out,
 				"%s: the kernel skipped %" PRIu64

@@ -54,6 +54,7 @@ struct rprof_point {
 struct rprof_alloc_probe {
 	struct rprof_point point;
 	struct rprof_allocator allocator;
+	__u32 last; /* with this one armed, all are, and the VM's count can be compared */
 };
 
 /* Two watch the busiest pool always and the others in turn, and leave two for other events. */

@@ -65,6 +65,8 @@ enum rprof_attr {
 	RPROF_ATTR_ROLE, /* u32, enum rprof_role */
 	RPROF_ATTR_SLOT, /* u32, below RPROF_MAX_WATCHES */
 	RPROF_ATTR_METHOD, /* struct rprof_method */
+	RPROF_ATTR_ALLOC, /* struct rprof_alloc_config */
+	RPROF_ATTR_ALLOC_PROBE, /* struct rprof_alloc_probe */
 	__RPROF_ATTR_COUNT
 };
 
@@ -81,6 +83,9 @@ enum rprof_source_type {
 	/* These watch an address in each thread of a process, and in those that it will make. */
 	RPROF_SOURCE_GC, /* PID, ADDRESS, SLOT: one for each such event of the session */
 	RPROF_SOURCE_METHOD, /* PID, ADDRESS, METHOD */
+	/* Both are in rprof/alloc.h. */
+	RPROF_SOURCE_ALLOC, /* ALLOC */
+	RPROF_SOURCE_ALLOC_POINT, /* PID, ADDRESS, ALLOC_PROBE */
 	RPROF_NR_SOURCE_TYPES
 };
 
@@ -112,6 +117,8 @@ struct rprof_losses {
 	__u64 missed; /* ticks that came too late, and hits that the kprobe core skipped */
 	__u64 unreadable; /* values that an expression or a field could not read */
 	__u64 why; /* of one of the latest; an enum rprof_why */
+	/* For alloc: the objects that the VMs counted, and the weights of those that it picked. */
+	__u64 expected, seen;
 };
 
 struct rprof_counters {

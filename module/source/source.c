@@ -16,6 +16,8 @@ static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_RAISE] = &rprof_raise_ops,
 	[RPROF_SOURCE_GC] = &rprof_gc_ops,
 	[RPROF_SOURCE_METHOD] = &rprof_method_ops,
+	[RPROF_SOURCE_ALLOC] = &rprof_alloc_ops,
+	[RPROF_SOURCE_ALLOC_POINT] = &rprof_alloc_point_ops,
 };
 
 static void drop(struct rprof_source *source)

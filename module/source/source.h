@@ -9,6 +9,7 @@
 #include <net/genetlink.h>
 #include <rprof/netlink.h>
 
+struct pt_regs;
 struct rprof_hit;
 struct rprof_program;
 struct rprof_session;
@@ -29,6 +30,8 @@ struct rprof_source_ops {
 	void (*disarm)(struct rprof_source *source);
 	/* For the shared mechanisms. Runs between rprof_hit_begin() and rprof_hit_end(). */
 	void (*hit)(struct rprof_hit *hit);
+	/* For a uprobe, in place of hit(). It may sleep, and says whether the task is a target. */
+	bool (*trap)(const struct rprof_source *source, struct pt_regs *regs);
 	/* Optional. Frees what processes have outlived; true if nothing is left to disarm. */
 	bool (*prune)(struct rprof_source *source);
 	/* Optional. Waits for handlers, once for all disarmed sources of the type. */
@@ -41,7 +44,7 @@ struct rprof_source_ops {
 
 extern const struct rprof_source_ops rprof_cpu_ops, rprof_uprobe_ops, rprof_kprobe_ops,
 	rprof_kretprobe_ops, rprof_wall_tick_ops, rprof_switch_ops, rprof_raise_ops, rprof_gc_ops,
-	rprof_method_ops;
+	rprof_method_ops, rprof_alloc_ops, rprof_alloc_point_ops;
 
 /* A set of events has a bit for each. */
 #define RPROF_ALL_EVENTS GENMASK(RPROF_MAX_EVENTS - 1, 0)

@@ -36,7 +36,8 @@ static int uprobe_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
 {
 	const struct rprof_source *source = to_source(consumer);
 
-	if (rprof_fire(source, regs) || wants_breakpoint(source->session, current->mm))
+	if ((source->ops->trap ?: rprof_fire)(source, regs) ||
+	    wants_breakpoint(source->session, current->mm))
 		return 0;
 	return UPROBE_HANDLER_REMOVE;
 }

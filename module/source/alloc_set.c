@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A set of slots, as a sparse bitmap. */
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "source/alloc_set.h"
+
+/* Rather lose track of an object than push the machine out of memory. */
+#define GFP_SLOTS (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+
+static unsigned long group_of(u64 slot)
+{
+	return slot / RPROF_GROUP_BYTES;
+}
+
+static unsigned long bit_of(u64 slot)
+{
+	return BIT(slot / RPROF_BASE_SLOT % RPROF_GROUP_SLOTS);
+}
+
+static unsigned long members_of(struct rprof_slots *slots, unsigned long group)
+{
+	return xa_to_value(xa_load(&slots->groups, group));
+}
+
+static bool has_leaf(struct rprof_slots *slots, unsigned long group)
+{
+	unsigned long first = group & ~XA_CHUNK_MASK;
+
+	return xa_find(&slots->groups, &first, group | XA_CHUNK_MASK, XA_PRESENT);
+}
+
+static void count_leaves(struct rprof_slots *slots, int change)
+{
+	slots->leaves += change;
+	atomic_add(change, slots->all_leaves);
+}
+
+static bool add_members(struct rprof_slots *slots, unsigned long group, unsigned long members)
+{
+	const unsigned long before = members_of(slots, group);
+	const bool grows = !before && !has_leaf(slots, group);
+
+	if (grows && atomic_read(slots->all_leaves) >= RPROF_MAX_LEAVES)
+		return false;
+	if (xa_is_err(xa_store(&slots->groups, group, xa_mk_value(before | members), GFP_SLOTS)))
+		return false;
+	if (grows)
+		count_leaves(slots, 1);
+	return true;
+}
+
+struct rprof_slots *rprof_slots_new(atomic_t *all_leaves)
+{
+	struct rprof_slots *slots = kzalloc(sizeof(*slots), GFP_SLOTS);
+
+	if (slots) {
+		xa_init(&slots->groups);
+		refcount_set(&slots->ref, 1);
+		slots->all_leaves = all_leaves;
+	}
+	return slots;
+}
+
+struct rprof_slots *rprof_slots_copy(struct rprof_slots *from)
+{
+	struct rprof_slots *slots = rprof_slots_new(from->all_leaves);
+	unsigned long group;
+	void *entry;
+
+	if (!slots)
+		return NULL;
+	xa_for_each(&from->groups, group, entry) {
+		if (!add_members(slots, group, xa_to_value(entry))) {
+			rprof_slots_put(slots);
+			return NULL;
+		}
+		cond_resched();
+	}
+	return slots;
+}
+
+void rprof_slots_put(struct rprof_slots *slots)
+{
+	if (!slots || !refcount_dec_and_test(&slots->ref))
+		return;
+	atomic_sub(slots->leaves, slots->all_leaves);
+	xa_destroy(&slots->groups);
+	kfree(slots);
+}
+
+bool rprof_slots_have(struct rprof_slots *slots, u64 slot)
+{
+	return members_of(slots, group_of(slot)) & bit_of(slot);
+}
+
+bool rprof_slots_add(struct rprof_slots *slots, u64 slot)
+{
+	return add_members(slots, group_of(slot), bit_of(slot));
+}
+
+void rprof_slots_remove(struct rprof_slots *slots, u64 slot)
+{
+	rprof_slots_remove_group(slots, slot, bit_of(slot));
+}
+
+unsigned long rprof_slots_next_group(struct rprof_slots *slots, u64 *at, u64 end)
+{
+	unsigned long group = group_of(*at);
+	void *entry = xa_find(&slots->groups, &group, group_of(end - 1), XA_PRESENT);
+
+	*at = (u64)group * RPROF_GROUP_BYTES;
+	return xa_to_value(entry);
+}
+
+void rprof_slots_remove_group(struct rprof_slots *slots, u64 at, unsigned long members)
+{
+	const unsigned long group = group_of(at), left = members_of(slots, group) & ~members;
+
+	/* The entry is there, so storing to it allocates nothing. */
+	if (left)
+		xa_store(&slots->groups, group, xa_mk_value(left), GFP_SLOTS);
+	else if (xa_erase(&slots->groups, group) && !has_leaf(slots, group))
+		count_leaves(slots, -1);
+}

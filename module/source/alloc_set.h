@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A set of slots, as a sparse bitmap. A fork shares it, until either side has a change to make. */
+#ifndef RPROF_SOURCE_ALLOC_SET_H
+#define RPROF_SOURCE_ALLOC_SET_H
+
+#include <linux/refcount.h>
+#include <linux/xarray.h>
+#include <rprof/alloc.h>
+
+/* A group is the slots that one entry has bits for. */
+#define RPROF_GROUP_SLOTS 32
+#define RPROF_GROUP_BYTES (RPROF_GROUP_SLOTS * RPROF_BASE_SLOT)
+
+/* The xarray's leaves in all the sets of an event: 40 GiB of heaps, in 288 MiB. */
+#define RPROF_MAX_LEAVES (1 << 19)
+
+struct rprof_slots {
+	struct xarray groups;
+	refcount_t ref;
+	atomic_t *all_leaves;
+	unsigned int leaves;
+};
+
+/* A change, or a copy, may sleep. Only a set that is not shared may change, and one at a time. */
+struct rprof_slots *rprof_slots_new(atomic_t *all_leaves);
+struct rprof_slots *rprof_slots_copy(struct rprof_slots *from);
+void rprof_slots_put(struct rprof_slots *slots);
+
+bool rprof_slots_have(struct rprof_slots *slots, u64 slot);
+bool rprof_slots_add(struct rprof_slots *slots, u64 slot);
+void rprof_slots_remove(struct rprof_slots *slots, u64 slot);
+
+/* The members of the first group from *@at on that starts before @end, or 0. Sets *@at to it. */
+unsigned long rprof_slots_next_group(struct rprof_slots *slots, u64 *at, u64 end);
+void rprof_slots_remove_group(struct rprof_slots *slots, u64 at, unsigned long members);
+
+#endif
