@@ -8,13 +8,16 @@
 #include "session/events/watch.h"
 
 /*
- * A process that lacks the method is looked at every millisecond while it is young, and one that
- * has it this often; but never so often that looking takes more than a tenth of the time.
+ * A process that lacks the method is looked at every millisecond while it is young, and less and
+ * less often later; but never so often that looking takes more than a tenth of the time.
  */
 #define MIN_WAIT_NS NSEC_PER_MSEC
 #define MAX_WAIT_NS WATCH_AGAIN_NS
 #define AGE_PER_WAIT 256
 #define WAIT_PER_LOOK 10
+
+/* Looking for a redefinition this often takes under a thousandth of a CPU. */
+#define WATCHED_WAIT_NS (500 * NSEC_PER_MSEC)
 
 /* A program can turn a JIT on at any time, but reading its mappings is not cheap. */
 #define JIT_WAIT_NS (5 * NSEC_PER_SEC)
@@ -172,7 +175,9 @@ static uint64_t next_wait(const struct process *process, uint64_t start)
 	const uint64_t now = now_ns(), busy = (now - start) * WAIT_PER_LOOK;
 	uint64_t wait = MIN_WAIT_NS + (now - process->since_ns) / AGE_PER_WAIT;
 
-	if (process->call || wait > MAX_WAIT_NS)
+	if (process->call && process->armings > 1)
+		wait = WATCHED_WAIT_NS;
+	else if (process->call || wait > MAX_WAIT_NS)
 		wait = MAX_WAIT_NS;
 	return wait > busy ? wait : busy;
 }
