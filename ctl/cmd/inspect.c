@@ -80,6 +80,9 @@ const struct command inspect_command = {
 	.name = "inspect",
 	.synopsis = "-p PID",
 	.summary = "which Ruby, how it was found, and which events work on it",
-	.help = "  -p, --pid PID  the process\n",
+	.help = "  -p, --pid PID  the process\n"
+		"\n"
+		"Example:\n"
+		"  sudo rprofctl inspect -p 412\n",
 	.run = run,
 };

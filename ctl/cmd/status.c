@@ -81,6 +81,9 @@ const struct command status_command = {
 	.name = "status",
 	.synopsis = "[--json]",
 	.summary = "sessions, their targets and events, and every loss counter",
-	.help = "      --json  the same as one JSON object\n",
+	.help = "      --json  the same as one JSON object\n"
+		"\n"
+		"Example:\n"
+		"  sudo rprofctl status --json | jq '.sessions[].events'\n",
 	.run = run,
 };

@@ -60,6 +60,9 @@ const struct command stop_command = {
 	.name = "stop",
 	.synopsis = "[ID]",
 	.summary = "end a session and finish its capture",
-	.help = "ID is what start printed. It is needed only among several sessions.\n",
+	.help = "ID is what start printed. It is needed only among several sessions.\n"
+		"\n"
+		"Example:\n"
+		"  sudo rprofctl stop 3\n",
 	.run = run,
 };
