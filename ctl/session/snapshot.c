@@ -66,50 +66,62 @@ static uint32_t take_stack(struct snapshot *s, u64 thread)
 	return stacks_id(s->stacks, last->frames + last->count - common - 1, common + 1, NULL, 0);
 }
 
-static void take_thread(struct snapshot *s, const struct surveyed_thread *thread,
-			const struct waiter *waiter)
+/* Returns the stack that goes with the wait, as long as the thread holds still for that. */
+static uint32_t take_wait(struct snapshot *s, struct surveyed_thread *thread, struct waiter *waiter)
+{
+	enum rprof_wait wait;
+	uint32_t stack;
+	int attempts = 0;
+
+	survey_wait(&s->survey, thread);
+	do {
+		wait = thread->wait;
+		free(waiter->what);
+		*waiter = waits_describe(&s->survey, thread);
+		stack = take_stack(s, thread->address);
+		survey_wait(&s->survey, thread);
+	} while (thread->wait != wait && ++attempts < SURVEY_ATTEMPTS);
+	thread->wait = wait;
+	return stack;
+}
+
+static void take_thread(struct snapshot *s, struct surveyed_thread *thread, struct waiter *waiter)
 {
 	const struct capture_text name = { thread->name, thread->name_len };
-	const struct rprof_field *state = rprof_wait_fields[thread->wait];
-	const struct capture_value values[] = {
-		capture_name(state[0].text),
-		capture_name(state[1].text),
-		capture_name(waiter ? waiter->what : NULL),
-	};
-	struct capture_sample sample = {
-		.time_ns = now_ns(),
-		.weight = 1,
-		.values = values,
-		.nr_values = waiter ? ARRAY_SIZE(values) : 0,
-	};
+	struct capture_value values[ARRAY_SIZE(fields)];
+	struct capture_sample sample = { .time_ns = now_ns(), .weight = 1, .values = values };
 
+	if (rprof_knows_waits(&s->ruby.vm.layout)) {
+		sample.stack = take_wait(s, thread, waiter);
+		for (int i = 0; i < RPROF_NR_WAIT_FIELDS; i++)
+			values[sample.nr_values++] =
+				capture_name(rprof_wait_fields[thread->wait][i].text);
+		values[sample.nr_values++] = capture_name(waiter->what);
+	} else {
+		sample.stack = take_stack(s, thread->address);
+	}
 	sample.thread = capture_thread(s->writer, s->ruby.pid, thread->tid, name);
-	sample.stack = take_stack(s, thread->address);
 	capture_full_sample(s->writer, &sample);
 }
 
 static void take_threads(struct snapshot *s)
 {
 	struct survey *survey = &s->survey;
-	struct waiter *waiters = NULL;
+	struct waiter *waiters = xzalloc(survey->count * sizeof(*waiters));
 
-	if (rprof_knows_waits(&s->ruby.vm.layout)) {
-		for (size_t i = 0; i < survey->count; i++)
-			survey_wait(survey, &survey->threads[i]);
-		waiters = waits_find(survey);
-	}
 	for (size_t i = 0; i < survey->count; i++)
-		take_thread(s, &survey->threads[i], waiters ? &waiters[i] : NULL);
+		take_thread(s, &survey->threads[i], &waiters[i]);
 
-	for (size_t i = 0; waiters && i < survey->count; i++) {
+	for (size_t i = 0; i < survey->count; i++) {
 		char *deadlock = waits_deadlock(survey, waiters, i);
 
 		if (deadlock)
 			capture_notice(s->writer, CAPTURE_NONE, now_ns(), deadlock);
 		free(deadlock);
 	}
-	if (waiters)
-		waits_free(survey, waiters);
+	for (size_t i = 0; i < survey->count; i++)
+		free(waiters[i].what);
+	free(waiters);
 }
 
 static int take_process(struct snapshot *s, pid_t pid, struct error *err)

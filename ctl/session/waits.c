@@ -99,12 +99,14 @@ static const struct surveyed_thread *put_sleep(FILE *out, struct survey *survey,
 	return forever ? joined : NULL;
 }
 
-static struct waiter describe(struct survey *survey, const struct surveyed_thread *thread)
+struct waiter waits_describe(struct survey *survey, const struct surveyed_thread *thread)
 {
 	struct rprof_reader *r = survey_read(survey);
 	struct waiter waiter = {};
 	struct text_stream text;
 
+	if (thread->wait == RPROF_WAIT_NONE)
+		return waiter;
 	text_stream_open(&text);
 	switch (thread->wait) {
 	case RPROF_WAIT_GVL:
@@ -126,24 +128,21 @@ static struct waiter describe(struct survey *survey, const struct surveyed_threa
 	return waiter;
 }
 
-struct waiter *waits_find(struct survey *survey)
+/* The threads were looked at one after another, so a cycle may never have been whole. */
+static bool still_waits(struct survey *survey, size_t at, const struct waiter *was)
 {
-	struct waiter *waiters = xzalloc(survey->count * sizeof(*waiters));
+	struct waiter now = {};
 
-	for (size_t i = 0; i < survey->count; i++)
-		if (survey->threads[i].wait != RPROF_WAIT_NONE)
-			waiters[i] = describe(survey, &survey->threads[i]);
-	return waiters;
+	/* A thread that waits for a Mutex wakes now and then, to look for a deadlock itself. */
+	for (int i = 0; i < SURVEY_ATTEMPTS && now.on != was->on; i++) {
+		survey_wait(survey, &survey->threads[at]);
+		now = waits_describe(survey, &survey->threads[at]);
+		free(now.what);
+	}
+	return now.on == was->on;
 }
 
-void waits_free(const struct survey *survey, struct waiter *waiters)
-{
-	for (size_t i = 0; i < survey->count; i++)
-		free(waiters[i].what);
-	free(waiters);
-}
-
-char *waits_deadlock(const struct survey *survey, const struct waiter *waiters, size_t first)
+char *waits_deadlock(struct survey *survey, const struct waiter *waiters, size_t first)
 {
 	struct text_stream text;
 	size_t at = first, steps = 0;
@@ -155,6 +154,9 @@ char *waits_deadlock(const struct survey *survey, const struct waiter *waiters, 
 	} while (at > first);
 	if (at != first)
 		return NULL;
+	for (size_t i = 0; i < steps; i++, at = waiters[at].on - survey->threads)
+		if (!still_waits(survey, at, &waiters[at]))
+			return NULL;
 
 	text_stream_open(&text);
 	fprintf(text.out, "deadlock in pid %d: ", survey->ruby->pid);

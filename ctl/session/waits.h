@@ -10,11 +10,13 @@ struct waiter {
 	const struct surveyed_thread *on; /* the thread that alone can end the wait, or NULL */
 };
 
-/* One for each thread, on all of which survey_wait() has run. */
-struct waiter *waits_find(struct survey *survey);
-void waits_free(const struct survey *survey, struct waiter *waiters);
+/* After survey_wait(). The caller frees the text. */
+struct waiter waits_describe(struct survey *survey, const struct surveyed_thread *thread);
 
-/* If thread @first is the first of a cycle, describes that. The caller frees the text. */
-char *waits_deadlock(const struct survey *survey, const struct waiter *waiters, size_t first);
+/*
+ * Given a waiter for each thread: if thread @first is the first of a cycle that still holds,
+ * describes that. The caller frees the text.
+ */
+char *waits_deadlock(struct survey *survey, const struct waiter *waiters, size_t first);
 
 #endif
