@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Opens and closes the inputs and the output of one run. */
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -75,6 +76,22 @@ int job_read(struct job *job, struct source *source)
 	capture_reader_free(source->reader);
 	source->reader = NULL;
 	return EXIT_DONE;
+}
+
+bool job_is_abandoned(const struct job *job)
+{
+	struct pollfd input = { fileno(job->sources->stream), POLLIN, 0 };
+
+	return poll(&input, 1, -1) > 0 && input.revents == POLLHUP;
+}
+
+int job_open_log(struct job *job)
+{
+	const int status = job_open_output(job);
+
+	if (!status)
+		output_publish(&job->output);
+	return status;
 }
 
 void job_outlast_interrupt(const struct job *job)

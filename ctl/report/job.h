@@ -30,8 +30,13 @@ int job_open(struct job *job, const struct request *request);
 int job_begin(struct job *job, struct source *source);
 /* Opens the output. It comes before the reading, which may be long. */
 int job_open_output(struct job *job);
+/* The same, for a file that is read while it grows, and that keeps what it has if we fail. */
+int job_open_log(struct job *job);
 /* Adds the whole of a capture to the profile. */
 int job_read(struct job *job, struct source *source);
+
+/* Whether the input is a pipe that closes empty: its session could not start, and says why. */
+bool job_is_abandoned(const struct job *job);
 
 /* Ctrl-C reaches the session that feeds a pipe too, which still has its last events to send. */
 void job_outlast_interrupt(const struct job *job);

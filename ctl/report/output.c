@@ -198,15 +198,22 @@ int output_open(struct output *output, const char *path, int input_fd, struct er
 	return -1;
 }
 
+void output_publish(struct output *output)
+{
+	if (!output->destination || output->error)
+		return;
+	if (fsync(output->fd) || rename(temporary, output->destination))
+		output->error = errno;
+	else
+		have_temporary = false;
+	free(output->destination);
+	output->destination = NULL;
+}
+
 int output_commit(struct output *output, struct error *err)
 {
 	fflush(output->stream);
-	if (output->destination && !output->error) {
-		if (fsync(output->fd) || rename(temporary, output->destination))
-			output->error = errno;
-		else
-			have_temporary = false;
-	}
+	output_publish(output);
 	output_discard(output);
 	return output->error && output->error != EPIPE ? cannot_write(output, output->error, err) :
 							 0;

@@ -24,6 +24,9 @@ int output_check(const char *path, const int *input_fds, size_t count, struct er
  */
 int output_open(struct output *output, const char *path, int input_fd, struct error *err);
 
+/* Gives the file its name now, and not at the end. A failure shows in output_commit(). */
+void output_publish(struct output *output);
+
 /* One of these two ends it. A pipe whose reader has had enough is no failure. */
 int output_commit(struct output *output, struct error *err);
 void output_discard(struct output *output);

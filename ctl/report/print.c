@@ -54,7 +54,9 @@ struct number spell_time(double ns)
 {
 	struct number number;
 
-	if (ns < NSEC_PER_MSEC)
+	if (ns < 1000)
+		snprintf(number.text, sizeof(number.text), "%.0f ns", ns);
+	else if (ns < NSEC_PER_MSEC)
 		snprintf(number.text, sizeof(number.text), "%.0f us", ns / 1000);
 	else if (ns < NSEC_PER_SEC)
 		snprintf(number.text, sizeof(number.text), "%.1f ms", ns / NSEC_PER_MSEC);

@@ -131,7 +131,9 @@ int run_trace(struct job *job)
 	if (strcmp(format, "text") && strcmp(format, "jsonl"))
 		return complain(EXIT_USAGE, "a trace has no format '%s'; use text or jsonl",
 				format);
-	status = job_begin(job, source) ?: job_open_output(job);
+	if (job_is_abandoned(job))
+		return EXIT_FAILED;
+	status = job_begin(job, source) ?: job_open_log(job);
 	if (status)
 		return status;
 	job_outlast_interrupt(job);

@@ -53,16 +53,17 @@ KTAP.test "a notice is passed on" do
   end
 end
 
-KTAP.test "a full disk is an error, and leaves the old file" do
+KTAP.test "a full disk is an error, and leaves the old file unless that is a running log" do
   path = large
-  File.write("old", "precious")
   OUTPUTS.each do |args|
+    File.write("old", "precious")
     [report(path, *args, out: "/dev/full"),
      report(path, *args, "-o", "old", rlimit_fsize: 400)].each do |result|
       assert_equal 1, result.status, args.inspect
       assert_match(/cannot write .*make room.*\n\z/, result.err)
     end
-    assert_equal ["precious", %w[old test.data]], [File.read("old"), Dir.children(".").sort]
+    size = (args & %w[--top --trace]).any? ? 400 : "precious".size
+    assert_equal [size, %w[old test.data]], [File.size("old"), Dir.children(".").sort]
   end
 end
 

@@ -57,6 +57,19 @@ KTAP.test "a trace ends when its reader leaves, though the capture goes on" do
   end
 end
 
+KTAP.test "a trace's file can be read as it grows, and outlives a kill" do
+  feed = Feed.new
+  child = feed.open { |input| launch(Paths::REPORT, "--trace", "-o", "log.jsonl", in: input) }
+  feed.sample(%w[a]).sync(5)
+  wait_until("the line is there") { File.size?("log.jsonl") }
+  child.kill
+  assert_equal [%w[a]], (parse_jsonl(File.read("log.jsonl")).map { labels(_1) })
+end
+
+KTAP.test "a session that sends nothing is left to say why" do
+  %w[--trace --top].each { |mode| assert_equal ["", "", 1], report(mode).to_a }
+end
+
 KTAP.test "a trace is text or jsonl" do
   assert_refused report("--trace", "-fsvg", Capture.new.save), 2, /use text or jsonl/
 end

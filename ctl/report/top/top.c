@@ -134,12 +134,13 @@ int run_top(struct job *job)
 	if (job->request->format && strcmp(job->request->format, "text"))
 		return complain(EXIT_USAGE, "top has no format '%s'; leave out -f",
 				job->request->format);
+	if (job_is_abandoned(job))
+		return EXIT_FAILED;
 	in = fopencookie(&top, "r", (cookie_io_functions_t){ .read = read_capture });
 	if (!in)
 		return complain(EXIT_FAILED, "cannot read %s: %m; free some memory", job->name);
 	source->reader = capture_reader_new(in, job->name, &job->profile.capture, &source->err);
-	status = source->reader ? job_open_output(job) :
-				  complain(EXIT_FAILED, "%s", source->err.text);
+	status = source->reader ? job_open_log(job) : complain(EXIT_FAILED, "%s", source->err.text);
 	if (!status) {
 		top.out = job->output.stream;
 		show(&top, job);
