@@ -47,6 +47,9 @@ end
   "runs past its record" => [:thread, 1, 1, 100],
   "text is too long" => [:thread, 1, 1, "x" * 65_537],
   "record is too long" => [99, "x" * (2**20)],
+  "too many fields" => [:event, "e", 0, 1, "e", 49],
+  "more values than" => [:full_sample, 0, 0, 0, 0, 1, 1, 4, 0],
+  "container has no process" => [:container, "id"],
   "shares frames" => [:stack, 2, 0],
   "too deep" => [:stack, 1, 65_536, *[0] * 65_536]
 }.each do |damage, record|

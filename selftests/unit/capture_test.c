@@ -1,160 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What the writer writes, the reader reads: whole, cut anywhere, or damaged anywhere. */
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <getopt.h>
 
-#include "capture/reader.h"
-#include "capture/writer.h"
-#include "report/export.h"
+#include "capture_model.h"
+#include "report/job.h"
 
 #include <kselftest_harness.h>
-
-#define MAX_DEPTH 200
-#define NR_NAMES 12
-#define TEXT(string) ((struct capture_text){ string, sizeof(string) - 1 })
-
-struct model_frame {
-	enum capture_kind kind;
-	uint32_t name;
-	int32_t line;
-};
-
-struct model_entry {
-	struct capture_entry entry;
-	size_t end; /* the capture's size once this was written */
-	uint32_t depth;
-	struct model_frame frames[MAX_DEPTH]; /* outermost first */
-};
-
-/* A random capture, and what was put in it. */
-struct model {
-	unsigned int seed;
-	int fd;
-	struct capture_writer *writer;
-	struct model_frame last_stack[MAX_DEPTH];
-	uint32_t last_depth;
-	struct model_entry *entries;
-	size_t count;
-	uint8_t *bytes;
-	size_t size;
-};
-
-/* Prefixes of one text, so that they differ in length only. The longest needs a long record. */
-static struct capture_text name_of(uint32_t name)
-{
-	static const char bytes[NR_NAMES * NR_NAMES] = "a\0\xff;<\n 42é";
-
-	return (struct capture_text){ name ? bytes : NULL, name ? name * name - 1 : 0 };
-}
-
-static bool is_name(struct capture_text text, uint32_t name)
-{
-	const struct capture_text expected = name_of(name);
-
-	if (!text.data || !expected.data)
-		return text.data == expected.data;
-	return text.len == expected.len && !memcmp(text.data, expected.data, text.len);
-}
-
-static uint32_t pick(struct model *model, uint32_t count)
-{
-	return rand_r(&model->seed) % count;
-}
-
-/* Of every length in bits. */
-static uint64_t pick_wide(struct model *model)
-{
-	uint64_t value = 0;
-
-	for (int i = 0; i < 4; i++)
-		value = value << 16 | pick(model, 1 << 16);
-	return value >> pick(model, 64);
-}
-
-static uint32_t add_stack(struct model *model, uint32_t max_depth)
-{
-	static const int32_t lines[] = { 0, 1, -1, 64, INT32_MAX, INT32_MIN };
-	const uint32_t shared = pick(model, model->last_depth + 1);
-	const uint32_t count = pick(model, max_depth - shared + 1);
-	uint32_t ids[MAX_DEPTH] = {};
-
-	for (uint32_t i = 0; i < count; i++) {
-		struct model_frame *frame = &model->last_stack[shared + i];
-		uint32_t function;
-
-		frame->name = pick(model, NR_NAMES);
-		frame->kind = (frame->name + pick(model, 2)) % (CAPTURE_UNKNOWN + 1);
-		frame->line = lines[pick(model, ARRAY_SIZE(lines))];
-		function = capture_function(model->writer, frame->kind, name_of(frame->name ?: 1),
-					    name_of(frame->name));
-		ids[count - 1 - i] = capture_frame(model->writer, function, frame->line);
-	}
-	model->last_depth = shared + count;
-	return capture_stack(model->writer, ids, count, shared);
-}
-
-static void add_entry(struct model *model, struct model_entry *added, uint32_t max_depth)
-{
-	struct capture_entry *entry = &added->entry;
-
-	entry->event = pick(model, 2);
-	entry->time_ns = pick_wide(model);
-	entry->lost = !pick(model, 8);
-	if (entry->lost) {
-		entry->count = pick_wide(model);
-		capture_lost(model->writer, entry->event, entry->time_ns, entry->count,
-			     "ring_full");
-		return;
-	}
-	entry->thread = pick(model, 2);
-	capture_sample(model->writer, entry->event, entry->time_ns, entry->thread,
-		       add_stack(model, max_depth));
-	added->depth = model->last_depth;
-	memcpy(added->frames, model->last_stack, sizeof(added->frames));
-}
-
-static size_t flushed_size(struct model *model)
-{
-	capture_flush(model->writer);
-	return lseek(model->fd, 0, SEEK_CUR);
-}
-
-static void model_begin(struct model *model, unsigned int seed)
-{
-	*model = (struct model){ .seed = seed, .fd = memfd_create("capture", 0) };
-	model->writer = capture_writer_new(model->fd, 7);
-	capture_event(model->writer, "cpu", CAPTURE_UNIT_NS, 10101010);
-	capture_event(model->writer, "uprobe:rb_yield", CAPTURE_UNIT_COUNT, 1);
-	capture_process(model->writer, 412, TEXT("ruby app.rb"), "3.1.2");
-	capture_thread(model->writer, 412, 412, TEXT("ruby"));
-	capture_thread(model->writer, 412, UINT32_MAX, name_of(0));
-}
-
-static void model_end(struct model *model)
-{
-	capture_end(model->writer, 1);
-	model->size = flushed_size(model);
-	model->bytes = mmap(NULL, model->size, PROT_READ | PROT_WRITE, MAP_PRIVATE, model->fd, 0);
-}
-
-static void model_make(struct model *model, unsigned int seed, size_t count, uint32_t max_depth)
-{
-	model_begin(model, seed);
-	model->entries = xzalloc(count * sizeof(*model->entries));
-	for (; model->count < count; model->count++) {
-		add_entry(model, &model->entries[model->count], max_depth);
-		model->entries[model->count].end = flushed_size(model);
-	}
-	model_end(model);
-}
-
-static void model_free(struct model *model)
-{
-	capture_writer_free(model->writer);
-	munmap(model->bytes, model->size);
-	close(model->fd);
-	free(model->entries);
-}
 
 static bool stack_matches(const struct capture *capture, uint32_t node,
 			  const struct model_entry *expected)
@@ -176,6 +28,24 @@ static bool stack_matches(const struct capture *capture, uint32_t node,
 	return true;
 }
 
+static bool values_match(const struct capture_values *values, const struct model_entry *expected)
+{
+	struct capture_value read[CAPTURE_MAX_FIELDS];
+	bool same = capture_values(values, read) == expected->nr_values;
+
+	for (uint32_t i = 0; same && i < expected->nr_values; i++) {
+		const struct capture_value *a = &read[i], *b = &expected->values[i];
+
+		same = a->kind == b->kind && a->cut == b->cut;
+		if (same && capture_value_has_text(a->kind))
+			same = a->text.len == b->text.len &&
+			       !memcmp(a->text.data, b->text.data, a->text.len);
+		else if (same)
+			same = a->address == b->address;
+	}
+	return same;
+}
+
 static bool entry_matches(const struct capture *capture, const struct capture_entry *entry,
 			  const struct model_entry *expected)
 {
@@ -185,7 +55,8 @@ static bool entry_matches(const struct capture *capture, const struct capture_en
 	if (entry->lost)
 		return entry->count == expected->entry.count &&
 		       !strcmp(capture->reasons[entry->reason].data, "ring_full");
-	return entry->thread == expected->entry.thread &&
+	return entry->thread == expected->entry.thread && entry->weight == expected->entry.weight &&
+	       values_match(entry->values, expected) &&
 	       stack_matches(capture, entry->node, expected);
 }
 
@@ -226,26 +97,27 @@ static size_t entries_within(const struct model *model, size_t size)
 	return count;
 }
 
-/* The sanitizers do the judging. */
-static void export_as(const struct model *model, const struct format *format, FILE *out)
+/* Runs rprof-report's own code, with arguments that end in NULL. The sanitizers judge. */
+static void report_on(const struct model *model, int (*mode)(struct job *), const char *const *args)
 {
-	struct profile profile = { .name = "test",
-				   .input = format->input,
-				   .shape.tags = format->tags };
-	struct report report = { .profile = &profile, .out = out };
-	FILE *in = fmemopen(model->bytes, model->size, "r");
-	struct capture_reader *reader;
-	struct error err;
+	const int fd = memfd_create("damaged", 0);
+	char *path = xasprintf("/proc/self/fd/%d", fd);
+	char *argv[16] = { "rprof-report", "--output=/dev/null", path };
+	static struct job job;
+	struct request request;
+	int argc = 3;
 
-	reader = capture_reader_new(in, "test", &profile.capture, &err);
-	if (reader) {
-		profile_read(&profile, reader, &err);
-		report.event = profile.capture.nr_events ? 0 : CAPTURE_NONE;
-		format->write(&report);
-		capture_reader_free(reader);
-	}
-	profile_free(&profile);
-	fclose(in);
+	if (mode == run_diff)
+		argv[argc++] = path;
+	while (*args)
+		argv[argc++] = (char *)*args++;
+	optind = 0;
+	if (write(fd, model->bytes, model->size) < 0 || request_parse(argc, argv, &request))
+		abort();
+	job_close(&job, job_open(&job, &request) ?: mode(&job));
+	request_free(&request);
+	free(path);
+	close(fd);
 }
 
 TEST(every_entry_comes_back)
@@ -280,11 +152,26 @@ TEST(every_prefix_gives_its_whole_records)
 
 TEST(damage_keeps_what_came_before_and_breaks_no_format)
 {
-	static const char *const formats[] = { "text", "jsonl", "folded", "svg", "stacks" };
+	static const struct {
+		int (*mode)(struct job *job);
+		const char *option;
+	} outputs[] = {
+		{ run_dump, "-ftext" },	      { run_dump, "-fjsonl" },	 { run_dump, "-ffolded" },
+		{ run_dump, "-fsvg" },	      { run_dump, "-fstacks" },	 { run_dump, "-fhtml" },
+		{ run_dump, "-fspeedscope" }, { run_dump, "-ffirefox" }, { run_dump, "-fpprof" },
+		{ run_diff, "-ftext" },	      { run_diff, "-fsvg" },	 { run_trace, "-ftext" },
+		{ run_top, "-ftext" },
+	};
+	/* Their number shares no factor with that of the outputs, so that all pairs occur. */
+	static const char *const selectors[] = { "--name=test", "--live",	    "--bytes",
+						 "--lines",	"--group-by=class", "--from=1ms",
+						 "--focus=" };
 	static const uint8_t edges[] = { 0, 1, 0x7f, 0x80, 0xff };
-	FILE *out = fopen("/dev/null", "w");
+	FILE *const messages = stderr, *const quiet = fopen("/dev/null", "w");
 	unsigned int noticed = 0;
 
+	/* A sanitizer writes to the descriptor, and so is still heard. */
+	stderr = quiet;
 	for (unsigned int seed = 0; seed < 1000; seed++) {
 		struct outcome outcome;
 		struct model model;
@@ -299,11 +186,14 @@ TEST(damage_keeps_what_came_before_and_breaks_no_format)
 		outcome = read_back(&model, model.size);
 		ASSERT_GE(outcome.matching, entries_within(&model, first));
 		noticed += outcome.status == CAPTURE_DAMAGED;
-		export_as(&model, format_named(formats[seed % ARRAY_SIZE(formats)]), out);
+		report_on(&model, outputs[seed % ARRAY_SIZE(outputs)].mode,
+			  (const char *[]){ outputs[seed % ARRAY_SIZE(outputs)].option,
+					    selectors[seed % ARRAY_SIZE(selectors)], NULL });
 		model_free(&model);
 	}
 	ASSERT_GT(noticed, 0);
-	fclose(out);
+	stderr = messages;
+	fclose(quiet);
 }
 
 TEST(equal_functions_and_frames_are_stored_once)
@@ -372,6 +262,45 @@ TEST(the_largest_records_are_readable)
 	model_free(&model);
 	free((void *)text.data);
 	free(frames);
+}
+
+TEST(the_largest_sample_is_readable_and_marked_as_cut)
+{
+	const struct capture_text text = { xzalloc(CAPTURE_MAX_TEXT), CAPTURE_MAX_TEXT };
+	struct capture_value values[CAPTURE_MAX_FIELDS];
+	const char *names[CAPTURE_MAX_FIELDS];
+	struct capture_sample sample = { .values = values, .nr_values = CAPTURE_MAX_FIELDS };
+	struct capture_reader *reader;
+	struct capture capture = {};
+	struct capture_entry entry;
+	struct model model;
+	struct error err;
+	FILE *in;
+
+	for (int i = 0; i < CAPTURE_MAX_FIELDS; i++) {
+		names[i] = "field";
+		values[i] = (struct capture_value){ .kind = CAPTURE_STRING, .text = text };
+	}
+	model_begin(&model, 0);
+	sample.event = capture_define_event(
+		model.writer, &(struct capture_event_spec){ .name = "wide",
+							    .fields = names,
+							    .nr_fields = CAPTURE_MAX_FIELDS });
+	sample.stack = capture_stack(model.writer, NULL, 0, 0);
+	capture_full_sample(model.writer, &sample);
+	model_end(&model);
+
+	in = fmemopen(model.bytes, model.size, "r");
+	reader = capture_reader_new(in, "test", &capture, &err);
+	ASSERT_EQ(CAPTURE_ENTRY, capture_read(reader, &entry, &err));
+	ASSERT_EQ(CAPTURE_MAX_FIELDS, capture_values(entry.values, values));
+	ASSERT_EQ(CAPTURE_MAX_VALUE, values[CAPTURE_MAX_FIELDS - 1].text.len);
+	ASSERT_TRUE(values[CAPTURE_MAX_FIELDS - 1].cut);
+	capture_reader_free(reader);
+	capture_free(&capture);
+	fclose(in);
+	model_free(&model);
+	free((void *)text.data);
 }
 
 TEST(a_failed_write_sticks)
