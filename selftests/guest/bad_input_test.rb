@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # Bad input gets one line with the cause and the fix, arms nothing and spares earlier captures.
+# kernels: 6.1
 # cost: 35
 # make: other-version
 

@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # record ends when it should, keeps out of its command's way, and never loses a capture.
+# kernels: 6.12
 # cost: 35
 
 require "pty"

@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # start, status, dump and stop work together, and a session leaves nothing behind in the kernel.
+# kernels: 6.12
 # cost: 35
 
 require_relative "../lib/harness"

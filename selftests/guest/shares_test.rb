@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # Samples land where the time goes, and never show a call that the program does not make.
+# kernels: 6.1
 # cost: 35
 
 require_relative "../lib/harness"

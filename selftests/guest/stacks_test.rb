@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # Every sample inside the probe equals Ruby's own caller_locations, frame by frame.
+# kernels: 6.1
 # cost: 60
 
 require_relative "../lib/harness"

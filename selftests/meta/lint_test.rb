@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # Runs the linters over all the code, that of the tests included.
-# cost: 60
+# cost: 150
 
 require_relative "../lib/paths"
 require_relative "../lib/processes"
@@ -50,8 +50,8 @@ KTAP.test "cppcheck", timeout: 400 do
 end
 
 # Debian 12's sparse is older than 6.12's headers, and cannot parse them.
-KTAP.test "sparse" do
-  lint "selftests/qemu/build-module", "6.1", Dir.pwd, "C=1"
+KTAP.test "sparse", timeout: 600 do
+  lint "selftests/qemu/build-module", "6.1", "#{Paths::BUILD}/6.1", "C=2"
 end
 
 KTAP.test "shellcheck" do

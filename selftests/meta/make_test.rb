@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# `make` and `make demo` do what the README says, in a fresh copy of the tree.
-# cost: 70
+# `make demo` does what the README says, in a copy of the tree.
+# make: tools module-6.1
+# cost: 25
 
 require "fileutils"
 require_relative "../lib/paths"
@@ -13,16 +14,14 @@ require_relative "../lib/processes"
 CLEAN = ENV.keys.grep(/\A(MAKE|MFLAGS|RPROF_)/).to_h { [_1, nil] }
            .merge("RPROF_TEST_CACHE" => Paths::CACHE).freeze
 
+# What the tests have built already comes along, and is newer than its sources.
 def make(*args)
-  FileUtils.cp_r(Dir["#{Paths::ROOT}/{Kbuild,Makefile,ctl,include,module,selftests}"], ".")
+  execute! "cp", "-a", *Dir["#{Paths::ROOT}/{Kbuild,Makefile,ctl,include,module,selftests}"], "."
   execute! "make", "clean", env: CLEAN
+  FileUtils.mkdir_p("build/6.1")
+  execute! "cp", "-a", "#{Paths::BUILD}/ctl", "build"
+  execute! "cp", "-a", "#{Paths::BUILD}/6.1/rprof.ko", "build/6.1"
   execute!("make", *args, env: CLEAN)
-end
-
-KTAP.test "make builds the module and the tools without a warning", timeout: 400 do
-  result = make("-j2", "KDIR=#{Dir['/usr/src/linux-headers-6.1.*-amd64'].max}")
-  assert_equal [], (result.out + result.err).lines.grep(/warning/i).grep_v(/compiler differs/)
-  assert_equal [], %w[rprof.ko ctl/rprofctl ctl/rprof-report].reject { File.file?(_1) }
 end
 
 KTAP.test "make demo profiles the user's program and leaves a flame graph", timeout: 400 do
