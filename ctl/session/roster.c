@@ -156,7 +156,7 @@ int roster_start(struct roster *roster, bool strict, struct error *err)
 		if (why.text[0])
 			recorder_notice(recorder, "%s", why.text);
 	}
-	roster->started = true;
+	roster->started_ns = now_ns();
 	return 0;
 }
 

@@ -29,7 +29,7 @@ struct roster {
 	uint32_t nr_recorders;
 	struct member *members;
 	bool needed; /* some event tends processes */
-	bool started; /* the session is past its first visits */
+	uint64_t started_ns; /* when the first visits were over; 0 until then */
 	bool finishing; /* these are the last */
 	bool again;
 	uint64_t refreshed_ns;

@@ -117,7 +117,7 @@ static int keep_watching(struct recorder *recorder, struct rprof_reader *r,
 	process->generation = state->generation;
 	process->call = method->call;
 
-	if (is_new && roster->started)
+	if (is_new && roster->started_ns)
 		recorder_notice(
 			recorder,
 			"found in pid %d, and watched from now on; calls of the last %.0f ms are not seen",
@@ -163,7 +163,8 @@ static int look(struct recorder *recorder, struct rprof_reader *r, const struct 
 	fail(&state->missing, "in pid %d, %s", member->ruby.pid, why.text);
 	/* A process that has just started has yet to load its code. */
 	if (status == METHOD_NO_BYTECODE ||
-	    (status == METHOD_MISSING && !targets->roster.started && targets->config->pids.count)) {
+	    (status == METHOD_MISSING && !targets->roster.started_ns &&
+	     targets->config->pids.count)) {
 		*err = state->missing;
 		return -1;
 	}

@@ -177,7 +177,12 @@ static void take_step(struct recorder *recorder, struct timeline *line, const st
 static void take(struct recorder *recorder, struct note *note)
 {
 	struct wall *wall = recorder->state;
+	const uint64_t start = recorder->collector->targets->roster.started_ns;
 	struct timeline *line;
+
+	/* Looking at the threads took a while, and their times are to begin together. */
+	if (note->time_ns < start)
+		note->time_ns = start;
 
 	HASH_FIND(hh, wall->timelines, &note->tid, sizeof(note->tid), line);
 	if (line && line->cookie != note->cookie) {
