@@ -62,7 +62,7 @@ u64 read_call_caches(struct heap *heap, u64 table)
 		const u64 entries = at.value + CCS_ENTRIES;
 
 		refer_if_live(heap, peek(heap, at.value + CCS_CME), NULL);
-		refer_words(heap, heap->series.field_objects ? entries : peek(heap, entries),
+		refer_words(heap, is_since(heap, 4, 0) ? entries : peek(heap, entries),
 			    2ULL * peek_int(heap, at.value + CCS_LEN), refer_if_live, NULL);
 	}
 	return id_table_bytes(&heap->reader, table);
@@ -73,7 +73,7 @@ static u64 read_caches(struct heap *heap, u64 class)
 	const struct rprof_layout *l = heap->layout;
 	const u64 calls = ext_member(heap, class, l->ext_call_caches);
 
-	if (!heap->series.field_objects)
+	if (!is_since(heap, 4, 0))
 		return read_call_caches(heap, calls);
 	refer_if_live(heap, calls, NULL);
 	refer_if_live(heap, ext_member(heap, class, l->ext_cvar_caches), NULL);

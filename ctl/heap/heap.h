@@ -111,6 +111,12 @@ static inline void tear(struct heap *heap)
 	rprof_fail(&heap->reader, RPROF_MARK_INVALID);
 }
 
+/* For a difference that one place alone cares about. */
+static inline bool is_since(const struct heap *heap, unsigned int major, unsigned int minor)
+{
+	return heap->ruby->binary->version_number >= RUBY_VERSION(major, minor, 0);
+}
+
 static inline bool is_immediate(u64 value)
 {
 	return value & 7 || value <= 8;

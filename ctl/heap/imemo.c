@@ -98,7 +98,7 @@ static u64 read_caches(struct heap *heap, u64 body)
 	const struct rprof_layout *l = heap->layout;
 	u64 count = 0;
 
-	if (!heap->series.call_objects)
+	if (!heap->series.cache_counts)
 		return 0;
 	for (int i = 0; i < heap->series.cache_counts; i++)
 		count += peek_int(heap, body + l->body_nr_caches + i * sizeof(u32));
@@ -129,8 +129,8 @@ static u64 read_call_cache(struct heap *heap, const struct object *object)
 {
 	const u64 entry = peek(heap, object->address + CALLCACHE_CME);
 
-	/* Only those of super and of refinements hold it, and nothing else then does. */
-	if (heap->series.weak_call_caches)
+	/* From Ruby 3.3 only those of super and of refinements hold it, when nothing else does. */
+	if (is_since(heap, 3, 3))
 		refer_scanned(heap, entry, NULL);
 	else
 		refer_if_live(heap, entry, NULL);
@@ -186,7 +186,7 @@ static const struct imemo_kind *kind_of(const struct heap *heap, u64 flags)
 
 	if (number >= FIRST_RENUMBERED + ARRAY_SIZE(renumbered))
 		return NULL;
-	if (number >= FIRST_RENUMBERED && heap->series.field_objects)
+	if (number >= FIRST_RENUMBERED && is_since(heap, 4, 0))
 		return &kinds[renumbered[number - FIRST_RENUMBERED]];
 	return &kinds[number];
 }

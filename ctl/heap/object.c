@@ -155,7 +155,7 @@ static u64 read_file(struct heap *heap, const struct object *object)
 
 	if (!io)
 		return 0;
-	fd = peek_int(heap, io + (heap->series.call_objects ? 2 * WORD : WORD));
+	fd = peek_int(heap, io + (is_since(heap, 3, 0) ? 2 * WORD : WORD));
 	put(&heap->out, fd < 0 ? ", \"fd\":-" : ", \"fd\":");
 	put_number(&heap->out, fd < 0 ? 1 : fd);
 	return block_scan(heap, io);

@@ -71,7 +71,7 @@ static void refer_globals(struct heap *heap)
 	heap->unknown = !heap->certain.count;
 }
 
-static void for_each_thread(struct heap *heap, void (*visit)(struct heap *, u64, const char *))
+static void visit_threads(struct heap *heap, void (*visit)(struct heap *, u64, const char *))
 {
 	const struct rprof_layout *l = heap->layout;
 	const struct thread_list list = ruby_threads(&heap->reader);
@@ -123,8 +123,7 @@ static void refer_thread(struct heap *heap, u64 thread, const char *title)
 
 static void refer_threads(struct heap *heap)
 {
-	for_each_thread(heap, refer_thread)
-		;
+	visit_threads(heap, refer_thread);
 }
 
 static void refer_machine_context(struct heap *heap, u64 thread, const char *title)
@@ -134,8 +133,7 @@ static void refer_machine_context(struct heap *heap, u64 thread, const char *tit
 
 static void refer_native_stacks(struct heap *heap)
 {
-	for_each_thread(heap, refer_machine_context)
-		;
+	visit_threads(heap, refer_machine_context);
 }
 
 static void refer_id_table(struct heap *heap, u64 table)
@@ -191,8 +189,7 @@ static void refer_vm(struct heap *heap)
 	search_range(heap, vm_range(heap), is_method_id_table, refer_id_table);
 	search_range(heap, vm_range(heap), is_pinning_table, refer_st_table);
 	if (!heap->reader.failure)
-		for_each_thread(heap, refer_ractor)
-			;
+		visit_threads(heap, refer_ractor);
 }
 
 static void refer_address_list(struct heap *heap, u64 node)
@@ -211,8 +208,8 @@ static void refer_c_globals(struct heap *heap)
 	const u64 count = heap->ruby->vm.gc_count;
 
 	search_range(heap,
-		     heap->series.darray_pages ? vm_range(heap) :
-						 (struct range){ count, count + AFTER_GC_COUNT },
+		     is_since(heap, 3, 4) ? vm_range(heap) :
+					    (struct range){ count, count + AFTER_GC_COUNT },
 		     is_address_list, refer_address_list);
 }
 

@@ -20,8 +20,6 @@ static const struct series oldest = {
 	.array_root_flag = FL_USER(5),
 	.transient_array_flag = FL_USER(13),
 	.struct_len_mask = FL_USER(3) - FL_USER(1),
-	.st_storage = true,
-	.method_words = 4,
 };
 
 static void advance(struct series *s)
@@ -33,8 +31,6 @@ static void advance(struct series *s)
 		s->hash_pair_words = 2;
 		break;
 	case SERIES(3, 0):
-		s->st_storage = false;
-		s->call_objects = true;
 		s->cache_counts = 1;
 		break;
 	case SERIES(3, 1):
@@ -47,7 +43,6 @@ static void advance(struct series *s)
 		s->page_flags = 8;
 		s->array_root_flag = FL_USER(12);
 		s->cache_counts = 4;
-		s->method_words = 5;
 		break;
 	case SERIES(3, 3):
 		s->page_flags = 12;
@@ -55,7 +50,6 @@ static void advance(struct series *s)
 		s->inline_hashes = true;
 		s->transient_array_flag = 0;
 		s->struct_len_mask = FL_USER(8) - FL_USER(1);
-		s->weak_call_caches = true;
 		break;
 	case SERIES(3, 4):
 		s->page_start = 40;

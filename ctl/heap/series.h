@@ -26,11 +26,7 @@ struct series {
 	u64 transient_array_flag;
 	u64 struct_len_mask;
 
-	bool st_storage; /* a fiber's variables are in an st_table, not an rb_id_table */
-	bool call_objects; /* call infos and call caches are imemos */
-	bool weak_call_caches; /* which do not keep their method entry alive */
 	u8 cache_counts; /* how many numbers add up to an iseq's count of inline caches */
-	u8 method_words; /* proc.c: struct METHOD */
 	bool field_objects; /* what is no T_OBJECT keeps its instance variables in an imemo */
 };
 

@@ -151,7 +151,7 @@ void refer_storage(struct heap *heap, u64 ec)
 	struct items entries;
 	const u64 *entry;
 
-	if (heap->series.st_storage) {
+	if (!is_since(heap, 3, 0)) {
 		st_start(&entries, &heap->reader, table);
 		while ((entry = st_next(&entries)))
 			refer_stored(heap, rprof_id_serial(entry[0]), entry[1]);

@@ -112,7 +112,7 @@ static const struct name_list *names_by_class(struct heap *heap, u64 class)
 	list = memo_set(&heap->variables, class, new_names(table ? st_count(&r, table) : 0, 0));
 	st_start(&entries, &r, table);
 	while ((entry = st_next(&entries))) {
-		const u64 index = heap->series.call_objects ? rprof_int(&r, entry[1]) : entry[1];
+		const u64 index = is_since(heap, 3, 0) ? rprof_int(&r, entry[1]) : entry[1];
 
 		if (index < list->count)
 			list->names[index] = symbol_name(heap, rprof_id_serial(entry[0]));
@@ -149,7 +149,7 @@ static struct variables visit_complex(struct heap *heap, u64 table, edge_visitor
 	struct variables variables = {};
 	struct id_cursor at = {};
 
-	if (heap->series.inline_hashes ||
+	if (is_since(heap, 3, 3) ||
 	    (peek(heap, table) && !could_be_block(heap, peek(heap, table + ID_TABLE_ITEMS))))
 		return visit_table(heap, table, visit);
 	for (; id_table_next(&heap->reader, table, &at); variables.count++)

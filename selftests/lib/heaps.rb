@@ -63,7 +63,8 @@ module Heaps
 
   # The numbers in the row of a table that ends in `name`.
   def row_of(table, name)
-    assert_match(/^((?: +[-+]?[\d,]+){4})  #{Regexp.escape(name)}$/, table)[1].split.map { number(_1) }
+    cells = assert_match(/^((?: +[-+]?[\d,]+){4})  #{Regexp.escape(name)}$/, table)[1]
+    cells.split.map { number(_1) }
   end
 end
 

@@ -8,12 +8,13 @@ require_relative "heaps"
 
 # Mixed into every test.
 module LeakyShop
+  CONFIG = "#{Paths::WORKLOADS}/shop/puma.rb".freeze
   RACKUP = "#{Paths::WORKLOADS}/heap/leaky.ru".freeze
 
   # Returns the worker's pid.
   def open_shop
     need_ptrace
-    puma = launch(Fixtures.program("puma"), "-C", "#{Paths::WORKLOADS}/shop/puma.rb", "-w", 1, RACKUP)
+    puma = launch(Fixtures.program("puma"), "-C", CONFIG, "-w", 1, RACKUP)
     log = +""
     log << puma.gets << "\n" until log.match?(/\(PID: \d+\) booted/)
     @port = Integer(log[/127\.0\.0\.1:(\d+)/, 1])

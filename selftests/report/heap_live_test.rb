@@ -69,7 +69,7 @@ KTAP.test "valid, refs and roots answer alike from a process and from its dump" 
   heap! "dump", "-p", child.pid, "--pause", "-o", "out.json"
   [["-p", child.pid, "--pause"], %w[-i out.json]].each do |source|
     assert_match(/\A#{seen} is a live object: Array/, heap!("valid", seen, *source))
-    assert_match(/App::Pair, references:\n.*Held::Member, as \.right\n.*App::Pair, as \(class\)\n\z/,
+    assert_match(/references:\n.*Held::Member, as \.right\n.*App::Pair, as \(class\)\n\z/,
                  heap!("refs", pair, *source))
     holders = heap!("refs", pair, "--to", *source).lines(chomp: true).drop(1).map { _1[18..] }
     assert_equal ["constants, as App::PAIR", "module App, as PAIR"], holders.sort

@@ -58,7 +58,9 @@ Graph = Struct.new(:roots, :edges, :names, :sizes) do
     found = (roots - [removed]).to_h { [_1, 1] }
     queue = found.keys
     while (node = queue.shift)
-      (edges[node].uniq - [removed] - found.keys).each { queue << _1 if (found[_1] = found[node] + 1) }
+      fresh = edges[node].uniq - [removed] - found.keys
+      fresh.each { found[_1] = found[node] + 1 }
+      queue.concat(fresh)
     end
     found
   end

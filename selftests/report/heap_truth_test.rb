@@ -10,7 +10,7 @@ require_relative "../lib/heaps"
 MIN_SAME_TYPE = 0.999
 MIN_WHOLE = 0.99
 MIN_REACHED = 0.95
-CONTAINERS = %w[OBJECT ARRAY HASH STRUCT].freeze
+CONTAINERS = %w[OBJECT ARRAY HASH STRUCT STRING].freeze
 FIELDS = %w[class length size bytesize value encoding imemo_type struct superclass default].freeze
 
 # By the name of the object's class in workloads/heap/holders.rb.
@@ -68,10 +68,8 @@ module Comparison
       fields -= %w[class] if their["type"] == "IMEMO"
       their.slice(*fields) == our.slice(*fields)
     end
-    CONTAINERS.each { |type| assert_same_items(type, pairs.select { |one, _| one["type"] == type }) }
-    assert_share(MIN_WHOLE, pairs.select { |one, _| one["type"] == "STRING" }, "STRING sizes") do
-      _1["memsize"] == _2["memsize"]
-    end
+    by_type = pairs.group_by { |their, _| their["type"] }
+    CONTAINERS.each { assert_same_items(_1, by_type.fetch(_1)) }
   end
 
   def assert_same_items(type, pairs)

@@ -161,7 +161,7 @@ int heap_main(int argc, char **argv)
 		return complain(EXIT_USAGE, "rprofctl heap runs this; see: rprofctl heap --help");
 	/* A dump has all the strings of a process, its secrets too. */
 	if (!task.answer)
-		umask(umask(0) | S_IRWXG | S_IRWXO);
+		umask(umask(0) | 0077);
 	if (output_open(&output, task.output, fileno(task.source.in), &err))
 		return complain(EXIT_FAILED, "%s", err.text);
 

@@ -62,8 +62,7 @@ static void visit_sources(struct search *s)
 	const struct dominators *tree = s->tree;
 
 	for (uint32_t from = 0; from < tree->count; from++) {
-		for_each_edge(edge, s->graph, &s->graph->nodes[tree->node[from]])
-		{
+		for_each_edge(edge, s->graph, &s->graph->nodes[tree->node[from]]) {
 			if (!edge_counts(s->graph, s->paths, tree->node[from], edge))
 				continue;
 			if (s->sources)

@@ -10,8 +10,7 @@ static uint32_t spread(const struct graph *graph, struct paths *paths, uint32_t 
 		       uint32_t count, bool certain)
 {
 	for (uint32_t at = 0; at < count; at++) {
-		for_each_edge(edge, graph, &graph->nodes[queue[at]])
-		{
+		for_each_edge(edge, graph, &graph->nodes[queue[at]]) {
 			if (paths->previous[edge->to] != NO_NODE || (certain && edge->scanned) ||
 			    graph->nodes[edge->to].type == NODE_MISSING)
 				continue;

@@ -61,8 +61,7 @@ static void show_outgoing(const struct query *query, uint32_t from)
 	const struct graph *graph = query->graph;
 	uint64_t rows = 0;
 
-	for_each_edge(edge, graph, &graph->nodes[from])
-	{
+	for_each_edge(edge, graph, &graph->nodes[from]) {
 		if (has_room(query, &rows))
 			show_row(query->out, graph, edge->to, edge);
 	}
@@ -78,8 +77,7 @@ static void show_incoming(const struct query *query, uint32_t to)
 	uint64_t rows = 0;
 
 	for (uint32_t from = 0; from < graph_size(graph); from++) {
-		for_each_edge(edge, graph, &graph->nodes[from])
-		{
+		for_each_edge(edge, graph, &graph->nodes[from]) {
 			if (edge->to == to && has_room(query, &rows))
 				show_row(query->out, graph, from, edge);
 		}
@@ -118,8 +116,7 @@ int query_roots(const struct query *query)
 	char *titles = NULL;
 	int shown = 0;
 
-	for_each_edge(edge, graph, &graph->nodes[TOP_NODE])
-	{
+	for_each_edge(edge, graph, &graph->nodes[TOP_NODE]) {
 		titles = list_append(titles, root_title(graph, edge->to));
 		if (!is_wanted(query, edge->to))
 			continue;

@@ -126,8 +126,7 @@ static const struct edge *path_edge(const struct graph *graph, const struct path
 {
 	const struct edge *scanned = NULL;
 
-	for_each_edge(edge, graph, &graph->nodes[paths->previous[to]])
-	{
+	for_each_edge(edge, graph, &graph->nodes[paths->previous[to]]) {
 		if (edge->to == to && !edge->scanned)
 			return edge;
 		if (edge->to == to && !scanned)

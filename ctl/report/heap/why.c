@@ -73,8 +73,7 @@ static uint64_t *find_patterns(const struct graph *graph, const struct paths *pa
 	for (; *order != NO_NODE; order++) {
 		const uint64_t pattern = patterns[*order];
 
-		for_each_edge(edge, graph, &graph->nodes[*order])
-		{
+		for_each_edge(edge, graph, &graph->nodes[*order]) {
 			uint32_t step;
 
 			if (paths->previous[edge->to] != *order || patterns[edge->to])

@@ -64,11 +64,8 @@ module Commands
 
     # Replaces what it keeps, for ever, on some threads.
     def churn
-      Array.new(3) do
-        Thread.new do
-          loop { KEPT[rand(KEPT.size)] = Entry.new({ list: Array.new(rand(50)) { "x" * rand(99) } }) }
-        end
-      end
+      fresh = -> { Entry.new({ list: Array.new(rand(50)) { "x" * rand(99) } }) }
+      3.times { Thread.new { loop { KEPT[rand(KEPT.size)] = fresh.call } } }
       "busy"
     end
 

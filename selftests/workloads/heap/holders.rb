@@ -58,14 +58,16 @@ module App
 
   def self.plant_in_objects
     const_set :SEEN, Array.new(20) { |index| Visit.new(index == 17 ? Held.by(:Item) : nil) }
-    const_set :SMALL, { gone: 1, key: Held.by(:BySymbol) }.tap { |hash| hash.delete(:gone) }
+    const_set :SMALL, { gone: 1, key: Held.by(:BySymbol) }
+    SMALL.delete(:gone)
     const_set :LARGE, (1..99).to_h { |key| [key, key.to_s] }.merge("a\"b" => Held.by(:ByString))
     LARGE[-7] = Held.by(:ByInteger)
     LARGE.delete(50)
     const_set :KEYS, { Held.by(:Key) => 1 }
     const_set :DEFAULT, Hash.new(Held.by(:Default))
     const_set :PAIR, Pair.new(1, Held.by(:Member))
-    const_set :WIDE, Wide.new.tap { |wide| wide.m60 = Held.by(:WideMember) }
+    const_set :WIDE, Wide.new
+    WIDE.m60 = Held.by(:WideMember)
     const_set :MANY, Array.new(99) { |n| Complex.new(n, n == 98 ? Held.by(:TooComplex) : nil) }
     const_set :LIST, (1..5000).inject(Held.by(:ListEnd)) { |rest, _| Link.new(rest) }
     const_set :SET, Set[Held.by(:SetMember)]
@@ -76,11 +78,11 @@ module App
     const_set :BOUND, Held.by(:Receiver).method(:inspect)
     const_set :EACH, [Held.by(:InExtension)].each
     @config = Held.by(:OnModule)
-    class_variable_set :@@count, Held.by(:ClassVariable)
+    class_variable_set :@@count, Held.by(:ClassVariable) # rubocop:disable Style/ClassVars
   end
 
   def self.plant_in_code
-    $kept = Held.by(:Global)
+    $kept = Held.by(:Global) # rubocop:disable Style/GlobalVars
     const_set :HOOK, capture(Held.by(:Closure))
     const_set :FIBER, Fiber.new { pause(Held.by(:FiberStack)) }.tap(&:resume)
     farewell(Held.by(:AtExit))

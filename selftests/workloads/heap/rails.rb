@@ -7,11 +7,12 @@ require "logger"
 
 ENV["RAILS_ENV"] = "production"
 
+HOME = "/usr/share/rubygems-integration/all/gems"
 GEMS = "action*,activesupport,builder,concurrent-ruby,erubi,i18n,method_source,rack,rack-test," \
        "railties,thor,tzinfo,zeitwerk"
 
 unless RbConfig.ruby.start_with?("/usr/bin/")
-  $LOAD_PATH.concat Dir["/usr/share/rubygems-integration/all/gems/{#{GEMS}}-[0-9]*/lib{,/concurrent-ruby}"]
+  $LOAD_PATH.concat Dir["#{HOME}/{#{GEMS}}-[0-9]*/lib{,/concurrent-ruby}"]
   # It needs Nokogiri, which is built for Debian's Ruby only.
   $LOADED_FEATURES << "rails-html-sanitizer.rb"
 end
