@@ -20,7 +20,7 @@ _rprofctl_values() {
 
 _rprofctl() {
 	local cur prev words cword split i line help options=--help
-	local command='^  ([a-z]+) .* [a-z]' option='^  (  |(-[a-zA-Z]),) (--[a-z-]+)( ([A-Z][^ ]*))?'
+	local command='^  ([a-z]+) .* [a-z]' option='^  (   |(-[a-zA-Z]),) (--[a-z-]+)( ([A-Z][^ ]*))?'
 
 	_init_completion -s || return
 	for ((i = 2; i < COMP_CWORD; i++)); do
@@ -49,6 +49,7 @@ _rprofctl() {
 		fi
 	done <<<"$help"
 	[[ $split != true ]] || return
+	[[ ${words[1]} != heap ]] || options+=' --to'
 
 	if [[ $cur != -* && ${words[1]} == @(dump|diff) ]]; then
 		_filedir

@@ -3,7 +3,7 @@
 # Completion for zsh. Commands and options come from --help, so they are never out of date.
 
 local program=${(Q)words[1]} line name action MATCH MBEGIN MEND
-local -a specs match mbegin mend
+local -a specs match mbegin mend prefixes=(method: uprobe: kprobe:)
 local -i dashes=${words[(i)--]}
 
 if (( dashes < CURRENT )); then
@@ -24,11 +24,11 @@ fi
 shift words
 (( CURRENT-- ))
 for line in ${(f)"$(_call_program options ${(q)program} ${(q)words[1]} --help)"}; do
-	[[ $line =~ '^  (  |(-[a-zA-Z]),) (--[a-z-]+)( ([A-Z][^ ]*))? *(.*)' ]] || continue
+	[[ $line =~ '^  (   |(-[a-zA-Z]),) (--[a-z-]+)( ([A-Z][^ ]*))? *(.*)' ]] || continue
 	case $match[5] in
 	(PID*) action=_pids ;;
 	(FORMAT) action='(text jsonl folded svg stacks html pprof speedscope firefox)' ;;
-	(EVENT) action='{compadd cpu wall gc raise alloc free; compadd -S "" method: uprobe: kprobe:}' ;;
+	(EVENT) action='{compadd cpu wall gc raise alloc free; compadd -S "" -a prefixes}' ;;
 	(USER) action=_users ;;
 	(DIR) action='_files -/' ;;
 	(FILE|DUMP|CAPTURE) action=_files ;;
@@ -41,6 +41,6 @@ done
 
 case $words[1] in
 (dump|diff) specs+=('*:capture:_files') ;;
-(heap) specs+=('1:question:(dump summary roots refs why valid)' '2::address: ') ;;
+(heap) specs+=('1:question:(dump summary roots refs why valid)' '2::address: ' '--to[what references it]') ;;
 esac
 _arguments -s $specs '(- *)--help[show the options and examples]'

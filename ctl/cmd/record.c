@@ -1,15 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* rprofctl record: a session in the foreground. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "cmd/cmd.h"
-#include "cmd/options.h"
+#include "cmd/fleet.h"
 #include "session/foreground.h"
+
+struct record {
+	const char *format;
+	struct fleet fleet;
+};
+
+static int take_option(int option, const char *value, void *data)
+{
+	struct record *record = data;
+
+	if (option != 'f')
+		return fleet_take(&record->fleet, option, value);
+	record->format = value;
+	return EXIT_DONE;
+}
+
+/* Only rprof-report knows the formats, and it refuses one that is none. */
+static int settle_format(struct config *config)
+{
+	const char *const args[] = { "rprof-report", "--extension", config->format, NULL };
+	char extension[32] = "";
+	int answer[2], status;
+
+	if (pipe2(answer, O_CLOEXEC))
+		return complain(EXIT_FAILED,
+				"cannot make a pipe: %m; raise the limit on open files");
+	status = report_spawn(args, STDIN_FILENO, answer[1]);
+	close(answer[1]);
+	if (read(answer[0], extension, sizeof(extension) - 1) < 0)
+		status = complain(EXIT_FAILED, "cannot hear rprof-report: %m; try again");
+	close(answer[0]);
+
+	config->export = config->output ?: xasprintf("rprof%s", extension);
+	config->capture = config->output ? xasprintf("%s.data", config->output) : DEFAULT_CAPTURE;
+	return status;
+}
 
 static int run(int argc, char **argv)
 {
+	static const struct option options[] = {
+		{ "format", required_argument, NULL, 'f' },
+		FLEET_OPTIONS,
+		{},
+	};
 	static struct config config;
-	const int status = parse_session(argc, argv, &config, NULL);
+	static struct record record;
+	int status = parse_session(argc, argv, &config,
+				   &(struct own_options){ "f:", options, take_option, &record });
 
-	return status || config.explain ? status : foreground_run(&config);
+	if (status || config.explain)
+		return status;
+	config.format = record.format;
+	if (record.fleet.needs_every)
+		return fleet_run(&record.fleet, &config);
+	if (config.format)
+		status = settle_format(&config);
+	return status ?: foreground_run(&config);
 }
 
 const struct command record_command = {
@@ -17,10 +70,13 @@ const struct command record_command = {
 	.synopsis = "[OPTIONS] TARGET",
 	.summary = "profile until Ctrl-C, -d, or the last target's exit",
 	.help = SESSION_HELP OUTPUT_HELP
-	"\n"
+	"  -f, --format FORMAT     write this report, whatever the name of the file\n"
+	"      --file FILE         rbspy's name for -o\n"
+	"      --subprocesses      as in rbspy, but children are always followed\n" FLEET_HELP "\n"
 	"Examples:\n"
 	"  sudo rprofctl record -p 412 -d 30s -o flame.svg\n"
 	"  sudo rprofctl record -p 412 -e wall -o wall.svg\n"
-	"  sudo rprofctl record -e uprobe:rb_make_exception -- bundle exec rspec\n",
+	"  sudo rprofctl record -e uprobe:rb_make_exception -- bundle exec rspec\n"
+	"  sudo rprofctl record -a --every 10s --push http://localhost:4040\n",
 	.run = run,
 };

@@ -41,13 +41,43 @@ static void await_command(struct session *session)
 		say("%s goes on running, as pid %d", name, session->launch.pid);
 }
 
-static int run(const struct config *config, struct report_stream *stream)
+/* Takes the session's time off -d, and returns whether any is left. */
+static bool has_time_left(const struct session *session, struct config *config)
+{
+	const uint64_t used = now_ns() - session->start_ns;
+
+	if (!config->duration_ns)
+		return true;
+	if (used >= config->duration_ns)
+		return false;
+	config->duration_ns -= used;
+	return true;
+}
+
+/* A signal that comes meanwhile stays blocked, for the new session to take. */
+static bool renew(struct session *session, const struct config *config, struct error *err)
+{
+	const uint64_t end_ns = session->end_ns;
+
+	session_close(session);
+	if (session_open(session, config, err))
+		return false;
+	say("began session %u, to free memory; nothing was recorded for %llu ms", session->id,
+	    (session->start_ns - end_ns) / NSEC_PER_MSEC);
+	return true;
+}
+
+static int run(struct config *config, struct report_stream *stream)
 {
 	static struct session session;
 	struct error err;
-	const bool opened = !session_open(&session, config, &err);
+	bool opened = !session_open(&session, config, &err);
 	int status = opened ? session_run(&session) : EXIT_FAILED;
 
+	while (!status && session.outgrown && has_time_left(&session, config)) {
+		opened = renew(&session, config, &err);
+		status = opened ? session_run(&session) : EXIT_FAILED;
+	}
 	if (!opened)
 		launch_cancel(&session.launch);
 	/* The reader may have the terminal, so it goes before anything more is said. */
@@ -66,7 +96,7 @@ static int run(const struct config *config, struct report_stream *stream)
 	return status;
 }
 
-int foreground_run(const struct config *config)
+int foreground_run(struct config *config)
 {
 	return run(config, NULL);
 }

@@ -5,7 +5,7 @@
 
 #include "session/config.h"
 
-int foreground_run(const struct config *config);
+int foreground_run(struct config *config);
 
 /* The capture goes to an rprof-report with these arguments, and to no file. */
 int foreground_stream(struct config *config, const char *const *args);

@@ -255,6 +255,9 @@ static int collect(struct session *session, struct error *err)
 		watch_command(session);
 		if (!session->counters.targets && !session->config->all)
 			break;
+		session->outgrown = renewal_is_due(&session->renewal, session->config);
+		if (session->outgrown)
+			break;
 
 		/* A doorbell that came amid other answers has left the socket empty: poll again. */
 		if (link_rang(session->link) || now_ns() >= next_drain) {
@@ -302,7 +305,9 @@ static int export(const struct session *session)
 
 	if (!config->export || !session->file.is_regular)
 		return EXIT_DONE;
-	return report_run(&(struct report){ .name = config->capture, .output = config->export },
+	return report_run(&(struct report){ .name = config->capture,
+					    .format = config->format,
+					    .output = config->export },
 			  session->file.fd);
 }
 

@@ -6,6 +6,7 @@
 #include "session/collector.h"
 #include "session/launch.h"
 #include "session/output.h"
+#include "session/renewal.h"
 
 struct session {
 	const struct config *config;
@@ -21,6 +22,7 @@ struct session {
 	struct capture_writer *writer;
 	struct capture_file file;
 	struct launch launch;
+	struct renewal renewal;
 
 	int signals; /* a signalfd */
 	int listener;
@@ -28,6 +30,7 @@ struct session {
 	bool signalled; /* a signal from another process ended it */
 	bool published; /* there is something to keep */
 	bool reader_gone;
+	bool outgrown; /* it ended to make way for a fresh one */
 	bool counting; /* the terminal shows a live count */
 };
 

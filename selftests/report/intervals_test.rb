@@ -102,3 +102,16 @@ KTAP.test "a directory that cannot be used is refused at once" do
   wait_until("the first interval") { files.any? }
   assert_refused fleet("--output", "out").finish, 1, /another session/
 end
+
+KTAP.test "record refuses options that make no sense, before it starts anything" do
+  { %w[--every 10s] => /-o DIR, --push URL/, %w[--every 1ms -o out] => /100ms to 30m/,
+    %w[--keep 3 -o out] => /--keep needs .*--every/, %w[--every 1 -o out --keep 0] => /from 1/,
+    %w[--every 1 -o out --label a=b] => /--label .*--push/, %w[--every 1 --push x] => /https:/,
+    %w[--every 1 --push x -f svg] => /--format .*-o DIR/, %w[--every 1 -o out -f gif] => /gif/,
+    %w[--format gif] => /gif.*pprof/, %w[--every 1 -o out --user no-one] => /no user no-one/,
+    %w[--every 1 -o out --user root] => /without sudo/ }.each do |args, message|
+    sudo = { "SUDO_UID" => Rprofctl::NOBODY.to_s, "SUDO_GID" => Rprofctl::NOBODY.to_s }
+    assert_refused rprofctl("record", *args, "--", "touch", "ran", env: sudo), 2, message
+  end
+  assert_equal [], Dir.children(".")
+end

@@ -180,6 +180,9 @@ static void add_samples(struct push *push)
 	for (; first < end; first = next) {
 		for (next = first; next < end && !by_series(first, next, push->thread_sets);)
 			next++;
+		/* A death says nothing without its birth, which may be in another interval. */
+		if (is_fate(&push->profile.capture.events[first->event]))
+			continue;
 		add_series(push, &push->sets[push->thread_sets[first->thread]],
 			   (struct pprof_part){ first, next - first, .event = first->event });
 	}

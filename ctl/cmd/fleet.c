@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The options of record --every. Most are for rprof-report, which does all but the collecting. */
+#include <inttypes.h>
+#include <pwd.h>
+#include <stdlib.h>
+
+#include "cmd/fleet.h"
+#include "session/foreground.h"
+#include "util/array.h"
+#include "util/user.h"
+
+/* The collector drains this often. */
+#define MIN_EVERY_NS (100 * NSEC_PER_MSEC)
+/* By default Pyroscope refuses a profile that began over an hour ago. */
+#define MAX_EVERY_NS (1800 * NSEC_PER_SEC)
+/* With wall, an interval is complete twice this long after its end. */
+#define MAX_SETTLE_NS (2 * NSEC_PER_SEC)
+
+/* An hour, at the usual ten seconds. */
+#define DEFAULT_KEEP 360
+/* The directory is listed once in each interval. */
+#define MAX_KEEP 100000
+#define DEFAULT_SPOOL_MIB 32
+#define DEFAULT_MEMORY_MIB 64
+#define MAX_MIB 65536
+
+static void pass(struct fleet *fleet, const char *name, const char *value)
+{
+	if (!fleet->nr_args)
+		array_append(fleet->args, fleet->nr_args, "--fleet");
+	if (value)
+		array_append(fleet->args, fleet->nr_args, xasprintf("--%s=%s", name, value));
+}
+
+static void pass_number(struct fleet *fleet, const char *name, uint64_t value)
+{
+	char text[sizeof("18446744073709551615")];
+
+	snprintf(text, sizeof(text), "%" PRIu64, value);
+	pass(fleet, name, text);
+}
+
+static int take_every(struct fleet *fleet, const char *value)
+{
+	if (parse_duration(value, &fleet->every_ns))
+		return EXIT_USAGE;
+	if (fleet->every_ns < MIN_EVERY_NS || fleet->every_ns > MAX_EVERY_NS)
+		return complain(EXIT_USAGE,
+				"--every %s is out of range; give a time from 100ms to 30m", value);
+	return EXIT_DONE;
+}
+
+/* Whoever may run rprofctl with sudo does not thereby get to write as any other user. */
+static int take_user(const char *name)
+{
+	const struct passwd *account = getpwnam(name);
+
+	if (!account)
+		return complain(EXIT_USAGE,
+				"--user: there is no user %s; create it, or name another", name);
+	if (caller().uid && caller().uid != account->pw_uid)
+		return complain(
+			EXIT_USAGE,
+			"--user is for root without sudo, as in a service; leave it out, and rprofctl writes and sends as you");
+	caller_set((struct user){ account->pw_uid, account->pw_gid });
+	return EXIT_DONE;
+}
+
+int fleet_take(struct fleet *fleet, int option, const char *value)
+{
+	static const struct option options[] = { FLEET_OPTIONS };
+	const struct option *row = options;
+
+	while (row->val != option)
+		row++;
+	fleet->needs_every = row->name;
+	if (option >= OPTION_LABEL)
+		fleet->needs_push = row->name;
+
+	switch (option) {
+	case OPTION_EVERY:
+		return take_every(fleet, value);
+	case OPTION_KEEP:
+		return parse_number("number of files", value, MAX_KEEP, &fleet->keep);
+	case OPTION_MAX_MEMORY:
+		return parse_number("size in MiB", value, MAX_MIB, &fleet->memory_mib);
+	case OPTION_SPOOL:
+		return parse_number("size in MiB", value, MAX_MIB, &fleet->spool_mib);
+	case OPTION_USER:
+		return take_user(value);
+	}
+	fleet->pushes |= option == OPTION_PUSH;
+	pass(fleet, row->name, value);
+	return EXIT_DONE;
+}
+
+static int check(const struct fleet *fleet, const char *directory, const char *format)
+{
+	if (!fleet->every_ns)
+		return complain(EXIT_USAGE, "--%s needs intervals; add --every 10s",
+				fleet->needs_every);
+	if (!directory && !fleet->pushes)
+		return complain(
+			EXIT_USAGE,
+			"--every has nowhere to put its profiles; add -o DIR, --push URL, or both");
+	if (fleet->needs_push && !fleet->pushes)
+		return complain(EXIT_USAGE, "--%s is for a server; add --push URL, or leave it out",
+				fleet->needs_push);
+	if (!directory && (fleet->keep || format))
+		return complain(EXIT_USAGE, "%s is for files; add -o DIR, or leave it out",
+				format ? "--format" : "--keep");
+	return EXIT_DONE;
+}
+
+/* With nothing to read, it only checks its options. */
+static int try_reader(const char *const *args)
+{
+	struct report_stream stream;
+
+	return report_stream_open(&stream, args) ?: report_stream_close(&stream);
+}
+
+int fleet_run(struct fleet *fleet, struct config *config)
+{
+	const int status = check(fleet, config->output, config->format);
+
+	if (status)
+		return status;
+	config->export = NULL;
+	config->settle_ns = fleet->every_ns < MAX_SETTLE_NS ? fleet->every_ns : MAX_SETTLE_NS;
+	config->max_growth = (size_t)(fleet->memory_mib ?: DEFAULT_MEMORY_MIB) << 20;
+
+	pass(fleet, "output", config->output);
+	pass(fleet, "format", config->format);
+	pass_number(fleet, "every-ns", fleet->every_ns);
+	pass_number(fleet, "settle-ns", config->settle_ns);
+	pass_number(fleet, "keep", fleet->keep ?: DEFAULT_KEEP);
+	pass_number(fleet, "spool-bytes", (uint64_t)(fleet->spool_mib ?: DEFAULT_SPOOL_MIB) << 20);
+	array_append(fleet->args, fleet->nr_args, NULL);
+
+	return try_reader(fleet->args) ?: foreground_stream(config, fleet->args);
+}
