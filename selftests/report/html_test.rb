@@ -31,6 +31,7 @@ KTAP.test "the page is one file, and draws each frame under its caller, as wide 
   assert_match(/\Atest.data · pid 412 · Ruby 3.1.2 · 10.0 s · .*2023/, page.text("#facts"))
   assert_equal ["draw", "Application · app.rb", "Total3.00 s37.5%", "Self00.0%"],
                page.hover(page.frame("draw").point).tip
+  assert_equal "puma-6.4.2 · lib/puma/server.rb", page.hover(page.frames[1].point).tip[1]
   assert_equal [], page.texts("#notices li")
 end
 

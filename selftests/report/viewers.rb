@@ -6,8 +6,6 @@
 require_relative "browser"
 require_relative "helper"
 
-SECOND = 1_000_000_000
-
 # Ten seconds of three threads, of which the first only sleeps.
 class Service
   START = 100 * SECOND

@@ -12,6 +12,8 @@
 
 /* Each digit holds five bits, the lowest first. The sixth says that more follow. */
 #define RADIX 32
+/* A track's samples lie scattered among the others', so each is asked for this many ahead. */
+#define PREFETCH 16
 
 /* The fields of one event that the page lists. */
 struct columns {
@@ -171,6 +173,8 @@ static void write_track(const struct document *document, const struct track *tra
 		/* 0 repeats the last weight. */
 		uint64_t weight = 0;
 
+		if (i + PREFETCH < track->nr_samples)
+			__builtin_prefetch(track->samples[i + PREFETCH]);
 		if (!i || sample->weight != track->samples[i - 1]->weight)
 			weight = sample->weight + 1 ?: UINT64_MAX;
 		pack(&packed, sample->time_ns - time_ns);

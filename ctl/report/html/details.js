@@ -11,10 +11,12 @@ const MOST_LINES = 50;
 
 /** @param {import('./profile.js').Method} method */
 export function describeMethod({ label, path, origin, gem }) {
-  return [
-    element('div', 'label code', label),
-    element('div', 'faint', swatch(origin), gem || meaningOf(origin), path && ` · ${path}`),
-  ];
+  const shortPath = gem ? path.split(`/${gem}/`).pop() : path;
+  const place =
+    element('div', 'faint', swatch(origin), gem || meaningOf(origin), path && ` · ${shortPath}`);
+
+  place.title = path;
+  return [element('div', 'label code', label), place];
 }
 
 /**

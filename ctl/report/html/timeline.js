@@ -16,7 +16,7 @@ import { Surface, reveal } from './surface.js';
 
 // In pixels.
 const RULER_HEIGHT = 22, LANE_HEIGHT = 24, STRIP_HEIGHT = 4;
-const NAMES_WIDTH = 220, WEIGHT_WIDTH = 64, TICK_SPACING = 90;
+const NAMES_WIDTH = 264, WEIGHT_WIDTH = 64, TICK_SPACING = 90;
 /** A press that moves less than this is a click. */
 const SHORTEST_DRAG = 3;
 /** The arrow keys move a range by this part of the timeline. */
