@@ -93,8 +93,8 @@ end
 KTAP.test "in a recursion, a line counts each sample once" do
   each = Capture.cfunc("Array#each")
   first, second = [1, 2].map { Capture.frame("walk", "tree.rb", _1) }
-  page = open_page(Capture.new.sample([each, first, each, second, each, each, first, each], count: 3)
-                          .sample([each, second, each]).sample([first, first]))
+  capture = Capture.new.sample([each, first, each, second, each, each, first, each], count: 3)
+  page = open_page(capture.sample([each, second, each]).sample([first, first]))
   assert_equal ["40.0 ms80.0%tree.rb:1", "40.0 ms80.0%tree.rb:2"],
                page.click("#rows .row", "walk").texts("#details .row").sort
   assert_equal ["40.0 ms80.0%from tree.rb:2", "30.0 ms60.0%from tree.rb:1"],
