@@ -5,10 +5,11 @@
 #include "report/backtrace.h"
 #include "util/array.h"
 
-/* A node's parent is repeated here, so that a step outwards touches one cache line. */
+/* A node's parent and text are repeated here, so that a step outwards waits for memory once. */
 struct link {
 	uint32_t parent;
-	uint32_t text; /* CAPTURE_NONE until it is needed */
+	uint32_t len;
+	const char *text; /* NULL until it is needed */
 };
 
 struct backtraces {
@@ -48,20 +49,20 @@ void backtraces_free(struct backtraces *backtraces)
 	free(backtraces);
 }
 
-static uint32_t text_of(struct backtraces *backtraces, struct capture_location location)
+static struct capture_text text_of(struct backtraces *backtraces, struct capture_location location)
 {
 	const uint32_t index = intern_pair(&backtraces->locations, location.frame, location.place);
 	struct text_stream stream;
 
 	if (index < backtraces->nr_texts)
-		return index;
+		return backtraces->texts[index];
 	text_stream_open(&stream);
 	backtraces->spell(stream.out, backtraces->capture, location);
 	fputs(backtraces->separator, stream.out);
 	text_stream_close(&stream);
 	array_append(backtraces->texts, backtraces->nr_texts,
 		     ((struct capture_text){ stream.text, stream.len }));
-	return index;
+	return backtraces->texts[index];
 }
 
 /* Afterwards @node has a text, and so has each node outside it. */
@@ -71,17 +72,21 @@ static void link_stack(struct backtraces *backtraces, uint32_t node)
 
 	while (backtraces->nr_links <= node) {
 		const struct link link = {
-			backtraces->capture->nodes.pairs[backtraces->nr_links].first, CAPTURE_NONE
+			.parent = backtraces->capture->nodes.pairs[backtraces->nr_links].first
 		};
 
 		array_append(backtraces->links, backtraces->nr_links, link);
 	}
-	if (backtraces->links[node].text != CAPTURE_NONE)
+	if (backtraces->links[node].text)
 		return;
 	capture_backtrace(backtraces->capture, node, backtraces->frames);
-	for (; node != CAPTURE_ROOT && backtraces->links[node].text == CAPTURE_NONE;
-	     node = backtraces->links[node].parent)
-		backtraces->links[node].text = text_of(backtraces, *frame++);
+	for (; node != CAPTURE_ROOT && !backtraces->links[node].text;
+	     node = backtraces->links[node].parent) {
+		const struct capture_text text = text_of(backtraces, *frame++);
+
+		backtraces->links[node].text = text.data;
+		backtraces->links[node].len = text.len;
+	}
 }
 
 struct capture_text backtrace_of(struct backtraces *backtraces, uint32_t node, uint32_t max_frames)
@@ -90,14 +95,14 @@ struct capture_text backtrace_of(struct backtraces *backtraces, uint32_t node, u
 
 	link_stack(backtraces, node);
 	for (; node != CAPTURE_ROOT && max_frames--; node = backtraces->links[node].parent) {
-		const struct capture_text text = backtraces->texts[backtraces->links[node].text];
+		const struct link *link = &backtraces->links[node];
 
-		if (len + text.len > backtraces->room) {
-			backtraces->room = 2 * (len + text.len);
+		if (len + link->len > backtraces->room) {
+			backtraces->room = 2 * (len + link->len);
 			backtraces->buffer = xreallocarray(backtraces->buffer, backtraces->room, 1);
 		}
-		memcpy(backtraces->buffer + len, text.data, text.len);
-		len += text.len;
+		memcpy(backtraces->buffer + len, link->text, link->len);
+		len += link->len;
 	}
 	if (!len)
 		return (struct capture_text){ "", 0 };

@@ -68,6 +68,20 @@ void groups_add(struct profile *profile, const struct capture_entry *entry, uint
 	add_saturating(&profile->groups[index].bytes, bytes);
 }
 
+static int by_stack(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+	const int order = compare(a->event, b->event) ?: compare(a->node, b->node);
+
+	return order ?: compare(a->thread, b->thread);
+}
+
+void groups_sort(struct profile *profile)
+{
+	if (profile->groups)
+		qsort(profile->groups, profile->nr_groups, sizeof(*profile->groups), by_stack);
+}
+
 void groups_free(struct profile *profile)
 {
 	struct group_keys *keys = profile->group_keys;

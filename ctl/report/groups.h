@@ -6,6 +6,8 @@
 #include "report/profile.h"
 
 void groups_add(struct profile *profile, const struct capture_entry *entry, uint64_t bytes);
+/* Puts the groups of each stack side by side, which compresses far better. None may follow. */
+void groups_sort(struct profile *profile);
 void groups_free(struct profile *profile);
 
 #endif
