@@ -9,7 +9,7 @@
 
 static const struct format formats[] = {
 	{ "text", ".txt", EXPORT_DIGESTS, .write = export_text },
-	{ "jsonl", ".jsonl", EXPORT_ENTRIES, .write = export_jsonl },
+	{ "jsonl", ".jsonl", EXPORT_ENTRIES, .write = export_jsonl, .notices_aside = true },
 	{ "folded", ".folded", EXPORT_ONE_EVENT, .write = export_folded, .tags = true,
 	  .notices_aside = true },
 	{ "svg", ".svg", EXPORT_ONE_EVENT, .write = export_svg, .tags = true,

@@ -82,13 +82,13 @@ static void print_new_notices(struct trace *trace, uint64_t until_ns)
 			return;
 		if (!profile_shows_notice(trace->profile, notice))
 			continue;
-		if (trace->jsonl) {
-			jsonl_notice(trace->jsonl, notice);
-			continue;
-		}
 		text = describe_notice(capture, notice);
-		print_time(trace, notice->time_ns);
-		fprintf(trace->out, "note: %s\n", text);
+		if (trace->jsonl) {
+			say("%s", text);
+		} else {
+			print_time(trace, notice->time_ns);
+			fprintf(trace->out, "note: %s\n", text);
+		}
 		free(text);
 	}
 }

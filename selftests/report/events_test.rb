@@ -144,13 +144,9 @@ KTAP.test "a snapshot's threads say what they wait for, and its notices come las
   assert_equal [2, "rprofctl: deadlock: 1, 2\n"], [result.out.lines.size, result.err]
 end
 
-KTAP.test "a notice is a jsonl record in its place in time, unless -e is given" do
-  capture = Capture.new.sample(%w[a], time: 10).sample(%w[a], time: 30)
-  path = capture.notice("late", time: 40).notice("late", time: 20, event: "cpu")
-                .notice("late", time: 50).notice("other", event: "gc").save
-  records = parse_jsonl(export(path, "jsonl"))
-  assert_equal %w[cpu notice cpu notice notice notice], (records.map { _1["event"] })
-  assert_equal [0, { "event" => "cpu", "text" => "late" }], records[1].values_at("weight", "fields")
+KTAP.test "a notice is told once, if its event is shown, and never as a line of jsonl" do
+  capture = Capture.new.sample(%w[a], count: 2).notice("late").notice("late", event: "cpu")
+  path = capture.notice("late").notice("other", event: "gc").save
   result = report(path, "-fjsonl", "-ecpu")
   assert_equal [2, "rprofctl: late\nrprofctl: cpu: late\n"], [result.out.lines.size, result.err]
   assert_equal ["late", "cpu: late"], export(path, "text", "-ecpu").scan(/^note: (.*)/).flatten

@@ -10,7 +10,7 @@ require_relative "pprof"
 
 def files = Dir["out/rprof-*"]
 
-def entries(path) = parse_jsonl(export(path, "jsonl"))
+def entries(path) = parse_jsonl(execute!(Paths::REPORT, path, "-fjsonl").out)
 
 def leaves = files.map { |path| entries(path).map { labels(_1).first } }
 
@@ -29,13 +29,14 @@ KTAP.test "each record is in its own interval, whole, in whatever order it comes
     end
     capture.record(:sync, at(second + 1))
   end
-  notices, samples = entries(capture.save(time: at(5.95))).partition { _1["event"] == "notice" }
+  samples = entries(capture.save(time: at(5.95)))
 
   assert_equal "rprofctl: intervals written to out: 6\n",
                fleet("--output", "out").tap { _1.write(capture.bytes) }.finish.err
   files.each_with_index do |path, index|
     expected = samples.select { (at(index)..at(index + 1)).cover?(_1["time_ns"]) }
-    assert notices + expected == entries(path), "interval #{index} differs"
+    assert expected == entries(path), "interval #{index} differs"
+    assert_equal "rprofctl: mind the JIT\n", report(path, "-fjsonl").err
     assert_equal 0o600, File.stat(path).mode & 0o777
   end
 end

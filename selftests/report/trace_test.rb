@@ -13,12 +13,12 @@ KTAP.test "each sync lets out what came before it, in order of time, and Ctrl-C 
   time = -> { JSON.parse(child.gets).values_at("event", "time_ns") }
   feed.sample(%w[a], time: 30).sample(%w[a], time: 10).notice("hi", time: 15).lost(1, time: 20)
   feed.sync(25)
-  assert_equal [["cpu", 10], ["notice", 15], ["lost", 20]], Array.new(3) { time.call }
+  assert_equal [["cpu", 10], ["lost", 20]], Array.new(2) { time.call }
 
   child.signal(:INT)
   feed.sample(%w[a], time: 26).close
   assert_equal [["cpu", 26], ["cpu", 30]], Array.new(2) { time.call }
-  assert_equal ["", "", 0], child.finish.to_a
+  assert_equal ["", "rprofctl: hi\n", 0], child.finish.to_a
 end
 
 KTAP.test "a trace of random samples is their jsonl export" do

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The jsonl format: one object a line for each sample, loss and notice. */
+/* The jsonl format: one object a line for each sample and each loss. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "report/backtrace.h"
 #include "report/export.h"
 #include "report/export/jsonl.h"
-#include "report/notices.h"
 #include "report/value.h"
 #include "util/array.h"
 
@@ -106,30 +105,23 @@ static void write_sample(struct jsonl *jsonl, const struct capture_entry *entry)
 	json_end_line(jsonl->json);
 }
 
-/* Loss and notices have a sample's keys, so that a script needs no special case. */
-static void begin_remark(struct jsonl *jsonl, const char *name, uint64_t time_ns, uint64_t weight,
-			 uint32_t event)
+/* It has a sample's keys, so that a script needs no special case. */
+static void write_loss(struct jsonl *jsonl, const struct capture_entry *entry)
 {
 	struct json *json = jsonl->json;
 
 	json_object(json, NULL);
-	json_string(json, "event", name);
-	json_uint(json, "time_ns", time_ns);
+	json_string(json, "event", "lost");
+	json_uint(json, "time_ns", entry->time_ns);
 	json_uint(json, "pid", 0);
 	json_uint(json, "tid", 0);
 	json_string(json, "thread", NULL);
-	json_uint(json, "weight", weight);
+	json_uint(json, "weight", entry->count);
 	json_array(json, "frames");
 	json_array_end(json);
 	json_object(json, "fields");
-	json_text(json, "event",
-		  event == CAPTURE_NONE ? (struct capture_text){} :
-					  jsonl->capture->events[event].name);
-}
-
-/* Closes the fields, and the object around them. */
-static void end_line(struct json *json)
-{
+	write_event(json, jsonl->capture, entry->event);
+	json_text(json, "reason", jsonl->capture->reasons[entry->reason]);
 	json_object_end(json);
 	json_object_end(json);
 	json_end_line(json);
@@ -137,20 +129,10 @@ static void end_line(struct json *json)
 
 void jsonl_entry(struct jsonl *jsonl, const struct capture_entry *entry)
 {
-	if (!entry->lost) {
+	if (entry->lost)
+		write_loss(jsonl, entry);
+	else
 		write_sample(jsonl, entry);
-		return;
-	}
-	begin_remark(jsonl, "lost", entry->time_ns, entry->count, entry->event);
-	json_text(jsonl->json, "reason", jsonl->capture->reasons[entry->reason]);
-	end_line(jsonl->json);
-}
-
-void jsonl_notice(struct jsonl *jsonl, const struct capture_notice *notice)
-{
-	begin_remark(jsonl, "notice", notice->time_ns, 0, notice->event);
-	json_text(jsonl->json, "text", notice->text);
-	end_line(jsonl->json);
 }
 
 struct jsonl *jsonl_new(const struct capture *capture, FILE *out)
@@ -175,48 +157,12 @@ void jsonl_free(struct jsonl *jsonl)
 	free(jsonl);
 }
 
-static int by_time(const void *left, const void *right)
-{
-	const struct capture_notice *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return compare(a->time_ns, b->time_ns) ?: (a > b) - (a < b);
-}
-
-/* The list ends in NULL. */
-static const struct capture_notice **notices_by_time(const struct profile *profile)
-{
-	const struct capture *capture = &profile->capture;
-	const struct capture_notice **notices =
-		xzalloc((capture->nr_notices + 1) * sizeof(*notices));
-	uint32_t count = 0;
-
-	/* Whoever asks for one event counts its lines, and a snapshot is one object a thread. */
-	if (profile->selection.event || profile->selection.live ||
-	    (capture->nr_events && capture_event_is(capture->events, "snapshot"))) {
-		say_notices(profile);
-		return notices;
-	}
-	for (uint32_t i = 0; i < capture->nr_notices; i++) {
-		if (profile_shows_notice(profile, &capture->notices[i]))
-			notices[count++] = &capture->notices[i];
-	}
-	qsort(notices, count, sizeof(*notices), by_time);
-	return notices;
-}
-
 void export_jsonl(const struct report *report)
 {
 	const struct profile *profile = report->profile;
-	const struct capture_notice **notices = notices_by_time(profile), **next = notices;
 	struct jsonl *jsonl = jsonl_new(&profile->capture, report->out);
 
-	for (size_t i = 0; i < profile->nr_entries && !ferror(report->out); i++) {
-		while (*next && (*next)->time_ns < profile->entries[i].time_ns)
-			jsonl_notice(jsonl, *next++);
+	for (size_t i = 0; i < profile->nr_entries && !ferror(report->out); i++)
 		jsonl_entry(jsonl, &profile->entries[i]);
-	}
-	while (*next)
-		jsonl_notice(jsonl, *next++);
 	jsonl_free(jsonl);
-	free(notices);
 }

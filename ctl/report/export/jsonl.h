@@ -12,6 +12,5 @@ struct jsonl *jsonl_new(const struct capture *capture, FILE *out);
 void jsonl_free(struct jsonl *jsonl);
 
 void jsonl_entry(struct jsonl *jsonl, const struct capture_entry *entry);
-void jsonl_notice(struct jsonl *jsonl, const struct capture_notice *notice);
 
 #endif
