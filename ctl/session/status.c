@@ -75,6 +75,10 @@ static void describe_event_as_json(const struct recorder *recorder, struct json 
 	json_uint(json, "missed", recorder->losses.missed);
 	json_uint(json, "unreadable", unreadable(recorder));
 	json_uint(json, "unfinished", recorder->unfinished);
+	if (recorder->losses.expected) {
+		json_uint(json, "objects_seen", recorder->losses.seen);
+		json_uint(json, "objects_counted", recorder->losses.expected);
+	}
 	json_array(json, "notices");
 	for (uint32_t i = 0; i < recorder->nr_notices; i++)
 		json_string(json, NULL, recorder->notices[i]);
@@ -160,6 +164,9 @@ static void describe_event_as_text(const struct recorder *recorder, FILE *out)
 		fprintf(out, " (%s)", why_unreadable(recorder));
 	if (recorder->unfinished)
 		fprintf(out, "; %" PRIu64 " unfinished", recorder->unfinished);
+	if (recorder->losses.expected)
+		fprintf(out, "; saw %.1f%% of the VM's count",
+			100.0 * recorder->losses.seen / recorder->losses.expected);
 	fputc('\n', out);
 	put_notices(recorder, "  notice   ", out);
 }
