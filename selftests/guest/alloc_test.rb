@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # alloc sees every object at its line, and its samples estimate the same.
-# cost: 45
+# cost: 40
 # kernels: 6.12
 
 require_relative "../lib/allocs"
@@ -26,7 +26,8 @@ Allocs.rubies.each do |name, ruby|
 
     found = sites
     total = found.values.sum
-    { %w[often Junk] => 50, %w[sized String] => 33.3, %w[seldom Kept] => 16.7 }.each do |site, share|
+    { %w[often Junk] => 50, %w[sized String] => 33.3,
+      %w[seldom Kept] => 16.7 }.each do |site, share|
       assert_near share, 100.0 * found.fetch(site) / total, 5, "the share of #{site}"
     end
     seen, counted = coverage(summary)
@@ -52,7 +53,10 @@ KTAP.test "on a real gem, the total is GC.stat's, and sampled shares are the exa
 end
 
 KTAP.test "by default a sample stands for 512 objects" do
-  record_allocs(Ruby.debian, "-e alloc", "churn 100000")
+  record_allocs(Ruby.debian, "-e alloc", "churn 100000") do
+    assert_near 100_000, sessions.dig(0, "events", 0, "objects_counted"), 1000, "status"
+    assert_match(/so far, saw (99|100|101)%/, rprofctl!("dump").out)
+  end
 
   assert_equal [512], records("-e", "alloc").map { _1["weight"] }.uniq
   assert_near 100_000, sites.fetch(%w[churn Junk]), 5000, "the weights"
@@ -64,21 +68,22 @@ KTAP.test "samples follow the allocator from thread to thread" do
   [%w[boss Junk], %w[worker Kept]].each { assert_near 20_000, sites.fetch(_1), 3000, _1 }
 end
 
-KTAP.test "Ractors that allocate at once are all sampled" do
+Allocs.extra_test "Ractors that allocate at once are all sampled" do
   record_allocs(Ruby.conda("3.4"), "-e alloc -c 64", "ractors 100000")
 
   assert_near 100_000, sites.fetch(%w[ractor Junk]), 25_000, "the weights"
 end
 
 KTAP.test "a small -c records one object of each N, with its size and generation" do
-  child, = record_allocs(Ruby.conda("3.4"), "-e alloc -c 10", "kinds 200")
+  child, = record_allocs(Ruby.conda("3.4"), "-e alloc -c 10", "kinds 200", "collect", "kinds 200")
 
   all = records("-e", "alloc")
   assert_equal [[10, child.pid]], all.map { _1.values_at("weight", "pid") }.uniq
   assert_equal (1..all.size).to_a, all.map { _1["fields"]["id"] }
   assert_equal %w[address class bytes generation id], all.first["fields"].keys
-  assert_equal [40, 320], all.map { _1["fields"] }.select { _1["class"] == "String" }
-                             .map { _1["bytes"] }.uniq.sort
+  wide = all.select { Allocs::SITES[_1.dig("frames", 0, "line")] == "wide" }.map { _1["fields"] }
+  assert_equal [40, 640], wide.select { _1["class"] == "String" }.map { _1["bytes"] }.uniq.sort
+  assert_equal wide.first["generation"] + 1, wide.last["generation"], "after one GC"
 end
 
 KTAP.test "--if chooses among the objects, and leaves the share that was seen alone" do
@@ -88,7 +93,7 @@ KTAP.test "--if chooses among the objects, and leaves the share that was seen al
   assert_near(*coverage(summary), 1, "the VM's count")
 end
 
-KTAP.test "sessions sample side by side, and one that finds no debug register says so" do
+Allocs.extra_test "sessions sample side by side, and one that finds no debug register says so" do
   child = start_workload("allocs", Ruby.conda("3.4"))
   ids = Array.new(3) { start_session("-e", "alloc", "-c", 64, "-o", "#{_1}.data", "-p", child.pid) }
   ask child, "churn 20000"
@@ -98,7 +103,7 @@ KTAP.test "sessions sample side by side, and one that finds no debug register sa
   3.times { assert_near 20_000, sites("#{_1}.data").fetch(%w[churn Junk]), 2000, "session #{_1}" }
 end
 
-KTAP.test "sampling goes on when a CPU leaves and comes back" do
+Allocs.extra_test "sampling goes on when a CPU leaves and comes back" do
   online = "/sys/devices/system/cpu/cpu1/online"
   record_allocs(Ruby.debian, "-e alloc -c 64") do |child|
     skip "needs a second CPU that can go offline" unless File.writable?(online)
@@ -110,7 +115,7 @@ KTAP.test "sampling goes on when a CPU leaves and comes back" do
   assert_near 20_000, sites.fetch(%w[churn Junk]), 1000, "the weights"
 end
 
-KTAP.test "a collector that is stopped costs records, which are counted, and not the target" do
+Allocs.extra_test "a stopped collector loses records, counts them, and lets the target run" do
   record_allocs(Ruby.debian, "-e alloc -c 1") do |child|
     collector = sessions.first["collector"]
     Process.kill(:STOP, collector)

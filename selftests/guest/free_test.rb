@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # What alloc recorded and free did not is what the program still holds.
-# cost: 40
+# cost: 48
 # kernels: 6.12
 
 require_relative "../lib/allocs"
@@ -28,8 +28,10 @@ Allocs.rubies.each do |name, ruby|
     assert_survivors 5000
   end
 
+  # Ruby 2.6 has no compaction, and 3.4 does it as 4.0 does.
+  next if name.end_with?("2.6") || (name.end_with?("3.4") && !Allocs::ALL)
+
   KTAP.test "objects are followed through compactions on #{name}" do
-    skip "Ruby 2.6 has no compaction" if ruby.call.before?("2.7")
     addresses = nil
     requests = ["leak 3000", "compact", "leak 2000", "drop 100", "compact", "churn 1000", "collect"]
     record_allocs(ruby.call, EXACT, *requests) do |child|
@@ -55,7 +57,7 @@ KTAP.test "a death has the address, id and weight of its object" do
   assert_near born.size, died.size, STRAYS, "the deaths"
 end
 
-KTAP.test "sampled survivors estimate a leak, during the session" do
+Allocs.extra_test "sampled survivors estimate a leak, during the session" do
   record_allocs(Ruby.stripped("3.4"), "-e alloc -e free -c 64", "leak 200000", "collect") do
     found = survivors
     assert_near 20_000, found.delete(%w[kept Kept]), 5000, "the kept objects"

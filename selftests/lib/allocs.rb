@@ -10,8 +10,27 @@ module Allocs
   SOURCE = "#{Paths::WORKLOADS}/allocs.rb".freeze
   SITES = File.readlines(SOURCE).each_with_index.to_h { |s, i| [i + 1, s[/\S # (\w+)$/, 1]] }.freeze
 
-  # By name, each behind a call, since a missing one skips its test. RPROF_MATRIX=all gives all.
-  def self.rubies(all: ENV["RPROF_MATRIX"] == "all")
+  # Prints "WEIGHT LINE CLASS". Parsing JSON in Ruby would take too long under emulation.
+  SUMS = <<~'AWK'
+    function after(key, end,  from) {
+      from = substr(rest, index(rest, key) + length(key))
+      return substr(from, 1, index(from, end) - 1)
+    }
+    /"event":"lost"/ { print "0 0 lost" }
+    /^\{"event":"alloc"/ && (at = index($0, source)) {
+      rest = substr($0, at); line = after("\"line\":", ",")
+      rest = $0; sums[line " " after("\"class\":\"", "\"")] += after("\"weight\":", ",")
+    }
+    END { for (key in sums) print sums[key], key }
+  AWK
+
+  ALL = ENV["RPROF_MATRIX"] == "all"
+
+  # Declares a test for which `make check` has no time.
+  def self.extra_test(...) = ALL && KTAP.test(...)
+
+  # By name, each behind a call, since a missing one skips its test.
+  def self.rubies(all: ALL)
     stripped = all ? %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0] : %w[3.1 3.4 4.0]
     rubies = stripped.to_h { |version| ["stripped #{version}", -> { Ruby.stripped(version) }] }
     return rubies unless all
@@ -36,22 +55,10 @@ module Allocs
     [child, stopped.out + stopped.err]
   end
 
-  # The weights by [site, class]. Parsing JSON in Ruby would take too long under emulation.
+  # The weights by [site, class].
   def sites(*options)
-    program = <<~'AWK'
-      function after(key, end,  from) {
-        from = substr(rest, index(rest, key) + length(key))
-        return substr(from, 1, index(from, end) - 1)
-      }
-      /"event":"lost"/ { print "0 0 lost" }
-      /^\{"event":"alloc"/ && (at = index($0, source)) {
-        rest = substr($0, at); line = after("\"line\":", ",")
-        rest = $0; sums[line " " after("\"class\":\"", "\"")] += after("\"weight\":", ",")
-      }
-      END { for (key in sums) print sums[key], key }
-    AWK
     rprofctl!("dump", *options, "-o", "all.jsonl")
-    rows = execute!("awk", "-v", "source=#{SOURCE}", program, "all.jsonl").out.lines(chomp: true)
+    rows = execute!("awk", "-v", "source=#{SOURCE}", SUMS, "all.jsonl").out.lines(chomp: true)
     assert !rows.include?("0 0 lost"), "records were lost"
     rows.map { _1.split(" ", 3) }
         .to_h { |sum, line, name| [[SITES[line.to_i], name], sum.to_i] }

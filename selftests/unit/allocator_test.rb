@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # inspect finds the allocator's probe points in every build, and says so where it cannot.
-# cost: 3
+# cost: 2
 
 require "fileutils"
 require_relative "../lib/allocs"
@@ -27,7 +27,9 @@ Allocs.rubies(all: true).each do |name, ruby|
 end
 
 KTAP.test "an allocator that cannot be found is not said to work" do
-  alloc, free = verdicts_when_altered { _1.gsub("object allocation during", "object allocation, amid,") }
+  alloc, free = verdicts_when_altered do
+    _1.gsub("object allocation during", "object allocation, amid,")
+  end
 
   assert_match(/\Ano: this build's allocator/, alloc)
   assert_match(/\Ano: /, free)

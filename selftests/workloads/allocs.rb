@@ -6,7 +6,7 @@
 
 Kept = Class.new
 Junk = Class.new
-KEPT = []
+KEPT = [] # rubocop:disable Style/MutableConstant
 
 # The work.
 module Allocs
@@ -43,7 +43,7 @@ module Allocs
     count.times do
       proc {} # proc
       Time.at(1) # time
-      "x" * 300 # wide
+      _ = "x" * 300 # wide
       Thread::Mutex.new # mutex
     end
   end

@@ -16,7 +16,9 @@ TEXT = <<~MARKUP * 10
 MARKUP
 OPTIONS = RDoc::Options.new
 
-def convert = RDoc::Markup::ToHtml.new(OPTIONS).convert(TEXT)
+def convert
+  RDoc::Markup::ToHtml.new(OPTIONS).convert(TEXT)
+end
 
 convert
 $stdout.sync = true
