@@ -7,7 +7,7 @@
 #include "session/events/alloc.h"
 #include "session/events/probe.h"
 
-/* Costs a program that allocates as fast as a web application does about 3%. */
+/* Leaves room, within 5%, for a server that allocates three times as fast as the graphql gem. */
 #define DEFAULT_PERIOD 512
 
 #define UNKNOWN_CODE "this build's allocator is not compiled in a form that rprof knows"
