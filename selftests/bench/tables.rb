@@ -5,11 +5,13 @@
 # Measures and prints the tables of `make bench`, inside the counting guest.
 
 require "etc"
+require_relative "allocations"
 require_relative "events"
 require_relative "machine"
 
 # One method a table.
 class Tables < KTAP::Context
+  include Allocations
   include Events
   include Machine
 
