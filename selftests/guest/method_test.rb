@@ -16,10 +16,10 @@ KTAP.test "a name is resolved through modules, inheritance and singletons" do
   child = start_workload("doings")
   events = events_of(child, *watching("Cart#price", "Cart#inherited_one", "Cart#checkout",
                                       "Cart.find")) { order child, "others", 7 }
-  tops = events.except("notice").values.flatten.map { labels(_1).first }
+  tops = events.values.flatten.map { labels(_1).first }
   assert_equal({ "Shop::Priced#price" => 7, "Shop::Base#inherited_one" => 7,
                  "Shop::Audited#checkout" => 7, "Shop::Cart.find" => 7 }, tops.tally)
-  assert_match(/defined by Shop::Base, so its calls on any receiver/, notices(events).join)
+  assert_match(/defined by Shop::Base, so its calls on any receiver/, notices)
 end
 
 KTAP.test "of two methods made from one block only the named one counts, and a retry as in Ruby" do
@@ -67,7 +67,7 @@ KTAP.test "a redefinition is announced, and the new method is watched" do
     wait_until("the notice") { sessions.dig(0, "events", 0, "notices").any? }
     order child, "adds", 2
   end
-  assert_match(/redefined in pid #{child.pid}.*not seen/, notices(events).first)
+  assert_match(/redefined in pid #{child.pid}.*not seen/, notices)
   assert_equal([4, 8], events[ADD].chunk { _1["frames"][0]["path"] }.map { _1.last.size })
 end
 
@@ -85,7 +85,7 @@ KTAP.test "under a JIT, what is not seen is said, and nothing is seen twice" do
   need_module
   child = launch(*Ruby.conda("3.4").command("--yjit-call-threshold=9", workload("doings")))
   events = events_of(child.tap(&:gets), "-e", ADD) { order child, "adds", 50 }
-  assert_match(/not seen once a JIT has compiled/, notices(events).join)
+  assert_match(/not seen once a JIT has compiled/, notices)
   assert_equal 8, events[ADD].size, "the calls before the threshold"
   assert_match(/JIT/, inspection(child.pid)["method"])
 end

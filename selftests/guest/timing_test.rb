@@ -38,7 +38,7 @@ KTAP.test "calls in fibers that take turns are timed, and one that raises is cou
     order child, "naps_in_fibers", NAP_MS
   end
   assert_equal(2, events["uprobe:rb_ensure"].count { labels(_1).first.end_with?("#synchronize") })
-  assert_match(/\A\d+ calls? could not be timed/, notices(events).first)
+  assert_match(/\d+ calls could not be timed/, notices)
   assert_equal 0, child.finish.status
 end
 
@@ -51,6 +51,14 @@ KTAP.test "a dump counts the threads that are still asleep, and the report opens
   asleep = clock - from
   assert total(records.select { _1["thread"] == "idle lock" }) >= asleep, "the wait so far"
   assert_match(%r{CPU.*GC.*GVL.*locks.*I/O.*sleep}mi, rprofctl!("dump").out[0, 1200])
+end
+
+KTAP.test "with -d, each thread's time is the duration" do
+  child = start_workload("doings")
+  order child, "idles"
+  rprofctl! "record", "-p", child.pid, "-e", "wall", "-d", "500ms"
+  sums = records.group_by { _1["tid"] }.values.map { total(_1) }
+  assert_equal([true] * 4, sums.map { _1.between?(490e6, 510e6) }, "within 2%: #{sums}")
 end
 
 KTAP.test "trace prints each event while the session runs, and leaves no file" do

@@ -39,7 +39,8 @@ module Doings
 
   def fields(records, *names) = records.map { |record| record["fields"].values_at(*names) }
 
-  def notices(events) = fields(events["notice"], "text").flatten
+  # What the last capture says that it has not seen.
+  def notices = rprofctl!("dump", "-f", "jsonl").err
 
   def total(records) = records.sum { |record| record["weight"] }
 
