@@ -69,7 +69,7 @@ static int rename_event(const char *name, struct config *config)
 {
 	if (!config->nr_events)
 		return complain(EXIT_USAGE, "--as has no event to rename; put it after an -e");
-	if (!*name || !strcmp(name, "lost") || !strcmp(name, "notice"))
+	if (!*name || !strcmp(name, "lost"))
 		return complain(EXIT_USAGE,
 				"--as '%s': no event can have that name; choose another", name);
 	config->events[config->nr_events - 1].name = name;

@@ -55,7 +55,8 @@ static void reap(struct work_struct *work)
 	struct rprof_heap *heap, *next;
 
 	synchronize_rcu();
-	llist_for_each_entry_safe(heap, next, gone, gone) free_heap(heap);
+	llist_for_each_entry_safe(heap, next, gone, gone)
+		free_heap(heap);
 }
 
 static void discard(struct rprof_alloc *alloc, struct rprof_heap *heap)

@@ -83,15 +83,15 @@ static unsigned long find_deaths(struct rprof_alloc *alloc, u64 group, unsigned 
 	unsigned int i;
 
 	pagefault_disable();
-	for_each_set_bit(i, &members,
-			 RPROF_GROUP_SLOTS) if (rprof_slot_is_vacated(&reader,
-								      group + i * RPROF_BASE_SLOT))
-		dead |= BIT(i);
+	for_each_set_bit(i, &members, RPROF_GROUP_SLOTS)
+		if (rprof_slot_is_vacated(&reader, group + i * RPROF_BASE_SLOT))
+			dead |= BIT(i);
 	pagefault_enable();
 
 	if (dead && rprof_hit_begin(&hit, &alloc->source, current, NULL)) {
-		for_each_set_bit(i, &dead, RPROF_GROUP_SLOTS) rprof_track_note(
-			alloc, &hit, RPROF_NOTE_DIED, group + i * RPROF_BASE_SLOT, 0);
+		for_each_set_bit(i, &dead, RPROF_GROUP_SLOTS)
+			rprof_track_note(alloc, &hit, RPROF_NOTE_DIED, group + i * RPROF_BASE_SLOT,
+					 0);
 		rprof_hit_end(&hit);
 	}
 	return dead;

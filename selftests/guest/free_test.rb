@@ -95,6 +95,7 @@ end
 KTAP.test "wrong uses of -c and free are refused" do
   { %w[-c 10] => /add -e alloc/, %w[-e free] => /add -e alloc/, %w[-e alloc -c 0] => /from 1 to/,
     %w[-e alloc -e free --if true] => /after -e alloc/,
+    %w[-e alloc --as move -e free] => /another name/,
     %w[-e alloc --capture id=1] => /another name/ }.each do |options, advice|
     assert_refused rprofctl("record", *options, "-p", Process.pid), 2, advice
   end

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event free, and the records of the moves that come with it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "session/events/alloc.h"
 #include "session/ledger.h"
 #include "session/stacks.h"
+
+#define MOVE_EVENT "move"
 
 #define NO_SWEEP "this build's sweeper is not compiled in a form that rprof knows"
 #define NO_MOVE "an object that GC.compact moves is taken for dead in this build"
@@ -61,8 +64,8 @@ static void moved(struct ledger *ledger, const struct ledger_object *object)
 {
 	static const char *const names[] = { "address", ID_FIELD };
 	static const struct capture_event_spec spec = {
-		.name = "move",
-		.type = "move",
+		.name = MOVE_EVENT,
+		.type = MOVE_EVENT,
 		.unit = CAPTURE_UNIT_COUNT,
 		.weight = 1,
 		.fields = names,
@@ -127,6 +130,11 @@ static int fits(const struct event *event, const struct config *config, struct e
 		return fail(
 			err,
 			"a dead object has nothing to read; put --if and --capture after -e alloc");
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		if (!strcmp(config->events[i].name, MOVE_EVENT))
+			return fail(err,
+				    "-e free adds records named %s; choose another name for --as",
+				    MOVE_EVENT);
 	return 0;
 }
 
