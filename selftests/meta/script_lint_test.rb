@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # Runs the linters over the script of the html format.
-# cost: 8
+# cost: 10
 
 require_relative "../lib/paths"
 require_relative "../lib/processes"

@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # The firefox format, as the Firefox Profiler's own command-line front end reads it.
-# cost: 12
+# cost: 14
 
 require_relative "viewers"
 

@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # The html format's graph, table and notices, as they are used in Chromium.
-# cost: 14
+# cost: 17
 
 require_relative "page"
 require_relative "viewers"

@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # The speedscope format, by its published schema and as speedscope itself shows it.
-# cost: 10
+# cost: 13
 
 require_relative "viewers"
 
@@ -26,13 +26,13 @@ def profiles(file)
 end
 
 # Opens a file as speedscope's own command does, at the table of its Sandwich view. It draws with
-# WebGL, for which Chromium uses software only when told to.
-def open_speedscope(text)
+# WebGL, for which Chromium uses software only when told to, at a cost for each pixel.
+def open_speedscope(text, height: 260)
   parse(text)
   File.write("load.js", "speedscope.loadFileFromBase64('a.json', '#{[text].pack('m0')}')")
   browser = Browser.shared("--enable-unsafe-swiftshader")
   browser.visit("#{reader(PACKAGE)}/dist/release/index.html",
-                size: [600, 1000], fragment: "localProfilePath=#{Dir.pwd}/load.js")
+                size: [400, height], fragment: "localProfilePath=#{Dir.pwd}/load.js")
   wait_until("the profile is open") { browser.run("document.body.innerText").include?("Sandwich") }
   browser.press("3")
 end
@@ -86,7 +86,7 @@ KTAP.test "speedscope shows odd names as text" do
   text = export(odd_capture, "speedscope")
   assert_equal nil, text.chomp[CONTROLS]
   assert_equal [*ODD_NAMES.map { as_shown(_1) }, "main"].sort,
-               sandwich(open_speedscope(text)).map(&:first).sort
+               sandwich(open_speedscope(text, height: 1000)).map(&:first).sort
 end
 
 KTAP.test "10,000 frames, on which speedscope would fail, lose their middle, and that is said" do

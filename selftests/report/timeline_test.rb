@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # The html format's timeline, as it is used in Chromium.
-# cost: 9
+# cost: 11
 
 require_relative "page"
 require_relative "viewers"
