@@ -13,7 +13,7 @@ SAMPLES = 1_000_000
 STACKS = 100_000
 METHODS = 5000
 THREADS = 16
-DEPTHS = (10..70).freeze
+DEPTHS = 10..70
 MAX_RATIO = 3
 MAX_MEGABYTES = 200
 # Time counts as linear, and memory as the same, up to this much more.
@@ -38,18 +38,24 @@ class Profile < Capture
     STACKS.times.reduce(0) { |depth, _| branch(depth) }
   end
 
-  # Every stack has a sample, and a few have most. Each million is the same as the first.
+  # Each million is the same as the first.
   def write(path, millions)
-    @head ||= bytes.dup
-    @body ||= SAMPLES.times.reduce(self) do |_, n|
-      stack = n < STACKS ? n : (STACKS * (@random.rand**4)).to_i
-      record(:sample, 0, 2 * PERIOD / THREADS, n % THREADS, stack)
-    end.bytes.byteslice(@head.size..)
-    File.binwrite(path, @head + (@body * millions) + "\x09\x01\x00".b)
-    path
+    File.binwrite(path, bytes + (samples * millions) + "\x09\x01\x00".b)
   end
 
   private
+
+  # Every stack has a sample, and a few have most. Capture#record is too slow for so many.
+  def samples
+    @samples ||= begin
+      heads = Array.new(THREADS) { |n| [0, 2 * PERIOD / THREADS, n].map { encode(_1) }.join }
+      stacks = Array.new(STACKS) { encode(_1) }
+      SAMPLES.times.with_object("".b) do |n, all|
+        fields = heads[n % THREADS] + stacks[n < STACKS ? n : STACKS * (@random.rand**4)]
+        all << TYPES[:sample] << fields.size << fields
+      end
+    end
+  end
 
   def branch(last_depth)
     dropped = @random.rand(500).zero? ? @random.rand(last_depth + 1) : @random.rand(1..5)
