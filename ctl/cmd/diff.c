@@ -5,9 +5,7 @@
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = { REPORT_OPTIONS, DIFF_OPTIONS, {} };
-
-	return relay(argc, argv, options, "--diff");
+	return relay(argc, argv, "--diff");
 }
 
 const struct command diff_command = {

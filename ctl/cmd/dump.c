@@ -5,9 +5,7 @@
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = { REPORT_OPTIONS, DUMP_OPTIONS, {} };
-
-	return relay(argc, argv, options, NULL);
+	return relay(argc, argv, NULL);
 }
 
 const struct command dump_command = {

@@ -25,13 +25,12 @@ static void add(struct arguments *arguments, char *argument)
 	array_append(arguments->list, arguments->count, argument);
 }
 
-static int add_options(struct arguments *arguments, int argc, char **argv,
-		       const struct option *options)
+static int add_options(struct arguments *arguments, int argc, char **argv)
 {
 	int letter;
 
-	while ((letter = getopt_long(argc, argv, REPORT_LETTERS, options, NULL)) != -1) {
-		const struct option *option = options;
+	while ((letter = getopt_long(argc, argv, REPORT_LETTERS, report_options, NULL)) != -1) {
+		const struct option *option = report_options;
 
 		while (option->name && option->val != letter)
 			option++;
@@ -71,7 +70,7 @@ static int add_capture(struct arguments *arguments, const char *path)
 	return EXIT_DONE;
 }
 
-int relay(int argc, char **argv, const struct option *options, const char *mode)
+int relay(int argc, char **argv, const char *mode)
 {
 	struct arguments arguments = {};
 	int status;
@@ -79,7 +78,7 @@ int relay(int argc, char **argv, const struct option *options, const char *mode)
 	add(&arguments, xstrdup("rprof-report"));
 	if (mode)
 		add(&arguments, xstrdup(mode));
-	status = add_options(&arguments, argc, argv, options);
+	status = add_options(&arguments, argc, argv);
 	if (!status && !mode && optind == argc)
 		status = add_capture(&arguments, DEFAULT_CAPTURE);
 	for (int i = optind; i < argc && !status; i++)

@@ -209,7 +209,7 @@ static void print_files(const struct listing *listing, const char *directory)
 	}
 }
 
-int annotate(const struct report *report, const char *method, const char *directory)
+int print_annotated(const struct report *report, const char *method, const char *directory)
 {
 	struct listing listing = { .report = report };
 	int status = EXIT_DONE;

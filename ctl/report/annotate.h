@@ -6,6 +6,6 @@
 #include "report/export.h"
 
 /* Files are looked for under @directory first, unless it is NULL. Returns an exit status. */
-int annotate(const struct report *report, const char *method, const char *directory);
+int print_annotated(const struct report *report, const char *method, const char *directory);
 
 #endif

@@ -95,7 +95,7 @@ int run_dump(struct job *job)
 	if (profile->input == EXPORT_ONE_EVENT)
 		say_choice(&report, request->annotate ? "--annotate" : format->name);
 	if (request->annotate)
-		return annotate(&report, request->annotate, request->source);
+		return print_annotated(&report, request->annotate, request->source);
 	if (format->notices_aside)
 		say_notices(profile);
 	format->write(&report);

@@ -9,7 +9,7 @@
 
 static int run(const struct request *request)
 {
-	static int (*const modes[])(struct job * job) = {
+	static int (*const modes[])(struct job *) = {
 		[MODE_DUMP] = run_dump, [MODE_SUMMARY] = run_dump, [MODE_TRACE] = run_trace,
 		[MODE_TOP] = run_top,	[MODE_DIFF] = run_diff,
 	};

@@ -24,31 +24,27 @@ enum report_option {
 
 #define REPORT_LETTERS ":f:o:e:p:"
 
-/* clang-format off */
-#define REPORT_OPTIONS							\
-	{ "format", required_argument, NULL, 'f' },			\
-	{ "output", required_argument, NULL, 'o' },			\
-	{ "file", required_argument, NULL, 'o' },			\
-	{ "event", required_argument, NULL, 'e' },			\
-	{ "pid", required_argument, NULL, 'p' },			\
-	{ "thread", required_argument, NULL, REPORT_THREAD },		\
-	{ "from", required_argument, NULL, REPORT_FROM },		\
-	{ "to", required_argument, NULL, REPORT_TO },			\
-	{ "focus", required_argument, NULL, REPORT_FOCUS },		\
-	{ "live", no_argument, NULL, REPORT_LIVE },			\
-	{ "bytes", no_argument, NULL, REPORT_BYTES },			\
-	{ "lines", no_argument, NULL, REPORT_LINES },			\
-	{ "fold-gems", no_argument, NULL, REPORT_FOLD_GEMS },		\
-	{ "group-by", required_argument, NULL, REPORT_GROUP_BY }
-
-#define DUMP_OPTIONS							\
-	{ "annotate", required_argument, NULL, REPORT_ANNOTATE },	\
-	{ "source", required_argument, NULL, REPORT_SOURCE }
-
-#define DIFF_OPTIONS							\
-	{ "normalise", required_argument, NULL, REPORT_NORMALISE },	\
-	{ "normalize", required_argument, NULL, REPORT_NORMALISE }
-/* clang-format on */
+static const struct option report_options[] = {
+	{ "format", required_argument, NULL, 'f' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "file", required_argument, NULL, 'o' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "thread", required_argument, NULL, REPORT_THREAD },
+	{ "from", required_argument, NULL, REPORT_FROM },
+	{ "to", required_argument, NULL, REPORT_TO },
+	{ "focus", required_argument, NULL, REPORT_FOCUS },
+	{ "live", no_argument, NULL, REPORT_LIVE },
+	{ "bytes", no_argument, NULL, REPORT_BYTES },
+	{ "lines", no_argument, NULL, REPORT_LINES },
+	{ "fold-gems", no_argument, NULL, REPORT_FOLD_GEMS },
+	{ "group-by", required_argument, NULL, REPORT_GROUP_BY },
+	{ "annotate", required_argument, NULL, REPORT_ANNOTATE },
+	{ "source", required_argument, NULL, REPORT_SOURCE },
+	{ "normalise", required_argument, NULL, REPORT_NORMALISE },
+	{ "normalize", required_argument, NULL, REPORT_NORMALISE },
+	{},
+};
 
 #define SELECTION_HELP                                                                         \
 	"  -e, --event EVENT       only this event\n"                                          \

@@ -207,6 +207,12 @@ static int check(const struct request *request)
 	if (follows && selection->live)
 		return complain(EXIT_USAGE,
 				"--live needs a whole capture; use: rprofctl dump --live");
+	if (request->annotate && request->mode != MODE_DUMP)
+		return complain(EXIT_USAGE,
+				"--annotate shows one profile; use it with rprofctl dump");
+	if (request->normalise && request->mode != MODE_DIFF)
+		return complain(EXIT_USAGE,
+				"--normalise scales a comparison; use it with rprofctl diff");
 	if (request->source && !request->annotate)
 		return complain(EXIT_USAGE, "--source serves --annotate; add --annotate METHOD");
 	return EXIT_DONE;
@@ -214,10 +220,7 @@ static int check(const struct request *request)
 
 int request_parse(int argc, char **argv, struct request *request)
 {
-	static const struct option options[] = {
-		REPORT_OPTIONS,
-		DUMP_OPTIONS,
-		DIFF_OPTIONS,
+	static const struct option own_options[] = {
 		{ "name", required_argument, NULL, OPTION_NAME },
 		{ "live-session", no_argument, NULL, OPTION_LIVE_SESSION },
 		{ "fd", required_argument, NULL, OPTION_FD },
@@ -229,12 +232,14 @@ int request_parse(int argc, char **argv, struct request *request)
 		{ "diff", no_argument, NULL, OPTION_MODE + MODE_DIFF },
 		{ "is-export", required_argument, NULL, OPTION_MODE + MODE_IS_EXPORT },
 		{ "help", no_argument, NULL, 'h' },
-		{},
 	};
+	struct option options[ARRAY_SIZE(own_options) + ARRAY_SIZE(report_options)];
 	const char *name = NULL;
 	bool growing = false;
 	int option;
 
+	memcpy(mempcpy(options, own_options, sizeof(own_options)), report_options,
+	       sizeof(report_options));
 	*request = (struct request){ .frames = DEFAULT_FRAMES };
 	while ((option = getopt_long(argc, argv, REPORT_LETTERS "h", options, NULL)) != -1) {
 		if (option == '?' || option == ':')

@@ -13,8 +13,7 @@ struct shape {
 	bool fold_gems; /* each run of frames in one gem is one frame */
 	bool tags; /* an innermost frame names a wait, or the class of an object or exception */
 	bool bytes; /* alloc weighs bytes, and not objects */
-	const char
-		*group_by; /* an outermost frame names this field's value, the pid or the thread */
+	const char *group_by; /* an outermost frame names this field's value, or pid or thread */
 };
 
 /* What has been worked out so far. A zeroed one knows nothing. */

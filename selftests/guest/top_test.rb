@@ -4,7 +4,7 @@
 
 # rprofctl top, from a running Ruby to a terminal and to a pipe.
 # kernels: 6.12
-# cost: 10
+# cost: 15
 
 require "io/console"
 require "pty"
@@ -17,8 +17,7 @@ def spinner
 end
 
 KTAP.test "a terminal shows the hot method, and q ends the session" do
-  target = spinner
-  PTY.spawn({ "TERM" => "xterm" }, Paths::RPROFCTL, "top", "-p", target.pid.to_s) do |out, keys, pid|
+  PTY.spawn({ "TERM" => "xterm" }, Paths::RPROFCTL, "top", "-p#{spinner.pid}") do |out, keys, pid|
     assert out.gets("Object#spin"), "the method is never shown"
     assert !keys.echo?, "top has not taken the terminal"
     keys.write("q")

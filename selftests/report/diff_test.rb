@@ -91,6 +91,8 @@ KTAP.test "what cannot be compared gets one line" do
   old, new = pair
   other = Capture.new.sample(%w[a], event: "calls").save
   assert_refused rprofctl("diff", old, other, "-o", "x.svg"), 1, /no such event in common/
+  assert_refused rprofctl("diff", old, new, "--annotate=main"), 2, /with rprofctl dump/
+  assert_refused rprofctl("dump", old, "--normalise=none"), 2, /with rprofctl diff/
   assert_refused rprofctl("diff", old), 2, /two captures/
   assert_refused rprofctl("diff"), 2, /two captures/
   assert_refused rprofctl("diff", old, new, "-o", "x.jsonl"), 2, /'jsonl'; use text, svg/

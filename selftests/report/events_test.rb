@@ -12,7 +12,8 @@ def waiting
   [["running", nil, 200], ["running", nil, 50, gc], ["gvl", nil, 100], ["blocked", "lock", 40],
    ["blocked", "io", 600], ["preempted", nil, 10]]
     .each_with_object(Capture.new) do |(state, wait, ms, *inner), capture|
-    capture.full("wall", ["main", *inner], ms * MS, { state: word(state), wait: wait && word(wait) })
+    fields = { state: word(state), wait: wait && word(wait) }
+    capture.full("wall", ["main", *inner], ms * MS, fields)
   end
 end
 
@@ -44,14 +45,16 @@ end
 
 KTAP.test "a renamed event is reported by its type" do
   capture = Capture.new.tap { _1.event("slow", %i[state], type: "wall") }
-  assert_match(/^  GVL +100.0%/, export(capture.full("slow", [], 5, { state: word("gvl") }), "text"))
+  capture.full("slow", [], 5, { state: word("gvl") })
+  assert_match(/^  GVL +100.0%/, export(capture, "text"))
 end
 
 KTAP.test "gc has its cycles, a histogram of its pauses, and their reasons" do
   capture = Capture.new
   [[1, 7, false, 999_999], [1, 8, true, MS], [1, 8, true, (2 * MS) - 1], [2, 7, false, 6 * MS]]
     .each do |pid, cycle, major, ns|
-    capture.full("gc", %w[main], ns, { cycle:, major:, reason: word("newobj") }, thread: [pid, 1, ""])
+    capture.full("gc", %w[main], ns, { cycle:, major:, reason: word("newobj") },
+                 thread: [pid, 1, ""])
   end
   assert_equal <<~TEXT, export(capture, "text").lines.first(13).join
     gc: 4 pauses, 10.0 ms in all
@@ -119,9 +122,9 @@ end
 
 KTAP.test "floats are spelled as Ruby spells them" do
   random = Random.new(3)
-  floats = [0.0, -0.0, 1e15, 1e16, 1e-4, 1e-5, Float::MAX, 5e-324, -Float::INFINITY,
-            *Array.new(500) { random.bytes(8).unpack1("D") },
-            *Array.new(500) { (random.rand * (10**random.rand(-6..18))).round(random.rand(8)).to_f }]
+  floats = [0.0, -0.0, 1e15, 1e16, 1e-4, 1e-5, Float::MAX, 5e-324, -Float::INFINITY]
+  floats += Array.new(500) { random.bytes(8).unpack1("D") }
+  floats += Array.new(500) { random.rand(10.0**random.rand(-6..18)).round(random.rand(8)).to_f }
   capture = floats.each_with_object(Capture.new) { |v, each| each.full("probe", [], 1, { v: }) }
   spelled = export(capture, "text", "--trace").scan(/ v=(.*)/).flatten
   floats.zip(spelled) { |float, text| assert_equal float.to_s, text }

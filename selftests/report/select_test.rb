@@ -19,9 +19,10 @@ def threads
 end
 
 def cart
+  block = at("block in Shop::Cart#total", 3)
   total = ->(line) { at("Shop::Cart#total", line) }
   Capture.new.sample([total[2]], count: 1).sample([total[3], Capture.cfunc("Array#sort")], count: 2)
-         .sample([total[3], Capture.cfunc("Array#sum"), at("block in Shop::Cart#total", 3)], count: 3)
+         .sample([total[3], Capture.cfunc("Array#sum"), block], count: 3)
          .sample([total[20], at("Tax.subtotal", 1, "tax.rb")], count: 4).save
 end
 
@@ -37,7 +38,7 @@ end
 
 KTAP.test "--from and --to count from the start, and cut a wait that crosses them" do
   capture = Capture.new.record(:start, 100 * SECOND, 1)
-  (0..3).each { |n| capture.sample(["s#{n}"], time: (100 + n) * SECOND) }
+  4.times { |n| capture.sample(["s#{n}"], time: (100 + n) * SECOND) }
   capture.lost(1, time: 100 * SECOND)
   path = capture.full("wall", %w[w], 4 * SECOND, {}, time: 104 * SECOND).save
   assert_equal %w[s1 s2], dump(path, "-ecpu", "--from", "1", "--to", "3000ms").keys
@@ -56,7 +57,8 @@ KTAP.test "--focus keeps the stacks through a method or its blocks, by any end o
 end
 
 KTAP.test "--lines tells a method's lines apart" do
-  assert_equal({ "Shop::Cart#total (cart.rb:2)" => 1, "Shop::Cart#total (cart.rb:3);Array#sort" => 2,
+  assert_equal({ "Shop::Cart#total (cart.rb:2)" => 1,
+                 "Shop::Cart#total (cart.rb:3);Array#sort" => 2,
                  "Shop::Cart#total (cart.rb:20);Tax.subtotal (tax.rb:1)" => 4 },
                dump(cart, "--lines").reject { |stack, _| stack.include?("block") })
 end

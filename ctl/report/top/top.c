@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "report/job.h"
 #include "report/notices.h"
@@ -19,12 +20,11 @@ struct top {
 	struct display *display; /* NULL for plain text */
 	int fd; /* of the capture */
 	FILE *out;
-	uint64_t
-		due_ns; /* of the next table: by the clock on a screen, else by the capture's time */
+	uint64_t due_ns; /* of the next table: by the clock on a screen, else by the capture */
 	bool quit;
 };
 
-static volatile sig_atomic_t stopped;
+static atomic_bool stopped;
 
 static void stop(int signo)
 {
