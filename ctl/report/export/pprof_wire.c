@@ -31,6 +31,8 @@ struct pprof_wire {
 
 	struct capture_location backtrace[CAPTURE_MAX_DEPTH];
 	uint64_t stack[CAPTURE_MAX_DEPTH];
+	uint32_t node; /* whose stack that is: groups of one stack come together */
+	uint32_t depth;
 };
 
 static void compress_bytes(struct pprof_wire *wire, size_t len, int flush)
@@ -106,14 +108,19 @@ static uint32_t place_id(struct pprof_wire *wire, struct capture_location at)
 
 void pprof_stack(struct pprof_wire *wire, uint32_t node, Pprof__Sample *sample)
 {
+	if (node != wire->node) {
+		wire->node = node;
+		wire->depth = capture_backtrace(wire->capture, node, wire->backtrace);
+		for (size_t i = 0; i < wire->depth; i++)
+			wire->stack[i] = place_id(wire, wire->backtrace[i]);
+	}
 	sample->locations = wire->stack;
-	sample->n_locations = capture_backtrace(wire->capture, node, wire->backtrace);
-	for (size_t i = 0; i < sample->n_locations; i++)
-		wire->stack[i] = place_id(wire, wire->backtrace[i]);
+	sample->n_locations = wire->depth;
 }
 
 void pprof_placeholder(struct pprof_wire *wire, const char *label, Pprof__Sample *sample)
 {
+	wire->node = CAPTURE_NONE;
 	wire->stack[0] = location_id(wire, pprof_string(wire, label), 0, 0);
 	sample->locations = wire->stack;
 	sample->n_locations = 1;
