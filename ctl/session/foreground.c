@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Runs a session in the foreground, and sees its command out. */
+#include <malloc.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -60,6 +61,7 @@ static bool renew(struct session *session, const struct config *config, struct e
 	const uint64_t end_ns = session->end_ns;
 
 	session_close(session);
+	malloc_trim(0);
 	if (session_open(session, config, err))
 		return false;
 	say("began session %u, to free memory; nothing was recorded for %llu ms", session->id,

@@ -3,20 +3,17 @@
  * When a session that runs for good gives way to a fresh one. The module sends each name once, and
  * a capture defines each stack once, so within a session neither program can forget any.
  */
-#include <malloc.h>
+#include <unistd.h>
 
 #include "session/renewal.h"
 
-/* Bounds what only the reader keeps, such as the commands of processes that are gone. */
-#define MAX_AGE_NS (3600 * NSEC_PER_SEC)
-/* mallinfo2() walks the free lists. */
 #define LOOK_NS NSEC_PER_SEC
 
-static size_t heap_size(void)
+static size_t size_of(pid_t pid)
 {
-	const struct mallinfo2 heap = mallinfo2();
+	const long kib = proc_status(pid, pid, "RssAnon");
 
-	return heap.uordblks + heap.hblkhd;
+	return kib < 0 ? 0 : (size_t)kib << 10;
 }
 
 /* A command cannot be started again, and a pid that has gone no longer leads to its children. */
@@ -34,13 +31,15 @@ static bool can_find_targets_again(const struct config *config)
 bool renewal_is_due(struct renewal *renewal, const struct config *config)
 {
 	const uint64_t now = now_ns();
+	size_t size;
 
 	if (!config->max_growth || now < renewal->next_look_ns)
 		return false;
-	if (!renewal->start_ns)
-		*renewal = (struct renewal){ .start_ns = now, .first_size = heap_size() };
 	renewal->next_look_ns = now + LOOK_NS;
-	return (now - renewal->start_ns >= MAX_AGE_NS ||
-		heap_size() > renewal->first_size + config->max_growth) &&
-	       can_find_targets_again(config);
+
+	/* The reader has most of it, and may still have been freeing the last session's at first. */
+	size = size_of(getpid()) + size_of(config->stream->pid);
+	if (!renewal->least_size || size < renewal->least_size)
+		renewal->least_size = size;
+	return size - renewal->least_size > config->max_growth && can_find_targets_again(config);
 }

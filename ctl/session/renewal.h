@@ -7,8 +7,8 @@
 
 /* A zeroed one is at its session's start. */
 struct renewal {
-	uint64_t start_ns, next_look_ns;
-	size_t first_size;
+	uint64_t next_look_ns;
+	size_t least_size;
 };
 
 bool renewal_is_due(struct renewal *renewal, const struct config *config);

@@ -5,6 +5,7 @@
  */
 #include <getopt.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -123,6 +124,8 @@ static int run(struct fleet *fleet)
 	while (has_more(stdin)) {
 		if (cut_capture(&fleet->cutting, stdin, &err))
 			return complain(EXIT_FAILED, "%s", err.text);
+		/* rprofctl goes by this process's size to begin the next session. */
+		malloc_trim(0);
 	}
 	if (fleet->unstored)
 		say("intervals written to %s: %" PRIu64 "; lost: %" PRIu64, fleet->store.directory,
