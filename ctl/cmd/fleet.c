@@ -66,18 +66,13 @@ static int take_user(const char *name)
 	return EXIT_DONE;
 }
 
-int fleet_take(struct fleet *fleet, int option, const char *value)
+int fleet_take(struct fleet *fleet, const struct option *option, const char *value)
 {
-	static const struct option options[] = { FLEET_OPTIONS };
-	const struct option *row = options;
+	fleet->needs_every = option->name;
+	if (option->val >= OPTION_LABEL)
+		fleet->needs_push = option->name;
 
-	while (row->val != option)
-		row++;
-	fleet->needs_every = row->name;
-	if (option >= OPTION_LABEL)
-		fleet->needs_push = row->name;
-
-	switch (option) {
+	switch (option->val) {
 	case OPTION_EVERY:
 		return take_every(fleet, value);
 	case OPTION_KEEP:
@@ -89,8 +84,8 @@ int fleet_take(struct fleet *fleet, int option, const char *value)
 	case OPTION_USER:
 		return take_user(value);
 	}
-	fleet->pushes |= option == OPTION_PUSH;
-	pass(fleet, row->name, value);
+	fleet->pushes |= option->val == OPTION_PUSH;
+	pass(fleet, option->name, value);
 	return EXIT_DONE;
 }
 

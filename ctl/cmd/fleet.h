@@ -33,20 +33,6 @@ enum {
 	OPTION_SPOOL,
 };
 
-/* clang-format off */
-#define FLEET_OPTIONS \
-	{ "every", required_argument, NULL, OPTION_EVERY }, \
-	{ "keep", required_argument, NULL, OPTION_KEEP }, \
-	{ "max-memory", required_argument, NULL, OPTION_MAX_MEMORY }, \
-	{ "user", required_argument, NULL, OPTION_USER }, \
-	{ "push", required_argument, NULL, OPTION_PUSH }, \
-	{ "label", required_argument, NULL, OPTION_LABEL }, \
-	{ "token-file", required_argument, NULL, OPTION_TOKEN_FILE }, \
-	{ "ca-file", required_argument, NULL, OPTION_CA_FILE }, \
-	{ "tenant", required_argument, NULL, OPTION_TENANT }, \
-	{ "spool", required_argument, NULL, OPTION_SPOOL }
-/* clang-format on */
-
 /* A zeroed one has no options. Its functions return an exit status, and print why. */
 struct fleet {
 	uint64_t every_ns;
@@ -57,7 +43,7 @@ struct fleet {
 	size_t nr_args;
 };
 
-int fleet_take(struct fleet *fleet, int option, const char *value);
+int fleet_take(struct fleet *fleet, const struct option *option, const char *value);
 int fleet_run(struct fleet *fleet, struct config *config);
 
 #endif

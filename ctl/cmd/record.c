@@ -7,6 +7,21 @@
 #include "cmd/fleet.h"
 #include "session/foreground.h"
 
+static const struct option options[] = {
+	{ "format", required_argument, NULL, 'f' },
+	{ "every", required_argument, NULL, OPTION_EVERY },
+	{ "keep", required_argument, NULL, OPTION_KEEP },
+	{ "max-memory", required_argument, NULL, OPTION_MAX_MEMORY },
+	{ "user", required_argument, NULL, OPTION_USER },
+	{ "push", required_argument, NULL, OPTION_PUSH },
+	{ "label", required_argument, NULL, OPTION_LABEL },
+	{ "token-file", required_argument, NULL, OPTION_TOKEN_FILE },
+	{ "ca-file", required_argument, NULL, OPTION_CA_FILE },
+	{ "tenant", required_argument, NULL, OPTION_TENANT },
+	{ "spool", required_argument, NULL, OPTION_SPOOL },
+	{},
+};
+
 struct record {
 	const char *format;
 	struct fleet fleet;
@@ -15,9 +30,12 @@ struct record {
 static int take_option(int option, const char *value, void *data)
 {
 	struct record *record = data;
+	const struct option *row = options;
 
+	while (row->val != option)
+		row++;
 	if (option != 'f')
-		return fleet_take(&record->fleet, option, value);
+		return fleet_take(&record->fleet, row, value);
 	record->format = value;
 	return EXIT_DONE;
 }
@@ -45,11 +63,6 @@ static int settle_format(struct config *config)
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "format", required_argument, NULL, 'f' },
-		FLEET_OPTIONS,
-		{},
-	};
 	static struct config config;
 	static struct record record;
 	int status = parse_session(argc, argv, &config,
