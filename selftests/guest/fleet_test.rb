@@ -52,7 +52,8 @@ KTAP.test "as a service, every call of another user's container is pushed once" 
   contain target.pid
   child = record("-a", *CALLS, "--user", "nobody", "--keep", 2, "--push", (to = server).url, tool:)
   reader = File.read("/proc/#{child.pid}/task/#{child.pid}/children").to_i
-  assert_match(/^Uid:(\t#{Rprofctl::NOBODY}){4}$.*^CapPrm:\t0+$/m, File.read("/proc/#{reader}/status"))
+  assert_match(/^Uid:(\t#{Rprofctl::NOBODY}){4}$.*^CapPrm:\t0+$/m,
+               File.read("/proc/#{reader}/status"))
 
   2.times do
     make_calls target, "yield", 100
@@ -62,7 +63,8 @@ KTAP.test "as a service, every call of another user's container is pushed once" 
   assert_equal 0, interrupt(child).status
 
   own = to.profiles.select { _1.labels["pid"] == target.pid.to_s }
-  assert_equal [["calls.rb", CONTAINER]], own.map { _1.labels.values_at("process", "container") }.uniq
+  assert_equal [["calls.rb", CONTAINER]],
+               own.map { _1.labels.values_at("process", "container") }.uniq
   assert own.size >= 3, "#{own.size} profiles"
   assert_equal 300, own.sum { _1.stacks.values.sum }
   assert_equal [Rprofctl::NOBODY] * 2, files.map { File.stat(_1).uid }
