@@ -203,6 +203,8 @@ static int dump_to(const struct task *task, struct heap *heap, struct pause *pau
 {
 	const int status = heap_dump(heap, pause, fd, error);
 
+	/* rprof-report is about to need the memory. */
+	heap_close(heap);
 	/* Only now can the capture have every free that the dump has seen the effect of. */
 	if (task->capture)
 		catch_up(task->capture_fd);

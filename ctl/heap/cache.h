@@ -11,8 +11,8 @@
 #include "core/port.h"
 
 #define CACHE_LINE_BYTES 4096
-/* 32 MB, of which only what is used is ever resident. */
-#define CACHE_LINES 8192
+/* 16 MB, of which only what is used is ever resident. */
+#define CACHE_LINES 4096
 
 struct cache {
 	struct rprof_memory memory;

@@ -97,6 +97,7 @@ void heap_close(struct heap *heap)
 	address_table_free(&heap->claimed_blocks);
 	address_table_free(&heap->generic_owners);
 	cache_close(heap->cache);
+	*heap = (struct heap){};
 }
 
 const char *heap_support(const struct ruby *ruby)

@@ -65,7 +65,7 @@ struct heap {
 	bool unknown;
 };
 
-/* On failure, @err says why this Ruby's heap cannot be read. Close it either way. */
+/* On failure, @err says why this Ruby's heap cannot be read. Close it either way, once or more. */
 int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err);
 void heap_close(struct heap *heap);
 
