@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # Reading the heap of a process that runs, pauses, exits or is corrupt harms neither side.
-# cost: 20
+# cost: 15
 
 require_relative "../lib/heaps"
 

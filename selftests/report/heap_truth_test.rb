@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # A heap read from outside is the heap that Ruby's own ObjectSpace.dump_all describes.
-# cost: 30
+# cost: 40
 
 require_relative "../lib/heaps"
 
