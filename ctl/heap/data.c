@@ -203,7 +203,7 @@ static const struct data_type *type_at(struct heap *heap, u64 address)
 	struct data_type *type = memo_get(&heap->data_types, address);
 	struct rprof_reader r = heap_aside(heap);
 	struct buffer name = {};
-	char text[MAX_TYPE_NAME];
+	char text[MAX_TYPE_NAME] = "";
 	u64 start, len = 0;
 
 	if (type)

@@ -145,7 +145,7 @@ void name_place(struct heap *heap, u64 iseq, u64 pc)
 	const struct rprof_layout *l = heap->layout;
 	struct rprof_reader r = heap_aside(heap);
 	const u64 body = rprof_iseq_body(&r, iseq);
-	u64 path = rprof_word(&r, body + l->body_path), text[NAME_MAX / WORD + 1];
+	u64 path = rprof_word(&r, body + l->body_path), text[NAME_MAX / WORD + 1] = {};
 	const char *start = (const char *)text, *file;
 	size_t len;
 	s32 line;
