@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # Intervals reach a stand-in for Pyroscope, whatever it does meanwhile.
-# cost: 10
+# cost: 25
 
 require "etc"
 require_relative "../lib/pyroscope"
