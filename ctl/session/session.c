@@ -237,10 +237,16 @@ static void watch_command(struct session *session)
 	}
 }
 
-static int collect(struct session *session, struct error *err)
+static uint64_t deadline_of(const struct session *session)
 {
 	const uint64_t duration = session->config->duration_ns;
-	const uint64_t deadline = duration ? session->start_ns + duration : UINT64_MAX;
+
+	return duration ? session->start_ns + duration : NEVER;
+}
+
+static int collect(struct session *session, struct error *err)
+{
+	const uint64_t deadline = deadline_of(session);
 	const uint64_t period = session->config->stream ? STREAM_DRAIN_NS : DRAIN_NS;
 	uint64_t next_drain = session->start_ns + period, next_look;
 	int go_on = 1;
@@ -287,7 +293,7 @@ static int finish(struct session *session, struct error *err)
 {
 	/* Each event gets a last look at each process, so that no change goes unsaid. */
 	roster_finish(&session->targets.roster);
-	session->end_ns = now_ns();
+	session->end_ns = earliest(now_ns(), deadline_of(session));
 	link_disarm(session->link);
 	if (poll_module(session, err) ||
 	    collector_drain(&session->collector, &session->counters, session->end_ns, err))
