@@ -206,10 +206,22 @@ static void arm_process(struct targets *targets, struct process *process)
 static void attach(struct targets *targets, struct process *process)
 {
 	struct ruby *ruby = &process->ruby;
+	struct error err;
+	int ret;
 
 	ruby->vm.id = targets->nr_vms + 1;
-	if (link_attach(targets->link, ruby->pid, process->cookie, &ruby->vm))
+	ret = link_attach(targets->link, ruby->pid, process->cookie, &ruby->vm);
+	if (ret && ret != -ESTALE && ret != -ESRCH && !process->overdue) {
+		process->overdue = true;
+		fail(&err,
+		     "the module refuses the layout of pid %d: %s; build it and rprofctl from one tree",
+		     ruby->pid, strerror(-ret));
+		skip(targets, ruby->pid, err.text);
+	}
+	if (ret) {
+		ruby->vm.id = 0;
 		return;
+	}
 	array_append(targets->vms, targets->nr_vms, ruby->binary);
 	if (targets->native)
 		native_add_vm(targets->native, ruby->vm.id, ruby->pid);
