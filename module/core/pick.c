@@ -123,6 +123,8 @@ static void pick_slots(struct rprof_picker *picker, struct rprof_reader *r, stru
 		take_stride(picker, &list->stride);
 		if (slot - page->body > (u16)~0U || list->count == RPROF_MAX_PICKS)
 			return;
+		list->links[list->count] = rprof_word(r, slot + RBASIC_KLASS);
+		rprof_recover(r);
 		list->picks[list->count++] = slot - page->body;
 	}
 	list->stride.skip -= left;
@@ -222,10 +224,11 @@ struct rprof_pick rprof_pick_written(struct rprof_picker *picker, struct rprof_r
 
 	list = &picker->lists[picker->aimed_lists[aim]];
 	slot = list->body + list->picks[list->next];
-	/* A compiler may write the class before the flags. */
 	if (!rprof_word(r, slot)) {
+		/* A compiler may write the class first. If the link is intact, nothing was written. */
+		if ((u16)rprof_word(r, slot + RBASIC_KLASS) != list->links[list->next])
+			set_aim(picker, aim, slot);
 		rprof_recover(r);
-		set_aim(picker, aim, slot);
 		return (struct rprof_pick){};
 	}
 

@@ -32,6 +32,7 @@ struct rprof_list {
 	struct rprof_stride stride;
 	u8 next, count;
 	u16 picks[RPROF_MAX_PICKS]; /* from the body */
+	u16 links[RPROF_MAX_PICKS]; /* the low bits of where each leads while it is free */
 };
 
 struct rprof_picker {

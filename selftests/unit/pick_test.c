@@ -11,6 +11,7 @@
 #define NR_RACTORS 2
 #define NR_LISTS (NR_RACTORS * RPROF_MAX_POOLS)
 #define NR_SITES 6
+#define CLASS 0x10
 
 /* Each list has one page, which is emptied for each refill. */
 static u64 heap[NR_LISTS * PAGE_BYTES / 8];
@@ -96,10 +97,10 @@ static void allocate(u32 list, u32 site)
 	slot = model.freelists[list];
 	model.freelists[list] = *word_at(slot + RBASIC_KLASS);
 	if (model.class_first)
-		store(slot + RBASIC_KLASS, 8, site);
+		store(slot + RBASIC_KLASS, CLASS, site);
 	store(slot, T_STRING, site);
 	if (!model.class_first)
-		store(slot + RBASIC_KLASS, 8, site);
+		store(slot + RBASIC_KLASS, CLASS, site);
 	model.made[site]++;
 }
 
@@ -164,6 +165,18 @@ TEST(lists_that_share_one_watchpoint_get_their_due)
 	EXPECT_WITHIN(10);
 }
 
+TEST(a_trap_without_a_write_leaves_the_aim_on_the_class)
+{
+	u64 aim;
+
+	begin(64, 1);
+	allocate(0, 0);
+	aim = model.picker.aims[0];
+	ASSERT_NE(0, aim);
+	store(aim, *word_at(aim), 0);
+	EXPECT_EQ(aim, model.picker.aims[0]);
+}
+
 TEST(a_write_by_a_sweep_is_no_object)
 {
 	u64 aim;
@@ -175,7 +188,7 @@ TEST(a_write_by_a_sweep_is_no_object)
 	model.picks = 0;
 	sweep();
 	*word_at(aim - RBASIC_KLASS) = T_STRING;
-	store(aim, 8, 0);
+	store(aim, CLASS, 0);
 	EXPECT_EQ(0, model.picks);
 	EXPECT_EQ(0, model.picker.aims[0]);
 }
