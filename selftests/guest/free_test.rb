@@ -24,7 +24,11 @@ Allocs.rubies.each do |name, ruby|
   KTAP.test "of 50,000 objects, the 5,000 that are kept are live, on #{name}" do
     record_allocs(ruby.call, EXACT, "leak 50000", "collect")
 
-    assert_equal [5000, 45_000], sites.values_at(%w[kept Kept], %w[junk Junk])
+    report = rprofctl!("dump", "-e", "alloc").out
+    { "kept" => "5,000", "junk" => "45,000" }.each do |site, count|
+      line = Allocs::SITES.key(site)
+      assert_match(/ #{count} .* #{site.capitalize} .*allocs.rb:#{line}:/, report)
+    end
     assert_survivors 5000
   end
 

@@ -64,11 +64,11 @@ module Allocs
         .to_h { |sum, line, name| [[SITES[line.to_i], name], sum.to_i] }
   end
 
-  # The weights by the label of the innermost frame.
+  # The weights by the innermost frame and the class.
   def innermost_frames
     rprofctl!("dump", "-f", "folded").out.each_line.with_object(Hash.new(0)) do |line, sums|
       stack, _, weight = line.rpartition(" ")
-      sums[stack.rpartition(";").last] += weight.to_i
+      sums[stack.split(";").last(2)] += weight.to_i
     end
   end
 
