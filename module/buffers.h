@@ -7,6 +7,7 @@
 #include <rprof/netlink.h>
 
 #include "core/filter.h"
+#include "target.h"
 
 /* A second of samples at 1000 Hz under 100 frames, or seven of the deepest. */
 #define RPROF_RING_SIZE SZ_1M
@@ -28,6 +29,8 @@ struct rprof_cpu {
 	struct rprof_buffers *buffers;
 	struct rprof_machine_buffers *machine; /* once the session has a program */
 	bool busy;
+	struct rprof_recent recent;
+	struct rprof_glance glance;
 	struct rprof_ring ring;
 	struct rprof_losses losses[RPROF_MAX_EVENTS];
 };

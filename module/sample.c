@@ -19,6 +19,8 @@
 /* Early enough that a collector that is slow to wake still finds room. */
 #define DOORBELL_LEVEL (RPROF_RING_SIZE / 4)
 
+const u64 rprof_user_word_mask = RPROF_USER_WORD_MASK;
+
 static u32 task_name(u64 *to)
 {
 	/* Another thread may be renaming this one, so the NUL is not relied on. */
@@ -50,17 +52,18 @@ bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 	struct rprof_cpu *cpu;
 	unsigned long flags;
 
-	rcu_read_lock();
-	target = rprof_target_of(&session->targets, task);
-	if (!target || target->state == RPROF_TARGET_IGNORED)
-		goto unlock;
+	if (!rprof_may_be_target(&session->targets, task))
+		return false;
 
 	/* With interrupts off a tick waits its turn, and only a kprobe can nest. */
+	rcu_read_lock();
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(session->cpus);
+	target = rprof_recent_target(&session->targets, &cpu->recent, task);
+	if (!target || target->state == RPROF_TARGET_IGNORED)
+		goto unlock;
 	if (unlikely(cpu->busy)) {
 		this_cpu_inc(session->cpus->losses[source->event].nested);
-		local_irq_restore(flags);
 		goto unlock;
 	}
 	cpu->busy = true;
@@ -77,6 +80,7 @@ bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 	};
 	return true;
 unlock:
+	local_irq_restore(flags);
 	rcu_read_unlock();
 	return false;
 }
@@ -90,7 +94,58 @@ void rprof_hit_end(struct rprof_hit *hit)
 	rcu_read_unlock();
 }
 
-bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
+static u32 tid_of(const struct rprof_session *session, struct task_struct *task)
+{
+	return session->pid_ns == &init_pid_ns ? task->pid : task_pid_nr_ns(task, session->pid_ns);
+}
+
+/*
+ * Comes from the start of a method, of a C function in userspace or, with @args, of one in the
+ * kernel. The screen calls nothing, so no other hit can come between the glance and its use.
+ */
+static __always_inline bool screen(const struct rprof_source *source, struct pt_regs *regs,
+				   const u64 *args)
+{
+	struct rprof_session *session = source->session;
+	const u32 tid = tid_of(session, current);
+	const struct rprof_target *target;
+	bool rejected = false;
+	struct rprof_cpu *cpu;
+	unsigned long flags;
+
+	/* This is also what keeps the target from being freed. */
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(session->cpus);
+	target = rprof_recent_target(&session->targets, &cpu->recent, current);
+	if (target && target->shared && current->mm == target->mm) {
+		struct rprof_glance *glance = &cpu->glance;
+
+		glance->thread_pointer = args ? 0 : rprof_thread_pointer();
+		glance->vm = args ? NULL : &target->shared->vm;
+		glance->machine = &cpu->machine->machine;
+		glance->cookie = target->cookie;
+		glance->pid = target->pid;
+		glance->tid = tid;
+		glance->at_entry = source->screening == RPROF_SCREEN_METHOD;
+		if (args)
+			memcpy(glance->args, args, sizeof(glance->args));
+		else if (!glance->at_entry)
+			rprof_call_args(regs, glance->args);
+
+		pagefault_disable();
+		rejected = rprof_screen(source->program, glance);
+		pagefault_enable();
+	}
+	local_irq_restore(flags);
+	return rejected;
+}
+
+bool rprof_screen_kernel_call(const struct rprof_source *source, const u64 *args)
+{
+	return source->program && screen(source, NULL, args);
+}
+
+static noinline bool fire(const struct rprof_source *source, struct pt_regs *regs)
 {
 	struct rprof_hit hit;
 
@@ -99,6 +154,13 @@ bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
 	source->ops->hit(&hit);
 	rprof_hit_end(&hit);
 	return true;
+}
+
+bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
+{
+	if (source->screening && source->program && user_mode(regs) && screen(source, regs, NULL))
+		return true;
+	return fire(source, regs);
 }
 
 static void open_vm(struct rprof_hit *hit)
@@ -120,6 +182,7 @@ static void open_vm(struct rprof_hit *hit)
 	w->ring = &hit->cpu->ring;
 	w->scratch = (struct rprof_code *)buffers->code;
 	w->seed = hit->source->session->seed;
+	w->from_user = hit->regs && user_mode(hit->regs);
 
 	/* In the middle of an exit or an exec, the Ruby is already gone. */
 	if (current->mm == target->mm && rprof_walk_begin(w, target->cookie)) {
@@ -151,11 +214,8 @@ u64 rprof_hit_ec(struct rprof_hit *hit)
 
 static u32 hit_tid(struct rprof_hit *hit)
 {
-	struct pid_namespace *ns = hit->source->session->pid_ns;
-
 	if (!hit->context.tid)
-		hit->context.tid = ns == &init_pid_ns ? hit->task->pid :
-							task_pid_nr_ns(hit->task, ns);
+		hit->context.tid = tid_of(hit->source->session, hit->task);
 	return hit->context.tid;
 }
 

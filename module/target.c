@@ -27,6 +27,8 @@ static void retire(struct rprof_targets *targets, u32 tgid, struct rprof_target 
 		return;
 	count(targets, tgid, -1);
 	targets->pending -= target->state == RPROF_TARGET_PENDING;
+	/* Pairs with rprof_recent_target(). */
+	smp_store_release(&targets->retired, targets->retired + 1);
 	put_vm(target->shared);
 	kfree_rcu(target, rcu);
 }

@@ -48,6 +48,7 @@ struct rprof_targets {
 	u32 pending;
 	u32 last_cookie;
 	u64 unfollowed;
+	u64 retired; /* how many targets have left the table; see rprof_recent_target() */
 	u16 buckets[RPROF_TARGET_BUCKETS]; /* how many targets' tgids fall in each */
 };
 
@@ -67,6 +68,27 @@ static inline struct rprof_target *rprof_target_of(struct rprof_targets *targets
 						   const struct task_struct *task)
 {
 	return rprof_may_be_target(targets, task) ? xa_load(&targets->table, task->tgid) : NULL;
+}
+
+/* The target that one CPU found last. */
+struct rprof_recent {
+	struct rprof_target *target;
+	u64 retired;
+	pid_t tgid;
+};
+
+/* The same as rprof_target_of(), but mostly without the table. Needs interrupts off. */
+static inline struct rprof_target *rprof_recent_target(struct rprof_targets *targets,
+						       struct rprof_recent *recent,
+						       const struct task_struct *task)
+{
+	/* Pairs with retire(): a target that was in the table at this count is not yet freed. */
+	const u64 retired = smp_load_acquire(&targets->retired);
+
+	if (!recent->target || recent->tgid != task->tgid || recent->retired != retired)
+		*recent = (struct rprof_recent){ rprof_target_of(targets, task), retired,
+						 task->tgid };
+	return recent->target;
 }
 
 /* Whether a target that is or may be Ruby lives in @mm. */

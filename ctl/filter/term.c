@@ -4,8 +4,6 @@
 
 #include "filter/parse.h"
 
-#define SPAN(span) (int)(span).len, (span).data
-
 enum argument {
 	NO_ARGUMENT,
 	ANY_ARGUMENT,
@@ -87,7 +85,7 @@ static void parse_special(struct parser *p)
 	if (arg >= RPROF_NR_ARGS)
 		lex_fail(&p->lex, start,
 			 "there is no $%.*s; use $pid, $tid, $thread, $depth, or $arg0 to $arg5",
-			 SPAN(name));
+			 (int)name.len, name.data);
 	else if (!p->source->has_args)
 		lex_fail(&p->meaning, start,
 			 "only uprobe: and kprobe: have $arg%u; call a Ruby argument by its name",
@@ -130,7 +128,7 @@ static void parse_function(struct parser *p, struct span name)
 		lex_fail(
 			&p->lex, name.data,
 			"no Ruby code runs, so %.*s cannot be called; the functions are within, local, value, cstring and int32",
-			SPAN(name));
+			(int)name.len, name.data);
 	}
 	lex_expect(&p->lex, ")");
 }
@@ -233,8 +231,9 @@ static void refuse_method(struct parser *p, struct span receiver, struct span na
 		lex_fail(&p->meaning, name.data, "a class compares by its name; leave out .name");
 	else
 		lex_fail(&p->meaning, name.data,
-			 "no Ruby code runs, so %.*s cannot be called; use %.*s@%.*s", SPAN(name),
-			 SPAN(receiver), SPAN(name));
+			 "no Ruby code runs, so %.*s cannot be called; use %.*s@%.*s",
+			 (int)name.len, name.data, (int)receiver.len, receiver.data, (int)name.len,
+			 name.data);
 }
 
 static void parse_method(struct parser *p, const char *term)

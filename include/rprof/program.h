@@ -33,67 +33,11 @@ enum rprof_form {
 	RPROF_FORM_END,
 };
 
-/* Code, form and name. The name of what stands for a method is that method's. */
-#define RPROF_OPS(OP)                         \
-	OP(END, END, "keep")                  \
-	OP(REQUIRE, RESULT, "require")        \
-	OP(EMIT, RESULT, "emit")              \
-	OP(JUMP, JUMP, "jump")                \
-	OP(UNLESS, BRANCH, "unless")          \
-	OP(AND_THEN, SHORTCUT, "and")         \
-	OP(OR_ELSE, SHORTCUT, "or")           \
-	OP(IF_NIL, GUARD, "if_nil")           \
-	OP(LITERAL, PUSH, "push")             \
-	OP(FIELD, PUSH, "field")              \
-	OP(ARG, PUSH, "arg")                  \
-	OP(PID, PUSH, "pid")                  \
-	OP(TID, PUSH, "tid")                  \
-	OP(THREAD, PUSH, "thread")            \
-	OP(DEPTH, PUSH, "depth")              \
-	OP(WITHIN, PUSH, "within")            \
-	OP(SELF, PUSH, "self")                \
-	OP(LOCAL, PUSH, "local")              \
-	OP(IVAR, UNARY, "ivar")               \
-	OP(NOT, UNARY, "!")                   \
-	OP(NEGATE, UNARY, "-@")               \
-	OP(INVERT, UNARY, "~")                \
-	OP(CLASS, UNARY, "class")             \
-	OP(IS_A, UNARY, "is_a?")              \
-	OP(SIZE, UNARY, "size")               \
-	OP(LENGTH, UNARY, "length")           \
-	OP(BYTESIZE, UNARY, "bytesize")       \
-	OP(EMPTY, UNARY, "empty?")            \
-	OP(TO_S, UNARY, "to_s")               \
-	OP(TO_A, UNARY, "to_a")               \
-	OP(TO_H, UNARY, "to_h")               \
-	OP(VALUE, UNARY, "value")             \
-	OP(CSTRING, UNARY, "cstring")         \
-	OP(EQ, BINARY, "==")                  \
-	OP(NE, BINARY, "!=")                  \
-	OP(LT, BINARY, "<")                   \
-	OP(LE, BINARY, "<=")                  \
-	OP(GT, BINARY, ">")                   \
-	OP(GE, BINARY, ">=")                  \
-	OP(ADD, BINARY, "+")                  \
-	OP(SUBTRACT, BINARY, "-")             \
-	OP(MULTIPLY, BINARY, "*")             \
-	OP(DIVIDE, BINARY, "/")               \
-	OP(MODULO, BINARY, "%")               \
-	OP(LEFT, BINARY, "<<")                \
-	OP(RIGHT, BINARY, ">>")               \
-	OP(AND, BINARY, "&")                  \
-	OP(OR, BINARY, "|")                   \
-	OP(XOR, BINARY, "^")                  \
-	OP(INDEX, BINARY, "[]")               \
-	OP(KEY, BINARY, "key?")               \
-	OP(INCLUDE, BINARY, "include?")       \
-	OP(START_WITH, BINARY, "start_with?") \
-	OP(END_WITH, BINARY, "end_with?")
-
-#define RPROF_OP_CODE(code, form, name) RPROF_OP_##code,
-
 enum rprof_opcode {
-	RPROF_OPS(RPROF_OP_CODE) RPROF_NR_OPS
+#define OPERATION(code, form, name) RPROF_OP_##code,
+#include <rprof/operations.h>
+#undef OPERATION
+	RPROF_NR_OPS
 };
 
 /*

@@ -33,11 +33,11 @@ static void put_text(struct rprof_machine *m, struct rprof_value *value,
 	} else if (item->word - vm->rodata < vm->rodata_size &&
 		   len <= vm->rodata + vm->rodata_size - item->word) {
 		value->text.rodata = item->word - vm->rodata;
-		return;
 	} else {
 		rprof_read_bytes(m->reader, value->words, item->word, len);
 	}
-	value->size += 8 * RPROF_WORDS(len);
+	if (value->text.rodata == RPROF_NAME_COPIED)
+		value->size += 8 * RPROF_WORDS(len);
 }
 
 static void put(struct rprof_machine *m, struct rprof_value *value, struct rprof_item *item)

@@ -7,20 +7,18 @@
  */
 #include "core/item.h"
 
-/* The key under which a name's own serial is remembered. */
-#define SERIAL 0
-
 u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer)
 {
 	/* A compaction moves things without a new stamp. */
 	if (!m->reader->failure && !m->context->walker->during_gc)
-		*rprof_fact(m, name, key) = (struct rprof_fact){ name, key, m->stamp, answer };
+		m->facts[rprof_fact_index(m->stamp, name, key)] =
+			(struct rprof_fact){ name, key, m->stamp, answer };
 	return answer;
 }
 
 bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 len)
 {
-	const u64 known = rprof_recall(m, name, SERIAL);
+	const u64 known = rprof_recall(m, name, RPROF_SERIAL_KEY);
 	struct rprof_reader *r = m->reader;
 	struct rprof_item candidate;
 	u64 string;
@@ -36,7 +34,8 @@ bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 l
 		return false;
 
 	rprof_set_string(m, &candidate, RPROF_T_SYMBOL, string);
-	return rprof_spells(m, &candidate, name, len) && rprof_remember(m, name, SERIAL, serial);
+	return rprof_spells(m, &candidate, name, len) &&
+	       rprof_remember(m, name, RPROF_SERIAL_KEY, serial);
 }
 
 u64 rprof_in_id_table(struct rprof_machine *m, u64 table, const char *name, u32 len)

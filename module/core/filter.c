@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The stack machine's loop. It relies on all that rprof_verify() checks. */
-#include "core/quick.h"
+#include "core/item.h"
 
 /*
  * The reads that one run may spend, half of what a walk may: enough to search a Hash of 20,000
@@ -27,9 +27,9 @@ static noinline const struct rprof_op *abandon(struct rprof_machine *m, const st
 	return op;
 }
 
-/* Carries out an operation that can have no part in a shortcut. Returns the new top. */
-static noinline struct rprof_item *operate(struct rprof_machine *m, const struct rprof_op *op,
-					   struct rprof_item *top)
+/* Returns the new top. */
+static struct rprof_item *operate(struct rprof_machine *m, const struct rprof_op *op,
+				  struct rprof_item *top)
 {
 	switch (rprof_ops[op->code].form) {
 	case RPROF_FORM_PUSH:
@@ -49,7 +49,7 @@ static noinline struct rprof_item *operate(struct rprof_machine *m, const struct
 	}
 }
 
-static __always_inline bool jumps(const struct rprof_op *op, struct rprof_item **top)
+static bool jumps(const struct rprof_op *op, struct rprof_item **top)
 {
 	if (op->code == RPROF_OP_JUMP)
 		return true;
@@ -63,9 +63,9 @@ static __always_inline bool jumps(const struct rprof_op *op, struct rprof_item *
 	return false;
 }
 
-/* The kernel has no jump tables, so the tests are in the order of what conditions use most. */
-static __always_inline enum outcome run(struct rprof_machine *m, struct rprof_reader *r,
-					const struct rprof_op **at, struct rprof_item **at_top)
+/* Goes on from *@at, and leaves it at the operation for which it is suspended. */
+static enum outcome run(struct rprof_machine *m, const struct rprof_op **at,
+			struct rprof_item **at_top)
 {
 	const struct rprof_op *op = *at;
 	struct rprof_item *top = *at_top;
@@ -73,35 +73,25 @@ static __always_inline enum outcome run(struct rprof_machine *m, struct rprof_re
 	for (;; op++) {
 		const enum rprof_opcode code = op->code;
 
-		if (unlikely(r->failure)) {
+		if (unlikely(m->reader->failure)) {
 			op = abandon(m, op);
 			if (op->code != RPROF_OP_EMIT)
 				return REJECTED;
 			top = m->stack;
-		} else if (code >= RPROF_OP_EQ && code <= RPROF_OP_GE) {
-			if (!quick_compare(m, r, top, op))
-				top = operate(m, op, top);
 		} else if (code == RPROF_OP_REQUIRE) {
 			if (!rprof_truthy(top--))
 				return REJECTED;
-		} else if (code == RPROF_OP_LOCAL || code == RPROF_OP_SELF) {
-			top++;
-			if (m->scope.cfp || quick_scope(m, r) || rprof_find_scope(m))
-				quick_variable(m, r, top, op);
-		} else if (code == RPROF_OP_IVAR) {
-			if (!quick_ivar(m, r, top, op))
-				rprof_ivar(m, top, rprof_op_text(m, op), op->len);
 		} else if (code == RPROF_OP_END) {
 			return KEPT;
 		} else if (code >= RPROF_OP_JUMP && code <= RPROF_OP_IF_NIL) {
 			if (jumps(op, &top))
 				op = m->program->ops + op->at - 1;
-		} else if (code == RPROF_OP_DEPTH || code == RPROF_OP_WITHIN) {
+		} else if (code != RPROF_OP_DEPTH && code != RPROF_OP_WITHIN) {
+			top = operate(m, op, top);
+		} else {
 			*at = op;
 			*at_top = top;
 			return SUSPENDED;
-		} else {
-			top = operate(m, op, top);
 		}
 	}
 }
@@ -145,7 +135,7 @@ bool rprof_filter(const struct rprof_program *program, struct rprof_context *con
 	m->program = program;
 	m->reader = r;
 	m->scope.cfp = 0;
-	while ((outcome = run(m, r, &op, &top)) == SUSPENDED)
+	while ((outcome = run(m, &op, &top)) == SUSPENDED)
 		budget = consult_stack(m, op++, ++top, budget);
 
 	r->budget = budget;

@@ -32,6 +32,14 @@ static void expect_core(struct rprof_machine *m, u64 object, const char *core, c
 		rprof_expect_core(m, rprof_load(m->reader, object + RBASIC_KLASS), core, method);
 }
 
+static void note_plain_string(struct rprof_machine *m, u64 string)
+{
+	const u64 class = rprof_load(m->reader, string + RBASIC_KLASS);
+
+	if (!m->reader->failure && !m->context->walker->during_gc)
+		m->plain_string = (struct rprof_fact){ .key = class, .stamp = m->stamp };
+}
+
 static void open_array(struct rprof_machine *m, struct rprof_item *item)
 {
 	const struct rprof_values values = rprof_array(m->reader, item->word);
@@ -58,6 +66,8 @@ void rprof_open_object(struct rprof_machine *m, struct rprof_item *item, const c
 	switch (flags & T_MASK) {
 	case T_STRING:
 		expect_core(m, object, "String", method);
+		if (method == rprof_ops[RPROF_OP_EQ].name)
+			note_plain_string(m, object);
 		rprof_set_string(m, item, RPROF_T_STRING, object);
 		break;
 	case T_SYMBOL:

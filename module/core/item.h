@@ -71,7 +71,7 @@ static inline void rprof_set_literal(const struct rprof_machine *m, struct rprof
 	};
 }
 
-static inline bool rprof_is_object(u64 value)
+static __always_inline bool rprof_is_object(u64 value)
 {
 	return !(value & RUBY_IMMEDIATE_MASK) && value > 8;
 }
@@ -115,21 +115,28 @@ bool rprof_ordered(struct rprof_machine *m, enum rprof_opcode code, struct rprof
 
 /* fact.c */
 
-static __always_inline struct rprof_fact *rprof_fact(struct rprof_machine *m, const char *name,
-						     u64 key)
+static __always_inline u32 rprof_fact_index(u64 stamp, const char *name, u64 key)
 {
-	const u64 hash = ((key << 16) + (unsigned long)name + m->stamp) * 0x9e3779b97f4a7c15ULL;
-
-	return &m->facts[hash >> (64 - RPROF_FACT_BITS)];
+	return (key * 9 + (unsigned long)name + stamp) * 0x61c88647 >> 32 &
+	       ((1 << RPROF_FACT_BITS) - 1);
 }
 
 /* Returns 0 if nothing is known. Names go by their address, which must outlast the machine. */
-static __always_inline u64 rprof_recall(struct rprof_machine *m, const char *name, u64 key)
+static __always_inline u64 rprof_recall_at(const struct rprof_machine *m, u64 stamp,
+					   const char *name, u64 key)
 {
-	const struct rprof_fact *fact = rprof_fact(m, name, key);
+	const struct rprof_fact *fact = &m->facts[rprof_fact_index(stamp, name, key)];
 
-	return fact->name == name && fact->key == key && fact->stamp == m->stamp ? fact->answer : 0;
+	return fact->name == name && fact->key == key && fact->stamp == stamp ? fact->answer : 0;
 }
+
+static inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
+{
+	return rprof_recall_at(m, m->stamp, name, key);
+}
+
+/* The key under which a name's own serial is remembered. */
+#define RPROF_SERIAL_KEY 0
 
 /* Returns @answer. */
 u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer);
@@ -209,16 +216,16 @@ u64 rprof_hash_size(struct rprof_machine *m, u64 hash);
 void rprof_look_up(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *in,
 		   struct rprof_item *key, bool raw);
 
+/* ivar.c */
+
+/* Replaces @item with its instance variable. */
+void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len);
+
 /* local.c */
 
 /* Returns 0, without giving up, if this is no Ruby thread. */
 u64 rprof_context_ec(struct rprof_machine *m);
-/* Fills in @m->scope, or gives up. */
-bool rprof_find_scope(struct rprof_machine *m);
-/*
- * Needs the scope. If what it remembers for the name and the iseq fits in a u16, the variable is
- * simply that many words below the ep.
- */
+void rprof_self(struct rprof_machine *m, struct rprof_item *item);
 void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 
 /* callers.c: what a run is suspended for. */

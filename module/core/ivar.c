@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads instance variables; see rb_ivar_lookup() in variable.c. */
-#include "core/ivar.h"
+#include "core/variable.h"
 #include "core/owner.h"
 
 /* Where a variable is: one of these, or its index plus FIRST_INDEX. */
@@ -80,10 +80,11 @@ static u64 by_class(struct rprof_machine *m, u64 class, const char *name, u32 le
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	const u64 ext = rprof_class_ext(r, rprof_real_class(m, class));
-	const u64 table = rprof_word(r, ext + l->ext_ivar_indices);
-	u64 key, at, index;
+	u64 table, key, at, index = rprof_recall(m, name, class);
 
+	if (index)
+		return index;
+	table = rprof_word(r, rprof_class_ext(r, rprof_real_class(m, class)) + l->ext_ivar_indices);
 	if (!table)
 		return NOT_SET;
 
@@ -98,7 +99,7 @@ static u64 by_class(struct rprof_machine *m, u64 class, const char *name, u32 le
 	index = rprof_word(r, at);
 	if (l->index_entry_index != RPROF_ABSENT)
 		index = rprof_int(r, index + l->index_entry_index);
-	return FIRST_INDEX + index;
+	return rprof_remember(m, name, class, FIRST_INDEX + index);
 }
 
 /* Like in_class(), this returns the variable's address, or 0. */
@@ -108,9 +109,9 @@ static u64 in_object(struct rprof_machine *m, u64 object, u64 flags, const char 
 	struct rprof_reader *r = m->reader;
 	const bool embedded = l->object_heap_mask != RPROF_ABSENT ? !(flags & l->object_heap_mask) :
 								    flags & l->object_embedded_mask;
-	const u64 where = has_shapes(l) ?
-				  by_shape(m, flags, name, len) :
-				  by_class(m, rprof_load(r, object + RBASIC_KLASS), name, len);
+	const u64 class = rprof_load(r, object + RBASIC_KLASS);
+	const u64 where = has_shapes(l) ? by_shape(m, flags, name, len) :
+					  by_class(m, class, name, len);
 	union rprof_route route = { .index = where - FIRST_INDEX };
 
 	/* An object may still be marked as embedded when it has a table. */
@@ -124,8 +125,13 @@ static u64 in_object(struct rprof_machine *m, u64 object, u64 flags, const char 
 		route.pointer_at = l->object_ivars;
 		route.count_at = has_shapes(l) ? 0 : l->object_nr_ivars;
 	}
-	rprof_remember(m, name + 1, rprof_route_key(r, object, flags), ~route.answer);
-	return rprof_follow_route(r, object, route);
+	rprof_remember(m, name + 1, rprof_route_key(flags, class), ~route.answer);
+
+	if (embedded)
+		return object + ROBJECT_ARY + 8ULL * route.index;
+	if (route.count_at && route.index >= rprof_int(r, object + route.count_at))
+		return 0;
+	return rprof_load(r, object + route.pointer_at) + 8ULL * route.index;
 }
 
 static u64 in_class(struct rprof_machine *m, u64 class, u64 flags, const char *name, u32 len)
@@ -165,7 +171,7 @@ static void expect_none(struct rprof_machine *m, u64 flags, const char *name, u3
 
 void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len)
 {
-	u64 flags, at = 0;
+	u64 flags, value, at = 0;
 
 	if (item->type != RPROF_T_HEAP) {
 		/* These have forgotten which object they are. */
@@ -184,5 +190,9 @@ void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *na
 	else
 		expect_none(m, flags, name, len);
 
-	rprof_set_ivar(m, item, at);
+	value = at ? rprof_load(m->reader, at) : 0;
+	if (!at || RUBY_IS_UNDEF(value))
+		item->type = RPROF_T_NIL;
+	else
+		rprof_set_value(m, item, value);
 }

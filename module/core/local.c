@@ -1,33 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds the innermost frame of the program's own Ruby code, and reads its variables. */
 #include "core/frame.h"
-#include "core/item.h"
 #include "core/thread.h"
+#include "core/variable.h"
 
-/* The path of what Ruby has written in Ruby starts so. Under it, each iseq's answer is kept. */
-static const char internal[] = "<internal:";
-
-/* Up to Ruby 3.2, smaller numbers than this stand for an iseq that is not compiled. */
-#define FIRST_JIT_ADDRESS 4
-
-enum role {
-	PLAIN,
-	MISSING,
-	BLOCK, /* &block, which is filled in only when it is used as an object */
-	KEYWORD, /* an optional one, whose default may be code that has yet to run */
-};
-
-/* Where a name leads from one iseq. For a plain variable of that iseq, the answer is @slot. */
-union variable {
-	u64 answer;
-	struct {
-		u16 slot; /* words below the ep */
-		u16 hops; /* envs up from the frame's */
-		u16 omitted_slot; /* of the integer that has a bit for each keyword left out */
-		u8 omitted_bit;
-		u8 role;
-	};
-};
+const char rprof_internal[sizeof("<internal:")] = "<internal:";
 
 u64 rprof_context_ec(struct rprof_machine *m)
 {
@@ -56,49 +33,36 @@ static noinline u64 find_internal(struct rprof_machine *m, u64 iseq)
 	if ((rprof_flags(r, path) & T_MASK) == T_ARRAY)
 		path = rprof_array_at(r, path, 0);
 	rprof_set_string(m, &name, RPROF_T_STRING, path);
-	name.len = min_t(u32, name.len, strlen(internal));
+	name.len = min_t(u32, name.len, strlen(rprof_internal));
 
 	/* Only Ruby's own paths are in its own file, whose pages may be missing. */
 	if (name.word - r->vm->rodata < r->vm->rodata_size)
-		found = name.len == strlen(internal);
+		found = name.len == strlen(rprof_internal);
 	else
-		found = rprof_spells(m, &name, internal, strlen(internal));
-	return rprof_remember(m, internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
+		found = rprof_spells(m, &name, rprof_internal, strlen(rprof_internal));
+	return rprof_remember(m, rprof_internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
 }
 
 static bool is_internal(struct rprof_machine *m, u64 iseq)
 {
-	return (rprof_recall(m, internal, iseq) ?: find_internal(m, iseq)) == RPROF_FACT_YES;
+	return (rprof_recall(m, rprof_internal, iseq) ?: find_internal(m, iseq)) == RPROF_FACT_YES;
 }
 
-/* A JIT writes its registers back when it calls a method, and not before. */
 static bool may_be_compiled(struct rprof_machine *m, u64 cfp, u64 iseq)
 {
-	const struct rprof_layout *l = rprof_layout(m);
-	struct rprof_reader *r = m->reader;
-	u64 body;
+	bool compiled = true;
 
-	if (r->vm->habits & RPROF_HABIT_TIDY_JIT)
-		return false;
-	if (l->cfp_jit_return != RPROF_ABSENT && rprof_load(r, cfp + l->cfp_jit_return))
-		return true;
-
-	body = rprof_load(r, iseq + l->iseq_body);
-	if (l->body_zjit != RPROF_ABSENT && rprof_load(r, body + l->body_zjit))
-		return true;
-	return l->body_jit_entry != RPROF_ABSENT &&
-	       rprof_load(r, body + l->body_jit_entry) >= FIRST_JIT_ADDRESS;
-}
-
-static bool has_variables(u64 env_flags)
-{
-	return !(env_flags & VM_FRAME_FLAG_CFRAME) &&
-	       (env_flags & VM_FRAME_MAGIC_MASK) != VM_FRAME_MAGIC_DUMMY;
+	if (rprof_peek_begin()) {
+		compiled = rprof_peek_compiled(m->reader->memory, m->reader->vm, cfp, iseq);
+		rprof_peek_end();
+	}
+	return compiled;
 }
 
 static bool search_stack(struct rprof_machine *m, u64 ec)
 {
 	const struct rprof_stack stack = rprof_whole_frames(m->context->walker, ec);
+	const bool at_entry = m->context->at_entry;
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
 	u64 cfp;
@@ -107,8 +71,10 @@ static bool search_stack(struct rprof_machine *m, u64 ec)
 		const u64 iseq = rprof_load(r, cfp + l->cfp_iseq);
 		const u64 ep = iseq ? rprof_load(r, cfp + l->cfp_ep) : 0;
 
-		if (iseq && has_variables(rprof_load(r, ep)) && !is_internal(m, iseq)) {
-			const bool in_jit = cfp == stack.cfp && may_be_compiled(m, cfp, iseq);
+		if (iseq && rprof_has_variables(rprof_load(r, ep)) &&
+		    (at_entry || !is_internal(m, iseq))) {
+			const bool in_jit = cfp == stack.cfp && !at_entry &&
+					    may_be_compiled(m, cfp, iseq);
 
 			m->scope = (struct rprof_scope){ cfp, iseq, ep, in_jit };
 			return true;
@@ -119,10 +85,13 @@ static bool search_stack(struct rprof_machine *m, u64 ec)
 	return false;
 }
 
-bool rprof_find_scope(struct rprof_machine *m)
+static bool find_scope(struct rprof_machine *m)
 {
-	const u64 ec = rprof_context_ec(m);
+	u64 ec;
 
+	if (m->scope.cfp)
+		return true;
+	ec = rprof_context_ec(m);
 	if (!ec || !search_stack(m, ec))
 		rprof_give_up(m, m->context->walker ? RPROF_WHY_NO_FRAME : RPROF_WHY_NO_VM);
 	if (m->reader->failure)
@@ -130,16 +99,21 @@ bool rprof_find_scope(struct rprof_machine *m)
 	return m->scope.cfp;
 }
 
+void rprof_self(struct rprof_machine *m, struct rprof_item *item)
+{
+	if (find_scope(m))
+		rprof_set_value(m, item,
+				rprof_load(m->reader, m->scope.cfp + rprof_layout(m)->cfp_self));
+}
+
 /* Fills in the slot and the role of the variable with this index, out of @count. */
-static void place_variable(struct rprof_machine *m, union variable *variable, u64 iseq, u32 index,
-			   u32 count)
+static void place_variable(struct rprof_machine *m, union rprof_local *variable, u64 iseq,
+			   u32 index, u32 count)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
 	const u64 body = rprof_iseq_body(r, iseq);
-	const u64 keywords = rprof_word(r, body + l->body_keywords);
 	const u32 last = count + VM_ENV_DATA_SIZE - 1;
-	u32 first, end;
 
 	variable->slot = last - index;
 	if (last > (u16)~0U)
@@ -149,28 +123,17 @@ static void place_variable(struct rprof_machine *m, union variable *variable, u6
 	if (rprof_int(r, body + l->body_has_block_bit / 8) >> l->body_has_block_bit % 8 & 1 &&
 	    rprof_int(r, body + l->body_block_start) == index &&
 	    rprof_word(r, body + l->body_local) == iseq)
-		variable->role = BLOCK;
-	if (!keywords || variable->hops)
-		return;
-
-	end = rprof_int(r, keywords + l->keywords_bits_start);
-	first = end - rprof_int(r, keywords + l->keywords_count) +
-		rprof_int(r, keywords + l->keywords_required);
-	if (index >= first && index < end) {
-		variable->role = KEYWORD;
-		variable->omitted_slot = last - end;
-		variable->omitted_bit = min_t(u32, index - first, 62);
-	}
+		variable->role = RPROF_LOCAL_BLOCK;
 }
 
 static noinline u64 find_variable(struct rprof_machine *m, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	union variable variable = {};
+	union rprof_local variable = {};
 	u64 iseq = m->scope.iseq;
 
-	if (l->body_variables == RPROF_ABSENT || l->keywords_bits_start == RPROF_ABSENT)
+	if (l->body_variables == RPROF_ABSENT || l->body_has_block_bit == RPROF_ABSENT)
 		rprof_give_up(m, RPROF_WHY_UNKNOWN);
 
 	for (; iseq && variable.hops <= RPROF_MAX_HOPS; variable.hops++) {
@@ -190,7 +153,8 @@ static noinline u64 find_variable(struct rprof_machine *m, const char *name, u32
 			       0 :
 			       rprof_word(r, body + l->body_parent);
 	}
-	return (union variable){ .role = MISSING }.answer;
+	variable = (union rprof_local){ .role = RPROF_LOCAL_MISSING };
+	return variable.answer;
 }
 
 static u64 outer_ep(struct rprof_machine *m, u32 hops)
@@ -210,37 +174,28 @@ static u64 outer_ep(struct rprof_machine *m, u32 hops)
 	return ep;
 }
 
-static bool awaits_default(struct rprof_machine *m, u64 ep, union variable variable)
-{
-	const u64 omitted = rprof_word(m->reader, ep - 8 * variable.omitted_slot);
-
-	/* Past 31 keywords, it is a Hash. */
-	return !(omitted & RUBY_FIXNUM_FLAG) || omitted >> 1 >> variable.omitted_bit & 1;
-}
-
 void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
 {
 	const char *name = rprof_op_text(m, op);
-	const u64 iseq = m->scope.iseq;
 	struct rprof_reader *r = m->reader;
-	union variable variable;
-	u64 ep, value;
+	union rprof_local variable;
+	u64 iseq, ep;
 
+	if (!find_scope(m))
+		return;
+	iseq = m->scope.iseq;
 	variable.answer = rprof_recall(m, name, iseq) ?:
 				  rprof_remember(m, name, iseq, find_variable(m, name, op->len));
-	if (variable.role == MISSING)
+	if (variable.role == RPROF_LOCAL_MISSING)
 		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
 	else if (m->scope.in_jit)
 		rprof_give_up(m, RPROF_WHY_JIT);
 
 	ep = outer_ep(m, variable.hops);
-	value = rprof_word(r, ep - 8 * variable.slot);
-	rprof_set_value(m, item, value);
+	rprof_set_value(m, item, rprof_word(r, ep - 8 * variable.slot));
 
-	if (variable.role == BLOCK && !(rprof_word(r, ep) & VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM) &&
+	if (variable.role == RPROF_LOCAL_BLOCK &&
+	    !(rprof_word(r, ep) & VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM) &&
 	    rprof_word(r, ep + ENV_SPECVAL))
-		rprof_give_up(m, RPROF_WHY_LAZY);
-	if (variable.role == KEYWORD && m->context->at_entry && RUBY_IS_NIL(value) &&
-	    awaits_default(m, ep, variable))
 		rprof_give_up(m, RPROF_WHY_LAZY);
 }

@@ -55,6 +55,7 @@ struct rprof_machine {
 	/* Below the first value is a slot for the top of an empty stack, and above, one for a literal. */
 	struct rprof_item stack[1 + RPROF_MAX_DEPTH + 1];
 	struct rprof_reader no_vm;
+	struct rprof_fact plain_string; /* the last class whose == was found to be that of String */
 
 	u64 window[2 * RPROF_MAX_TEXT / 8]; /* on text in the target */
 	u64 pattern[RPROF_MAX_TEXT / 8]; /* what that is compared with */

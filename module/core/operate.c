@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Carries out one operation, by the types of its operands. */
-#include "core/ivar.h"
+#include "core/item.h"
 
 /* TASK_COMM_LEN */
 #define MAX_COMM 16
@@ -106,6 +106,10 @@ void rprof_push(struct rprof_machine *m, struct rprof_item *item, const struct r
 		push_field(m, item, &context->fields[op->word]);
 	else if (op->code == RPROF_OP_LITERAL)
 		rprof_set_literal(m, item, op);
+	else if (op->code == RPROF_OP_LOCAL)
+		rprof_local(m, item, op);
+	else if (op->code == RPROF_OP_SELF)
+		rprof_self(m, item);
 	else if (op->code == RPROF_OP_PID)
 		rprof_set_integer(item, context->pid);
 	else if (op->code == RPROF_OP_TID)
@@ -191,6 +195,9 @@ static void follow_pointer(struct rprof_machine *m, struct rprof_item *item, enu
 void rprof_unary(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
 {
 	switch (op->code) {
+	case RPROF_OP_IVAR:
+		rprof_ivar(m, item, rprof_op_text(m, op), op->len);
+		break;
 	case RPROF_OP_NOT:
 		rprof_set_boolean(item, !rprof_truthy(item));
 		break;

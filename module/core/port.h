@@ -23,10 +23,13 @@
 /* The target is the current task, and the caller has disabled page faults. */
 struct rprof_memory;
 
+/* RPROF_USER_WORD_MASK, as one operand and not as an instruction more for each load. */
+extern const u64 rprof_user_word_mask;
+
 #define rprof_peek_begin() user_access_begin((const void __user *)PAGE_SIZE, sizeof(u64))
 #define rprof_peek_end() user_access_end()
 #define rprof_peek(memory, word, address, fault) \
-	unsafe_get_user(word, (const u64 __user *)((address)&RPROF_USER_WORD_MASK), fault)
+	unsafe_get_user(word, (const u64 __user *)((address)&rprof_user_word_mask), fault)
 
 static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
 {

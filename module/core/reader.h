@@ -122,7 +122,7 @@ u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq);
 /* The String that names the symbol with this serial. */
 u64 rprof_symbol_name(struct rprof_reader *r, u64 serial);
 
-static inline u64 rprof_id_serial(u64 id)
+static __always_inline u64 rprof_id_serial(u64 id)
 {
 	return id < ID_OPERATOR_LIMIT ? id : id >> ID_SCOPE_SHIFT;
 }

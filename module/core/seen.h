@@ -41,7 +41,7 @@ struct rprof_seen {
 };
 
 /* @cookie is never 0, so an empty entry matches nothing. */
-static inline u64 rprof_stamp(u32 cookie, u64 gc_count, u32 gc_mode)
+static __always_inline u64 rprof_stamp(u32 cookie, u64 gc_count, u32 gc_mode)
 {
 	return (u64)cookie << 32 | (u32)(gc_count << 3 | gc_mode << 1);
 }

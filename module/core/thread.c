@@ -8,8 +8,8 @@ u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
 	u64 native = thread;
 
 	if (l->thread_nt != RPROF_ABSENT)
-		native = rprof_word(r, thread + l->thread_nt);
-	return native ? rprof_word(r, native + l->thread_id) : 0;
+		native = rprof_load(r, thread + l->thread_nt);
+	return native ? rprof_load(r, native + l->thread_id) : 0;
 }
 
 /* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
@@ -21,16 +21,16 @@ static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
 	if (vm->ec_home == RPROF_EC_STATIC_TLS) {
 		base = thread_pointer;
 	} else if (vm->ec_home == RPROF_EC_DYNAMIC_TLS) {
-		u64 dtv = rprof_word(r, thread_pointer + RPROF_TCB_DTV);
+		u64 dtv = rprof_load(r, thread_pointer + RPROF_TCB_DTV);
 
-		base = rprof_word(r, dtv + (u64)vm->tls_module * RPROF_DTV_SIZEOF);
+		base = rprof_load(r, dtv + (u64)vm->tls_module * RPROF_DTV_SIZEOF);
 		if (!base || base == RPROF_DTV_UNALLOCATED)
 			return 0;
 	}
-	return rprof_word(r, base + vm->ec_at);
+	return rprof_load(r, base + vm->ec_at);
 }
 
-static u64 search_threads(struct rprof_reader *r, u64 thread_pointer)
+static noinline u64 search_threads(struct rprof_reader *r, u64 thread_pointer)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 head = r->vm->vm + l->vm_threads;
@@ -50,9 +50,9 @@ static bool vm_is_alive(struct rprof_reader *r)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 head = r->vm->vm + (l->vm_ractors != RPROF_ABSENT ? l->vm_ractors : l->vm_threads);
-	u64 first = rprof_word(r, head);
+	u64 first = rprof_load(r, head);
 
-	return first && first != head && rprof_word(r, first + LIST_NODE_PREV) == head;
+	return first && first != head && rprof_load(r, first + LIST_NODE_PREV) == head;
 }
 
 u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
@@ -66,7 +66,7 @@ u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
 		return 0;
 
 	/* A native thread remembers its ec after the Ruby thread has ended or moved on. */
-	thread = rprof_word(r, ec + r->vm->layout.ec_thread);
+	thread = rprof_load(r, ec + r->vm->layout.ec_thread);
 	if (thread && rprof_thread_pointer_of(r, thread) == thread_pointer)
 		return ec;
 	return r->vm->ec_home == RPROF_EC_GLOBAL ? search_threads(r, thread_pointer) : 0;

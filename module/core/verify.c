@@ -2,9 +2,11 @@
 /* Checks that a program is safe to run, whoever wrote it. */
 #include "core/item.h"
 
-#define OP_INFO(code, form, name) [RPROF_OP_##code] = { RPROF_FORM_##form, name },
-
-const struct rprof_op_info rprof_ops[RPROF_NR_OPS] = { RPROF_OPS(OP_INFO) };
+const struct rprof_op_info rprof_ops[RPROF_NR_OPS] = {
+#define OPERATION(code, form, name) { RPROF_FORM_##form, name },
+#include <rprof/operations.h>
+#undef OPERATION
+};
 
 /* Forward jumps that have yet to land, beyond what any nesting within the limits needs. */
 #define MAX_LANDINGS 128

@@ -31,13 +31,17 @@ static bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u64 *key)
 
 	/* What an interrupt calls is no call by the task that it interrupted. */
 	if (!rprof_may_be_target(&kprobe->source.session->targets, current) ||
-	    !rprof_kprobe_in_task() || !rprof_hit_begin(&hit, &kprobe->source, current, regs))
+	    !rprof_kprobe_in_task())
 		return false;
 
 	if (kprobe->is_syscall)
 		rprof_syscall_args(args);
 	else
 		rprof_call_args(regs, args);
+	if (rprof_screen_kernel_call(&kprobe->source, args) ||
+	    !rprof_hit_begin(&hit, &kprobe->source, current, regs))
+		return false;
+
 	hit.context.args = args;
 	if (key) {
 		*key = atomic64_inc_return(&kprobe->last_call);

@@ -14,10 +14,18 @@ struct rprof_hit;
 struct rprof_program;
 struct rprof_session;
 
+/* What a source's hits are, if one that the program rejects needs nothing more; see screen.c. */
+enum rprof_screening {
+	RPROF_SCREEN_NONE,
+	RPROF_SCREEN_FUNCTION,
+	RPROF_SCREEN_METHOD,
+};
+
 /* The first member of each type's own structure. */
 struct rprof_source {
 	struct rprof_session *session;
 	u32 event;
+	enum rprof_screening screening;
 	const struct rprof_program *program; /* NULL if the event has none */
 	const struct rprof_source_ops *ops;
 	struct list_head node;
