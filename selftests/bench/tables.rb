@@ -7,12 +7,14 @@
 require "etc"
 require_relative "allocations"
 require_relative "events"
+require_relative "filters"
 require_relative "machine"
 
 # One method a table.
 class Tables < KTAP::Context
   include Allocations
   include Events
+  include Filters
   include Machine
 
   MAX_SAMPLE_COST = 14_000

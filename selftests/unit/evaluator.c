@@ -8,6 +8,7 @@
  */
 #include <search.h>
 
+#include "core/thread.h"
 #include "filter/decode.h"
 #include "filter/filter.h"
 #include "mutate.h"
@@ -27,7 +28,8 @@ struct question {
 static struct ruby ruby;
 static struct rprof_memory *memory;
 static struct rprof_seen seen;
-static struct rprof_ring ring = { .data = (u8[RING_SIZE]){}, .size = RING_SIZE };
+static u8 ring_bytes[RING_SIZE];
+static struct rprof_ring ring = { .data = ring_bytes, .size = RING_SIZE };
 static u64 scratch[RPROF_MAX_CODE / 8], frames[RPROF_MAX_FRAMES + 1], values[RPROF_MAX_VALUES / 8];
 static struct rprof_walker walker = {
 	.seen = &seen,
@@ -129,6 +131,40 @@ static char *spell(const struct capture_value *value)
 
 static struct rprof_machine machine;
 
+static unsigned long nr_screened;
+
+static bool is_screened(const struct rprof_program *program, u64 ec, u64 subject)
+{
+	struct rprof_reader *r = &walker.reader;
+	const u64 thread = rprof_word(r, ec + ruby.vm.layout.ec_thread);
+	const struct rprof_glance glance = {
+		.machine = &machine,
+		.memory = memory,
+		.vm = &ruby.vm,
+		.args = { subject },
+		.thread_pointer = rprof_thread_pointer_of(r, thread),
+		.cookie = 1,
+		.pid = ruby.pid,
+		.tid = ruby.pid,
+	};
+	const bool screened = walker.from_user && rprof_screen(program, &glance);
+
+	nr_screened += screened;
+	return screened;
+}
+
+/* As a condition, it must keep just what is truthy. Showing a value may take more reading. */
+static bool agrees(const struct rprof_program *condition, u64 subject, enum capture_value_kind kind)
+{
+	const bool falsy = kind == CAPTURE_NIL || kind == CAPTURE_FALSE;
+	struct rprof_context context;
+	const bool kept = run(condition, &machine, subject, &context);
+
+	if (is_screened(condition, context.ec, subject) && !falsy)
+		return false;
+	return context.unreadable ? !kept && kind == CAPTURE_UNREADABLE : kept != falsy;
+}
+
 static char *evaluate(const struct question *question, u64 subject)
 {
 	struct rprof_context context;
@@ -144,11 +180,7 @@ static char *evaluate(const struct question *question, u64 subject)
 	text = spell(&decoded.values[0]);
 	filter_values_free(&decoded);
 
-	/* As a condition, it must keep just what is truthy. Showing a value may take more reading. */
-	if (run(question->condition.program, &machine, subject, &context) ?
-		    kind == CAPTURE_NIL || kind == CAPTURE_FALSE :
-	    context.unreadable ? kind != CAPTURE_UNREADABLE :
-				 kind != CAPTURE_NIL && kind != CAPTURE_FALSE)
+	if (!agrees(question->condition.program, subject, kind))
 		text[0] = '?';
 	return text;
 }
@@ -168,6 +200,23 @@ static void run_mutants(const struct rprof_program *program, u64 subject)
 	}
 }
 
+/* The second time, the machine has things to remember, and takes the thread to be in a call. */
+static void answer_twice(const struct question *question, u64 subject)
+{
+	char *answers[2];
+
+	for (int i = 0; i < 2; i++) {
+		walker.from_user = i;
+		answers[i] = evaluate(question, subject);
+	}
+	if (strcmp(answers[0], answers[1]))
+		printf("first %s, then ", answers[0]);
+	puts(answers[1]);
+	free(answers[0]);
+	free(answers[1]);
+	run_mutants(question->capture.program, subject);
+}
+
 static void answer(FILE *questions)
 {
 	char *line = NULL, *text;
@@ -179,16 +228,14 @@ static void answer(FILE *questions)
 	while (getline(&line, &size, questions) > 0) {
 		const u64 subject = strtoull(line, &text, 0);
 		const struct question *question = question_for(text + 1);
-		char *first = evaluate(question, subject);
-		char *again = walker.interrupted ? xstrdup(first) : evaluate(question, subject);
 
-		if (strcmp(first, again))
-			printf("first %s, then ", first);
-		puts(again);
-		if (!walker.interrupted)
-			run_mutants(question->capture.program, subject);
-		free(first);
-		free(again);
+		if (walker.interrupted) {
+			text = evaluate(question, subject);
+			puts(text);
+			free(text);
+		} else {
+			answer_twice(question, subject);
+		}
 	}
 	free(line);
 }
@@ -222,5 +269,6 @@ int main(int argc, char **argv)
 		answer(questions);
 		status = resume(ruby.pid);
 	} while (WIFSTOPPED(status));
+	fprintf(stderr, "screened %lu\n", nr_screened);
 	return status ? EXIT_FAILED : EXIT_DONE;
 }

@@ -7,10 +7,13 @@
 # make: evaluator
 # cost: 30
 
+require_relative "../fixtures/fixtures"
 require_relative "../lib/harness"
 
 SEED = ENV.fetch("RPROF_SEED", 1)
-ROUNDS = ENV["RPROF_MATRIX"] == "all" ? 200 : 16
+ROUNDS = ENV["RPROF_MATRIX"] == "all" ? 200 : 9
+# Several turns of the workload's loop.
+STEPS = 3000
 RUBIES = [Ruby.debian, *%w[2.6 2.7 3.2 3.3 3.4 4.0].map { |series| Ruby.conda(series) }].freeze
 
 Answer = Struct.new(:text, :expected, :got) do
@@ -28,7 +31,9 @@ end
 
 def answers(ruby, name, *args, options: [], steps: 0)
   command = ruby.command(*options, workload("expressions/#{name}"), *args)
-  got = execute!("#{Paths::BUILD}/unit/evaluator", steps, *command).out.lines(chomp: true)
+  result = execute!("#{Paths::BUILD}/unit/evaluator", steps, *command)
+  @screened = result.err[/^screened (\d+)/, 1].to_i
+  got = result.out.lines(chomp: true)
   expected = File.readlines("expected", chomp: true, encoding: "UTF-8") * [steps, 1].max
   assert_equal expected.size, got.size, "answers"
   expected.zip(got).map { |line, answer| Answer.new(*line.split("\t"), answer) }
@@ -44,7 +49,31 @@ RUBIES.each do |ruby|
     all = answers(ruby, "random", SEED, ROUNDS)
     assert_right all
     exact = all.count { |answer| !answer.expected.include?("unreadable") }
-    note "#{all.size} expressions: #{exact} had to be read, and #{all.count(&:readable?)} were"
+    note "#{all.size} expressions: #{exact} had to be read, and #{all.count(&:readable?)} were; " \
+         "the screen rejected #{@screened}"
+    assert @screened > all.size / 100, "the screen was hardly put to the test"
     assert exact > all.size / 2, "too many were excused"
+  end
+
+  KTAP.test "variables, objects, fields and callers are read in #{ruby}" do
+    assert_right answers(ruby, "cases")
+  end
+end
+
+KTAP.test "a stripped Ruby is read as any other" do
+  assert_right answers(Ruby.stripped("4.0"), "cases")
+end
+
+[[Ruby.debian], [Ruby.conda("2.7")], [Ruby.conda("3.4")], [Ruby.debian, "--yjit"],
+ *%w[3.3 3.4 4.0].map { |series| [Ruby.conda(series), "--yjit"] },
+ [Ruby.conda("4.0"), "--zjit"]].each do |ruby, *jit|
+  KTAP.test "no instruction of #{[ruby, *jit].join(' ')} shows a wrong variable" do
+    all = answers(ruby, "stepped", options: jit, steps: STEPS)
+    assert_right all
+    read = all.count(&:readable?)
+    hidden = all.count { |answer| answer.got.include?("JIT") }
+    note "#{read} of #{all.size} were read, and #{hidden} left to the JIT"
+    assert read > all.size / (jit.any? ? 100 : 2), "too few were read"
+    assert_equal jit.any? && ruby.version != "3.3", hidden.positive?, "whether a JIT hid any"
   end
 end

@@ -49,7 +49,11 @@ module Limits
       return false if [nil, true, false].include?(left) || (name == "-@" && left.is_a?(Float))
       return true unless small?(left) && small?(right)
 
-      !small?(%w[~ -@].include?(name) ? left.send(name) : right.zero? ? 0 : left.send(name, right))
+      !small?(if %w[~ -@].include?(name)
+                left.send(name)
+              else
+                right.zero? ? 0 : left.send(name, right)
+              end)
     end
 
     def unanswered?(name, left, right)

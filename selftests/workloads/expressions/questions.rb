@@ -34,7 +34,9 @@ end
 def spell_text(kind, text)
   return "#{kind} #{text.unpack1('H*')}" if text.bytesize <= MAX_TEXT
 
-  whole = text.b[0, MAX_TEXT].sub(/([\xC0-\xFF]|[\xE0-\xFF][\x80-\xBF]|[\xF0-\xFF][\x80-\xBF]{2})\z/n, "")
+  whole = text.b[0, MAX_TEXT].sub(
+    /([\xC0-\xFF]|[\xE0-\xFF][\x80-\xBF]|[\xF0-\xFF][\x80-\xBF]{2})\z/n, ""
+  )
   "#{kind} cut #{whole.unpack1('H*')}"
 end
 

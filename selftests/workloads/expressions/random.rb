@@ -12,7 +12,9 @@ PER_ROUND = 100
 # Its frame and its variables are what the expressions see.
 class Scene
   def initialize
-    (%i[@p @q @r @s].sample(rand(5)) | [:@t]).each { |name| instance_variable_set(name, Values.any) }
+    (%i[@p @q @r @s].sample(rand(5)) | [:@t]).each do |name|
+      instance_variable_set(name, Values.any)
+    end
   end
 
   def play(a, b = Values.integer, *, c:, d: Values.any)
@@ -21,9 +23,9 @@ class Scene
       g = Values.array(2)
       h = Values.object(2)
       terms = Terms.new(binding, %w[a b c d e f g h self @p @q @r @s @t])
-      pairs = Array.new(PER_ROUND) { terms.any(rand(1..4)) }.map { |term| [term.text, term.answer] }
+      drawn = Array.new(PER_ROUND) { rand(4).zero? ? terms.plain : terms.any(rand(1..4)) }
+      pairs = drawn.map { |term| [term.text, term.answer] }
       Process.kill(*ask(pairs))
-      [a, b, c, d, e, f, g, h]
     end
   end
 end

@@ -25,10 +25,12 @@ class Terms
   LEVELS = [%w[?], %w[||], %w[&&], %w[== !=], %w[< <= > >=], %w[| ^], %w[&], %w[<< >>], %w[+ -],
             %w[* / %], %w[! ~ -@]].freeze
   PRIMARY = LEVELS.size
+  NUMERALS = ["%d", "%d", "%#+x", "%#+b", "%#+o"].freeze
   INFIXES = (LEVELS[1..-2].flatten + %w[== != && ||]).freeze
   QUERIES = %w[size length bytesize empty? nil? class to_s].freeze
   SEARCHES = %w[[] [] [] key? include? start_with? end_with?].freeze
-  CLASSES = %w[Integer Numeric String Comparable Enumerable Hash Kernel NilClass Values::Tidy].freeze
+  CLASSES = %w[Integer Numeric String Comparable Enumerable Hash Kernel NilClass
+               Values::Tidy].freeze
 
   def initialize(scope, names)
     @scope = scope
@@ -38,13 +40,36 @@ class Terms
   # Most random terms raise, which shows little; so most of those are drawn again.
   def any(depth)
     loop do
-      term = depth.zero? ? leaf : send(%i[infix infix infix prefix choice query search search
-                                          ivar].sample, depth - 1)
+      term = if depth.zero?
+               leaf
+             else
+               send(%i[infix infix infix prefix choice query search search
+                       ivar].sample, depth - 1)
+             end
       return term if term && (!term.raised || rand(25).zero?)
     end
   end
 
+  # Of the kind that most conditions are, and that has a way of its own through the module.
+  def plain
+    terms = Array.new(rand(1..3)) { plain_comparison }
+    terms.reduce do |left, right|
+      operator = %w[&& && ||].sample
+      level = level_of(operator)
+      make("%s #{operator} %s", level, [[left, level], [right, level + 1]])
+    end
+  end
+
   private
+
+  def plain_comparison
+    loop do
+      left = [leaf, leaf, ivar(0)].sample
+      right = left && literal([left.value, left.value, Values.key, false].sample)
+      term = right && joined(%w[== == != != < >= &].sample, left, right)
+      return term if term && !term.raised
+    end
+  end
 
   def make(pattern, level, parts, excused: false, ruby: pattern)
     shown = parts.map { |part, least| part.at(least) }
@@ -63,7 +88,7 @@ class Terms
 
   def literal(value)
     text = case value
-           when Integer then INT64.cover?(value) && format(%w[%d %d %#+x %#+b %#+o].sample, value)
+           when Integer then INT64.cover?(value) && format(NUMERALS.sample, value)
            when Float then value.finite? && value.inspect
            when String then value.bytesize < 99 && value.dup.force_encoding("UTF-8").inspect
            when Symbol then value != :+ && value.inspect
@@ -89,10 +114,12 @@ class Terms
   end
 
   def infix(depth)
-    operator = INFIXES.sample
-    level = level_of(operator)
     left = any(depth)
-    right = akin(left.value, depth)
+    joined(INFIXES.sample, left, akin(left.value, depth))
+  end
+
+  def joined(operator, left, right)
+    level = level_of(operator)
     return unless Limits.fair?(operator, left.value, right.value)
 
     make("%s #{operator.sub('%', '%%')} %s", level,

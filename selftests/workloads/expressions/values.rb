@@ -29,7 +29,7 @@ module Values
 
     # Embedded, on the heap or shared, and with or without a known code range.
     def string
-      text = rand(4).zero? ? "-#{word}".b[1..-1] : word.b
+      text = rand(4).zero? ? "-#{word}".b[1..] : word.b
       text.force_encoding(ENCODINGS.sample).tap { text.valid_encoding? if rand(2).zero? }
     end
 
@@ -59,7 +59,7 @@ module Values
       names.shuffle! if made.is_a?(Motley)
       names.each { |name| made.instance_variable_set(name, any(depth - 1)) }
       made.remove_instance_variable(names.sample) if names.any? && rand(5).zero?
-      [:itself, :itself, :freeze, :singleton_class, :object_id].sample.then { |how| made.send(how) }
+      %i[itself itself freeze singleton_class object_id].sample.then { |how| made.send(how) }
       made
     end
 
@@ -67,7 +67,12 @@ module Values
       kind = rand(depth.positive? ? 10 : 7)
       return send(%i[array hash_of object][kind - 7], depth) if kind >= 7
 
-      kind == 6 ? [nil, true, false].sample : send(%i[integer integer float string string symbol][kind])
+      if kind == 6
+        [nil, true,
+         false].sample
+      else
+        send(%i[integer integer float string string symbol][kind])
+      end
     end
   end
 end
