@@ -17,15 +17,42 @@ struct root {
 	struct list_head node;
 };
 
+struct watchpoint {
+	u64 address;
+	u32 access;
+	struct list_head watches; /* handlers read this under RCU */
+	struct list_head roots; /* the breakpoints that were not inherited */
+	struct list_head node;
+};
+
+static LIST_HEAD(watchpoints);
+/* Guards that list, and changes to those in it. It nests inside a session's lock. */
+static DEFINE_MUTEX(watchpoints_lock);
+
 static struct rprof_watch *to_watch(const struct rprof_source *source)
 {
 	return container_of(source, struct rprof_watch, source);
 }
 
-static void triggered(struct perf_event *breakpoint, struct perf_sample_data *data,
-		      struct pt_regs *regs)
+static noinline void fire_each(const struct watchpoint *point, struct pt_regs *regs)
 {
-	rprof_fire(breakpoint->overflow_handler_context, regs);
+	const struct rprof_watch *watch;
+
+	list_for_each_entry_rcu(watch, &point->watches, node, irqs_disabled())
+		rprof_fire(&watch->source, regs);
+}
+
+/* Interrupts are off, which RCU counts as a read-side section. Mostly there is one watch. */
+static void watchpoint_hit(struct perf_event *breakpoint, struct perf_sample_data *data,
+			   struct pt_regs *regs)
+{
+	const struct watchpoint *point = breakpoint->overflow_handler_context;
+	const struct list_head *first = READ_ONCE(point->watches.next);
+
+	if (likely(first != &point->watches && READ_ONCE(first->next) == &point->watches))
+		rprof_fire(&list_entry(first, struct rprof_watch, node)->source, regs);
+	else
+		fire_each(point, regs);
 }
 
 static void remove_root(struct root *root)
@@ -49,7 +76,7 @@ static void remove_roots(struct list_head *roots)
  * Threads with equal sets of inherited events swap them in a context switch, so an event does not
  * tell whose it is, and the kernel's own count by task can be too low. Hence the task's own list.
  */
-static int coverage(const struct rprof_watch *watch, struct task_struct *task)
+static int coverage(const struct watchpoint *point, struct task_struct *task)
 {
 	const struct perf_event_context *context;
 	const struct perf_event *event;
@@ -61,19 +88,18 @@ static int coverage(const struct rprof_watch *watch, struct task_struct *task)
 	if (context) {
 		list_for_each_entry_rcu(event, &context->event_list, event_entry) {
 			used += event->attr.type == PERF_TYPE_BREAKPOINT;
-			found |= event->overflow_handler_context == &watch->source;
+			found |= event->overflow_handler_context == point;
 		}
 	}
 	rcu_read_unlock();
 	return found ? 1 : used < RPROF_MAX_WATCHES ? 0 : -ENOSPC;
 }
 
-static int cover_thread(struct rprof_watch *watch, struct task_struct *task, u32 access,
-			struct list_head *added)
+static int cover_thread(struct watchpoint *point, struct task_struct *task, struct list_head *added)
 {
 	struct perf_event_attr attr;
 	struct root *root;
-	int err = coverage(watch, task);
+	int err = coverage(point, task);
 
 	if (err)
 		return min(err, 0);
@@ -82,13 +108,13 @@ static int cover_thread(struct rprof_watch *watch, struct task_struct *task, u32
 		return -ENOMEM;
 
 	hw_breakpoint_init(&attr);
-	attr.bp_addr = watch->address;
+	attr.bp_addr = point->address;
 	attr.bp_len = HW_BREAKPOINT_LEN_1;
-	attr.bp_type = access;
+	attr.bp_type = point->access;
 	attr.exclude_kernel = 1;
 	attr.inherit = 1;
 	attr.remove_on_exec = 1;
-	root->breakpoint = register_user_hw_breakpoint(&attr, triggered, &watch->source, task);
+	root->breakpoint = register_user_hw_breakpoint(&attr, watchpoint_hit, point, task);
 	err = PTR_ERR_OR_ZERO(root->breakpoint);
 	if (err) {
 		kfree(root);
@@ -112,7 +138,7 @@ static size_t get_threads(struct task_struct *process, struct task_struct **thre
 	return count;
 }
 
-static int cover_threads(struct rprof_watch *watch, struct task_struct *process, u32 access,
+static int cover_threads(struct watchpoint *point, struct task_struct *process,
 			 struct list_head *added)
 {
 	size_t i, count = get_nr_threads(process);
@@ -124,14 +150,14 @@ static int cover_threads(struct rprof_watch *watch, struct task_struct *process,
 	count = get_threads(process, threads, count);
 	for (i = 0; i < count; i++) {
 		if (!err)
-			err = cover_thread(watch, threads[i], access, added);
+			err = cover_thread(point, threads[i], added);
 		put_task_struct(threads[i]);
 	}
 	kvfree(threads);
 	return err;
 }
 
-static int cover_process(struct rprof_watch *watch, struct task_struct *process, u32 access)
+static int cover_process(struct watchpoint *point, struct task_struct *process)
 {
 	const struct list_head *newest = NULL;
 	LIST_HEAD(added);
@@ -139,54 +165,99 @@ static int cover_process(struct rprof_watch *watch, struct task_struct *process,
 
 	for (pass = 0; pass < MAX_PASSES && !err && added.next != newest; pass++) {
 		newest = added.next;
-		err = cover_threads(watch, process, access, &added);
+		err = cover_threads(point, process, &added);
 	}
 	if (err)
 		remove_roots(&added);
-	list_splice(&added, &watch->roots);
+	list_splice(&added, &point->roots);
 	return err;
 }
 
-/* The source that has this event and address, if the session has one, or else @watch. */
-static struct rprof_watch *twin_of(struct rprof_watch *watch)
+static struct watchpoint *get_watchpoint(u64 address, u32 access)
 {
-	const struct rprof_source *other;
+	struct watchpoint *point;
 
-	list_for_each_entry(other, &watch->source.session->sources, node)
-		if (other->ops == watch->source.ops && other->event == watch->source.event &&
-		    to_watch(other)->address == watch->address)
-			return to_watch(other);
-	return watch;
+	list_for_each_entry(point, &watchpoints, node)
+		if (point->address == address && point->access == access)
+			return point;
+
+	point = kzalloc(sizeof(*point), GFP_KERNEL);
+	if (point) {
+		point->address = address;
+		point->access = access;
+		INIT_LIST_HEAD(&point->watches);
+		INIT_LIST_HEAD(&point->roots);
+		list_add(&point->node, &watchpoints);
+	}
+	return point;
+}
+
+/* Inherited breakpoints go with their root. A handler has interrupts off, so removal waits for it. */
+static void put_watchpoint(struct watchpoint *point)
+{
+	lockdep_assert_held(&watchpoints_lock);
+	if (!list_empty(&point->watches))
+		return;
+	remove_roots(&point->roots);
+	list_del(&point->node);
+	kfree(point);
+}
+
+static int join(struct rprof_watch *watch, struct task_struct *process)
+{
+	const struct rprof_watch *other;
+	int err = cover_process(watch->point, process);
+
+	if (err)
+		return err;
+	list_for_each_entry(other, &watch->point->watches, node)
+		if (other->source.session == watch->source.session &&
+		    other->source.event == watch->source.event)
+			return -EALREADY;
+	list_add_tail_rcu(&watch->node, &watch->point->watches);
+	return 0;
+}
+
+static void leave(struct rprof_watch *watch)
+{
+	list_del_rcu(&watch->node);
+	put_watchpoint(watch->point);
 }
 
 int rprof_watch_arm(struct rprof_source *source, struct genl_info *info, u32 access)
 {
-	struct rprof_watch *watch = to_watch(source), *twin;
+	struct rprof_watch *watch = to_watch(source);
 	struct task_struct *process;
 	int err = -ESRCH;
+	u64 address;
 
 	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_ADDRESS))
 		return -EINVAL;
-	watch->address = nla_get_u64(info->attrs[RPROF_ATTR_ADDRESS]);
-	if (watch->address >= TASK_SIZE_MAX)
+	address = nla_get_u64(info->attrs[RPROF_ATTR_ADDRESS]);
+	if (address >= TASK_SIZE_MAX)
 		return -EFAULT;
-	INIT_LIST_HEAD(&watch->roots);
-	twin = twin_of(watch);
-
 	process = rprof_session_task(source->session, info);
 	if (IS_ERR(process))
 		return PTR_ERR(process);
+
 	/* The entry is not dereferenced. */
-	if (rprof_target_of(&source->session->targets, process))
-		err = cover_process(twin, process, access);
+	if (rprof_target_of(&source->session->targets, process)) {
+		mutex_lock(&watchpoints_lock);
+		watch->point = get_watchpoint(address, access);
+		err = watch->point ? join(watch, process) : -ENOMEM;
+		if (watch->point)
+			put_watchpoint(watch->point);
+		mutex_unlock(&watchpoints_lock);
+	}
 	put_task_struct(process);
-	return err ?: twin != watch ? -EALREADY : 0;
+	return err;
 }
 
-/* Inherited breakpoints go with their root. A handler has interrupts off, so removal waits for it. */
 void rprof_watch_disarm(struct rprof_source *source)
 {
-	remove_roots(&to_watch(source)->roots);
+	mutex_lock(&watchpoints_lock);
+	leave(to_watch(source));
+	mutex_unlock(&watchpoints_lock);
 }
 
 /* A root whose thread has exited or exec'd would go on holding the thread, and its register. */
@@ -194,10 +265,18 @@ bool rprof_watch_prune(struct rprof_source *source)
 {
 	struct rprof_watch *watch = to_watch(source);
 	struct root *root, *next;
+	bool spent;
 
-	list_for_each_entry_safe(root, next, &watch->roots, node)
+	mutex_lock(&watchpoints_lock);
+	list_for_each_entry_safe(root, next, &watch->point->roots, node)
 		if (READ_ONCE(root->breakpoint->state) <= PERF_EVENT_STATE_EXIT &&
 		    list_empty(&root->breakpoint->child_list))
 			remove_root(root);
-	return list_empty(&watch->roots);
+
+	/* Without a breakpoint there is no handler, so the source can be freed at once. */
+	spent = list_empty(&watch->point->roots);
+	if (spent)
+		leave(watch);
+	mutex_unlock(&watchpoints_lock);
+	return spent;
 }

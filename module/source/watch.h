@@ -4,6 +4,9 @@
  *
  * The kernel hands it on to the threads and children that they make, before those run, and drops
  * it at an exec. Arming the same event and address again covers any thread that lacks it.
+ *
+ * All sources that watch one address share its register, across sessions too. Of two registers with
+ * the same address, QEMU reports only one.
  */
 #ifndef RPROF_SOURCE_WATCH_H
 #define RPROF_SOURCE_WATCH_H
@@ -14,8 +17,8 @@
 
 struct rprof_watch {
 	struct rprof_source source;
-	u64 address;
-	struct list_head roots; /* the breakpoints that were not inherited */
+	struct watchpoint *point;
+	struct list_head node;
 };
 
 /*
@@ -26,6 +29,7 @@ int rprof_watch_arm(struct rprof_source *source, struct genl_info *info, u32 acc
 void rprof_watch_disarm(struct rprof_source *source);
 bool rprof_watch_prune(struct rprof_source *source);
 
-#define RPROF_WATCH_OPS .disarm = rprof_watch_disarm, .prune = rprof_watch_prune
+#define RPROF_WATCH_OPS \
+	.disarm = rprof_watch_disarm, .sync = synchronize_rcu, .prune = rprof_watch_prune
 
 #endif

@@ -59,6 +59,23 @@ KTAP.test "past four watchpoints, in one session or in several, the fifth is ref
   assert_equal 2, events["method:Shop::Cart.find"].size
 end
 
+KTAP.test "events and sessions that watch the same thing each see all of it" do
+  child = start_workload("doings")
+  other = start_session("-p", child.pid, "-e", ADD, "-e", "gc", "-o", "other.data")
+  id = start_session("-p", child.pid, "-e", "gc", "-e", ADD, "-e", ADD, "--as", "again")
+  order child, "adds", 2
+  order child, "collects"
+  rprofctl! "stop", other
+  order child, "adds", 1
+  rprofctl! "stop", id
+
+  counts = ["other.data", "rprof.data"].map do |capture|
+    records(capture).select { _1["event"] != "gc" || _1["fields"]["reason"] == "method" }
+                    .map { _1["event"] }.tally
+  end
+  assert_equal [{ ADD => 8, "gc" => 1 }, { ADD => 12, "again" => 12, "gc" => 1 }], counts
+end
+
 KTAP.test "a redefinition is announced, and the new method is watched" do
   child = start_workload("doings")
   events = events_of(child, "-e", ADD) do
