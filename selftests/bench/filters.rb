@@ -10,8 +10,10 @@ module Filters
   ARGUMENTS = "$arg1 > 100 && $arg0 & 7 == 0 && $tid == 0"
   PROBES = { "method:Cart#add" => ["add", VARIABLES],
              "uprobe:rb_ary_rotate" => ["rotate", ARGUMENTS, VARIABLES] }.freeze
-  # mov $1, %eax; ret
-  RETURN_TRUE = "\xB8\x01\0\0\0\xC3".b
+  # The functions that the kernel calls.
+  HANDLERS = %w[watchpoint_hit uprobe_hit].freeze
+  # xor %eax, %eax; ret
+  RETURN_ZERO = "\x31\xC0\xC3".b
   ENDBR64 = "\xF3\x0F\x1E\xFA".b
 
   def filters
@@ -53,9 +55,11 @@ module Filters
   end
 
   def emptied(bytes)
-    listing = execute!("objdump", "--file-offsets", "--disassemble=rprof_fire", Paths::MODULE).out
-    at = assert_match(/<rprof_fire> \(File Offset: 0x(\h+)\):/, listing)[1].hex
-    at += ENDBR64.size if bytes[at, ENDBR64.size] == ENDBR64
-    bytes.tap { bytes[at, RETURN_TRUE.size] = RETURN_TRUE }
+    HANDLERS.each_with_object(bytes) do |name, _|
+      listing = execute!("objdump", "--file-offsets", "--disassemble=#{name}", Paths::MODULE).out
+      at = assert_match(/<#{name}> \(File Offset: 0x(\h+)\):/, listing)[1].hex
+      at += ENDBR64.size if bytes[at, ENDBR64.size] == ENDBR64
+      bytes[at, RETURN_ZERO.size] = RETURN_ZERO
+    end
   end
 end
