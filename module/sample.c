@@ -55,16 +55,15 @@ bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 	if (!rprof_may_be_target(&session->targets, task))
 		return false;
 
-	/* With interrupts off a tick waits its turn, and only a kprobe can nest. */
-	rcu_read_lock();
+	/* With interrupts off a tick waits its turn, only a kprobe can nest, and RCU frees nothing. */
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(session->cpus);
 	target = rprof_recent_target(&session->targets, &cpu->recent, task);
 	if (!target || target->state == RPROF_TARGET_IGNORED)
-		goto unlock;
+		goto out;
 	if (unlikely(cpu->busy)) {
 		this_cpu_inc(session->cpus->losses[source->event].nested);
-		goto unlock;
+		goto out;
 	}
 	cpu->busy = true;
 	/* This has the compiler barrier that keeps the flag's two stores around the work. */
@@ -79,9 +78,8 @@ bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 		.irq_flags = flags,
 	};
 	return true;
-unlock:
+out:
 	local_irq_restore(flags);
-	rcu_read_unlock();
 	return false;
 }
 
@@ -91,7 +89,6 @@ void rprof_hit_end(struct rprof_hit *hit)
 	barrier();
 	hit->cpu->busy = false;
 	local_irq_restore(hit->irq_flags);
-	rcu_read_unlock();
 }
 
 static u32 tid_of(const struct rprof_session *session, struct task_struct *task)

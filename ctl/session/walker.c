@@ -21,7 +21,7 @@ struct walker {
 
 struct walker *walker_new(struct stacks *stacks, bool interrupted)
 {
-	struct walker *walker = xzalloc_aligned(sizeof(*walker), __alignof__(*walker));
+	struct walker *walker = xzalloc_aligned(sizeof(*walker), __alignof__(struct walker));
 
 	walker->ring = (struct rprof_ring){ .data = xzalloc(RING_SIZE), .size = RING_SIZE };
 	walker->stacks = stacks;

@@ -45,7 +45,7 @@ static __always_inline u64 rprof_route_key(u64 flags, u64 class)
 {
 	if (flags >> SHAPE_FLAG_SHIFT)
 		return flags & (~0ULL << SHAPE_FLAG_SHIFT | ROBJECT_STORAGE_FLAGS);
-	return class | !(flags & ROBJECT_STORAGE_FLAGS);
+	return class | (flags & ROBJECT_STORAGE_FLAGS ? 0 : 1);
 }
 
 static __always_inline bool rprof_has_variables(u64 env_flags)

@@ -113,8 +113,12 @@ static noinline void note(const struct rprof_source *source, struct task_struct 
 	if (!rprof_hit_begin(&hit, source, task, NULL))
 		return;
 	hit.role = role;
-	if (is_timed(&hit))
-		role == RPROF_ROLE_BEGIN ? leave_cpu(&hit, runnable) : rprof_mark_time(&hit);
+	if (is_timed(&hit)) {
+		if (role == RPROF_ROLE_BEGIN)
+			leave_cpu(&hit, runnable);
+		else
+			rprof_mark_time(&hit);
+	}
 	rprof_hit_end(&hit);
 }
 

@@ -58,7 +58,7 @@ KTAP.test "with -d, each thread's time is the duration" do
   order child, "idles"
   rprofctl! "record", "-p", child.pid, "-e", "wall", "-d", "500ms"
   sums = records.group_by { _1["tid"] }.values.map { total(_1) }
-  assert_equal([true] * 4, sums.map { _1.between?(490e6, 510e6) }, "within 2%: #{sums}")
+  assert_equal([true] * 4, sums.map { _1.between?(4.9e8, 5.1e8) }, "within 2%: #{sums}")
 end
 
 KTAP.test "trace prints each event while the session runs, and leaves no file" do

@@ -26,7 +26,8 @@ static inline bool fake_copy(struct rprof_memory *memory, void *to, u64 address,
 	struct fake_vm *f = (struct fake_vm *)memory;
 
 	f->reads++;
-	if (address < FAKE_BASE || address - FAKE_BASE + len > 8 * f->used || f->hole - address < len)
+	if (address < FAKE_BASE || address - FAKE_BASE + len > 8 * f->used ||
+	    f->hole - address < len)
 		return false;
 	memcpy(to, (char *)f->words + address - FAKE_BASE, len);
 	return true;
@@ -150,7 +151,8 @@ static inline void fake_push(struct fake_vm *f, u64 iseq, u64 ep)
 	*fake_at(f, f->cfp + l->cfp_iseq) = iseq;
 	*fake_at(f, f->cfp + l->cfp_ep) = ep;
 	if (iseq)
-		*fake_at(f, f->cfp + l->cfp_pc) = *fake_at(f, fake_body(f, iseq) + l->body_encoded) + 8;
+		*fake_at(f, f->cfp + l->cfp_pc) =
+			*fake_at(f, fake_body(f, iseq) + l->body_encoded) + 8;
 }
 
 struct fake_call {

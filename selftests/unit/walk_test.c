@@ -64,7 +64,8 @@ static void read_ring(void)
 				 (int)frame->line);
 		else if (code->names[0].len < 24 && code->names[1].len < 24)
 			snprintf(name.text, sizeof(name.text), "%s%.*s#%.*s",
-				 code->flags & RPROF_CODE_OWNER_UNKNOWN ? "?" : "", code->names[1].len,
+				 code->flags & RPROF_CODE_OWNER_UNKNOWN ? "?" : "",
+				 code->names[1].len,
 				 (const char *)(code->words + RPROF_WORDS(code->names[0].len)),
 				 code->names[0].len, (const char *)code->words);
 		names[nr_names++] = name;
@@ -364,7 +365,8 @@ static u64 make_index(const bool *starts, u32 words)
 TEST_F(vm, every_pc_of_random_code_has_the_line_of_its_instruction)
 {
 	const struct rprof_layout *l = &f.vm.layout;
-	const u64 body = fake_body(&f, self->inner.iseq), code = *fake_at(&f, body + l->body_encoded);
+	const u64 body = fake_body(&f, self->inner.iseq),
+		  code = *fake_at(&f, body + l->body_encoded);
 	unsigned int seed = 2;
 
 	for (int round = 0; round < 40; round++) {

@@ -76,7 +76,7 @@ end
 GC.disable
 stepped = Stepped.new
 turns = 0
-while (turns += 1)
+while turns += 1
   stepped.run # -> Stepped#run
   Process.kill(:STOP, Process.pid) if turns == 200 # -> Process.kill
 end
