@@ -50,7 +50,7 @@ help:
 	@echo 'make deb                 the packages rprofctl and rprof-dkms, in build/deb'
 	@echo "make demo [ARGS='...']   profile a Ruby program in a throw-away guest"
 	@echo 'make check               install what is missing, then run the linters and the tests'
-	@echo 'make check-matrix        the stack tests on every Ruby, kernel and kind of process'
+	@echo 'make check-matrix        stacks and events on every Ruby, kernel and kind of process'
 	@echo 'make check-install       the tests of installing, with the guest doing the compiling'
 	@echo 'make lint                the linters alone'
 	@echo 'make bench               the overhead tables'

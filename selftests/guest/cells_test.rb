@@ -14,10 +14,10 @@ MATRIX = %w[2.7 3.1 3.2 3.3 3.4 4.0].product(%w[symbols stripped], %w[host conta
                                     .map { |cell| cell.join("/") }.freeze
 BEYOND = %w[2.6/symbols/host 2.6/stripped/container 3.1/static/host 3.3/debian13/container].freeze
 
-# Every Ruby once; each build and each place on each kernel.
+# Each build and each place on each kernel. stacks_test.rb has Debian's 3.1 and conda-forge's 3.4.
 COVERING = {
-  "6.1" => %w[2.7/stripped/container 3.2/symbols/host 4.0/stripped/host 3.1/static/host],
-  "6.12" => %w[3.3/debian13/container 3.4/stripped/host 3.1/symbols/container 2.6/symbols/host]
+  "6.1" => %w[2.7/stripped/container 3.2/symbols/host 3.1/static/host],
+  "6.12" => %w[3.3/debian13/container 4.0/symbols/host]
 }.freeze
 
 CASES = Dir["#{Paths::WORKLOADS}/cases/*.rb"].map { File.basename(_1, ".rb") } - ["probe"]

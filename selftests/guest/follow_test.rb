@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # A session finds its processes: behind wrappers, among children, in containers, and machine-wide.
+# kernels: 6.12
 # cost: 70
 
 require_relative "../fixtures/targets"

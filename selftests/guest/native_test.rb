@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # --native names the C function and the kernel frames under a Ruby stack.
+# kernels: 6.1
 # cost: 20
 
 require_relative "../fixtures/targets"

@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # Sessions come and go while their target makes threads, forks and execs, and it comes to no harm.
+# kernels: 6.12
 # cost: 20
 
 require_relative "../lib/doings"

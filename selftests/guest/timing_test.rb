@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # --slower-than keeps what lasts that long, dump counts waits under way, and trace prints at once.
+# kernels: 6.1
 # cost: 20
 
 require_relative "../lib/doings"

@@ -17,12 +17,15 @@ module Threads
   # Samples of without_gvl.rb: those of the main thread, and those of the one that compresses.
   def sample_both_threads(ruby, *args)
     child = launch_workload(ruby, "without_gvl", *args)
-    samples = sample(child, 400)
-    main, others = samples.partition { |sample| sample["tid"] == child.pid }
-    # Ruby's timer thread has no frames.
-    others.select! { |sample| sample["frames"].any? }
-    assert main.size >= 20 && others.size >= 20, "#{main.size} and #{others.size} samples"
-    [main, others]
+    samples = []
+    # One thread can keep the GVL from the other for a whole session.
+    wait_until("20 samples of each thread") do
+      samples += sample(child, 400)
+      main, others = samples.partition { |sample| sample["tid"] == child.pid }
+      # Ruby's timer thread has no frames.
+      others.select! { |sample| sample["frames"].any? }
+      [main, others] if main.size >= 20 && others.size >= 20
+    end
   end
 
   def assert_none(samples, what, &)
@@ -41,7 +44,7 @@ end
 
 KTAP::Context.include(Threads)
 
-%w[2.7 3.1 3.4].each do |version|
+Ruby.versions(%w[3.1], %w[2.7 3.4]).each do |version|
   KTAP.test("samples have their thread's name of the moment on #{version}") do
     need_module
     child = launch_workload(Ruby.stripped(version), "named_threads")
@@ -54,7 +57,7 @@ KTAP::Context.include(Threads)
 end
 
 # 2.7 keeps one global pointer to the running thread, where later Rubies have one for each.
-%w[2.6 2.7 3.1 4.0].each do |version|
+Ruby.versions(%w[2.7 4.0], %w[2.6 3.1]).each do |version|
   KTAP.test("a thread in C without the GVL has its own stack on #{version}") do
     need_module
     main, others = sample_both_threads(Ruby.stripped(version))
@@ -65,7 +68,7 @@ end
   end
 end
 
-%w[2.6 2.7 3.1 3.2 3.3 3.4 4.0].each do |version|
+Ruby.versions(%w[2.7 3.4], %w[2.6 3.1 3.2 3.3 4.0]).each do |version|
   KTAP.test("GC is a frame of its own, on the collecting thread only, on #{version}") do
     need_module
     main, others = sample_both_threads(Ruby.stripped(version), "gc")
@@ -78,7 +81,7 @@ end
   end
 end
 
-%w[2.7 3.1 3.4 4.0].each do |version|
+Ruby.versions(%w[3.4], %w[2.7 3.1 4.0]).each do |version|
   KTAP.test("samples during compaction have no wrong frame on #{version}") do
     need_module
     samples = sample(launch_workload(Ruby.stripped(version), "compacting"), 300, rate: 100)
@@ -118,7 +121,7 @@ KTAP.test("beyond the limit both ends of a stack are kept, and the gap is marked
   end
 end
 
-%w[3.3 3.4 4.0].each do |version|
+Ruby.versions(%w[3.4], %w[3.3 4.0]).each do |version|
   KTAP.test("under YJIT a frame has its method, and no line from other code, on #{version}") do
     need_module
     env = { "RUBYOPT" => "--yjit --yjit-call-threshold=1" }

@@ -17,6 +17,9 @@ Ruby = Struct.new(:name, :version, :path) do
   # One stripped Ruby whose own labels lack owners, and one with symbols whose labels have them.
   def self.both = [debian, conda("3.4")]
 
+  # The versions to test: always these, and under `make check-matrix` the others too.
+  def self.versions(always, others) = ENV["RPROF_MATRIX"] == "all" ? always + others : always
+
   def to_s = name
 
   def before?(other) = (version.split(".").map(&:to_i) <=> other.split(".").map(&:to_i)).negative?
