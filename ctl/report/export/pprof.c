@@ -11,8 +11,9 @@
 
 /* An event has at most two. */
 #define MAX_COLUMNS (2 * CAPTURE_MAX_EVENTS)
-/* The fields, and the pid, tid, thread and container. */
-#define MAX_LABELS (CAPTURE_MAX_FIELDS + 4)
+/* The pid, tid, thread and container. */
+#define MAX_THREAD_LABELS 4
+#define MAX_LABELS (CAPTURE_MAX_FIELDS + MAX_THREAD_LABELS)
 /* Pyroscope refuses a whole profile for one label over 2,048 bytes; a cut character grows. */
 #define MAX_SERIES_VALUE 2000
 
@@ -28,6 +29,11 @@ struct column {
 	Pprof__Column wire;
 };
 
+struct thread_labels {
+	struct Pprof__Label labels[MAX_THREAD_LABELS];
+	size_t count;
+};
+
 struct writer {
 	const struct profile *profile;
 	const struct pprof_part *part;
@@ -36,6 +42,7 @@ struct writer {
 	size_t nr_columns;
 	struct pair_table pids;
 	struct capture_text *containers; /* of each */
+	struct thread_labels **threads; /* NULL until a thread has had a sample */
 
 	/* The sample that is being made. */
 	struct Pprof__Sample sample;
@@ -183,12 +190,26 @@ static struct capture_text *container_of_pid(struct writer *writer, uint32_t pid
 	return &writer->containers[index];
 }
 
-static void label_thread(struct writer *writer, const struct capture_thread *thread)
+/* These are a sample's first labels, and the same in all of a thread's. */
+static void label_thread(struct writer *writer, uint32_t id)
 {
+	const struct capture_thread *thread = &writer->profile->capture.threads[id];
+	struct thread_labels *known = writer->threads[id];
+
+	if (known) {
+		for (size_t i = 0; i < known->count; i++)
+			writer->label_list[writer->sample.n_labels++] = &known->labels[i];
+		return;
+	}
 	label_number(writer, "pid", thread->pid, "count");
 	label_number(writer, "tid", thread->tid, "count");
 	label_text(writer, "thread", thread->name);
 	label_text(writer, "container", *container_of_pid(writer, thread->pid));
+
+	known = xzalloc(sizeof(*known));
+	known->count = writer->sample.n_labels;
+	memcpy(known->labels, writer->labels, sizeof(known->labels));
+	writer->threads[id] = known;
 }
 
 static bool has_many_values(const struct capture_event *event, const char *field)
@@ -258,7 +279,7 @@ static void put_group(struct writer *writer, const struct group *group)
 	else
 		pprof_stack(writer->wire, group->node, &writer->sample);
 	if (!writer->part->series)
-		label_thread(writer, &writer->profile->capture.threads[group->thread]);
+		label_thread(writer, group->thread);
 	label_fields(writer, group);
 	put_sample(writer, group);
 }
@@ -287,6 +308,7 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 	writer->profile = profile;
 	writer->part = part;
 	writer->wire = pprof_wire_new(capture, out);
+	writer->threads = xzalloc((capture->nr_threads + 1) * sizeof(*writer->threads));
 	pprof__sample__init(&writer->sample);
 	for (uint32_t i = 0; !part->series && i < capture->nr_processes; i++)
 		*container_of_pid(writer, capture->processes[i].pid) =
@@ -304,6 +326,9 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 	size = pprof_wire_finish(writer->wire);
 	pair_table_free(&writer->pids);
 	free(writer->containers);
+	for (uint32_t i = 0; i < capture->nr_threads; i++)
+		free(writer->threads[i]);
+	free(writer->threads);
 	free(writer);
 	return size;
 }

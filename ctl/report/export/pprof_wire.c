@@ -28,6 +28,7 @@ struct pprof_wire {
 	struct pair_table locations; /* (function, line) */
 	struct pair_table places; /* a struct capture_location */
 	uint32_t *place_ids; /* the location of each */
+	uint32_t *frame_ids; /* the same for frames that are their own place, as most are; or 0 */
 
 	struct capture_location backtrace[CAPTURE_MAX_DEPTH];
 	uint64_t stack[CAPTURE_MAX_DEPTH];
@@ -106,13 +107,22 @@ static uint32_t place_id(struct pprof_wire *wire, struct capture_location at)
 	return wire->place_ids[index];
 }
 
+static uint32_t frame_id(struct pprof_wire *wire, struct capture_location at)
+{
+	if (at.frame != at.place)
+		return place_id(wire, at);
+	if (!wire->frame_ids[at.frame])
+		wire->frame_ids[at.frame] = place_id(wire, at);
+	return wire->frame_ids[at.frame];
+}
+
 void pprof_stack(struct pprof_wire *wire, uint32_t node, Pprof__Sample *sample)
 {
 	if (node != wire->node) {
 		wire->node = node;
 		wire->depth = capture_backtrace(wire->capture, node, wire->backtrace);
 		for (size_t i = 0; i < wire->depth; i++)
-			wire->stack[i] = place_id(wire, wire->backtrace[i]);
+			wire->stack[i] = frame_id(wire, wire->backtrace[i]);
 	}
 	sample->locations = wire->stack;
 	sample->n_locations = wire->depth;
@@ -137,6 +147,7 @@ struct pprof_wire *pprof_wire_new(const struct capture *capture, FILE *out)
 
 	wire->capture = capture;
 	wire->out = out;
+	wire->frame_ids = xzalloc((capture->nr_frames + 1) * sizeof(*wire->frame_ids));
 	wire->gzip.zalloc = allocate;
 	/* Only a lack of memory could make this fail. */
 	deflateInit2(&wire->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
@@ -208,6 +219,7 @@ size_t pprof_wire_finish(struct pprof_wire *wire)
 	pair_table_free(&wire->locations);
 	pair_table_free(&wire->places);
 	free(wire->place_ids);
+	free(wire->frame_ids);
 	free(wire->packed);
 	free(wire);
 	return size;
