@@ -76,6 +76,7 @@ KTAP.test "status shows the session, its target and its counters" do
   assert_equal [{ "pid" => target.pid, "state" => "attached", "ruby" => RUBY_VERSION }],
                session["targets"]
   assert_equal [{ "event" => PPID, "records" => 25, "missed" => 0,
+                  "unreadable" => 0, "unfinished" => 0, "notices" => [],
                   "lost" => { "ring_full" => 0, "nested" => 0 } }], session["events"]
   [/\b#{target.pid}\b/, /#{PPID}.*\b25\b/].each { |re| assert_match re, rprofctl!("status").out }
 
