@@ -174,7 +174,9 @@ u64 blocks_follow(struct heap *heap, u64 address, u64 count)
 
 			if (!block_claim(heap, block.start))
 				continue;
-			bytes += block.end - block.start;
+			/* Further on, a stale word in a table's spare room can lead to anyone's block. */
+			if (!depth)
+				bytes += block.end - block.start;
 			scan_words(heap, block.start, (block.end - block.start) / WORD);
 			find_blocks(heap, block, &next);
 		}
