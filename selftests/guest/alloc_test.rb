@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # alloc sees every object at its line, and its samples estimate the same.
-# cost: 40
+# cost: 125
 # kernels: 6.12
 
 require_relative "../lib/allocs"

@@ -5,7 +5,7 @@
 # Every case is exact on each cell of the matrix: Ruby, build, host or container, and kernel.
 #
 # Alone, this runs the cells that `make check` covers on this kernel; fixtures/matrix runs all.
-# cost: 200
+# cost: 240
 
 require "etc"
 require_relative "../fixtures/targets"

@@ -4,7 +4,7 @@
 
 # --if keeps just the events that Ruby would, and --capture gives their values, in the real handler.
 # kernels: 6.12
-# cost: 15
+# cost: 25
 
 require_relative "../lib/harness"
 

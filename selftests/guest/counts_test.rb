@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # N calls give N records, each with the stack that made the call, and only in a target.
-# cost: 25
+# cost: 55
 
 require_relative "../lib/harness"
 

@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # Known numbers of exceptions, GCs, calls and waits give exactly those records, on each Ruby.
-# cost: 45
+# cost: 35
 
 require_relative "../lib/doings"
 

@@ -4,7 +4,7 @@
 
 # A session finds its processes: behind wrappers, among children, in containers, and machine-wide.
 # kernels: 6.12
-# cost: 70
+# cost: 100
 
 require_relative "../fixtures/targets"
 

@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # What alloc recorded and free did not is what the program still holds.
-# cost: 48
+# cost: 100
 # kernels: 6.12
 
 require_relative "../lib/allocs"

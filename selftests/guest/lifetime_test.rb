@@ -4,7 +4,7 @@
 
 # From a VM's start to its teardown, no frame is unknown for a reason that is rprof's own.
 # kernels: 6.1
-# cost: 30
+# cost: 40
 
 require_relative "../lib/harness"
 

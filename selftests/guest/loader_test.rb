@@ -5,7 +5,7 @@
 # rprofctl loads an installed module, or says what stands in the way.
 # Lockdown cannot be undone, so the order of these tests matters, and they need a guest.
 # kernels: 6.12
-# cost: 12
+# cost: 40
 
 require "etc"
 require_relative "../lib/harness"

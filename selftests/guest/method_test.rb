@@ -4,7 +4,7 @@
 
 # method: finds its method as a call would, and says what it does not see.
 # kernels: 6.12
-# cost: 30
+# cost: 40
 
 require_relative "../lib/doings"
 

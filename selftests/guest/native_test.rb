@@ -4,7 +4,7 @@
 
 # --native names the C function and the kernel frames under a Ruby stack.
 # kernels: 6.1
-# cost: 20
+# cost: 80
 
 require_relative "../fixtures/targets"
 

@@ -257,8 +257,9 @@ TEST_F(session, refuses_bad_sources)
 	struct mnl_socket *socket = self->socket;
 
 	EXPECT_EQ(EINVAL, ask(socket, request(RPROF_CMD_ARM)));
+	/* Only one source needs no attribute. */
 	for (uint32_t source = 0; source < RPROF_NR_SOURCE_TYPES; source++)
-		EXPECT_EQ(EINVAL, ask(socket, arm(source)));
+		EXPECT_EQ(source == RPROF_SOURCE_SWITCH ? 0 : EINVAL, ask(socket, arm(source)));
 	EXPECT_EQ(ERANGE, ask(socket, arm(RPROF_NR_SOURCE_TYPES)));
 	EXPECT_EQ(ERANGE, ask(socket, with(request(RPROF_CMD_ARM), RPROF_ATTR_EVENT, -1)));
 	EXPECT_EQ(ERANGE,

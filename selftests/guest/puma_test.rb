@@ -4,7 +4,7 @@
 
 # A real server: Puma in cluster mode runs Rails under load, and is attached by its master's pid.
 # kernels: 6.12
-# cost: 150
+# cost: 130
 
 require_relative "../fixtures/targets"
 

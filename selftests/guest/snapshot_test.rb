@@ -4,7 +4,7 @@
 
 # `rprofctl snapshot` prints every thread of a hung process, without the module.
 # kernels: 6.1
-# cost: 20
+# cost: 45
 
 require_relative "../fixtures/targets"
 

@@ -4,7 +4,7 @@
 
 # Every sample inside the probe equals Ruby's own caller_locations, frame by frame.
 # kernels: 6.1
-# cost: 60
+# cost: 225
 
 require_relative "../lib/harness"
 

@@ -4,7 +4,7 @@
 
 # Sessions come and go while their target makes threads, forks and execs, and it comes to no harm.
 # kernels: 6.12
-# cost: 20
+# cost: 40
 
 require_relative "../lib/doings"
 

@@ -4,7 +4,7 @@
 
 # --slower-than keeps what lasts that long, dump counts waits under way, and trace prints at once.
 # kernels: 6.1
-# cost: 20
+# cost: 45
 
 require_relative "../lib/doings"
 

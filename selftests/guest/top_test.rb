@@ -4,7 +4,7 @@
 
 # rprofctl top, from a running Ruby to a terminal and to a pipe.
 # kernels: 6.12
-# cost: 15
+# cost: 20
 
 require "io/console"
 require "pty"

@@ -4,7 +4,7 @@
 
 # The packages and `make install` give a clean guest a working rprof. DKMS and the compiler take
 # minutes under emulation, so they run in an overlay, unless RPROF_MATRIX=all.
-# cost: 200
+# cost: 300
 
 require "fileutils"
 require_relative "../lib/paths"

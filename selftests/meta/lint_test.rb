@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # Runs the linters over all the code, that of the tests included.
-# cost: 150
+# cost: 180
 
 require_relative "../lib/paths"
 require_relative "../lib/processes"
@@ -29,7 +29,7 @@ def lint(*command)
   assert result.status.zero?, result.out + result.err
 end
 
-KTAP.test "checkpatch" do
+KTAP.test "checkpatch", timeout: 900 do
   execute! "#{Paths::ROOT}/selftests/qemu/setup", "source"
   checkpatch = "#{Paths::CACHE}/linux/scripts/checkpatch.pl"
   lint checkpatch, *(C - [LAYOUT])
@@ -42,7 +42,7 @@ end
 
 # Arithmetic on void pointers is defined in GNU C, the kernel's dialect. ctuuninitvar takes an
 # array in an output parameter for a read of it.
-KTAP.test "cppcheck", timeout: 400 do
+KTAP.test "cppcheck", timeout: 900 do
   lint "cppcheck", "--quiet", "--error-exitcode=1", "--enable=warning,performance,portability",
        "--inline-suppr", "--std=c11", "--platform=unix64", "--library=gnu",
        "--library=selftests/meta/cppcheck.cfg", "-D__x86_64__", "-Ictl", "-Iinclude", "-Imodule",
