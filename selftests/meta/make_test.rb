@@ -16,7 +16,8 @@ CLEAN = ENV.keys.grep(/\A(MAKE|MFLAGS|RPROF_)/).to_h { [_1, nil] }
 
 # What the tests have built already comes along, and is newer than its sources.
 def make(*args)
-  execute! "cp", "-a", *Dir["#{Paths::ROOT}/{Kbuild,Makefile,ctl,dist,include,module,selftests}"], "."
+  tree = Dir["#{Paths::ROOT}/{Kbuild,Makefile,ctl,dist,include,module,selftests}"]
+  execute! "cp", "-a", *tree, "."
   execute! "make", "clean", env: CLEAN
   FileUtils.mkdir_p("build/6.1")
   execute! "cp", "-a", "#{Paths::BUILD}/ctl", "build"
