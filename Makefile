@@ -31,6 +31,18 @@ check-install:
 	@$(MAKE) -C selftests setup
 	RPROF_MATRIX=all selftests/run install
 
+INSTALL_PATH ?= $(RPROF_BUILD)/kselftest
+.PHONY: overhead kselftest-install
+
+kselftest-install: all
+	@$(MAKE) -C selftests/overhead KDIR='$(abspath $(KDIR))' MODULE='$(CURDIR)/rprof.ko' \
+		TOOLS='$(CURDIR)/ctl' OUTPUT='$(abspath $(RPROF_BUILD))/overhead' \
+		INSTALL_PATH='$(abspath $(INSTALL_PATH))'
+
+# Unlike the other tests, this loads modules on the machine that it runs on.
+overhead: kselftest-install
+	'$(abspath $(INSTALL_PATH))/run_kselftest.sh'
+
 compile_commands.json:
 	bear -- $(MAKE) clean all
 
@@ -54,5 +66,7 @@ help:
 	@echo 'make check-install       the tests of installing, with the guest doing the compiling'
 	@echo 'make lint                the linters alone'
 	@echo 'make bench               the overhead tables'
+	@echo 'sudo make overhead       what each probe costs on this machine; loads the module here'
+	@echo 'make kselftest-install   that selftest, in INSTALL_PATH (build/kselftest)'
 	@echo 'make compile_commands.json'
 	@echo 'make clean'

@@ -68,6 +68,28 @@ module-%: $(B)/%/rprof.ko ;
 $(B)/%/rprof.ko: $(module_sources) qemu/build-module
 	@qemu/build-module $* $(@D)
 
+# The overhead selftest, installed for each kernel.
+kselftest-%: tools module-%
+	@. qemu/env && $(MAKE) -s -C overhead KDIR="/usr/src/linux-headers-$$(release $*)" WERROR=1 \
+		MODULE='$(B)/$*/rprof.ko' TOOLS='$(B)/ctl' OUTPUT='$(B)/$*/overhead' \
+		INSTALL_PATH='$(B)/$*/kselftest'
+
+# What bench/lines.rb and meta/sharing_test.rb drive. Valgrind cannot run the sanitizers.
+
+.PHONY: lines tracer
+lines: $(B)/bench/lines ;
+tracer: $(B)/tracer.so ;
+
+$(B)/bench/lines: bench/lines.c tools
+	@mkdir -p $(@D)
+	$(AR) qcs $@.a $(B)/ctl/.obj/{core,ruby,session,util,capture}/*.o
+	$(CC) $(cflags) -O2 -o $@ $< $@.a $(libs)
+	@$(RM) $@.a
+
+$(B)/tracer.so: overhead/tracer.c
+	@mkdir -p $(@D)
+	$(CC) $(cflags) -O2 -fPIC -shared -o $@ $<
+
 # Tests in C. Those of unit/ run the product's own code under the sanitizers.
 
 kselftest := $(cache)/linux/tools/testing/selftests
