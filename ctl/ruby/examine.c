@@ -187,6 +187,15 @@ static bool choose_layout(struct exam *exam)
 	       try_tables(exam, true) || try_dwarf(exam) || try_tables(exam, false);
 }
 
+/* Odd during a GC, and different after each. */
+static u64 gc_state(struct rprof_memory *memory, const struct rprof_vm *vm)
+{
+	struct rprof_reader reader = memory_reader(memory, vm);
+
+	return rprof_word(&reader, vm->gc_count) << 1 |
+	       !!(rprof_int(&reader, vm->gc_flags) & vm->during_gc_mask);
+}
+
 static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *memory,
 				     struct error *err)
 {
@@ -194,6 +203,7 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 	struct rprof_reader reader = memory_reader(memory, &ruby->vm);
 	struct exam exam = { .ruby = ruby, .memory = memory };
 	const char *function = binary_symbol_names[SYMBOL_RATIONAL];
+	u64 gc;
 
 	/* Rational is defined just after the VM and its main thread are set up; see inits.c. */
 	if (binary->symbols[SYMBOL_RATIONAL]) {
@@ -214,6 +224,7 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 		return RUBY_REFUSED;
 	}
 
+	gc = gc_state(memory, &ruby->vm);
 	ruby->vm.gc_reason = gc_find_reason(&reader);
 	if (choose_layout(&exam))
 		return RUBY_OK;
@@ -227,9 +238,7 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 	     exam.misfit ?: "it");
 
 	/* A compaction hides what it is moving. */
-	reader = memory_reader(memory, &ruby->vm);
-	return rprof_int(&reader, ruby->vm.gc_flags) & ruby->vm.during_gc_mask ? RUBY_NOT_YET :
-										 RUBY_REFUSED;
+	return gc & 1 || gc != gc_state(memory, &ruby->vm) ? RUBY_NOT_YET : RUBY_REFUSED;
 }
 
 enum ruby_status ruby_examine(struct ruby *ruby, struct error *err)

@@ -344,13 +344,43 @@ static int refuse_if_in_none(struct targets *targets, struct error *err)
 	return ret;
 }
 
+static bool is_named(const struct config *config, pid_t pid)
+{
+	for (size_t i = 0; i < config->pids.count; i++)
+		if (config->pids.pids[i] == pid)
+			return true;
+	return false;
+}
+
+static bool awaits_named(const struct targets *targets, uint64_t seen_since)
+{
+	for (const struct process *each = targets->processes; each; each = each->hh.next)
+		if (each->status == RUBY_NOT_YET && !each->overdue &&
+		    each->last_seen >= seen_since && is_named(targets->config, each->ruby.pid))
+			return true;
+	return false;
+}
+
+/* A named Ruby has been examined once, but may be in a compaction by now. */
+static void attach_running(struct targets *targets)
+{
+	for (;;) {
+		const uint64_t start = now_ns();
+
+		tend_pending(targets, true);
+		if (!awaits_named(targets, start))
+			return;
+		usleep(MIN_WAIT_NS / 1000);
+	}
+}
+
 int targets_arm(struct targets *targets, struct error *err)
 {
 	const struct config *config = targets->config;
 	struct process *process, *next;
 
 	/* Attached first, so that no record has to go without its stack. */
-	tend_pending(targets, true);
+	attach_running(targets);
 	if (send_programs(targets, err) || arm_named_rubies(targets, err) ||
 	    (config->all && refuse_if_in_none(targets, err)))
 		return -1;
