@@ -167,14 +167,6 @@ uint32_t capture_define_event(struct capture_writer *writer, const struct captur
 	return writer->nr_events++;
 }
 
-uint32_t capture_event(struct capture_writer *writer, const char *name, enum capture_unit unit,
-		       uint64_t weight)
-{
-	const struct capture_event_spec spec = { .name = name, .unit = unit, .weight = weight };
-
-	return capture_define_event(writer, &spec);
-}
-
 uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t tid,
 			struct capture_text name)
 {

@@ -33,9 +33,6 @@ struct capture_event_spec {
 
 /* Each of these returns the id of what it defined. Ids count from 0, by type. */
 uint32_t capture_define_event(struct capture_writer *writer, const struct capture_event_spec *spec);
-/* An event that has no fields, and whose name tells its type. */
-uint32_t capture_event(struct capture_writer *writer, const char *name, enum capture_unit unit,
-		       uint64_t weight);
 uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t tid,
 			struct capture_text name);
 

@@ -167,12 +167,16 @@ static void model_begin(struct model *model, unsigned int seed)
 	static const char *const fields[NR_FIELDS] = { "id",	 "class",   "address",
 						       "bytes",	 "state",   "cycle",
 						       "reason", "message", "duration" };
+	static const struct capture_event_spec untyped[] = {
+		{ .name = "cpu", .unit = CAPTURE_UNIT_NS, .weight = 10101010 },
+		{ .name = "uprobe:rb_yield", .unit = CAPTURE_UNIT_COUNT, .weight = 1 },
+	};
 
 	*model = (struct model){ .seed = seed, .fd = memfd_create("capture", 0) };
 	model->writer = capture_writer_new(model->fd, 7);
 	capture_start(model->writer, 1, 2);
-	capture_event(model->writer, "cpu", CAPTURE_UNIT_NS, 10101010);
-	capture_event(model->writer, "uprobe:rb_yield", CAPTURE_UNIT_COUNT, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(untyped); i++)
+		capture_define_event(model->writer, &untyped[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
 		capture_define_event(model->writer, &(struct capture_event_spec){
 							    types[i], types[i], i < 2 || i > 5, 1,

@@ -20,7 +20,9 @@ static int step(const struct ruby *ruby, long steps, struct capture_writer *writ
 	static struct walk walk;
 	long done;
 
-	capture_event(writer, "step", CAPTURE_UNIT_COUNT, 1);
+	capture_define_event(writer, &(struct capture_event_spec){ .name = "step",
+								   .unit = CAPTURE_UNIT_COUNT,
+								   .weight = 1 });
 	capture_thread(writer, ruby->pid, ruby->pid, (struct capture_text){ "main", 4 });
 	for (done = 0; done < steps; done++) {
 		if (ptrace(PTRACE_SINGLESTEP, ruby->pid, NULL, NULL) || !stopped(ruby->pid))
