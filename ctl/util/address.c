@@ -6,24 +6,23 @@
 #include "util/array.h"
 
 #define FIRST_SLOT_BITS 6
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
-static uint32_t *find_slot(const struct address_table *table, uint64_t address)
+static inline uint32_t *find_slot(const struct address_table *table, uint64_t address)
 {
 	const size_t mask = ((size_t)1 << table->slot_bits) - 1;
 	const uint64_t mixed = address * table->multiplier;
-	size_t at = (mixed ^ mixed >> 32) * GOLDEN_RATIO >> (64 - table->slot_bits);
+	size_t at = (mixed ^ mixed >> 32) * GOLDEN_RATIO_64 >> (64 - table->slot_bits);
 
 	while (table->slots[at] && table->addresses[table->slots[at] - 1] != address)
 		at = (at + 1) & mask;
 	return &table->slots[at];
 }
 
-static void grow(struct address_table *table)
+static __attribute__((__noinline__)) void grow(struct address_table *table)
 {
 	table->slot_bits = table->slots ? table->slot_bits + 1 : FIRST_SLOT_BITS;
 	/* Unforeseeable, so that no file can be made to collide. */
-	table->multiplier = now_ns() * GOLDEN_RATIO | 1;
+	table->multiplier = now_ns() * GOLDEN_RATIO_64 | 1;
 	free(table->slots);
 	table->slots = xzalloc(sizeof(*table->slots) << table->slot_bits);
 	for (uint32_t i = 0; i < table->count; i++)

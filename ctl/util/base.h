@@ -14,6 +14,8 @@
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
+#define GOLDEN_RATIO_64 0x61c8864680b583ebULL
+
 /* These exit with a message when memory runs out. */
 void *xzalloc(size_t size);
 void *xzalloc_aligned(size_t size, size_t alignment);

@@ -1,10 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* uthash, with allocation that cannot fail. */
+/* uthash, with allocation that cannot fail and a quicker hash. */
 #ifndef RPROF_UTIL_HASH_H
 #define RPROF_UTIL_HASH_H
 
+#include <string.h>
+
 #include "util/base.h"
 
+/* A word at a time: uthash's own takes six instructions for each byte of a path. */
+static inline uint32_t hash_bytes(const uint8_t *bytes, size_t len)
+{
+	uint64_t hash = len, word;
+
+	for (; len >= sizeof(word); len -= sizeof(word), bytes += sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = (hash ^ word) * GOLDEN_RATIO_64;
+		hash ^= hash >> 32;
+	}
+	for (word = 0; len; len--)
+		word = word << 8 | *bytes++;
+	return (hash ^ word) * GOLDEN_RATIO_64 >> 32;
+}
+
+#define HASH_FUNCTION(key, len, hash) ((hash) = hash_bytes((const uint8_t *)(key), len))
 #define uthash_malloc(size) xzalloc(size)
 #include <uthash.h>
 

@@ -5,7 +5,6 @@
 #include "util/intern.h"
 
 #define FIRST_NR_SLOTS 64
-#define GOLDEN_RATIO_64 0x61c8864680b583ebULL
 
 struct string_entry {
 	UT_hash_handle hh;
@@ -43,7 +42,7 @@ void string_table_free(struct string_table *table)
  * Pairs are the nodes of call trees, and come by the million. Open addressing takes about 20
  * bytes for each, where uthash takes 80.
  */
-static uint32_t *find_slot(const struct pair_table *table, struct pair pair)
+static inline uint32_t *find_slot(const struct pair_table *table, struct pair pair)
 {
 	uint64_t hash =
 		(((uint64_t)pair.first << 32 | pair.second) ^ table->seed) * GOLDEN_RATIO_64;
