@@ -23,6 +23,7 @@ struct code {
 	enum role role;
 	bool hides_caller; /* a rescue or ensure clause that stands for the frame around it */
 	struct capture_text label, path;
+	uint32_t functions[2]; /* the caller's own, and 0 at first */
 };
 
 /* Reads a code record, whose size the caller has checked. Returns NULL if it is malformed. */
@@ -37,5 +38,11 @@ struct backtrace_frame {
 
 /* Drops the frames that Ruby hides from a list that runs innermost first. Returns the new count. */
 uint32_t backtrace_apply(struct backtrace_frame *frames, uint32_t count);
+
+/* Whether @caller shows, and all around it shows the same, whatever lies inside @callee. */
+static inline bool backtrace_is_seam(const struct code *callee, const struct code *caller)
+{
+	return !callee->hides_caller && !caller->hides_caller && caller->role == ROLE_PLAIN;
+}
 
 #endif

@@ -6,11 +6,14 @@
 
 #include "ruby/backtrace.h"
 #include "session/stacks.h"
+#include "util/address.h"
 #include "util/array.h"
-#include "util/intern.h"
 
 #define MAX_DEPTH (RPROF_MAX_NATIVE + RPROF_MAX_FRAMES + 1)
 #define NOT_WRITTEN UINT32_MAX
+
+/* At this many distinct walks, all are forgotten, and their stacks written again when they recur. */
+#define MAX_WALKS (1 << 17)
 
 static const char *const mark_labels[RPROF_NR_MARKS] = {
 	[RPROF_MARK_NONE] = "(unknown: never described)",
@@ -25,46 +28,54 @@ static const char *const mark_labels[RPROF_NR_MARKS] = {
 };
 
 struct frame {
-	const struct code *code;
+	struct code *code;
 	enum capture_kind kind;
 	int32_t line;
 	uint32_t written[2]; /* the capture's ids: with its own location, and with its caller's */
 };
 
+/* A frame of the last new walk. */
+struct step {
+	uint32_t frame;
+	uint32_t depth; /* if a backtrace shows it: how many it shows around it */
+};
+
 /* Each table numbers hashes, and the array after it is indexed by that number. */
 struct stacks {
 	struct capture_writer *writer;
-	uint64_t seed;
 
-	struct pair_table code_ids;
+	struct address_table code_ids;
 	struct code **codes;
 	uint32_t nr_codes;
 
-	struct pair_table frame_ids;
+	struct address_table frame_ids;
 	struct frame *frames;
 	uint32_t nr_frames;
 
 	/* Walks that differ only in hidden frames share a stack. */
-	struct pair_table walk_hashes;
+	struct address_table walk_hashes;
 	uint32_t *walks;
 	uint32_t nr_walks;
-	struct pair_table stack_hashes; /* numbered as in the capture */
+	struct address_table stack_hashes;
+	uint32_t first_stack; /* the capture's id for the first of those */
 
 	struct code marks[RPROF_NR_MARKS];
 	struct backtrace_frame backtrace[MAX_DEPTH];
-	uint32_t next[MAX_DEPTH], last[MAX_DEPTH], last_depth;
+	struct step steps[MAX_DEPTH]; /* outermost first */
+	__u64 ids[MAX_DEPTH]; /* the outermost is last */
+	uint32_t nr_steps;
+
+	uint32_t stack[MAX_DEPTH]; /* the outermost frame is last */
+	uint64_t hashes[MAX_DEPTH + 1]; /* of that many outermost frames; the first is the seed */
+	uint32_t depth;
+	uint32_t shared; /* how many are still those of the last stack written */
 };
 
-static uint32_t number(struct pair_table *table, uint64_t hash)
-{
-	return intern_pair(table, hash >> 32, hash);
-}
-
 /* Returns the frame's index. Only a frame's first definition counts: the others repeat it. */
-static uint32_t add_frame(struct stacks *stacks, uint64_t id, const struct code *code,
+static uint32_t add_frame(struct stacks *stacks, uint64_t id, struct code *code,
 			  enum capture_kind kind, int32_t line)
 {
-	const uint32_t index = number(&stacks->frame_ids, id);
+	const uint32_t index = address_intern(&stacks->frame_ids, id);
 
 	if (index == stacks->nr_frames)
 		array_append(stacks->frames, stacks->nr_frames,
@@ -77,8 +88,8 @@ struct stacks *stacks_new(struct capture_writer *writer)
 	struct stacks *stacks = xzalloc(sizeof(*stacks));
 
 	stacks->writer = writer;
-	if (getrandom(&stacks->seed, sizeof(stacks->seed), GRND_NONBLOCK) < 0)
-		stacks->seed = now_ns();
+	if (getrandom(stacks->hashes, sizeof(*stacks->hashes), GRND_NONBLOCK) < 0)
+		stacks->hashes[0] = now_ns();
 
 	for (int mark = 0; mark < RPROF_NR_MARKS; mark++) {
 		stacks->marks[mark] = (struct code){
@@ -91,6 +102,16 @@ struct stacks *stacks_new(struct capture_writer *writer)
 	return stacks;
 }
 
+static void forget_stacks(struct stacks *stacks)
+{
+	stacks->first_stack += stacks->stack_hashes.count;
+	address_table_free(&stacks->stack_hashes);
+	address_table_free(&stacks->walk_hashes);
+	free(stacks->walks);
+	stacks->walks = NULL;
+	stacks->nr_walks = 0;
+}
+
 void stacks_free(struct stacks *stacks)
 {
 	if (!stacks)
@@ -99,19 +120,16 @@ void stacks_free(struct stacks *stacks)
 		code_free(stacks->codes[i]);
 	free(stacks->codes);
 	free(stacks->frames);
-	free(stacks->walks);
-	pair_table_free(&stacks->code_ids);
-	pair_table_free(&stacks->frame_ids);
-	pair_table_free(&stacks->walk_hashes);
-	pair_table_free(&stacks->stack_hashes);
+	address_table_free(&stacks->code_ids);
+	address_table_free(&stacks->frame_ids);
+	forget_stacks(stacks);
 	free(stacks);
 }
 
 /* Returns the code with this id. It is read from @record if it is new; NULL if it cannot be. */
-static const struct code *find_code(struct stacks *stacks, uint64_t id,
-				    const struct rprof_code *record)
+static struct code *find_code(struct stacks *stacks, uint64_t id, const struct rprof_code *record)
 {
-	const uint32_t index = number(&stacks->code_ids, id);
+	const uint32_t index = address_intern(&stacks->code_ids, id);
 
 	if (index == stacks->nr_codes)
 		array_append(stacks->codes, stacks->nr_codes, record ? code_read(record) : NULL);
@@ -122,7 +140,7 @@ bool stacks_define(struct stacks *stacks, const struct rprof_record *record)
 {
 	const struct rprof_frame *frame = (const struct rprof_frame *)record;
 	const struct rprof_code *names = (const struct rprof_code *)record;
-	const struct code *code;
+	struct code *code;
 
 	if (record->type == RPROF_RECORD_CODE && record->size >= sizeof(*names))
 		return find_code(stacks, names->id, names);
@@ -139,75 +157,120 @@ static uint32_t write_frame(struct stacks *stacks, struct frame *frame, bool bor
 {
 	if (frame->written[borrows] == NOT_WRITTEN) {
 		static const struct capture_text no_path;
-		const uint32_t function =
-			capture_function(stacks->writer, borrows ? CAPTURE_CFUNC : frame->kind,
-					 frame->code->label, borrows ? no_path : frame->code->path);
+		struct code *code = frame->code;
 
-		frame->written[borrows] =
-			capture_frame(stacks->writer, function, borrows ? 0 : frame->line);
+		if (!code->functions[borrows])
+			code->functions[borrows] =
+				1 + capture_function(stacks->writer,
+						     borrows ? CAPTURE_CFUNC : frame->kind,
+						     code->label, borrows ? no_path : code->path);
+		frame->written[borrows] = capture_frame(
+			stacks->writer, code->functions[borrows] - 1, borrows ? 0 : frame->line);
 	}
 	return frame->written[borrows];
 }
 
-static uint64_t hash_frames(uint64_t hash, const uint32_t *frames, uint32_t count)
+/* Frame ids are random already, so this need only keep their order. */
+static uint64_t hash_walk(uint64_t hash, const __u64 *ids, uint32_t count)
 {
-	for (uint32_t i = 0; i < count; i++)
-		hash = rprof_hash(hash, frames[i]);
+#pragma GCC unroll 8
+	for (uint32_t i = 0; i < count; i++) {
+		hash = (hash ^ ids[i]) * GOLDEN_RATIO_64;
+		hash = hash << 31 | hash >> 33;
+	}
 	return hash;
 }
 
-/* Writes the @depth frames in stacks->next, as a change to the last stack written. */
-static uint32_t write_stack(struct stacks *stacks, uint32_t depth)
+/* Makes @frame the innermost of the stack being built. */
+static void push(struct stacks *stacks, uint32_t frame)
 {
-	const uint32_t known = stacks->stack_hashes.count;
-	const uint32_t id =
-		number(&stacks->stack_hashes, hash_frames(stacks->seed, stacks->next, depth));
-	uint32_t shared = 0;
+	const uint32_t depth = stacks->depth++;
+	uint32_t *slot = &stacks->stack[MAX_DEPTH - 1 - depth];
 
-	if (id < known)
-		return id;
-
-	while (shared < depth && shared < stacks->last_depth &&
-	       stacks->next[depth - 1 - shared] == stacks->last[stacks->last_depth - 1 - shared])
-		shared++;
-	memcpy(stacks->last, stacks->next, depth * sizeof(*stacks->next));
-	stacks->last_depth = depth;
-	return capture_stack(stacks->writer, stacks->next, depth - shared, shared);
+	if (*slot != frame && depth < stacks->shared)
+		stacks->shared = depth;
+	*slot = frame;
+	stacks->hashes[depth + 1] = rprof_hash(stacks->hashes[depth], frame);
 }
 
-static uint32_t translate(struct stacks *stacks, const __u64 *ids, uint32_t count, uint32_t *to)
+/* Writes the stack that was built, unless it is known, as a change to the last one written. */
+static uint32_t write_stack(struct stacks *stacks)
 {
-	struct backtrace_frame *backtrace = stacks->backtrace;
+	const uint32_t depth = stacks->depth, known = stacks->stack_hashes.count;
+	const uint32_t index = address_intern(&stacks->stack_hashes, stacks->hashes[depth]);
+	const uint32_t shared = stacks->shared < depth ? stacks->shared : depth;
 
-	for (uint32_t i = 0; i < count; i++) {
-		backtrace[i].index = add_frame(stacks, ids[i], &stacks->marks[RPROF_MARK_NONE],
-					       CAPTURE_UNKNOWN, 0);
-		backtrace[i].code = stacks->frames[backtrace[i].index].code;
+	if (index < known)
+		return stacks->first_stack + index;
+	stacks->shared = depth;
+	return capture_stack(stacks->writer, &stacks->stack[MAX_DEPTH - depth], depth - shared,
+			     shared);
+}
+
+/* How many outermost frames of a walk are those of the last, and show in a backtrace as they did. */
+static uint32_t count_settled(const struct stacks *stacks, const __u64 *ids, uint32_t count)
+{
+	const uint32_t most = count < stacks->nr_steps ? count : stacks->nr_steps;
+	const struct step *steps = stacks->steps;
+	const __u64 *ours = ids + count, *theirs = stacks->ids + MAX_DEPTH;
+	ptrdiff_t same = 0;
+
+	while (same + 4 <= most && !memcmp(ours - same - 4, theirs - same - 4, 4 * sizeof(*ids)))
+		same += 4;
+	while (same < most && ours[-same - 1] == theirs[-same - 1])
+		same++;
+	for (; same >= 2; same--)
+		if (backtrace_is_seam(stacks->frames[steps[same - 1].frame].code,
+				      stacks->frames[steps[same - 2].frame].code))
+			return same - 2;
+	return 0;
+}
+
+/* Builds a walk's stack. One walk is much like the last, so only its inner end is looked up. */
+static void translate(struct stacks *stacks, const __u64 *ids, uint32_t count)
+{
+	const uint32_t settled = count_settled(stacks, ids, count);
+	struct backtrace_frame *backtrace = stacks->backtrace;
+	struct step *steps = stacks->steps;
+
+	for (uint32_t i = 0; i < count - settled; i++) {
+		const uint32_t at = count - 1 - i;
+
+		stacks->ids[MAX_DEPTH - 1 - at] = ids[i];
+		steps[at].frame = add_frame(stacks, ids[i], &stacks->marks[RPROF_MARK_NONE],
+					    CAPTURE_UNKNOWN, 0);
+		backtrace[i].index = at;
+		backtrace[i].code = stacks->frames[steps[at].frame].code;
 	}
-	count = backtrace_apply(backtrace, count);
-	for (uint32_t i = 0; i < count; i++)
-		to[i] = write_frame(stacks, &stacks->frames[backtrace[i].index],
-				    backtrace[i].borrows);
-	return count;
+	stacks->nr_steps = count;
+	stacks->depth = settled ? steps[settled].depth : 0;
+
+	for (uint32_t i = backtrace_apply(backtrace, count - settled); i--;) {
+		struct step *step = &steps[backtrace[i].index];
+
+		step->depth = stacks->depth;
+		push(stacks,
+		     write_frame(stacks, &stacks->frames[step->frame], backtrace[i].borrows));
+	}
 }
 
 uint32_t stacks_id(struct stacks *stacks, const __u64 *ids, uint32_t count, const uint32_t *native,
 		   uint32_t nr_native)
 {
-	uint64_t hash = hash_frames(rprof_hash(stacks->seed, nr_native), native, nr_native);
+	uint64_t hash = rprof_hash(stacks->hashes[0], (uint64_t)count << 32 | nr_native);
 	uint32_t index;
 
-	for (uint32_t i = 0; i < count; i++)
-		hash = rprof_hash(hash, ids[i]);
+	if (stacks->nr_walks == MAX_WALKS)
+		forget_stacks(stacks);
+	for (uint32_t i = 0; i < nr_native; i++)
+		hash = rprof_hash(hash, native[i]);
 
-	index = number(&stacks->walk_hashes, hash);
+	index = address_intern(&stacks->walk_hashes, hash_walk(hash, ids, count));
 	if (index == stacks->nr_walks) {
-		uint32_t depth =
-			nr_native + translate(stacks, ids, count, stacks->next + nr_native);
-
-		if (nr_native)
-			memcpy(stacks->next, native, nr_native * sizeof(*native));
-		array_append(stacks->walks, stacks->nr_walks, write_stack(stacks, depth));
+		translate(stacks, ids, count);
+		while (nr_native)
+			push(stacks, native[--nr_native]);
+		array_append(stacks->walks, stacks->nr_walks, write_stack(stacks));
 	}
 	return stacks->walks[index];
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Turns the walker's frame ids into a capture's stacks, each of which is written once. */
+/* Turns the walker's frame ids into a capture's stacks, and writes those that are new. */
 #ifndef RPROF_SESSION_STACKS_H
 #define RPROF_SESSION_STACKS_H
 
