@@ -17,7 +17,8 @@ struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 	/* A thread or fiber has no stack before it starts and after it ends. */
 	if (!stack || !cfp)
 		return (struct rprof_stack){};
-	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK || (end - cfp) % size)
+	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK - RPROF_CFP_OFFSET_MASK ||
+	    (end - cfp) % size)
 		rprof_fail(r, RPROF_MARK_INVALID);
 
 	/* The outermost frame is a dummy. */

@@ -5,6 +5,9 @@
 
 #include "core/describe.h"
 
+/* An offset in a control frame has no other bits. */
+#define RPROF_CFP_OFFSET_MASK 0xf8
+
 /* The control frames from @cfp, which is the innermost, up to @end. */
 struct rprof_stack {
 	u64 cfp;

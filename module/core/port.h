@@ -4,6 +4,7 @@
  *
  * rprof_peek() loads the aligned word at any address of the target, or jumps to a label. It must
  * stand between rprof_peek_begin() and rprof_peek_end(), with no function call in between.
+ * rprof_peek_known() is the same for an address that is known to be in userspace.
  * rprof_copy() copies bytes, and says whether it could.
  */
 #ifndef RPROF_CORE_PORT_H
@@ -28,8 +29,10 @@ extern const u64 rprof_user_word_mask;
 
 #define rprof_peek_begin() user_access_begin((const void __user *)PAGE_SIZE, sizeof(u64))
 #define rprof_peek_end() user_access_end()
+#define rprof_peek_known(memory, word, address, fault) \
+	unsafe_get_user(word, (const u64 __user *)(address), fault)
 #define rprof_peek(memory, word, address, fault) \
-	unsafe_get_user(word, (const u64 __user *)((address)&rprof_user_word_mask), fault)
+	rprof_peek_known(memory, word, (address)&rprof_user_word_mask, fault)
 
 static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
 {
@@ -69,6 +72,7 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 		if (!rprof_copy(memory, &(word), (address)&RPROF_USER_WORD_MASK, 8)) \
 			goto fault;                                                  \
 	} while (0)
+#define rprof_peek_known rprof_peek
 
 #define rprof_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define rprof_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)

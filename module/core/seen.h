@@ -33,7 +33,15 @@ struct rprof_seen_entry {
 	u64 id;
 };
 
+/* Deeper frames share their places with outer ones. */
+#define RPROF_TRAIL_LENGTH 2048
+
 struct rprof_seen {
+	/*
+	 * For each depth, a copy of the entry that was last used there. A walk still reads every
+	 * frame, but finds most of them here, side by side, and needs no hash for those.
+	 */
+	struct rprof_seen_entry trail[RPROF_TRAIL_LENGTH];
 	/* A set is one cache line. */
 	struct rprof_seen_entry sets[RPROF_SEEN_SETS][RPROF_SEEN_WAYS] ____cacheline_aligned;
 	/* What shows an entry to be good after a GC, or 0; see method_proof(). */

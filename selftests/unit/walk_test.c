@@ -240,6 +240,47 @@ TEST_F(vm, a_frame_with_the_env_of_another_method_is_not_yet_a_call)
 	EXPECT_STREQ(WHOLE, walk());
 }
 
+/* The one pc runs under three owners, as a module's method or a class's copy can. */
+TEST_F(vm, a_walk_is_the_same_whatever_walk_came_before_it)
+{
+	static u64 warm[RPROF_MAX_FRAMES + 1];
+	const u64 block = fake_iseq(&f, "block in inner", 4, self->inner.iseq);
+	const u64 size = f.vm.layout.cfp_sizeof, bottom = f.cfp;
+	u64 envs[3][6];
+	unsigned int seed = 1;
+
+	for (int owner = 0; owner < 3; owner++) {
+		const u64 class = fake_class(&f, &"ABC"[owner]);
+
+		envs[owner][0] = fake_env(&f, fake_cme(&f, self->inner.iseq, class), 0);
+		for (int hops = 1; hops < 6; hops++)
+			envs[owner][hops] = fake_env(&f, 0, envs[owner][hops - 1]);
+	}
+	for (int round = 0; round < 200; round++) {
+		const u32 most = round % 10 ? 8 : 2 * RPROF_TRAIL_LENGTH;
+		u32 warm_depth;
+
+		f.cfp += min_t(u64, bottom - f.cfp, rand_r(&seed) % most * size);
+		for (int calls = 1 + rand_r(&seed) % most; calls && bottom - f.cfp < 8000 * size;
+		     calls--) {
+			const int hops = rand_r(&seed) % 6;
+
+			fake_push(&f, hops ? block : self->inner.iseq,
+				  envs[rand_r(&seed) % 3][hops]);
+		}
+		*fake_at(&f, f.ec + f.vm.layout.ec_cfp) = f.cfp;
+		walk();
+		warm_depth = depth;
+		memcpy(warm, frames, depth * sizeof(*frames));
+
+		memset(&seen, 0, sizeof(seen));
+		walk();
+		ASSERT_EQ(3 + (bottom - f.cfp) / size, depth);
+		ASSERT_EQ(depth, warm_depth);
+		ASSERT_EQ(0, memcmp(warm, frames, depth * sizeof(*frames)));
+	}
+}
+
 TEST_F(vm, the_deepest_stack_is_whole_and_a_deeper_one_keeps_both_ends)
 {
 	for (int i = 3; i < RPROF_MAX_FRAMES; i++)
