@@ -32,6 +32,7 @@ struct rprof_cpu {
 	struct rprof_recent recent;
 	struct rprof_glance glance;
 	struct rprof_ring ring;
+	u64 timed_calls; /* that a kretprobe has seen begin */
 	struct rprof_losses losses[RPROF_MAX_EVENTS];
 };
 

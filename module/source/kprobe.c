@@ -2,6 +2,7 @@
 /* A kprobe on the entry of a kernel function, or on its entry and its return. */
 #include <linux/kprobes.h>
 
+#include "buffers.h"
 #include "sample.h"
 #include "session.h"
 #include "source/source.h"
@@ -12,7 +13,6 @@
 struct kprobe_source {
 	struct rprof_source source;
 	struct kretprobe probe; /* a plain kprobe uses only its kp */
-	atomic64_t last_call;
 	bool is_syscall;
 	char symbol[RPROF_MAX_SYMBOL + 1];
 };
@@ -44,7 +44,8 @@ static bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u64 *key)
 
 	hit.context.args = args;
 	if (key) {
-		*key = atomic64_inc_return(&kprobe->last_call);
+		/* Unique on the machine, without a counter that CPUs share. */
+		*key = ++hit.cpu->timed_calls * nr_cpu_ids + smp_processor_id();
 		hit.key = *key;
 		hit.role = RPROF_ROLE_BEGIN;
 	}
