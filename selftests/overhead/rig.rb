@@ -34,6 +34,8 @@ class Rig < KTAP::Context
     was_loaded = loaded?
     defer { self.loaded = was_loaded }
     start_processes
+    # Before its targets go, with which it would end by itself.
+    defer { end_session }
     self
   end
 
