@@ -45,6 +45,12 @@ static inline u64 rprof_thread_pointer(void)
 	return base;
 }
 
+/* In a context switch, and while the kernel patches itself, the page tables are not current's. */
+static inline bool rprof_own_memory_is_mapped(void)
+{
+	return !current->mm || read_cr3_pa() == __pa(current->mm->pgd);
+}
+
 /* Whether the probed code ran for the current task, and not for an interrupt on top of it. */
 static inline bool rprof_kprobe_in_task(void)
 {

@@ -168,8 +168,8 @@ static void open_vm(struct rprof_hit *hit)
 
 	hit->opened = true;
 	hit->context.frames = buffers->frames;
-	if (!target->shared) {
-		hit->mark = RPROF_MARK_ATTACHING;
+	if (unlikely(!target->shared || hit->foreign_memory)) {
+		hit->mark = target->shared ? RPROF_MARK_UNREADABLE : RPROF_MARK_ATTACHING;
 		return;
 	}
 

@@ -20,6 +20,7 @@ struct rprof_hit {
 	u64 key;
 	u32 sequence;
 	enum rprof_role role;
+	bool foreign_memory; /* user addresses lead into another process */
 	bool may_postpone; /* if the stack meets a missing page, record nothing and say so */
 	struct rprof_context context;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A kprobe on the entry of a kernel function, or on its entry and its return. */
 #include <linux/kprobes.h>
+#include <linux/module.h>
 
 #include "buffers.h"
 #include "sample.h"
@@ -43,6 +44,7 @@ static bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u64 *key)
 		return false;
 
 	hit.context.args = args;
+	hit.foreign_memory = !rprof_own_memory_is_mapped();
 	if (key) {
 		/* Unique on the machine, without a counter that CPUs share. */
 		*key = ++hit.cpu->timed_calls * nr_cpu_ids + smp_processor_id();
@@ -91,8 +93,21 @@ static int name_symbol(struct kprobe_source *kprobe, struct genl_info *info)
 		return -EINVAL;
 	nla_strscpy(kprobe->symbol, info->attrs[RPROF_ATTR_SYMBOL], sizeof(kprobe->symbol));
 	kprobe->probe.kp.symbol_name = kprobe->symbol;
+	kprobe->probe.kp.flags = KPROBE_FLAG_DISABLED;
 	kprobe->is_syscall = str_has_prefix(kprobe->symbol, RPROF_SYSCALL_PREFIX);
 	return 0;
+}
+
+/* A handler guards its state against what it calls in the kernel, but not against itself. */
+static int enable(struct rprof_source *source)
+{
+	struct kprobe *probe = &to_kprobe(source)->probe.kp;
+	const bool own = within_module((unsigned long)probe->addr, THIS_MODULE);
+	const int err = own ? -EDEADLK : enable_kprobe(probe);
+
+	if (err)
+		source->ops->disarm(source);
+	return err;
 }
 
 static int kprobe_arm(struct rprof_source *source, struct genl_info *info)
@@ -100,7 +115,7 @@ static int kprobe_arm(struct rprof_source *source, struct genl_info *info)
 	struct kprobe_source *kprobe = to_kprobe(source);
 
 	kprobe->probe.kp.pre_handler = on_call;
-	return name_symbol(kprobe, info) ?: register_kprobe(&kprobe->probe.kp);
+	return name_symbol(kprobe, info) ?: register_kprobe(&kprobe->probe.kp) ?: enable(source);
 }
 
 static void kprobe_disarm(struct rprof_source *source)
@@ -116,7 +131,7 @@ static int kretprobe_arm(struct rprof_source *source, struct genl_info *info)
 	kprobe->probe.handler = on_return;
 	kprobe->probe.data_size = sizeof(u64);
 	kprobe->probe.maxactive = MAX_TIMED_CALLS;
-	return name_symbol(kprobe, info) ?: register_kretprobe(&kprobe->probe);
+	return name_symbol(kprobe, info) ?: register_kretprobe(&kprobe->probe) ?: enable(source);
 }
 
 static void kretprobe_disarm(struct rprof_source *source)

@@ -19,6 +19,9 @@ static int arm(struct recorder *recorder, struct error *err)
 			err,
 			"%s: the kernel has no such symbol; pick a function from /proc/kallsyms",
 			event->spec);
+	if (ret == -EDEADLK)
+		return fail(err, "%s: rprof cannot probe its own code; pick another function",
+			    event->spec);
 	if (ret)
 		return fail(
 			err,
