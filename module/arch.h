@@ -27,11 +27,13 @@
 
 #ifdef __KERNEL__
 
+#include <linux/math64.h>
 #include <linux/preempt.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <asm/fsgsbase.h>
 #include <asm/msr.h>
+#include <asm/tsc.h>
 #include <asm/unwind.h>
 
 /* The register itself: thread.fsbase is only as fresh as the last context switch. */
@@ -44,6 +46,22 @@ static inline u64 rprof_thread_pointer(void)
 	rdmsrl(MSR_FS_BASE, base);
 	return base;
 }
+
+/* The cheapest clock. It need not agree between CPUs. */
+static inline u64 rprof_cycles(void)
+{
+	return rdtsc();
+}
+
+/* 0 if the kernel has failed to calibrate the counter, as it may in a busy guest. */
+static inline u64 rprof_cycles_in(u64 ns)
+{
+	return mul_u64_u32_div(ns, tsc_khz, NSEC_PER_MSEC);
+}
+
+/* What a hit costs outside its handler, which cannot be measured from inside. Estimates, in ns. */
+#define RPROF_TRAP_NS 1000
+#define RPROF_KPROBE_NS 50
 
 /* In a context switch, and while the kernel patches itself, the page tables are not current's. */
 static inline bool rprof_own_memory_is_mapped(void)

@@ -61,10 +61,12 @@ void rprof_cpus_count(struct rprof_cpu __percpu *cpus, struct rprof_counters *co
 
 	for_each_possible_cpu(i) {
 		const struct rprof_losses *losses = per_cpu_ptr(cpus, i)->losses;
+		const struct rprof_meter *meters = per_cpu_ptr(cpus, i)->meters;
 
 		for (event = 0; event < RPROF_MAX_EVENTS; event++) {
 			counters->events[event].ring_full += READ_ONCE(losses[event].ring_full);
 			counters->events[event].nested += READ_ONCE(losses[event].nested);
+			counters->events[event].throttled += READ_ONCE(meters[event].usage.skipped);
 			counters->events[event].missed += READ_ONCE(losses[event].missed);
 			counters->events[event].unreadable += READ_ONCE(losses[event].unreadable);
 			counters->events[event].expected += READ_ONCE(losses[event].expected);

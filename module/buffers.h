@@ -7,6 +7,7 @@
 #include <rprof/netlink.h>
 
 #include "core/filter.h"
+#include "core/throttle.h"
 #include "target.h"
 
 /* A second of samples at 1000 Hz under 100 frames, or seven of the deepest. */
@@ -34,6 +35,7 @@ struct rprof_cpu {
 	struct rprof_ring ring;
 	u64 timed_calls; /* that a kretprobe has seen begin */
 	struct rprof_losses losses[RPROF_MAX_EVENTS];
+	struct rprof_meter meters[RPROF_MAX_EVENTS];
 };
 
 struct rprof_cpu __percpu *rprof_cpus_alloc(void);

@@ -33,6 +33,7 @@ static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_METHOD] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_method)),
 	[RPROF_ATTR_ALLOC] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_config)),
 	[RPROF_ATTR_ALLOC_PROBE] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_probe)),
+	[RPROF_ATTR_BUDGET] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_budget)),
 };
 
 /* Returns the sender's session, locked. GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */
@@ -163,6 +164,7 @@ static int (*const requests[])(struct rprof_session *, struct genl_info *) = {
 	[RPROF_CMD_DISARM] = disarm,
 	[RPROF_CMD_POLL] = poll,
 	[RPROF_CMD_PROGRAM] = rprof_session_program,
+	[RPROF_CMD_BUDGET] = rprof_governor_budget,
 };
 
 static int request(struct sk_buff *skb, struct genl_info *info)
@@ -198,7 +200,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = RPROF_CMD_ATTACH, .doit = request },  { .cmd = RPROF_CMD_ARM, .doit = request },
 	{ .cmd = RPROF_CMD_DISARM, .doit = request },  { .cmd = RPROF_CMD_POLL, .doit = request },
 	{ .cmd = RPROF_CMD_PROGRAM, .doit = request }, { .cmd = RPROF_CMD_TARGETS, .dumpit = dump },
-	{ .cmd = RPROF_CMD_DRAIN, .dumpit = dump },
+	{ .cmd = RPROF_CMD_DRAIN, .dumpit = dump },    { .cmd = RPROF_CMD_BUDGET, .doit = request },
 };
 
 struct genl_family rprof_family __ro_after_init = {

@@ -77,6 +77,7 @@ bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 		.cpu = cpu,
 		.irq_flags = flags,
 	};
+	hit->began = rprof_cycles();
 	return true;
 out:
 	local_irq_restore(flags);
@@ -85,6 +86,14 @@ out:
 
 void rprof_hit_end(struct rprof_hit *hit)
 {
+	struct rprof_meter __percpu *meter = hit->source->meter;
+	const u64 spent = rprof_cycles() - hit->began;
+
+	__this_cpu_inc(meter->usage.hits);
+	__this_cpu_add(meter->usage.spent, spent);
+	if (unlikely(hit->pace))
+		rprof_meter_charge(this_cpu_ptr(meter), hit->pace, hit->began, spent);
+
 	pagefault_enable();
 	barrier();
 	hit->cpu->busy = false;
@@ -139,7 +148,10 @@ static __always_inline bool screen(const struct rprof_source *source, struct pt_
 
 bool rprof_screen_kernel_call(const struct rprof_source *source, const u64 *args)
 {
-	return source->program && screen(source, NULL, args);
+	if (!source->program || !screen(source, NULL, args))
+		return false;
+	this_cpu_inc(source->meter->usage.hits);
+	return true;
 }
 
 static noinline bool fire(const struct rprof_source *source, struct pt_regs *regs)
@@ -155,9 +167,10 @@ static noinline bool fire(const struct rprof_source *source, struct pt_regs *reg
 
 bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
 {
-	if (source->screening && source->program && user_mode(regs) && screen(source, regs, NULL))
-		return true;
-	return fire(source, regs);
+	if (!source->screening || !user_mode(regs) || !screen(source, regs, NULL))
+		return fire(source, regs);
+	this_cpu_inc(source->meter->usage.hits);
+	return true;
 }
 
 static void open_vm(struct rprof_hit *hit)
@@ -222,11 +235,26 @@ static bool postpone(struct rprof_hit *hit)
 	return hit->postponed;
 }
 
+/* A hit that writes two records gets one answer. */
+static noinline bool is_admitted(struct rprof_hit *hit)
+{
+	struct rprof_meter *meter = this_cpu_ptr(hit->source->meter);
+
+	if (!hit->skipped && !hit->pace) {
+		hit->skipped = !rprof_meter_admits(meter, hit->began);
+		hit->pace = hit->skipped ? 0 : READ_ONCE(meter->pace);
+	}
+	return !hit->skipped;
+}
+
 bool rprof_hit_wanted(struct rprof_hit *hit)
 {
 	struct rprof_context *context = &hit->context;
 	bool wanted;
 
+	/* To its source a skipped hit is an unwanted one, whose pair it knows how to keep apart. */
+	if (unlikely(__this_cpu_read(hit->source->meter->pace)) && !is_admitted(hit))
+		return false;
 	if (!hit->source->program)
 		return true;
 

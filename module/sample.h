@@ -26,6 +26,9 @@ struct rprof_hit {
 
 	bool postponed;
 	bool opened;
+	bool skipped; /* by the throttle */
+	u32 pace; /* at which the throttle admitted it, or 0 */
+	u64 began; /* in cycles */
 	enum rprof_mark mark; /* why there is no ec */
 	struct rprof_walker walker;
 	struct rprof_cpu *cpu;
@@ -53,7 +56,7 @@ struct rprof_reader *rprof_hit_reader(struct rprof_hit *hit);
 /* The task's ec, or 0. If there is one, there is a reader. */
 u64 rprof_hit_ec(struct rprof_hit *hit);
 
-/* Runs the event's program. */
+/* Asks the throttle, which counts what it skips, and then runs the event's program. */
 bool rprof_hit_wanted(struct rprof_hit *hit);
 
 /* Writes a wanted hit, or counts it as lost. However often this is called, it walks only once. */

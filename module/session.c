@@ -48,6 +48,7 @@ void rprof_session_poll(struct rprof_session *session, struct rprof_counters *co
 	rprof_targets_count(&session->targets, counters);
 	rprof_sources_count(session, counters);
 	rprof_cpus_count(session->cpus, counters);
+	counters->rulings = session->governor.rulings;
 }
 
 struct task_struct *rprof_session_task(const struct rprof_session *session, struct genl_info *info)
@@ -113,6 +114,7 @@ static void release(struct kref *ref)
 	struct rprof_session *session = container_of(ref, struct rprof_session, ref);
 	unsigned int event;
 
+	rprof_governor_stop(session);
 	mutex_lock(&session->lock);
 	rprof_sources_disarm(session, RPROF_ALL_EVENTS);
 	mutex_unlock(&session->lock);
@@ -180,8 +182,7 @@ struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all
 	session->cpus = rprof_cpus_alloc();
 	err = session->cpus ? rprof_follow_start(session) : -ENOMEM;
 	session->following = !err;
-	if (!err)
-		err = publish(session);
+	err = err ?: rprof_governor_start(session) ?: publish(session);
 	if (err) {
 		kref_put(&session->ref, release);
 		return ERR_PTR(err);
@@ -200,8 +201,10 @@ struct rprof_session *rprof_session_lock(const struct net *net, u32 portid)
 		kref_get(&session->ref);
 	mutex_unlock(&sessions_lock);
 
-	if (session)
+	if (session) {
 		mutex_lock(&session->lock);
+		WRITE_ONCE(session->requests, session->requests + 1);
+	}
 	return session;
 }
 

@@ -9,6 +9,7 @@
 #include <linux/workqueue.h>
 #include <rprof/netlink.h>
 
+#include "governor.h"
 #include "target.h"
 
 struct genl_info;
@@ -28,9 +29,11 @@ struct rprof_session {
 
 	/* Serialises requests, and so makes them the rings' only reader. */
 	struct mutex lock;
+	unsigned long requests; /* so far; handlers may read it */
 	struct list_head sources;
 	unsigned int nr_sources;
 	struct rprof_program *programs[RPROF_MAX_EVENTS];
+	struct rprof_governor governor;
 
 	/* How often a ring has had no room for a record of each event. */
 	atomic_t gaps[RPROF_MAX_EVENTS];

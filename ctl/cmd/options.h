@@ -23,6 +23,8 @@
 	"      --explain           print the expressions' operations, and exit\n"               \
 	"  -F, --rate HZ           samples a second, from 1 to 10000; default 99\n"             \
 	"  -c, --count N           alloc records one object in N; default 512, and 1 for all\n" \
+	"      --max-overhead PCT  throttle all events to this share of one CPU; 100 for\n"     \
+	"                          never; by default each gets 50, unless -F or -c is for it\n" \
 	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                       \
 	"      --native            add the innermost native function and the kernel's frames\n"
 

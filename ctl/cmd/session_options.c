@@ -16,6 +16,7 @@ enum {
 	OPTION_CAPTURE,
 	OPTION_SLOWER_THAN,
 	OPTION_EXPLAIN,
+	OPTION_MAX_OVERHEAD,
 	OPTION_NATIVE,
 	OPTION_SUBPROCESSES,
 };
@@ -31,6 +32,7 @@ static const struct option session_options[] = {
 	{ "explain", no_argument, NULL, OPTION_EXPLAIN },
 	{ "rate", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, 'c' },
+	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "file", required_argument, NULL, 'o' },
@@ -43,6 +45,7 @@ struct parse {
 	const struct own_options *own;
 	const char *output;
 	uint32_t period;
+	bool has_rate;
 	uint64_t slower_than_ns; /* given before any -e, and so for all */
 	const char *implied_by; /* the option that stood before any -e, and so meant cpu */
 };
@@ -102,6 +105,9 @@ static int settle_events(struct parse *parse)
 		event->index = i;
 		event->rate = config->rate;
 		event->period = parse->period;
+		event->has_own_rate = event->type->ticks ?
+					      parse->has_rate :
+					      event->type == &alloc_event && parse->period;
 		if (strlen(event->name) > MAX_EVENT_NAME)
 			return complain(EXIT_USAGE,
 					"an event's name is over %d bytes; shorten it with --as",
@@ -203,9 +209,12 @@ static int take_option(int option, char **argv, struct parse *parse)
 		config->explain = true;
 		break;
 	case 'F':
+		parse->has_rate = true;
 		return parse_number("rate", optarg, RPROF_MAX_RATE, &config->rate);
 	case 'c':
 		return parse_number("count", optarg, RPROF_MAX_PERIOD, &parse->period);
+	case OPTION_MAX_OVERHEAD:
+		return parse_number("percentage", optarg, ANY_OVERHEAD, &config->max_overhead);
 	case 'd':
 		return parse_duration(optarg, &config->duration_ns);
 	case 'o':

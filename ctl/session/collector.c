@@ -6,6 +6,7 @@
 
 #include "session/collector.h"
 #include "session/container.h"
+#include "session/losses.h"
 #include "session/native.h"
 #include "session/stacks.h"
 #include "util/hash.h"
@@ -229,19 +230,6 @@ static void receive(const void *bytes, size_t len, void *data)
 	collector->stream_len = len - at;
 }
 
-static void add_losses(struct collector *collector, uint32_t event, const struct rprof_losses *now)
-{
-	struct rprof_losses *known = &collector->recorders[event].losses;
-
-	if (now->ring_full > known->ring_full)
-		capture_lost(collector->writer, event, now_ns(), now->ring_full - known->ring_full,
-			     "the ring was full");
-	if (now->nested > known->nested)
-		capture_lost(collector->writer, event, now_ns(), now->nested - known->nested,
-			     "it fired inside another handler");
-	*known = *now;
-}
-
 int collector_drain(struct collector *collector, const struct rprof_counters *counters,
 		    uint64_t time_ns, struct error *err)
 {
@@ -254,7 +242,7 @@ int collector_drain(struct collector *collector, const struct rprof_counters *co
 			err,
 			"the module sent a malformed record; build it and rprofctl from one tree");
 	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++)
-		add_losses(collector, i, &counters->events[i]);
+		losses_note(&collector->recorders[i], counters);
 	order_release(&collector->order, time_ns, collector->recorders);
 	return 0;
 }

@@ -8,6 +8,8 @@
 #include "util/proc.h"
 
 #define DEFAULT_CAPTURE "rprof.data"
+/* With this --max-overhead, nothing is ever throttled. */
+#define ANY_OVERHEAD 100
 
 struct config {
 	/* One of these three names the targets. */
@@ -18,6 +20,7 @@ struct config {
 	struct event events[RPROF_MAX_EVENTS];
 	uint32_t nr_events;
 	uint32_t rate;
+	uint32_t max_overhead; /* in percent of one CPU, or 0 if it was not given */
 	uint64_t duration_ns; /* 0 for no limit */
 	bool native;
 	bool explain; /* print the events' programs, and start no session */

@@ -25,6 +25,7 @@ struct event {
 	uint32_t index;
 	uint32_t rate;
 	uint32_t period; /* what -c gave, or 0 */
+	bool has_own_rate; /* -F or -c was given for it */
 
 	const char **conditions, **captures;
 	size_t nr_conditions, nr_captures;

@@ -253,6 +253,13 @@ int link_program(struct link *link, uint32_t event, const void *program, size_t 
 	return exchange(link, NULL, 0);
 }
 
+int link_budget(struct link *link, const struct rprof_budget *budget)
+{
+	mnl_attr_put(begin(link, RPROF_CMD_BUDGET, NLM_F_ACK), RPROF_ATTR_BUDGET, sizeof(*budget),
+		     budget);
+	return exchange(link, NULL, 0);
+}
+
 int link_arm(struct link *link, uint32_t event, const struct source *source)
 {
 	struct nlmsghdr *message = begin(link, RPROF_CMD_ARM, NLM_F_ACK);

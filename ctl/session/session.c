@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "session/control.h"
+#include "session/losses.h"
 #include "session/native.h"
 #include "session/report.h"
 #include "session/session.h"
@@ -21,6 +22,9 @@
 #define STREAM_DRAIN_NS (100 * NSEC_PER_MSEC)
 /* Between the sync records of a file. */
 #define SYNC_NS NSEC_PER_SEC
+
+#define ABANDONED \
+	"the module removed the probes, as the collector was stopped or stuck for too long"
 
 /* The collector needs little time, but needs it before a new Ruby's script starts. */
 #define COLLECTOR_NICE (-15)
@@ -110,9 +114,9 @@ int session_open(struct session *session, const struct config *config, struct er
 	};
 	session->link = link_open(config->all, config->native, &session->id, err);
 	session->targets.link = session->link;
-	if (!session->link || targets_follow(&session->targets, err) ||
-	    catch_signals(session, &mask, err) || open_capture(session, err) ||
-	    (config->command && follow_command(session, &mask, err)))
+	if (!session->link || losses_set_budget(session->link, config, err) ||
+	    targets_follow(&session->targets, err) || catch_signals(session, &mask, err) ||
+	    open_capture(session, err) || (config->command && follow_command(session, &mask, err)))
 		return -1;
 
 	session->listener = control_listen(session->id, err);
@@ -136,7 +140,11 @@ static int poll_module(struct session *session, struct error *err)
 
 	session->polled_ns = now_ns();
 	ret = link_poll(session->link, &session->counters);
-	return ret ? fail(err, "lost the module's session: %s; see dmesg", strerror(-ret)) : 0;
+	if (ret)
+		return fail(err, "lost the module's session: %s; see dmesg", strerror(-ret));
+	/* No wait is to be drawn out over the time in which nothing was seen. */
+	session->polled_ns = session->counters.rulings.abandoned_ns ?: session->polled_ns;
+	return 0;
 }
 
 /* Makes the capture complete up to the last poll; with @settle, for waits under way too. */
@@ -254,6 +262,8 @@ static int collect(struct session *session, struct error *err)
 	while (go_on > 0 && now_ns() < deadline) {
 		if (poll_module(session, err))
 			return -1;
+		if (session->counters.rulings.abandoned_ns)
+			break;
 		next_look = targets_tend(&session->targets, session->counters.pending);
 		if (session->targets.ready && publish(session, err))
 			return -1;
@@ -291,18 +301,27 @@ static bool is_worth_keeping(const struct session *session)
 
 static int finish(struct session *session, struct error *err)
 {
+	uint64_t abandoned_ns;
+
 	/* Each event gets a last look at each process, so that no change goes unsaid. */
 	roster_finish(&session->targets.roster);
 	session->end_ns = earliest(now_ns(), deadline_of(session));
 	link_disarm(session->link);
-	if (poll_module(session, err) ||
-	    collector_drain(&session->collector, &session->counters, session->end_ns, err))
+	if (poll_module(session, err))
+		return -1;
+	abandoned_ns = session->counters.rulings.abandoned_ns;
+	session->end_ns = earliest(session->end_ns, abandoned_ns ?: NEVER);
+	if (collector_drain(&session->collector, &session->counters, session->end_ns, err))
 		return -1;
 	collector_settle(&session->collector, session->end_ns, true);
-	capture_end(session->writer, now_ns());
-	if (flush(session, err))
+	if (abandoned_ns)
+		capture_notice(session->writer, CAPTURE_NONE, abandoned_ns, ABANDONED);
+	capture_end(session->writer, abandoned_ns ?: now_ns());
+	if (flush(session, err) || (is_worth_keeping(session) && publish(session, err)))
 		return -1;
-	return is_worth_keeping(session) ? publish(session, err) : 0;
+	if (abandoned_ns)
+		return fail(err, ABANDONED "; what came before is kept; start a new session");
+	return 0;
 }
 
 static int export(const struct session *session)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "filter/decode.h"
+#include "session/losses.h"
 #include "session/status.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -31,7 +32,7 @@ static uint64_t lost(const struct session *session)
 	uint64_t count = 0;
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++)
-		count += losses[i].ring_full + losses[i].nested;
+		count += losses_total(&losses[i]);
 	return count;
 }
 
@@ -71,6 +72,7 @@ static void describe_event_as_json(const struct recorder *recorder, struct json 
 	json_object(json, "lost");
 	json_uint(json, "ring_full", recorder->losses.ring_full);
 	json_uint(json, "nested", recorder->losses.nested);
+	json_uint(json, "throttled", recorder->losses.throttled);
 	json_object_end(json);
 	json_uint(json, "missed", recorder->losses.missed);
 	json_uint(json, "unreadable", unreadable(recorder));
@@ -156,8 +158,11 @@ static void describe_event_as_text(const struct recorder *recorder, FILE *out)
 
 	fputs("  event    ", out);
 	put_text(out, recorder->event->name);
-	fprintf(out, ": %" PRIu64 " records; lost %llu to a full ring, %llu nested; %llu missed",
-		recorder->records, losses->ring_full, losses->nested, losses->missed);
+	fprintf(out,
+		": %" PRIu64
+		" records; lost %llu to a full ring, %llu nested, %llu throttled; %llu missed",
+		recorder->records, losses->ring_full, losses->nested, losses->throttled,
+		losses->missed);
 	if (recorder->event->filter.program)
 		fprintf(out, "; %" PRIu64 " values unreadable", unreadable(recorder));
 	if (unreadable(recorder))

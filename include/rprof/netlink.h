@@ -14,7 +14,7 @@
 
 /* The family's version. Raise it with any change to this directory. */
 #ifndef RPROF_PROTOCOL
-#define RPROF_PROTOCOL 1
+#define RPROF_PROTOCOL 2
 #endif
 
 /* Each takes a ring and a cache on every CPU. */
@@ -40,6 +40,7 @@ enum rprof_cmd {
 	RPROF_CMD_DRAIN, /* dump -> DATA each: the rings' records, cut at any byte */
 	RPROF_CMD_DOORBELL, /* from the module: records or targets want attention */
 	RPROF_CMD_PROGRAM, /* EVENT, PROGRAM: once, before the event is armed */
+	RPROF_CMD_BUDGET, /* BUDGET: once; without it, nothing is throttled */
 	__RPROF_CMD_COUNT
 };
 
@@ -67,6 +68,7 @@ enum rprof_attr {
 	RPROF_ATTR_METHOD, /* struct rprof_method */
 	RPROF_ATTR_ALLOC, /* struct rprof_alloc_config */
 	RPROF_ATTR_ALLOC_PROBE, /* struct rprof_alloc_probe */
+	RPROF_ATTR_BUDGET, /* struct rprof_budget */
 	__RPROF_ATTR_COUNT
 };
 
@@ -111,9 +113,30 @@ struct rprof_target_info {
 	__u32 vm;
 };
 
+struct rprof_budget {
+	__u32 percent; /* of one CPU, from 1 to 99 */
+	/*
+	 * Whether it is for all events together, and an event whose traps alone exceed it is removed.
+	 * If not, it is for each event that has no bit in @exempt.
+	 */
+	__u32 strict;
+	__u32 exempt;
+};
+
+struct rprof_ruling {
+	__u32 percent; /* what was taken in the second before the first throttling, or 0 */
+	__u32 removed;
+};
+
+struct rprof_rulings {
+	__u64 abandoned_ns; /* when all probes went because no request came, or 0 */
+	struct rprof_ruling events[RPROF_MAX_EVENTS];
+};
+
 struct rprof_losses {
 	__u64 ring_full;
 	__u64 nested; /* fired inside another handler of the session */
+	__u64 throttled;
 	__u64 missed; /* ticks that came too late, and hits that the kprobe core skipped */
 	__u64 unreadable; /* values that an expression or a field could not read */
 	__u64 why; /* of one of the latest; an enum rprof_why */
@@ -126,6 +149,7 @@ struct rprof_counters {
 	__u32 pending;
 	__u64 unfollowed; /* children for which there was no room or no memory */
 	struct rprof_losses events[RPROF_MAX_EVENTS];
+	struct rprof_rulings rulings;
 };
 
 #endif

@@ -24,7 +24,7 @@ struct rprof_alloc {
 	atomic_t leaves;
 
 	bool whole; /* all the probes are in place */
-	bool impatient; /* the collector has kept a target waiting for too long */
+	unsigned long given_up; /* the session's requests when a wait for the collector ran out */
 };
 
 /* All that the watchpoints can find between two refills. */

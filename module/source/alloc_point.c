@@ -122,19 +122,17 @@ static void handle(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rp
 /* Whoever asks for a trap at every object wants them all, more than a fast target. */
 static void wait_for_collector(struct rprof_alloc *alloc)
 {
-	const struct rprof_ring *ring = &raw_cpu_ptr(alloc->source.session->cpus)->ring;
+	const struct rprof_session *session = alloc->source.session;
+	const struct rprof_ring *ring = &raw_cpu_ptr(session->cpus)->ring;
 	const unsigned long deadline = jiffies + PATIENCE;
 
-	if (rprof_ring_used(ring) < CROWDED) {
-		if (unlikely(READ_ONCE(alloc->impatient)))
-			WRITE_ONCE(alloc->impatient, false);
-		return;
-	}
-	while (rprof_ring_used(ring) >= CROWDED && !READ_ONCE(alloc->impatient) &&
-	       READ_ONCE(alloc->whole) && !signal_pending(current)) {
+	/* Once one wait has run out, no thread on any CPU waits until the collector is back. */
+	while (rprof_ring_used(ring) >= CROWDED && READ_ONCE(alloc->whole) &&
+	       READ_ONCE(alloc->given_up) != READ_ONCE(session->requests) &&
+	       !signal_pending(current)) {
 		schedule_timeout_interruptible(1);
 		if (time_after(jiffies, deadline))
-			WRITE_ONCE(alloc->impatient, true);
+			WRITE_ONCE(alloc->given_up, READ_ONCE(session->requests));
 	}
 }
 
@@ -202,6 +200,7 @@ static void point_disarm(struct rprof_source *source)
 
 const struct rprof_source_ops rprof_alloc_point_ops = {
 	.size = sizeof(struct alloc_point),
+	.trap_ns = RPROF_TRAP_NS,
 	.arm = point_arm,
 	.disarm = point_disarm,
 	.sync = compat_uprobe_sync,

@@ -24,15 +24,14 @@ static struct kprobe_source *to_kprobe(const struct rprof_source *source)
 }
 
 /* With @key, the hit begins a timed call. Returns whether it was wanted. */
-static bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u64 *key)
+static noinline bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u64 *key)
 {
 	u64 args[RPROF_NR_ARGS];
 	struct rprof_hit hit;
 	bool wanted;
 
 	/* What an interrupt calls is no call by the task that it interrupted. */
-	if (!rprof_may_be_target(&kprobe->source.session->targets, current) ||
-	    !rprof_kprobe_in_task())
+	if (!rprof_kprobe_in_task())
 		return false;
 
 	if (kprobe->is_syscall)
@@ -56,9 +55,17 @@ static bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u64 *key)
 	return wanted;
 }
 
+/* Every process on the machine comes this far. */
+static __always_inline bool enter_target(struct kprobe_source *kprobe, struct pt_regs *regs,
+					 u64 *key)
+{
+	return rprof_may_be_target(&kprobe->source.session->targets, current) &&
+	       enter(kprobe, regs, key);
+}
+
 static int on_call(struct kprobe *probe, struct pt_regs *regs)
 {
-	enter(container_of(probe, struct kprobe_source, probe.kp), regs, NULL);
+	enter_target(container_of(probe, struct kprobe_source, probe.kp), regs, NULL);
 	return 0;
 }
 
@@ -67,8 +74,8 @@ static int on_timed_call(struct kretprobe_instance *call, struct pt_regs *regs)
 {
 	struct kretprobe *probe = get_kretprobe(call);
 
-	return !probe ||
-	       !enter(container_of(probe, struct kprobe_source, probe), regs, (u64 *)call->data);
+	return !probe || !enter_target(container_of(probe, struct kprobe_source, probe), regs,
+				       (u64 *)call->data);
 }
 
 static int on_return(struct kretprobe_instance *call, struct pt_regs *regs)
@@ -148,6 +155,7 @@ static u64 kprobe_missed(const struct rprof_source *source)
 
 const struct rprof_source_ops rprof_kprobe_ops = {
 	.size = sizeof(struct kprobe_source),
+	.trap_ns = RPROF_KPROBE_NS,
 	.arm = kprobe_arm,
 	.disarm = kprobe_disarm,
 	.missed = kprobe_missed,
@@ -155,6 +163,7 @@ const struct rprof_source_ops rprof_kprobe_ops = {
 
 const struct rprof_source_ops rprof_kretprobe_ops = {
 	.size = sizeof(struct kprobe_source),
+	.trap_ns = RPROF_KPROBE_NS,
 	.arm = kretprobe_arm,
 	.disarm = kretprobe_disarm,
 	.missed = kprobe_missed,

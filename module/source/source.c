@@ -46,6 +46,8 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_EVENT) ||
 	    GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SOURCE))
 		return -EINVAL;
+	if (rprof_governor_removed(&session->governor, nla_get_u32(info->attrs[RPROF_ATTR_EVENT])))
+		return 0;
 	prune(session);
 	if (session->nr_sources >= RPROF_MAX_SOURCES) {
 		GENL_SET_ERR_MSG(info, "the session has too many probes");
@@ -59,6 +61,7 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 	source->session = session;
 	source->event = nla_get_u32(info->attrs[RPROF_ATTR_EVENT]);
 	source->program = session->programs[source->event];
+	source->meter = &session->cpus->meters[source->event];
 	source->ops = ops;
 
 	err = ops->arm(source, info);

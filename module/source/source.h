@@ -9,6 +9,8 @@
 #include <net/genetlink.h>
 #include <rprof/netlink.h>
 
+#include "arch.h"
+
 struct pt_regs;
 struct rprof_hit;
 struct rprof_program;
@@ -25,7 +27,8 @@ enum rprof_screening {
 struct rprof_source {
 	struct rprof_session *session;
 	u32 event;
-	enum rprof_screening screening;
+	enum rprof_screening screening; /* only with a program */
+	struct rprof_meter __percpu *meter;
 	const struct rprof_program *program; /* NULL if the event has none */
 	const struct rprof_source_ops *ops;
 	struct list_head node;
@@ -33,6 +36,7 @@ struct rprof_source {
 
 struct rprof_source_ops {
 	size_t size;
+	u32 trap_ns; /* what a hit costs before and after its handler */
 	/* Returns -EALREADY if the session has this very source. */
 	int (*arm)(struct rprof_source *source, struct genl_info *info);
 	void (*disarm)(struct rprof_source *source);

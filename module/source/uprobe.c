@@ -104,7 +104,7 @@ int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
 
 	if (info->attrs[RPROF_ATTR_ROLE])
 		uprobe->role = nla_get_u32(info->attrs[RPROF_ATTR_ROLE]);
-	if (source->ops == &rprof_uprobe_ops && uprobe->role == RPROF_ROLE_POINT)
+	if (source->ops == &rprof_uprobe_ops && uprobe->role == RPROF_ROLE_POINT && source->program)
 		source->screening = RPROF_SCREEN_FUNCTION;
 	uprobe->probe.consumer.handler = uprobe_hit;
 	uprobe->probe.consumer.filter = uprobe_filter;

@@ -21,6 +21,6 @@ void rprof_uprobe_release(struct rprof_source *source);
 
 #define RPROF_UPROBE_OPS                                                                    \
 	.arm = rprof_uprobe_arm, .disarm = rprof_uprobe_disarm, .sync = compat_uprobe_sync, \
-	.release = rprof_uprobe_release
+	.release = rprof_uprobe_release, .trap_ns = RPROF_TRAP_NS
 
 #endif

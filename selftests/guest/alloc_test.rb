@@ -118,6 +118,7 @@ end
 Allocs.extra_test "a stopped collector loses records, counts them, and lets the target run" do
   record_allocs(Ruby.debian, "-e alloc -c 1") do |child|
     collector = sessions.first["collector"]
+    module_patience 0
     Process.kill(:STOP, collector)
     ask child, "churn 10000"
   ensure

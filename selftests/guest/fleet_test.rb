@@ -9,7 +9,7 @@
 require_relative "../lib/harness"
 require_relative "../lib/pyroscope"
 
-CALLS = %w[-e uprobe:rb_yield --as calls].freeze
+CALLS = %W[-e uprobe:rb_yield --as calls #{Rprofctl::UNTHROTTLED}].freeze
 CONTAINER = "0123456789abcdef" * 4
 
 def server = Pyroscope.new.listen.tap { |each| defer { each.close } }

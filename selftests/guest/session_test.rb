@@ -77,7 +77,8 @@ KTAP.test "status shows the session, its target and its counters" do
                session["targets"]
   assert_equal [{ "event" => PPID, "records" => 25, "missed" => 0,
                   "unreadable" => 0, "unfinished" => 0, "notices" => [],
-                  "lost" => { "ring_full" => 0, "nested" => 0 } }], session["events"]
+                  "lost" => { "ring_full" => 0, "nested" => 0, "throttled" => 0 } }],
+               session["events"]
   [/\b#{target.pid}\b/, /#{PPID}.*\b25\b/].each { |re| assert_match re, rprofctl!("status").out }
 
   rprofctl! "stop"
@@ -125,6 +126,7 @@ KTAP.test "when the ring overflows, records and losses add up to the calls" do
   # A record takes more than 16 bytes, so these overflow a ring of 1 MiB on either of two CPUs.
   calls = 140_000
   target = start_workload("calls")
+  module_patience 0
   start_session "-e", PPID, "-p", target.pid
   collector = sessions.first["collector"]
   Process.kill(:STOP, collector)

@@ -64,9 +64,9 @@ end
 
 KTAP.test "trace prints each event while the session runs, and leaves no file" do
   child = start_workload("doings")
-  trace = launch(Paths::RPROFCTL, "trace", "-p", child.pid, "-f", "jsonl", "-e", "raise", "--if",
-                 'class != "EOFError"', "-e", "method:Shop::Cart#add", "--if",
-                 'quantity > 100 && @region == "eu"', "--capture", "sku=item.@sku")
+  trace = launch(Paths::RPROFCTL, "trace", Rprofctl::UNTHROTTLED, "-p", child.pid, "-f", "jsonl",
+                 "-e", "raise", "--if", 'class != "EOFError"', "-e", "method:Shop::Cart#add",
+                 "--if", 'quantity > 100 && @region == "eu"', "--capture", "sku=item.@sku")
   wait_until("the session") { sessions.any? }
   order child, "raises", 1
   assert_equal(%w[Shop::OutOfStock ArgumentError],

@@ -14,10 +14,30 @@ ENV.delete_if { |name, _| name.start_with?("SUDO_") }
 # Mixed into every test.
 module Rprofctl
   NOBODY = 65_534
+  # Under emulation any probe may take half of a CPU, and most tests count every hit.
+  UNTHROTTLED = "--max-overhead=100"
 
-  def rprofctl(*args, **options) = execute(Paths::RPROFCTL, *args, **options)
+  def rprofctl(*args, throttle: false, **options)
+    execute(Paths::RPROFCTL, *(throttle ? args : unthrottled(*args)), **options)
+  end
 
-  def rprofctl!(*args, **options) = execute!(Paths::RPROFCTL, *args, **options)
+  def rprofctl!(*args, throttle: false, **options)
+    execute!(Paths::RPROFCTL, *(throttle ? args : unthrottled(*args)), **options)
+  end
+
+  def unthrottled(*args)
+    return args unless %w[record start trace].include?(args.first) && args.include?("-e")
+
+    [args.first, UNTHROTTLED, *args.drop(1)]
+  end
+
+  # Sets how many seconds the module bears with a silent collector in this test; 0 is for ever.
+  def module_patience(seconds)
+    file = "/sys/module/rprof/parameters/patience"
+    before = File.read(file)
+    defer { File.write(file, before) }
+    File.write(file, seconds)
+  end
 
   def need_module
     return if Process.euid.zero? && File.directory?("/sys/module/rprof")

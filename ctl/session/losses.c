@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Sets the module's budget, and tells the capture and the user what the module did not record. */
+#include <string.h>
+
+#include "session/collector.h"
+#include "session/losses.h"
+
+/* What each event may take of one CPU, unless --max-overhead says otherwise. */
+#define DEFAULT_PERCENT 50
+
+int losses_set_budget(struct link *link, const struct config *config, struct error *err)
+{
+	struct rprof_budget budget = {
+		.percent = config->max_overhead ?: DEFAULT_PERCENT,
+		.strict = !!config->max_overhead,
+	};
+	int ret;
+
+	if (config->max_overhead == ANY_OVERHEAD)
+		return 0;
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		budget.exempt |= (uint32_t)config->events[i].has_own_rate << i;
+	ret = link_budget(link, &budget);
+	return ret ? fail(err, "cannot set the budget: %s; see dmesg", strerror(-ret)) : 0;
+}
+
+static const char *remedy(const struct event *event)
+{
+	if (event->type == &alloc_event)
+		return "raise -c";
+	if (event->type == &cpu_event)
+		return "lower -F";
+	return "choose a rarer event";
+}
+
+static void explain(struct recorder *recorder, const struct rprof_counters *counters)
+{
+	const uint32_t budget = recorder->collector->targets->config->max_overhead;
+	const struct event *event = recorder->event;
+	const struct rprof_ruling *ruling = &counters->rulings.events[event->index];
+	const bool throttled = counters->events[event->index].throttled;
+
+	if (throttled && budget)
+		recorder_notice(
+			recorder,
+			"throttled, as the session took %u%% of a CPU; the hits that it skips count as lost; %s, or raise --max-overhead from %u",
+			ruling->percent, remedy(event), budget);
+	else if (throttled)
+		recorder_notice(
+			recorder,
+			"throttled, as it took %u%% of a CPU; the hits that it skips count as lost; %s, or record them all with --max-overhead %d",
+			ruling->percent, remedy(event), ANY_OVERHEAD);
+	if (ruling->removed)
+		recorder_notice(
+			recorder,
+			"removed, as its traps alone took over %u%% of a CPU; later hits are neither recorded nor counted; %s, or raise --max-overhead",
+			budget, remedy(event));
+}
+
+static void write_lost(const struct recorder *recorder, uint64_t known, uint64_t now,
+		       const char *reason)
+{
+	if (now > known)
+		capture_lost(recorder->collector->writer, recorder->event->index, now_ns(),
+			     now - known, reason);
+}
+
+void losses_note(struct recorder *recorder, const struct rprof_counters *counters)
+{
+	const struct rprof_losses *now = &counters->events[recorder->event->index];
+	struct rprof_losses *known = &recorder->losses;
+
+	explain(recorder, counters);
+	write_lost(recorder, known->ring_full, now->ring_full, "the ring was full");
+	write_lost(recorder, known->nested, now->nested, "it fired inside another handler");
+	write_lost(recorder, known->throttled, now->throttled, "it was throttled");
+	*known = *now;
+}
+
+uint64_t losses_total(const struct rprof_losses *losses)
+{
+	return losses->ring_full + losses->nested + losses->throttled;
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Looks once a second at what a session costs its targets, and at whether anyone still listens. */
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+
+#include "buffers.h"
+#include "session.h"
+#include "source/source.h"
+
+static unsigned int patience = 60;
+module_param(patience, uint, 0644);
+MODULE_PARM_DESC(patience,
+		 "Seconds of hits after which a silent collector loses its probes; 0 for never");
+
+/* What the events that are armed took since the last look, in cycles. */
+struct bill {
+	u64 window;
+	unsigned long events;
+	bool any_hits;
+	u64 traps[RPROF_MAX_EVENTS];
+};
+
+static void read_meters(struct rprof_session *session, u32 event, u64 trap, struct bill *bill)
+{
+	struct rprof_governor *governor = &session->governor;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct rprof_usage *live =
+			&per_cpu_ptr(session->cpus, cpu)->meters[event].usage;
+		const struct rprof_usage now = {
+			.hits = READ_ONCE(live->hits),
+			.spent = READ_ONCE(live->spent),
+			.paced = READ_ONCE(live->paced),
+			.skipped = READ_ONCE(live->skipped),
+		};
+		const size_t at = event * nr_cpu_ids + cpu;
+		struct rprof_usage *then = &governor->usages[at];
+
+		governor->loads[at] = rprof_load_between(then, &now, trap, governor->paces[event]);
+		bill->traps[event] += (now.hits - then->hits) * trap;
+		bill->any_hits |= now.hits != then->hits;
+		*then = now;
+	}
+}
+
+static void draw_up(struct rprof_session *session, struct bill *bill)
+{
+	struct rprof_governor *governor = &session->governor;
+	u32 event, trap_ns[RPROF_MAX_EVENTS] = {};
+	const struct rprof_source *source;
+	const u64 ns = ktime_get_ns() - governor->looked_ns;
+	const s64 cycles = rprof_cycles() - governor->looked_cycles;
+
+	/* The last look may have been on a CPU whose counter differs, so that is second best. */
+	bill->window = rprof_cycles_in(ns) ?: max_t(s64, cycles, 0);
+	governor->looked_ns += ns;
+	governor->looked_cycles += cycles;
+
+	list_for_each_entry(source, &session->sources, node) {
+		bill->events |= BIT(source->event);
+		trap_ns[source->event] = max(trap_ns[source->event], source->ops->trap_ns);
+	}
+	memset(governor->loads, 0, fls(bill->events) * nr_cpu_ids * sizeof(*governor->loads));
+	for_each_set_bit(event, &bill->events, RPROF_MAX_EVENTS)
+		read_meters(session, event, div64_u64(trap_ns[event] * bill->window, ns), bill);
+}
+
+static u64 allowance(const struct rprof_governor *governor, const struct bill *bill)
+{
+	return bill->window * governor->budget.percent / 100;
+}
+
+/* Holds @count events, from @first on, to one budget. */
+static void judge(struct rprof_session *session, const struct bill *bill, u32 first, u32 count)
+{
+	struct rprof_governor *governor = &session->governor;
+	const struct rprof_load *loads = &governor->loads[first * nr_cpu_ids];
+	const size_t nr_loads = count * nr_cpu_ids;
+	const u32 pace = rprof_pace_for(loads, nr_loads, allowance(governor, bill), bill->window);
+	u64 total = 0;
+	size_t i;
+	int cpu;
+
+	for (i = 0; i < nr_loads; i++)
+		total += loads[i].fixed + loads[i].flexible;
+
+	for (i = first; i < first + count; i++) {
+		if (pace == governor->paces[i])
+			continue;
+		governor->paces[i] = pace;
+		if (!governor->rulings.events[i].percent)
+			governor->rulings.events[i].percent =
+				DIV_ROUND_UP(100 * total, bill->window);
+		for_each_possible_cpu(cpu)
+			WRITE_ONCE(per_cpu_ptr(session->cpus, cpu)->meters[i].pace, pace);
+	}
+}
+
+/* A hit that is skipped still traps. Only removing its probe saves that, and ends the count too. */
+static void remove_costliest(struct rprof_session *session, const struct bill *bill)
+{
+	struct rprof_governor *governor = &session->governor;
+	u32 event, worst = 0;
+	u64 traps = 0;
+
+	for_each_set_bit(event, &bill->events, RPROF_MAX_EVENTS) {
+		traps += bill->traps[event];
+		if (bill->traps[event] > bill->traps[worst])
+			worst = event;
+	}
+	if (traps > allowance(governor, bill)) {
+		rprof_sources_disarm(session, BIT(worst));
+		governor->rulings.events[worst].removed = true;
+	}
+}
+
+static void enforce(struct rprof_session *session, const struct bill *bill)
+{
+	const struct rprof_budget *budget = &session->governor.budget;
+	const unsigned long events = bill->events & ~budget->exempt;
+	u32 event;
+
+	if (!budget->percent || !bill->window)
+		return;
+	if (budget->strict) {
+		judge(session, bill, 0, fls(bill->events));
+		remove_costliest(session, bill);
+		return;
+	}
+	for_each_set_bit(event, &events, RPROF_MAX_EVENTS)
+		judge(session, bill, event, 1);
+}
+
+/* Only seconds with hits count, so a session outlasts a Ctrl-Z that stops its command too. */
+static bool is_abandoned(struct rprof_session *session, const struct bill *bill)
+{
+	struct rprof_governor *governor = &session->governor;
+	const unsigned int limit = READ_ONCE(patience);
+
+	if (governor->requests != session->requests)
+		governor->unheard = 0;
+	else
+		governor->unheard += bill->any_hits;
+	governor->requests = session->requests;
+	return limit && governor->unheard >= limit;
+}
+
+static void look(struct work_struct *work)
+{
+	struct rprof_session *session =
+		container_of(work, struct rprof_session, governor.work.work);
+	struct bill bill = {};
+
+	mutex_lock(&session->lock);
+	draw_up(session, &bill);
+	if (is_abandoned(session, &bill)) {
+		rprof_sources_disarm(session, RPROF_ALL_EVENTS);
+		session->governor.rulings.abandoned_ns = ktime_get_ns();
+	} else {
+		enforce(session, &bill);
+		queue_delayed_work(system_unbound_wq, &session->governor.work, HZ);
+	}
+	mutex_unlock(&session->lock);
+}
+
+int rprof_governor_start(struct rprof_session *session)
+{
+	struct rprof_governor *governor = &session->governor;
+	const size_t count = RPROF_MAX_EVENTS * nr_cpu_ids;
+
+	INIT_DELAYED_WORK(&governor->work, look);
+	governor->usages = kvcalloc(count, sizeof(*governor->usages), GFP_KERNEL);
+	governor->loads = kvcalloc(count, sizeof(*governor->loads), GFP_KERNEL);
+	if (!governor->usages || !governor->loads)
+		return -ENOMEM;
+	governor->looked_ns = ktime_get_ns();
+	governor->looked_cycles = rprof_cycles();
+	queue_delayed_work(system_unbound_wq, &governor->work, HZ);
+	return 0;
+}
+
+void rprof_governor_stop(struct rprof_session *session)
+{
+	if (session->governor.loads)
+		cancel_delayed_work_sync(&session->governor.work);
+	kvfree(session->governor.usages);
+	kvfree(session->governor.loads);
+}
+
+int rprof_governor_budget(struct rprof_session *session, struct genl_info *info)
+{
+	struct rprof_budget budget;
+
+	lockdep_assert_held(&session->lock);
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_BUDGET))
+		return -EINVAL;
+	if (session->governor.budget.percent)
+		return -EEXIST;
+	nla_memcpy(&budget, info->attrs[RPROF_ATTR_BUDGET], sizeof(budget));
+	if (!budget.percent || budget.percent >= 100) {
+		GENL_SET_ERR_MSG(info, "a budget is from 1 to 99 percent");
+		return -ERANGE;
+	}
+	session->governor.budget = budget;
+	return 0;
+}

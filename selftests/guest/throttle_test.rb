@@ -1,0 +1,84 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# A probe that takes too much of a CPU skips hits, counts each of them, and says why.
+# kernels: 6.1
+# cpus: 4
+# cost: 30
+
+require_relative "../lib/load"
+
+# Under this many frames a handler takes most of the target's time, however fast the machine is.
+DEPTH = 1000
+PPID = Load::PPID
+
+def throttled?(counts) = counts.dig("lost", "throttled").positive?
+
+KTAP.test "a probe that takes over half of a CPU is throttled, and no hit goes uncounted" do
+  target = start_workload("hot")
+  start_session "-e", PPID, "-p", target.pid, throttle: true
+  calls = while_hot(target, "getppid", depth: DEPTH) do
+    wait_for_counters("throttling") { throttled?(_1[PPID]) }
+  end
+  counts = counters[PPID]
+  assert_equal calls, accounted(counts), "status: #{counts}"
+  notice = assert_match(/\Athrottled, as it took (\d+)% .*--max-overhead 100/, counts["notices"][0])
+  assert notice[1].to_i > 50, "throttled too soon: #{notice}"
+  assert_match(/lost \d+ records.*throttled, as/m, rprofctl!("stop").err)
+
+  kept = captured(PPID)
+  assert_equal [calls, counts["records"], counts.dig("lost", "throttled")],
+               [kept.values.sum, kept[:records], kept["it was throttled"]]
+  assert_match(/lost .*throttled.*throttled, as it took/m, rprofctl!("dump").out)
+end
+
+KTAP.test "a budget holds for every kind of probe, and a skip parts no call from its return" do
+  target = start_workload("hot")
+  start_session "--max-overhead", 30, "-e", "raise", "-e", "method:Hot#yields", "-p", target.pid,
+                *["uprobe:rb_yield", PPID].flat_map { ["-e", _1, "--slower-than", "1ns"] }
+  calls = while_hot(target, "raises", "yields", "getppid", "works", depth: DEPTH) do
+    wait_for_counters("throttling of all") { |all| all.values.all? { throttled?(_1) } }
+  end
+
+  # A call whose return met a full ring is unfinished, and not lost.
+  counters.each_value do |counts|
+    untimed = calls - accounted(counts)
+    assert untimed.zero? || (untimed.positive? && counts.dig("lost", "ring_full").positive?),
+           "#{calls} calls: #{counts}"
+    assert_match(/raise --max-overhead from 30/, counts["notices"].first)
+  end
+end
+
+Load.full_test "-F and -c are exempt, but not from a budget" do
+  target = start_workload("hot")
+  events = %W[-e alloc -c 1 -e cpu -F 10000 -p #{target.pid}]
+  while_hot(target, "allocates", "works", depth: DEPTH) do
+    start_session(*events, throttle: true)
+    wait_until("three seconds", every: 0.5) { sessions.dig(0, "elapsed_ns") > 3e9 }
+    assert_equal([], counters.values.select { throttled?(_1) })
+    rprofctl! "stop"
+
+    start_session(*events, "--max-overhead", 5)
+    wait_for_counters("throttling of both") { |all| all.values.all? { throttled?(_1) } }
+  end
+end
+
+Load.full_test "the throttle lets go once the probe has calmed down" do
+  target = start_workload("hot")
+  start_session "-e", PPID, "-p", target.pid, throttle: true
+  while_hot(target, "getppid", depth: DEPTH) { wait_for_counters("it") { throttled?(_1[PPID]) } }
+
+  wait_until("a burst that loses nothing", every: 2) do
+    before = counters.dig(PPID, "records")
+    calls = while_hot(target, "getppid", depth: DEPTH) { sleep 0.3 }
+    counters.dig(PPID, "records") == before + calls
+  end
+end
+
+Load.full_test "--max-overhead 100 never throttles" do
+  target = start_workload("hot")
+  start_session "-e", PPID, "-p", target.pid, "--max-overhead", 100
+  while_hot(target, "getppid", depth: DEPTH) { sleep 5 }
+  assert !throttled?(counters[PPID]), counters.inspect
+end

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# What the tests of load and faults share.
+
+require_relative "harness"
+
+# Mixed into every test.
+module Load
+  # `make check-load` runs every test at its full size.
+  FULL = ENV["RPROF_LOAD"] == "full"
+  SEED = Integer(ENV.fetch("RPROF_SEED", "1"))
+  PPID = "kprobe:__x64_sys_getppid"
+
+  def self.full_test(...) = (KTAP.test(...) if FULL)
+
+  # Keeps workloads/hot.rb at these calls during the block, and returns how many rounds it made.
+  def while_hot(target, *calls, depth: 0)
+    target.puts [depth, *calls].join(" ")
+    yield
+    target.puts
+    Integer(target.gets)
+  end
+
+  # The counters of the only session, by event.
+  def counters = sessions.fetch(0)["events"].to_h { [_1["event"], _1] }
+
+  def wait_for_counters(what) = wait_until(what, every: 0.3) { yield counters }
+
+  def accounted(counts) = counts["records"] + counts["lost"].values.sum
+
+  # What a capture holds of an event that weighs 1: its records, and its losses by reason.
+  def captured(event, file = "rprof.data")
+    lines = rprofctl!("dump", file, "-e", event, "-f", "folded").out.lines
+    lines.each_with_object(Hash.new(0)) do |line, sums|
+      sums[line[/\A\(lost: (.*)\) \d+$/, 1] || :records] += Integer(line[/\d+$/])
+    end
+  end
+
+  def module_users = Integer(File.read("/sys/module/rprof/refcnt"))
+end
+
+KTAP::Context.include(Load)
