@@ -6,7 +6,6 @@
 
 #include "cmd/fleet.h"
 #include "session/foreground.h"
-#include "util/array.h"
 #include "util/user.h"
 
 /* The collector drains this often. */
@@ -23,22 +22,6 @@
 #define DEFAULT_SPOOL_MIB 32
 #define DEFAULT_MEMORY_MIB 64
 #define MAX_MIB 65536
-
-static void pass(struct fleet *fleet, const char *name, const char *value)
-{
-	if (!fleet->nr_args)
-		array_append(fleet->args, fleet->nr_args, "--fleet");
-	if (value)
-		array_append(fleet->args, fleet->nr_args, xasprintf("--%s=%s", name, value));
-}
-
-static void pass_number(struct fleet *fleet, const char *name, uint64_t value)
-{
-	char text[sizeof("18446744073709551615")];
-
-	snprintf(text, sizeof(text), "%" PRIu64, value);
-	pass(fleet, name, text);
-}
 
 static int take_every(struct fleet *fleet, const char *value)
 {
@@ -68,6 +51,8 @@ static int take_user(const char *name)
 
 int fleet_take(struct fleet *fleet, const struct option *option, const char *value)
 {
+	if (!fleet->needs_every)
+		report_arg(&fleet->args, "--fleet");
 	fleet->needs_every = option->name;
 	if (option->val >= OPTION_LABEL)
 		fleet->needs_push = option->name;
@@ -85,7 +70,7 @@ int fleet_take(struct fleet *fleet, const struct option *option, const char *val
 		return take_user(value);
 	}
 	fleet->pushes |= option->val == OPTION_PUSH;
-	pass(fleet, option->name, value);
+	report_option(&fleet->args, option->name, value);
 	return EXIT_DONE;
 }
 
@@ -108,7 +93,7 @@ static int check(const struct fleet *fleet, const char *directory, const char *f
 }
 
 /* With nothing to read, it only checks its options. */
-static int try_reader(const char *const *args)
+static int try_reader(const struct report_args *args)
 {
 	struct report_stream stream;
 
@@ -118,6 +103,7 @@ static int try_reader(const char *const *args)
 int fleet_run(struct fleet *fleet, struct config *config)
 {
 	const int status = check(fleet, config->output, config->format);
+	struct report_args *args = &fleet->args;
 
 	if (status)
 		return status;
@@ -125,13 +111,12 @@ int fleet_run(struct fleet *fleet, struct config *config)
 	config->settle_ns = fleet->every_ns < MAX_SETTLE_NS ? fleet->every_ns : MAX_SETTLE_NS;
 	config->max_growth = (size_t)(fleet->memory_mib ?: DEFAULT_MEMORY_MIB) << 20;
 
-	pass(fleet, "output", config->output);
-	pass(fleet, "format", config->format);
-	pass_number(fleet, "every-ns", fleet->every_ns);
-	pass_number(fleet, "settle-ns", config->settle_ns);
-	pass_number(fleet, "keep", fleet->keep ?: DEFAULT_KEEP);
-	pass_number(fleet, "spool-bytes", (uint64_t)(fleet->spool_mib ?: DEFAULT_SPOOL_MIB) << 20);
-	array_append(fleet->args, fleet->nr_args, NULL);
-
-	return try_reader(fleet->args) ?: foreground_stream(config, fleet->args);
+	report_option(args, "output", config->output);
+	report_option(args, "format", config->format);
+	report_arg(args, "--every-ns=%" PRIu64, fleet->every_ns);
+	report_arg(args, "--settle-ns=%" PRIu64, config->settle_ns);
+	report_arg(args, "--keep=%u", fleet->keep ?: DEFAULT_KEEP);
+	report_arg(args, "--spool-bytes=%" PRIu64,
+		   (uint64_t)(fleet->spool_mib ?: DEFAULT_SPOOL_MIB) << 20);
+	return try_reader(args) ?: foreground_stream(config, args);
 }

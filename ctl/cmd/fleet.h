@@ -39,8 +39,7 @@ struct fleet {
 	uint32_t keep, spool_mib, memory_mib;
 	bool pushes;
 	const char *needs_every, *needs_push; /* an option that was given */
-	const char **args; /* for rprof-report */
-	size_t nr_args;
+	struct report_args args;
 };
 
 int fleet_take(struct fleet *fleet, const struct option *option, const char *value);

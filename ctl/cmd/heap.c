@@ -19,7 +19,6 @@
 #define QUERIES "dump, summary, roots, refs, why or valid"
 #define SEE_HELP "; see: rprofctl heap --help"
 #define MAX_ROWS 1000000
-#define MAX_ARGS 12
 
 enum subject {
 	NO_SUBJECT,
@@ -146,32 +145,30 @@ static int parse(int argc, char **argv, struct task *task)
 /* rprof-report reads the dump from @fd, which it inherits, or else from the stream. */
 static int start_report(const struct task *task, int fd, struct report_stream *stream)
 {
-	char *owned[MAX_ARGS] = { xstrdup("heap") };
-	size_t count = 1;
+	struct report_args args = {};
 	int status;
 
+	report_arg(&args, "heap");
 	if (fd >= 0)
-		owned[count++] = xasprintf("--input=%d:%s", fd,
-					   !task->input		    ? "the heap" :
-					   strcmp(task->input, "-") ? task->input :
-								      "the standard input");
+		report_arg(&args, "--input=%d:%s", fd,
+			   !task->input		    ? "the heap" :
+			   strcmp(task->input, "-") ? task->input :
+						      "the standard input");
 	if (task->capture)
-		owned[count++] = xasprintf("--capture=%d:%s", task->capture_fd, task->capture);
-	if (task->output)
-		owned[count++] = xasprintf("--output=%s", task->output);
+		report_arg(&args, "--capture=%d:%s", task->capture_fd, task->capture);
+	report_option(&args, "output", task->output);
 	if (task->pid)
-		owned[count++] = xstrdup("--live");
+		report_arg(&args, "--live");
 	if (task->incoming)
-		owned[count++] = xstrdup("--to");
-	owned[count++] = xasprintf("--top=%u", task->top);
-	owned[count++] = xstrdup(task->query->name);
-	owned[count++] = xstrdup("--");
+		report_arg(&args, "--to");
+	report_arg(&args, "--top=%u", task->top);
+	report_arg(&args, "%s", task->query->name);
+	report_arg(&args, "--");
 	if (task->subject)
-		owned[count++] = xstrdup(task->subject);
+		report_arg(&args, "%s", task->subject);
 
-	status = report_stream_open(stream, (const char *const *)owned);
-	while (count)
-		free(owned[--count]);
+	status = report_stream_open(stream, &args);
+	report_args_free(&args);
 	return status;
 }
 

@@ -43,14 +43,16 @@ static int take_option(int option, const char *value, void *data)
 /* Only rprof-report knows the formats, and it refuses one that is none. */
 static int settle_format(struct config *config)
 {
-	const char *const args[] = { "rprof-report", "--extension", config->format, NULL };
+	struct report_args args = {};
 	char extension[32] = "";
 	int answer[2], status;
 
 	if (pipe2(answer, O_CLOEXEC))
 		return complain(EXIT_FAILED,
 				"cannot make a pipe: %m; raise the limit on open files");
-	status = report_spawn(args, STDIN_FILENO, answer[1]);
+	report_arg(&args, "--extension");
+	report_arg(&args, "%s", config->format);
+	status = report_spawn(&args, STDIN_FILENO, answer[1]);
 	close(answer[1]);
 	if (read(answer[0], extension, sizeof(extension) - 1) < 0)
 		status = complain(EXIT_FAILED, "cannot hear rprof-report: %m; try again");

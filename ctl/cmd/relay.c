@@ -12,32 +12,15 @@
 #include "session/control.h"
 #include "session/output.h"
 #include "session/report.h"
-#include "util/array.h"
 
-struct arguments {
-	char **list;
-	size_t count;
-};
-
-/* Frees @argument in the end. */
-static void add(struct arguments *arguments, char *argument)
+static int add_options(struct report_args *args, int argc, char **argv)
 {
-	array_append(arguments->list, arguments->count, argument);
-}
+	int option;
 
-static int add_options(struct arguments *arguments, int argc, char **argv)
-{
-	int letter;
-
-	while ((letter = getopt_long(argc, argv, REPORT_LETTERS, report_options, NULL)) != -1) {
-		const struct option *option = report_options;
-
-		while (option->name && option->val != letter)
-			option++;
-		if (!option->name)
-			return refuse_option(letter, argv);
-		add(arguments, option->has_arg ? xasprintf("--%s=%s", option->name, optarg) :
-						 xasprintf("--%s", option->name));
+	while ((option = getopt_long(argc, argv, REPORT_LETTERS, report_options, NULL)) != -1) {
+		if (option == '?' || option == ':')
+			return refuse_option(option, argv);
+		report_pass(args, report_options, option, optarg);
 	}
 	return EXIT_DONE;
 }
@@ -56,7 +39,7 @@ bool catch_up(int fd)
 }
 
 /* rprof-report inherits the descriptor: under sudo, the caller may not be able to open the file. */
-static int add_capture(struct arguments *arguments, const char *path)
+static int add_capture(struct report_args *args, const char *path)
 {
 	const int fd = strcmp(path, "-") ? open(path, O_RDONLY) : STDIN_FILENO;
 
@@ -65,31 +48,25 @@ static int add_capture(struct arguments *arguments, const char *path)
 				errno == EACCES ?
 					"run rprofctl as its owner, or with sudo" :
 					"name a capture, or make one with: rprofctl record -p PID");
-	add(arguments, xasprintf("--%s=%d:%s", catch_up(fd) ? "growing-fd" : "fd", fd,
-				 fd == STDIN_FILENO ? "the standard input" : path));
+	report_arg(args, "--%s=%d:%s", catch_up(fd) ? "growing-fd" : "fd", fd,
+		   fd == STDIN_FILENO ? "the standard input" : path);
 	return EXIT_DONE;
 }
 
 int relay(int argc, char **argv, const char *mode)
 {
-	struct arguments arguments = {};
+	struct report_args args = {};
 	int status;
 
-	add(&arguments, xstrdup("rprof-report"));
 	if (mode)
-		add(&arguments, xstrdup(mode));
-	status = add_options(&arguments, argc, argv);
+		report_arg(&args, "%s", mode);
+	status = add_options(&args, argc, argv);
 	if (!status && !mode && optind == argc)
-		status = add_capture(&arguments, DEFAULT_CAPTURE);
+		status = add_capture(&args, DEFAULT_CAPTURE);
 	for (int i = optind; i < argc && !status; i++)
-		status = add_capture(&arguments, argv[i]);
-	add(&arguments, NULL);
+		status = add_capture(&args, argv[i]);
 	if (!status)
-		status = report_spawn((const char *const *)arguments.list, STDIN_FILENO,
-				      STDOUT_FILENO);
-
-	while (arguments.count)
-		free(arguments.list[--arguments.count]);
-	free(arguments.list);
+		return report_spawn(&args, STDIN_FILENO, STDOUT_FILENO);
+	report_args_free(&args);
 	return status;
 }

@@ -1,54 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* rprofctl top: a live table of the hottest methods. */
-#include <stdlib.h>
-
 #include "cmd/cmd.h"
 #include "cmd/options.h"
 #include "session/foreground.h"
 
-/* The options that go to rprof-report. */
 enum {
-	TOP_OUTPUT,
-	TOP_FOCUS,
-	TOP_LINES,
-	TOP_FOLD_GEMS,
-	NR_TOP_OPTIONS
+	OPTION_FOCUS = OPTION_OWN,
+	OPTION_LINES,
+	OPTION_FOLD_GEMS,
 };
 
+/* They all go to rprof-report. */
 static const struct option options[] = {
-	[TOP_OUTPUT] = { "output", required_argument, NULL, 'o' },
-	[TOP_FOCUS] = { "focus", required_argument, NULL, OPTION_OWN + TOP_FOCUS },
-	[TOP_LINES] = { "lines", no_argument, NULL, OPTION_OWN + TOP_LINES },
-	[TOP_FOLD_GEMS] = { "fold-gems", no_argument, NULL, OPTION_OWN + TOP_FOLD_GEMS },
+	{ "output", required_argument, NULL, 'o' },
+	{ "focus", required_argument, NULL, OPTION_FOCUS },
+	{ "lines", no_argument, NULL, OPTION_LINES },
+	{ "fold-gems", no_argument, NULL, OPTION_FOLD_GEMS },
 	{},
 };
 
-static int take_option(int option, const char *value, void *data)
+static int take_option(int option, const char *value, void *args)
 {
-	const int index = option == 'o' ? TOP_OUTPUT : option - OPTION_OWN;
-	char **given = data;
-
-	free(given[index]);
-	given[index] = xasprintf("--%s%s%s", options[index].name, value ? "=" : "", value ?: "");
+	report_pass(args, options, option, value);
 	return EXIT_DONE;
 }
 
 static int run(int argc, char **argv)
 {
-	static char *given[NR_TOP_OPTIONS];
+	static struct report_args args;
 	static struct config config;
-	const char *args[NR_TOP_OPTIONS + 2] = { "--top" };
-	const int status = parse_session(
-		argc, argv, &config, &(struct own_options){ "o:", options, take_option, given });
-	size_t count = 1;
+	int status;
 
-	if (status || config.explain)
-		return status;
-	for (size_t i = 0; i < NR_TOP_OPTIONS; i++) {
-		if (given[i])
-			args[count++] = given[i];
-	}
-	return foreground_stream(&config, args);
+	report_arg(&args, "--top");
+	status = parse_session(argc, argv, &config,
+			       &(struct own_options){ "o:", options, take_option, &args });
+	return status || config.explain ? status : foreground_stream(&config, &args);
 }
 
 const struct command top_command = {

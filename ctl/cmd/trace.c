@@ -10,58 +10,37 @@ enum {
 	OPTION_FRAMES = OPTION_OWN
 };
 
-struct trace {
-	const char *format, *output, *frames;
+/* They all go to rprof-report. */
+static const struct option options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "format", required_argument, NULL, 'f' },
+	{ "frames", required_argument, NULL, OPTION_FRAMES },
+	{},
 };
 
-static int take_option(int option, const char *value, void *data)
+static int take_option(int option, const char *value, void *args)
 {
-	struct trace *trace = data;
 	uint32_t frames;
 
-	if (option == 'o') {
-		trace->output = value;
-	} else if (option == 'f') {
-		trace->format = value;
-		if (strcmp(value, "text") && strcmp(value, "jsonl"))
-			return complain(EXIT_USAGE,
-					"trace cannot print '%s'; use -f text or -f jsonl", value);
-	} else {
-		trace->frames = value;
-		if (strcmp(value, "0"))
-			return parse_number("number of frames", value, RPROF_MAX_FRAMES, &frames);
-	}
+	report_pass(args, options, option, value);
+	if (option == 'f' && strcmp(value, "text") && strcmp(value, "jsonl"))
+		return complain(EXIT_USAGE, "trace cannot print '%s'; use -f text or -f jsonl",
+				value);
+	if (option == OPTION_FRAMES && strcmp(value, "0"))
+		return parse_number("number of frames", value, RPROF_MAX_FRAMES, &frames);
 	return EXIT_DONE;
 }
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "format", required_argument, NULL, 'f' },
-		{ "frames", required_argument, NULL, OPTION_FRAMES },
-		{},
-	};
+	static struct report_args args;
 	static struct config config;
-	struct trace trace = {};
-	const int status = parse_session(
-		argc, argv, &config, &(struct own_options){ "f:o:", options, take_option, &trace });
-	const char *const given[][2] = {
-		{ "--format", trace.format },
-		{ "--output", trace.output },
-		{ "--frames", trace.frames },
-	};
-	const char *args[2 * ARRAY_SIZE(given) + 2] = { "--trace" };
-	size_t count = 1;
+	int status;
 
-	if (status || config.explain)
-		return status;
-	for (size_t i = 0; i < ARRAY_SIZE(given); i++) {
-		if (given[i][1]) {
-			args[count++] = given[i][0];
-			args[count++] = given[i][1];
-		}
-	}
-	return foreground_stream(&config, args);
+	report_arg(&args, "--trace");
+	status = parse_session(argc, argv, &config,
+			       &(struct own_options){ "f:o:", options, take_option, &args });
+	return status || config.explain ? status : foreground_stream(&config, &args);
 }
 
 const struct command trace_command = {

@@ -103,7 +103,7 @@ int foreground_run(struct config *config)
 	return run(config, NULL);
 }
 
-int foreground_stream(struct config *config, const char *const *args)
+int foreground_stream(struct config *config, const struct report_args *args)
 {
 	static struct report_stream stream;
 

@@ -8,6 +8,6 @@
 int foreground_run(struct config *config);
 
 /* The capture goes to an rprof-report with these arguments, and to no file. */
-int foreground_stream(struct config *config, const char *const *args);
+int foreground_stream(struct config *config, const struct report_args *args);
 
 #endif

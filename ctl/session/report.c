@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,30 +13,70 @@
 #include "util/array.h"
 #include "util/user.h"
 
-#define MAX_ARGS 16
-
 #define STREAM_BYTES (1 << 20)
 
-static int exec_companion(const char *const *args)
+void report_arg(struct report_args *args, const char *format, ...)
 {
+	struct text_stream text;
+	va_list values;
+
+	text_stream_open(&text);
+	va_start(values, format);
+	vfprintf(text.out, format, values);
+	va_end(values);
+	array_append(args->list, args->count, text_stream_close(&text));
+}
+
+void report_option(struct report_args *args, const char *name, const char *value)
+{
+	if (value)
+		report_arg(args, "--%s=%s", name, value);
+}
+
+void report_pass(struct report_args *args, const struct option *options, int option,
+		 const char *value)
+{
+	while (options->val != option)
+		options++;
+	if (options->has_arg)
+		report_option(args, options->name, value);
+	else
+		report_arg(args, "--%s", options->name);
+}
+
+void report_args_free(struct report_args *args)
+{
+	while (args->count)
+		free(args->list[--args->count]);
+	free(args->list);
+	args->list = NULL;
+}
+
+static int exec_companion(const struct report_args *args)
+{
+	char **argv = xzalloc((args->count + 2) * sizeof(*argv));
 	char *self = realpath("/proc/self/exe", NULL);
 	char *path = xasprintf("%s/rprof-report", self ? dirname(self) : ".");
 	/* Opened first: the caller may not be able to reach the directory that root ran us from. */
 	const int program = open(path, O_PATH | O_CLOEXEC);
 	sigset_t none;
 
+	argv[0] = "rprof-report";
+	for (size_t i = 0; i < args->count; i++)
+		argv[i + 1] = args->list[i];
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (program >= 0 && !become_caller())
-		fexecve(program, (char *const *)args, environ);
+		fexecve(program, argv, environ);
 	say("cannot run %s: %m; keep rprof-report beside rprofctl", path);
 	free(path);
 	free(self);
+	free(argv);
 	return EXIT_FAILED;
 }
 
 /* Returns -1 after printing why. */
-static pid_t start_report(const char *const *args, int in, int out)
+static pid_t start_report(const struct report_args *args, int in, int out)
 {
 	pid_t child;
 
@@ -64,17 +105,16 @@ static int await_report(pid_t child)
 	return status;
 }
 
-int report_spawn(const char *const *args, int in, int out)
+int report_spawn(struct report_args *args, int in, int out)
 {
 	const pid_t child = start_report(args, in, out);
 
+	report_args_free(args);
 	return child < 0 ? EXIT_FAILED : await_report(child);
 }
 
-int report_stream_open(struct report_stream *stream, const char *const *args)
+int report_stream_open(struct report_stream *stream, const struct report_args *args)
 {
-	const char **all = NULL;
-	size_t count = 0;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC))
@@ -83,12 +123,7 @@ int report_stream_open(struct report_stream *stream, const char *const *args)
 	/* A reader that pauses for a moment should not hold up collection. */
 	fcntl(ends[1], F_SETPIPE_SZ, STREAM_BYTES);
 
-	array_append(all, count, "rprof-report");
-	do
-		array_append(all, count, *args);
-	while (*args++);
-	*stream = (struct report_stream){ start_report(all, ends[0], STDOUT_FILENO), ends[1] };
-	free(all);
+	*stream = (struct report_stream){ start_report(args, ends[0], STDOUT_FILENO), ends[1] };
 	close(ends[0]);
 	if (stream->pid < 0)
 		close(ends[1]);
@@ -103,32 +138,22 @@ int report_stream_close(struct report_stream *stream)
 
 int report_run(const struct report *report, int fd)
 {
-	const char *const options[][2] = {
-		{ "--name", report->name },
-		{ "--format", report->format },
-		{ "--output", report->output },
-		{ "--event", report->event },
-	};
-	const char *args[MAX_ARGS] = { "rprof-report" };
-	size_t count = 1;
+	struct report_args args = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
-		if (options[i][1]) {
-			args[count++] = options[i][0];
-			args[count++] = options[i][1];
-		}
-	}
-	if (report->live)
-		args[count++] = "--live-session";
+	report_option(&args, "name", report->name);
+	report_option(&args, "format", report->format);
+	report_option(&args, "output", report->output);
 	if (report->summary)
-		args[count] = "--summary";
+		report_arg(&args, "--summary");
 
 	lseek(fd, 0, SEEK_SET);
-	return report_spawn(args, fd, report->summary ? STDERR_FILENO : STDOUT_FILENO);
+	return report_spawn(&args, fd, report->summary ? STDERR_FILENO : STDOUT_FILENO);
 }
 
 int report_is_export(const char *path)
 {
-	return report_spawn((const char *const[]){ "rprof-report", "--is-export", path, NULL },
-			    STDIN_FILENO, STDOUT_FILENO);
+	struct report_args args = {};
+
+	report_option(&args, "is-export", path);
+	return report_spawn(&args, STDIN_FILENO, STDOUT_FILENO);
 }

@@ -3,6 +3,7 @@
 #ifndef RPROF_SESSION_REPORT_H
 #define RPROF_SESSION_REPORT_H
 
+#include <getopt.h>
 #include <sys/types.h>
 
 #include "util/log.h"
@@ -12,16 +13,31 @@ struct report {
 	const char *name; /* of the capture, for messages */
 	const char *format;
 	const char *output;
-	const char *event;
-	bool live;
 	bool summary; /* the hottest methods, on stderr */
 };
 
 /* Reads the capture in @fd from its start. Returns the exit status; errors have been printed. */
 int report_run(const struct report *report, int fd);
 
-/* The same with any @args, which begin with its name and end in NULL. */
-int report_spawn(const char *const *args, int in, int out);
+/* What follows the program's name. A zeroed one is empty. */
+struct report_args {
+	char **list;
+	size_t count;
+};
+
+__printf(2, 3) void report_arg(struct report_args *args, const char *format, ...);
+
+/* Adds --NAME=VALUE, unless @value is NULL. */
+void report_option(struct report_args *args, const char *name, const char *value);
+
+/* Passes on an option that getopt_long() has found in @options, with its @value if it has one. */
+void report_pass(struct report_args *args, const struct option *options, int option,
+		 const char *value);
+
+void report_args_free(struct report_args *args);
+
+/* Like report_run(), with any @args, which it frees. */
+int report_spawn(struct report_args *args, int in, int out);
 
 /* An rprof-report that reads captures from a pipe while they are written. */
 struct report_stream {
@@ -29,8 +45,8 @@ struct report_stream {
 	int fd;
 };
 
-/* @args follow the program's name, and end in NULL. Returns an exit status, and prints why. */
-int report_stream_open(struct report_stream *stream, const char *const *args);
+/* Returns an exit status, and prints why. */
+int report_stream_open(struct report_stream *stream, const struct report_args *args);
 
 /* Waits until the reader has dealt with all that was written, and returns its exit status. */
 int report_stream_close(struct report_stream *stream);
