@@ -2,26 +2,22 @@
 /* Writes a report to a temporary file and renames it, or straight to what is no regular file. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "capture/format.h"
 #include "report/output.h"
+#include "util/place.h"
 
 #define BUFFER_SIZE 65536
 
-/* Global, so that a signal or an exit on the way can remove it. */
-static char temporary[PATH_MAX];
-static atomic_bool have_temporary;
+/* Global, so that a signal or an exit on the way can remove its temporary file. */
+static struct place place;
 
 static void remove_temporary(void)
 {
-	if (have_temporary)
-		unlink(temporary);
-	have_temporary = false;
+	place_discard(&place);
 }
 
 static void die_of(int signo)
@@ -53,71 +49,57 @@ static bool is_open_as(const struct stat *file, int fd)
 	return !fstat(fd, &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
-static int cannot_write(const struct output *output, int error, struct error *err)
+static int cannot_write(const struct output *output, struct error *err)
 {
-	const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+	const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
 
 	return fail(err, "cannot write %s: %s; %s another file with -o", output->name,
-		    strerror(error), full ? "make room, or choose" : "choose");
+		    place_failure(&place), full ? "make room, or choose" : "choose");
 }
 
-/* @old is the file that the new one will replace, or NULL. */
-static int open_temporary(struct output *output, const struct stat *old, struct error *err)
+/* A report may hold secrets, so only a file that its owner has opened to others stays so. */
+static int open_temporary(struct output *output, struct error *err)
 {
-	const char *slash = strrchr(output->destination, '/');
-	const int directory_len = slash ? slash + 1 - output->destination : 0;
-	const mode_t mask = umask(0);
-
-	umask(mask);
-	if (snprintf(temporary, sizeof(temporary), "%.*s.rprof-XXXXXX", directory_len,
-		     output->destination) >= (int)sizeof(temporary))
-		return cannot_write(output, ENAMETOOLONG, err);
-
 	clean_up_on_death();
-	output->fd = mkostemp(temporary, O_CLOEXEC);
+	output->fd = place_create(&place);
 	if (output->fd < 0)
-		return cannot_write(output, errno, err);
-	have_temporary = true;
+		return cannot_write(output, err);
+	if (!place.exists || place.stat.st_uid != geteuid())
+		return 0;
 
-	/* Only root may give a file away, and some filesystems have no modes: neither is fatal. */
-	if (old && fchown(output->fd, old->st_uid, old->st_gid))
-		errno = 0;
-	fchmod(output->fd, old ? old->st_mode & ACCESSPERMS : DEFFILEMODE & ~mask);
+	/* Without the old group, the old mode would let in the wrong people. */
+	if (!fchown(output->fd, -1, place.stat.st_gid))
+		fchmod(output->fd, place.stat.st_mode & ACCESSPERMS);
 	return 0;
 }
 
-static int open_replacement(struct output *output, const struct stat *old, struct error *err)
+static int open_replacement(struct output *output, struct error *err)
 {
 	/* Opening it for writing respects a read-only file, which rename() alone would not. */
-	const int fd = open(output->name, O_RDWR | O_CLOEXEC);
+	const int fd = place_open(&place, O_RDWR);
 	struct capture_header header;
 	bool is_capture;
 
 	if (fd < 0)
-		return cannot_write(output, errno, err);
+		return cannot_write(output, err);
 	is_capture = capture_peek(fd, &header);
 	close(fd);
 	if (is_capture)
 		return fail(err, "%s is a capture, and would be lost; choose another file with -o",
 			    output->name);
-
-	/* A symbolic link stays one. */
-	output->destination = realpath(output->name, NULL);
-	if (!output->destination)
-		return cannot_write(output, errno, err);
-	return open_temporary(output, old, err);
+	if (!place.in_proc)
+		return open_temporary(output, err);
+	output->fd = place_open(&place, O_WRONLY | O_TRUNC);
+	return output->fd < 0 ? cannot_write(output, err) : 0;
 }
 
 static int open_new(struct output *output, struct error *err)
 {
-	struct stat link;
-
-	if (!lstat(output->name, &link))
+	if (place.via_link)
 		return fail(err,
 			    "%s is a link to nothing; remove it, or choose another file with -o",
 			    output->name);
-	output->destination = xstrdup(output->name);
-	return open_temporary(output, NULL, err);
+	return open_temporary(output, err);
 }
 
 int output_check(const char *path, const int *input_fds, size_t count, struct error *err)
@@ -138,24 +120,24 @@ int output_check(const char *path, const int *input_fds, size_t count, struct er
 
 static int open_fd(struct output *output, const char *path, struct error *err)
 {
-	struct stat file;
-
-	if (path ? stat(path, &file) : fstat(STDOUT_FILENO, &file)) {
-		if (errno == ENOENT && path && *path)
-			return open_new(output, err);
-		return cannot_write(output, errno, err);
-	}
+	if (path && place_find(&place, path))
+		return cannot_write(output, err);
+	if (path && !place.exists)
+		return open_new(output, err);
 
 	/* /dev/stdout may lead to a regular file, which the caller has opened its own way. */
-	if (is_open_as(&file, STDOUT_FILENO))
+	if (!path || is_open_as(&place.stat, STDOUT_FILENO))
 		output->fd = dup(STDOUT_FILENO);
-	else if (is_open_as(&file, STDERR_FILENO))
+	else if (is_open_as(&place.stat, STDERR_FILENO))
 		output->fd = dup(STDERR_FILENO);
-	else if (!S_ISREG(file.st_mode))
-		output->fd = open(output->name, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	else if (S_ISREG(place.stat.st_mode))
+		return open_replacement(output, err);
+	else if (S_ISFIFO(place.stat.st_mode) && !place.in_proc && !place_is_trusted(&place))
+		return fail(err, "%s is a FIFO of another user; choose another file with -o",
+			    output->name);
 	else
-		return open_replacement(output, &file, err);
-	return output->fd < 0 ? cannot_write(output, errno, err) : 0;
+		output->fd = place_open(&place, O_WRONLY);
+	return output->fd < 0 ? cannot_write(output, err) : 0;
 }
 
 /* stdio remembers that a write failed, but not why. */
@@ -192,7 +174,7 @@ int output_open(struct output *output, const char *path, int input_fd, struct er
 			setvbuf(output->stream, buffer, _IOFBF, sizeof(buffer));
 			return 0;
 		}
-		cannot_write(output, errno, err);
+		cannot_write(output, err);
 	}
 	output_discard(output);
 	return -1;
@@ -200,14 +182,8 @@ int output_open(struct output *output, const char *path, int input_fd, struct er
 
 void output_publish(struct output *output)
 {
-	if (!output->destination || output->error)
-		return;
-	if (fsync(output->fd) || rename(temporary, output->destination))
+	if (place.temporary[0] && !output->error && (fsync(output->fd) || place_publish(&place)))
 		output->error = errno;
-	else
-		have_temporary = false;
-	free(output->destination);
-	output->destination = NULL;
 }
 
 int output_commit(struct output *output, struct error *err)
@@ -215,8 +191,8 @@ int output_commit(struct output *output, struct error *err)
 	fflush(output->stream);
 	output_publish(output);
 	output_discard(output);
-	return output->error && output->error != EPIPE ? cannot_write(output, output->error, err) :
-							 0;
+	errno = output->error;
+	return errno && errno != EPIPE ? cannot_write(output, err) : 0;
 }
 
 void output_discard(struct output *output)
@@ -225,6 +201,5 @@ void output_discard(struct output *output)
 		fclose(output->stream);
 	if (output->fd >= 0)
 		close(output->fd);
-	remove_temporary();
-	free(output->destination);
+	place_close(&place);
 }

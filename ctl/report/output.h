@@ -12,7 +12,6 @@ struct output {
 	int fd;
 	int error; /* the errno of the first write that failed */
 	const char *name;
-	char *destination; /* the file to replace; NULL when @fd is the output itself */
 };
 
 /* Refuses an output that is one of the files being read. */

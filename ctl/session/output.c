@@ -21,9 +21,10 @@ bool capture_file_is_live(int fd)
 	return false;
 }
 
-static int refuse_if_live(const char *path, struct error *err)
+static int refuse_if_live(const struct capture_file *file, const char *name, const char *path,
+			  struct error *err)
 {
-	const int fd = open_regular(path);
+	const int fd = open_regular_in(file->place.directory, name);
 	const bool live = fd >= 0 && capture_file_is_live(fd);
 
 	if (fd >= 0)
@@ -36,9 +37,10 @@ static int refuse_if_live(const char *path, struct error *err)
 	return 0;
 }
 
-static int cannot_write(const char *path, struct error *err)
+static int cannot_write(const struct place *place, const char *path, struct error *err)
 {
-	return fail(err, "cannot write %s: %m; name another file with -o", path);
+	return fail(err, "cannot write %s: %s; name another file with -o", path,
+		    place_failure(place));
 }
 
 /* status and stop show the name, and may be run in any directory. */
@@ -57,8 +59,7 @@ static int create_temporary(struct capture_file *file)
 	const struct user owner = caller();
 
 	file->is_regular = true;
-	file->temporary = xasprintf("%s.XXXXXX", file->path);
-	file->fd = mkostemp(file->temporary, O_CLOEXEC);
+	file->fd = place_create(&file->place);
 	if (file->fd < 0)
 		return -1;
 	/* Some file systems have no owners, and the capture is private either way. */
@@ -70,59 +71,55 @@ static int create_temporary(struct capture_file *file)
 
 int capture_file_create(struct capture_file *file, const char *path, struct error *err)
 {
-	struct stat st;
+	const struct place *place = &file->place;
 
 	*file = (struct capture_file){ .fd = -1, .path = absolute(path) };
-	if (lstat(path, &st) || S_ISREG(st.st_mode)) {
-		if (refuse_if_live(path, err))
-			return -1;
-		return create_temporary(file) ? cannot_write(path, err) : 0;
-	}
+	if (place_find(&file->place, path))
+		return cannot_write(place, path, err);
 
 	/* Root does not write where a link points, nor rename a device such as /dev/null. */
-	if (!S_ISCHR(st.st_mode))
+	if (!place->via_link && (!place->exists || S_ISREG(place->stat.st_mode))) {
+		if (refuse_if_live(file, place->name, path, err))
+			return -1;
+		return create_temporary(file) ? cannot_write(place, path, err) : 0;
+	}
+	if (place->via_link || !S_ISCHR(place->stat.st_mode))
 		return fail(err, "cannot write %s: it is %s; name a regular file with -o", path,
-			    S_ISDIR(st.st_mode) ? "a directory" :
-			    S_ISLNK(st.st_mode) ? "a symbolic link" :
-						  "a special file");
-	file->fd = open(path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-	return file->fd < 0 ? cannot_write(path, err) : 0;
+			    place->via_link		 ? "a symbolic link" :
+			    S_ISDIR(place->stat.st_mode) ? "a directory" :
+							   "a special file");
+	file->fd = place_open(place, O_WRONLY);
+	return file->fd < 0 ? cannot_write(place, path, err) : 0;
+}
+
+static int keep_old(const struct capture_file *file, struct error *err)
+{
+	const struct place *place = &file->place;
+	char *name = xasprintf("%s.old", place->name), *path = xasprintf("%s.old", file->path);
+	int ret = refuse_if_live(file, name, path, err);
+
+	if (!ret && renameat(place->directory, place->name, place->directory, name) &&
+	    errno != ENOENT)
+		ret = cannot_write(place, path, err);
+	free(path);
+	free(name);
+	return ret;
 }
 
 int capture_file_publish(struct capture_file *file, struct error *err)
 {
-	char *old;
-	int ret = 0;
-
-	if (!file->temporary)
+	if (!file->place.temporary[0])
 		return 0;
-	if (refuse_if_live(file->path, err))
+	if (refuse_if_live(file, file->place.name, file->path, err) || keep_old(file, err))
 		return -1;
-
-	old = xasprintf("%s.old", file->path);
-	if (refuse_if_live(old, err))
-		ret = -1;
-	else if (rename(file->path, old) && errno != ENOENT)
-		ret = cannot_write(old, err);
-	else if (rename(file->temporary, file->path))
-		ret = cannot_write(file->path, err);
-	free(old);
-
-	if (!ret) {
-		free(file->temporary);
-		file->temporary = NULL;
-	}
-	return ret;
+	return place_publish(&file->place) ? cannot_write(&file->place, file->path, err) : 0;
 }
 
 void capture_file_close(struct capture_file *file)
 {
-	if (file->fd >= 0) {
-		if (file->temporary)
-			unlink(file->temporary);
+	if (file->fd >= 0)
 		close(file->fd);
-	}
-	free(file->temporary);
+	place_close(&file->place);
 	free(file->path);
 	*file = (struct capture_file){ .fd = -1 };
 }
@@ -130,12 +127,19 @@ void capture_file_close(struct capture_file *file)
 int export_file_check(const char *path, struct error *err)
 {
 	char *copy = xstrdup(path);
-	struct stat st;
-	int ret = 0;
+	struct place place;
+	int ret = place_find(&place, path);
 
-	errno = EISDIR;
-	if ((!stat(path, &st) && S_ISDIR(st.st_mode)) || caller_access(dirname(copy), W_OK | X_OK))
-		ret = cannot_write(path, err);
+	if (!ret && place.exists && S_ISDIR(place.stat.st_mode)) {
+		errno = EISDIR;
+		ret = -1;
+	}
+	/* Anything but a regular file is written in place. */
+	if (!ret && !place.in_proc && (!place.exists || S_ISREG(place.stat.st_mode)))
+		ret = caller_access(dirname(copy), W_OK | X_OK);
+	if (ret)
+		cannot_write(&place, path, err);
+	place_close(&place);
 	free(copy);
 	return ret;
 }

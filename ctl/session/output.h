@@ -7,11 +7,12 @@
 #define RPROF_SESSION_OUTPUT_H
 
 #include "util/log.h"
+#include "util/place.h"
 
 struct capture_file {
 	int fd;
 	char *path; /* absolute */
-	char *temporary; /* NULL once it has its name */
+	struct place place;
 	bool is_regular;
 };
 

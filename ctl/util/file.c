@@ -2,27 +2,57 @@
 /* Opens files whose names a target chose. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/file.h"
 
-int open_regular(const char *path)
+/* The kernel gives up on a ".." if anything on the machine was renamed meanwhile. */
+#define MAX_TRIES 32
+
+int reopen(int fd, int flags)
 {
-	int handle = open(path, O_PATH | O_CLOEXEC);
+	char self[32];
+
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+	return open(self, flags | O_NOCTTY | O_CLOEXEC);
+}
+
+/* Closes @handle. O_NONBLOCK is for a file on which its owner holds a lease. */
+static int read_if_regular(int handle)
+{
 	int fd = -1, error = EINVAL;
 	struct stat st;
-	char self[32];
 
 	if (handle < 0)
 		return -1;
 	if (!fstat(handle, &st) && S_ISREG(st.st_mode)) {
-		snprintf(self, sizeof(self), "/proc/self/fd/%d", handle);
-		fd = open(self, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		fd = reopen(handle, O_RDONLY | O_NONBLOCK);
 		error = errno;
 	}
 	close(handle);
 	errno = error;
 	return fd;
+}
+
+int open_regular(const char *path)
+{
+	return read_if_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+int open_regular_in(int root, const char *path)
+{
+	const struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+	int handle, tries = MAX_TRIES;
+
+	do
+		handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
+	while (handle < 0 && errno == EAGAIN && --tries);
+	return read_if_regular(handle);
 }

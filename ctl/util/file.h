@@ -6,4 +6,10 @@
 /* Like open() for reading, but fails with EINVAL on a device or FIFO without opening it. */
 int open_regular(const char *path);
 
+/* The same, with the directory @root as "/": no link and no ".." leads out of it. */
+int open_regular_in(int root, const char *path);
+
+/* Opens the file that @fd stands for, which may be an O_PATH one. */
+int reopen(int fd, int flags);
+
 #endif

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A file without a name, for more data than memory should hold. */
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "util/log.h"
+#include "util/place.h"
 #include "util/scratch.h"
 
 /* Not /tmp, which is often memory. */
@@ -18,11 +17,11 @@ static const char *directory(void)
 /* Not every filesystem has O_TMPFILE. */
 int scratch_open(void)
 {
-	char *path = xasprintf("%s/rprof-XXXXXX", directory());
-	const int fd = mkostemp(path, O_CLOEXEC);
+	char *path = xasprintf("%s/", directory());
+	struct place place;
+	const int fd = place_find(&place, path) ?: place_create(&place);
 
-	if (fd >= 0)
-		unlink(path);
+	place_close(&place);
 	free(path);
 	return fd;
 }

@@ -22,8 +22,10 @@ KTAP.test "the extension picks the format, unless --format does" do
   assert_equal "a 1\n", File.read("x.svg")
 end
 
-KTAP.test "a new file obeys the umask, and a replaced one keeps its mode and its symbolic link" do
-  execute! Paths::REPORT, small, "--output=old", umask: 0o027
+KTAP.test "a new file is private, and a replaced one keeps its mode and its symbolic link" do
+  execute! Paths::REPORT, small, "--output=old", umask: 0
+  assert_equal 0o600, File.stat("old").mode & 0o777
+  File.chmod(0o640, "old")
   File.symlink("old", "link")
   export(small, "folded", "--output=link")
   assert_equal ["a 1\n", 0o640], [File.read("old"), File.stat("old").mode & 0o777]
@@ -92,6 +94,9 @@ KTAP.test "/dev/stdout, /dev/null and a FIFO are written in place" do
   File.write("log", "before\n")
   execute! Paths::REPORT, small, "--format=folded", "--output=/dev/stdout", out: %w[log a]
   assert_equal "before\na 1\n", File.read("log")
+
+  execute! Paths::REPORT, small, "--format=folded", "--output=/dev/fd/7", 7 => %w[log r+]
+  assert_equal "a 1\n", File.read("log")
 
   File.mkfifo("fifo")
   child = launch(Paths::REPORT, small, "--format=folded", "--output=fifo")

@@ -6,11 +6,11 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "report/fleet/store.h"
 #include "report/job.h"
+#include "util/place.h"
 
 #define D2 "[0-9][0-9]"
 /* Only what is named just as name_of() would is ever removed. Names sort by time. */
@@ -20,17 +20,21 @@ int store_open(struct store *store)
 {
 	const struct format *format = store->format ? format_named(store->format) : NULL;
 	const char *path = store->directory;
+	int status = EXIT_DONE;
+	struct place place;
 
 	if (store->format && !format)
 		return refuse_format(store->format);
 	store->extension = format ? format_extension(format) : ".data";
 
-	/* As private as a capture. */
-	umask(0077);
-	if (mkdir(path, ACCESSPERMS) && errno != EEXIST)
-		return complain(EXIT_FAILED, "cannot create %s: %m; name another directory with -o",
-				path);
-	store->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	store->fd = place_open_directory(&place, path, 0700);
+	if (store->fd < 0 && (!place.exists || S_ISLNK(place.stat.st_mode)))
+		status = complain(EXIT_FAILED,
+				  "cannot create %s: %s; name another directory with -o", path,
+				  place_failure(&place));
+	place_close(&place);
+	if (status)
+		return status;
 	if (store->fd < 0 || access(path, W_OK | X_OK))
 		return complain(
 			EXIT_FAILED,
@@ -85,7 +89,7 @@ static int prune(const struct store *store, const char *newest)
 {
 	char *pattern = xasprintf(NAME_PATTERN "%s", store->extension);
 	struct dirent **names = NULL;
-	int count = scandir(store->directory, &names, NULL, alphasort);
+	int count = scandirat(store->fd, ".", &names, NULL, alphasort);
 	int status = EXIT_DONE;
 	uint32_t kept = 1;
 

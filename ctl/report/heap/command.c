@@ -3,7 +3,6 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "report/heap/copy.h"
 #include "report/heap/heap.h"
@@ -159,9 +158,6 @@ int heap_main(int argc, char **argv)
 
 	if (!parse(argc, argv, &task))
 		return complain(EXIT_USAGE, "rprofctl heap runs this; see: rprofctl heap --help");
-	/* A dump has all the strings of a process, its secrets too. */
-	if (!task.answer)
-		umask(umask(0) | 0077);
 	if (output_open(&output, task.output, fileno(task.source.in), &err))
 		return complain(EXIT_FAILED, "%s", err.text);
 
