@@ -16,7 +16,8 @@ ctl := $(call objects,main.c $(wildcard cmd/*.c session/*.c session/*/*.c ruby/*
 	heap/*.c util/*.c) capture/writer.c $(subst ../module/,,$(wildcard ../module/core/*.c)))
 protos := $(patsubst report/%.proto,$(O)/.obj/%.pb-c.o,$(wildcard report/proto/*.proto))
 report := $(call objects,$(wildcard report/*.c report/*/*.c capture/*.c util/*.c))
-layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/fields.c $(wildcard util/*.c))
+layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/elf.c ruby/fields.c \
+	$(wildcard util/*.c))
 
 .PHONY: all protos clean
 all: $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout

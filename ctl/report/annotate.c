@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Sums an event by the lines of one method, and prints them beside the source. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -7,11 +8,14 @@
 #include "report/notices.h"
 #include "report/print.h"
 #include "util/array.h"
+#include "util/file.h"
 
 /* The lines shown on each side of one that has samples: most methods then appear whole. */
 #define CONTEXT 4
 /* Of a longer line, which no person wrote, only the start is shown. */
 #define MAX_LINE 1024
+/* Generated parsers, the longest sources, take a few MiB. */
+#define MAX_SOURCE_BYTES (64 << 20)
 
 struct line {
 	struct capture_text path;
@@ -105,28 +109,36 @@ static void fill(struct listing *listing, const char *method)
 		qsort(listing->lines, kept, sizeof(*listing->lines), by_place);
 }
 
-/* A capture may name anything, such as a FIFO or a device, so look before opening. */
-static FILE *open_regular(const char *path)
-{
-	struct stat file;
-
-	return stat(path, &file) || !S_ISREG(file.st_mode) ? NULL : fopen(path, "re");
-}
-
-/* Under @directory, /srv/app/cart.rb may be srv/app/cart.rb, app/cart.rb or cart.rb. */
-static FILE *open_source(const char *path, const char *directory)
+/* Closes @fd unless it can be source. Files in /proc say that they are empty, and may not end. */
+static FILE *as_source(int fd)
 {
 	FILE *file = NULL;
+	struct stat st;
 
-	for (const char *tail = path; directory && tail && !file; tail = strchr(tail + 1, '/')) {
-		char *candidate = xasprintf("%s/%s", directory, tail);
+	if (fd < 0)
+		return NULL;
+	if (!fstat(fd, &st) && st.st_size && st.st_size <= MAX_SOURCE_BYTES)
+		file = fdopen(fd, "r");
+	if (!file)
+		close(fd);
+	return file;
+}
 
-		file = open_regular(candidate);
-		free(candidate);
-		if (!*tail)
-			break;
-	}
-	return file ?: open_regular(path);
+/*
+ * Under @directory, /srv/app/cart.rb may be srv/app/cart.rb, app/cart.rb or cart.rb. It may be a
+ * container's root, so no link leads out of it.
+ */
+static FILE *open_source(const char *path, const char *directory)
+{
+	const int root = directory ? open(directory, O_PATH | O_CLOEXEC) : -1;
+	FILE *file = NULL;
+
+	for (const char *tail = path; root >= 0 && tail && *tail && !file;
+	     tail = strchr(tail + 1, '/'))
+		file = as_source(open_regular_in(root, tail));
+	if (root >= 0)
+		close(root);
+	return file ?: as_source(open_regular(path));
 }
 
 /* Reads the next line into @text, with tabs as spaces. Returns false at the end of the file. */

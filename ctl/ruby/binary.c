@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A binary is the file that holds a Ruby's VM: a libruby, or a static interpreter. */
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -58,6 +59,10 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 	const struct elf_file *file = binary->file;
 	GElf_Sym version;
 
+	if (!file && errno == EFBIG)
+		return fail(err,
+			    "maps %s, whose tables take over %d MiB; strip it, or use another Ruby",
+			    path, ELF_MAX_TABLES_MIB);
 	if (!file || file->truncated)
 		return fail(
 			err,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Derives a layout from DWARF: a Ruby's own, or that of its compiled headers. */
 #include <dwarf.h>
-#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
 #include <string.h>
 
 #include "ruby/dwarf.h"
@@ -60,7 +60,8 @@ static Dwarf_Word bit_offset(Dwarf_Die *member)
 }
 
 /* Adds the offset of "member.member" in @type to @bits. */
-static bool find_member(Dwarf_Die *type, const char *path, int depth, Dwarf_Word *bits)
+static bool find_member(struct scan *scan, Dwarf_Die *type, const char *path, int depth,
+			Dwarf_Word *bits)
 {
 	const size_t len = strcspn(path, ".");
 	Dwarf_Die member, inner;
@@ -77,17 +78,18 @@ static bool find_member(Dwarf_Die *type, const char *path, int depth, Dwarf_Word
 		else if (dwarf_diename(&member))
 			continue;
 
-		if (!rest ||
-		    (type_of(&member, &inner) && find_member(&inner, rest, depth + 1, bits))) {
+		if (!rest || (type_of(&member, &inner) &&
+			      find_member(scan, &inner, rest, depth + 1, bits))) {
 			*bits += bit_offset(&member);
 			return true;
 		}
-	} while (!dwarf_siblingof(&member, &member));
+	} while (++scan->visits < MAX_VISITS && !dwarf_siblingof(&member, &member));
 	return false;
 }
 
 /* What @die, a structure or an enumerator, says about one source of @field. */
-static __u32 measure(Dwarf_Die *die, const struct field *field, const char *source)
+static __u32 measure(struct scan *scan, Dwarf_Die *die, const struct field *field,
+		     const char *source)
 {
 	const size_t len = strcspn(source, ".");
 	Dwarf_Word value = 0;
@@ -98,7 +100,7 @@ static __u32 measure(Dwarf_Die *die, const struct field *field, const char *sour
 	case FIELD_SIZE:
 		return number(die, DW_AT_byte_size, &value) ? value : RPROF_ABSENT;
 	default:
-		if (!find_member(die, source + len + 1, 0, &value))
+		if (!find_member(scan, die, source + len + 1, 0, &value))
 			return RPROF_ABSENT;
 		return field->kind == FIELD_BIT ? value : value / 8;
 	}
@@ -115,7 +117,7 @@ static void match(struct scan *scan, Dwarf_Die *die)
 
 			if (source && scan->values[i][j] == RPROF_ABSENT &&
 			    !strncmp(source, name, len) && (!source[len] || source[len] == '.'))
-				scan->values[i][j] = measure(die, &fields[i], source);
+				scan->values[i][j] = measure(scan, die, &fields[i], source);
 		}
 	}
 }
@@ -156,21 +158,67 @@ static bool is_wanted(Dwarf_Die *unit)
 	return false;
 }
 
-int dwarf_layout(Elf *elf, struct rprof_layout *layout, struct error *err)
+/* NULL if there is none, or too much. */
+static Dwarf *begin(const struct elf_file *file, struct error *err)
 {
-	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	struct scan scan = {};
+	Dwarf *dwarf;
+
+	if (!elf_file_dwarf_fits(file)) {
+		fail(err, "its DWARF takes over %d MiB", ELF_MAX_DWARF_MIB);
+		return NULL;
+	}
+	dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!dwarf)
+		fail(err, "it has no DWARF");
+	return dwarf;
+}
+
+static void scan_units(struct scan *scan, Dwarf *dwarf)
+{
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	if (!dwarf)
-		return fail(err, "it has no DWARF");
-
-	memset(scan.values, 0xff, sizeof(scan.values));
-	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
+	memset(scan->values, 0xff, sizeof(scan->values));
+	while (++scan->visits < MAX_VISITS &&
+	       !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (is_wanted(&die))
-			scan_children(&scan, &die, 0);
+			scan_children(scan, &die, 0);
+}
+
+/*
+ * dwz moves what several files share into one, which they name. Left to itself, libdw would open
+ * that name in our root, with our rights, and wait on a FIFO.
+ */
+static int scan_with_shared(struct scan *scan, const struct elf_file *file, Dwarf *dwarf,
+			    struct error *err)
+{
+	const char *name;
+	const void *id;
+	const ssize_t len = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
+	struct elf_file *linked = len > 0 ? elf_file_open_linked(file, name, id, len) : NULL;
+	Dwarf *shared = linked ? begin(linked, err) : NULL;
+	int ret = 0;
+
+	if (len > 0 && (!shared || dwelf_dwarf_gnu_debugaltlink(shared, &name, &id) > 0)) {
+		ret = fail(err, "its DWARF goes on in %s, which cannot be read", name);
+	} else {
+		dwarf_setalt(dwarf, shared);
+		scan_units(scan, dwarf);
+	}
+	dwarf_end(shared);
+	elf_file_close(linked);
+	return ret;
+}
+
+int dwarf_layout(const struct elf_file *file, struct rprof_layout *layout, struct error *err)
+{
+	Dwarf *dwarf = begin(file, err);
+	struct scan scan = {};
+	const int ret = dwarf ? scan_with_shared(&scan, file, dwarf, err) : -1;
+
 	dwarf_end(dwarf);
+	if (ret)
+		return ret;
 
 	for (size_t i = 0; i < NR_FIELDS; i++) {
 		const __u32 *values = scan.values[i];

@@ -3,11 +3,10 @@
 #ifndef RPROF_RUBY_DWARF_H
 #define RPROF_RUBY_DWARF_H
 
-#include <libelf.h>
 #include <rprof/layout.h>
 
-#include "util/log.h"
+#include "ruby/elf.h"
 
-int dwarf_layout(Elf *elf, struct rprof_layout *layout, struct error *err);
+int dwarf_layout(const struct elf_file *file, struct rprof_layout *layout, struct error *err);
 
 #endif

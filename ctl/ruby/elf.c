@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Reads ELF files, which may be cut short or change while they are open. */
+/* Reads ELF files, which may be cut short, malformed or huge, or change while they are open. */
 #include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +13,9 @@
 #include "arch.h"
 #include "ruby/elf.h"
 #include "util/array.h"
-#include "util/file.h"
+#include "util/proc.h"
+
+#define BY_BUILD_ID "/usr/lib/debug/.build-id/%.2s/%s.debug"
 
 static void read_headers(struct elf_file *file, const GElf_Ehdr *header, uint64_t size)
 {
@@ -28,6 +33,104 @@ static void read_headers(struct elf_file *file, const GElf_Ehdr *header, uint64_
 	}
 }
 
+/*
+ * libelf allocates for each section as it opens a file. Only an object file may need more sections
+ * or segments than the header can count.
+ */
+static bool has_plain_counts(int fd, uint64_t size)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} h;
+
+	/* A file in /proc says that it is empty, and reading one may consume it. */
+	if (size < sizeof(h) || pread(fd, &h, sizeof(h), 0) != sizeof(h))
+		return false;
+	if (h.wide.e_ident[EI_CLASS] == ELFCLASS32)
+		return (h.narrow.e_shnum || !h.narrow.e_shoff) && h.narrow.e_phnum != PN_XNUM;
+	return (h.wide.e_shnum || !h.wide.e_shoff) && h.wide.e_phnum != PN_XNUM;
+}
+
+/* Returns whether there was room for @size. */
+static bool spend(uint64_t *room, uint64_t size)
+{
+	if (size > *room)
+		return false;
+	*room -= size;
+	return true;
+}
+
+/* libelf reads a whole table into memory, and sections may overlap or lie in a hole. */
+static bool tables_fit(const struct elf_file *file)
+{
+	uint64_t room = (uint64_t)ELF_MAX_TABLES_MIB << 20;
+	Elf_Scn *section = NULL;
+	GElf_Phdr segment;
+	GElf_Shdr header;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_NOTE && !spend(&room, segment.p_filesz))
+			return false;
+	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
+		switch (header.sh_type) {
+		case SHT_DYNAMIC:
+		case SHT_DYNSYM:
+		case SHT_NOTE:
+		case SHT_RELA:
+		case SHT_STRTAB:
+		case SHT_SYMTAB:
+			if (header.sh_flags & SHF_COMPRESSED || !spend(&room, header.sh_size))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* What a section takes beyond its size in the file, once libdw has inflated it. */
+static uint64_t inflated_size(Elf_Scn *section, const GElf_Shdr *header, const char *name)
+{
+	const Elf_Data *data;
+	GElf_Chdr compression;
+	uint64_t size;
+
+	if (header->sh_flags & SHF_COMPRESSED)
+		return gelf_getchdr(section, &compression) ? compression.ch_size : 0;
+
+	/* The older, GNU way: "ZLIB", and then the size. */
+	data = name && strstr(name, ".z") ? elf_getdata(section, NULL) : NULL;
+	if (!data || data->d_size < 4 + sizeof(size) || memcmp(data->d_buf, "ZLIB", 4))
+		return 0;
+	memcpy(&size, data->d_buf + 4, sizeof(size));
+	return be64toh(size);
+}
+
+bool elf_file_dwarf_fits(const struct elf_file *file)
+{
+	uint64_t room = (uint64_t)ELF_MAX_DWARF_MIB << 20;
+	Elf_Scn *section = NULL;
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(file->elf, &names);
+	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
+		const char *name = elf_strptr(file->elf, names, header.sh_name);
+
+		if (header.sh_type != SHT_NOBITS &&
+		    !(spend(&room, header.sh_size) &&
+		      spend(&room, inflated_size(section, &header, name))))
+			return false;
+	}
+	return true;
+}
+
+static struct elf_file *give_up(struct elf_file *file, int error)
+{
+	elf_file_close(file);
+	errno = error;
+	return NULL;
+}
+
 struct elf_file *elf_file_open(int fd)
 {
 	struct elf_file *file;
@@ -41,11 +144,13 @@ struct elf_file *elf_file_open(int fd)
 	elf_version(EV_CURRENT);
 	file = xzalloc(sizeof(*file));
 	file->fd = fd;
-	file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (fstat(fd, &st) || !file->elf || !gelf_getehdr(file->elf, &header)) {
-		elf_file_close(file);
-		return NULL;
-	}
+	file->home = getpid();
+	if (!fstat(fd, &st) && has_plain_counts(fd, st.st_size))
+		file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
+		return give_up(file, ENOEXEC);
+	if (!tables_fit(file))
+		return give_up(file, EFBIG);
 	read_headers(file, &header, st.st_size);
 	return file;
 }
@@ -60,48 +165,89 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
-bool elf_file_build_id(const struct elf_file *file, char id[BUILD_ID_SIZE])
+static bool spell_id(const unsigned char *bytes, ssize_t len, char id[BUILD_ID_SIZE])
 {
-	const void *bytes;
-	ssize_t len = dwelf_elf_gnu_build_id(file->elf, &bytes);
-
 	if (len < 2 || len > BUILD_ID_SIZE / 2)
 		return false;
 	for (ssize_t i = 0; i < len; i++)
-		sprintf(id + 2 * i, "%02x", ((const unsigned char *)bytes)[i]);
+		sprintf(id + 2 * i, "%02x", bytes[i]);
 	return true;
 }
 
-static struct elf_file *open_debug_under(pid_t pid, const char *id)
+bool elf_file_build_id(const struct elf_file *file, char id[BUILD_ID_SIZE])
 {
-	char *path =
-		xasprintf("/proc/%d/root/usr/lib/debug/.build-id/%.2s/%s.debug", pid, id, id + 2);
-	struct elf_file *debug = elf_file_open(open_regular(path));
-	char debug_id[BUILD_ID_SIZE];
+	const void *bytes = NULL;
+	const ssize_t len = dwelf_elf_gnu_build_id(file->elf, &bytes);
+
+	return spell_id(bytes, len, id);
+}
+
+/* Frees @path. */
+static struct elf_file *open_with_id(pid_t home, char *path, const char *id)
+{
+	struct elf_file *file = elf_file_open(proc_open_file(home, path));
+	char its_id[BUILD_ID_SIZE];
 
 	free(path);
-	if (debug && elf_file_build_id(debug, debug_id) && !strcmp(id, debug_id))
-		return debug;
-	elf_file_close(debug);
-	return NULL;
+	if (!file || !elf_file_build_id(file, its_id) || strcmp(id, its_id))
+		return give_up(file, ENOENT);
+	file->home = home;
+	return file;
+}
+
+static struct elf_file *open_by_id(pid_t pid, const char *id)
+{
+	struct elf_file *file = open_with_id(pid, xasprintf(BY_BUILD_ID, id, id + 2), id);
+
+	return file ?: open_with_id(getpid(), xasprintf(BY_BUILD_ID, id, id + 2), id);
 }
 
 struct elf_file *elf_file_open_debug(const struct elf_file *file, pid_t pid)
 {
 	char id[BUILD_ID_SIZE];
 
-	if (!elf_file_build_id(file, id))
-		return NULL;
-	return open_debug_under(pid, id) ?: open_debug_under(getpid(), id);
+	return elf_file_build_id(file, id) ? open_by_id(pid, id) : NULL;
 }
 
+/* The caller frees this. */
+static char *path_beside(const struct elf_file *file, const char *name)
+{
+	char link[32], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
+	if (name[0] == '/' || readlink(link, path, sizeof(path) - 1) < 0)
+		return xstrdup(name);
+	return xasprintf("%s/%s", dirname(path), name);
+}
+
+struct elf_file *elf_file_open_linked(const struct elf_file *file, const char *name,
+				      const void *build_id, ssize_t len)
+{
+	char id[BUILD_ID_SIZE];
+
+	if (!spell_id(build_id, len, id))
+		return NULL;
+	return open_by_id(file->home, id) ?: open_with_id(file->home, path_beside(file, name), id);
+}
+
+/* Without a NUL at a table's end, libelf would search all of it for each string. */
+static bool strings_end(const struct elf_file *file, size_t index)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(elf_getscn(file->elf, index), &header) &&
+	       elf_strptr(file->elf, index, header.sh_size - 1);
+}
+
+/* Of a type that links to a table of strings. */
 static Elf_Data *find_section(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
 {
 	Elf_Scn *section = NULL;
 
 	while ((section = elf_nextscn(file->elf, section)))
 		if (gelf_getshdr(section, header) && header->sh_type == type)
-			return elf_getdata(section, NULL);
+			return strings_end(file, header->sh_link) ? elf_getdata(section, NULL) :
+								    NULL;
 	return NULL;
 }
 

@@ -10,7 +10,7 @@
 
 #include "ruby/dwarf.h"
 #include "ruby/layout.h"
-#include "util/file.h"
+#include "util/place.h"
 
 #define CACHE_DIR "/var/cache/rprof"
 
@@ -89,11 +89,17 @@ static char *cache_path(const struct elf_file *file)
 bool layout_cached(const struct elf_file *file, struct rprof_layout *layout)
 {
 	char *path = cache_path(file);
-	int fd = path ? open_regular(path) : -1;
-	bool found = fd >= 0 && read(fd, layout, sizeof(*layout)) == sizeof(*layout);
+	struct place place = {};
+	bool found;
+	int fd = -1;
 
+	if (path && !place_find(&place, path) && S_ISREG(place.stat.st_mode) &&
+	    place_is_trusted(&place))
+		fd = place_open(&place, O_RDONLY);
+	found = fd >= 0 && read(fd, layout, sizeof(*layout)) == sizeof(*layout);
 	if (fd >= 0)
 		close(fd);
+	place_close(&place);
 	free(path);
 	return found;
 }
@@ -101,21 +107,24 @@ bool layout_cached(const struct elf_file *file, struct rprof_layout *layout)
 /* Failure costs only time, and whatever is read back is checked like any other layout. */
 void layout_cache(const struct elf_file *file, const struct rprof_layout *layout)
 {
-	char *path = cache_path(file), *temporary;
+	char *path = cache_path(file);
+	struct place place;
 	int fd;
 
 	if (!path)
 		return;
-	mkdir(cache_dir(), 0755);
-	temporary = xasprintf("%s.XXXXXX", path);
-	fd = mkostemp(temporary, O_CLOEXEC);
+	fd = place_open_directory(&place, cache_dir(), 0755);
+	if (fd >= 0)
+		close(fd);
+	place_close(&place);
+
+	fd = place_find(&place, path) || place.via_link ? -1 : place_create(&place);
 	if (fd >= 0) {
-		if (write(fd, layout, sizeof(*layout)) != sizeof(*layout) || fchmod(fd, 0644) ||
-		    rename(temporary, path))
-			unlink(temporary);
+		if (write(fd, layout, sizeof(*layout)) == sizeof(*layout) && !fchmod(fd, 0644))
+			place_publish(&place);
 		close(fd);
 	}
-	free(temporary);
+	place_close(&place);
 	free(path);
 }
 
@@ -125,12 +134,15 @@ int layout_derive(const struct elf_file *file, pid_t pid, struct rprof_layout *l
 	/* A handle of its own, so that the sections are freed afterwards. */
 	struct elf_file *own = elf_file_open(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
 	struct elf_file *debug = NULL;
-	int ret = own ? dwarf_layout(own->elf, layout, err) : fail(err, "it cannot be read");
+	int ret;
 
+	if (own)
+		own->home = pid;
+	ret = own ? dwarf_layout(own, layout, err) : fail(err, "it cannot be read");
 	if (ret)
 		debug = elf_file_open_debug(file, pid);
 	if (debug)
-		ret = dwarf_layout(debug->elf, layout, err);
+		ret = dwarf_layout(debug, layout, err);
 	elf_file_close(debug);
 	elf_file_close(own);
 	return ret;

@@ -7,16 +7,28 @@
 #include "session/symbols.h"
 #include "util/array.h"
 
+/* No alias has more before its name. */
+#define MAX_UNDERSCORES 8
+
 static void add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name)
 {
 	const struct symbol symbol = {
 		.address = address,
 		.size = size,
-		.name = xstrdup(name),
+		.name = symbols->owns_names ? xstrdup(name) : name,
 		.order = symbols->count,
 	};
 
 	array_append(symbols->list, symbols->count, symbol);
+}
+
+static int underscores(const char *name)
+{
+	int count = 0;
+
+	while (count < MAX_UNDERSCORES && name[count] == '_')
+		count++;
+	return count;
 }
 
 /* Among aliases the best known comes last, where symbols_find() looks: "read", not "__read". */
@@ -26,7 +38,7 @@ static int by_address(const void *a, const void *b)
 
 	if (x->address != y->address)
 		return x->address < y->address ? -1 : 1;
-	return (int)strspn(y->name, "_") - (int)strspn(x->name, "_") ?: (int)(y->order - x->order);
+	return underscores(y->name) - underscores(x->name) ?: (int)(y->order - x->order);
 }
 
 static struct symbols sorted(struct symbols symbols)
@@ -56,7 +68,7 @@ struct symbols symbols_of_file(const struct elf_file *file, const struct elf_fil
 struct symbols symbols_of_kernel(void)
 {
 	FILE *kallsyms = fopen("/proc/kallsyms", "re");
-	struct symbols symbols = {};
+	struct symbols symbols = { .owns_names = true };
 	char line[1024], *rest;
 
 	/* "ffffffff81000000 T name\t[module]", with an address of 0 where kptr_restrict hides it. */
@@ -76,8 +88,8 @@ struct symbols symbols_of_kernel(void)
 
 void symbols_free(struct symbols *symbols)
 {
-	for (size_t i = 0; i < symbols->count; i++)
-		free(symbols->list[i].name);
+	for (size_t i = 0; symbols->owns_names && i < symbols->count; i++)
+		free((char *)symbols->list[i].name);
 	free(symbols->list);
 }
 

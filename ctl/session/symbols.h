@@ -8,7 +8,7 @@
 struct symbol {
 	uint64_t address;
 	uint64_t size; /* UINT64_MAX if it runs up to the next */
-	char *name;
+	const char *name;
 	uint32_t frame; /* the user's own; starts as 0 */
 	uint32_t order;
 };
@@ -16,9 +16,10 @@ struct symbol {
 struct symbols {
 	struct symbol *list;
 	size_t count;
+	bool owns_names;
 };
 
-/* From the file and, if there is one, from its debug file. */
+/* From the file and, if there is one, from its debug file. The names stay those files' own. */
 struct symbols symbols_of_file(const struct elf_file *file, const struct elf_file *debug);
 struct symbols symbols_of_kernel(void);
 void symbols_free(struct symbols *symbols);

@@ -13,6 +13,7 @@
 #include "util/array.h"
 #include "util/file.h"
 #include "util/proc.h"
+#include "util/user.h"
 
 /* Task flags, from the kernel's include/linux/sched.h. */
 #define PF_EXITING 0x00000004
@@ -165,6 +166,25 @@ void proc_maps_free(struct proc_maps *maps)
 	*maps = (struct proc_maps){};
 }
 
+int proc_open_file(pid_t pid, const char *path)
+{
+	/* The last id on each line is the one for files. */
+	const struct user user = { proc_status(pid, pid, "Uid"), proc_status(pid, pid, "Gid") };
+	char link[32];
+	int root, fd;
+
+	if (pid == getpid())
+		return open_regular(path);
+
+	snprintf(link, sizeof(link), "/proc/%d/root", pid);
+	root = open(link, O_PATH | O_CLOEXEC);
+	if (root < 0)
+		return -1;
+	fd = user.uid == (uid_t)-1 ? -1 : open_regular_as(user, root, path);
+	close(root);
+	return fd;
+}
+
 int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping)
 {
 	char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
@@ -175,7 +195,8 @@ int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping)
 	if (fd < 0 && errno == EPERM) {
 		free(path);
 		path = xasprintf("/proc/%d/root%s", pid, mapping->path);
-		fd = open_regular(path);
+		/* Any other user can read no process but their own, so has no rights to shed. */
+		fd = geteuid() ? open_regular(path) : proc_open_file(pid, mapping->path);
 	}
 	free(path);
 	return fd;

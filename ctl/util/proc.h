@@ -51,6 +51,9 @@ bool proc_call(pid_t pid, pid_t tid, struct proc_call *call);
 /* How often a task has left a CPU. */
 uint32_t proc_switches(pid_t pid, pid_t tid);
 
+/* Opens a regular file to read, as the process could: within its root, and as its user. */
+int proc_open_file(pid_t pid, const char *path);
+
 /* Opens the mapped file, even if it is deleted or in a container. */
 int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping);
 

@@ -4,9 +4,11 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <sys/fsuid.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/file.h"
 #include "util/user.h"
 
 static const struct user *chosen;
@@ -74,6 +76,34 @@ int caller_access(const char *path, int mode)
 		_exit(become_caller() || access(path, mode) ? errno : 0);
 	errno = wait_for(child);
 	return errno ? -1 : 0;
+}
+
+/* A file system uid other than 0 also suspends the capabilities that override permissions. */
+int open_regular_as(struct user user, int root, const char *path)
+{
+	int count, fd = -1, error = EPERM;
+	gid_t *groups;
+
+	if (geteuid() || !user.uid)
+		return open_regular_in(root, path);
+
+	count = getgroups(0, NULL);
+	groups = xreallocarray(NULL, count, sizeof(*groups));
+	if (getgroups(count, groups) == count && !setgroups(0, NULL)) {
+		setfsgid(user.gid);
+		setfsuid(user.uid);
+		/* Neither reports a failure, but each returns the id that was in force. */
+		if ((gid_t)setfsgid(-1) == user.gid && (uid_t)setfsuid(-1) == user.uid) {
+			fd = open_regular_in(root, path);
+			error = errno;
+		}
+		setfsuid(0);
+		setfsgid(getegid());
+		setgroups(count, groups);
+	}
+	free(groups);
+	errno = error;
+	return fd;
 }
 
 int wait_for(pid_t child)

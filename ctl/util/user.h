@@ -20,8 +20,11 @@ void caller_set(struct user user);
 /* For good, in a child that is about to exec. Returns -1 and sets errno on failure. */
 int become_caller(void);
 
-/* The same for access(). */
+/* Like access(), for the caller. */
 int caller_access(const char *path, int mode);
+
+/* Like open_regular_in() with no more than @user's rights, if this process has more. */
+int open_regular_as(struct user user, int root, const char *path);
 
 /* Waits for a child. Returns its exit status or, as a shell does, 128 plus its signal. */
 int wait_for(pid_t child);
