@@ -3,6 +3,9 @@
 #include "ruby/threads.h"
 #include "util/array.h"
 
+/* Far more than a machine can run natively, and the end of a list that loops. */
+#define MAX_VM_THREADS 100000
+
 static void add_threads(struct rprof_reader *r, u64 head, struct thread_list *list)
 {
 	const struct rprof_layout *l = &r->vm->layout;
@@ -11,7 +14,8 @@ static void add_threads(struct rprof_reader *r, u64 head, struct thread_list *li
 	     node = rprof_word(r, node)) {
 		const u64 thread = node - l->thread_node;
 
-		if (list->count >= MAX_THREADS || rprof_word(r, thread + l->thread_vm) != r->vm->vm)
+		if (list->count >= MAX_VM_THREADS ||
+		    rprof_word(r, thread + l->thread_vm) != r->vm->vm)
 			rprof_fail(r, RPROF_MARK_INVALID);
 		else
 			array_append(list->threads, list->count, thread);

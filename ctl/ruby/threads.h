@@ -5,9 +5,6 @@
 
 #include "core/reader.h"
 
-/* Far more than a machine can run natively, and the end of a list that loops. */
-#define MAX_THREADS 100000
-
 struct thread_list {
 	u64 *threads; /* the caller frees this */
 	size_t count;
