@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "cmd/options.h"
 #include "util/array.h"
@@ -51,6 +52,12 @@ int parse_number(const char *what, const char *text, uint32_t max, uint32_t *val
 	return EXIT_DONE;
 }
 
+/* A pid_t is a wchar_t in size, and the library's search is quick enough for the longest list. */
+static bool is_listed(const struct pid_list *pids, pid_t pid)
+{
+	return pids->count && wmemchr(pids->pids, pid, pids->count);
+}
+
 /* Blanks part pids too, so that -p "$(pgrep puma)" works. */
 int parse_pids(const char *text, struct pid_list *pids)
 {
@@ -59,16 +66,18 @@ int parse_pids(const char *text, struct pid_list *pids)
 	do {
 		const size_t len = strcspn(at, "," BLANKS);
 		uint32_t pid;
-		size_t i = 0;
 
 		if (!read_number(at, len, INT_MAX, &pid))
 			return complain(EXIT_USAGE,
 					"'%s' is no list of pids; give numbers, as in -p 412,413",
 					text);
-		while (i < pids->count && pids->pids[i] != (pid_t)pid)
-			i++;
-		if (i == pids->count)
+		if (!is_listed(pids, pid))
 			array_append(pids->pids, pids->count, pid);
+		if (pids->count > RPROF_MAX_TARGETS)
+			return complain(
+				EXIT_USAGE,
+				"more than %d pids; name fewer, as their children are followed anyway",
+				RPROF_MAX_TARGETS);
 		at += len + strspn(at + len, "," BLANKS);
 	} while (*at);
 	return EXIT_DONE;

@@ -87,6 +87,20 @@ bool rprof_runs_gc(struct rprof_reader *r, u64 ec)
 	       rprof_word(r, ractor + l->ractor_running_ec) == ec;
 }
 
+/* Ends a name that fills its room with an ellipsis, after a whole character. Returns its length. */
+static u32 mark_cut(u8 *name)
+{
+	static const u8 ellipsis[] = { 0xe2, 0x80, 0xa6 };
+	const u32 room = RPROF_MAX_THREAD_NAME - sizeof(ellipsis);
+	u32 len = room;
+
+	/* In UTF-8, up to three bytes continue a character. */
+	while (len > room - 3 && (name[len] & 0xc0) == 0x80)
+		len--;
+	memcpy(name + len, ellipsis, sizeof(ellipsis));
+	return len + sizeof(ellipsis);
+}
+
 u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
 {
 	const struct rprof_layout *l = &r->vm->layout;
@@ -100,6 +114,8 @@ u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
 
 		len = min_t(u64, bytes.len, RPROF_MAX_THREAD_NAME);
 		rprof_read_bytes(r, to, bytes.address, len);
+		if (bytes.len > len && !r->failure)
+			len = mark_cut((u8 *)to);
 	}
 	return rprof_recover(r) ? 0 : len;
 }
