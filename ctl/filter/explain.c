@@ -45,6 +45,14 @@ static void print_literal(const struct rprof_program *program, const struct rpro
 		fputs(op->type == RPROF_T_TRUE ? " true" : " false", out);
 }
 
+static void print_output(const char *name, FILE *out)
+{
+	char *text = text_for_terminal(name, strlen(name));
+
+	fprintf(out, " %s", text);
+	free(text);
+}
+
 void filter_explain(const struct filter *filter, const struct filter_source *source, FILE *out)
 {
 	const struct rprof_program *program = filter->program;
@@ -64,7 +72,7 @@ void filter_explain(const struct filter *filter, const struct filter_source *sou
 		else if (op->code == RPROF_OP_ARG)
 			fprintf(out, " %llu", op->word);
 		else if (op->code == RPROF_OP_EMIT)
-			fprintf(out, " %s", filter->outputs[output++]);
+			print_output(filter->outputs[output++], out);
 		else if (op->at)
 			fprintf(out, " -> %u", op->at);
 		fputc('\n', out);

@@ -121,6 +121,22 @@ TEST(explain_lists_the_operations)
 	filter_free(&filter);
 }
 
+TEST(explain_lets_no_name_act_on_a_terminal)
+{
+	const struct filter_source source = {
+		own_fields, ARRAY_SIZE(own_fields), true, NULL, 0, NULL, 0
+	};
+	struct text_stream stream;
+	struct filter filter;
+
+	ASSERT_EQ(0, compile(&filter, NULL, "k\xc2\x9b\xff=1"));
+	text_stream_open(&stream);
+	filter_explain(&filter, &source, stream.out);
+	EXPECT_NE(NULL, strstr(text_stream_close(&stream), "emit k\\xC2\\x9B\\xFF\n"));
+	free(stream.text);
+	filter_free(&filter);
+}
+
 static const char *verdict(const struct rprof_op *ops, size_t size)
 {
 	struct rprof_program *program = xzalloc(sizeof(*program) + size);
