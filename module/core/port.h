@@ -67,12 +67,13 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 
 #define rprof_peek_begin() true
 #define rprof_peek_end() ((void)0)
-#define rprof_peek(memory, word, address, fault)                                     \
-	do {                                                                         \
-		if (!rprof_copy(memory, &(word), (address)&RPROF_USER_WORD_MASK, 8)) \
-			goto fault;                                                  \
+#define rprof_peek_known(memory, word, address, fault)        \
+	do {                                                  \
+		if (!rprof_copy(memory, &(word), address, 8)) \
+			goto fault;                           \
 	} while (0)
-#define rprof_peek_known rprof_peek
+#define rprof_peek(memory, word, address, fault) \
+	rprof_peek_known(memory, word, (address)&RPROF_USER_WORD_MASK, fault)
 
 #define rprof_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define rprof_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
