@@ -131,6 +131,8 @@ $(B)/guest/%: guest/%.c | $(kselftest)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -o $@ $< $(libs)
 
+include fuzz/fuzz.mk
+
 clean:
 	$(RM) -r '$(B)'
 
