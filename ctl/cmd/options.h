@@ -28,8 +28,9 @@
 	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                       \
 	"      --native            add the innermost native function and the kernel's frames\n"
 
-#define OUTPUT_HELP \
-	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n"
+#define OUTPUT_HELP                                                                              \
+	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n" \
+	"      --max-size MIB      stop when the capture has this size; default 4096\n"
 
 /* For getopt_long()'s '?' and ':'. The command's name is argv[0]. */
 int refuse_option(int option, char **argv);

@@ -17,6 +17,7 @@ enum {
 	OPTION_SLOWER_THAN,
 	OPTION_EXPLAIN,
 	OPTION_MAX_OVERHEAD,
+	OPTION_MAX_SIZE,
 	OPTION_NATIVE,
 	OPTION_SUBPROCESSES,
 };
@@ -36,6 +37,7 @@ static const struct option session_options[] = {
 	{ "duration", required_argument, NULL, 'd' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "file", required_argument, NULL, 'o' },
+	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "native", no_argument, NULL, OPTION_NATIVE },
 	{ "subprocesses", no_argument, NULL, OPTION_SUBPROCESSES },
 };
@@ -220,6 +222,8 @@ static int take_option(int option, char **argv, struct parse *parse)
 	case 'o':
 		parse->output = optarg;
 		break;
+	case OPTION_MAX_SIZE:
+		return parse_number("size in MiB", optarg, MAX_CAPTURE_MIB, &config->max_mib);
 	case OPTION_NATIVE:
 		config->native = true;
 		break;

@@ -8,6 +8,9 @@
 #include "util/proc.h"
 
 #define DEFAULT_CAPTURE "rprof.data"
+/* Weeks of cpu, but a forgotten probe on a hot function does not fill the disk. */
+#define DEFAULT_CAPTURE_MIB 4096
+#define MAX_CAPTURE_MIB (1 << 20)
 /* With this --max-overhead, nothing is ever throttled. */
 #define ANY_OVERHEAD 100
 
@@ -28,6 +31,7 @@ struct config {
 	const char *output; /* as typed, or NULL */
 	/* The capture goes to this file or, with a stream, into that alone. */
 	const char *capture;
+	uint32_t max_mib; /* of that file, or 0 if it was not given */
 	const struct report_stream *stream;
 	uint64_t settle_ns; /* how often what is under way is written; 0 for only at a dump */
 	const char *export; /* a report to write from the capture at the end, or NULL */

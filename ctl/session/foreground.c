@@ -107,6 +107,10 @@ int foreground_stream(struct config *config, const struct report_args *args)
 {
 	static struct report_stream stream;
 
+	if (config->max_mib)
+		return complain(
+			EXIT_USAGE,
+			"--max-size limits a capture's file, and this session has none; use -d");
 	config->stream = &stream;
 	return report_stream_open(&stream, args) ?: run(config, &stream);
 }

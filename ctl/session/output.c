@@ -115,6 +115,13 @@ int capture_file_publish(struct capture_file *file, struct error *err)
 	return place_publish(&file->place) ? cannot_write(&file->place, file->path, err) : 0;
 }
 
+uint64_t capture_file_size(const struct capture_file *file)
+{
+	struct stat st;
+
+	return file->is_regular && !fstat(file->fd, &st) ? st.st_size : 0;
+}
+
 void capture_file_close(struct capture_file *file)
 {
 	if (file->fd >= 0)

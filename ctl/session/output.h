@@ -21,6 +21,9 @@ int capture_file_create(struct capture_file *file, const char *path, struct erro
 /* Gives the file its name, if it has not got it, and keeps the one that had it as NAME.old. */
 int capture_file_publish(struct capture_file *file, struct error *err);
 
+/* In bytes; 0 for a device, or with no file. */
+uint64_t capture_file_size(const struct capture_file *file);
+
 /* Removes a file that was never published. */
 void capture_file_close(struct capture_file *file);
 

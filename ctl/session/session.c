@@ -252,6 +252,11 @@ static uint64_t deadline_of(const struct session *session)
 	return duration ? session->start_ns + duration : NEVER;
 }
 
+static uint32_t max_mib(const struct session *session)
+{
+	return session->config->max_mib ?: DEFAULT_CAPTURE_MIB;
+}
+
 static int collect(struct session *session, struct error *err)
 {
 	const uint64_t deadline = deadline_of(session);
@@ -279,6 +284,9 @@ static int collect(struct session *session, struct error *err)
 		if (link_rang(session->link) || now_ns() >= next_drain) {
 			if (drain(session, false, err))
 				return -1;
+			session->full = capture_file_size(&session->file) >> 20 >= max_mib(session);
+			if (session->full)
+				break;
 			status_show_count(session);
 			next_drain = now_ns() + period;
 			next_look = 0;
@@ -299,6 +307,18 @@ static bool is_worth_keeping(const struct session *session)
 	       (targets->nr_vms && status_records(session));
 }
 
+static void note_full(struct session *session)
+{
+	char *text = xasprintf(
+		"the capture reached its limit of %u MiB, so recording stopped; raise --max-size",
+		max_mib(session));
+
+	capture_notice(session->writer, CAPTURE_NONE, session->end_ns, text);
+	if (session->config->background)
+		control_leave_word(session->id, text);
+	free(text);
+}
+
 static int finish(struct session *session, struct error *err)
 {
 	uint64_t abandoned_ns;
@@ -314,6 +334,8 @@ static int finish(struct session *session, struct error *err)
 	if (collector_drain(&session->collector, &session->counters, session->end_ns, err))
 		return -1;
 	collector_settle(&session->collector, session->end_ns, true);
+	if (session->full)
+		note_full(session);
 	if (abandoned_ns)
 		capture_notice(session->writer, CAPTURE_NONE, abandoned_ns, ABANDONED);
 	capture_end(session->writer, abandoned_ns ?: now_ns());

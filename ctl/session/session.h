@@ -31,6 +31,7 @@ struct session {
 	bool published; /* there is something to keep */
 	bool reader_gone;
 	bool outgrown; /* it ended to make way for a fresh one */
+	bool full; /* it ended because the capture reached its limit */
 	bool counting; /* the terminal shows a live count */
 };
 

@@ -34,6 +34,13 @@ KTAP.test "rate, count and duration" do
   assert_limit(366 * 24, /366 days/) { ["-d", "#{_1}h"] }
 end
 
+KTAP.test "the size of a capture, which only a session with a file has" do
+  assert_limit(1 << 20, /1 to 1048576$/) { ["--max-size", _1] }
+  [%w[top], %w[trace], %w[record --every 1s -o out]].each do |command|
+    assert_refused rprofctl(*command, "--max-size", 1, "-a", **CAPS), 2, /has none; use -d/
+  end
+end
+
 KTAP.test "events, their names and their debug registers" do
   assert_limit(32, /more than 32 events/) { |n| (1..n).flat_map { ["-e", "cpu", "--as", _1] } }
   assert_limit(1024, /over 1024 bytes/) { ["-e", "cpu", "--as", "x" * _1] }
