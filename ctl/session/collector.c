@@ -13,11 +13,8 @@
 
 #define MAX_RECORD (RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_VALUES)
 
-/* The longest record, and the longest attribute that can bring its last bytes. */
-#define STREAM_SIZE (MAX_RECORD + UINT16_MAX)
-
 /* Beyond this many, threads are forgotten, and defined again when they next appear. */
-#define MAX_THREADS 16384
+#define MAX_KNOWN_THREADS 16384
 
 /* With tid 0, an entry only notes that its process has been written. */
 struct thread_key {
@@ -41,7 +38,7 @@ void collector_init(struct collector *collector, struct targets *targets,
 		.targets = targets,
 		.writer = writer,
 		.stacks = stacks_new(writer),
-		.stream = xzalloc(STREAM_SIZE),
+		.stream = xzalloc(MAX_RECORD),
 	};
 	for (uint32_t i = 0; i < config->nr_events; i++)
 		recorder_init(&collector->recorders[i], &config->events[i], collector);
@@ -119,7 +116,7 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 
 	if (thread)
 		forget_thread(collector, thread);
-	if (HASH_COUNT(collector->threads) >= MAX_THREADS)
+	if (HASH_COUNT(collector->threads) >= MAX_KNOWN_THREADS)
 		forget_threads(collector);
 	if (note->vm && !find_thread(collector, process)) {
 		add_thread(collector, process, (struct capture_text){ "", 0 });
@@ -203,18 +200,13 @@ static bool add_sample(struct collector *collector, const struct rprof_sample *s
 	return true;
 }
 
-static void receive(const void *bytes, size_t len, void *data)
+/* Takes the records that are whole, and returns their size. */
+static size_t take_records(struct collector *collector, const char *bytes, size_t len)
 {
-	struct collector *collector = data;
 	size_t at = 0;
 
-	if (collector->garbled)
-		return;
-	memcpy(collector->stream + collector->stream_len, bytes, len);
-	len += collector->stream_len;
-
-	while (len - at >= sizeof(struct rprof_record) && !collector->garbled) {
-		const struct rprof_record *record = (const void *)(collector->stream + at);
+	while (at < len && !collector->garbled) {
+		const struct rprof_record *record = (const void *)(bytes + at);
 
 		if (record->size > MAX_RECORD || record->size % 8)
 			collector->garbled = true;
@@ -226,8 +218,37 @@ static void receive(const void *bytes, size_t len, void *data)
 			collector->garbled = !stacks_define(collector->stacks, record);
 		at += collector->garbled ? 0 : record->size;
 	}
-	memmove(collector->stream, collector->stream + at, len - at);
-	collector->stream_len = len - at;
+	return at;
+}
+
+/* Adds to the record that an earlier message began. Returns how many bytes were its. */
+static size_t continue_record(struct collector *collector, const char *bytes, size_t len)
+{
+	const struct rprof_record *record = (const void *)collector->stream;
+	const size_t missing = record->size - collector->stream_len;
+	const size_t used = len < missing ? len : missing;
+
+	memcpy(collector->stream + collector->stream_len, bytes, used);
+	collector->stream_len += used;
+	collector->stream_len -= take_records(collector, collector->stream, collector->stream_len);
+	return used;
+}
+
+/* Records are read where they lie. A message has whole words, so it never splits a header. */
+static void receive(const void *message, size_t len, void *data)
+{
+	struct collector *collector = data;
+	const char *bytes = message;
+	size_t at = 0;
+
+	collector->garbled |= (len | (uintptr_t)bytes) % 8;
+	if (!collector->garbled && collector->stream_len)
+		at = continue_record(collector, bytes, len);
+	at += take_records(collector, bytes + at, len - at);
+	if (!collector->garbled && at < len) {
+		collector->stream_len = len - at;
+		memcpy(collector->stream, bytes + at, len - at);
+	}
 }
 
 int collector_drain(struct collector *collector, const struct rprof_counters *counters,

@@ -15,7 +15,7 @@ struct collector {
 	struct order order;
 
 	struct thread *threads;
-	uint8_t *stream; /* what has arrived of the next records */
+	char *stream; /* what has arrived of the next record */
 	size_t stream_len;
 	bool garbled;
 };
