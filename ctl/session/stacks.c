@@ -34,7 +34,7 @@ struct frame {
 	uint32_t written[2]; /* the capture's ids: with its own location, and with its caller's */
 };
 
-/* A frame of the last new walk. */
+/* The frame that a new walk last had at some depth. At first that is frame 0, with the id 0. */
 struct step {
 	uint32_t frame;
 	uint32_t depth; /* if a backtrace shows it: how many it shows around it */
@@ -81,6 +81,15 @@ static uint32_t add_frame(struct stacks *stacks, uint64_t id, struct code *code,
 		array_append(stacks->frames, stacks->nr_frames,
 			     ((struct frame){ code, kind, line, { NOT_WRITTEN, NOT_WRITTEN } }));
 	return index;
+}
+
+static uint32_t find_frame(struct stacks *stacks, uint64_t id)
+{
+	const uint32_t index = address_find(&stacks->frame_ids, id);
+
+	if (index != ADDRESS_UNKNOWN)
+		return index;
+	return add_frame(stacks, id, &stacks->marks[RPROF_MARK_NONE], CAPTURE_UNKNOWN, 0);
 }
 
 struct stacks *stacks_new(struct capture_writer *writer)
@@ -170,14 +179,20 @@ static uint32_t write_frame(struct stacks *stacks, struct frame *frame, bool bor
 	return frame->written[borrows];
 }
 
-/* Frame ids are random already, so this need only keep their order. */
+/*
+ * Frame ids are random already, so this need only keep their order. A product's high bits never
+ * reach its low ones, which a long and regular recursion could turn into a collision: hence the turn.
+ */
 static uint64_t hash_walk(uint64_t hash, const __u64 *ids, uint32_t count)
 {
+	for (; count >= 8; count -= 8) {
 #pragma GCC unroll 8
-	for (uint32_t i = 0; i < count; i++) {
-		hash = (hash ^ ids[i]) * GOLDEN_RATIO_64;
+		for (int i = 0; i < 8; i++)
+			hash = (hash ^ *ids++) * GOLDEN_RATIO_64;
 		hash = hash << 31 | hash >> 33;
 	}
+	while (count--)
+		hash = (hash ^ *ids++) * GOLDEN_RATIO_64;
 	return hash;
 }
 
@@ -236,9 +251,9 @@ static void translate(struct stacks *stacks, const __u64 *ids, uint32_t count)
 	for (uint32_t i = 0; i < count - settled; i++) {
 		const uint32_t at = count - 1 - i;
 
+		if (stacks->ids[MAX_DEPTH - 1 - at] != ids[i])
+			steps[at].frame = find_frame(stacks, ids[i]);
 		stacks->ids[MAX_DEPTH - 1 - at] = ids[i];
-		steps[at].frame = add_frame(stacks, ids[i], &stacks->marks[RPROF_MARK_NONE],
-					    CAPTURE_UNKNOWN, 0);
 		backtrace[i].index = at;
 		backtrace[i].code = stacks->frames[steps[at].frame].code;
 	}
