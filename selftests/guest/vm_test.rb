@@ -36,8 +36,8 @@ module Threads
   # The stacks inside the probe of a recursion, from its caller outwards.
   def recursion(depth, env = {})
     need_module
-    rprofctl!("record", "-F", 10, "--", *Ruby.conda("3.4").command(workload("recursion"), depth),
-              env: probe_env(spin: 0.4).merge(env))
+    rprofctl!("record", "-F", 3, "--", *Ruby.conda("3.4").command(workload("recursion"), depth),
+              env: probe_env(spin: 1.4).merge(env))
     records.select { |record| labels(record).include?("Probe.here") }
   end
 end
