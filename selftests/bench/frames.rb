@@ -12,4 +12,4 @@ FIXED_FRAMES = 6
 
 deep = Deep.new
 deep.spin(10)
-deep.by_method(Integer(ARGV[0]) - FIXED_FRAMES) { Timed.serve { deep.spin(400) } }
+deep.by_method(Integer(ARGV[0]) - FIXED_FRAMES) { Timed.serve(rounds: 8) { deep.spin(50) } }

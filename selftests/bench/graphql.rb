@@ -31,4 +31,4 @@ QUERY
 def query = SCHEMA.execute(QUERY, variables: { "n" => 10 }).to_h.fetch("data").fetch("authors")
 
 3.times { query }
-Timed.serve { 11.times { query } }
+Timed.serve(rounds: 11) { query }

@@ -22,10 +22,12 @@ module Machine
     launch(*Ruby.debian.command("#{__dir__}/#{name}.rb", *args, gems: true)).tap(&:gets)
   end
 
-  def timed(child, request = "")
+  def tell(child, request)
     child.puts(request)
-    Run.new(*child.gets.split.map(&:to_i))
+    child.gets
   end
+
+  def timed(child, request = "") = Run.new(*tell(child, request).split.map(&:to_i))
 
   # The instructions that the whole machine executes during the block. The clock also advances
   # while nothing runs, as when `stop` waits for an RCU grace period.

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# usage: tables.rb TABLE...
+# usage: tables.rb TABLE[:PART]...
 # Measures and prints the tables of `make bench`, inside the counting guest.
 
 require "etc"
@@ -9,27 +9,20 @@ require_relative "allocations"
 require_relative "events"
 require_relative "filters"
 require_relative "machine"
+require_relative "goals"
+require_relative "sampling"
 
 # One method a table.
 class Tables < KTAP::Context
   include Allocations
   include Events
   include Filters
+  include Goals
   include Machine
+  include Sampling
 
-  MAX_SAMPLE_COST = 14_000
-  MIN_DELIVERED = 0.98
   MAX_STARTUP = 300_000_000
   MAX_GROWTH = 0.10
-
-  def samples
-    heading "A sample at #{RATE} Hz, in instructions",
-            "work", "rprof", "of it at stop", "delivered", "stackprof", "goal"
-    [10, 100, 1000].each do |depth|
-      sample_row("#{commas(depth)} frames", launch_bench("frames", depth), goal: depth == 100)
-    end
-    sample_row("graphql", launch_bench("graphql"), goal: false)
-  end
 
   def startup
     heading "From the command to the first sample with a Ruby stack, in instructions",
@@ -55,23 +48,6 @@ class Tables < KTAP::Context
   end
 
   private
-
-  def sample_row(work, child, goal:)
-    timed(child)
-    baseline = timed(child)
-    idle_stop = Array.new(2) { session("-p", child.pid) { nil } }.last
-    run = nil
-    deferred = [session("-p", child.pid) { run = timed(child) } - idle_stop, 0].max
-    count_samples(run)
-    peer = timed(child, "stackprof #{RATE}")
-    child.finish
-
-    cost = run.cost(baseline, deferred)
-    met = cost <= MAX_SAMPLE_COST && run.delivered >= MIN_DELIVERED
-    row work, commas(cost), commas(deferred.fdiv(run.samples)), percent(run.delivered, 1),
-        commas(peer.cost(baseline)),
-        goal && verdict("#{commas(MAX_SAMPLE_COST)} and #{percent(MIN_DELIVERED)}", met)
-  end
 
   # The target's own instructions are counted too, since it runs on the same CPU.
   def first_sample(target, env)
@@ -137,5 +113,9 @@ end
 $stdout.sync = true
 puts "Linux #{Etc.uname[:release]}, #{RUBY_DESCRIPTION}"
 ARGV.each do |table|
-  Dir.mktmpdir("rprof-bench") { |dir| Dir.chdir(dir) { Tables.new.run { public_send(table) } } }
+  Dir.mktmpdir("rprof-bench") do |dir|
+    Dir.chdir(dir) { Tables.new.run { public_send(*table.split(":", 2)) } }
+  end
+rescue KTAP::Failure => e
+  abort "#{table}: #{e.message}"
 end

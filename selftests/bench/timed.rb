@@ -3,32 +3,48 @@
 
 require "stackprof"
 
-# Runs a benchmark's work once for each line on stdin, and answers with when it began and ended.
+# Runs a benchmark's work on request. Each line on stdin gets one in answer:
 #
-# The line "stackprof HZ" has StackProf sample the work, and adds its count to the answer.
+#   (empty)       does the usual rounds of work; answers with when they began and ended
+#   rounds N      the same for N rounds, from the heap as it is
+#   fork          a copy of the process takes over; answers with its pid
+#   exit          the copy ends, and the original answers
+#   stackprof HZ  starts StackProf
+#   save PATH     stops it, and writes its results
 module Timed
   def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
 
-  def self.serve
+  def self.serve(rounds: 1)
     $stdout.sync = true
     puts "ready"
     while (line = $stdin.gets)
-      hz = line[/\Astackprof (\d+)/, 1]&.to_i
-      GC.start
-      start_stackprof(hz) if hz
+      verb, argument = line.split
+      next puts(send("on_#{verb}", argument)) unless verb.nil? || verb == "rounds"
+
+      GC.start unless verb
+      left = Integer(argument || rounds)
       from = now
-      yield
-      to = now
-      puts [from, to, hz && stop_stackprof].compact.join(" ")
+      yield while (left -= 1) >= 0
+      puts "#{from} #{now}"
     end
   end
 
-  def self.start_stackprof(hertz)
-    StackProf.start(mode: :wall, interval: 1_000_000 / hertz, raw: true)
+  def self.on_fork(_)
+    return Process.wait(@copy) if (@copy = fork)
+
+    GC.start
+    Process.pid
   end
 
-  def self.stop_stackprof
+  def self.on_exit(_) = exit!(true)
+
+  def self.on_stackprof(hertz)
+    StackProf.start(mode: :wall, interval: 1_000_000 / Integer(hertz), raw: true)
+  end
+
+  def self.on_save(path)
     StackProf.stop
-    StackProf.results.fetch(:samples)
+    StackProf.results(path)
+    path
   end
 end
