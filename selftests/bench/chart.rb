@@ -7,7 +7,7 @@
 require_relative "../lib/paths"
 
 COLOURS = { "rprof" => "#c2410c", "stackprof" => "#1d4ed8", "rbspy" => "#52525b" }.freeze
-WIDTH = 760
+WIDTH = 780
 LEFT = 110
 RIGHT = 730
 TOP = 70
@@ -55,9 +55,11 @@ def row(work, costs, middle)
   end
 end
 
-puts %(<svg xmlns="http://www.w3.org/2000/svg" width="#{WIDTH + 20}" height="#{BOTTOM + 32}" ) +
-     %(font-family="sans-serif" font-size="13">)
-puts %(<rect width="100%" height="100%" fill="#fff"/>)
+puts <<~SVG
+  <svg xmlns="http://www.w3.org/2000/svg" width="#{WIDTH}" height="#{BOTTOM + 32}"
+   font-family="sans-serif" font-size="13">
+  <rect width="100%" height="100%" fill="#fff"/>
+SVG
 legend
 axis
 COSTS.each_with_index { |(work, costs), nr| row(work, costs, TOP + (ROW * nr) + (ROW * 3 / 5)) }
