@@ -3,6 +3,7 @@
 #include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
+#include <linux/workqueue.h>
 
 #include "sample.h"
 #include "session.h"
@@ -73,6 +74,38 @@ out:
 	return err;
 }
 
+struct patch {
+	struct work_struct work;
+	struct compat_uprobe *probe;
+	bool insert;
+	int err;
+};
+
+static void patch_work(struct work_struct *work)
+{
+	struct patch *patch = container_of(work, struct patch, work);
+
+	if (patch->insert)
+		patch->err = compat_uprobe_register(patch->probe);
+	else
+		compat_uprobe_unregister(patch->probe);
+}
+
+/*
+ * get_user_pages() fails for a task that is being killed, and the uprobe core then leaves its
+ * breakpoints in the targets for good. Nobody can kill a worker.
+ */
+static int patch_targets(struct compat_uprobe *probe, bool insert)
+{
+	struct patch patch = { .probe = probe, .insert = insert };
+
+	INIT_WORK_ONSTACK(&patch.work, patch_work);
+	queue_work(system_unbound_wq, &patch.work);
+	flush_work(&patch.work);
+	destroy_work_on_stack(&patch.work);
+	return patch.err;
+}
+
 static bool is_armed(const struct rprof_uprobe *uprobe)
 {
 	const struct rprof_source *other;
@@ -108,7 +141,7 @@ int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
 		source->screening = RPROF_SCREEN_FUNCTION;
 	uprobe->probe.consumer.handler = uprobe_hit;
 	uprobe->probe.consumer.filter = uprobe_filter;
-	err = is_armed(uprobe) ? -EALREADY : compat_uprobe_register(&uprobe->probe);
+	err = is_armed(uprobe) ? -EALREADY : patch_targets(&uprobe->probe, true);
 	if (err)
 		fput(uprobe->file);
 	return err;
@@ -116,7 +149,7 @@ int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
 
 void rprof_uprobe_disarm(struct rprof_source *source)
 {
-	compat_uprobe_unregister(&to_uprobe(source)->probe);
+	patch_targets(&to_uprobe(source)->probe, false);
 }
 
 void rprof_uprobe_release(struct rprof_source *source)
