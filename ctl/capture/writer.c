@@ -135,6 +135,12 @@ int capture_flush(struct capture_writer *writer)
 	return writer->error;
 }
 
+void capture_writer_restart(struct capture_writer *writer)
+{
+	writer->error = 0;
+	writer->used = 0;
+}
+
 void capture_writer_free(struct capture_writer *writer)
 {
 	if (!writer)

@@ -19,6 +19,9 @@ struct capture_writer *capture_writer_new(int fd, uint32_t session);
 int capture_flush(struct capture_writer *writer);
 void capture_writer_free(struct capture_writer *writer);
 
+/* Forgets a failed write. Definitions may be missing, so only losses, notices and the end follow. */
+void capture_writer_restart(struct capture_writer *writer);
+
 /* When recording began, by CLOCK_MONOTONIC and by CLOCK_REALTIME. It precedes every sample. */
 void capture_start(struct capture_writer *writer, uint64_t time_ns, uint64_t unix_ns);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A session from start to end, as the collector runs it. */
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #include "session/losses.h"
 #include "session/native.h"
 #include "session/report.h"
+#include "session/salvage.h"
 #include "session/session.h"
 #include "session/status.h"
 
@@ -25,6 +27,8 @@
 
 #define ABANDONED \
 	"the module removed the probes, as the collector was stopped or stuck for too long"
+
+#define MAKE_ROOM "make room, or name another file with -o"
 
 /* The collector needs little time, but needs it before a new Ruby's script starts. */
 #define COLLECTOR_NICE (-15)
@@ -54,10 +58,11 @@ static int flush(struct session *session, struct error *err)
 
 	/* The reader has said why, unless it just had enough. */
 	session->reader_gone |= ret && session->config->stream;
-	if (ret && !session->reader_gone)
-		return fail(err, "cannot write %s: %s; make room, or name another file with -o",
-			    session->config->capture, strerror(-ret));
-	return 0;
+	if (!ret || session->reader_gone)
+		return 0;
+	session->write_error = ret;
+	return fail(err, "cannot write %s: %s; " MAKE_ROOM, session->config->capture,
+		    strerror(-ret));
 }
 
 static int open_capture(struct session *session, struct error *err)
@@ -346,6 +351,31 @@ static int finish(struct session *session, struct error *err)
 	return 0;
 }
 
+static int fail_with_account(struct session *session, struct error *err)
+{
+	struct salvage salvage;
+	const bool noted =
+		salvage_capture(&session->collector, session->file.fd, session->end_ns, &salvage);
+
+	return fail(err,
+		    "cannot write %s: %s; it holds %" PRIu64 " records, and %s %" PRIu64
+		    " as lost; " MAKE_ROOM,
+		    session->config->capture, strerror(-session->write_error), salvage.records,
+		    noted ? "counts" : "has no room to count", salvage.lost);
+}
+
+/* After a failed write the rings are drained all the same, so that every hit is counted. */
+static int collect_and_finish(struct session *session, struct error *err)
+{
+	int ret = collect(session, err);
+
+	if (!ret || session->write_error)
+		ret = finish(session, err);
+	if (session->write_error && session->published && session->file.is_regular)
+		return fail_with_account(session, err);
+	return ret;
+}
+
 static int export(const struct session *session)
 {
 	const struct config *config = session->config;
@@ -383,7 +413,7 @@ int session_run(struct session *session)
 	const struct targets *targets = &session->targets;
 	int status = EXIT_FAILED;
 	struct error err;
-	const int ret = collect(session, &err) ?: finish(session, &err);
+	const int ret = collect_and_finish(session, &err);
 
 	/* Whoever waits for the end may unload the module next. */
 	status_clear_count(session);

@@ -27,6 +27,7 @@ struct session {
 	int signals; /* a signalfd */
 	int listener;
 	int stopper; /* the client whose stop ended the session, or -1 */
+	int write_error; /* the negative errno with which the capture's file failed */
 	bool signalled; /* a signal from another process ended it */
 	bool published; /* there is something to keep */
 	bool reader_gone;
