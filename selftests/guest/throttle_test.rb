@@ -5,7 +5,7 @@
 # A probe that takes too much of a CPU skips hits, counts each of them, and says why.
 # kernels: 6.1
 # cpus: 4
-# cost: 30
+# cost: 20
 
 require_relative "../lib/load"
 

@@ -11,6 +11,9 @@ module Load
   FULL = ENV["RPROF_LOAD"] == "full"
   SEED = Integer(ENV.fetch("RPROF_SEED", "1"))
   PPID = "kprobe:__x64_sys_getppid"
+  # Each fires once in a round of #hot, and each comes by another mechanism.
+  COUNTED = [PPID, "uprobe:rb_yield", "raise", "method:Hot#yields"].freeze
+  EVENTS = [*COUNTED, "cpu", "wall", "gc"].flat_map { ["-e", _1] }.freeze
 
   def self.full_test(...) = (KTAP.test(...) if FULL)
 
@@ -22,12 +25,24 @@ module Load
     Integer(target.gets)
   end
 
-  # The counters of the only session, by event.
-  def counters = sessions.fetch(0)["events"].to_h { [_1["event"], _1] }
+  def hot(target, depth: 0, &block)
+    while_hot(target, "getppid", "yields", "raises", "allocates", depth:, &block)
+  end
+
+  def random = @random ||= Random.new(SEED)
+
+  def pin(target, cpus) = execute!("taskset", "-apc", cpus, target.pid)
+
+  # A session's counters, by event.
+  def counters(session = sessions.fetch(0)) = session["events"].to_h { [_1["event"], _1] }
 
   def wait_for_counters(what) = wait_until(what, every: 0.3) { yield counters }
 
   def accounted(counts) = counts["records"] + counts["lost"].values.sum
+
+  def assert_counts(calls, events = counters)
+    assert_equal COUNTED.to_h { [_1, calls] }, COUNTED.to_h { [_1, accounted(events[_1])] }
+  end
 
   # What a capture holds of an event that weighs 1: its records, and its losses by reason.
   def captured(event, file = "rprof.data")
