@@ -4,11 +4,11 @@
 
 # A real server: Puma in cluster mode runs Rails under load, and is attached by its master's pid.
 # kernels: 6.12
-# cost: 130
+# cost: 140
 
-require_relative "../fixtures/targets"
+require_relative "../lib/shop"
 
-WORKERS = 2
+WORKERS = Shop::WORKERS
 # For each set of workers; enough that one sample in a thousand can be told from none.
 SAMPLES = 1000
 MAX_UNKNOWN = 0.001
@@ -17,15 +17,6 @@ MAX_LOAD = "10m"
 
 # Mixed into every test.
 module Puma
-  # Reads Puma's log until the pattern has matched `count` times in all, and returns the matches.
-  def logged(puma, pattern, count = 1)
-    @log ||= +""
-    @log << puma.gets << "\n" while @log.scan(pattern).size < count
-    @log.scan(pattern).flatten
-  end
-
-  def booted(puma, count) = logged(puma, /\(PID: (\d+)\) booted/, count).map(&:to_i)
-
   # A worker that restarts closes its idle connections, which wrk would count as errors.
   def load_on(url)
     launch(Fixtures.program("wrk"), "-t1", "-c6", "-d", MAX_LOAD, "--timeout", Processes::PATIENCE,
@@ -47,17 +38,23 @@ module Puma
     logged(puma, /(\d+) is busy/, workers)
     wait_until("#{SAMPLES} more samples") { sleep(1) && count.call >= goal }
   end
+
+  # The quick form of load/soak_test.rb. Puma takes too long to boot for a test of its own.
+  def assert_serves_under_every_event(puma, port)
+    start_session "-p", puma.pid, *Shop::EVERY_EVENT, throttle: true
+    wait_until("a record of each event that a request must cause") do
+      assert_equal [], ask_for_books(port).compact, "failed requests"
+      silent = sessions.dig(0, "events").select { _1["records"].zero? }.map { _1["event"] }
+      (silent - %w[gc free]).empty?
+    end
+  end
 end
 
 KTAP::Context.include(Puma)
 
 KTAP.test("all of Puma's workers are seen, also after a phased restart", timeout: 900) do
-  need_module
-  puma = launch(Fixtures.program("puma"), "-C", workload("shop/puma"))
-  url = logged(puma, %r{Listening on (http://127\.0\.0\.1:\d+)}).first
-  booted(puma, WORKERS)
-
-  wrk = load_on(url)
+  puma, port = start_shop
+  wrk = load_on("http://127.0.0.1:#{port}")
   capture("-p", puma.pid, rate: 99) do
     wait_for_work(puma, WORKERS)
     puma.signal("USR1")
@@ -76,4 +73,6 @@ KTAP.test("all of Puma's workers are seen, also after a phased restart", timeout
   note "#{unknown.size} of #{samples.size} samples hold an unknown frame"
   assert unknown.size < samples.size * MAX_UNKNOWN,
          "too many: #{unknown.map { _1[/\(unknown[^"]*/] }.tally}"
+
+  assert_serves_under_every_event puma, port
 end

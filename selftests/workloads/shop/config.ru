@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# A small Rails application: one route, one controller and one template.
+# A small Rails application: one controller, with a page and a query.
 
 # Configured in place, since there is no config directory.
 class Shop < Rails::Application
@@ -12,7 +12,10 @@ class Shop < Rails::Application
   config.secret_key_base = "a test application has no secrets"
   config.logger = Logger.new($stderr, level: :error)
   config.hosts.clear
-  routes.append { root "books#index" }
+  routes.append do
+    root "books#index"
+    get "books/:id", to: "books#show"
+  end
 end
 
 Shop.initialize!
@@ -28,6 +31,17 @@ class BooksController < ActionController::Base
     $stdout.syswrite("#{Process.pid} is busy\n") if SERVED.increment == BUSY
     @books = Array.new(20) { |number| "volume_#{number}" }
     render inline: PAGE
+  end
+
+  # An inline template is compiled for each request. This defines no code, so its memory is steady.
+  def show
+    render json: { title: title_of(params[:id]), shelf: Array.new(20) { title_of(_1) } }
+  end
+
+  def title_of(id)
+    "volume_#{Integer(id)}".titleize
+  rescue ArgumentError
+    "Untitled"
   end
 end
 
