@@ -97,6 +97,7 @@ static u32 mark_cut(u8 *name)
 	/* In UTF-8, up to three bytes continue a character. */
 	while (len > room - 3 && (name[len] & 0xc0) == 0x80)
 		len--;
+	memset(name + len, 0, RPROF_MAX_THREAD_NAME - len);
 	memcpy(name + len, ellipsis, sizeof(ellipsis));
 	return len + sizeof(ellipsis);
 }

@@ -56,6 +56,7 @@ static u64 read_thread(struct rprof_reader *r, u64 ec, u8 litter)
 	const u64 thread = rprof_word(r, ec + r->vm->layout.ec_thread);
 	u64 hash = len;
 
+	require(len % 8 == 0 || !RPROF_WORD_PART(name[len / 8], len));
 	for (u32 i = 0; i < RPROF_WORDS(len); i++)
 		hash = rprof_hash(hash, name[i]);
 	if (rprof_knows_waits(&r->vm->layout)) {
