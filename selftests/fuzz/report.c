@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Runs rprof-report in this process, as its main() would. */
+#include <fcntl.h>
 #include <getopt.h>
 
 #include "fuzz.h"
@@ -17,6 +18,15 @@ static int split(char *line, char **words)
 	return count;
 }
 
+static int first_free_descriptor(void)
+{
+	int fd = 0;
+
+	while (fcntl(fd, F_GETFD) >= 0)
+		fd++;
+	return fd;
+}
+
 int run_report(const char *options, const struct bytes *inputs, size_t nr_inputs)
 {
 	static int (*const modes[])(struct job *) = {
@@ -24,6 +34,7 @@ int run_report(const char *options, const struct bytes *inputs, size_t nr_inputs
 		[MODE_TOP] = run_top,	[MODE_DIFF] = run_diff,
 	};
 	static struct job job;
+	const int first_free = first_free_descriptor();
 	struct text_stream line;
 	char *words[MAX_WORDS];
 	struct request request;
@@ -39,11 +50,13 @@ int run_report(const char *options, const struct bytes *inputs, size_t nr_inputs
 	status = job_close(&job, job_open(&job, &request) ?: modes[request.mode](&job));
 	request_free(&request);
 	free(line.text);
+	require(first_free_descriptor() == first_free);
 	return status;
 }
 
 int run_query(const char *options, struct bytes dump, struct bytes capture)
 {
+	const int first_free = first_free_descriptor();
 	struct text_stream line;
 	char *words[MAX_WORDS];
 	int status;
@@ -56,5 +69,6 @@ int run_query(const char *options, struct bytes dump, struct bytes capture)
 
 	status = heap_main(split(text_stream_close(&line), words), words);
 	free(line.text);
+	require(first_free_descriptor() == first_free);
 	return status;
 }

@@ -148,23 +148,36 @@ static int work(struct task *task, FILE *out, bool *keep)
 	return status;
 }
 
-int heap_main(int argc, char **argv)
+static int carry_out(struct task *task)
 {
-	struct task task = { .source = { .in = stdin, .name = "the heap" } };
 	struct output output;
 	bool keep = false;
 	struct error err;
 	int status;
 
-	if (!parse(argc, argv, &task))
-		return complain(EXIT_USAGE, "rprofctl heap runs this; see: rprofctl heap --help");
-	if (output_open(&output, task.output, fileno(task.source.in), &err))
+	if (output_open(&output, task->output, fileno(task->source.in), &err))
 		return complain(EXIT_FAILED, "%s", err.text);
 
-	status = work(&task, output.stream, &keep);
+	status = work(task, output.stream, &keep);
 	if (!keep)
 		output_discard(&output);
 	else if (output_commit(&output, &err))
 		status = complain(EXIT_FAILED, "%s", err.text);
+	return status;
+}
+
+int heap_main(int argc, char **argv)
+{
+	struct task task = { .source = { .in = stdin, .name = "the heap" } };
+	int status;
+
+	if (parse(argc, argv, &task))
+		status = carry_out(&task);
+	else
+		status = complain(EXIT_USAGE, "rprofctl heap runs this; see: rprofctl heap --help");
+	if (task.capture)
+		fclose(task.capture);
+	if (task.source.in)
+		fclose(task.source.in);
 	return status;
 }
