@@ -34,9 +34,7 @@ static void doorbell_irq(struct irq_work *work)
 /* A kprobe may hold the locks that waking a worker takes, hence the step through irq_work. */
 void rprof_session_ring(struct rprof_session *session)
 {
-	/* Orders the news before the test; pairs with the xchg in rprof_session_poll(). */
-	smp_mb();
-	if (!atomic_read(&session->rung) && !atomic_xchg(&session->rung, 1))
+	if (rprof_doorbell_press(&session->doorbell))
 		irq_work_queue(&session->doorbell_irq);
 }
 
@@ -44,7 +42,7 @@ void rprof_session_poll(struct rprof_session *session, struct rprof_counters *co
 {
 	lockdep_assert_held(&session->lock);
 
-	atomic_xchg(&session->rung, 0);
+	rprof_doorbell_answer(&session->doorbell);
 	rprof_targets_count(&session->targets, counters);
 	rprof_sources_count(session, counters);
 	rprof_cpus_count(session->cpus, counters);

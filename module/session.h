@@ -9,6 +9,7 @@
 #include <linux/workqueue.h>
 #include <rprof/netlink.h>
 
+#include "doorbell.h"
 #include "governor.h"
 #include "target.h"
 
@@ -38,8 +39,7 @@ struct rprof_session {
 	/* How often a ring has had no room for a record of each event. */
 	atomic_t gaps[RPROF_MAX_EVENTS];
 
-	/* Set from the first ring until the collector polls, so that rings do not pile up. */
-	atomic_t rung;
+	struct rprof_doorbell doorbell;
 	struct irq_work doorbell_irq;
 	struct work_struct doorbell_work;
 
