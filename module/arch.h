@@ -31,6 +31,7 @@
 #include <linux/preempt.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <asm/debugreg.h>
 #include <asm/fsgsbase.h>
 #include <asm/msr.h>
 #include <asm/tsc.h>
@@ -78,6 +79,26 @@ static inline bool rprof_kprobe_in_task(void)
 	if (count & NMI_MASK)
 		count -= NMI_OFFSET + HARDIRQ_OFFSET;
 	return !(count & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET));
+}
+
+/* The low bit of each debug register's type in DR7. Only DR_RW_READ has both bits. */
+#define RPROF_DR7_TYPES (0x1111UL << DR_CONTROL_SHIFT)
+
+/*
+ * Turns this CPU's watchpoints off if any traps at reads, and returns whether it did. Interrupts
+ * must stay off until rprof_unmute_watchpoints().
+ */
+static inline bool rprof_mute_watchpoints(void)
+{
+	const unsigned long dr7 = this_cpu_read(cpu_dr7);
+
+	return unlikely(dr7 & (dr7 >> 1) & RPROF_DR7_TYPES) && local_db_save();
+}
+
+/* As they are to be now: one may have been moved meanwhile. */
+static inline void rprof_unmute_watchpoints(void)
+{
+	local_db_restore(this_cpu_read(cpu_dr7));
 }
 
 /* The arguments of a C function that is about to start, in the kernel or in userspace. */

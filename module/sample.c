@@ -94,6 +94,8 @@ void rprof_hit_end(struct rprof_hit *hit)
 	if (unlikely(hit->pace))
 		rprof_meter_charge(this_cpu_ptr(meter), hit->pace, hit->began, spent);
 
+	if (unlikely(hit->muted))
+		rprof_unmute_watchpoints();
 	pagefault_enable();
 	barrier();
 	hit->cpu->busy = false;
@@ -173,6 +175,16 @@ bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
 	return true;
 }
 
+/*
+ * A watchpoint traps at the kernel's reads too, and any process can set one. Inside a cycle, it
+ * would make the budget last ten times as long.
+ */
+void rprof_hit_mute(struct rprof_hit *hit)
+{
+	if (rprof_mute_watchpoints())
+		hit->muted = true;
+}
+
 static void open_vm(struct rprof_hit *hit)
 {
 	const struct rprof_target *target = hit->target;
@@ -186,6 +198,7 @@ static void open_vm(struct rprof_hit *hit)
 		return;
 	}
 
+	rprof_hit_mute(hit);
 	w->reader.vm = &target->shared->vm;
 	w->reader.budget = READ_BUDGET;
 	w->seen = &buffers->seen;

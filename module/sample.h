@@ -26,6 +26,7 @@ struct rprof_hit {
 
 	bool postponed;
 	bool opened;
+	bool muted; /* the CPU's watchpoints */
 	bool skipped; /* by the throttle */
 	u32 pace; /* at which the throttle admitted it, or 0 */
 	u64 began; /* in cycles */
@@ -49,6 +50,9 @@ bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs);
 
 /* Whether the current task's call can be rejected without a hit. */
 bool rprof_screen_kernel_call(const struct rprof_source *source, const u64 *args);
+
+/* The reader does this by itself. Moving a watchpoint undoes it. */
+void rprof_hit_mute(struct rprof_hit *hit);
 
 /* NULL if the VM cannot be read. Whoever reads with it recovers from any failure. */
 struct rprof_reader *rprof_hit_reader(struct rprof_hit *hit);

@@ -132,6 +132,7 @@ static void written(struct rprof_lookout *lookout, u64 address, struct pt_regs *
 		raw_spin_unlock(&heap->lock);
 		rprof_lookout_update(lookout);
 		if (pick.object) {
+			rprof_hit_mute(&hit);
 			rprof_alloc_compare(alloc, heap, &hit, 0);
 			rprof_alloc_record(alloc, heap, &hit, pick);
 		}
