@@ -132,6 +132,7 @@ $(B)/guest/%: guest/%.c | $(kselftest)
 	$(CC) $(cflags) -o $@ $< $(libs)
 
 include fuzz/fuzz.mk
+include impostor/impostor.mk
 include race/race.mk
 
 clean:

@@ -10,7 +10,7 @@ FUZZ_SECONDS ?= 600
 fuzz: setup
 	@qemu/packages clang libclang-rt-dev llvm
 	@fixtures/prepare
-	@$(MAKE) -s $(jobs) tools $(B)/fuzz/guided
+	@$(MAKE) -s $(jobs) tools module-6.12 impostors $(B)/fuzz/guided
 	@fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 fuzzers := $(filter-out fuzz/replay.c,$(wildcard fuzz/*.c))

@@ -6,7 +6,9 @@
 #include "core/walk.h"
 #include "ruby/layout.h"
 
+#ifndef FAKE_BASE
 #define FAKE_BASE 0x10000
+#endif
 #define FAKE_WORDS (1 << 21)
 #define FAKE_STACK_WORDS (1 << 18)
 #define FAKE_BODY_WORDS 40

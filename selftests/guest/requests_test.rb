@@ -1,0 +1,12 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Runs the fuzzer of impostor/requests.c.
+# kernels: 6.1
+# make: impostors
+# cost: 15
+
+require_relative "../lib/paths"
+
+exec "#{Paths::BUILD}/impostor/requests"

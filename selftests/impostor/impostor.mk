@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# The part of selftests/Makefile that builds the programs that pass for a Ruby in the guest.
+
+impostors := $(B)/impostor/corrupt $(B)/impostor/requests
+impostor_objects := $(patsubst %.c,$(B)/%.o,$(wildcard impostor/*.c))
+
+.PHONY: impostors check-corrupt
+impostors: $(impostors) ;
+
+check-corrupt: setup
+	@$(MAKE) -s $(jobs) build impostors
+	@for series in $(RPROF_KERNELS); do \
+		RPROF_MATRIX=all qemu/guest -k $$series -t 3600 guest/corrupt_test.rb && \
+		qemu/guest -k $$series -i -t 3600 guest/corrupt_test.rb count || exit; \
+	done
+
+$(B)/impostor/%.o: impostor/%.c | $(kselftest)
+	@mkdir -p $(@D)
+	$(CC) $(cflags) -c -o $@ $<
+
+# The tools' own objects: the sanitizers would take the addresses that an impostor needs.
+$(B)/impostor/product.a: tools
+	@mkdir -p $(@D)
+	@$(RM) $@
+	$(AR) qcs $@ $(B)/ctl/.obj/{core,filter,ruby,session,util}/*.o
+
+$(impostors): %: %.o $(filter-out $(impostors:=.o),$(impostor_objects)) $(B)/impostor/product.a
+	$(CC) -o $@ $^ $(libs)
+
+-include $(impostor_objects:.o=.d)
