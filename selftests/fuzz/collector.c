@@ -6,6 +6,9 @@
 #include "session/stacks.h"
 #include "subject.h"
 
+/* A report holds a whole line, in which each frame may have three long names, all escaped. */
+#define MAX_DEPTH 128
+
 struct collector {
 	int fd;
 	struct capture_writer *writer;
@@ -37,7 +40,8 @@ void collector_take(struct collector *c, const struct cpu *cpu, u32 nr_frames)
 		c->taken += record->size;
 	}
 	capture_sample(c->writer, 0, ++c->nr_samples, 0,
-		       stacks_id(c->stacks, cpu->frames, nr_frames, NULL, 0));
+		       stacks_id(c->stacks, cpu->frames, min_t(u32, nr_frames, MAX_DEPTH), NULL,
+				 0));
 }
 
 void collector_close(struct collector *c)
