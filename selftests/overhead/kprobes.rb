@@ -37,11 +37,13 @@ module Kprobes
     lines.first[/\[(OPTIMIZED|FTRACE)\]/, 1]
   end
 
+  # The kernel takes a removed kprobe's jump out later, or when optimisation is turned off. Until
+  # then, the next row would pay for it.
   def with_optimization(wanted)
     before = File.read(OPTIMIZATION) if File.exist?(OPTIMIZATION)
     File.write(OPTIMIZATION, wanted ? "1" : "0") if before
     yield
   ensure
-    File.write(OPTIMIZATION, before) if before
+    ["0", before].each { |value| File.write(OPTIMIZATION, value) } if before
   end
 end
