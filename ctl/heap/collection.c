@@ -21,17 +21,12 @@
 #define SET_ENTRIES_BOUND 32
 #define SET_ENTRIES 40
 
-static u64 bit_field(u64 flags, u64 mask)
-{
-	return (flags & mask) >> __builtin_ctzll(mask);
-}
-
 u64 read_array(struct heap *heap, const struct object *object)
 {
 	const struct rprof_layout *l = heap->layout;
 	const u64 array = object->address, flags = object->flags;
 	const bool embedded = flags & RARRAY_EMBED_FLAG;
-	const u64 len = embedded ? bit_field(flags, l->array_embedded_len_mask) :
+	const u64 len = embedded ? rprof_bit_field(flags, l->array_embedded_len_mask) :
 				   peek(heap, array + l->array_len);
 	struct items items;
 	const u64 *item;
@@ -119,7 +114,7 @@ u64 read_hash(struct heap *heap, const struct object *object)
 u64 read_struct(struct heap *heap, const struct object *object)
 {
 	const u64 address = object->address, flags = object->flags;
-	const u64 embedded_len = bit_field(flags, heap->series.struct_len_mask);
+	const u64 embedded_len = rprof_bit_field(flags, heap->series.struct_len_mask);
 	const u64 len = embedded_len ?: peek(heap, address + SLOT_BODY);
 	const u64 values = embedded_len ? address + SLOT_BODY : peek(heap, address + RSTRUCT_PTR);
 	const struct name_list *members = struct_members(heap, heap->class);

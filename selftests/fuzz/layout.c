@@ -50,6 +50,9 @@ static bool run(const u8 choices[NR_CHOICES], struct bytes body)
 	struct rprof_reader r = { &damaged_memory, &ruby.vm, READ_BUDGET };
 	bool accepted;
 
+	/* The check lets this pass, and a seed cannot know the field's place. */
+	if (choices[4] == UINT8_MAX)
+		ruby.vm.layout.array_embedded_len_mask = 0;
 	if (user < HEAP)
 		damage_table(&ruby.vm, sizeof(ruby.vm), sizeof(u32));
 	else

@@ -68,6 +68,7 @@ module Seeds
       each_ruby do |ruby|
         [input([ruby, 2, 3, 0, 0, 0]), input([ruby, 3, 33, 0, 0, 0]), input([ruby, 1, 0, 0, 0, 2]),
          input([ruby, 0, 0, 0, 0, 1], all), input([ruby, 0, 0, 0, 0, 3]),
+         input([ruby, 0, 0, 0, 255, 2]),
          *Array.new(12) { input([ruby, 255, 21 * _1, 0, 0, 2]) }]
       end
     end
