@@ -293,7 +293,7 @@ int impostor_arm(struct link *link, pid_t pid, u32 id, const struct source *sour
 	struct rprof_method method;
 
 	own.pid = pid;
-	if (own.type == RPROF_SOURCE_METHOD) {
+	if (own.extra_type == RPROF_ATTR_METHOD) {
 		method = *(const struct rprof_method *)own.extra;
 		method.bytecode =
 			VM_WORD(fake_body(impostor.f, impostor.call.iseq) + LAYOUT(body_encoded));
