@@ -47,7 +47,8 @@ module Seeds
     def dump
       HeapSample.both.flat_map do |lines|
         births = recorded(1, lines.scan(/^\{"address":"0x(\h+)", "type":"OBJECT"/).flatten)
-        Array.new(10) { [input([_1, 20], lines), input([_1, 3, 1], lines.b + births)] }
+        Array.new(10) { [input([_1, 20], lines), input([_1, 3, 1], lines.b + births)] } +
+          [input([5], lines.sub('"address":"', "\"address\":\"\e"))]
       end.flatten
     end
 

@@ -7,6 +7,7 @@
 #include "report/heap/query.h"
 #include "report/heap/show.h"
 #include "report/print.h"
+#include "util/text.h"
 
 static uint32_t find_subject(const struct query *query)
 {
@@ -32,8 +33,10 @@ int query_valid(const struct query *query)
 	const uint32_t number = find_subject(query);
 
 	if (number == NO_NODE) {
-		fprintf(query->out, "%s is not a live object: the dump has none there\n",
-			query->subject);
+		char *shown = text_for_terminal(query->subject, strlen(query->subject));
+
+		fprintf(query->out, "%s is not a live object: the dump has none there\n", shown);
+		free(shown);
 		return EXIT_NO;
 	}
 	fprintf(query->out, "%s is a live object: ", query->subject);
