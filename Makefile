@@ -6,7 +6,7 @@ KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
 	$(shell ls -dvr /usr/src/linux-headers-*-amd64 2>/dev/null))
 
 MAKEFLAGS += --no-print-directory
-SELFTESTS := check check-matrix check-corrupt fuzz lint demo bench
+SELFTESTS := check check-matrix check-corrupt check-ruby fuzz lint demo bench
 
 .PHONY: all module tools clean help check-install compile_commands.json $(SELFTESTS)
 
@@ -64,6 +64,7 @@ help:
 	@echo 'make check               install what is missing, then run the linters and the tests'
 	@echo 'make check-matrix        stacks and events on every Ruby, kernel and kind of process'
 	@echo 'make check-install       the tests of installing, with the guest doing the compiling'
+	@echo "make check-ruby          Ruby's own tests, with every event on and without"
 	@echo 'make check-corrupt       every event on every damaged VM, and the bound on handlers'
 	@echo 'make fuzz                each fuzzer for ten minutes; takes FUZZERS and FUZZ_SECONDS'
 	@echo 'make lint                the linters alone'

@@ -13,8 +13,8 @@ jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
 demo_kernel := $(firstword $(RPROF_KERNELS))
 
-.PHONY: check check-matrix bench lint demo setup build tools other-version programs \
-	stepper evaluator clean
+.PHONY: check check-matrix check-ruby bench lint demo setup build tools other-version \
+	programs stepper evaluator clean
 .DELETE_ON_ERROR:
 
 check: setup
@@ -26,6 +26,11 @@ check: setup
 check-matrix: setup
 	@$(MAKE) $(jobs) build
 	@fixtures/matrix
+
+check-ruby: setup
+	@$(MAKE) $(jobs) tools module-6.12
+	@fixtures/prepare suite
+	@qemu/guest -k 6.12 -t 7200 -i guest/ruby_suite.rb
 
 bench: setup
 	@$(MAKE) $(jobs) build
