@@ -32,6 +32,13 @@ check-ruby: setup
 	@fixtures/prepare suite
 	@qemu/guest -k 6.12 -t 7200 -i guest/ruby_suite.rb
 
+.PHONY: check-faults check-storm check-soak
+check-faults: setup
+	@load/run throttle flood faults tracers
+
+check-storm check-soak: check-%: setup
+	@load/run $*
+
 bench: setup
 	@$(MAKE) $(jobs) build
 	@bench/run
