@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
 # Lets a test play three users: root, the one who called sudo, and a stranger to both.

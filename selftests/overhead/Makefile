@@ -23,7 +23,7 @@ install: $(OUTPUT)/calls.so $(OUTPUT)/rprof_bench.ko
 	install -D -m 644 -t '$(INSTALL_PATH)/bench' ../bench/deep.rb
 	install -D -m 644 -t '$(INSTALL_PATH)/lib' $(patsubst %,../lib/%.rb,ktap paths processes rprofctl)
 
-$(OUTPUT)/calls.so: calls.c
+$(OUTPUT)/calls.so: calls.c ruby_api.h
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) -fPIC -shared \
 		-o $@ $<

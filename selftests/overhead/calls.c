@@ -1,22 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A Ruby extension that makes the measured calls, and times each with the time stamp counter. */
-#include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The little of Ruby's API that this needs is the same in every version, so it needs no headers. */
-#define VALUE uintptr_t
-void rb_define_global_function(const char *name, void *function, int argc);
-void rb_sys_fail(const char *what);
-VALUE rb_funcallv(VALUE receiver, VALUE id, int argc, const VALUE *argv);
-VALUE rb_intern(const char *name);
-VALUE rb_ary_new(void);
-VALUE rb_ary_push(VALUE array, VALUE item);
-VALUE rb_ary_rotate(VALUE array, long count);
-VALUE rb_ull2inum(unsigned long long number);
-long rb_num2long(VALUE number);
-
-void Init_calls(void);
+#include "ruby_api.h"
 
 /* Pipes to and from a process that echoes. */
 #define TO_PARTNER 3

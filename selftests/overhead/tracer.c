@@ -93,7 +93,8 @@ static void on_return(unsigned int cpu, uint32_t info, uint64_t stack_pointer, v
 		return;
 	fprintf(trace, "%" PRIx64 " %u %" PRIx64, call->function, cpu, stack_pointer);
 	for (const struct touch *at = call->touches; at < call->touches + call->count; at++)
-		fprintf(trace, " %c%" PRIx64 "@%" PRIx64, "rw"[at->written], at -> line, at -> pc);
+		fprintf(trace, " %c%" PRIx64 "@%" PRIx64, at->written ? 'w' : 'r', at->line,
+			at->pc);
 	fputc('\n', trace);
 	fflush(trace);
 	call->function = 0;
