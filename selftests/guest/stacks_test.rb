@@ -17,7 +17,7 @@ Ruby.both.each do |ruby|
   end
 
   KTAP.test "a resolver deep in graphql is exact on #{ruby}" do
-    assert_exact "graphql", ruby
+    assert_exact "graphql", ruby, rate: 100
   end
 
   KTAP.test "a method entry 100 hops away, behind an svar, is found on #{ruby}" do

@@ -38,7 +38,7 @@ module Threads
     need_module
     rprofctl!("record", "-F", 3, "--", *Ruby.conda("3.4").command(workload("recursion"), depth),
               env: probe_env(spin: 1.4).merge(env))
-    records.select { |record| labels(record).include?("Probe.here") }
+    records_with('"Probe.here"')
   end
 end
 

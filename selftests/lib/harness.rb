@@ -35,14 +35,15 @@ module Workloads
 
   def truth(name, ruby) = Truth.load("truth.jsonl", name, ruby)
 
-  # Records a workload, and checks that its samples are exact. `command` can wrap the interpreter,
-  # and `ids` is as in Truth#verify. Returns the records.
-  def assert_exact(name, ruby, command: ruby.command(workload(name)), env: {}, ids: %w[pid tid])
+  # Records a workload, and checks and returns its samples in the probe. `ids` is as in
+  # Truth#verify. A workload that is slow to get there is better off with a lower rate.
+  def assert_exact(name, ruby, rate: RATE, ids: %w[pid tid])
     need_module
-    result = rprofctl("record", "-F", RATE, "--", *command, env: probe_env.merge(env))
+    result = rprofctl("record", "-F", rate, "--", *ruby.command(workload(name)),
+                      env: probe_env(spin: SPIN * RATE / rate))
     skip "#{ruby} lacks what #{name} needs" if result.status == KTAP::EXIT_SKIP
     assert result.status.zero?, "record: #{result}"
-    records.tap { |all| truth(name, ruby).verify(all, ids:) { |entry| !entry["idle"] } }
+    records_with('here"').tap { |all| truth(name, ruby).verify(all, ids:) { !_1["idle"] } }
   end
 end
 

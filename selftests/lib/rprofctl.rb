@@ -87,6 +87,11 @@ module Rprofctl
   # A capture's records, as the objects of the jsonl format.
   def records(*args) = parse_jsonl(rprofctl!("dump", *args, "-f", "jsonl").out)
 
+  # Only those that hold this text, since parsing is slow under emulation.
+  def records_with(text)
+    parse_jsonl(rprofctl!("dump", "-f", "jsonl").out.b.lines.select { _1.include?(text) }.join)
+  end
+
   def parse_jsonl(text) = text.each_line.map { |line| JSON.parse(line) }
 
   def labels(record) = record.fetch("frames", []).map { |frame| frame["label"] }
