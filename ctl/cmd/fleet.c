@@ -63,9 +63,9 @@ int fleet_take(struct fleet *fleet, const struct option *option, const char *val
 	case OPTION_KEEP:
 		return parse_number("number of files", value, MAX_KEEP, &fleet->keep);
 	case OPTION_MAX_MEMORY:
-		return parse_number("size in MiB", value, MAX_MIB, &fleet->memory_mib);
+		return parse_amount("size in MiB", value, "MiB", MAX_MIB, &fleet->memory_mib);
 	case OPTION_SPOOL:
-		return parse_number("size in MiB", value, MAX_MIB, &fleet->spool_mib);
+		return parse_amount("size in MiB", value, "MiB", MAX_MIB, &fleet->spool_mib);
 	case OPTION_USER:
 		return take_user(value);
 	}

@@ -41,15 +41,24 @@ static bool read_number(const char *text, size_t len, uint32_t max, uint32_t *va
 	return len && strspn(text, DIGITS) == len && number >= 1 && number <= max;
 }
 
-int parse_number(const char *what, const char *text, uint32_t max, uint32_t *value)
+int parse_amount(const char *what, const char *text, const char *unit, uint32_t max,
+		 uint32_t *value)
 {
 	const char *start = text + strspn(text, BLANKS);
-	const size_t len = strcspn(start, BLANKS);
+	const size_t len = strspn(start, DIGITS);
+	const char *rest = start + len + strspn(start + len, BLANKS);
+	const size_t unit_len = strcspn(rest, BLANKS);
 
-	if (!read_number(start, len, max, value) || start[len + strspn(start + len, BLANKS)])
+	if (!read_number(start, len, max, value) || strncmp(rest, unit, unit_len) ||
+	    rest[unit_len + strspn(rest + unit_len, BLANKS)])
 		return complain(EXIT_USAGE, "'%s' is no %s; give a whole number from 1 to %u", text,
 				what, max);
 	return EXIT_DONE;
+}
+
+int parse_number(const char *what, const char *text, uint32_t max, uint32_t *value)
+{
+	return parse_amount(what, text, "", max, value);
 }
 
 /* A pid_t is a wchar_t in size, and the library's search is quick enough for the longest list. */

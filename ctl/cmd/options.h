@@ -37,6 +37,9 @@ int refuse_option(int option, char **argv);
 int refuse_argument(const char *argument, char **argv);
 
 int parse_number(const char *what, const char *text, uint32_t max, uint32_t *value);
+/* The same, but @unit or the start of it may follow. */
+int parse_amount(const char *what, const char *text, const char *unit, uint32_t max,
+		 uint32_t *value);
 int parse_pids(const char *text, struct pid_list *pids);
 int parse_duration(const char *text, uint64_t *ns);
 /* The same, from a nanosecond up. */

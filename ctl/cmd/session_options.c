@@ -216,14 +216,15 @@ static int take_option(int option, char **argv, struct parse *parse)
 	case 'c':
 		return parse_number("count", optarg, RPROF_MAX_PERIOD, &parse->period);
 	case OPTION_MAX_OVERHEAD:
-		return parse_number("percentage", optarg, ANY_OVERHEAD, &config->max_overhead);
+		return parse_amount("percentage", optarg, "%", ANY_OVERHEAD, &config->max_overhead);
 	case 'd':
 		return parse_duration(optarg, &config->duration_ns);
 	case 'o':
 		parse->output = optarg;
 		break;
 	case OPTION_MAX_SIZE:
-		return parse_number("size in MiB", optarg, MAX_CAPTURE_MIB, &config->max_mib);
+		return parse_amount("size in MiB", optarg, "MiB", MAX_CAPTURE_MIB,
+				    &config->max_mib);
 	case OPTION_NATIVE:
 		config->native = true;
 		break;

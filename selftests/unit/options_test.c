@@ -50,6 +50,20 @@ TEST(numbers_are_whole_and_in_range)
 		EXPECT_EQ(EXIT_USAGE, parse_number("rate", wrong[i], 10000, &value));
 }
 
+TEST(an_amount_may_have_its_own_unit_and_no_other)
+{
+	static const char *const right[] = { "100", "100M", " 100 MiB\n" };
+	static const char *const wrong[] = { "M", "100G", "100MB", "100MiBs", "100 M 1", "1.5M" };
+	uint32_t value;
+
+	for (size_t i = 0; i < ARRAY_SIZE(right); i++) {
+		EXPECT_EQ(EXIT_DONE, parse_amount("size", right[i], "MiB", 1000, &value));
+		EXPECT_EQ(100, value);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		EXPECT_EQ(EXIT_USAGE, parse_amount("size", wrong[i], "MiB", 1000, &value));
+}
+
 TEST(pids_come_as_from_pgrep_pidof_or_a_person)
 {
 	static const char *const wrong[] = { "", ",", "0", "-5", "12x", "puma", "4294967297" };
