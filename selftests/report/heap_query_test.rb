@@ -206,6 +206,14 @@ KTAP.test "a dump that is cut anywhere says so, and never passes for whole" do
   assert_equal 1, heap("valid", "0x8", "-i", "cut.json").status
 end
 
+KTAP.test "a dump that is not complete, and has no note of why, still fails with a reason" do
+  text = File.read(Dump.new.root(0).object(0, "End", 40).save)
+  File.write("part.json", text.sub(/"complete": ?true/, '"complete":false'))
+  result = heap("summary", "-i", "part.json")
+  assert_match(/\Arprofctl: part.json does not say that it is complete; make/, result.err)
+  assert_equal 1, result.status
+end
+
 KTAP.test "a dump of Ruby's that is cut between lines is known by what it lacks" do
   ask start_heap("commands"), "dump_all", "ruby.json"
   File.write("cut.json", File.readlines("ruby.json").then { _1.first(_1.size * 9 / 10) }.join)

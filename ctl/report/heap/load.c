@@ -29,7 +29,7 @@ struct loader {
 	uint32_t nr_roots;
 	uint64_t nr_lines, nr_objects, nr_damaged, first_damaged;
 	int error;
-	bool ours, ended, complete, cut;
+	bool ours, ended, complete, noted, cut;
 };
 
 static bool is(const struct dump_line *line, enum line_text which, const char *text)
@@ -144,6 +144,7 @@ static void add_root(struct loader *loader, const struct dump_line *line, uint32
 		loader->ended = true;
 		graph->end_ns = line->numbers[LINE_TIME];
 		loader->complete = line->numbers[LINE_COMPLETE];
+		loader->noted = line->lengths[LINE_NOTE];
 		if (line->lengths[LINE_NOTE] && !loader->source->live)
 			say("%s: %s", graph->name, line->texts[LINE_NOTE]);
 	} else {
@@ -249,6 +250,8 @@ static enum load_status judge(const struct loader *loader)
 		    name, spell_count(missing).text);
 	else if (!loader->ours || loader->complete)
 		return LOAD_WHOLE;
+	else if (!loader->noted)
+		say("%s does not say that it is complete" REMEDY, name);
 	return loader->nr_objects ? LOAD_PART : LOAD_NOTHING;
 }
 
