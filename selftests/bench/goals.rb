@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
+require_relative "../lib/memory"
+
 # The table of the goals and whether each is met, mixed into Tables.
 module Goals
   MAX_RATE = 10_000
@@ -68,16 +70,12 @@ module Goals
     goal "module loaded, no session", idle, 0, idle.zero?
   end
 
-  def kernel_kib
-    File.read("/proc/meminfo").scan(/^(?:VmallocUsed|Percpu|SUnreclaim): +(\d+)/).sum { _1[0].to_i }
-  end
-
   def footprint
     session = sessions.first
     event = session.fetch("events").first
     peak = File.read("/proc/#{session['collector']}/status")[/^VmHWM:\s+(\d+)/, 1].to_i * 1024
     Footprint.new(event["records"], event["lost"].values.sum, File.size(session["capture"]), peak,
-                  kernel_kib)
+                  kernel_kib(*Memory::ALLOCATORS))
   end
 
   # At the start of a session, and after so many rounds in all. The highest rate packs the most
@@ -85,7 +83,7 @@ module Goals
   def footprints(child, *rounds)
     timed(child, "rounds 2")
     rprofctl!("stop", start_session("-p", child.pid))
-    before = kernel_kib
+    before = kernel_kib(*Memory::ALLOCATORS)
     id = start_session("-F", MAX_RATE, "-p", child.pid)
     all = [0, 0, *rounds].each_cons(2).map do |done, wanted|
       timed(child, "rounds #{wanted - done}")

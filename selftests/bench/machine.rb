@@ -12,8 +12,8 @@ module Machine
   Run = Struct.new(:from, :to, :samples) do
     def elapsed = to - from
 
-    # What the run took beyond `baseline`, and `deferred` with it, for each sample.
-    def cost(baseline, deferred = 0) = (elapsed - baseline.elapsed + deferred).fdiv(samples)
+    # What the run took beyond `baseline`, for each sample.
+    def cost(baseline) = (elapsed - baseline.elapsed).fdiv(samples)
 
     def delivered = samples * 1e9 / RATE / elapsed
   end
@@ -37,11 +37,11 @@ module Machine
     busy_clock - before
   end
 
-  # Runs the block in a session, and returns the instructions that stopping it took.
+  # Runs the block in a session.
   def session(*target)
     id = start_session("-F", RATE, *target)
     yield
-    instructions { rprofctl!("stop", id) }
+    rprofctl!("stop", id)
   end
 
   # Gives each run its number of samples with a Ruby stack, from the last session's capture.
