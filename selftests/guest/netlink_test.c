@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#include "kselftest_harness.h"
+#include "../unit/harness.h"
 #include "rprof/layout.h"
 #include "rprof/netlink.h"
 

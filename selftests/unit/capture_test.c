@@ -6,7 +6,7 @@
 #include "capture_model.h"
 #include "report/job.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 static bool stack_matches(const struct capture *capture, uint32_t node,
 			  const struct model_entry *expected)

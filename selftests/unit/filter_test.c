@@ -6,7 +6,7 @@
 #include "ruby/backtrace.h"
 #include "ruby/layout.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define WALK_BUDGET 262144
 
@@ -356,7 +356,7 @@ TEST_F_TIMEOUT(fuzz, random_bytecode_is_refused_or_runs_within_its_bounds, 1800)
 		filter_free(&filters[i]);
 }
 
-TEST_F_TIMEOUT(fuzz, random_text_is_refused_with_a_column_or_compiles, 300)
+TEST_F(fuzz, random_text_is_refused_with_a_column_or_compiles)
 {
 	static const char *const tokens[] = {
 		"a",	"@b", "1",  "-", "0x", "1.5",	  "e",	  "\"",	  "'", "\\",

@@ -4,7 +4,7 @@
 
 #include "session/ledger.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 enum {
 	PARENT = 10,

@@ -4,7 +4,7 @@
 
 #include "cmd/options.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 TEST(durations_take_the_documented_units)
 {

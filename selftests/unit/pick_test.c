@@ -4,7 +4,7 @@
 
 #include "core/pick.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define PAGE_BYTES 65536
 #define BASE 0x5000000

@@ -6,7 +6,7 @@
 
 #include "core/ring.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define SIZE 256
 #define TOTAL 200000

@@ -7,7 +7,7 @@
 #include "util/json.h"
 #include "util/text.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define ROUNDS 20000
 #define MAX_LEN 24

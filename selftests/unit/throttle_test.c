@@ -2,7 +2,7 @@
 /* On a clock of its own, the throttle holds probes to their budget and counts what it skips. */
 #include "core/throttle.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define SECOND 1000000000ULL
 #define PERCENT (SECOND / 100)

@@ -7,7 +7,7 @@
 /* Code records can only be read with a Ruby's file at hand, so the codes are put in directly. */
 #include "session/stacks.c"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define NR_CODES 12
 #define DEPTH 24

@@ -8,7 +8,7 @@
 #include "fake_vm.h"
 #include "util/base.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define BUDGET 262144
 #define RING_SIZE (1 << 20)
