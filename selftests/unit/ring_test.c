@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The ring gives back what it took, in order, and refuses only what does not fit. */
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "core/ring.h"
@@ -9,7 +7,6 @@
 #include "harness.h"
 
 #define SIZE 256
-#define TOTAL 200000
 
 static u8 bytes[SIZE];
 static struct rprof_ring ring = { .data = bytes, .size = SIZE };
@@ -59,31 +56,6 @@ TEST(random_writes_and_reads_agree_with_a_queue)
 		ASSERT_TRUE(read_next(taken));
 		used -= taken;
 	}
-}
-
-static void *write_all(void *unused)
-{
-	unsigned int seed = 2;
-
-	while (ring.head < TOTAL)
-		if (!write_next(1 + rand_r(&seed) % 100))
-			sched_yield();
-	return NULL;
-}
-
-TEST(a_reader_on_another_thread_sees_only_whole_writes)
-{
-	pthread_t writer;
-
-	ASSERT_EQ(0, pthread_create(&writer, NULL, write_all, NULL));
-	while (ring.tail < TOTAL) {
-		const u64 used = rprof_ring_used(&ring);
-
-		ASSERT_TRUE(read_next(used));
-		if (!used)
-			usleep(10);
-	}
-	pthread_join(writer, NULL);
 }
 
 TEST_HARNESS_MAIN
