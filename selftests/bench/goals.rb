@@ -61,7 +61,8 @@ module Goals
   # From the overhead selftest, which also says which kind of kprobe rprof's was.
   def probes_goals
     text = execute!(SELFTEST, "unmodified", "idle", "empty kprobe", "getpid() rprof, no target").out
-    added = ->(name) { text.scan(/^# +#{name} +[\d,]+ +[\d.]+ +([-+][\d,]+)/).map { _1[0].to_i } }
+    text = text.gsub(/(?<=\d),(?=\d)/, "")
+    added = ->(name) { text.scan(/^# +#{name} +\d+ +[\d.]+ +([-+]\d+)/).map { _1[0].to_i } }
     kind = assert_match(/rprof's kprobe is (\S+)/, text)[1]
     more = added["rprof, no target"].first - added["empty kprobe, #{kind}"].first
     goal "a kprobe in no target, beyond an empty one", more, MAX_NO_TARGET, more <= MAX_NO_TARGET
