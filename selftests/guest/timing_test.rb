@@ -8,8 +8,11 @@
 
 require_relative "../lib/doings"
 
-NAP_MS = 400
-THRESHOLD = ["--slower-than", "#{NAP_MS - 10}ms"].freeze
+NAP_MS = 1000
+# Far from both lengths of nap. A stalled CPU lengthens a call, and it shortens a wait whose
+# deadline has been set.
+THRESHOLD_MS = NAP_MS / 2
+THRESHOLD = ["--slower-than", "#{THRESHOLD_MS}ms"].freeze
 
 def durations(records) = records.map { _1.dig("fields", "duration") }
 
@@ -28,7 +31,8 @@ KTAP.test "only the slow calls and waits are kept, each with its duration and it
     slow = events[event].select { labels(_1).include?("Doings#naps") && labels(_1).first == top }
     assert_equal 3, slow.size, "slow records of #{event}"
     assert_equal slow.map { _1["weight"] }, durations(slow)
-    assert durations(slow).min >= (NAP_MS - 10) * 1e6 && total(slow) <= took, "#{event}: #{slow}"
+    least = event.start_with?("uprobe") ? NAP_MS : THRESHOLD_MS
+    assert durations(slow).min >= least * 1e6 && total(slow) <= took, "#{event}: #{slow}"
   end
 end
 

@@ -28,7 +28,8 @@ end
 KTAP.test "make demo profiles the user's program and leaves a flame graph", timeout: 400 do
   File.write("my app.rb", <<~RUBY)
     def busy = (i = 0; i += 1 while i < 100_000)
-    busy while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < 4
+    stop = Process.times.utime + 3
+    busy while Process.times.utime < stop
     puts ARGV
   RUBY
   result = make("demo", %(ARGS=/usr/bin/ruby --disable-gems "my app.rb" '$HOME'))
