@@ -88,9 +88,8 @@ refusal "an unwritable output" do |pid|
 end
 
 refusal "a command that does not exist" do
-  result = rprofctl("record", *Probes::EVERY_KIND, "--", "no-such-command")
-  assert_match(/\Arprofctl: .*no-such-command.*\n\z/, result.err)
-  assert_includes [1, 127], result.status
+  assert_refused rprofctl("record", *Probes::EVERY_KIND, "--", "no-such-command"), 1,
+                 /no-such-command/, /; /
 end
 
 refusal "not root" do |pid|

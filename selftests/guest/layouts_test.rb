@@ -62,9 +62,7 @@ SERIES.each do |version|
     facts = inspection(child.pid)
     assert_match(/\A#{Regexp.escape(release)}\b/, facts["ruby"], "ruby")
     assert_match(/\Abuilt-in/, facts["layout"], "layout")
-    %w[cpu uprobe kprobe].each do |event|
-      assert facts.keys.any? { |key| key.include?(event) }, "no line for #{event} in #{facts}"
-    end
+    %w[cpu wall gc raise method uprobe kprobe].each { assert_match(/\Aworks/, facts[_1], _1) }
   end
 end
 
