@@ -12,7 +12,7 @@ require_relative "../report/capture"
 module Seeds
   FUZZERS = %w[expression capture dump machine heap layout walker].freeze
   SCRIPT = "#{__dir__}/subject.rb".freeze
-  VERSIONS = Ruby.versions(%w[3.4 2.6], %w[4.0 2.7 3.2 3.3]).freeze
+  VERSIONS = Ruby.versions(%w[3.4 2.6], Ruby.series - [Ruby.debian.version]).freeze
   RUBIES = [Ruby.debian, *VERSIONS.map { Ruby.conda(_1) }].select { File.executable?(_1.path) }
   # Of subject.rb's variables, and of machine.c's fields.
   EXPRESSIONS = File.readlines("#{__dir__}/expressions.txt", chomp: true, encoding: "UTF-8").freeze

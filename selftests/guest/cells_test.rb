@@ -10,8 +10,8 @@
 require "etc"
 require_relative "../fixtures/targets"
 
-MATRIX = %w[2.7 3.1 3.2 3.3 3.4 4.0].product(%w[symbols stripped], %w[host container])
-                                    .map { |cell| cell.join("/") }.freeze
+MATRIX = (Ruby.series - %w[2.6]).product(%w[symbols stripped], %w[host container])
+                                .map { |cell| cell.join("/") }.freeze
 BEYOND = %w[2.6/symbols/host 2.6/stripped/container 3.1/static/host 3.3/debian13/container].freeze
 
 # Each build and each place on each kernel. stacks_test.rb has Debian's 3.1 and conda-forge's 3.4.

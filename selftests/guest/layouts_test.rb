@@ -8,7 +8,6 @@
 
 require_relative "../fixtures/targets"
 
-SERIES = %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0].freeze
 # A refusal says what would help.
 ADVICE = /debug|DWARF/
 
@@ -53,7 +52,7 @@ if Process.euid.zero? && !ENV["RPROF_OWN_MOUNTS"]
   exec({ "RPROF_OWN_MOUNTS" => "1" }, "unshare", "--mount", __FILE__, *ARGV)
 end
 
-SERIES.each do |version|
+Ruby.series.each do |version|
   KTAP.test("inspect names the Ruby, the layout and the events of a stripped #{version}") do
     need_module
     ruby = Ruby.stripped(version)
@@ -121,7 +120,7 @@ KTAP.test("the nearest table is refused when it does not fit") do
 end
 
 # Neighbouring series differ by little, so these are the hardest for the check against live memory.
-SERIES.each do |version|
+Ruby.series.each do |version|
   KTAP.test("without its own table, a stripped #{version} is exact or refused") do
     need_module
     ruby = Ruby.stripped(version)

@@ -68,7 +68,7 @@ Ruby.versions(%w[2.7 4.0], %w[2.6 3.1]).each do |version|
   end
 end
 
-Ruby.versions(%w[2.7 3.4], %w[2.6 3.1 3.2 3.3 4.0]).each do |version|
+Ruby.versions(%w[2.7 3.4]).each do |version|
   KTAP.test("GC is a frame of its own, on the collecting thread only, on #{version}") do
     need_module
     main, others = sample_both_threads(Ruby.stripped(version), "gc")

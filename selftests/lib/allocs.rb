@@ -31,7 +31,7 @@ module Allocs
 
   # By name, each behind a call, since a missing one skips its test.
   def self.rubies(all: ALL)
-    stripped = all ? %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0] : %w[3.1 3.4 4.0]
+    stripped = all ? Ruby.series : %w[3.1 3.4 4.0]
     rubies = stripped.to_h { |version| ["stripped #{version}", -> { Ruby.stripped(version) }] }
     return rubies unless all
 

@@ -11,7 +11,7 @@ module Doings
   # Between them, the two kernels meet each way in which a Ruby schedules, raises and collects.
   COVERING = { "6.1" => %w[3.1/stripped 2.7/stripped 4.0/symbols],
                "6.12" => %w[3.4/symbols 3.2/stripped 3.3/stripped] }.freeze
-  MATRIX = %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0].product(%w[symbols stripped]).map { _1.join("/") }.freeze
+  MATRIX = Ruby.series.product(%w[symbols stripped]).map { _1.join("/") }.freeze
 
   # Declares a test for each Ruby, and gives its block a running workload.
   def self.on_each_ruby(name, &body)

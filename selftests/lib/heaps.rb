@@ -9,7 +9,7 @@ require_relative "../fixtures/fixtures"
 module Heaps
   # Those that the Rails tests run on, and the others. All are stripped.
   MAIN = %w[3.1 3.4 4.0].freeze
-  ALL = (MAIN + (ENV["RPROF_MATRIX"] == "all" ? %w[2.6 2.7 3.2 3.3] : [])).freeze
+  ALL = Ruby.versions(MAIN).freeze
   PROGRESS = /^rprofctl: reading the (?:heap|dump): \d+%\n/
   YAMA = "/proc/sys/kernel/yama/ptrace_scope"
 

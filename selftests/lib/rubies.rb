@@ -8,6 +8,9 @@ require_relative "paths"
 
 # `version` is the series, such as "3.4".
 Ruby = Struct.new(:name, :version, :path) do
+  # Each that the tests cover. fixtures/prepare fetches them.
+  def self.series = %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0]
+
   def self.debian = new("Debian's 3.1", "3.1", "/usr/bin/ruby")
 
   def self.conda(version)
@@ -17,8 +20,13 @@ Ruby = Struct.new(:name, :version, :path) do
   # One stripped Ruby whose own labels lack owners, and one with symbols whose labels have them.
   def self.both = [debian, conda("3.4")]
 
+  # One of each series.
+  def self.all = series.map { |version| version == debian.version ? debian : conda(version) }
+
   # The versions to test: always these, and under `make check-matrix` the others too.
-  def self.versions(always, others) = ENV["RPROF_MATRIX"] == "all" ? always + others : always
+  def self.versions(always, others = series)
+    ENV["RPROF_MATRIX"] == "all" ? always | others : always
+  end
 
   def to_s = name
 

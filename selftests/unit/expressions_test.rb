@@ -14,7 +14,6 @@ SEED = ENV.fetch("RPROF_SEED", 1)
 ROUNDS = ENV["RPROF_MATRIX"] == "all" ? 200 : 9
 # Several turns of the workload's loop.
 STEPS = 3000
-RUBIES = [Ruby.debian, *%w[2.6 2.7 3.2 3.3 3.4 4.0].map { |series| Ruby.conda(series) }].freeze
 
 Answer = Struct.new(:text, :expected, :got) do
   # An unreadable value is expected with any reason, or with some words of it.
@@ -44,7 +43,7 @@ def assert_right(all)
   assert wrong.empty?, "#{wrong.size} of #{all.size} are wrong:\n#{wrong.uniq.first(12).join("\n")}"
 end
 
-RUBIES.each do |ruby|
+Ruby.all.each do |ruby|
   KTAP.test "random expressions over random values give what #{ruby} gives" do
     all = answers(ruby, "random", SEED, ROUNDS)
     assert_right all

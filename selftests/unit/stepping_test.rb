@@ -13,7 +13,6 @@ require_relative "../lib/harness"
 SOURCE = File.readlines("#{Paths::WORKLOADS}/stepped.rb")
 # Three turns of the workload's loop, or more.
 STEPS = 12_000
-SERIES = %w[2.6 2.7 3.2 3.3 3.4 4.0].freeze
 
 def callees(line) = SOURCE[line - 1][/# -> (.*)/, 1]&.split(" -> ") || []
 
@@ -44,7 +43,7 @@ def assert_sees_every_call(stacks)
   assert_equal [], wanted - stacks.keys.flatten.map { |frame| frame["label"] }, "never seen"
 end
 
-[Ruby.debian, *SERIES.map { |series| Ruby.conda(series) }].each do |ruby|
+Ruby.all.each do |ruby|
   KTAP.test "every instruction of #{ruby} has a true stack" do
     stacks = step(ruby)
     assert_sees_every_call stacks

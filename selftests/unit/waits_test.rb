@@ -32,7 +32,7 @@ EXPECTED = {
   "popper" => ["blocked", "another thread to end its sleep"]
 }.freeze
 
-%w[2.6 2.7 3.1 3.2 3.3 3.4 4.0].each do |version|
+Ruby.series.each do |version|
   KTAP.test "each wait and the deadlock are named on stripped #{version}" do
     child = launch(*Ruby.stripped(version).command(workload("hung"))).tap(&:gets)
     wait_until("the threads rest") { waits(child.pid).values.all? { _1.first == "blocked" } }
