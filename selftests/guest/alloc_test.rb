@@ -119,10 +119,7 @@ Allocs.extra_test "a stopped collector loses records, counts them, and lets the 
   record_allocs(Ruby.debian, "-e alloc -c 1") do |child|
     collector = sessions.first["collector"]
     module_patience 0
-    Process.kill(:STOP, collector)
-    ask child, "churn 10000"
-  ensure
-    Process.kill(:CONT, collector)
+    while_stopped(collector) { ask child, "churn 10000" }
   end
 
   lines = rprofctl!("dump", "-f", "jsonl").out.lines

@@ -55,12 +55,12 @@ module Cells
 
   # Runs a case, and returns the span of time that it took.
   def run_case(launcher, name)
-    from = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+    from = clock
     launcher.puts "#{File.expand_path(name)}.truth\t#{workload("cases/#{name}")}"
     ending = launcher.gets
     raise KTAP::Failure, "#{name} failed: #{ending}\n#{launcher.finish.err}" if ending != "ok"
 
-    from..Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+    from..clock
   end
 
   # One session for many cases, since each costs seconds under emulation. Returns the faults.

@@ -19,11 +19,10 @@ EVENTS = {
   "kprobe:__x64_sys_getppid" => ["getppid", "Process.ppid", ["Process.ppid"]]
 }.freeze
 
-def line_of(text) = File.readlines(SOURCE).index { |line| line.include?(text) } + 1
-
 def expected_stack(name, text, inner)
-  [*inner, "Calls#call_#{name}"].map { |label| [label, SOURCE, line_of(text)] } +
-    [["Calls#repeat", SOURCE, line_of("send(name)")], ["<main>", SOURCE, line_of(".repeat(")]]
+  [*inner, "Calls#call_#{name}"].map { |label| [label, SOURCE, line_of(SOURCE, text)] } +
+    [["Calls#repeat", SOURCE, line_of(SOURCE, "send(name)")],
+     ["<main>", SOURCE, line_of(SOURCE, ".repeat(")]]
 end
 
 def summary(record)

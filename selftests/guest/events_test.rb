@@ -21,7 +21,8 @@ module Checks
     end
     assert_equal rounds.flatten(1), fields(raises, "class", "message")
     tops = raises.map { _1["frames"][0].values_at("label", "line") }
-    assert_equal ["block (2 levels) in Doings#raises", doings_line('"no sku')], tops[0]
+    line = line_of(workload("doings"), '"no sku')
+    assert_equal ["block (2 levels) in Doings#raises", line], tops[0]
     assert_equal "Kernel#Integer", tops[1][0], "the C method that raised"
   end
 

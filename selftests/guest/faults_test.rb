@@ -19,14 +19,6 @@ CPUS = "/sys/devices/system/cpu"
 module Faults
   def switch_cpu(number, on) = File.write("#{CPUS}/cpu#{number}/online", on ? "1" : "0")
 
-  def while_stopped(pid)
-    Process.kill(:STOP, pid)
-    wait_until("the collector stops") { process_state(pid) == "T" }
-    yield
-  ensure
-    Process.kill(:CONT, pid)
-  end
-
   def await_exit(pid) = wait_until("its end") { [nil, "Z"].include?(process_state(pid)) }
 
   # The kprobe comes and goes between uprobes.

@@ -51,9 +51,8 @@ KTAP.test "as a service, every call of another user's container is pushed once" 
   assert_equal "ready", target.gets
   contain target.pid
   child = record("-a", *CALLS, "--user", "nobody", "--keep", 2, "--push", (to = server).url, tool:)
-  reader = File.read("/proc/#{child.pid}/task/#{child.pid}/children").to_i
   assert_match(/^Uid:(\t#{Rprofctl::NOBODY}){4}$.*^CapPrm:\t0+$/m,
-               File.read("/proc/#{reader}/status"))
+               File.read("/proc/#{child.offspring}/status"))
 
   2.times do
     make_calls target, "yield", 100

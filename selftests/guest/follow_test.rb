@@ -76,7 +76,7 @@ end
 
 KTAP.test("an interpreter that was deleted before the session is profiled") do
   need_module
-  library = File.read("/proc/self/maps")[%r{/.*/libruby.*}]
+  library = Ruby.library
   execute!("cp", Ruby.debian.path, library, ".")
   copy = Ruby.new("a copy", Ruby.debian.version, File.expand_path("ruby"))
   child = waiter(copy, env: { "LD_PRELOAD" => File.expand_path(File.basename(library)) })
@@ -96,7 +96,7 @@ KTAP.test("-p does not take a process for the target whose pid it reuses") do
   gone = nil
   samples = profile("-p", "#{first.pid},#{keeper.pid}") do
     release(first)
-    gone = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+    gone = clock
     release(waiter_with_pid(first.pid, Ruby.debian, env: { "TRUTH" => "" }))
     release(keeper)
   end
@@ -111,7 +111,7 @@ KTAP.test("-a gives a reused pid the layout of its new Ruby") do
   gone = nil
   samples = profile("-a", rate: 500, only: "Probe.here") do
     release(first)
-    gone = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+    gone = clock
     second = waiter_with_pid(first.pid, rubies[1], env: { "TRUTH" => "second" })
     wait_until("the new process is attached") { attached.include?(second.pid) }
     release(second)

@@ -10,8 +10,6 @@ require_relative "../lib/leaky_shop"
 
 ENTRIES = 500
 
-def line_of(path, text) = File.readlines(path).index { _1.include?(text) } + 1
-
 KTAP.test "each object that was made during the session has its site, also after a compaction" do
   need_module
   child = start_heap("commands", Ruby.stripped("3.4"))

@@ -129,13 +129,7 @@ KTAP.test "when the ring overflows, records and losses add up to the calls" do
   module_patience 0
   start_session "-e", PPID, "-p", target.pid
   collector = sessions.first["collector"]
-  Process.kill(:STOP, collector)
-  begin
-    wait_until("the collector stops") { process_state(collector) == "T" }
-    make_calls target, "getppid", calls
-  ensure
-    Process.kill(:CONT, collector)
-  end
+  while_stopped(collector) { make_calls target, "getppid", calls }
   counters = sessions.first["events"].first
   lost = counters["lost"].values.sum
   assert counters["lost"]["ring_full"].positive?, "the ring did not overflow: #{counters}"

@@ -60,7 +60,7 @@ end
 %w[2.7 3.1 3.2 3.4].each do |version|
   unloaded_test("a forked child's thread has its own tid on #{version}") do
     parent = waiter(Ruby.stripped(version), 1).tap(&:gets)
-    pid = Integer(File.read("/proc/#{parent.pid}/task/#{parent.pid}/children"))
+    pid = parent.offspring
     assert_equal [[pid, pid]], snapshot(pid).map { _1.values_at("pid", "tid") }
   end
 end

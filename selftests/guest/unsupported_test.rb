@@ -44,7 +44,7 @@ module Unsupported
 
   # As when a copy over the library is cut short. The process lives for as long as it sleeps.
   def truncated_while_running
-    library = File.read("/proc/self/maps")[%r{/.*/libruby.*}]
+    library = Ruby.library
     copy = File.expand_path(File.basename(library))
     IO.copy_stream(library, copy)
     pid = sleeper(*Ruby.debian.command, env: { "LD_PRELOAD" => copy })

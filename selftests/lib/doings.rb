@@ -43,11 +43,6 @@ module Doings
   def notices = rprofctl!("dump", "-f", "jsonl").err
 
   def total(records) = records.sum { |record| record["weight"] }
-
-  def clock = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
-
-  # The line of doings.rb that holds this text.
-  def doings_line(text) = File.readlines(workload("doings")).index { _1.include?(text) } + 1
 end
 
 KTAP::Context.include(Doings)

@@ -18,6 +18,9 @@ module Workloads
   # `name` is relative to workloads/, as in "cases/c_frames".
   def workload(name) = "#{Paths::WORKLOADS}/#{name}.rb"
 
+  # The number of the first line that holds this text.
+  def line_of(path, text) = File.readlines(path).index { |line| line.include?(text) } + 1
+
   # Starts a workload that says when it is ready to be profiled.
   def start_workload(name, ruby = Ruby.debian)
     need_module

@@ -65,6 +65,9 @@ module KTAP
       @tests << [name, timeout, body]
     end
 
+    # Skips a test whose program or fixture is not there, or under RPROF_NO_SKIP fails it.
+    def missing(why) = raise(ENV.fetch("RPROF_NO_SKIP", "").empty? ? Skip : Failure, why)
+
     def note(text)
       text.to_s.scrub.each_line { |line| puts "# #{line}" }
     end

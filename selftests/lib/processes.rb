@@ -34,6 +34,9 @@ module Processes
 
     def signal(name) = Process.kill(name, pid)
 
+    # The pid of its only child.
+    def offspring = Integer(File.read("/proc/#{pid}/task/#{pid}/children"))
+
     # Closes stdin, and waits for the program and the end of its output.
     def finish
       @finish ||= begin
@@ -67,6 +70,9 @@ module Processes
     result
   end
 
+  # As in a record's time_ns.
+  def clock = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+
   # Returns the block's first true value.
   def wait_until(what, every: 0.05)
     deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + PATIENCE
@@ -82,6 +88,14 @@ module Processes
     File.read("/proc/#{pid}/stat")[/.*\) (\S)/m, 1]
   rescue Errno::ENOENT, Errno::ESRCH
     nil
+  end
+
+  def while_stopped(pid)
+    Process.kill(:STOP, pid)
+    wait_until("#{pid} stops") { process_state(pid) == "T" }
+    yield
+  ensure
+    Process.kill(:CONT, pid)
   end
 end
 

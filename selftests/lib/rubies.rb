@@ -28,6 +28,9 @@ Ruby = Struct.new(:name, :version, :path) do
     ENV["RPROF_MATRIX"] == "all" ? always | others : always
   end
 
+  # The path of the libruby that a process has mapped.
+  def self.library(pid = "self") = File.read("/proc/#{pid}/maps")[%r{/.*/libruby.*}]
+
   def to_s = name
 
   def before?(other) = (version.split(".").map(&:to_i) <=> other.split(".").map(&:to_i)).negative?
@@ -35,8 +38,7 @@ Ruby = Struct.new(:name, :version, :path) do
   # The command line that runs this Ruby. Loading RubyGems takes seconds under emulation.
   def command(*args, gems: false)
     unless File.executable?(path)
-      raise ENV.fetch("RPROF_NO_SKIP", "").empty? ? KTAP::Skip : KTAP::Failure,
-            "#{name} is not installed; `make check` fetches it when micromamba is on PATH"
+      KTAP.missing "#{name} is not installed; `make check` fetches it when micromamba is on PATH"
     end
     [path, *("--disable-gems" unless gems), *args.map(&:to_s)]
   end

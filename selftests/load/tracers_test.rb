@@ -12,12 +12,10 @@ PERF_PROBE = %w[perf --buildid-dir /dev/null probe].freeze
 
 # Mixed into every test.
 module Tracers
-  def libruby(target) = File.read("/proc/#{target.pid}/maps")[%r{/.*/libruby.*}]
-
   # Each of these starts a tracer, and returns a lambda that ends it and gives its two counts.
   def perf(target)
     execute!(*PERF_PROBE, "--add", "both:kernel=#{KERNEL_FUNCTION}")
-    execute!(*PERF_PROBE, "--exec", libruby(target), "--add", "both:user=rb_yield")
+    execute!(*PERF_PROBE, "--exec", Ruby.library(target.pid), "--add", "both:user=rb_yield")
     # The command starts once the counters are open.
     stat = launch("perf", "stat", "-x,", "-e", "both:kernel,both:user", "-p", target.pid, "--",
                   "sh", "-c", "echo ready; cat")
@@ -34,7 +32,7 @@ module Tracers
     tracer = launch("bpftrace", "-q", "-B", "none", "-e", <<~SCRIPT)
       interval:ms:500 /!@said/ { printf("ready\\n"); @said = 1; }
       kprobe:#{KERNEL_FUNCTION} /pid == #{target.pid}/ { @kernel = count(); }
-      uprobe:#{libruby(target)}:rb_yield /pid == #{target.pid}/ { @user = count(); }
+      uprobe:#{Ruby.library(target.pid)}:rb_yield /pid == #{target.pid}/ { @user = count(); }
     SCRIPT
     assert_equal "ready", tracer.gets
     lambda do

@@ -24,14 +24,10 @@ class Browser < DevTools
     }
   JS
 
-  def self.lack(why)
-    raise ENV.fetch("RPROF_NO_SKIP", "").empty? ? KTAP::Skip : KTAP::Failure, why
-  end
-
   # Tests share one, since starting it takes longer than most of them.
   def self.shared(*flags)
     installed = ENV.fetch("PATH").split(":").any? { |dir| File.executable?("#{dir}/chromium") }
-    lack "needs the package chromium" unless installed
+    KTAP.missing "needs the package chromium" unless installed
     @shared ||= new(flags).tap { |browser| at_exit { browser.quit } }
   end
 

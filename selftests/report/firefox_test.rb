@@ -26,7 +26,7 @@ def load_profile(capture, *args)
   File.write("profile.json", export(capture, "firefox", *args))
   daemon = start_profiler("--daemon", File.expand_path("profile.json"))
   version = execute!("node", "--version").out[/\d+/].to_i
-  Browser.lack "needs Node.js #{OLDEST_NODE} or later" if version < OLDEST_NODE
+  KTAP.missing "needs Node.js #{OLDEST_NODE} or later" if version < OLDEST_NODE
 
   wait_until("the profile is loaded") do
     log = File.exist?("test.log") ? File.read("test.log") : ""

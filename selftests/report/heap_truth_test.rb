@@ -137,7 +137,7 @@ KTAP.test "the queries read a dump that Ruby wrote" do
 end
 
 KTAP.test "under jemalloc, Ruby's own types stay exact, and the rest is said to be unknown" do
-  jemalloc = Dir["/usr/lib/*/libjemalloc.so.2"].first || Fixtures.missing("no libjemalloc2")
+  jemalloc = Dir["/usr/lib/*/libjemalloc.so.2"].first || KTAP.missing("no libjemalloc2")
   child = start_heap("holders", env: { "LD_PRELOAD" => jemalloc })
   assert_match(/^heap: yes: .*malloc is not glibc's/, rprofctl!("inspect", "-p", child.pid).out)
   assert_same_heap(*both_dumps(child))

@@ -66,7 +66,7 @@ module Viewers
   # The directory of a package that fetch-readers has fetched.
   def reader(package)
     home = "#{Paths::CACHE}/readers/#{package}"
-    Browser.lack "#{package} is missing; `make check` fetches it with npm" unless Dir.exist?(home)
+    KTAP.missing "#{package} is missing; `make check` fetches it with npm" unless Dir.exist?(home)
     home
   end
 end

@@ -11,7 +11,7 @@ require_relative "../lib/users"
 require_relative "../report/capture"
 
 CAPS = { rlimit_as: 1 << 30, rlimit_cpu: 20 }.freeze
-LIBRUBY = File.read("/proc/self/maps")[%r{/.*/libruby.*}]
+LIBRUBY = Ruby.library
 HUGE = 1 << 36
 
 # Where things are in an ELF64 file.

@@ -49,7 +49,7 @@ Ruby.all.each do |ruby|
     assert_sees_every_call stacks
     wrong = wrong(stacks).keys.map { |frames| frames.last(2).map { _1.values_at("label", "line") } }
     # Ruby 2's one known window: a C call, just after another with as many arguments.
-    second = SOURCE.index { |line| line.include?("ONE.rassoc") } + 1
+    second = line_of(workload("stepped"), "ONE.rassoc")
     wrong.delete([["Stepped#other_c", second], ["Array#assoc", second]]) if ruby.before?("3.0")
     assert_equal [], wrong
   end
