@@ -5,34 +5,39 @@
 #include "report/backtrace.h"
 #include "util/array.h"
 
+/* A longer frame is spelled each time: a capture may name one long text in any number of them. */
+#define MAX_KEPT_TEXT 1024
+#define BUFFER_SIZE 16384
+
 /* A node's parent and text are repeated here, so that a step outwards waits for memory once. */
 struct link {
 	uint32_t parent;
-	uint32_t len;
+	uint32_t len; /* 0 for a text that is not kept */
 	const char *text; /* NULL until it is needed */
 };
 
 struct backtraces {
 	const struct capture *capture;
+	FILE *out;
 	const char *separator;
 	void (*spell)(FILE *out, const struct capture *capture, struct capture_location location);
 	struct pair_table locations;
-	struct capture_text *texts; /* of each location, with the separator */
+	struct capture_text *texts; /* of each location, after the separator; or none */
 	uint32_t nr_texts;
 	struct link *links; /* of each node */
 	uint32_t nr_links;
-	char *buffer;
-	size_t room;
+	char buffer[BUFFER_SIZE]; /* a call of stdio for each frame would take most of the time */
 	struct capture_location frames[CAPTURE_MAX_DEPTH];
 };
 
-struct backtraces *backtraces_new(const struct capture *capture, const char *separator,
+struct backtraces *backtraces_new(const struct capture *capture, FILE *out, const char *separator,
 				  void (*spell)(FILE *out, const struct capture *capture,
 						struct capture_location location))
 {
 	struct backtraces *backtraces = xzalloc(sizeof(*backtraces));
 
 	backtraces->capture = capture;
+	backtraces->out = out;
 	backtraces->separator = separator;
 	backtraces->spell = spell;
 	return backtraces;
@@ -45,7 +50,6 @@ void backtraces_free(struct backtraces *backtraces)
 	free(backtraces->texts);
 	pair_table_free(&backtraces->locations);
 	free(backtraces->links);
-	free(backtraces->buffer);
 	free(backtraces);
 }
 
@@ -57,9 +61,13 @@ static struct capture_text text_of(struct backtraces *backtraces, struct capture
 	if (index < backtraces->nr_texts)
 		return backtraces->texts[index];
 	text_stream_open(&stream);
-	backtraces->spell(stream.out, backtraces->capture, location);
 	fputs(backtraces->separator, stream.out);
+	backtraces->spell(stream.out, backtraces->capture, location);
 	text_stream_close(&stream);
+	if (stream.len > MAX_KEPT_TEXT) {
+		free(stream.text);
+		stream = (struct text_stream){};
+	}
 	array_append(backtraces->texts, backtraces->nr_texts,
 		     ((struct capture_text){ stream.text, stream.len }));
 	return backtraces->texts[index];
@@ -84,27 +92,38 @@ static void link_stack(struct backtraces *backtraces, uint32_t node)
 	     node = backtraces->links[node].parent) {
 		const struct capture_text text = text_of(backtraces, *frame++);
 
-		backtraces->links[node].text = text.data;
+		backtraces->links[node].text = text.data ?: "";
 		backtraces->links[node].len = text.len;
 	}
 }
 
-struct capture_text backtrace_of(struct backtraces *backtraces, uint32_t node, uint32_t max_frames)
+void backtrace_print(struct backtraces *backtraces, uint32_t innermost, uint32_t max_frames)
 {
-	size_t len = 0;
+	size_t len = 0, skipped = strlen(backtraces->separator);
+	uint32_t node = innermost, nr_located = 0;
+	FILE *out = backtraces->out;
 
-	link_stack(backtraces, node);
-	for (; node != CAPTURE_ROOT && max_frames--; node = backtraces->links[node].parent) {
+	link_stack(backtraces, innermost);
+	for (uint32_t i = 0; node != CAPTURE_ROOT && i < max_frames; i++, skipped = 0) {
 		const struct link *link = &backtraces->links[node];
 
-		if (len + link->len > backtraces->room) {
-			backtraces->room = 2 * (len + link->len);
-			backtraces->buffer = xreallocarray(backtraces->buffer, backtraces->room, 1);
+		node = link->parent;
+		if (!link->len || len + link->len > BUFFER_SIZE) {
+			fwrite_unlocked(backtraces->buffer, 1, len, out);
+			len = 0;
+			if (ferror(out))
+				return;
 		}
-		memcpy(backtraces->buffer + len, link->text, link->len);
-		len += link->len;
+		if (link->len) {
+			memcpy(backtraces->buffer + len, link->text + skipped, link->len - skipped);
+			len += link->len - skipped;
+			continue;
+		}
+		if (!nr_located)
+			nr_located = capture_backtrace(backtraces->capture, innermost,
+						       backtraces->frames);
+		fputs(backtraces->separator + skipped, out);
+		backtraces->spell(out, backtraces->capture, backtraces->frames[i]);
 	}
-	if (!len)
-		return (struct capture_text){ "", 0 };
-	return (struct capture_text){ backtraces->buffer, len - strlen(backtraces->separator) };
+	fwrite_unlocked(backtraces->buffer, 1, len, out);
 }

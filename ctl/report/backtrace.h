@@ -10,12 +10,12 @@
 struct backtraces;
 
 /* @spell prints one frame, and @separator goes between two. @capture may go on growing. */
-struct backtraces *backtraces_new(const struct capture *capture, const char *separator,
+struct backtraces *backtraces_new(const struct capture *capture, FILE *out, const char *separator,
 				  void (*spell)(FILE *out, const struct capture *capture,
 						struct capture_location location));
 void backtraces_free(struct backtraces *backtraces);
 
-/* The innermost @max_frames of @node's stack, innermost first. Valid until the next call. */
-struct capture_text backtrace_of(struct backtraces *backtraces, uint32_t node, uint32_t max_frames);
+/* Prints at most @max_frames of a stack, from its @innermost node outwards. */
+void backtrace_print(struct backtraces *backtraces, uint32_t innermost, uint32_t max_frames);
 
 #endif

@@ -42,8 +42,6 @@ static void print_sample(struct trace *trace, const struct capture_entry *entry)
 {
 	const struct capture *capture = &trace->profile->capture;
 	const struct capture_thread *thread = &capture->threads[entry->thread];
-	const struct capture_text frames =
-		backtrace_of(trace->backtraces, entry->node, trace->max_frames);
 	FILE *out = trace->out;
 
 	fprintf(out, "%u/%u ", thread->pid, thread->tid);
@@ -54,7 +52,7 @@ static void print_sample(struct trace *trace, const struct capture_entry *entry)
 	}
 	print_event(out, &capture->events[entry->event], entry);
 	fputc('\n', out);
-	fwrite(frames.data, 1, frames.len, out);
+	backtrace_print(trace->backtraces, entry->node, trace->max_frames);
 }
 
 static void print_entry(struct trace *trace, const struct capture_entry *entry)
@@ -143,7 +141,8 @@ int run_trace(struct job *job)
 		.span = capture_span(source->reader),
 		.out = job->output.stream,
 		.max_frames = request->frames,
-		.backtraces = backtraces_new(&job->profile.capture, "", print_frame),
+		.backtraces =
+			backtraces_new(&job->profile.capture, job->output.stream, "", print_frame),
 	};
 	if (!strcmp(format, "jsonl"))
 		trace.jsonl = jsonl_new(&job->profile.capture, trace.out);

@@ -9,6 +9,15 @@
 
 /* The backslash goes too, so that undoing each \xNN gives back the very bytes. */
 #define RESERVED ";\\"
+/* Holds some thousands of usual frames. A longer stack, which may have gigabytes, is not held. */
+#define TEXT_SIZE (256 << 10)
+
+/* The current stack. */
+struct stack {
+	const struct capture_text *names[CAPTURE_MAX_DEPTH];
+	size_t starts[CAPTURE_MAX_DEPTH + 1]; /* where each depth starts in its text */
+	char text[TEXT_SIZE]; /* as far as it fits */
+};
 
 static char *fold_name(struct capture_text label)
 {
@@ -25,33 +34,45 @@ static char *fold_name(struct capture_text label)
 	return escaped;
 }
 
+static void set_name(struct stack *stack, uint32_t depth, const struct capture_text *name)
+{
+	stack->names[depth] = name;
+	stack->starts[depth + 1] = stack->starts[depth] + name->len + 1;
+	if (stack->starts[depth + 1] <= TEXT_SIZE)
+		*(char *)mempcpy(stack->text + stack->starts[depth], name->data, name->len) = ';';
+}
+
+static void write_stack(FILE *out, const struct stack *stack, uint32_t depth)
+{
+	if (stack->starts[depth + 1] <= TEXT_SIZE) {
+		fwrite_unlocked(stack->text, 1, stack->starts[depth + 1] - 1, out);
+		return;
+	}
+	for (uint32_t i = 0; i <= depth && !ferror(out); i++) {
+		if (i)
+			putc_unlocked(';', out);
+		fwrite_unlocked(stack->names[i]->data, 1, stack->names[i]->len, out);
+	}
+}
+
 void fold_calls(FILE *out, const struct capture *capture, const struct call *calls, uint32_t count,
 		void (*write_counts)(FILE *out, const struct call *call, const void *context),
 		const void *context)
 {
 	struct capture_text *names = xzalloc(nr_call_functions(capture) * sizeof(*names));
-	/* The current stack's text, and where in it each depth starts. */
-	size_t *starts = xzalloc((CAPTURE_MAX_DEPTH + 1) * sizeof(*starts)), room = 0;
-	char *stack = NULL;
+	struct stack *stack = xzalloc(sizeof(*stack));
 
 	for (const struct call *call = calls; call < calls + count && !ferror(out); call++) {
 		struct capture_text *name = &names[call->function];
-		size_t end;
 
 		if (!name->data) {
 			name->data = fold_name(call_function(capture, call->function)->label);
 			name->len = strlen(name->data);
 		}
-		end = starts[call->depth] + name->len;
-		if (end >= room) {
-			room = 2 * end + 1;
-			stack = xreallocarray(stack, room, 1);
-		}
-		*(char *)mempcpy(stack + starts[call->depth], name->data, name->len) = ';';
-		starts[call->depth + 1] = end + 1;
+		set_name(stack, call->depth, name);
 		if (!call->self)
 			continue;
-		fwrite_unlocked(stack, 1, end, out);
+		write_stack(out, stack, call->depth);
 		putc_unlocked(' ', out);
 		write_counts(out, call, context);
 		putc_unlocked('\n', out);
@@ -60,7 +81,6 @@ void fold_calls(FILE *out, const struct capture *capture, const struct call *cal
 	for (uint32_t i = 0; i < nr_call_functions(capture); i++)
 		free((void *)names[i].data);
 	free(names);
-	free(starts);
 	free(stack);
 }
 

@@ -84,7 +84,6 @@ static void fragments_free(struct fragments *fragments)
 /* Samples come by the million, so their lines are put together from what yajl wrote earlier. */
 static void write_sample(struct jsonl *jsonl, const struct capture_entry *entry)
 {
-	const struct capture_text frames = backtrace_of(jsonl->backtraces, entry->node, UINT32_MAX);
 	FILE *out = jsonl->out;
 
 	putc_unlocked('{', out);
@@ -92,7 +91,7 @@ static void write_sample(struct jsonl *jsonl, const struct capture_entry *entry)
 	fprintf(out, ",\"time_ns\":%" PRIu64 ",", entry->time_ns);
 	put_fragment(jsonl, &jsonl->threads, entry->thread, write_thread);
 	fprintf(out, ",\"weight\":%" PRIu64 ",\"frames\":[", entry->weight);
-	fwrite_unlocked(frames.data, 1, frames.len, out);
+	backtrace_print(jsonl->backtraces, entry->node, UINT32_MAX);
 	if (!entry->values) {
 		fputs_unlocked("],\"fields\":{}}\n", out);
 		return;
@@ -142,7 +141,7 @@ struct jsonl *jsonl_new(const struct capture *capture, FILE *out)
 	jsonl->capture = capture;
 	jsonl->out = out;
 	jsonl->json = json_new(out);
-	jsonl->backtraces = backtraces_new(capture, ",", write_frame);
+	jsonl->backtraces = backtraces_new(capture, out, ",", write_frame);
 	return jsonl;
 }
 

@@ -41,12 +41,11 @@ static void print_heading(FILE *out, const struct profile *profile,
 void export_stacks(const struct report *report)
 {
 	const struct capture *capture = &report->profile->capture;
-	struct backtraces *backtraces = backtraces_new(capture, "", print_frame);
 	FILE *out = report->out;
+	struct backtraces *backtraces = backtraces_new(capture, out, "", print_frame);
 
 	for (size_t i = 0; i < report->profile->nr_entries && !ferror(out); i++) {
 		const struct capture_entry *entry = &report->profile->entries[i];
-		struct capture_text frames;
 
 		if (i)
 			fputc('\n', out);
@@ -55,10 +54,9 @@ void export_stacks(const struct report *report)
 			continue;
 		}
 		print_heading(out, report->profile, entry);
-		frames = backtrace_of(backtraces, entry->node, UINT32_MAX);
-		if (!frames.len)
+		if (entry->node == CAPTURE_ROOT)
 			fputs("    " NO_FRAMES "\n", out);
-		fwrite_unlocked(frames.data, 1, frames.len, out);
+		backtrace_print(backtraces, entry->node, UINT32_MAX);
 	}
 	print_notices(out, report->profile);
 	backtraces_free(backtraces);
