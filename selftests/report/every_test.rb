@@ -13,17 +13,21 @@ OUTPUTS = [*FORMATS.map { |format| ["-f", format] }, %w[--summary], %w[--top], %
 
 ATTACK = "</script><b>;\e[2J\u009B\u202E\n\xFF"
 
-# ATTACK is in each place where a capture has a text.
-def hostile
-  stack = [Capture.frame("main", ATTACK), Capture.frame(ATTACK, "/gems/#{ATTACK.b.tr('/', '-')}/x")]
-  values = { class: word(ATTACK), message: ATTACK, reason: word(ATTACK), cycle: 1,
-             ATTACK => Capture.object(ATTACK), why: Capture.unreadable(ATTACK) }
-  capture = Capture.new.record(:process, 1, ATTACK, ATTACK).record(:container, ATTACK)
+# The most that a reader takes: far more than rprofctl writes of a value.
+LONGEST = 65_536
+
+# The text is in each place where a capture has one; a name or a path has the rest of it.
+def hostile(text = ATTACK)
+  rest = text.b.byteslice(0, LONGEST - 10)
+  stack = [Capture.frame("main", text), Capture.frame(text, "/gems/#{rest.tr('/', '-')}/x")]
+  values = { class: word(text), message: text, reason: word(text), cycle: 1,
+             text => Capture.object(text), why: Capture.unreadable(text) }
+  capture = Capture.new.record(:process, 1, text, text).record(:container, text)
   %w[raise alloc gc wall].each do |type|
-    capture.event(type + ATTACK, values.keys, type:)
-    capture.full(type + ATTACK, stack, 5, values, thread: [1, 2, ATTACK])
+    capture.event(type + rest, values.keys, type:)
+    capture.full(type + rest, stack, 5, values, thread: [1, 2, text])
   end
-  capture.lost(1, ATTACK, event: "raise#{ATTACK}").notice(ATTACK).save
+  capture.lost(1, text, event: "raise#{rest}").notice(text).save
 end
 
 def large
@@ -43,6 +47,28 @@ KTAP.test "a target's text stays text" do
     assert !result.out.include?("</script><b>"), "markup in #{args}" if (args & %w[svg html]).any?
   end
   assert_equal [2], (parse_folded(report(path, "-ffolded").out).keys.first(1).map { _1.count(";") })
+end
+
+KTAP.test "the longest texts that a capture may have arrive whole" do
+  text = "x" * LONGEST
+  path = hostile(text)
+  OUTPUTS.each { assert readable(execute!(Paths::REPORT, path, *_1).out)[text], "not in #{_1}" }
+end
+
+KTAP.test "a stack is written whole, even if its text is larger than memory" do
+  long = "x" * 20_000
+  frames = (1..900).flat_map { [Capture.frame(long, "a.rb", _1), Capture.cfunc("c#{_1}")] }
+  path = Capture.new.sample(frames).sample(frames.first(1)).save
+  capped = ->(*args) { execute!(Paths::REPORT, path, *args, rlimit_data: 16 << 20).out }
+  stacks = [frames, frames.first(1)].map { |stack| stack.map(&:label) }
+  places = stacks.map { |stack| stack.map.with_index { |label, at| [(at / 2) + 1, label] }.reverse }
+
+  found = parse_jsonl(capped["-fjsonl"]).map { |it| it["frames"].map { [_1["line"], _1["label"]] } }
+  assert places == found, "jsonl differs"
+  lines = places.flatten(1).map { |line, label| "    a.rb:#{line}:in '#{label}'\n" }
+  assert lines == capped["-fstacks"].lines.grep(/\A /), "stacks differs"
+  assert lines.values_at(0..2, -1) == capped["--trace"].lines.grep(/\A /), "the trace differs"
+  assert stacks.reverse.map { "#{_1.join(';')} 1\n" }.join == capped["-ffolded"], "folded differs"
 end
 
 KTAP.test "a notice is passed on" do

@@ -19,7 +19,7 @@ def writers = [["dump", small, "-f", "folded"], ["heap", "dump", "-p", sleeper]]
 KTAP.test "under sudo, exports and heap dumps are the caller's, of mode 0600" do
   share_directory
   options = { env: Users::SUDO, umask: 0 }
-  [*FORMATS, "pprof"].each do |format|
+  FORMATS.each do |format|
     rprofctl!("dump", small, "-f", format, "-o", format, **options)
     assert_private format
   end

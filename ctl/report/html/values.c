@@ -31,7 +31,7 @@ static uint32_t number_of(struct value_list *list, const char *key, size_t len)
 
 uint32_t value_list_add(struct value_list *list, const struct capture_value *value)
 {
-	char key[2 + CAPTURE_MAX_VALUE];
+	char key[2 + CAPTURE_MAX_TEXT];
 	struct capture_text payload = { (const char *)&value->integer, sizeof(value->integer) };
 	uint32_t number;
 
