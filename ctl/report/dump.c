@@ -5,7 +5,6 @@
 #include "report/annotate.h"
 #include "report/check.h"
 #include "report/export.h"
-#include "report/groups.h"
 #include "report/job.h"
 #include "report/notices.h"
 
@@ -88,7 +87,7 @@ int run_dump(struct job *job)
 	if (status)
 		return status;
 
-	groups_sort(profile);
+	profile_sort(profile);
 	report.out = job->output.stream;
 	report.to_terminal = isatty(job->output.fd);
 	report.event = choose_event(profile);

@@ -8,8 +8,8 @@
 #include "report/profile.h"
 #include "util/array.h"
 
-/* Holds any sample's values, and tens of thousands of the usual ones. */
-#define CHUNK_SIZE (CAPTURE_MAX_RECORD + sizeof(struct capture_values))
+/* Holds any sample's values, even once moved, and tens of thousands of the usual ones. */
+#define CHUNK_SIZE (sizeof(struct capture_values) + CAPTURE_MAX_RECORD + CAPTURE_MAX_VARINT)
 
 struct value_chunk {
 	struct value_chunk *next;
@@ -183,9 +183,14 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 	}
 	profile->incomplete |= status != CAPTURE_FINISHED;
 	add_span(profile, span);
+	return status;
+}
+
+void profile_sort(struct profile *profile)
+{
 	if (profile->entries)
 		qsort(profile->entries, profile->nr_entries, sizeof(*profile->entries), by_time);
-	return status;
+	groups_sort(profile);
 }
 
 void profile_free(struct profile *profile)

@@ -13,7 +13,6 @@
 /* What a format needs besides the totals, the losses and the sums by node. */
 enum export_input {
 	EXPORT_ONE_EVENT, /* nothing, and it shows one event */
-	EXPORT_ALL_EVENTS, /* nothing */
 	EXPORT_DIGESTS, /* see digest.h */
 	EXPORT_GROUPS,
 	EXPORT_ENTRIES, /* memory then grows with each */
@@ -86,6 +85,8 @@ struct profile {
 /* Adds all that @reader has, and returns its last status. Further captures may follow. */
 enum capture_status profile_read(struct profile *profile, struct capture_reader *reader,
 				 struct error *err);
+/* Puts entries and groups in the order that the formats need, once all captures have been read. */
+void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
 
 /* Adds one entry, if it is selected, of the capture that covers @span. */
