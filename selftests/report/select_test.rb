@@ -130,6 +130,20 @@ KTAP.test "captures are merged by their names, whatever their ids and rates" do
   assert_equal 21 * MS, dump(first, fast)["a;b"]
 end
 
+KTAP.test "a process that many of the captures describe is listed once" do
+  paths = Array.new(12) do |n|
+    capture = Capture.new.record(:process, 7, "puma", "3.4.1")
+    capture.record(:process, 8, n < 11 ? "ruby" : "rake", "3.4.1").save("#{n}.data")
+  end
+  assert_equal <<~TEXT, rprofctl!("dump", *paths).out
+    pid 7, Ruby 3.4.1: puma
+    pid 8, Ruby 3.4.1: ruby
+    pid 8, Ruby 3.4.1: rake
+
+    no samples
+  TEXT
+end
+
 KTAP.test "a merge overwrites none of its inputs, and names the one that is bad" do
   good = cart
   File.write("notes.txt", "precious")

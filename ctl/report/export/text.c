@@ -117,16 +117,26 @@ static void print_process(FILE *out, const struct capture_process *process)
 	fputc('\n', out);
 }
 
+/* Each line comes once, though every interval of a session describes its processes anew. */
 static void print_processes(FILE *out, const struct profile *profile)
 {
 	const struct capture *capture = &profile->capture;
+	struct string_table seen = {};
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < capture->nr_processes; i++) {
-		if (selects_pid(&profile->selection, capture->processes[i].pid) &&
-		    count++ < MAX_PROCESSES)
-			print_process(out, &capture->processes[i]);
+		struct text_stream line;
+
+		if (!selects_pid(&profile->selection, capture->processes[i].pid))
+			continue;
+		text_stream_open(&line);
+		print_process(line.out, &capture->processes[i]);
+		text_stream_close(&line);
+		if (intern_string(&seen, line.text, line.len) == count && count++ < MAX_PROCESSES)
+			fputs(line.text, out);
+		free(line.text);
 	}
+	string_table_free(&seen);
 	if (count > MAX_PROCESSES)
 		fprintf(out, "and %u more\n", count - MAX_PROCESSES);
 	if (count)
