@@ -239,6 +239,21 @@ KTAP.test "damaged lines are counted, and random damage is survived" do
   end
 end
 
+KTAP.test "of very many roots, a refusal lists the first" do
+  dump = Dump.new.tap { |each| 1000.times { each.root(root: "r#{_1}") } }
+  assert_refused heap("roots", "none", "-i", dump.save), 2, /one of: r0, .*, r15, \.\.\.$/
+end
+
+KTAP.test "a line that memory cannot hold does not pass for the end of a dump of Ruby's" do
+  lines = ["", "x" * (20 << 20)].each_with_index.map do |value, number|
+    %({"address":"#{Dump.address(number)}", "type":"STRING", "value":"#{value}"}\n)
+  end
+  File.write("ruby.json", lines.join)
+  result = heap("summary", "-i", "ruby.json", rlimit_data: 16 << 20)
+  assert_match(/\Arprofctl: cannot read ruby.json: Cannot allocate memory/, result.err)
+  assert_equal 1, result.status
+end
+
 KTAP.test "what is no dump is refused at once" do
   File.write("empty.json", "")
   File.write("other.json", "{\"event\":\"cpu\"}\n")

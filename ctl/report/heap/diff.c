@@ -139,10 +139,7 @@ bool is_heap_diff(const struct job *job)
 
 static int check_request(const struct request *request)
 {
-	const struct format *format = request->format ? format_named(request->format) :
-							format_of_path(request->output ?: "");
-
-	if ((request->format || format) && format != format_named("text"))
+	if (strcmp(format_wanted(request->format, request->output), "text"))
 		return complain(
 			EXIT_USAGE,
 			"heap dumps are compared as text only; leave out -f, and give -o no other extension");

@@ -198,7 +198,8 @@ static void read_lines(struct loader *loader)
 		if (file.st_size && !(loader->nr_lines % LINES_PER_PROGRESS))
 			progress_show(&progress, done, file.st_size);
 	}
-	if (ferror(source->in) && !loader->error)
+	/* For a line that memory cannot hold, getline() does not set the stream's error. */
+	if ((ferror(source->in) || !feof(source->in)) && !loader->error)
 		loader->error = errno;
 	progress_end(&progress);
 	line_parser_free(parser);

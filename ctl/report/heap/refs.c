@@ -9,6 +9,9 @@
 #include "report/print.h"
 #include "util/text.h"
 
+/* A real dump has about half as many kinds of root. A damaged one may have millions. */
+#define MAX_TITLES 16
+
 static uint32_t find_subject(const struct query *query)
 {
 	uint64_t address;
@@ -117,10 +120,12 @@ int query_roots(const struct query *query)
 {
 	const struct graph *graph = query->graph;
 	char *titles = NULL;
-	int shown = 0;
+	uint32_t count = 0, shown = 0;
 
 	for_each_edge(edge, graph, &graph->nodes[TOP_NODE]) {
-		titles = list_append(titles, root_title(graph, edge->to));
+		if (count <= MAX_TITLES)
+			titles = list_append(
+				titles, count++ < MAX_TITLES ? root_title(graph, edge->to) : "...");
 		if (!is_wanted(query, edge->to))
 			continue;
 		fputs(shown++ ? "\n" : "", query->out);
