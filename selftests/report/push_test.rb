@@ -61,7 +61,7 @@ KTAP.test "a process is named by its program, and no argument leaves the machine
   names = { "/usr/bin/ruby3.1 -W0 -I lib -rjson bin/bundle exec rake db:migrate" => "rake",
             "ruby --disable-gems app.rb --password=x" => "app.rb", "ruby -we secret" => "ruby",
             "ruby" => "ruby", "" => "ruby", "unicorn worker[1] -c x" => "unicorn",
-            "ruby \e[2J\xE9.rb" => "\\x1B[2J\\xE9.rb" }
+            "ruby -w - secret" => "ruby", "ruby \e[2J\xE9.rb" => "\\x1B[2J\\xE9.rb" }
   push! to = server, capture: with_processes(*names.keys)
   assert_equal names.values, to.profiles.map { _1.labels["process"] }
 end
@@ -99,7 +99,11 @@ end
 KTAP.test "a profile over the server's limits is split, and nothing is lost" do
   [Array.new(17_000) { ["a#{_1 / 100}", "b#{_1 % 100}"] },
    Array.new(700) { ["#{_1}#{'x' * 4000}"] }].each do |stacks|
-    push! to = server, capture: stacks.reduce(session) { _1.sample(_2, time: at(0.5)) }
+    capture = stacks.reduce(session) { _1.sample(_2, time: at(0.5)) }
+    child = stream(fleet("--push", (to = server).url), capture, :sync, 1.5)
+    # The end leaves only seconds for what is unsent, and the stand-in is slow to read these.
+    wait_until("all parts") { to.profiles.sum { _1.stacks.size } >= stacks.size }
+    assert_equal 0, stream(child, capture, :end, 1.5).finish.status
     assert stacks.sort == to.profiles.flat_map { _1.stacks.keys }.sort, "the stacks differ"
     assert_equal to.profiles.size, to.profiles.uniq { _1.time / 1_000_000 }.size, "distinct times"
   end

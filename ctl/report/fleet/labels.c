@@ -78,6 +78,9 @@ static char *program_name(const char *command)
 
 	for (char *word = strtok_r(words, " ", &rest); word && is_wrapper(program);
 	     word = strtok_r(NULL, " ", &rest)) {
+		/* After -, the script is on stdin and what follows is its arguments. */
+		if (!strcmp(word, "-"))
+			break;
 		/* With -e, what follows is code. */
 		if (word[0] == '-' && word[1] != '-' && !strchr("ICrE", word[1]) &&
 		    strchr(word, 'e'))
