@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "report/export.h"
-#include "report/export/pprof.h"
 #include "report/print.h"
 
 static const struct format formats[] = {

@@ -47,5 +47,6 @@ void export_stacks(const struct report *report);
 void export_html(const struct report *report);
 void export_speedscope(const struct report *report);
 void export_firefox(const struct report *report);
+void export_pprof(const struct report *report);
 
 #endif

@@ -7,7 +7,7 @@
 #include "report/value.h"
 #include "util/text.h"
 
-/* The module has two. A line that lists thousands would help nobody. */
+/* A session has a few. A line that lists thousands would help nobody. */
 #define MAX_REASONS 8
 
 struct number spell_count(uint64_t count)

@@ -21,6 +21,4 @@ struct pprof_part {
 /* Returns the size before compression. */
 size_t pprof_write(const struct profile *profile, const struct pprof_part *part, FILE *out);
 
-void export_pprof(const struct report *report);
-
 #endif

@@ -46,7 +46,8 @@ void firefox_write_categories(struct json *json)
 	json_array_end(json);
 }
 
-void firefox_fill(struct json *json, const char *key, const char *literal, size_t length)
+/* A column whose @length values are all @literal. */
+static void fill(struct json *json, const char *key, const char *literal, size_t length)
 {
 	json_array(json, key);
 	while (length--)
@@ -112,8 +113,8 @@ static void write_functions(const struct document *document, uint32_t first_labe
 	for (uint32_t i = 0; i < count; i++)
 		write_name(json, gems, gem_of_function(functions[i]), "-1");
 	json_array_end(json);
-	firefox_fill(json, "lineNumber", "null", count);
-	firefox_fill(json, "columnNumber", "null", count);
+	fill(json, "lineNumber", "null", count);
+	fill(json, "columnNumber", "null", count);
 	json_object_end(json);
 }
 
@@ -140,12 +141,12 @@ static void write_frames(const struct document *document)
 			json_literal(json, NULL, "null");
 	}
 	json_array_end(json);
-	firefox_fill(json, "column", "null", count);
-	firefox_fill(json, "subcategory", "0", count);
-	firefox_fill(json, "address", "-1", count);
-	firefox_fill(json, "inlineDepth", "0", count);
-	firefox_fill(json, "nativeSymbol", "null", count);
-	firefox_fill(json, "innerWindowID", "0", count);
+	fill(json, "column", "null", count);
+	fill(json, "subcategory", "0", count);
+	fill(json, "address", "-1", count);
+	fill(json, "inlineDepth", "0", count);
+	fill(json, "nativeSymbol", "null", count);
+	fill(json, "innerWindowID", "0", count);
 	json_object_end(json);
 }
 
@@ -175,14 +176,14 @@ static void write_places(struct json *json, const struct names *paths, const str
 {
 	begin_table(json, "sources", paths->count);
 	count_from(json, "filename", paths->base, paths->count);
-	firefox_fill(json, "id", "null", paths->count);
+	fill(json, "id", "null", paths->count);
 	json_object_end(json);
 
 	begin_table(json, "resourceTable", gems->count);
 	count_from(json, "name", gems->base, gems->count);
-	firefox_fill(json, "lib", "null", gems->count);
-	firefox_fill(json, "host", "null", gems->count);
-	firefox_fill(json, "type", "0", gems->count);
+	fill(json, "lib", "null", gems->count);
+	fill(json, "host", "null", gems->count);
+	fill(json, "type", "0", gems->count);
 	json_object_end(json);
 
 	json_literal(

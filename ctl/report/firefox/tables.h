@@ -18,7 +18,4 @@ static inline uint32_t firefox_stack(const struct document *document,
 	return document->stacks.node_of[sample->node] - 1;
 }
 
-/* A column whose @length values are all @literal. */
-void firefox_fill(struct json *json, const char *key, const char *literal, size_t length);
-
 #endif
