@@ -102,6 +102,11 @@ KTAP.test "10,000 frames are all there" do
   assert_equal({ "main" => [0, 3], "deep" => [0, 3], "leaf" => [3, 3] }, functions(0))
 end
 
+KTAP.test "a tid that two processes have had names one thread only" do
+  capture = [[1, 5], [1, 6], [2, 5]].reduce(Capture.new) { _1.sample(%w[a], thread: [*_2, nil]) }
+  assert_equal [5, 6, "5.2"], (JSON.parse(export(capture, "firefox"))["threads"].map { _1["tid"] })
+end
+
 KTAP.test "odd names stay text, and threads that share a tid stay apart" do
   capture = odd_capture
   ODD_NAMES.each { capture.sample([_1], thread: [1, 1, "all"]) }

@@ -33,6 +33,7 @@ struct firefox {
 	bool sampled[CAPTURE_MAX_EVENTS]; /* whether the event gets tracks with a call tree */
 	uint32_t nr_sampled;
 	uint32_t nr_written; /* of the viewer's threads */
+	struct pair_table tids; /* that those have */
 };
 
 /* Markers are enough for the rarer events, unless nothing else would give a call tree. */
@@ -205,19 +206,17 @@ static void write_samples(const struct firefox *firefox, const struct track *tra
 	json_object_end(json);
 }
 
-/* The viewer tells threads apart by tid, so all but a native thread's first get a suffix. */
-static void write_identity(const struct firefox *firefox, const struct track *track, bool first)
+/* The viewer tells threads apart by tid alone, so all but the first with a tid get a suffix. */
+static void write_identity(struct firefox *firefox, const struct track *track)
 {
 	const struct document *document = &firefox->document;
-	const struct capture_thread *const *threads = document->tracks.threads;
-	const struct capture_thread *thread = threads[track->thread];
+	const struct capture_thread *thread = document->tracks.threads[track->thread];
+	const uint32_t known = firefox->tids.count;
 	const struct capture_process *process = document_process(document, thread->pid);
 	struct json *json = document->json;
 	char *name = describe_thread(thread);
 	struct text_stream title;
 
-	if (track->thread && threads[track->thread - 1]->tid == thread->tid)
-		first = false;
 	text_stream_open(&title);
 	fputs(name, title.out);
 	if (firefox->nr_sampled > 1 && track->nr_samples) {
@@ -228,7 +227,7 @@ static void write_identity(const struct firefox *firefox, const struct track *tr
 	free(name);
 
 	json_owned(json, "pid", xasprintf("%u", thread->pid));
-	if (first && thread->tid)
+	if (thread->tid && intern_pair(&firefox->tids, thread->tid, 0) == known)
 		json_uint(json, "tid", thread->tid);
 	else
 		json_owned(json, "tid", xasprintf("%u.%u", thread->tid, firefox->nr_written));
@@ -268,7 +267,7 @@ static void write_thread(struct firefox *firefox, const struct track *tracks, ui
 		if (i < count && !firefox->sampled[track->event])
 			continue;
 		json_object(firefox->document.json, NULL);
-		write_identity(firefox, track, first);
+		write_identity(firefox, track);
 		finish_thread(firefox, track, tracks, first ? count : 0);
 		first = false;
 	}
@@ -315,4 +314,5 @@ void export_firefox(const struct report *report)
 		write_placeholder(&firefox);
 	json_array_end(json);
 	document_end(&firefox.document);
+	pair_table_free(&firefox.tids);
 }
