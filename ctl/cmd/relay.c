@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/writer.h"
@@ -53,11 +54,23 @@ static int add_capture(struct report_args *args, const char *path)
 	return EXIT_DONE;
 }
 
+/* All captures are open at once, and a day of intervals is more than the usual soft limit. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int relay(int argc, char **argv, const char *mode)
 {
 	struct report_args args = {};
 	int status;
 
+	allow_many_files();
 	if (mode)
 		report_arg(&args, "%s", mode);
 	status = add_options(&args, argc, argv);

@@ -144,6 +144,11 @@ KTAP.test "a process that many of the captures describe is listed once" do
   TEXT
 end
 
+KTAP.test "more captures are merged than the soft limit lets a process open" do
+  paths = [Capture.new.sample(%w[a]).save] * 100
+  assert_equal "a 100\n", rprofctl!("dump", "-ffolded", *paths, rlimit_nofile: [64, 256]).out
+end
+
 KTAP.test "a merge overwrites none of its inputs, and names the one that is bad" do
   good = cart
   File.write("notes.txt", "precious")
