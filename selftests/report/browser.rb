@@ -24,10 +24,14 @@ class Browser < DevTools
     }
   JS
 
-  # Tests share one, since starting it takes longer than most of them.
-  def self.shared(*flags)
+  def self.need
     installed = ENV.fetch("PATH").split(":").any? { |dir| File.executable?("#{dir}/chromium") }
     KTAP.missing "needs the package chromium" unless installed
+  end
+
+  # Tests share one, since starting it takes longer than most of them.
+  def self.shared(*flags)
+    need
     @shared ||= new(flags).tap { |browser| at_exit { browser.quit } }
   end
 

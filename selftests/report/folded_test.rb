@@ -40,7 +40,7 @@ KTAP.test "the bytes of odd names can be recovered" do
 end
 
 KTAP.test "flamegraph.pl finds one frame for each odd name" do
-  skip "needs the package libdevel-nytprof-perl" unless File.exist?(FLAMEGRAPH)
+  KTAP.missing "needs the package libdevel-nytprof-perl" unless File.exist?(FLAMEGRAPH)
 
   File.write("odd.folded", export(odd_capture, "folded"))
   result = execute!("perl", FLAMEGRAPH, "odd.folded")

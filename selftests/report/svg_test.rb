@@ -5,6 +5,7 @@
 # The svg format, as libxml2 reads it and as a browser runs it.
 
 require "cgi"
+require_relative "browser"
 require_relative "helper"
 
 FRAMES = "//*[@id='frames']/*"
@@ -100,9 +101,7 @@ KTAP.test "past 40,000 frames the narrowest are left out, and the page says so" 
 end
 
 KTAP.test "a browser zooms, searches and resets" do
-  installed = ENV.fetch("PATH").split(":").any? { |dir| File.executable?("#{dir}/chromium") }
-  skip "needs the package chromium" unless installed
-
+  Browser.need
   File.write("used.svg", export(shop, "svg").sub(%r{</svg>\n\z}) do |ending|
     "<script><![CDATA[#{USER}]]></script>#{ending}"
   end)
