@@ -23,10 +23,7 @@ static u64 ext_member(struct heap *heap, u64 class, u32 member)
 
 static u64 methods_of(struct heap *heap, u64 class)
 {
-	const struct rprof_layout *l = heap->layout;
-
-	return l->class_methods != RPROF_ABSENT ? peek(heap, class + l->class_methods) :
-						  ext_member(heap, class, l->ext_methods);
+	return class_table_of(&heap->reader, class, CLASS_METHODS);
 }
 
 static u64 read_methods(struct heap *heap, u64 table)

@@ -50,6 +50,11 @@ u64 read_array(struct heap *heap, const struct object *object)
 	return WORD * (flags & heap->series.array_root_flag ? len : peek(heap, array + RARRAY_AUX));
 }
 
+static bool has_inline_hashes(const struct heap *heap)
+{
+	return heap->ruby->vm.habits & RPROF_HABIT_INLINE_HASHES;
+}
+
 static void refer_pair(struct heap *heap, u64 key, u64 value)
 {
 	refer(heap, key, "(key)");
@@ -84,14 +89,14 @@ static u64 read_small_hash(struct heap *heap, u64 flags, u64 pairs)
 	items_start(&items, &heap->reader, pairs, RHASH_AR_TABLE_BOUND(flags), words);
 	while ((pair = items_next(&items)))
 		refer_pair(heap, pair[words - 2], pair[words - 1]);
-	return heap->series.inline_hashes ? 0 : AR_TABLE_MAX_SIZE * words * WORD;
+	return has_inline_hashes(heap) ? 0 : AR_TABLE_MAX_SIZE * words * WORD;
 }
 
 u64 read_hash(struct heap *heap, const struct object *object)
 {
 	const u64 hash = object->address, flags = object->flags;
 	const u64 ifnone = peek(heap, hash + heap->series.hash_default);
-	const bool is_inline = heap->series.inline_hashes;
+	const bool is_inline = has_inline_hashes(heap);
 	const u64 outside = is_inline ? 0 : peek(heap, hash + SLOT_BODY);
 	u64 bytes;
 

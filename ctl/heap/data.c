@@ -11,7 +11,6 @@
 #include "heap/object.h"
 #include "heap/stack.h"
 #include "heap/variables.h"
-#include "ruby/id_table.h"
 
 /* include/ruby/internal/core/rtypeddata.h and rdata.h */
 #define RDATA_DMARK 16 /* or its type */
@@ -160,10 +159,7 @@ static u64 read_pin_list(struct heap *heap, u64 list)
 
 static u64 read_id_table(struct heap *heap, u64 table)
 {
-	struct id_cursor at = {};
-
-	while (id_table_next(&heap->reader, table, &at))
-		refer_if_live(heap, at.value, NULL);
+	refer_id_table(heap, table);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "heap/object.h"
 #include "heap/roots.h"
 #include "heap/variables.h"
+#include "ruby/gc.h"
 #include "util/progress.h"
 
 #define FLUSH_BYTES 65536
@@ -150,11 +151,6 @@ static u64 count_missing(const struct heap *heap)
 	return count;
 }
 
-static bool is_in_gc(struct heap *heap)
-{
-	return peek_int(heap, heap->ruby->vm.gc_flags) & heap->ruby->vm.during_gc_mask;
-}
-
 static void put_first_line(struct dump *dump)
 {
 	const struct ruby *ruby = dump->heap->ruby;
@@ -253,7 +249,7 @@ int heap_dump(struct heap *heap, struct pause *pause, int fd, int *error)
 	dump.cpu_ns = dump.first_cpu_ns;
 	heap_refresh(heap);
 	dump.first_gc_count = peek(heap, heap->ruby->vm.gc_count);
-	dump.in_gc = is_in_gc(heap);
+	dump.in_gc = gc_is_running(&heap->reader);
 	put_first_line(&dump);
 	search_statics(heap, is_generic_variable_table, generic_variables_load);
 	dump.nr_torn = roots_put(heap);

@@ -3,6 +3,7 @@
 #include "heap/edges.h"
 #include "heap/pages.h"
 #include "heap/tables.h"
+#include "ruby/id_table.h"
 
 /* After this many values that are none, the rest of an object is not worth reading. */
 #define MAX_STRAYS 16
@@ -89,6 +90,24 @@ void refer_words(struct heap *heap, u64 address, u64 count, edge_visitor *visit,
 	while ((word = items_next(&words)))
 		if (!is_immediate(*word) && (visit == refer || *page_hint(heap, *word)))
 			visit(heap, *word, name);
+}
+
+void refer_id_table(struct heap *heap, u64 table)
+{
+	struct id_cursor at = {};
+
+	while (id_table_next(&heap->reader, table, &at))
+		refer_if_live(heap, at.value, NULL);
+}
+
+void refer_st_table(struct heap *heap, u64 table)
+{
+	struct items entries;
+	const u64 *entry;
+
+	st_start(&entries, &heap->reader, table);
+	while ((entry = st_next(&entries)))
+		refer_if_live(heap, entry[1], NULL);
 }
 
 static void clear(struct edges *edges)

@@ -19,6 +19,10 @@ edge_visitor refer_scanned;
 
 void refer_words(struct heap *heap, u64 address, u64 count, edge_visitor *visit, const char *name);
 
+/* For the values in a table, as refer_if_live(). */
+void refer_id_table(struct heap *heap, u64 table);
+void refer_st_table(struct heap *heap, u64 table);
+
 /* Notes that @value has to be in the dump. False, and the line is torn, if it is no slot. */
 bool edges_want(struct heap *heap, u64 value);
 

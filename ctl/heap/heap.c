@@ -43,7 +43,7 @@ bool is_in_vm_file(const struct heap *heap, u64 address, u32 flag)
 	const struct elf_file *file = heap->ruby->binary->file;
 
 	for (const GElf_Phdr *s = file->segments; s < file->segments + file->nr_segments; s++)
-		if (s->p_type == PT_LOAD && address - heap->ruby->bias - s->p_vaddr < s->p_memsz)
+		if (address - heap->ruby->bias - s->p_vaddr < s->p_memsz)
 			return s->p_flags & flag;
 	return false;
 }

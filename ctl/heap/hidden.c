@@ -170,9 +170,7 @@ void search_statics(struct heap *heap, recogniser *is_it,
 	for (const GElf_Phdr *s = file->segments; s < file->segments + file->nr_segments; s++) {
 		const u64 start = heap->ruby->bias + s->p_vaddr;
 
-		if (s->p_type == PT_LOAD)
-			search_range(heap,
-				     (struct range){ start + s->p_filesz, start + s->p_memsz },
-				     is_it, visit);
+		search_range(heap, (struct range){ start + s->p_filesz, start + s->p_memsz }, is_it,
+			     visit);
 	}
 }

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "heap/pause.h"
+#include "ruby/gc.h"
 #include "ruby/memory.h"
 #include "util/address.h"
 #include "util/proc.h"
@@ -159,7 +160,7 @@ static bool is_in_gc(const struct ruby *ruby, struct rprof_memory *memory)
 {
 	struct rprof_reader r = memory_reader(memory, &ruby->vm);
 
-	return rprof_int(&r, ruby->vm.gc_flags) & ruby->vm.during_gc_mask;
+	return gc_is_running(&r);
 }
 
 static bool is_stopped(pid_t pid)

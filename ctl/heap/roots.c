@@ -24,8 +24,7 @@
 /* A module is entered only by its own name, so each is entered once. */
 static void refer_constants_in(struct heap *heap, u64 module, const char *path, int depth)
 {
-	const u64 table =
-		peek(heap, rprof_class_ext(&heap->reader, module) + heap->layout->ext_constants);
+	const u64 table = class_table_of(&heap->reader, module, CLASS_CONSTANTS);
 	struct id_cursor at = {};
 
 	while (id_table_next(&heap->reader, table, &at)) {
@@ -134,24 +133,6 @@ static void refer_machine_context(struct heap *heap, u64 thread, const char *tit
 static void refer_native_stacks(struct heap *heap)
 {
 	visit_threads(heap, refer_machine_context);
-}
-
-static void refer_id_table(struct heap *heap, u64 table)
-{
-	struct id_cursor at = {};
-
-	while (id_table_next(&heap->reader, table, &at))
-		refer_if_live(heap, at.value, NULL);
-}
-
-static void refer_st_table(struct heap *heap, u64 table)
-{
-	struct items entries;
-	const u64 *entry;
-
-	st_start(&entries, &heap->reader, table);
-	while ((entry = st_next(&entries)))
-		refer_if_live(heap, entry[1], NULL);
 }
 
 static struct range vm_range(const struct heap *heap)

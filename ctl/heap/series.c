@@ -47,7 +47,6 @@ static void advance(struct series *s)
 	case SERIES(3, 3):
 		s->page_flags = 12;
 		s->hash_default = RHASH_INLINE_IFNONE;
-		s->inline_hashes = true;
 		s->transient_array_flag = 0;
 		s->struct_len_mask = FL_USER(8) - FL_USER(1);
 		break;

@@ -19,7 +19,6 @@ struct series {
 	/* internal/hash.h */
 	u8 hash_default;
 	u8 hash_pair_words;
-	bool inline_hashes;
 
 	/* internal/array.h and internal/struct.h */
 	u64 array_root_flag;

@@ -7,7 +7,6 @@
 #define MAX_ITEMS_POWER 32
 
 /* include/ruby/st.h: it starts with three bytes, which are powers of two. */
-#define ST_NUM_ENTRIES 16
 #define ST_BINS 24
 
 /* id_table.c */
@@ -87,7 +86,7 @@ u64 st_bytes(struct rprof_reader *r, u64 table)
 
 u64 st_count(struct rprof_reader *r, u64 table)
 {
-	return rprof_word(r, table + ST_NUM_ENTRIES);
+	return rprof_word(r, table + r->vm->layout.st_size);
 }
 
 u64 id_table_bytes(struct rprof_reader *r, u64 table)

@@ -15,11 +15,6 @@
 /* Of Struct's subclasses, with what they include; and the end of a chain that loops. */
 #define MAX_SUPERS 1000
 
-/* include/ruby/internal/core/robject.h */
-#define ROBJECT_EMBED FL_USER(1)
-#define ROBJECT_HEAP FL_USER(4) /* from Ruby 4.0 */
-#define ROBJECT_IVPTR 24 /* up to Ruby 3.1 */
-
 /* shape.h */
 #define SHAPE_IVAR 1
 
@@ -178,8 +173,9 @@ static struct variables visit_shaped(struct heap *heap, u64 flags, u64 place, ed
 struct variables visit_object_variables(struct heap *heap, u64 object, u64 flags,
 					edge_visitor *visit)
 {
-	bool embedded = heap->series.field_objects ? !(flags & ROBJECT_HEAP) :
-						     flags & ROBJECT_EMBED;
+	const struct rprof_layout *l = heap->layout;
+	bool embedded = l->object_heap_mask != RPROF_ABSENT ? !(flags & l->object_heap_mask) :
+							      flags & l->object_embedded_mask;
 	const u64 body = object + SLOT_BODY;
 	struct variables variables;
 
@@ -189,7 +185,7 @@ struct variables visit_object_variables(struct heap *heap, u64 object, u64 flags
 	} else {
 		variables.count = embedded ? ROBJECT_EMBED_LEN_MAX : peek_int(heap, body);
 		variables.bytes = variables.count * WORD;
-		visit_values(heap, embedded ? body : peek(heap, object + ROBJECT_IVPTR),
+		visit_values(heap, embedded ? body : peek(heap, object + l->object_ivars),
 			     variables.count, names_by_class(heap, heap->class), visit);
 	}
 	if (embedded)

@@ -44,7 +44,7 @@ u64 class_super(struct rprof_reader *r, u64 class)
 	return rprof_word(r, class + l->class_super);
 }
 
-static u64 table_of(struct rprof_reader *r, u64 class, enum class_table table)
+u64 class_table_of(struct rprof_reader *r, u64 class, enum class_table table)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 
@@ -76,7 +76,7 @@ u64 class_lookup(struct rprof_reader *r, u64 *class, enum class_table table, con
 	char other[MAX_NAME];
 
 	for (; *class && !r->failure; *class = class_super(r, *class)) {
-		const u64 entries = table_of(r, *class, table);
+		const u64 entries = class_table_of(r, *class, table);
 		struct id_cursor at = {};
 
 		while (id_table_next(r, entries, &at)) {
@@ -99,7 +99,7 @@ char *class_nearest(struct rprof_reader *r, u64 class, enum class_table table, c
 	char other[MAX_NAME];
 
 	for (; class && !r->failure; class = class_super(r, class)) {
-		const u64 entries = table_of(r, class, table);
+		const u64 entries = class_table_of(r, class, table);
 		struct id_cursor at = {};
 
 		while (id_table_next(r, entries, &at)) {

@@ -21,6 +21,9 @@ u64 object_class(struct rprof_reader *r, const struct ruby *ruby);
 bool is_class(struct rprof_reader *r, u64 value);
 u64 class_super(struct rprof_reader *r, u64 class);
 
+/* Its rb_id_table, which may be 0. */
+u64 class_table_of(struct rprof_reader *r, u64 class, enum class_table table);
+
 /*
  * The entry for a name in *@class or its ancestors, or 0. Leaves *@class at the one that has it.
  * *@serial is that of the name, or 0 until it is known.

@@ -23,7 +23,7 @@ struct elf_file {
 	bool native; /* built for the architecture that rprof runs on */
 	bool is_32_bit;
 	bool truncated;
-	GElf_Phdr *segments;
+	GElf_Phdr *segments; /* those that are loaded */
 	size_t nr_segments;
 };
 

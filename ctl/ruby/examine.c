@@ -192,8 +192,7 @@ static u64 gc_state(struct rprof_memory *memory, const struct rprof_vm *vm)
 {
 	struct rprof_reader reader = memory_reader(memory, vm);
 
-	return rprof_word(&reader, vm->gc_count) << 1 |
-	       !!(rprof_int(&reader, vm->gc_flags) & vm->during_gc_mask);
+	return rprof_word(&reader, vm->gc_count) << 1 | gc_is_running(&reader);
 }
 
 static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *memory,

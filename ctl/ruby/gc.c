@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Finds where the GC notes why it ran.
+ * Whether the GC is running, and where it notes why it ran.
  *
  * No header declares objspace->profile. In gc.c it begins the same in every version, and holds the
  * count that rb_gc_count() led to, at a distance that varies:
@@ -12,6 +12,11 @@
 
 #define MAX_DISTANCE 512
 #define REASON_BEFORE_TIME 36
+
+bool gc_is_running(struct rprof_reader *r)
+{
+	return rprof_int(r, r->vm->gc_flags) & r->vm->during_gc_mask;
+}
 
 /* The CPU time at which the heap was made. */
 static bool is_invoke_time(u64 bits)

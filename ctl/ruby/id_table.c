@@ -2,22 +2,16 @@
 /* Reads an rb_id_table, in which a class keeps its constants and its methods. */
 #include "ruby/id_table.h"
 
-/* struct rb_id_table and its items, from id_table.c. */
-#define TABLE_CAPACITY 0
-#define TABLE_ITEMS 16
-#define ITEM_SIZEOF 16
-#define ITEM_VALUE 8
-
 bool id_table_next(struct rprof_reader *r, u64 table, struct id_cursor *at)
 {
-	const u32 capacity = table ? rprof_int(r, table + TABLE_CAPACITY) : 0;
-	const u64 items = table ? rprof_word(r, table + TABLE_ITEMS) : 0;
+	const u32 capacity = table ? rprof_int(r, table + ID_TABLE_CAPACITY) : 0;
+	const u64 items = table ? rprof_word(r, table + ID_TABLE_ITEMS) : 0;
 
 	while (at->next < capacity && !r->failure) {
-		const u64 item = items + (u64)at->next++ * ITEM_SIZEOF;
+		const u64 item = items + (u64)at->next++ * ID_ITEM_SIZEOF;
 
 		at->serial = rprof_int(r, item);
-		at->value = rprof_word(r, item + ITEM_VALUE);
+		at->value = rprof_word(r, item + ID_ITEM_VALUE);
 		if (at->serial)
 			return !r->failure;
 	}
