@@ -10,6 +10,7 @@
 #include "heap/names.h"
 #include "heap/object.h"
 #include "heap/stack.h"
+#include "heap/tables.h"
 #include "heap/variables.h"
 
 /* include/ruby/internal/core/rtypeddata.h and rdata.h */
@@ -122,13 +123,19 @@ static u64 read_thread(struct heap *heap, u64 thread)
 
 static u64 read_fiber(struct heap *heap, u64 fiber)
 {
+	const struct rprof_layout *l = heap->layout;
 	const u64 ec = fiber + heap->fiber_ec;
 
 	refer_fiber_object(heap, fiber);
-	if (peek(heap, ec + heap->layout->ec_fiber) == fiber) {
+	if (peek(heap, ec + l->ec_fiber) == fiber) {
+		const u64 thread = peek(heap, ec + l->ec_thread);
+
+		/* Even one that has ended; see cont_mark() in cont.c. */
+		if (thread)
+			refer_if_live(heap, peek(heap, thread + l->thread_self), "(thread)");
 		refer_storage(heap, ec);
 		refer_frames(heap, ec, "");
-		if (peek(heap, ec + heap->layout->ec_stack))
+		if (peek(heap, ec + l->ec_stack))
 			refer_native_stack(heap, ec, "(native stack)");
 	}
 	/* For the block of one that has not started. */
@@ -163,6 +170,15 @@ static u64 read_id_table(struct heap *heap, u64 table)
 	return 0;
 }
 
+/* weakmap.c: its structure is the address of a table, whose keys alone are weak. */
+static u64 read_weak_key_map(struct heap *heap, u64 map)
+{
+	const u64 table = peek(heap, map);
+
+	refer_st_table(heap, table);
+	return st_bytes(&heap->reader, table);
+}
+
 /* What these point to is weak, or is a root anyway. */
 static u64 read_nothing(struct heap *heap, u64 data)
 {
@@ -184,6 +200,7 @@ static const struct {
 	{ "Thread::SizedQueue", read_queue },
 	{ "time", read_time },
 	{ "set", read_set },
+	{ "weakkeymap", read_weak_key_map },
 	{ "VM/pin_array_list", read_pin_list },
 	{ "VM/cc_table", read_call_caches },
 	{ "VM/marked_id_table", read_id_table },

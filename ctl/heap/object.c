@@ -19,9 +19,21 @@
 #define RSTRING_FSTR FL_USER(17)
 
 #define RREGEXP_SRC 24
-#define RMATCH_REGEXP 32
+/* rmatch.h. Up to Ruby 3.2 a pointer to the offsets comes first. */
+#define RMATCH_REGEXP 24
+#define RMATCH_OLD_REGEXP 32
 
-/* encindex.h. The others are numbered as they are loaded. */
+/* encindex.h */
+enum {
+	ENCINDEX_UTF_16BE = 3,
+	ENCINDEX_UTF_16LE,
+	ENCINDEX_UTF_32BE,
+	ENCINDEX_UTF_32LE,
+	ENCINDEX_UTF_16,
+	ENCINDEX_UTF_32,
+};
+
+/* The others are numbered as they are loaded. */
 static const char *const encodings[] = {
 	NULL,	    "UTF-8",  "US-ASCII", "UTF-16BE", "UTF-16LE", "UTF-32BE",
 	"UTF-32LE", "UTF-16", "UTF-32",	  "UTF8-MAC", "EUC-JP",	  "Windows-31J",
@@ -31,7 +43,15 @@ static bool is_wide(u64 flags)
 {
 	const u32 encoding = RUBY_ENCODING(flags);
 
-	return encoding >= 3 && encoding <= 8;
+	return encoding >= ENCINDEX_UTF_16BE && encoding <= ENCINDEX_UTF_32;
+}
+
+/* TERM_LEN() in string.c */
+static u32 terminator_bytes(u32 encoding)
+{
+	if (encoding == ENCINDEX_UTF_16BE || encoding == ENCINDEX_UTF_16LE)
+		return 2;
+	return encoding == ENCINDEX_UTF_32BE || encoding == ENCINDEX_UTF_32LE ? 4 : 1;
 }
 
 static bool is_ascii(const char *bytes, size_t len)
@@ -82,7 +102,7 @@ static u64 read_string(struct heap *heap, const struct object *object)
 		put_count(&heap->out, "capacity", aux);
 	if (encoding && encoding < ARRAY_SIZE(encodings))
 		put_string(&heap->out, "encoding", encodings[encoding]);
-	return owns ? aux + 1 : 0;
+	return owns ? aux + terminator_bytes(encoding) : 0;
 }
 
 static u64 read_symbol(struct heap *heap, const struct object *object)
@@ -142,8 +162,10 @@ static u64 read_regexp(struct heap *heap, const struct object *object)
 
 static u64 read_match(struct heap *heap, const struct object *object)
 {
+	const u32 regexp = is_since(heap, 3, 3) ? RMATCH_REGEXP : RMATCH_OLD_REGEXP;
+
 	refer(heap, peek(heap, object->address + SLOT_BODY), ".string");
-	refer(heap, peek(heap, object->address + RMATCH_REGEXP), ".regexp");
+	refer(heap, peek(heap, object->address + regexp), ".regexp");
 	return 0;
 }
 

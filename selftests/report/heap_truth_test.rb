@@ -22,6 +22,7 @@ PATHS = {
   ClassVariable: "App → @@count",
   Closure: /\AApp::HOOK → \(closure at holders.rb:\d+\) → secret\z/,
   Default: "App::DEFAULT → .default",
+  EndedThread: /\AApp::ORPHAN → \(thread\) → .*\[:kept\]\z/,
   FiberStack: /\AApp::FIBER → pause \(holders.rb:\d+\) → paused\z/,
   Finalizer: /\Afinalizers → .* → secret\z/,
   Global: "$kept",
@@ -32,6 +33,7 @@ PATHS = {
   Member: "App::PAIR → .right",
   OnData: "App::TIME → @tag",
   OnModule: "App → @config",
+  OnRegexp: "App::MATCH → .regexp → @tag",
   OnString: "App::TEXT → @tag",
   OnStruct: "App::TAGGED → @tag",
   Queued: "App::QUEUE → (queue) → [0]",
@@ -85,6 +87,22 @@ module Comparison
     assert share >= 100 * MIN_REACHED, summary
   end
 
+  # The lines of the object that a constant names, in each dump.
+  def lines_of(child, constant, dumps)
+    address = ask(child, "address", constant)
+    dumps.map { _1.fetch(address) }
+  end
+
+  def assert_rare_kinds(child, version, dumps)
+    lines_of(child, "App::WIDE_TEXTS", dumps).first["references"].each do |text|
+      assert_equal(*dumps.map { _1.fetch(text)["memsize"] })
+    end
+    return if Ruby.conda(version).before?("3.3")
+
+    theirs, ours = lines_of(child, "App::WEAK_KEYS", dumps)
+    assert_equal [theirs["references"], nil], ours.values_at("references", "references_scanned")
+  end
+
   def assert_paths(ways)
     PATHS.slice(*ways).each do |way, expected|
       path = path_to("Held::#{way}", "-i", "our.json")
@@ -99,7 +117,9 @@ Heaps::ALL.each do |version|
   KTAP.test "on #{version}, why names each way to hold an object" do
     child = start_heap("holders", Ruby.stripped(version))
     assert_match(/^heap: yes: .*by scanning/, rprofctl!("inspect", "-p", child.pid).out)
-    assert_same_heap(*both_dumps(child))
+    dumps = both_dumps(child)
+    assert_same_heap(*dumps)
+    assert_rare_kinds child, version, dumps
     assert_reached heap!("summary", "-i", "our.json")
     assert_paths PATHS.keys
   end

@@ -81,6 +81,23 @@ module App
     class_variable_set :@@count, Held.by(:ClassVariable) # rubocop:disable Style/ClassVars
   end
 
+  def self.plant_in_text
+    const_set :MATCH, tagged(Regexp.new("(.)" * 7), :OnRegexp).match("seven groups")
+    const_set(:WIDE_TEXTS, %w[UTF-16LE UTF-32BE].map { |name| ("x" * 999).encode(name) })
+  end
+
+  def self.plant_behind_others
+    orphan = Thread.new do
+      Thread.current.thread_variable_set(:kept, Held.by(:EndedThread))
+      const_set :ORPHAN, Fiber.new { Fiber.yield }.tap(&:resume)
+    end
+    orphan.join
+    return unless defined?(ObjectSpace::WeakKeyMap)
+
+    const_set :WEAK_KEYS, ObjectSpace::WeakKeyMap.new
+    WEAK_KEYS[SEEN] = Held.by(:ByWeakKey)
+  end
+
   def self.plant_in_code
     $kept = Held.by(:Global) # rubocop:disable Style/GlobalVars
     const_set :HOOK, capture(Held.by(:Closure))
@@ -99,5 +116,7 @@ module App
 end
 
 App.plant_in_objects
+App.plant_in_text
+App.plant_behind_others
 App.plant_in_code
 Commands.serve
