@@ -88,9 +88,11 @@ static enum method_status missing(const struct search *s, u64 class, enum class_
 	return METHOD_MISSING;
 }
 
-/* Follows the constants at *@at from *@class on, and leaves *@at at the # or the dot. */
+/* Follows the constants at *@at from *@class, which is Object, and leaves *@at at the # or the dot. */
 static enum method_status find_class(struct search *s, const char **at, u64 *class)
 {
+	const u64 object = *class;
+
 	while (**at != '#' && **at != '.') {
 		const char *part = skip_colons(*at);
 		const size_t len = constant_length(part);
@@ -98,7 +100,8 @@ static enum method_status find_class(struct search *s, const char **at, u64 *cla
 		const u64 entry =
 			class_lookup(s->r, &scope, CLASS_CONSTANTS, part, len, s->serial++);
 
-		if (!entry)
+		/* Admin::User is not the User of the top level; see rb_const_search() in variable.c. */
+		if (!entry || (scope == object && *class != object))
 			return missing(s, *class, CLASS_CONSTANTS, part, len);
 		*class = constant_value(s->r, entry);
 		*at = part + len;
