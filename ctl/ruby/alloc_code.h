@@ -63,7 +63,10 @@ struct clues {
 	uint8_t word; /* stores of this constant where a register points */
 };
 
-/* Appends places that may be such instructions, in order. It misses none. */
+/* Of each kind. A Ruby has some tens, and no search can afford this many. */
+#define MAX_CANDIDATES 65536
+
+/* Appends places that may be such instructions, in order. It misses none until a list is full. */
 void scan_code(const struct elf_file *file, const struct clues *clues, struct addresses *references,
 	       struct addresses *short_writes, struct addresses *word_stores);
 

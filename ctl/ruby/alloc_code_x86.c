@@ -18,6 +18,7 @@
 
 /* Several times the GC's largest function. The interpreter's loop is of no interest. */
 #define MAX_ROUTINE_BYTES 32768
+/* Of all segments together; a libruby has a few MiB. */
 #define MAX_CODE_BYTES (256 << 20)
 
 const uint8_t result_register = NUMBER(rax), stack_register = NUMBER(rsp);
@@ -233,7 +234,7 @@ static void find_references(const uint8_t *code, size_t size, uint64_t start,
 		if (!(filter >> (target / 16 % 64) & 1))
 			continue;
 		for (size_t i = 0; i < targets->count; i++)
-			if (target == targets->list[i])
+			if (target == targets->list[i] && found->count < MAX_CANDIDATES)
 				array_append(found->list, found->count, start + at);
 	}
 }
@@ -245,19 +246,22 @@ static void find_opcode(const uint8_t *code, size_t size, uint64_t start, uint8_
 	const uint8_t *end = code + size - LOOKAHEAD;
 
 	for (const uint8_t *at = code + 1; (at = memchr(at, opcode, end - at)); at++)
-		if (matches(at, operand))
+		if (matches(at, operand) && found->count < MAX_CANDIDATES)
 			array_append(found->list, found->count, start + (at - code));
 }
 
 void scan_code(const struct elf_file *file, const struct clues *clues, struct addresses *references,
 	       struct addresses *short_writes, struct addresses *word_stores)
 {
+	uint64_t room = MAX_CODE_BYTES;
+
 	for (const GElf_Phdr *s = file->segments; s < file->segments + file->nr_segments; s++) {
 		uint8_t *code;
 		size_t size;
 
-		if (!(s->p_flags & PF_X) || s->p_filesz > MAX_CODE_BYTES)
+		if (!(s->p_flags & PF_X) || s->p_filesz > room)
 			continue;
+		room -= s->p_filesz;
 		code = xreallocarray(NULL, s->p_filesz + 1, 1);
 		size = elf_file_read(file, s->p_vaddr, code, s->p_filesz);
 		if (size > LOOKAHEAD) {

@@ -17,8 +17,14 @@
 
 /* Calls from an exported function to a slow path, and from there to a refill. */
 #define MAX_DEPTH 2
-/* A Ruby has under 30 functions of each kind. This bounds the work on any other file. */
+/* A Ruby has under 30 functions of each kind. */
 #define MAX_ROUTINES 512
+/* Steps looked at; a Ruby takes under 50,000. This bounds the work on any other file. */
+#define MAX_WORK 1000000
+/* Finding a function takes as long as this many steps. */
+#define LOOKUP_WORK 64
+/* Slow paths, or constants of a move. A Ruby has one or two of each. */
+#define MAX_CLUES 16
 #define MAX_RODATA_BYTES (256 << 20)
 
 struct search {
@@ -27,7 +33,15 @@ struct search {
 	struct routine routines[MAX_ROUTINES];
 	size_t nr_routines;
 	struct addresses slow_paths;
+	uint64_t work;
 };
+
+/* Returns whether the search may go on. */
+static bool spend(struct search *search, uint64_t work)
+{
+	search->work += work;
+	return search->work <= MAX_WORK;
+}
 
 static bool has(const struct addresses *set, uint64_t address)
 {
@@ -45,20 +59,27 @@ static bool add_new(struct addresses *set, uint64_t address)
 	return true;
 }
 
-/* One without steps stands for what cannot be read. */
-static const struct routine *routine_at(struct search *search, uint64_t address)
+static const struct routine *find_routine(struct search *search, uint64_t address)
 {
-	static const struct routine none;
 	struct routine *routine = search->routines;
 
 	for (; routine < search->routines + search->nr_routines; routine++)
 		if (address >= routine->range.start && address < routine->range.end)
 			return routine;
-	if (!address || search->nr_routines == MAX_ROUTINES ||
-	    !routine_read(search->file, address, routine))
-		return &none;
+	if (search->nr_routines == MAX_ROUTINES || !routine_read(search->file, address, routine))
+		return NULL;
 	search->nr_routines++;
 	return routine;
+}
+
+/* Pays for one pass over it. One without steps stands for what cannot be read. */
+static const struct routine *routine_at(struct search *search, uint64_t address)
+{
+	static const struct routine none;
+	const struct routine *routine =
+		address && spend(search, LOOKUP_WORK) ? find_routine(search, address) : NULL;
+
+	return routine && spend(search, routine->count) ? routine : &none;
 }
 
 /* The function that a step calls, or ends in by a jump. */
@@ -80,6 +101,8 @@ static void add_point(struct search *search, enum rprof_point_kind kind, const s
 	};
 	struct alloc_points *points = &search->points;
 
+	if (!spend(search, points->count))
+		return;
 	for (size_t i = 0; i < points->count; i++)
 		if (points->list[i].address == step->address)
 			return;
@@ -113,6 +136,8 @@ static void find_slow_paths(struct search *search, uint64_t address, int depth)
 {
 	const struct routine *routine = routine_at(search, address);
 
+	if (search->slow_paths.count == MAX_CLUES)
+		return;
 	if (is_slow_path(search, routine))
 		add_new(&search->slow_paths, routine->range.start);
 	else if (depth < MAX_DEPTH)
@@ -165,6 +190,8 @@ static bool find_slots(struct search *search, const struct routine *routine, int
 
 		if (!calls && !is_pop(routine, i))
 			continue;
+		if (!spend(search, routine->count))
+			break;
 		fate = follow_slot(routine, i, calls ? result_register : step->base);
 		if ((fate.births.count || (depth && fate.returned)) &&
 		    (!calls ||
@@ -190,16 +217,20 @@ static void study_maker(struct search *search, const struct routine *routine, bo
 /* Where the file keeps T_MOVED and Qundef side by side, for one store to write both. */
 static void find_moved_constants(const struct elf_file *file, struct addresses *found)
 {
+	const size_t most = found->count + MAX_CLUES;
+	uint64_t room = MAX_RODATA_BYTES;
+
 	for (const GElf_Phdr *s = file->segments; s < file->segments + file->nr_segments; s++) {
 		const uint64_t start = (s->p_vaddr + 15) & -16;
 		uint64_t *words;
 		size_t count;
 
-		if (s->p_flags & PF_W || s->p_filesz > MAX_RODATA_BYTES)
+		if (s->p_flags & PF_W || s->p_filesz > room)
 			continue;
+		room -= s->p_filesz;
 		words = xreallocarray(NULL, s->p_filesz + 1, 1);
 		count = elf_file_read(file, start, words, s->p_filesz) / 8;
-		for (size_t i = 0; i + 1 < count; i += 2)
+		for (size_t i = 0; i + 1 < count && found->count < most; i += 2)
 			if (words[i] == T_MOVED && (words[i + 1] == 0x24 || words[i + 1] == 0x34))
 				array_append(found->list, found->count, start + 8 * i);
 		free(words);
@@ -208,6 +239,8 @@ static void find_moved_constants(const struct elf_file *file, struct addresses *
 
 static void find_moves(struct search *search, const struct routine *routine, bool paired)
 {
+	if (!finds_mark_bits(routine))
+		return;
 	for (size_t i = 0; i < routine->count; i++) {
 		const struct step *step = &routine->steps[i];
 
@@ -294,6 +327,11 @@ struct alloc_points alloc_points_find(const struct elf_file *file)
 	if (search->points.found[RPROF_POINT_REFILL])
 		search_everywhere(search, &protected);
 
+	/* With only some of the points, objects would go uncounted. */
+	if (!spend(search, 0)) {
+		free(search->points.list);
+		search->points = (struct alloc_points){};
+	}
 	points = search->points;
 	for (size_t i = 0; i < search->nr_routines; i++)
 		free(search->routines[i].steps);

@@ -124,7 +124,7 @@ bool is_sweep_end(const struct routine *routine, size_t at, uint32_t free_slots)
 	return false;
 }
 
-static bool finds_mark_bits(const struct routine *routine)
+bool finds_mark_bits(const struct routine *routine)
 {
 	for (size_t i = 0; i < routine->count; i++)
 		if (routine->steps[i].immediate && routine->steps[i].value == INVERSE_OF_FIVE)
@@ -141,9 +141,7 @@ bool is_forwarding(const struct routine *routine, size_t at, bool paired)
 		return false;
 
 	flags = around(routine, at, STEP_STORE, 0);
-	if (!flags || !(paired ? flags->size == 16 : flags->immediate && flags->value == T_MOVED))
-		return false;
-	return finds_mark_bits(routine);
+	return flags && (paired ? flags->size == 16 : flags->immediate && flags->value == T_MOVED);
 }
 
 bool holds_object_after(const struct routine *routine, size_t at)

@@ -5,6 +5,9 @@
 
 #include "ruby/alloc_code.h"
 
+/* Whether it looks up a slot's mark bit, as gc_move() does. */
+bool finds_mark_bits(const struct routine *routine);
+
 /* Each of these asks about step @at of @routine. */
 
 /* "p->free.next", which replaces p as the head of a freelist. The step's base is p. */

@@ -43,7 +43,7 @@ struct pieces {
 /*
  * Visits all the code that can run on the frame of the function around @address: the function, its
  * cold part, and what it calls last by a jump. Lists those in @pieces. Fails as disasm_range() does,
- * and where the file gives no bounds.
+ * where the file gives no bounds, and past 1 MiB of code.
  */
 bool disasm_function(const struct elf_file *file, uint64_t address, struct pieces *pieces,
 		     insn_visitor *visit, void *data);

@@ -5,8 +5,8 @@
 
 #include "ruby/disasm.h"
 
-/* Larger than the code of any Ruby. */
-#define MAX_RANGE (64 << 20)
+/* Of one function with its pieces. Several times the largest of a Ruby, its interpreter's loop. */
+#define MAX_FUNCTION_BYTES (1 << 20)
 #define PLT_ENTRY_BYTES 16
 
 static struct insn summarise(csh handle, const cs_insn *raw)
@@ -43,7 +43,7 @@ bool disasm_range(const struct elf_file *file, struct code_range range, insn_vis
 	cs_insn *raw;
 	csh handle;
 
-	if (left > MAX_RANGE || cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
+	if (left > MAX_FUNCTION_BYTES || cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
 		return false;
 	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
 	raw = cs_malloc(handle);
@@ -126,11 +126,15 @@ bool disasm_function(const struct elf_file *file, uint64_t address, struct piece
 		     insn_visitor *visit, void *data)
 {
 	struct tour tour = { file, pieces, visit, data, false };
+	uint64_t bytes = 0;
 
 	pieces->count = 0;
 	add_piece(&tour, address);
-	for (size_t i = 0; i < pieces->count && !tour.stopped; i++)
-		if (!disasm_range(file, pieces->ranges[i], follow_jumps, &tour))
+	for (size_t i = 0; i < pieces->count && !tour.stopped; i++) {
+		bytes += pieces->ranges[i].end - pieces->ranges[i].start;
+		if (bytes > MAX_FUNCTION_BYTES ||
+		    !disasm_range(file, pieces->ranges[i], follow_jumps, &tour))
 			return false;
+	}
 	return pieces->count;
 }

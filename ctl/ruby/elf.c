@@ -12,10 +12,21 @@
 
 #include "arch.h"
 #include "ruby/elf.h"
+#include "util/address.h"
 #include "util/array.h"
 #include "util/proc.h"
 
 #define BY_BUILD_ID "/usr/lib/debug/.build-id/%.2s/%s.debug"
+
+/* Linkers write a dozen, and each read of the file searches them. */
+#define MAX_SEGMENTS 128
+
+/* The slots that the loader fills with functions of the file's own. */
+struct elf_bindings {
+	struct address_table slots;
+	uint64_t *functions; /* by a slot's number */
+	bool filled;
+};
 
 static void read_headers(struct elf_file *file, const GElf_Ehdr *header, uint64_t size)
 {
@@ -35,7 +46,7 @@ static void read_headers(struct elf_file *file, const GElf_Ehdr *header, uint64_
 
 /*
  * libelf allocates for each section as it opens a file. Only an object file may need more sections
- * or segments than the header can count.
+ * than the header can count.
  */
 static bool has_plain_counts(int fd, uint64_t size)
 {
@@ -48,8 +59,8 @@ static bool has_plain_counts(int fd, uint64_t size)
 	if (size < sizeof(h) || pread(fd, &h, sizeof(h), 0) != sizeof(h))
 		return false;
 	if (h.wide.e_ident[EI_CLASS] == ELFCLASS32)
-		return (h.narrow.e_shnum || !h.narrow.e_shoff) && h.narrow.e_phnum != PN_XNUM;
-	return (h.wide.e_shnum || !h.wide.e_shoff) && h.wide.e_phnum != PN_XNUM;
+		return (h.narrow.e_shnum || !h.narrow.e_shoff) && h.narrow.e_phnum <= MAX_SEGMENTS;
+	return (h.wide.e_shnum || !h.wide.e_shoff) && h.wide.e_phnum <= MAX_SEGMENTS;
 }
 
 /* Returns whether there was room for @size. */
@@ -145,6 +156,7 @@ struct elf_file *elf_file_open(int fd)
 	file = xzalloc(sizeof(*file));
 	file->fd = fd;
 	file->home = getpid();
+	file->bindings = xzalloc(sizeof(*file->bindings));
 	if (!fstat(fd, &st) && has_plain_counts(fd, st.st_size))
 		file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &header))
@@ -162,6 +174,9 @@ void elf_file_close(struct elf_file *file)
 	elf_end(file->elf);
 	close(file->fd);
 	free(file->segments);
+	address_table_free(&file->bindings->slots);
+	free(file->bindings->functions);
+	free(file->bindings);
 	free(file);
 }
 
@@ -303,7 +318,15 @@ bool elf_file_links(const struct elf_file *file, const char *name)
 	return visit_table(file, table, match_symbol, &(struct search){ name, NULL });
 }
 
-uint64_t elf_file_bound_function(const struct elf_file *file, uint64_t slot)
+static void bind_slot(struct elf_bindings *bindings, uint64_t slot, uint64_t function)
+{
+	uint32_t count = bindings->slots.count;
+
+	if (address_intern(&bindings->slots, slot) == count)
+		array_append(bindings->functions, count, function);
+}
+
+static void read_bindings(const struct elf_file *file)
 {
 	GElf_Shdr header;
 	Elf_Data *symbols = find_section(file, SHT_DYNSYM, &header);
@@ -317,13 +340,22 @@ uint64_t elf_file_bound_function(const struct elf_file *file, uint64_t slot)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
 			table = elf_getdata(section, NULL);
 		for (int i = 0; table && gelf_getrela(table, i, &entry); i++)
-			if (entry.r_offset == slot &&
-			    gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol) &&
+			if (gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol) &&
 			    GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
 			    symbol.st_shndx != SHN_UNDEF)
-				return symbol.st_value;
+				bind_slot(file->bindings, entry.r_offset, symbol.st_value);
 	}
-	return 0;
+	file->bindings->filled = true;
+}
+
+uint64_t elf_file_bound_function(const struct elf_file *file, uint64_t slot)
+{
+	uint32_t number;
+
+	if (!file->bindings->filled)
+		read_bindings(file);
+	number = address_find(&file->bindings->slots, slot);
+	return number == ADDRESS_UNKNOWN ? 0 : file->bindings->functions[number];
 }
 
 const char *elf_file_dynamic(const struct elf_file *file, int64_t tag, const char *prefix)

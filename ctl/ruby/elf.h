@@ -16,6 +16,8 @@
 /* All sections, uncompressed, of a file whose DWARF is read; a libruby has some tens of MiB. */
 #define ELF_MAX_DWARF_MIB 512
 
+struct elf_bindings;
+
 struct elf_file {
 	int fd;
 	pid_t home; /* the process in whose root, and as whose user, its links are followed */
@@ -25,6 +27,7 @@ struct elf_file {
 	bool truncated;
 	GElf_Phdr *segments; /* those that are loaded */
 	size_t nr_segments;
+	struct elf_bindings *bindings; /* filled in when first asked for */
 };
 
 /* Takes over @fd, which may be -1. Returns NULL for no ELF file, and with EFBIG past the limit. */

@@ -12,11 +12,14 @@
 
 /* It is among the first twenty, even without optimisation. */
 #define MAX_FUNCTIONS 96
+/* A Ruby takes about 500. This bounds the work on any other file. */
+#define MAX_INSNS 50000
 
 struct search {
 	const struct elf_file *file;
 	uint64_t functions[MAX_FUNCTIONS];
 	size_t count;
+	size_t nr_insns;
 	bool found;
 };
 
@@ -42,7 +45,7 @@ static bool study(const struct insn *insn, void *data)
 	}
 	search->found = insn->kind == INSN_OTHER && insn->data &&
 			is_debug_message(search->file, insn->data);
-	return search->found;
+	return search->found || ++search->nr_insns >= MAX_INSNS;
 }
 
 uint64_t raise_point(const struct elf_file *file)
@@ -53,7 +56,7 @@ uint64_t raise_point(const struct elf_file *file)
 
 	if (elf_file_symbol(file, "rb_exc_raise", &symbol))
 		search.functions[search.count++] = symbol.st_value;
-	for (size_t i = 0; i < search.count; i++)
+	for (size_t i = 0; i < search.count && search.nr_insns < MAX_INSNS; i++)
 		if (disasm_function(file, search.functions[i], &pieces, study, &search) &&
 		    search.found)
 			return search.functions[i];
