@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What can be seen of a binary's allocator, and where. */
+#include <stdlib.h>
+
 #include "core/slot.h"
 #include "ruby/alloc.h"
 #include "ruby/memory.h"
@@ -47,13 +49,6 @@ static const struct {
 	    .cache_sizeof = 24 } },
 };
 
-/* Like binaries, these last as long as the program. */
-struct studied {
-	const struct binary *binary;
-	struct allocator allocator;
-	struct studied *next;
-};
-
 static void study(const struct binary *binary, struct allocator *allocator)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(series); i++)
@@ -66,21 +61,20 @@ static void study(const struct binary *binary, struct allocator *allocator)
 	allocator->compacts = binary->version_number >= RUBY_VERSION(2, 7, 0);
 }
 
-const struct allocator *allocator_of(const struct binary *binary)
+const struct allocator *allocator_of(struct binary *binary)
 {
-	static struct studied *all;
-	struct studied *studied;
+	if (!binary->allocator) {
+		binary->allocator = xzalloc(sizeof(*binary->allocator));
+		study(binary, binary->allocator);
+	}
+	return binary->allocator;
+}
 
-	for (studied = all; studied; studied = studied->next)
-		if (studied->binary == binary)
-			return &studied->allocator;
-
-	studied = xzalloc(sizeof(*studied));
-	studied->binary = binary;
-	studied->next = all;
-	all = studied;
-	study(binary, &studied->allocator);
-	return &studied->allocator;
+void allocator_free(struct allocator *allocator)
+{
+	if (allocator)
+		free(allocator->points.list);
+	free(allocator);
 }
 
 bool allocator_counts(const struct allocator *allocator, const struct ruby *ruby)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A binary is the file that holds a Ruby's VM: a libruby, or a static interpreter. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "ruby/alloc.h"
 #include "ruby/binary.h"
 #include "util/array.h"
 
@@ -26,6 +28,25 @@ static uint32_t nr_binaries;
 const struct binary *binary_by_id(uint32_t id)
 {
 	return id < nr_binaries ? binaries[id] : NULL;
+}
+
+uint32_t binaries_count(void)
+{
+	return nr_binaries;
+}
+
+void binaries_close(void)
+{
+	while (nr_binaries) {
+		struct binary *binary = binaries[--nr_binaries];
+
+		allocator_free(binary->allocator);
+		elf_file_close(binary->file);
+		free(binary->path);
+		free(binary);
+	}
+	free(binaries);
+	binaries = NULL;
 }
 
 static struct binary *find_open(const struct stat *st)

@@ -24,6 +24,8 @@ enum binary_symbol {
 
 extern const char *const binary_symbol_names[NR_BINARY_SYMBOLS];
 
+struct allocator;
+
 struct binary {
 	uint32_t id;
 	struct elf_file *file;
@@ -34,6 +36,7 @@ struct binary {
 	uint64_t symbols[NR_BINARY_SYMBOLS]; /* addresses in the file; 0 if missing */
 	const GElf_Phdr *rodata;
 	uint64_t raise_point; /* once it has been looked for and found */
+	struct allocator *allocator; /* once it has been studied */
 
 	/* The layout that has passed a check, once one has, and how it was found. */
 	struct rprof_layout layout;
@@ -45,12 +48,18 @@ struct binary {
 };
 
 /*
- * Takes over @fd. Binaries last as long as the program, and the same file gives the same one.
+ * Takes over @fd. Binaries last until binaries_close(), and the same file gives the same one.
  * On failure, @err completes the sentence "pid N ...".
  */
 struct binary *binary_open(int fd, const char *path, struct error *err);
 
 /* NULL for an id that was never given out. */
 const struct binary *binary_by_id(uint32_t id);
+
+/* How many are open. Each keeps a descriptor, and with it a container's file system. */
+uint32_t binaries_count(void);
+
+/* Closes all, once nothing points to one and no record with an id is left to read. */
+void binaries_close(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "ruby/binary.h"
 #include "session/foreground.h"
 #include "session/session.h"
 
@@ -61,6 +62,7 @@ static bool renew(struct session *session, const struct config *config, struct e
 	const uint64_t end_ns = session->end_ns;
 
 	session_close(session);
+	binaries_close();
 	malloc_trim(0);
 	if (session_open(session, config, err))
 		return false;

@@ -5,6 +5,7 @@
  */
 #include <unistd.h>
 
+#include "ruby/binary.h"
 #include "session/renewal.h"
 
 #define LOOK_NS NSEC_PER_SEC
@@ -35,11 +36,15 @@ bool renewal_is_due(struct renewal *renewal, const struct config *config)
 
 	if (!config->max_growth || now < renewal->next_look_ns)
 		return false;
+	if (!renewal->next_look_ns)
+		renewal->first_binaries = binaries_count();
 	renewal->next_look_ns = now + LOOK_NS;
 
 	/* The reader has most of it, and may still have been freeing the last session's at first. */
 	size = size_of(getpid()) + size_of(config->stream->pid);
 	if (!renewal->least_size || size < renewal->least_size)
 		renewal->least_size = size;
-	return size - renewal->least_size > config->max_growth && can_find_targets_again(config);
+	return (size - renewal->least_size > config->max_growth ||
+		binaries_count() - renewal->first_binaries >= MAX_NEW_BINARIES) &&
+	       can_find_targets_again(config);
 }

@@ -5,10 +5,14 @@
 
 #include "session/config.h"
 
+/* Each container brings its own binary, which stays open. A process may have 1,024 descriptors. */
+#define MAX_NEW_BINARIES 256
+
 /* A zeroed one is at its session's start. */
 struct renewal {
 	uint64_t next_look_ns;
 	size_t least_size;
+	uint32_t first_binaries;
 };
 
 bool renewal_is_due(struct renewal *renewal, const struct config *config);
