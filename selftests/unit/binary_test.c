@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What a binary costs is bounded, whatever it holds. This program stands in for a libruby. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#include "ruby/alloc.h"
+#include "ruby/disasm.h"
+#include "ruby/raise.h"
+#include "session/renewal.h"
+#include "session/report.h"
+#include "util/proc.h"
+
+#include "harness.h"
+
+static const char ruby_version[] __attribute__((used)) = "3.4.0";
+
+#define FUNCTION(name, body)                                       \
+	asm(".pushsection .text\n" #name ": .cfi_startproc\n" body \
+	    "ret; .cfi_endproc; .popsection\n")
+
+/* Following every call to the full depth would take hours. */
+FUNCTION(rb_wb_protected_newobj_of, ".rept 6000; call calls_back; .endr\n");
+FUNCTION(calls_back, ".rept 6000; call rb_wb_protected_newobj_of; .endr\n");
+
+static const char debug_message[] __attribute__((used)) = "Exception '%s'";
+
+FUNCTION(rb_exc_raise, ".skip 200000, 0x90; lea debug_message(%rip), %rdi\n");
+FUNCTION(huge, ".skip 1 << 20, 0x90\n");
+
+static int copy_of_self(void)
+{
+	const int self = open("/proc/self/exe", O_RDONLY), copy = memfd_create("libruby", 0);
+
+	while (sendfile(copy, self, NULL, 1 << 20) > 0)
+		;
+	close(self);
+	return copy;
+}
+
+static size_t count_descriptors(void)
+{
+	const struct pid_list list = proc_descriptors(getpid());
+
+	free(list.pids);
+	return list.count;
+}
+
+static bool can_read_function(const struct elf_file *file, const char *name)
+{
+	struct pieces pieces;
+	GElf_Sym symbol;
+
+	return elf_file_symbol(file, name, &symbol) &&
+	       disasm_function(file, symbol.st_value, &pieces, NULL, NULL);
+}
+
+TEST(a_search_of_code_gives_up_past_its_limit)
+{
+	struct error err;
+	struct binary *binary = binary_open(copy_of_self(), "libruby", &err);
+
+	ASSERT_NE(NULL, binary);
+	EXPECT_TRUE(can_read_function(binary->file, "calls_back"));
+	EXPECT_FALSE(can_read_function(binary->file, "huge"));
+	EXPECT_EQ(0, raise_point(binary->file));
+	EXPECT_EQ(0, allocator_of(binary)->points.count);
+	binaries_close();
+}
+
+TEST(a_file_may_have_128_segments)
+{
+	for (Elf64_Half count = 128; count <= 129; count++) {
+		const int fd = copy_of_self();
+		const off_t end = lseek(fd, 0, SEEK_END);
+		const Elf64_Off table = end + -end % sizeof(table);
+		struct elf_file *file;
+
+		ASSERT_EQ(0, ftruncate(fd, table + count * sizeof(Elf64_Phdr)));
+		ASSERT_LT(0, pwrite(fd, &table, sizeof(table), offsetof(Elf64_Ehdr, e_phoff)));
+		ASSERT_LT(0, pwrite(fd, &count, sizeof(count), offsetof(Elf64_Ehdr, e_phnum)));
+		file = elf_file_open(fd);
+		EXPECT_EQ(count == 128, !!file);
+		elf_file_close(file);
+	}
+}
+
+/* A file that has changed is another binary, as is the same one in another container. */
+static bool open_another(int fd)
+{
+	const struct timespec times[2] = { {}, { .tv_sec = binaries_count() } };
+	struct error err;
+
+	return !futimens(fd, times) && binary_open(dup(fd), "libruby", &err);
+}
+
+TEST(many_new_binaries_end_a_session_and_are_then_closed)
+{
+	struct report_stream stream = { .pid = getpid() };
+	const struct config config = { .max_growth = SIZE_MAX, .stream = &stream };
+	const int fd = copy_of_self();
+	const size_t before = count_descriptors();
+	struct renewal renewal = {};
+
+	/* Those that a session begins with are not new. */
+	for (int i = 0; i <= MAX_NEW_BINARIES; i++) {
+		ASSERT_TRUE(open_another(fd));
+		ASSERT_EQ(i == MAX_NEW_BINARIES, renewal_is_due(&renewal, &config));
+		renewal.next_look_ns = 1;
+	}
+	binaries_close();
+	EXPECT_EQ(before, count_descriptors());
+	EXPECT_EQ(NULL, binary_by_id(0));
+}
+
+TEST_HARNESS_MAIN
