@@ -6,14 +6,16 @@
 #include <linux/perf_event.h>
 
 #include "arch.h"
+#include "doorbell.h"
 #include "hook.h"
 #include "source/alloc_watch.h"
 
-/* Other CPUs only read the tgid and queue the call. */
+/* Other CPUs only read the tgid, press the doorbell and queue the call. */
 struct rprof_lookout_cpu {
 	struct perf_event *events[RPROF_MAX_AIMS];
 	pid_t tgid; /* of the task that runs */
 	bool aimed;
+	struct rprof_doorbell doorbell; /* the kernel lets only one CPU at a time queue the call */
 	call_single_data_t call;
 };
 
@@ -60,6 +62,15 @@ static void aim_here(void *lookout)
 	aim_for(lookout, current);
 }
 
+/* The kernel has let go of the call by now, so it may be queued again. */
+static void answer_call(void *data)
+{
+	struct rprof_lookout *lookout = data;
+
+	rprof_doorbell_answer(&this_cpu_ptr(lookout->cpus)->doorbell);
+	aim_here(lookout);
+}
+
 void rprof_lookout_update(struct rprof_lookout *lookout)
 {
 	int i;
@@ -69,9 +80,12 @@ void rprof_lookout_update(struct rprof_lookout *lookout)
 	for_each_cpu(i, mm_cpumask(current->mm)) {
 		struct rprof_lookout_cpu *cpu = per_cpu_ptr(lookout->cpus, i);
 
-		/* A call that is still queued will see these aims too. */
-		if (i != smp_processor_id() && READ_ONCE(cpu->tgid) == current->tgid)
-			smp_call_function_single_async(i, &cpu->call);
+		if (i == smp_processor_id() || READ_ONCE(cpu->tgid) != current->tgid)
+			continue;
+		/* A call that is still queued will see these aims too. An offline CPU takes none. */
+		if (rprof_doorbell_press(&cpu->doorbell) &&
+		    smp_call_function_single_async(i, &cpu->call))
+			rprof_doorbell_answer(&cpu->doorbell);
 	}
 }
 
@@ -153,7 +167,7 @@ int rprof_lookout_open(struct rprof_lookout *lookout, unsigned int count)
 	if (!lookout->cpus)
 		return -ENOMEM;
 	for_each_possible_cpu(i)
-		INIT_CSD(&per_cpu_ptr(lookout->cpus, i)->call, aim_here, lookout);
+		INIT_CSD(&per_cpu_ptr(lookout->cpus, i)->call, answer_call, lookout);
 
 	err = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "rprof/alloc:online", cpu_arrives,
 				      cpu_leaves);
