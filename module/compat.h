@@ -13,6 +13,11 @@
 #error "rprof supports Linux 6.1 to 6.12; pass KDIR=DIR with the headers of such a kernel"
 #endif
 
+/* There a spinlock sleeps, and so cannot be taken in a tracepoint. */
+#ifdef CONFIG_PREEMPT_RT
+#error "rprof does not support PREEMPT_RT; pass KDIR=DIR with the headers of another kernel"
+#endif
+
 /* Where a task's breakpoints are. Needs the RCU read lock. */
 static inline struct perf_event_context *compat_perf_context(struct task_struct *task)
 {
