@@ -18,6 +18,15 @@
 #error "rprof does not support PREEMPT_RT; pass KDIR=DIR with the headers of another kernel"
 #endif
 
+/*
+ * Until 6.4 and 6.1.36, copy_from_user_nofault() into vmalloc memory takes vmap_area_lock, which the
+ * interrupted code may hold, and does not check whose page tables it reads through.
+ */
+#define COMPAT_NOFAULT_COPY_IS_SAFE                         \
+	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0) ||   \
+	 (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 1, 36) && \
+	  LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)))
+
 /* Where a task's breakpoints are. Needs the RCU read lock. */
 static inline struct perf_event_context *compat_perf_context(struct task_struct *task)
 {

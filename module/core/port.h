@@ -21,6 +21,8 @@
 #include <linux/string.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
+
 /* The target is the current task, and the caller has disabled page faults. */
 struct rprof_memory;
 
@@ -36,7 +38,12 @@ extern const u64 rprof_user_word_mask;
 
 static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
 {
-	return !copy_from_user_nofault(to, (const void __user *)address, len);
+	const void __user *from = (const void __user *)address;
+
+	if (COMPAT_NOFAULT_COPY_IS_SAFE)
+		return !copy_from_user_nofault(to, from, len);
+	return access_ok(from, len) && rprof_own_memory_is_mapped() &&
+	       !raw_copy_from_user(to, from, len);
 }
 
 #define rprof_load_acquire smp_load_acquire
