@@ -71,12 +71,12 @@ static inline bool rprof_own_memory_is_mapped(void)
 }
 
 /* Whether the probed code ran for the current task, and not for an interrupt on top of it. */
-static inline bool rprof_kprobe_in_task(void)
+static inline bool rprof_kprobe_in_task(bool by_ftrace)
 {
 	unsigned int count = preempt_count();
 
-	/* An int3 in the kernel is entered like an NMI; see exc_int3(). */
-	if (count & NMI_MASK)
+	/* An int3 in the kernel is entered like an NMI; see exc_int3(). ftrace makes a call. */
+	if (count & NMI_MASK && !by_ftrace)
 		count -= NMI_OFFSET + HARDIRQ_OFFSET;
 	return !(count & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET));
 }

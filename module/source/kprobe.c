@@ -31,7 +31,7 @@ static noinline bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u
 	bool wanted;
 
 	/* What an interrupt calls is no call by the task that it interrupted. */
-	if (!rprof_kprobe_in_task())
+	if (!rprof_kprobe_in_task(kprobe_ftrace(&kprobe->probe.kp)))
 		return false;
 
 	if (kprobe->is_syscall)

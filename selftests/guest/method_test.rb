@@ -106,3 +106,13 @@ KTAP.test "under a JIT, what is not seen is said, and nothing is seen twice" do
   assert_equal 8, events[ADD].size, "the calls before the threshold"
   assert_match(/JIT/, inspection(child.pid)["method"])
 end
+
+# The kernel takes a watchpoint's trap in its own code as an NMI, and one in userspace as a task.
+KTAP.test "a kprobe in the trap of a target's own watchpoint sees no call by an NMI" do
+  child = start_workload("doings")
+  traps = nil
+  events = events_of(child, "-e", "kprobe:perf_bp_event") do
+    traps = order(child, "writes_watched", 5)
+  end
+  assert_equal [10, 5], [*traps, events["kprobe:perf_bp_event"].size]
+end

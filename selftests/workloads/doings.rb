@@ -114,6 +114,18 @@ class Doings
     $stdin.gets && failures
   end
 
+  def address_of(string); [string].pack("P").unpack1("Q"); end
+
+  # Writes a byte this many times, and has the kernel do the same, under its own watchpoint. The
+  # calls are perf_event_open() and getrandom().
+  def writes_watched(count)
+    byte = [0].pack("C")
+    attr = [5, 72, 2, address_of(byte), 1].pack("LLx44LQQ")
+    watchpoint = IO.new(syscall(298, address_of(attr), 0, -1, -1, 0))
+    count.times { byte.setbyte(0, 1) && syscall(318, address_of(byte), 1, 0) }
+    watchpoint.sysread(8).unpack1("Q").tap { watchpoint.close }
+  end
+
   def others(count)
     count.times { [CART.price, CART.inherited_one, CART.checkout, Shop::Cart.find] }
     count.times { [CART.left, CART.right, CART.right] }
