@@ -207,6 +207,10 @@ static void open_vm(struct rprof_hit *hit)
 	w->seed = hit->source->session->seed;
 	w->from_user = hit->regs && user_mode(hit->regs);
 
+	/* A worker of io_uring has the thread pointer of the thread that made it. */
+	if (!w->from_user && current->flags & PF_IO_WORKER)
+		return;
+
 	/* In the middle of an exit or an exec, the Ruby is already gone. */
 	if (current->mm == target->mm && rprof_walk_begin(w, target->cookie)) {
 		hit->context.walker = w;

@@ -25,3 +25,12 @@ Ruby.both.each do |ruby|
     assert(assert_exact("env_chain", ruby).any? { |record| labels(record).include?(deepest) })
   end
 end
+
+KTAP.test "a thread that io_uring adds to a process has no stack of its maker's" do
+  child = start_workload("doings")
+  start_session "-e", "kprobe:io_sq_thread", "-p", child.pid
+  child.puts "polls 0"
+  child.gets
+  wait_for_records 1
+  assert_equal([[false, []]], records.map { [_1["tid"] == child.pid, labels(_1)] })
+end

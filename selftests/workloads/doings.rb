@@ -126,6 +126,9 @@ class Doings
     watchpoint.sysread(8).unpack1("Q").tap { watchpoint.close }
   end
 
+  # io_uring_setup(), with a thread of the kernel's to poll the ring.
+  def polls(_count); syscall(425, 1, address_of(@params = [2].pack("x8Lx108"))); end
+
   def others(count)
     count.times { [CART.price, CART.inherited_one, CART.checkout, Shop::Cart.find] }
     count.times { [CART.left, CART.right, CART.right] }
