@@ -9,6 +9,7 @@
 #include "doorbell.h"
 #include "hook.h"
 #include "source/alloc_watch.h"
+#include "source/watch.h"
 
 /* Other CPUs only read the tgid, press the doorbell and queue the call. */
 struct rprof_lookout_cpu {
@@ -147,15 +148,25 @@ static int cpu_leaves(unsigned int nr, struct hlist_node *node)
 	return 0;
 }
 
+static void release_registers(struct rprof_lookout *lookout)
+{
+	cpuhp_state_remove_instance(lookout->hotplug_state, &lookout->hotplug);
+	rprof_watch_unreserve(lookout->count);
+}
+
 static int take_registers(struct rprof_lookout *lookout, unsigned int count)
 {
-	int err;
+	int err = rprof_watch_reserve(count);
 
+	if (err)
+		return err;
 	lookout->count = count;
 	lookout->error = 0;
 	err = cpuhp_state_add_instance(lookout->hotplug_state, &lookout->hotplug);
-	if (!err && lookout->error)
-		cpuhp_state_remove_instance(lookout->hotplug_state, &lookout->hotplug);
+	if (err)
+		rprof_watch_unreserve(count);
+	else if (lookout->error)
+		release_registers(lookout);
 	return err ?: lookout->error;
 }
 
@@ -183,12 +194,12 @@ int rprof_lookout_open(struct rprof_lookout *lookout, unsigned int count)
 
 	err = rprof_hooks_add(&switch_hook, 1, lookout);
 	if (err)
-		goto release_registers;
+		goto release;
 	on_each_cpu(aim_here, lookout, true);
 	return 0;
 
-release_registers:
-	cpuhp_state_remove_instance(lookout->hotplug_state, &lookout->hotplug);
+release:
+	release_registers(lookout);
 remove_state:
 	cpuhp_remove_multi_state(lookout->hotplug_state);
 free:
@@ -199,7 +210,7 @@ free:
 
 void rprof_lookout_close(struct rprof_lookout *lookout)
 {
-	cpuhp_state_remove_instance(lookout->hotplug_state, &lookout->hotplug);
+	release_registers(lookout);
 	cpuhp_remove_multi_state(lookout->hotplug_state);
 
 	/* Every queued call has at least begun after this, and has ended after the grace period. */

@@ -26,7 +26,8 @@ struct watchpoint {
 };
 
 static LIST_HEAD(watchpoints);
-/* Guards that list, and changes to those in it. It nests inside a session's lock. */
+static unsigned int reserved; /* registers on every CPU */
+/* Guards these two, and changes to the watchpoints. It nests inside a session's lock. */
 static DEFINE_MUTEX(watchpoints_lock);
 
 static struct rprof_watch *to_watch(const struct rprof_source *source)
@@ -71,38 +72,68 @@ static void remove_roots(struct list_head *roots)
 }
 
 /*
- * Returns 1 if @task has the watchpoint, 0 if it has room for it, or -ENOSPC.
+ * Returns how many debug registers @task uses, or -EEXIST if one is for @point.
  *
  * Threads with equal sets of inherited events swap them in a context switch, so an event does not
  * tell whose it is, and the kernel's own count by task can be too low. Hence the task's own list.
  */
-static int coverage(const struct watchpoint *point, struct task_struct *task)
+static int registers_of(struct task_struct *task, const struct watchpoint *point)
 {
 	const struct perf_event_context *context;
 	const struct perf_event *event;
-	unsigned int used = 0;
 	bool found = false;
+	int used = 0;
 
 	rcu_read_lock();
 	context = compat_perf_context(task);
 	if (context) {
 		list_for_each_entry_rcu(event, &context->event_list, event_entry) {
-			used += event->attr.type == PERF_TYPE_BREAKPOINT;
-			found |= event->overflow_handler_context == point;
+			/* perf itself gives a task a breakpoint as one event for each CPU. */
+			used += event->attr.type == PERF_TYPE_BREAKPOINT &&
+				(event->cpu < 0 || event->cpu == task_cpu(task));
+			found |= point && event->overflow_handler_context == point;
 		}
 	}
 	rcu_read_unlock();
-	return found ? 1 : used < RPROF_MAX_WATCHES ? 0 : -ENOSPC;
+	return found ? -EEXIST : used;
+}
+
+int rprof_watch_reserve(unsigned int count)
+{
+	struct task_struct *process, *task;
+	int most = 0, err = 0;
+
+	mutex_lock(&watchpoints_lock);
+	rcu_read_lock();
+	for_each_process_thread(process, task)
+		most = max(most, registers_of(task, NULL));
+	rcu_read_unlock();
+	if (most + reserved + count > RPROF_MAX_WATCHES)
+		err = -ENOSPC;
+	else
+		reserved += count;
+	mutex_unlock(&watchpoints_lock);
+	return err;
+}
+
+void rprof_watch_unreserve(unsigned int count)
+{
+	mutex_lock(&watchpoints_lock);
+	reserved -= count;
+	mutex_unlock(&watchpoints_lock);
 }
 
 static int cover_thread(struct watchpoint *point, struct task_struct *task, struct list_head *added)
 {
+	const int used = registers_of(task, point);
 	struct perf_event_attr attr;
 	struct root *root;
-	int err = coverage(point, task);
+	int err;
 
-	if (err)
-		return min(err, 0);
+	if (used == -EEXIST)
+		return 0;
+	if (used + reserved >= RPROF_MAX_WATCHES)
+		return -ENOSPC;
 	root = kmalloc(sizeof(*root), GFP_KERNEL);
 	if (!root)
 		return -ENOMEM;

@@ -29,6 +29,10 @@ int rprof_watch_arm(struct rprof_source *source, struct genl_info *info, u32 acc
 void rprof_watch_disarm(struct rprof_source *source);
 bool rprof_watch_prune(struct rprof_source *source);
 
+/* For watchpoints of the CPUs' own: keeps @count registers from every thread, or gives -ENOSPC. */
+int rprof_watch_reserve(unsigned int count);
+void rprof_watch_unreserve(unsigned int count);
+
 #define RPROF_WATCH_OPS                                                                    \
 	.disarm = rprof_watch_disarm, .sync = synchronize_rcu, .prune = rprof_watch_prune, \
 	.trap_ns = RPROF_TRAP_NS

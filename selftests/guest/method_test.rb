@@ -59,6 +59,23 @@ KTAP.test "past four watchpoints, in one session or in several, the fifth is ref
   assert_equal 2, events["method:Shop::Cart.find"].size
 end
 
+# On one CPU a thread swaps its inherited watchpoints for those of another, and that one exits. From
+# then on the kernel counts too few for it, and would accept a fifth and then warn.
+KTAP.test "alloc and methods share four registers in a thread that inherited some" do
+  child = start_workload("doings", Ruby.conda("3.4"))
+  execute! "taskset", "-apc", "0", child.pid
+  start_session(*watching("Cart#price", "Cart#left"), "-p", child.pid, "-o", "first.data")
+  heir, = order(child, "moves_on")
+  10.times { order child, "adds_in_thread" }
+
+  start_session "-e", ADD, "-p", heir
+  start_session "-e", "alloc", "-p", heir, "-o", "alloc.data"
+  assert_refused rprofctl("record", "-d", 1, "-p", heir, *watching("Cart.find"), "-o", "no.data"),
+                 1, /debug registers/
+  order child, "adds", 2
+  assert_equal 8, records.size
+end
+
 KTAP.test "events and sessions that watch the same thing each see all of it" do
   child = start_workload("doings")
   other = start_session("-p", child.pid, "-e", ADD, "-e", "gc", "-o", "other.data")

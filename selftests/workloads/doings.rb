@@ -101,6 +101,12 @@ class Doings
     Process.wait(fork { adds_in_thread(count) && exit!(0) })
   end
 
+  # Goes on in a child, whose pid is the answer.
+  def moves_on(_count)
+    exit!(0) if fork
+    Process.pid
+  end
+
   # Threads, forks and execs come and go until there is another line to read.
   def storms(_count)
     puts 0
