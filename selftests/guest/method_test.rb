@@ -36,6 +36,7 @@ KTAP.test "a name that cannot be watched is refused, with the nearest names" do
   child = start_workload("doings")
   { "Shop::Cart#ad" => /no method Shop::Cart#ad; the nearest names are add\b/,
     "Shop::Crat#add" => /no class or module Shop::Crat; the nearest names are Cart\b/,
+    "Shop::Cart::Doings#now" => /no class or module Shop::Cart::Doings;/,
     "Shop::Cart#region" => /is an attribute/, "String#upcase" => /written in C.*uprobe:/,
     "RUBY_VERSION#size" => /no class or module/ }.each do |name, message|
     assert_refused rprofctl("record", "-p", child.pid, "-e", "method:#{name}"), 1, message
