@@ -2,6 +2,7 @@
 /* Runs rprof-report, as the caller: no format's code ever runs in the root process. */
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -54,13 +55,18 @@ void report_args_free(struct report_args *args)
 
 static int exec_companion(const struct report_args *args)
 {
-	char **argv = xzalloc((args->count + 2) * sizeof(*argv));
-	char *self = realpath("/proc/self/exe", NULL);
-	char *path = xasprintf("%s/rprof-report", self ? dirname(self) : ".");
-	/* Opened first: the caller may not be able to reach the directory that root ran us from. */
-	const int program = open(path, O_PATH | O_CLOEXEC);
+	char self[PATH_MAX] = "", **argv, *path;
 	sigset_t none;
+	int program;
 
+	/* After an upgrade this ends in " (deleted)" and names no file, but its directory holds. */
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		return complain(EXIT_FAILED, "cannot find rprof-report: %m; mount /proc");
+	path = xasprintf("%s/rprof-report", dirname(self));
+	/* Opened first: the caller may not be able to reach the directory that root ran us from. */
+	program = open(path, O_PATH | O_CLOEXEC);
+
+	argv = xzalloc((args->count + 2) * sizeof(*argv));
 	argv[0] = "rprof-report";
 	for (size_t i = 0; i < args->count; i++)
 		argv[i + 1] = args->list[i];
@@ -70,7 +76,6 @@ static int exec_companion(const struct report_args *args)
 		fexecve(program, argv, environ);
 	say("cannot run %s: %m; keep rprof-report beside rprofctl", path);
 	free(path);
-	free(self);
 	free(argv);
 	return EXIT_FAILED;
 }
