@@ -82,5 +82,7 @@ int main(int argc, char **argv)
 	status = dispatch(argc - 1, argv + 1);
 	if (fflush(stdout))
 		return complain(EXIT_FAILED, "cannot write the output: %m; send it elsewhere");
+	if (ferror(stdout))
+		return complain(EXIT_FAILED, "cannot write all of the output; send it elsewhere");
 	return status;
 }

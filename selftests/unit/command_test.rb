@@ -20,3 +20,9 @@ KTAP.test "once its file is replaced, it runs the rprof-report there, and not th
   end
   assert_equal ["a 1\n", "", 0], result.to_a
 end
+
+KTAP.test "output that could not be written is a failure, however early it was flushed" do
+  [[], %w[-o capture]].each do |options|
+    assert_refused rprofctl("record", "--explain", *options, out: "/dev/full"), 1, /the output/
+  end
+end
