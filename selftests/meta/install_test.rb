@@ -62,6 +62,18 @@ def check_staging
   assert_equal [], files("a stage")
 end
 
+KTAP.test "DKMS is told to build for just the kernels that the module accepts" do
+  bounds = File.read("#{Paths::ROOT}/module/compat.h")[/^#if .*\n#error/]
+  first, beyond = bounds.scan(/KERNEL_VERSION\((\d+), (\d+)/).map { _1.map(&:to_i) }
+  versions = [5, 6, 7, 16].product([*0..25])
+  releases = versions.to_h { [_1, "#{_1.join('.')}.0-1-amd64"] }
+  # As dkms itself tests it.
+  script = '. "$0"; for each; do [[ ! $each =~ $BUILD_EXCLUSIVE_KERNEL ]] || echo "$each"; done'
+  built = execute!("bash", "-c", script, "#{Paths::ROOT}/dist/dkms.conf", *releases.values)
+  assert_equal releases.values_at(*versions[versions.index(first)...versions.index(beyond)]),
+               built.out.split
+end
+
 KTAP.test "make deb gives packages that lintian passes and a guest can use", timeout: LIMIT do
   clone
   make "deb", env: { "DEB_BUILD_OPTIONS" => ALL ? "" : "noopt" }
