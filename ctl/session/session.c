@@ -36,12 +36,16 @@
 /* Takes signals as events from here on. @old is the mask for the command. */
 static int catch_signals(struct session *session, sigset_t *old, struct error *err)
 {
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
+	static const int caught[] = { SIGINT, SIGTERM, SIGCHLD };
+	struct sigaction hangup;
 	sigset_t set;
 
 	sigemptyset(&set);
 	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
 		sigaddset(&set, caught[i]);
+	/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
 	session->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (session->signals < 0)
 		return fail(err, "cannot catch signals: %m; raise the limit on open files");

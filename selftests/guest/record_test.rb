@@ -72,6 +72,20 @@ KTAP.test "an interrupt ends record with a summary on stderr, free of terminal c
   assert records.size >= 300
 end
 
+KTAP.test "a hangup ends record, unless it is ignored as under nohup" do
+  target = start_workload("calls")
+  heeding, ignoring = %w[default ignore].map do |action|
+    launch("env", "--#{action}-signal=HUP", Paths::RPROFCTL, "record", "-o", action,
+           "-p", target.pid)
+  end
+  wait_until("both sessions run") { sessions.size == 2 }
+  [ignoring, heeding].each { _1.signal :HUP }
+  assert_equal 0, heeding.finish.status
+  # A collector takes its signals before its requests.
+  assert_equal([ignoring.pid], sessions.map { _1["collector"] })
+  rprofctl! "stop"
+end
+
 # Appends what the terminal shows to `screen`, until the block is true or the program ends.
 def watch(terminal, screen)
   screen << terminal.readpartial(4096) until yield
