@@ -412,6 +412,20 @@ static int conclude(struct session *session)
 	return status;
 }
 
+static void explain_no_capture(const struct session *session, struct error *err)
+{
+	const char *command = session->config->command[0];
+
+	if (session->counters.targets || session->end_ns == deadline_of(session))
+		fail(err,
+		     "the session ended before a Ruby had started under %s, so there is no capture; record for longer",
+		     command);
+	else
+		fail(err,
+		     "no Ruby ran under %s, so there is no capture; give a command that starts CRuby",
+		     command);
+}
+
 int session_run(struct session *session)
 {
 	const struct targets *targets = &session->targets;
@@ -431,9 +445,7 @@ int session_run(struct session *session)
 			       targets->nr_skipped && !targets->ready && !session->config->all;
 
 	if (!ret && !targets->nr_skipped) {
-		fail(&err,
-		     "no Ruby ran under %s, so there is no capture; give a command that starts CRuby",
-		     session->config->command[0]);
+		explain_no_capture(session, &err);
 		status = EXIT_DONE;
 	}
 	/* A Ruby that was skipped has had its line. */

@@ -43,6 +43,17 @@ KTAP.test "a command killed by a signal gives the status that a shell would" do
   assert_equal 128 + 9, record_script(Ruby.debian, "Process.kill(:KILL, $$)").finish.status
 end
 
+KTAP.test "a session that ends before its command's Ruby starts does not say that there is none" do
+  need_module
+  # cat lasts until the capture is given up, and the test closes its stdin.
+  record = launch(Paths::RPROFCTL, "record", "-d", "1ms", "--", "sh", "-c", "cat; ruby -e 1",
+                  err: %i[child out])
+  assert_match(/ended before a Ruby had started under sh.*longer/, record.gets)
+  assert_equal 0, record.finish.status
+  assert_refused rprofctl("record", "--", "true"), 0, /no Ruby ran under true/
+  assert_equal [], Dir.children(".")
+end
+
 KTAP.test "-d ends a background session too" do
   target = start_workload("shares")
   start_session "-d", "1", "-F", Workloads::RATE, "-p", target.pid
