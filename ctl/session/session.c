@@ -132,6 +132,7 @@ int session_open(struct session *session, const struct config *config, struct er
 	if (session->listener < 0 || targets_arm(&session->targets, err))
 		return -1;
 
+	session->nice = getpriority(PRIO_PROCESS, 0);
 	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
 	session->start_ns = now_ns();
 	if (config->command && launch_go(&session->launch, config->command, err))
@@ -439,6 +440,8 @@ int session_run(struct session *session)
 	session->link = NULL;
 	control_unlisten(session->id, session->listener);
 	session->listener = -1;
+	/* A report can take minutes, in which it must not have the targets' CPU. */
+	setpriority(PRIO_PROCESS, 0, session->nice);
 
 	if (!ret && session->published)
 		return conclude(session) ?:

@@ -24,6 +24,7 @@ struct session {
 	struct launch launch;
 	struct renewal renewal;
 
+	int nice; /* as the process had it before */
 	int signals; /* a signalfd */
 	int listener;
 	int stopper; /* the client whose stop ended the session, or -1 */

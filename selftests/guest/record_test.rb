@@ -168,3 +168,18 @@ KTAP.test "-o with an export's extension gives the export, and keeps the capture
   assert_match(/<svg.*Shares#seventy/m, File.read("flame.svg"))
   assert_match(/Shares#seventy/, rprofctl!("dump", "flame.svg.data").out)
 end
+
+KTAP.test "the collector has a high priority, and the report at its end has the caller's" do
+  target = start_workload("calls")
+  File.mkfifo("flame.svg")
+  record = launch("nice", "-n", 3, Paths::RPROFCTL, "record", "-o", "flame.svg", "-p", target.pid)
+  wait_until("the session runs") { sessions.any? }
+  assert_equal(-15, Process.getpriority(Process::PRIO_PROCESS, record.pid))
+  record.signal :INT
+
+  # It lives until the FIFO is read.
+  children = "/proc/#{record.pid}/task/#{record.pid}/children"
+  report = wait_until("the report starts") { File.read(children)[/\d+/] }.to_i
+  assert_equal Process.getpriority(Process::PRIO_PROCESS, 0) + 3,
+               Process.getpriority(Process::PRIO_PROCESS, report)
+end
