@@ -109,6 +109,17 @@ static int follow_command(struct session *session, const sigset_t *mask, struct 
 	return ret ? fail(err, "cannot follow %s: %s; see dmesg", command[0], strerror(-ret)) : 0;
 }
 
+/* Each Ruby's binary stays open, and with --native each library of each container. */
+static void allow_many_files(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
 int session_open(struct session *session, const struct config *config, struct error *err)
 {
 	sigset_t mask;
@@ -128,6 +139,8 @@ int session_open(struct session *session, const struct config *config, struct er
 	    open_capture(session, err) || (config->command && follow_command(session, &mask, err)))
 		return -1;
 
+	/* The command has been forked, and keeps its own limit. */
+	allow_many_files();
 	session->listener = control_listen(session->id, err);
 	if (session->listener < 0 || targets_arm(&session->targets, err))
 		return -1;

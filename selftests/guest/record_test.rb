@@ -183,3 +183,12 @@ KTAP.test "the collector has a high priority, and the report at its end has the 
   assert_equal Process.getpriority(Process::PRIO_PROCESS, 0) + 3,
                Process.getpriority(Process::PRIO_PROCESS, report)
 end
+
+KTAP.test "the collector may hold more files than its soft limit, which the command keeps" do
+  script = 'require "zlib"; puts Process.getrlimit(:NOFILE).first; $stdout.flush; gets'
+  record = record_script(Ruby.debian, script, "--native", rlimit_nofile: [14, 512])
+  assert_equal "14", record.gets
+  wait_until("the target is attached") { sessions.dig(0, "targets", 0, "state") == "attached" }
+  assert Dir.children("/proc/#{record.pid}/fd").size > 14, "the limit was never in the way"
+  assert_equal 0, record.finish.status
+end
