@@ -33,6 +33,20 @@
 /* The collector needs little time, but needs it before a new Ruby's script starts. */
 #define COLLECTOR_NICE (-15)
 
+/* The module's pids are looked up in /proc, and its times are compared with now_ns(). */
+static int check_namespaces(struct error *err)
+{
+	if (!proc_has_our_pids())
+		return fail(
+			err,
+			"/proc does not show this pid namespace; mount one that does, or run rprofctl on the host");
+	if (proc_clock_is_shifted())
+		return fail(
+			err,
+			"this time namespace has another clock than the kernel; run rprofctl on the host");
+	return 0;
+}
+
 /* Takes signals as events from here on. @old is the mask for the command. */
 static int catch_signals(struct session *session, sigset_t *old, struct error *err)
 {
@@ -134,7 +148,8 @@ int session_open(struct session *session, const struct config *config, struct er
 	};
 	session->link = link_open(config->all, config->native, &session->id, err);
 	session->targets.link = session->link;
-	if (!session->link || losses_set_budget(session->link, config, err) ||
+	if (!session->link || check_namespaces(err) ||
+	    losses_set_budget(session->link, config, err) ||
 	    targets_follow(&session->targets, err) || catch_signals(session, &mask, err) ||
 	    open_capture(session, err) || (config->command && follow_command(session, &mask, err)))
 		return -1;
@@ -483,8 +498,7 @@ void session_close(struct session *session)
 	collector_free(&session->collector);
 	native_free(session->targets.native);
 	targets_free(&session->targets);
-	if (session->writer)
-		capture_writer_free(session->writer);
+	capture_writer_free(session->writer);
 	if (session->signals >= 0)
 		close(session->signals);
 }

@@ -107,6 +107,22 @@ bool proc_call(pid_t pid, pid_t tid, struct proc_call *call)
 	return true;
 }
 
+bool proc_has_our_pids(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}
+
+bool proc_clock_is_shifted(void)
+{
+	long long seconds, ns;
+	char text[128];
+
+	proc_text(getpid(), "timens_offsets", text, sizeof(text));
+	return sscanf(text, "monotonic %lld %lld", &seconds, &ns) == 2 && (seconds || ns);
+}
+
 uint32_t proc_switches(pid_t pid, pid_t tid)
 {
 	return proc_status(pid, tid, "voluntary_ctxt_switches") +

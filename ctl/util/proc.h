@@ -48,6 +48,12 @@ struct proc_call {
 /* False if the task is running, runnable or gone. */
 bool proc_call(pid_t pid, pid_t tid, struct proc_call *call);
 
+/* Whether /proc is mounted, and is that of this process's pid namespace. */
+bool proc_has_our_pids(void);
+
+/* Whether a time namespace sets this process's CLOCK_MONOTONIC apart from the kernel's. */
+bool proc_clock_is_shifted(void);
+
 /* How often a task has left a CPU. */
 uint32_t proc_switches(pid_t pid, pid_t tid);
 

@@ -137,6 +137,16 @@ KTAP.test "under sudo the command runs as the caller, who can read the capture" 
   assert_match(/Process\.ppid/, execute!(tool, "dump", uid: NOBODY, gid: NOBODY).out)
 end
 
+KTAP.test "a namespace in which /proc or the clock disagrees with the module is refused" do
+  need_module
+  record = [Paths::RPROFCTL, "record", "--", "true"]
+  assert_refused execute("unshare", "--fork", "--pid", *record), 1, %r{/proc .*pid namespace.*; }
+  assert_refused execute("unshare", "--fork", "--time", "--monotonic=1", *record), 1,
+                 /time namespace.*; /
+  sound = %w[--fork --pid --mount-proc --time --boottime=1]
+  assert_refused execute("unshare", *sound, *record), 0, /no Ruby ran/
+end
+
 KTAP.test "the previous capture is kept as rprof.data.old" do
   captures = Array.new(3) do
     assert_equal 0, record_script(Ruby.debian, "nil").finish.status
