@@ -67,21 +67,30 @@ static int follow_tree(struct targets *targets, pid_t root)
 	return ret;
 }
 
+static int follow_ruby(struct targets *targets, pid_t pid, struct error *err)
+{
+	const int ret = follow_tree(targets, pid);
+
+	if (!ret)
+		return 0;
+	if (ruby_is_gone(pid, err))
+		return -1;
+	if (ret == -ENOSPC)
+		return fail(
+			err,
+			"cannot follow pid %d or a descendant: a session holds %d processes; profile fewer",
+			pid, RPROF_MAX_TARGETS);
+	return fail(err, "cannot follow pid %d: %s; profile fewer processes", pid, strerror(-ret));
+}
+
 static int follow_pid(struct targets *targets, pid_t pid, struct error *err)
 {
 	const long process = proc_status(pid, pid, "Tgid");
 	struct ruby ruby;
-	int ret;
 
 	if (process > 0 && process != pid)
 		return fail(err, "%d is a thread, not a process; use -p %ld", pid, process);
-	if (ruby_await(pid, &ruby, err) != RUBY_OK)
-		return -1;
-
-	ret = follow_tree(targets, pid);
-	if (ret && !ruby_is_gone(pid, err))
-		fail(err, "cannot follow pid %d: %s; profile fewer processes", pid, strerror(-ret));
-	return ret ? -1 : 0;
+	return ruby_await(pid, &ruby, err) == RUBY_OK ? follow_ruby(targets, pid, err) : -1;
 }
 
 static void follow_if_ruby(struct targets *targets, pid_t pid)
@@ -98,8 +107,7 @@ static void follow_if_ruby(struct targets *targets, pid_t pid)
 	/* Of a zombie, only the name is left. */
 	if (status == RUBY_GONE && strstr(stat.comm, "ruby"))
 		skip(targets, pid, err.text);
-	else if (status != RUBY_GONE && status != RUBY_NONE && follow_tree(targets, pid) &&
-		 ruby_is_gone(pid, &err))
+	else if (status != RUBY_GONE && status != RUBY_NONE && follow_ruby(targets, pid, &err))
 		skip(targets, pid, err.text);
 }
 

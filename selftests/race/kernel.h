@@ -25,14 +25,19 @@
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define cond_resched sched_yield
 
-struct task_struct {
-	pid_t tgid;
-};
-
-struct mm_struct;
-
 struct counter {
 	int counter;
+};
+
+struct signal_struct {
+	struct counter live;
+};
+
+struct task_struct {
+	pid_t tgid;
+	unsigned int flags;
+	struct mm_struct *mm;
+	struct signal_struct *signal;
 };
 
 #define atomic_t struct counter
@@ -70,7 +75,9 @@ void free_later(struct rcu_head *head, void *block);
 unsigned int rcu_barrier(void);
 
 /* A flat array stands for the tree. Marks are not kept. */
+#ifndef XA_ENTRIES
 #define XA_ENTRIES 512
+#endif
 #define XA_CHUNK_MASK 63UL
 #define XA_MARK_0 0
 #define XA_PRESENT 0

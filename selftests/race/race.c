@@ -206,7 +206,7 @@ static void *hit(void *cpu)
 	unsigned int seed = (long)cpu;
 
 	while (!READ_ONCE(stopping)) {
-		const struct task_struct task = { 1 + rand_r(&seed) % NR_PROCESSES };
+		const struct task_struct task = { .tgid = 1 + rand_r(&seed) % NR_PROCESSES };
 
 		for (int i = 0; i < 8; i++) {
 			const struct rprof_target *target;
@@ -226,7 +226,7 @@ static void *hit(void *cpu)
 /* An exec, an exit or a fork, as in follow.c. */
 static void change_process(const struct task_struct *task, unsigned int choice)
 {
-	const struct task_struct parent = { task->tgid % NR_PROCESSES + 1 };
+	const struct task_struct parent = { .tgid = task->tgid % NR_PROCESSES + 1 };
 	struct rprof_target like = { .state = RPROF_TARGET_PENDING, .pid = task->tgid };
 	const struct rprof_target *from;
 
@@ -248,7 +248,7 @@ static void *live(void *cpu)
 	unsigned int seed = 100 + (long)cpu;
 
 	for (unsigned long i = 0; i < rounds; i++) {
-		const struct task_struct task = { 1 + rand_r(&seed) % NR_PROCESSES };
+		const struct task_struct task = { .tgid = 1 + rand_r(&seed) % NR_PROCESSES };
 		const struct rprof_vm vm = { .id = ~i, .binary = i };
 		const struct rprof_target *target;
 		u32 cookie;
