@@ -1,41 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Numbers distinct addresses, in a table with open addressing that is at most half full. */
+/* Numbers distinct addresses, and reads one from text. */
 #include <stdlib.h>
 
 #include "util/address.h"
 #include "util/array.h"
 
-#define FIRST_SLOT_BITS 6
-
-static inline uint32_t *find_slot(const struct address_table *table, uint64_t address)
-{
-	const size_t mask = ((size_t)1 << table->slot_bits) - 1;
-	const uint64_t mixed = address * table->multiplier;
-	size_t at = (mixed ^ mixed >> 32) * GOLDEN_RATIO_64 >> (64 - table->slot_bits);
-
-	while (table->slots[at] && table->addresses[table->slots[at] - 1] != address)
-		at = (at + 1) & mask;
-	return &table->slots[at];
-}
-
-static __attribute__((__noinline__)) void grow(struct address_table *table)
-{
-	table->slot_bits = table->slots ? table->slot_bits + 1 : FIRST_SLOT_BITS;
-	/* Unforeseeable, so that no file can be made to collide. */
-	table->multiplier = now_ns() * GOLDEN_RATIO_64 | 1;
-	free(table->slots);
-	table->slots = xzalloc(sizeof(*table->slots) << table->slot_bits);
-	for (uint32_t i = 0; i < table->count; i++)
-		*find_slot(table, table->addresses[i]) = i + 1;
-}
-
 uint32_t address_intern(struct address_table *table, uint64_t address)
 {
 	uint32_t *slot;
 
-	if (!table->slots || table->count >> (table->slot_bits - 1))
-		grow(table);
-	slot = find_slot(table, address);
+	slots_make_room(&table->slots, table->addresses, table->count);
+	slot = slots_find(&table->slots, table->addresses, address);
 	if (!*slot) {
 		array_append(table->addresses, table->count, address);
 		*slot = table->count;
@@ -45,13 +20,15 @@ uint32_t address_intern(struct address_table *table, uint64_t address)
 
 uint32_t address_find(const struct address_table *table, uint64_t address)
 {
-	return table->slots ? *find_slot(table, address) - 1 : ADDRESS_UNKNOWN;
+	if (!table->slots.numbers)
+		return ADDRESS_UNKNOWN;
+	return *slots_find(&table->slots, table->addresses, address) - 1;
 }
 
 void address_table_free(struct address_table *table)
 {
 	free(table->addresses);
-	free(table->slots);
+	free(table->slots.numbers);
 	*table = (struct address_table){};
 }
 

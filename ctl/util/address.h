@@ -3,16 +3,14 @@
 #ifndef RPROF_UTIL_ADDRESS_H
 #define RPROF_UTIL_ADDRESS_H
 
-#include "util/base.h"
+#include "util/slots.h"
 
 #define ADDRESS_UNKNOWN UINT32_MAX
 
 struct address_table {
 	uint64_t *addresses; /* by number */
 	uint32_t count;
-	uint32_t *slots; /* an address's number plus one, or 0 */
-	unsigned int slot_bits;
-	uint64_t multiplier;
+	struct slots slots;
 };
 
 /* @address was new if the result is the table's earlier count. */

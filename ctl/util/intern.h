@@ -3,8 +3,7 @@
 #ifndef RPROF_UTIL_INTERN_H
 #define RPROF_UTIL_INTERN_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "util/slots.h"
 
 struct string_table {
 	struct string_entry *entries;
@@ -23,9 +22,7 @@ struct pair {
 struct pair_table {
 	struct pair *pairs; /* by number */
 	uint32_t count;
-	uint32_t *slots; /* a pair's number plus one, or 0 */
-	size_t nr_slots;
-	uint64_t seed;
+	struct slots slots;
 };
 
 uint32_t intern_pair(struct pair_table *table, uint32_t first, uint32_t second);
