@@ -83,6 +83,7 @@ static uint32_t add_frame(struct stacks *stacks, uint64_t id, struct code *code,
 	return index;
 }
 
+/* add_frame() would do, but this runs for every frame that changes, and a lookup costs less. */
 static uint32_t find_frame(struct stacks *stacks, uint64_t id)
 {
 	const uint32_t index = address_find(&stacks->frame_ids, id);
