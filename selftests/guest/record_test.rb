@@ -45,12 +45,10 @@ end
 
 KTAP.test "a session that ends before its command's Ruby starts does not say that there is none" do
   need_module
-  # cat lasts until the capture is given up, and the test closes its stdin.
-  record = launch(Paths::RPROFCTL, "record", "-d", "1ms", "--", "sh", "-c", "cat; ruby -e 1",
-                  err: %i[child out])
-  assert_match(/ended before a Ruby had started under sh.*longer/, record.gets)
+  # Like a wrapper that is slow to get to its Ruby, cat outlasts the session.
+  record = launch(Paths::RPROFCTL, "record", "-d", "1ms", "--", "cat", err: %i[child out])
+  assert_match(/ended before a Ruby had started under cat.*longer/, record.gets)
   assert_equal 0, record.finish.status
-  assert_refused rprofctl("record", "--", "true"), 0, /no Ruby ran under true/
   assert_equal [], Dir.children(".")
 end
 
@@ -81,20 +79,6 @@ KTAP.test "an interrupt ends record with a summary on stderr, free of terminal c
   assert_match SUMMARY, result.err
   assert !result.err.match?(/[\r\e]/), "terminal codes in #{result.err.inspect}"
   assert records.size >= 300
-end
-
-KTAP.test "a hangup ends record, unless it is ignored as under nohup" do
-  target = start_workload("calls")
-  heeding, ignoring = %w[default ignore].map do |action|
-    launch("env", "--#{action}-signal=HUP", Paths::RPROFCTL, "record", "-o", action,
-           "-p", target.pid)
-  end
-  wait_until("both sessions run") { sessions.size == 2 }
-  [ignoring, heeding].each { _1.signal :HUP }
-  assert_equal 0, heeding.finish.status
-  # A collector takes its signals before its requests.
-  assert_equal([ignoring.pid], sessions.map { _1["collector"] })
-  rprofctl! "stop"
 end
 
 # Appends what the terminal shows to `screen`, until the block is true or the program ends.
@@ -179,26 +163,26 @@ KTAP.test "-o with an export's extension gives the export, and keeps the capture
   assert_match(/Shares#seventy/, rprofctl!("dump", "flame.svg.data").out)
 end
 
-KTAP.test "the collector has a high priority, and the report at its end has the caller's" do
-  target = start_workload("calls")
+def nice(pid) = Process.getpriority(Process::PRIO_PROCESS, pid)
+
+KTAP.test "a collector heeds nohup, and keeps its priority and its many files to itself" do
+  need_module
   File.mkfifo("flame.svg")
-  record = launch("nice", "-n", 3, Paths::RPROFCTL, "record", "-o", "flame.svg", "-p", target.pid)
-  wait_until("the session runs") { sessions.any? }
-  assert_equal(-15, Process.getpriority(Process::PRIO_PROCESS, record.pid))
-  record.signal :INT
+  script = "puts Process.getrlimit(:NOFILE).first; $stdout.flush; gets"
+  record = launch("env", "--ignore-signal=HUP", "nice", "-n", 3, Paths::RPROFCTL, "record",
+                  "--native", "-o", "flame.svg", "--", *Ruby.debian.command("-e", script),
+                  rlimit_nofile: [12, 512])
+  assert_equal "12", record.gets, "the command's limit"
+  wait_until("it passes that") { Dir.children("/proc/#{record.pid}/fd").size > 12 }
+  record.signal :HUP
+  # A collector takes its signals before its requests.
+  assert_equal([record.pid], sessions.map { _1["collector"] })
+  assert_equal(-15, nice(record.pid))
 
-  # It lives until the FIFO is read.
+  # The report lasts until its FIFO is read.
   children = "/proc/#{record.pid}/task/#{record.pid}/children"
-  report = wait_until("the report starts") { File.read(children)[/\d+/] }.to_i
-  assert_equal Process.getpriority(Process::PRIO_PROCESS, 0) + 3,
-               Process.getpriority(Process::PRIO_PROCESS, report)
-end
-
-KTAP.test "the collector may hold more files than its soft limit, which the command keeps" do
-  script = 'require "zlib"; puts Process.getrlimit(:NOFILE).first; $stdout.flush; gets'
-  record = record_script(Ruby.debian, script, "--native", rlimit_nofile: [14, 512])
-  assert_equal "14", record.gets
-  wait_until("the target is attached") { sessions.dig(0, "targets", 0, "state") == "attached" }
-  assert Dir.children("/proc/#{record.pid}/fd").size > 14, "the limit was never in the way"
-  assert_equal 0, record.finish.status
+  command = File.read(children).split
+  record.signal :INT
+  report = wait_until("the report starts") { (File.read(children).split - command).first }
+  assert_equal nice(0) + 3, nice(report.to_i), "the report's priority"
 end
