@@ -32,18 +32,16 @@ static u64 table_of(struct rprof_machine *m, u64 hash)
 
 static struct pairs pairs_of(struct rprof_machine *m, u64 hash)
 {
-	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
 	const u64 flags = rprof_word(r, hash);
 	const u64 table = table_of(m, hash);
-	u64 start, bound;
+	u64 bound;
 
 	if (flags & RHASH_ST_TABLE_FLAG) {
-		start = rprof_word(r, table + l->st_start);
-		bound = rprof_word(r, table + l->st_bound);
-		return (struct pairs){ rprof_word(r, table + l->st_entries) +
-					       start * ST_ENTRY_SIZEOF + ST_ENTRY_KEY,
-				       bound - start, ST_ENTRY_SIZEOF, table };
+		const struct rprof_st_entries entries = rprof_st_entries(r, table);
+
+		return (struct pairs){ entries.first + ST_ENTRY_KEY, entries.count, ST_ENTRY_SIZEOF,
+				       table };
 	}
 
 	bound = RHASH_AR_TABLE_SIZE(flags) ? RHASH_AR_TABLE_BOUND(flags) : 0;

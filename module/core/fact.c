@@ -60,18 +60,15 @@ u64 rprof_in_id_table(struct rprof_machine *m, u64 table, const char *name, u32 
 
 u64 rprof_in_st_table(struct rprof_machine *m, u64 table, const char *name, u32 len)
 {
-	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	u64 entries, bound, i;
+	struct rprof_st_entries entries;
+	u64 entry;
 
 	if (!table)
 		return 0;
 
-	entries = rprof_word(r, table + l->st_entries);
-	bound = rprof_word(r, table + l->st_bound);
-	for (i = rprof_word(r, table + l->st_start); i < bound && !r->failure; i++) {
-		const u64 entry = entries + i * ST_ENTRY_SIZEOF;
-
+	entries = rprof_st_entries(r, table);
+	for (entry = entries.first; entries.count-- && !r->failure; entry += ST_ENTRY_SIZEOF) {
 		if (rprof_is_named(m, rprof_id_serial(rprof_word(r, entry + ST_ENTRY_KEY)), name,
 				   len) &&
 		    rprof_word(r, entry) != ST_ENTRY_DELETED)

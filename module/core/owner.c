@@ -14,17 +14,14 @@ u64 rprof_class_ext(struct rprof_reader *r, u64 class)
 /* Up to Ruby 3.1, a class's instance variables are in an st_table, in order of insertion. */
 static u64 ivar_in_table(struct rprof_reader *r, u64 table, u32 serial)
 {
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 entries, bound, i;
+	struct rprof_st_entries entries;
+	u64 entry;
 
 	if (!table)
 		return 0;
 
-	entries = rprof_word(r, table + l->st_entries);
-	bound = rprof_word(r, table + l->st_bound);
-	for (i = rprof_word(r, table + l->st_start); i < bound && !r->failure; i++) {
-		u64 entry = entries + i * ST_ENTRY_SIZEOF;
-
+	entries = rprof_st_entries(r, table);
+	for (entry = entries.first; entries.count-- && !r->failure; entry += ST_ENTRY_SIZEOF) {
 		if (rprof_id_serial(rprof_word(r, entry + ST_ENTRY_KEY)) == serial &&
 		    rprof_word(r, entry) != ST_ENTRY_DELETED)
 			return rprof_word(r, entry + ST_ENTRY_RECORD);

@@ -119,6 +119,24 @@ struct rprof_values rprof_array(struct rprof_reader *r, u64 array);
 u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index);
 u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq);
 
+/* The entries of an st_table, in order of insertion and with those that were deleted. */
+struct rprof_st_entries {
+	u64 first;
+	u64 count;
+};
+
+static inline struct rprof_st_entries rprof_st_entries(struct rprof_reader *r, u64 table)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 start = rprof_word(r, table + l->st_start);
+	const u64 bound = rprof_word(r, table + l->st_bound);
+
+	return (struct rprof_st_entries){
+		.first = rprof_word(r, table + l->st_entries) + start * ST_ENTRY_SIZEOF,
+		.count = start < bound ? bound - start : 0,
+	};
+}
+
 /* The String that names the symbol with this serial. */
 u64 rprof_symbol_name(struct rprof_reader *r, u64 serial);
 
