@@ -13,7 +13,6 @@
 #define T_DATA 0x0c
 #define T_MATCH 0x0d
 #define T_COMPLEX 0x0e
-#define T_ZOMBIE 0x1d
 
 /* include/ruby/internal/fl_type.h */
 #define FL_FINALIZE (1 << 7)

@@ -21,6 +21,7 @@
 #define T_SYMBOL 0x14
 #define T_IMEMO 0x1a
 #define T_ICLASS 0x1c
+#define T_ZOMBIE 0x1d
 #define T_MOVED 0x1e
 #define RUBY_IS_NIL(value) ((value) == 4 || (value) == 8) /* 8 up to Ruby 3.1 */
 #define RSTRING_NOEMBED 0x2000
@@ -136,5 +137,7 @@
 
 /* gc.c: the low bits of objspace->flags say whether it marks, sweeps, compacts or rests. */
 #define GC_MODE_MASK 3
+#define GC_MODE_NONE 0
+#define GC_MODE_MARKING 1
 
 #endif

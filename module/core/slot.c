@@ -2,12 +2,6 @@
 /* Reads the allocator's pages, slots and counters. */
 #include "core/slot.h"
 
-/* include/ruby/ruby.h and gc.c. */
-#define SLOT_T_HASH 0x08
-#define SLOT_T_ICLASS 0x1c
-#define SLOT_T_ZOMBIE 0x1d
-#define SLOT_GC_MARKING 1
-
 /* No literal has as many elements, and no object or instruction has so low an address. */
 #define MAX_LITERAL 0x10000
 
@@ -49,7 +43,7 @@ bool rprof_slot_is_vacated(struct rprof_reader *r, u64 slot)
 	const u64 flags = rprof_word(r, slot);
 
 	/* A zombie is dead, and only waits for its finalizer. */
-	return !rprof_recover(r) && (!flags || (flags & T_MASK) == SLOT_T_ZOMBIE);
+	return !rprof_recover(r) && (!flags || (flags & T_MASK) == T_ZOMBIE);
 }
 
 const char *rprof_hidden_class(u64 flags, u64 klass)
@@ -57,13 +51,13 @@ const char *rprof_hidden_class(u64 flags, u64 klass)
 	switch (flags & T_MASK) {
 	case T_IMEMO:
 		return "(imemo)";
-	case SLOT_T_ICLASS:
+	case T_ICLASS:
 		return "(iclass)";
 	case T_STRING:
 		return klass ? NULL : "(hidden String)";
 	case T_ARRAY:
 		return klass ? NULL : "(hidden Array)";
-	case SLOT_T_HASH:
+	case T_HASH:
 		return klass ? NULL : "(hidden Hash)";
 	default:
 		return klass ? NULL : "(hidden)";
@@ -81,7 +75,7 @@ u64 rprof_ractor(struct rprof_reader *r, u64 ec)
 
 u64 rprof_sweeps(struct rprof_reader *r)
 {
-	const bool marking = (rprof_int(r, r->vm->gc_flags) & GC_MODE_MASK) == SLOT_GC_MARKING;
+	const bool marking = (rprof_int(r, r->vm->gc_flags) & GC_MODE_MASK) == GC_MODE_MARKING;
 
 	return rprof_word(r, r->vm->gc_count) - marking;
 }
@@ -118,7 +112,7 @@ bool rprof_made_at_pc(struct rprof_reader *r, u64 ec, u64 flags)
 	const u32 type = flags & T_MASK;
 	u64 cfp, iseq, pc, body, operand;
 
-	if (type != T_STRING && type != T_ARRAY && type != SLOT_T_HASH)
+	if (type != T_STRING && type != T_ARRAY && type != T_HASH)
 		return false;
 	cfp = rprof_word(r, ec + l->ec_cfp);
 	iseq = rprof_word(r, cfp + l->cfp_iseq);
@@ -132,7 +126,7 @@ bool rprof_made_at_pc(struct rprof_reader *r, u64 ec, u64 flags)
 		return false;
 	operand = rprof_word(r, pc + 8);
 	if (operand < MAX_LITERAL)
-		return type == T_ARRAY || (type == SLOT_T_HASH && !operand);
+		return type == T_ARRAY || (type == T_HASH && !operand);
 
 	/* After an instruction without operands comes an address in the interpreter's code. */
 	return operand % RPROF_BASE_SLOT == 0 && (rprof_word(r, operand) & T_MASK) == type;

@@ -11,9 +11,7 @@
 #include "source/watch.h"
 #include "target.h"
 
-/* enum gc_mode and enum gc_profile_record_flag, from gc.c. */
-#define GC_MODE_NONE 0
-#define GC_MODE_MARKING 1
+/* enum gc_profile_record_flag, from gc.c. */
 #define GPR_FLAG_MAJOR_MASK 0xff
 
 /* Named and ranked as in GC.latest_gc_info(:gc_by). */
