@@ -39,7 +39,8 @@ struct rprof_hit {
 /*
  * Returns false if @task is no target, or if this CPU is in another hit of the session, which is
  * counted. Otherwise interrupts and page faults are off until rprof_hit_end(). Nothing in between
- * sleeps, allocates or takes a lock. For another task than the current, only a time can be marked.
+ * sleeps or allocates, and only alloc takes a lock: one that no kprobe's hit takes. For another task
+ * than the current, only a time can be marked.
  */
 bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 		     struct task_struct *task, struct pt_regs *regs);
