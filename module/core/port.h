@@ -48,6 +48,7 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 
 #define rprof_load_acquire smp_load_acquire
 #define rprof_store_release smp_store_release
+#define rprof_write_once WRITE_ONCE
 
 #else
 
@@ -84,6 +85,7 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 
 #define rprof_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define rprof_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
+#define rprof_write_once(x, value) __atomic_store_n(&(x), value, __ATOMIC_RELAXED)
 
 #define ____cacheline_aligned __attribute__((__aligned__(64)))
 #define likely(x) __builtin_expect(!!(x), 1)

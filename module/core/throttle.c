@@ -18,7 +18,7 @@ bool rprof_meter_admits(struct rprof_meter *meter, u64 now)
 	/* Further off, the clock has been reset, as by a suspend. */
 	if (now >= meter->resume || meter->resume - now > MAX_DEBT)
 		return true;
-	meter->usage.skipped++;
+	rprof_write_once(meter->usage.skipped, meter->usage.skipped + 1);
 	return false;
 }
 
@@ -27,7 +27,7 @@ void rprof_meter_charge(struct rprof_meter *meter, u32 pace, u64 began, u64 spen
 	const u64 debt = min_t(u64, spent, MAX_DEBT - 1) * pace / RPROF_PACE_UNIT;
 	const u64 credit = min_t(u64, began - meter->resume, min_t(u64, began, MAX_CREDIT));
 
-	meter->usage.paced += spent;
+	rprof_write_once(meter->usage.paced, meter->usage.paced + spent);
 	meter->resume = began - credit + min_t(u64, debt, MAX_DEBT);
 }
 

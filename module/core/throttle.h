@@ -11,7 +11,7 @@
 /* A pace is the time that must pass for each unit spent on hits, in these fractions. */
 #define RPROF_PACE_UNIT 256
 
-/* Running totals. */
+/* Running totals, which the judge reads from another CPU. */
 struct rprof_usage {
 	u64 hits;
 	u64 spent; /* in handlers */

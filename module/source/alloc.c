@@ -23,10 +23,12 @@ struct rprof_alloc *rprof_alloc_of(struct rprof_session *session, u32 event)
 static void add_fresh(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 object)
 {
 	raw_spin_lock(&heap->lock);
-	if (heap->nr_fresh < RPROF_MAX_FRESH)
-		heap->fresh[heap->nr_fresh++] = object;
-	else
+	if (heap->nr_fresh < RPROF_MAX_FRESH) {
+		heap->fresh[heap->nr_fresh] = object;
+		WRITE_ONCE(heap->nr_fresh, heap->nr_fresh + 1);
+	} else {
 		rprof_alloc_count(alloc, alloc->config.free_event, missed, 1);
+	}
 	raw_spin_unlock(&heap->lock);
 }
 

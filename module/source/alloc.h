@@ -38,9 +38,9 @@ struct rprof_heap {
 	struct rprof_allocator allocator;
 
 	raw_spinlock_t lock; /* for the rest of this paragraph, and to replace @tracked */
-	u64 newest; /* the last birth since the last refill */
+	u64 newest; /* the last birth since the last refill, which clears it without the lock */
 	u64 allocated; /* the VM's count when it was last read, or 0 */
-	u32 nr_fresh;
+	u32 nr_fresh; /* may be read without the lock */
 	u64 fresh[RPROF_MAX_FRESH]; /* recorded, and to be tracked as soon as that may sleep */
 	struct rprof_picker picker;
 

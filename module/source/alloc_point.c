@@ -37,9 +37,9 @@ static void on_birth(struct rprof_alloc *alloc, struct rprof_heap *heap, struct 
 
 	/* A probe where a fast and a slow path join sees the second's objects again. */
 	raw_spin_lock(&heap->lock);
-	if (object != heap->newest)
+	if (object != READ_ONCE(heap->newest))
 		picked = rprof_pick_birth(&heap->picker);
-	heap->newest = object;
+	WRITE_ONCE(heap->newest, object);
 	raw_spin_unlock(&heap->lock);
 	if (!picked)
 		return;

@@ -53,8 +53,10 @@ static u64 take_fresh(struct rprof_heap *heap)
 	u64 object = 0;
 
 	raw_spin_lock_irq(&heap->lock);
-	if (heap->nr_fresh)
-		object = heap->fresh[--heap->nr_fresh];
+	if (heap->nr_fresh) {
+		object = heap->fresh[heap->nr_fresh - 1];
+		WRITE_ONCE(heap->nr_fresh, heap->nr_fresh - 1);
+	}
 	raw_spin_unlock_irq(&heap->lock);
 	return object;
 }
