@@ -4,16 +4,19 @@
 
 /* A grace period is one turn of its writer. Readers order nothing among themselves. */
 static pthread_rwlock_t readers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static __thread unsigned int nesting;
 static struct rcu_head *given_up;
 
 void rcu_read_lock(void)
 {
-	pthread_rwlock_rdlock(&readers);
+	if (!nesting++)
+		pthread_rwlock_rdlock(&readers);
 }
 
 void rcu_read_unlock(void)
 {
-	pthread_rwlock_unlock(&readers);
+	if (!--nesting)
+		pthread_rwlock_unlock(&readers);
 }
 
 void free_later(struct rcu_head *head, void *block)

@@ -33,8 +33,12 @@ struct signal_struct {
 	struct counter live;
 };
 
+#define TASK_COMM_LEN 16
+
 struct task_struct {
 	pid_t tgid;
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
 	unsigned int flags;
 	struct mm_struct *mm;
 	struct signal_struct *signal;

@@ -9,6 +9,7 @@
 
 #include "core/ring.h"
 #include "doorbell.h"
+#include "hits.h"
 #include "report/fleet/spool.h"
 #include "source/alloc_set.h"
 #include "target.h"
@@ -340,6 +341,27 @@ RACE(forked_processes_change_only_their_own_slots_and_free_all)
 		join_all(self->threads, NR_THREADS);
 		ASSERT_EQ(0, atomic_read(&leaves));
 	}
+}
+
+/* The alloc event's state in one process, and the meters that throttle it; see hits.c. */
+
+RACE(of_ractors_that_allocate_at_once_each_object_is_recorded_or_skipped)
+{
+	const struct tally tally = run_ractors(1, 10, rounds / 200);
+	const u64 tracked = tally.records + tally.alloc.ring_full;
+
+	EXPECT_EQ(tally.objects, tracked + tally.alloc.throttled);
+	EXPECT_EQ(tracked + tally.forks, tally.notes + tally.free.ring_full);
+	EXPECT_EQ(0, tally.leaves);
+}
+
+RACE(ractors_aim_each_others_watchpoints_and_each_recorded_object_dies_once)
+{
+	const struct tally tally = run_ractors(RPROF_MIN_WATCHED_PERIOD, 0, rounds / 20);
+	const u64 tracked = tally.records + tally.alloc.ring_full;
+
+	EXPECT_EQ(tracked + tally.forks, tally.notes + tally.free.ring_full);
+	EXPECT_EQ(0, tally.leaves);
 }
 
 /* The spool of record --push, whose server is these three functions. */

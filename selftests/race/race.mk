@@ -1,16 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The part of selftests/Makefile that builds race/, under ThreadSanitizer.
 
-racing := $(wildcard race/*.c) $(addprefix ../module/,core/ring.c target.c \
+# These need race/cpus.h too.
+handlers := $(addprefix module/,buffers governor sample core/pick core/reader core/slot \
+	core/throttle $(addprefix source/alloc,_heap _point _track _watch) source/alloc)
+racing := $(wildcard race/*.c) $(handlers:%=../%.c) $(addprefix ../module/,core/ring.c target.c \
 	source/alloc_set.c) $(addprefix ../ctl/,report/fleet/spool.c util/base.c util/log.c util/text.c)
 racing_objects := $(patsubst $(abspath ..)/%.c,$(B)/tsan/%.o,$(abspath $(racing)))
 # Each of these stands for race/kernel.h.
-stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts refcount sched sched/signal \
-	slab xarray)
+stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts cpuhotplug hw_breakpoint \
+	irq_work kref llist log2 mm_types moduleparam mutex percpu perf_event pid_namespace ptrace \
+	random refcount sched sched/signal sched/task_stack sizes slab timekeeping vmalloc workqueue \
+	xarray) $(B)/tsan/include/net/genetlink.h
 
 $(stand_ins):
 	@mkdir -p $(@D)
 	echo '#include "kernel.h"' >$@
+
+$(patsubst %,$(B)/tsan/%.o,$(handlers) selftests/race/hits): private cflags += -include cpus.h \
+	-Wno-missing-field-initializers -Wno-sign-compare
 
 # It warns that it does not model fences; nothing here relies on one to order plain accesses.
 $(B)/tsan/%.o: ../%.c | $(stand_ins) $(kselftest)
