@@ -251,8 +251,10 @@ static __always_inline bool push(struct screen *s, const struct rprof_op *op, co
 		peek(*value, s->cfp + s->vm->layout.cfp_self);
 		return true;
 	}
+	/* The verifier has checked the index. Without the test, UBSAN would add one with a call. */
 	if (op->code == RPROF_OP_ARG)
-		return !glance->at_entry && make_fixnum(glance->args[op->word], value);
+		return !glance->at_entry && op->word < RPROF_NR_ARGS &&
+		       make_fixnum(glance->args[op->word], value);
 	if (op->code == RPROF_OP_PID || op->code == RPROF_OP_TID)
 		return make_fixnum(op->code == RPROF_OP_PID ? glance->pid : glance->tid, value);
 unsure:
