@@ -21,7 +21,7 @@ struct rprof_alloc {
 	struct xarray heaps; /* by global tgid */
 	struct llist_head gone;
 	struct work_struct reaper;
-	atomic_t leaves;
+	atomic_t nodes;
 
 	bool whole; /* all the probes are in place */
 	unsigned long given_up; /* the session's requests when a wait for the collector ran out */

@@ -23,48 +23,60 @@ static unsigned long members_of(struct rprof_slots *slots, unsigned long group)
 	return xa_to_value(xa_load(&slots->groups, group));
 }
 
-static bool has_leaf(struct rprof_slots *slots, unsigned long group)
+/*
+ * The nodes on the way to an absent group that no other group needs. The target chooses the
+ * addresses, so that can be one at each level. This counts as if the tree had its full height.
+ */
+static int nodes_only_for(struct rprof_slots *slots, unsigned long group)
 {
-	unsigned long first = group & ~XA_CHUNK_MASK;
+	unsigned long span = 0, first;
+	int nodes = 0;
 
-	return xa_find(&slots->groups, &first, group | XA_CHUNK_MASK, XA_PRESENT);
+	for (; span < group_of(~0ULL); nodes++) {
+		span = span << XA_CHUNK_SHIFT | XA_CHUNK_MASK;
+		first = group & ~span;
+		if (xa_find(&slots->groups, &first, group | span, XA_PRESENT))
+			break;
+	}
+	return nodes;
 }
 
-static void count_leaves(struct rprof_slots *slots, int change)
+static void count_nodes(struct rprof_slots *slots, int change)
 {
-	slots->leaves += change;
-	atomic_add(change, slots->all_leaves);
+	if (!change)
+		return;
+	slots->nodes += change;
+	atomic_add(change, slots->all_nodes);
 }
 
 static bool add_members(struct rprof_slots *slots, unsigned long group, unsigned long members)
 {
 	const unsigned long before = members_of(slots, group);
-	const bool grows = !before && !has_leaf(slots, group);
+	const int growth = before ? 0 : nodes_only_for(slots, group);
 
-	if (grows && atomic_read(slots->all_leaves) >= RPROF_MAX_LEAVES)
+	if (growth && atomic_read(slots->all_nodes) + growth > RPROF_MAX_NODES)
 		return false;
 	if (xa_is_err(xa_store(&slots->groups, group, xa_mk_value(before | members), GFP_SLOTS)))
 		return false;
-	if (grows)
-		count_leaves(slots, 1);
+	count_nodes(slots, growth);
 	return true;
 }
 
-struct rprof_slots *rprof_slots_new(atomic_t *all_leaves)
+struct rprof_slots *rprof_slots_new(atomic_t *all_nodes)
 {
 	struct rprof_slots *slots = kzalloc(sizeof(*slots), GFP_SLOTS);
 
 	if (slots) {
 		xa_init(&slots->groups);
 		refcount_set(&slots->ref, 1);
-		slots->all_leaves = all_leaves;
+		slots->all_nodes = all_nodes;
 	}
 	return slots;
 }
 
 struct rprof_slots *rprof_slots_copy(struct rprof_slots *from)
 {
-	struct rprof_slots *slots = rprof_slots_new(from->all_leaves);
+	struct rprof_slots *slots = rprof_slots_new(from->all_nodes);
 	unsigned long group;
 	void *entry;
 
@@ -84,7 +96,7 @@ void rprof_slots_put(struct rprof_slots *slots)
 {
 	if (!slots || !refcount_dec_and_test(&slots->ref))
 		return;
-	atomic_sub(slots->leaves, slots->all_leaves);
+	atomic_sub(slots->nodes, slots->all_nodes);
 	xa_destroy(&slots->groups);
 	kfree(slots);
 }
@@ -120,6 +132,6 @@ void rprof_slots_remove_group(struct rprof_slots *slots, u64 at, unsigned long m
 	/* The entry is there, so storing to it allocates nothing. */
 	if (left)
 		xa_store(&slots->groups, group, xa_mk_value(left), GFP_SLOTS);
-	else if (xa_erase(&slots->groups, group) && !has_leaf(slots, group))
-		count_leaves(slots, -1);
+	else if (xa_erase(&slots->groups, group))
+		count_nodes(slots, -nodes_only_for(slots, group));
 }

@@ -11,18 +11,18 @@
 #define RPROF_GROUP_SLOTS 32
 #define RPROF_GROUP_BYTES (RPROF_GROUP_SLOTS * RPROF_BASE_SLOT)
 
-/* The xarray's leaves in all the sets of an event: 40 GiB of heaps, in 288 MiB. */
-#define RPROF_MAX_LEAVES (1 << 19)
+/* The xarray's nodes in all the sets of an event: 39 GiB of heaps, in 288 MiB. */
+#define RPROF_MAX_NODES (1 << 19)
 
 struct rprof_slots {
 	struct xarray groups;
 	refcount_t ref;
-	atomic_t *all_leaves;
-	unsigned int leaves;
+	atomic_t *all_nodes;
+	unsigned int nodes;
 };
 
 /* A change, or a copy, may sleep. Only a set that is not shared may change, and one at a time. */
-struct rprof_slots *rprof_slots_new(atomic_t *all_leaves);
+struct rprof_slots *rprof_slots_new(atomic_t *all_nodes);
 struct rprof_slots *rprof_slots_copy(struct rprof_slots *from);
 void rprof_slots_put(struct rprof_slots *slots);
 

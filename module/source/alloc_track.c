@@ -32,7 +32,7 @@ static bool own_set(struct rprof_alloc *alloc, struct rprof_heap *heap)
 	lockdep_assert_held(&heap->tracking);
 	if (shared && refcount_read(&shared->ref) == 1)
 		return true;
-	own = shared ? rprof_slots_copy(shared) : rprof_slots_new(&alloc->leaves);
+	own = shared ? rprof_slots_copy(shared) : rprof_slots_new(&alloc->nodes);
 
 	/* Trying again at every probe would stall the target, so a failure drops the whole set. */
 	raw_spin_lock_irq(&heap->lock);

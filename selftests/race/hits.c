@@ -310,6 +310,6 @@ struct tally run_ractors(unsigned int period, unsigned int budget_percent, unsig
 	rprof_alloc_ops.release(&alloc->source);
 	tally.objects = user_memory[ALLOCATED / 8];
 	tally.forks = tally.objects / NR_SLOTS;
-	tally.leaves = atomic_read(&alloc->leaves);
+	tally.nodes = atomic_read(&alloc->nodes);
 	return tally;
 }

@@ -9,7 +9,7 @@ struct tally {
 	__u64 objects, forks; /* that the Ractors made */
 	__u64 records, notes; /* in the rings; a note is of a death or a fork */
 	struct rprof_losses alloc, free;
-	int leaves; /* of tracked slots, once the event is gone */
+	int nodes; /* of tracked slots, once the event is gone */
 };
 
 /* Ends once each has filled @pages, an object is recorded and, with a budget, a hit is skipped. */

@@ -82,6 +82,7 @@ unsigned int rcu_barrier(void);
 #ifndef XA_ENTRIES
 #define XA_ENTRIES 512
 #endif
+#define XA_CHUNK_SHIFT 6
 #define XA_CHUNK_MASK 63UL
 #define XA_MARK_0 0
 #define XA_PRESENT 0

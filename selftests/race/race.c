@@ -302,7 +302,7 @@ RACE(a_hit_sees_its_target_whole_and_never_after_it_is_freed)
 #define INHERITED 997 /* each slot whose number is a multiple of this */
 
 static struct rprof_slots *inherited;
-static atomic_t leaves;
+static atomic_t nodes;
 
 /* As own_set() in source/alloc_track.c, and then some changes that no other process may see. */
 static void *change_slots(void *cpu)
@@ -331,7 +331,7 @@ static void *change_slots(void *cpu)
 RACE(forked_processes_change_only_their_own_slots_and_free_all)
 {
 	for (unsigned long i = 0; i < rounds / 20; i++) {
-		inherited = rprof_slots_new(&leaves);
+		inherited = rprof_slots_new(&nodes);
 		for (u64 slot = 0; slot < NR_SLOTS; slot += INHERITED)
 			ASSERT_TRUE(rprof_slots_add(inherited, slot * RPROF_BASE_SLOT));
 		for (int j = 1; j < NR_THREADS; j++)
@@ -339,7 +339,7 @@ RACE(forked_processes_change_only_their_own_slots_and_free_all)
 
 		start_all(self->threads, NR_THREADS, change_slots);
 		join_all(self->threads, NR_THREADS);
-		ASSERT_EQ(0, atomic_read(&leaves));
+		ASSERT_EQ(0, atomic_read(&nodes));
 	}
 }
 
@@ -352,7 +352,7 @@ RACE(of_ractors_that_allocate_at_once_each_object_is_recorded_or_skipped)
 
 	EXPECT_EQ(tally.objects, tracked + tally.alloc.throttled);
 	EXPECT_EQ(tracked + tally.forks, tally.notes + tally.free.ring_full);
-	EXPECT_EQ(0, tally.leaves);
+	EXPECT_EQ(0, tally.nodes);
 }
 
 RACE(ractors_aim_each_others_watchpoints_and_each_recorded_object_dies_once)
@@ -361,7 +361,7 @@ RACE(ractors_aim_each_others_watchpoints_and_each_recorded_object_dies_once)
 	const u64 tracked = tally.records + tally.alloc.ring_full;
 
 	EXPECT_EQ(tracked + tally.forks, tally.notes + tally.free.ring_full);
-	EXPECT_EQ(0, tally.leaves);
+	EXPECT_EQ(0, tally.nodes);
 }
 
 /* The spool of record --push, whose server is these three functions. */

@@ -25,9 +25,10 @@ $(B)/tsan/%.o: ../%.c | $(stand_ins) $(kselftest)
 	@mkdir -p $(@D)
 	$(CC) -I$(B)/tsan/include -Irace $(cflags) -fsanitize=thread -Wno-tsan -c -o $@ $<
 
-# This one has a single thread, and needs only the stand-ins.
-$(B)/unit/targets_test: private cflags += -I$(B)/tsan/include -Irace -Wno-missing-field-initializers
-$(B)/unit/targets_test: | $(stand_ins)
+# These have a single thread, and need only the stand-ins.
+unthreaded := $(B)/unit/slots_test $(B)/unit/targets_test
+$(unthreaded): private cflags += -I$(B)/tsan/include -Irace -Wno-missing-field-initializers
+$(unthreaded): | $(stand_ins)
 
 .PHONY: races
 races: $(B)/tsan/race ;
