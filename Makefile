@@ -7,7 +7,7 @@ KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
 
 MAKEFLAGS += --no-print-directory
 SELFTESTS := check check-matrix check-corrupt check-ruby fuzz lint demo bench
-SELFTESTS += check-faults check-storm check-soak
+SELFTESTS += check-faults check-storm check-soak check-debug
 
 .PHONY: all module tools clean help check-install compile_commands.json $(SELFTESTS)
 
@@ -64,6 +64,7 @@ help:
 	@echo "make demo [ARGS='...']   profile a Ruby program in a throw-away guest"
 	@echo 'make check               install what is missing, then run the linters and the tests'
 	@echo 'make check-matrix        stacks and events on every Ruby, kernel and kind of process'
+	@echo 'make check-debug         every guest test on a kernel with KASAN, lockdep and kmemleak'
 	@echo 'make check-faults        throttling, and faults from outside a session, at full size'
 	@echo 'make check-storm         1,000 sessions and 200 loads amid forks, on each kernel'
 	@echo 'make check-soak          an hour of every event on Puma, on each kernel'

@@ -82,7 +82,7 @@ $(B)/%/rprof.ko: $(module_sources) qemu/build-module
 
 # The overhead selftest, installed for each kernel.
 kselftest-%: tools module-%
-	@. qemu/env && $(MAKE) -s -C overhead KDIR="/usr/src/linux-headers-$$(release $*)" WERROR=1 \
+	@. qemu/env && $(MAKE) -s -C overhead KDIR="$$(headers $*)" WERROR=1 \
 		MODULE='$(B)/$*/rprof.ko' TOOLS='$(B)/ctl' OUTPUT='$(B)/$*/overhead' \
 		INSTALL_PATH='$(B)/$*/kselftest'
 
@@ -143,6 +143,7 @@ $(B)/guest/%: guest/%.c | $(kselftest)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -o $@ $< $(libs)
 
+include debug/debug.mk
 include fuzz/fuzz.mk
 include impostor/impostor.mk
 include race/race.mk

@@ -11,8 +11,11 @@ require "etc"
 require_relative "../lib/paths"
 
 ram_disk = "#{Paths::CACHE}/kernel/#{Etc.uname[:release]}/brd.ko"
-if File.directory?("/dev/job") && File.exist?(ram_disk)
-  system "busybox", "insmod", ram_disk, "rd_nr=1", "rd_size=65536", exception: true
+if File.directory?("/dev/job")
+  # The debug kernel has it built in.
+  unless File.exist?("/dev/ram0")
+    system "busybox", "insmod", ram_disk, "rd_nr=1", "rd_size=65536", exception: true
+  end
   system "busybox", "mkswap", "/dev/ram0", out: File::NULL, exception: true
   system "busybox", "swapon", "/dev/ram0", exception: true
 end

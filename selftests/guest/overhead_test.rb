@@ -4,7 +4,7 @@
 
 # The overhead selftest works where it is installed, with the tree hidden, and cleans up after it.
 # kernels: 6.12
-# make: kselftest-6.12
+# make: kselftest-%
 # cost: 30
 
 require_relative "../lib/rprofctl"

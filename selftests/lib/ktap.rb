@@ -3,6 +3,7 @@
 
 # Runs the tests that a file declares with KTAP.test, and reports them as a kselftest does.
 
+require "etc"
 require "timeout"
 require "tmpdir"
 
@@ -10,6 +11,10 @@ require "tmpdir"
 module KTAP
   # Far above the slowest test on an emulated, loaded CPU: only a hang gets here.
   TIMEOUT = 180
+  # The limits on hangs are this many times as long on the debug kernel.
+  DEBUG_SLOWNESS = 10
+  DEBUG_KERNEL = Etc.uname[:release].end_with?("-debug")
+  SLOWNESS = DEBUG_KERNEL ? DEBUG_SLOWNESS : 1
   EXIT_SKIP = 4
 
   class Failure < StandardError; end
@@ -62,7 +67,7 @@ module KTAP
   class << self
     def test(name, timeout: TIMEOUT, &body)
       run_at_exit if @tests.empty?
-      @tests << [name, timeout, body]
+      @tests << [name, timeout * SLOWNESS, body]
     end
 
     # Skips a test whose program or fixture is not there, or under RPROF_NO_SKIP fails it.

@@ -8,7 +8,7 @@ require_relative "ktap"
 # Mixed into every test.
 module Processes
   # Far above any wait on an emulated, loaded CPU.
-  PATIENCE = 90
+  PATIENCE = 90 * KTAP::SLOWNESS
 
   # A program that has ended. `status` is a shell's: 128 + N after signal N.
   Result = Struct.new(:out, :err, :status) do
