@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The part of selftests/Makefile that builds the programs that pass for a Ruby in the guest.
 
-impostors := $(B)/impostor/corrupt $(B)/impostor/requests
+impostors := $(B)/impostor/corrupt $(B)/impostor/requests $(B)/impostor/tour
 impostor_objects := $(patsubst %.c,$(B)/%.o,$(wildcard impostor/*.c))
 
 .PHONY: impostors check-corrupt
