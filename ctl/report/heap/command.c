@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "report/heap/copy.h"
 #include "report/heap/heap.h"
@@ -16,6 +17,7 @@ struct task {
 	struct query query;
 	struct dump_source source;
 	const char *output;
+	bool to_terminal;
 	FILE *capture;
 	const char *capture_name;
 };
@@ -120,7 +122,8 @@ static int work_on_graph(struct task *task, FILE *out, bool *keep)
 		*keep = false;
 	} else if (*keep) {
 		rewind(scratch);
-		*keep = copy_with_sites(scratch, out, graph, &births) || !task->source.live;
+		*keep = copy_with_sites(scratch, out, task->to_terminal, graph, &births) ||
+			!task->source.live;
 	}
 	births_free(&births);
 	graph_free(graph);
@@ -158,6 +161,7 @@ static int carry_out(struct task *task)
 	if (output_open(&output, task->output, fileno(task->source.in), &err))
 		return complain(EXIT_FAILED, "%s", err.text);
 
+	task->to_terminal = isatty(output.fd);
 	status = work(task, output.stream, &keep);
 	if (!keep)
 		output_discard(&output);

@@ -7,6 +7,7 @@
 #include "heap/format.h"
 #include "report/heap/copy.h"
 #include "util/json.h"
+#include "util/text.h"
 
 #define LAST_LINE ROOT_LINE "\"" DUMP_LAST_ROOT "\""
 #define LINE_END "}\n"
@@ -49,7 +50,18 @@ static void put_birth(FILE *out, const struct birth *birth)
 	fprintf(out, ", \"generation\":%" PRIu32 LINE_END, birth->generation);
 }
 
-bool copy_with_sites(FILE *in, FILE *out, const struct graph *graph, const struct births *births)
+/* Ruby writes the names of classes and files as they are. */
+static void show_line(FILE *out, const char *line, size_t len)
+{
+	const bool ends = line[len - 1] == '\n';
+	char *text = text_for_terminal(line, len - ends);
+
+	fprintf(out, "%s%s", text, ends ? "\n" : "");
+	free(text);
+}
+
+bool copy_with_sites(FILE *in, FILE *out, bool to_terminal, const struct graph *graph,
+		     const struct births *births)
 {
 	char *line = NULL;
 	bool ended = false;
@@ -58,8 +70,12 @@ bool copy_with_sites(FILE *in, FILE *out, const struct graph *graph, const struc
 
 	while (!ferror(out) && (len = getline(&line, &room, in)) > 0) {
 		const struct birth *birth = birth_on_line(graph, births, line, len);
+		const size_t kept = birth ? len - strlen(LINE_END) : (size_t)len;
 
-		fwrite(line, 1, birth ? len - strlen(LINE_END) : (size_t)len, out);
+		if (to_terminal)
+			show_line(out, line, kept);
+		else
+			fwrite(line, 1, kept, out);
 		if (birth)
 			put_birth(out, birth);
 		ended = starts_with(line, LAST_LINE);

@@ -7,6 +7,7 @@
 
 /* Both tell whether the last line was that of a dump by rprofctl. */
 bool copy_dump(FILE *in, FILE *out);
-bool copy_with_sites(FILE *in, FILE *out, const struct graph *graph, const struct births *births);
+bool copy_with_sites(FILE *in, FILE *out, bool to_terminal, const struct graph *graph,
+		     const struct births *births);
 
 #endif
