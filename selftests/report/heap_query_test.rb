@@ -5,6 +5,7 @@
 # The queries and diff, on dumps that the test writes, and on files that are no whole dumps.
 # cost: 10
 
+require "pty"
 require_relative "../lib/heaps"
 require_relative "helper"
 
@@ -189,6 +190,25 @@ KTAP.test "names from the target cannot act on a terminal" do
   [%w[summary -n 99], %w[roots], ["why", Dump.address(15)]].each do |query|
     out = heap!(*query, "-i", "test.json")
     assert out.valid_encoding? && !out.delete("\n").match?(CONTROLS), out
+  end
+end
+
+KTAP.test "a dump is copied as it is, except to a terminal" do
+  Dump.new.root(0).object(0, "\u009B31m\u202Eevil", 40).save
+  assert_equal File.read("test.json"), heap!("dump", "-i", "test.json")
+  PTY.open do |screen, terminal|
+    assert system(Paths::RPROFCTL, "heap", "dump", "-i", "test.json", out: terminal)
+    assert_includes screen.gets("rprof_end"), '"\xC2\x9B31m\xE2\x80\xAEevil"'
+  end
+end
+
+KTAP.test "a diff says that it cannot select among the objects" do
+  file = Dump.new.root(0).object(0, "Item", 40).save
+  whole = quiet(rprofctl("diff", file, file)).out
+  [%w[-p 1], %w[--thread main], %w[--focus add], %w[--from 1], %w[--to 1]].each do |option|
+    result = rprofctl("diff", file, file, *option)
+    assert_equal [0, whole], [result.status, result.out]
+    assert_match(/compared whole: .*#{option.first}/, result.err)
   end
 end
 

@@ -137,6 +137,12 @@ bool is_heap_diff(const struct job *job)
 	return false;
 }
 
+static bool narrows(const struct selection *selection)
+{
+	return selection->nr_pids || selection->nr_threads || selection->nr_methods ||
+	       selection->from_ns || selection->to_ns;
+}
+
 static int check_request(const struct request *request)
 {
 	if (strcmp(format_wanted(request->format, request->output), "text"))
@@ -147,6 +153,8 @@ static int check_request(const struct request *request)
 		return complain(
 			EXIT_USAGE,
 			"heap dumps have no events and no length; leave out all options but -o");
+	if (narrows(&request->selection))
+		say("heap dumps are compared whole: -p, --thread, --focus, --from and --to do not apply");
 	return EXIT_DONE;
 }
 
