@@ -150,12 +150,14 @@ static void refill(u16 count)
 	refilled(ANCHOR(heap_page));
 }
 
-/* The object outlives the call, and dies at the next refill. */
+/* Two neighbours outlive the call, and die at the next refill. */
 static void give_birth(void)
 {
 	refill(SLOTS);
 	create(slot(0));
 	born(slot(0));
+	create(slot(2));
+	born(slot(2));
 	create(slot(1));
 	moved(slot(0), slot(1));
 	store(slot(0), 0);
