@@ -31,6 +31,7 @@ check-ruby: setup
 	@$(MAKE) $(jobs) tools module-6.12
 	@fixtures/prepare suite
 	@qemu/guest -k 6.12 -t 7200 -i guest/ruby_suite.rb
+	@qemu/guest -k 6.12 -t 7200 guest/ruby_suite.rb test_thread.rb test_gc.rb
 
 .PHONY: check-faults check-storm check-soak
 check-faults: setup
