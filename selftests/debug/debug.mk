@@ -11,9 +11,9 @@ faults-%: $(B)/%/faults/faults.ko ;
 
 # Kbuild writes beside the sources, so it gets a copy.
 .PRECIOUS: $(B)/%/faults/faults.ko
-$(B)/%/faults/faults.ko: debug/faults.c debug/Kbuild $(B)/%/rprof.ko
+$(B)/%/faults/faults.ko: debug/faults.[ch] debug/Kbuild $(B)/%/rprof.ko
 	@mkdir -p $(@D)
-	@cp debug/faults.c debug/Kbuild $(@D)
+	@cp debug/faults.[ch] debug/Kbuild $(@D)
 	@. qemu/env && MAKEFLAGS= make -s -C "$$(headers $*)" M='$(@D)' KCFLAGS=-Werror modules
 
 $(B)/debug/rprof.ko: debug/kernel.config

@@ -6,6 +6,8 @@
 #include <linux/vmalloc.h>
 #include <asm/text-patching.h>
 
+#include "faults.h"
+
 #define MAX_FAILURES 128
 
 /* The kernel's fault injection reaches neither per-CPU memory nor an xarray that has room. */
@@ -79,8 +81,6 @@ static int count_failures(char *text, const struct kernel_param *param)
 static const struct kernel_param_ops failure_ops = { .set = add_failure, .get = count_failures };
 module_param_cb(fail, &failure_ops, NULL, 0600);
 
-/* A probe cannot be in a module before it loads, so its symbols are renamed to this instead. */
-int faults_no_memory(void);
 int faults_no_memory(void)
 {
 	return -ENOMEM;

@@ -12,7 +12,9 @@
 
 #include "impostor.h"
 
-#define insist(request) while (is_refused(request, #request))
+#define insist(request) \
+	do {            \
+	} while (is_refused(request, #request))
 
 static struct link *session;
 
