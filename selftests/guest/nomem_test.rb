@@ -95,7 +95,9 @@ end
 LOADING.each do |site|
   KTAP.test site.to_s do
     need_faults
-    execute! "objcopy", "--redefine-sym", "#{site.callee}=faults_no_memory", Paths::MODULE, "x.ko"
+    # Debian's kernels refuse a symbol that the table of versions lacks, but not a missing table.
+    execute! "objcopy", "--redefine-sym", "#{site.callee}=faults_no_memory",
+             "--rename-section", "__versions=.unchecked", Paths::MODULE, "x.ko"
     without_module { assert_match(/Cannot allocate memory/, execute("insmod", "x.ko").err) }
   end
 end
