@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/writer.h"
@@ -13,6 +12,7 @@
 #include "session/control.h"
 #include "session/output.h"
 #include "session/report.h"
+#include "util/file.h"
 
 static int add_options(struct report_args *args, int argc, char **argv)
 {
@@ -54,22 +54,12 @@ static int add_capture(struct report_args *args, const char *path)
 	return EXIT_DONE;
 }
 
-/* All captures are open at once, and a day of intervals is more than the usual soft limit. */
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 int relay(int argc, char **argv, const char *mode)
 {
 	struct report_args args = {};
 	int status;
 
+	/* All captures are open at once, and a day of intervals is more than the usual limit. */
 	allow_many_files();
 	if (mode)
 		report_arg(&args, "%s", mode);

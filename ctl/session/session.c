@@ -17,6 +17,7 @@
 #include "session/salvage.h"
 #include "session/session.h"
 #include "session/status.h"
+#include "util/file.h"
 
 /* How much a killed collector can lose. A ring that fills faster rings the doorbell. */
 #define DRAIN_NS (250 * NSEC_PER_MSEC)
@@ -123,17 +124,6 @@ static int follow_command(struct session *session, const sigset_t *mask, struct 
 	return ret ? fail(err, "cannot follow %s: %s; see dmesg", command[0], strerror(-ret)) : 0;
 }
 
-/* Each Ruby's binary stays open, and with --native each library of each container. */
-static void allow_many_files(void)
-{
-	struct rlimit files;
-
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
-
 int session_open(struct session *session, const struct config *config, struct error *err)
 {
 	sigset_t mask;
@@ -154,7 +144,7 @@ int session_open(struct session *session, const struct config *config, struct er
 	    open_capture(session, err) || (config->command && follow_command(session, &mask, err)))
 		return -1;
 
-	/* The command has been forked, and keeps its own limit. */
+	/* Each target's binaries stay open. The command has been forked, and keeps its limit. */
 	allow_many_files();
 	session->listener = control_listen(session->id, err);
 	if (session->listener < 0 || targets_arm(&session->targets, err))

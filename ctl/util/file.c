@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Opens files whose names a target chose. */
+/* Opens files whose names a target chose, and as many as it brings. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -55,4 +56,14 @@ int open_regular_in(int root, const char *path)
 		handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
 	while (handle < 0 && errno == EAGAIN && --tries);
 	return read_if_regular(handle);
+}
+
+void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Opens files whose names a target chose. */
+/* Opens files whose names a target chose, and as many as it brings. */
 #ifndef RPROF_UTIL_FILE_H
 #define RPROF_UTIL_FILE_H
 
@@ -11,5 +11,8 @@ int open_regular_in(int root, const char *path);
 
 /* Opens the file that @fd stands for, which may be an O_PATH one. */
 int reopen(int fd, int flags);
+
+/* Raises the soft limit on open files to the hard one. */
+void allow_many_files(void);
 
 #endif
