@@ -62,9 +62,10 @@ module Storm
   end
 
   def cycles(child, count)
-    count.times do |number|
+    (1..count).each do |number|
       cycle child, CHOICES.sample(3, random:)
-      without_module { nil } if ((number + 1) % SESSIONS_PER_LOAD).zero?
+      without_module { nil } if (number % SESSIONS_PER_LOAD).zero?
+      note "after #{number}: #{holdings}" if (number % 100).zero?
     end
   end
 

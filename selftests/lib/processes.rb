@@ -23,7 +23,7 @@ module Processes
       (stdin, @in), (@out, stdout), (errors, stderr) = Array.new(3) { IO.pipe }
       @pid = Process.spawn(env, [command.first] * 2, *command.drop(1),
                            in: stdin, out: stdout, err: stderr, pgroup: true, **options)
-      @errors = Thread.new { errors.read }
+      @errors = Thread.new { errors.read.tap { errors.close } }
     ensure
       [stdin, stdout, stderr].each(&:close)
     end
@@ -42,6 +42,7 @@ module Processes
       @finish ||= begin
         @in.close
         text = [@out.read, @errors.value].each { |each| each.force_encoding("UTF-8") }
+        @out.close
         status = Process.wait2(pid).last
         Result.new(*text, status.exitstatus || (128 + status.termsig))
       end

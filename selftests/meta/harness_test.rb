@@ -26,6 +26,12 @@ rescue KTAP::Failure
   true
 end
 
+KTAP.test "a program that has ended holds none of the test's descriptors" do
+  before = Dir.children("/proc/self/fd").size
+  3.times { execute! "true" }
+  assert_equal before, Dir.children("/proc/self/fd").size
+end
+
 KTAP.test "right samples pass the comparison" do
   assert_equal 2, TRUTH.verify(RIGHT)
 end
