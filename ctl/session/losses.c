@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Sets the module's budget, and tells the capture and the user what the module did not record. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "session/collector.h"
@@ -7,6 +8,8 @@
 
 /* What each event may take of one CPU, unless --max-overhead says otherwise. */
 #define DEFAULT_PERCENT 50
+/* A timer is late now and then on any machine. More than this is worth a line at the end. */
+#define MISSED_PERCENT 2
 
 int losses_set_budget(struct link *link, const struct config *config, struct error *err)
 {
@@ -75,6 +78,48 @@ void losses_note(struct recorder *recorder, const struct rprof_counters *counter
 	write_lost(recorder, known->nested, now->nested, "it fired inside another handler");
 	write_lost(recorder, known->throttled, now->throttled, "it was throttled");
 	*known = *now;
+}
+
+char *losses_describe_missed(const struct recorder *recorder)
+{
+	const struct event_type *type = recorder->event->type;
+	const unsigned long long missed = recorder->losses.missed;
+
+	/* A tick of wall weighs all the time since the last one. */
+	if (type == &cpu_event && missed * 100 > recorder->records * MISSED_PERCENT)
+		return xasprintf(
+			"missed %llu ticks, so times are too low by that many periods; lower -F",
+			missed);
+	if (type->missed && missed)
+		return xasprintf("%llu %s", missed, type->missed);
+	if (!type->ticks && missed)
+		return xasprintf(
+			"the kernel skipped %llu hits, in any process, that came inside another kprobe",
+			missed);
+	return NULL;
+}
+
+static void write_notice(struct collector *collector, uint32_t event, uint64_t time_ns, char *text)
+{
+	if (text)
+		capture_notice(collector->writer, event, time_ns, text);
+	free(text);
+}
+
+void losses_conclude(struct collector *collector, const struct rprof_counters *counters,
+		     uint64_t end_ns)
+{
+	const struct config *config = collector->targets->config;
+
+	/* A stream is not kept, and its user is told as the session ends. */
+	if (config->stream)
+		return;
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		write_notice(collector, i, end_ns,
+			     losses_describe_missed(&collector->recorders[i]));
+	if (counters->unfollowed)
+		write_notice(collector, CAPTURE_NONE, end_ns,
+			     xasprintf(UNFOLLOWED, counters->unfollowed));
 }
 
 uint64_t losses_total(const struct rprof_losses *losses)

@@ -362,6 +362,7 @@ static int finish(struct session *session, struct error *err)
 	if (collector_drain(&session->collector, &session->counters, session->end_ns, err))
 		return -1;
 	collector_settle(&session->collector, session->end_ns, true);
+	losses_conclude(&session->collector, &session->counters, session->end_ns);
 	if (session->full)
 		note_full(session);
 	if (abandoned_ns)

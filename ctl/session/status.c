@@ -12,9 +12,6 @@
 #include "util/json.h"
 #include "util/text.h"
 
-/* A timer is late now and then on any machine. More than this is worth a line at the end. */
-#define MISSED_PERCENT 2
-
 #define SHELL_SAFE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=.,/@%:"
 
 uint64_t status_records(const struct session *session)
@@ -240,22 +237,11 @@ static void put_shortfalls(const struct session *session, FILE *out)
 	for (uint32_t i = 0; i < session->config->nr_events; i++) {
 		const struct recorder *recorder = &session->collector.recorders[i];
 		const struct event *event = recorder->event;
-		const uint64_t missed = recorder->losses.missed;
+		char *missed = losses_describe_missed(recorder);
 
-		/* A tick of wall weighs all the time since the last one. */
-		if (event->type == &cpu_event && missed * 100 > recorder->records * MISSED_PERCENT)
-			fprintf(out,
-				"%s: missed %" PRIu64
-				" ticks, so times are too low by that many periods; lower -F\n",
-				event->name, missed);
-		else if (event->type->missed && missed)
-			fprintf(out, "%s: %" PRIu64 " %s\n", event->name, missed,
-				event->type->missed);
-		else if (!event->type->ticks && missed)
-			fprintf(out,
-				"%s: the kernel skipped %" PRIu64
-				" hits, in any process, that came inside another kprobe\n",
-				event->name, missed);
+		if (missed)
+			fprintf(out, "%s: %s\n", event->name, missed);
+		free(missed);
 		if (unreadable(recorder))
 			fprintf(out, "%s: %" PRIu64 " values could not be read (%s)%s\n",
 				event->name, unreadable(recorder), why_unreadable(recorder),
@@ -266,8 +252,7 @@ static void put_shortfalls(const struct session *session, FILE *out)
 			put_notices(recorder, "", out);
 	}
 	if (session->counters.unfollowed)
-		fprintf(out, "%llu processes could not be followed; profile fewer at once\n",
-			session->counters.unfollowed);
+		fprintf(out, UNFOLLOWED "\n", session->counters.unfollowed);
 	if (session->config->background)
 		put_skipped(&session->targets, "skipped: ", out);
 }

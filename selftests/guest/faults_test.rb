@@ -193,6 +193,8 @@ KTAP.test "a kprobe on what a handler calls is counted, and one on rprof itself 
   # The kernel itself skips the hits that come inside another kprobe.
   assert_equal [0, 3 * calls], [events.dig(clock, "records"), events.dig(clock, "lost", "nested")]
   assert events.dig(clock, "missed") >= calls, events[clock].inspect
+  skipped = assert_match(/#{clock}: the kernel skipped \d+ hits.*/, rprofctl!("stop").err)[0]
+  assert_match(/^note: #{skipped}$/, rprofctl!("dump", "-e", clock, "-f", "text").out)
 
   assert_refused rprofctl("start", "-e", "kprobe:rprof_fire", "-p", target.pid, "-o", "own"), 1,
                  /cannot probe its own code/
