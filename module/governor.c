@@ -18,7 +18,13 @@ struct bill {
 	unsigned long events;
 	bool any_hits;
 	u64 traps[RPROF_MAX_EVENTS];
+	u64 taken[RPROF_MAX_EVENTS]; /* traps and handlers; 0 for an event that is exempt */
 };
+
+static unsigned long exempt_events(const struct rprof_budget *budget)
+{
+	return budget->strict ? 0 : budget->exempt;
+}
 
 static void read_meters(struct rprof_session *session, u32 event, u64 trap, struct bill *bill)
 {
@@ -36,8 +42,11 @@ static void read_meters(struct rprof_session *session, u32 event, u64 trap, stru
 		};
 		const size_t at = event * nr_cpu_ids + cpu;
 		struct rprof_usage *then = &governor->usages[at];
+		struct rprof_load *load = &governor->loads[at];
 
-		governor->loads[at] = rprof_load_between(then, &now, trap, governor->paces[event]);
+		if (!(exempt_events(&governor->budget) & BIT(event)))
+			*load = rprof_load_between(then, &now, trap, governor->paces[event]);
+		bill->taken[event] += load->fixed + load->flexible;
 		bill->traps[event] += (now.hits - then->hits) * trap;
 		bill->any_hits |= now.hits != then->hits;
 		*then = now;
@@ -71,8 +80,8 @@ static u64 allowance(const struct rprof_governor *governor, const struct bill *b
 	return bill->window * governor->budget.percent / 100;
 }
 
-/* Holds @count events, from @first on, to one budget. */
-static void judge(struct rprof_session *session, const struct bill *bill, u32 first, u32 count)
+/* Holds @count events, from @first on, to one budget. Returns whether that takes a pace. */
+static bool judge(struct rprof_session *session, const struct bill *bill, u32 first, u32 count)
 {
 	struct rprof_governor *governor = &session->governor;
 	const struct rprof_load *loads = &governor->loads[first * nr_cpu_ids];
@@ -82,19 +91,23 @@ static void judge(struct rprof_session *session, const struct bill *bill, u32 fi
 	size_t i;
 	int cpu;
 
-	for (i = 0; i < nr_loads; i++)
-		total += loads[i].fixed + loads[i].flexible;
+	for (i = first; i < first + count; i++)
+		total += bill->taken[i];
 
 	for (i = first; i < first + count; i++) {
-		if (pace == governor->paces[i])
+		struct rprof_ruling *ruling = &governor->rulings.events[i];
+
+		if (pace == governor->paces[i] || exempt_events(&governor->budget) & BIT(i))
 			continue;
 		governor->paces[i] = pace;
-		if (!governor->rulings.events[i].percent)
-			governor->rulings.events[i].percent =
-				DIV_ROUND_UP(100 * total, bill->window);
+		if (!ruling->percent) {
+			ruling->percent = DIV_ROUND_UP(100 * total, bill->window);
+			ruling->shared = count > 1;
+		}
 		for_each_possible_cpu(cpu)
 			WRITE_ONCE(per_cpu_ptr(session->cpus, cpu)->meters[i].pace, pace);
 	}
+	return pace;
 }
 
 /* A hit that is skipped still traps. Only removing its probe saves that, and ends the count too. */
@@ -117,19 +130,22 @@ static void remove_costliest(struct rprof_session *session, const struct bill *b
 
 static void enforce(struct rprof_session *session, const struct bill *bill)
 {
-	const struct rprof_budget *budget = &session->governor.budget;
-	const unsigned long events = bill->events & ~budget->exempt;
+	struct rprof_governor *governor = &session->governor;
+	const u32 count = fls(bill->events);
 	u32 event;
 
-	if (!budget->percent || !bill->window)
+	if (!governor->budget.percent || !bill->window)
 		return;
-	if (budget->strict) {
-		judge(session, bill, 0, fls(bill->events));
+	if (governor->budget.strict) {
+		judge(session, bill, 0, count);
 		remove_costliest(session, bill);
-		return;
+	} else if (governor->sharing ||
+		   rprof_must_share(bill->taken, count, allowance(governor, bill))) {
+		governor->sharing = judge(session, bill, 0, count);
+	} else {
+		for_each_set_bit(event, &bill->events, RPROF_MAX_EVENTS)
+			judge(session, bill, event, 1);
 	}
-	for_each_set_bit(event, &events, RPROF_MAX_EVENTS)
-		judge(session, bill, event, 1);
 }
 
 /* Only seconds with hits count, so a session outlasts a Ctrl-Z that stops its command too. */

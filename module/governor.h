@@ -19,6 +19,7 @@ struct rprof_governor {
 	struct rprof_usage *usages;
 	struct rprof_load *loads;
 	u32 paces[RPROF_MAX_EVENTS];
+	bool sharing; /* the events are held to one budget together */
 
 	u64 looked_ns, looked_cycles;
 	unsigned long requests; /* the session's count at that time */

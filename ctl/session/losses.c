@@ -51,8 +51,9 @@ static void explain(struct recorder *recorder, const struct rprof_counters *coun
 	else if (throttled)
 		recorder_notice(
 			recorder,
-			"throttled, as it took %u%% of a CPU; the hits that it skips count as lost; %s, or record them all with --max-overhead %d",
-			ruling->percent, remedy(event), ANY_OVERHEAD);
+			"throttled, as %s took %u%% of a CPU; the hits that it skips count as lost; %s, or record them all with --max-overhead %d",
+			ruling->shared ? "the session" : "it", ruling->percent, remedy(event),
+			ANY_OVERHEAD);
 	if (ruling->removed)
 		recorder_notice(
 			recorder,

@@ -14,7 +14,7 @@
 
 /* The family's version. Raise it with any change to this directory. */
 #ifndef RPROF_PROTOCOL
-#define RPROF_PROTOCOL 2
+#define RPROF_PROTOCOL 3
 #endif
 
 /* Each takes a ring and a cache on every CPU. */
@@ -117,7 +117,8 @@ struct rprof_budget {
 	__u32 percent; /* of one CPU, from 1 to 99 */
 	/*
 	 * Whether it is for all events together, and an event whose traps alone exceed it is removed.
-	 * If not, it is for each event that has no bit in @exempt.
+	 * If not, it is for each event that has no bit in @exempt; those share one if together they
+	 * take over one and a half.
 	 */
 	__u32 strict;
 	__u32 exempt;
@@ -125,7 +126,8 @@ struct rprof_budget {
 
 struct rprof_ruling {
 	__u32 percent; /* what was taken in the second before the first throttling, or 0 */
-	__u32 removed;
+	__u16 shared; /* that was by several events together */
+	__u16 removed;
 };
 
 struct rprof_rulings {

@@ -83,3 +83,13 @@ u32 rprof_pace_for(const struct rprof_load *loads, size_t count, u64 budget, u64
 		room = budget - fixed;
 	return min_t(u64, window * RPROF_PACE_UNIT / (fair_share(loads, count, room) ?: 1), ~0U);
 }
+
+bool rprof_must_share(const u64 *taken, size_t count, u64 budget)
+{
+	u64 total = 0;
+
+	/* What is over an event's own budget goes anyway, and is no reason to hold the others. */
+	for (size_t i = 0; i < count; i++)
+		total += min_t(u64, taken[i], budget);
+	return total > budget + budget / 2;
+}

@@ -46,4 +46,10 @@ struct rprof_load rprof_load_between(const struct rprof_usage *then, const struc
 /* The pace that holds all of @loads together to @budget in each @window, or 0 if none is needed. */
 u32 rprof_pace_for(const struct rprof_load *loads, size_t count, u64 budget, u64 window);
 
+/*
+ * Whether events that have @budget each, and took @taken, must share one. Those of one thread
+ * compete for its time, so it can starve while none of them is over its own.
+ */
+bool rprof_must_share(const u64 *taken, size_t count, u64 budget);
+
 #endif

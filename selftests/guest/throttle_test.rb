@@ -33,6 +33,22 @@ KTAP.test "a probe that takes over half of a CPU is throttled, and no hit goes u
   assert_match(/lost .*throttled.*throttled, as it took/m, rprofctl!("dump").out)
 end
 
+KTAP.test "probes that starve a thread together are throttled, though none takes half of a CPU" do
+  target = start_workload("hot")
+  # One call fires both, so each takes as much as the other.
+  probes = [PPID, "kprobe:__task_pid_nr_ns"]
+  start_session(*probes.flat_map { ["-e", _1] }, "-e", "cpu", "-F", 10, "-p", target.pid,
+                throttle: true)
+  calls = while_hot(target, "getppid", depth: 4 * DEPTH) do
+    wait_for_counters("throttling of both") { |all| probes.all? { throttled?(all[_1]) } }
+  end
+
+  all = counters
+  assert_equal calls, accounted(all[PPID])
+  assert_match(/\Athrottled, as the session took .*--max-overhead 100/, all.dig(PPID, "notices", 0))
+  assert !throttled?(all["cpu"]), "-F is exempt: #{all['cpu']}"
+end
+
 KTAP.test "a budget holds for every kind of probe, and a skip parts no call from its return" do
   target = start_workload("hot")
   start_session "--max-overhead", 30, "-e", "raise", "-e", "method:Hot#yields", "-p", target.pid,

@@ -145,6 +145,18 @@ TEST(a_probe_that_calms_down_is_let_go)
 	EXPECT_EQ(skipped, probe.meter.usage.skipped);
 }
 
+TEST(events_share_a_budget_once_they_take_one_and_a_half)
+{
+	const u64 two[] = { 45, 45 }, modest[] = { 40, 35 }, one_greedy[] = { 400, 20, 5 };
+	const u64 many[] = { 10, 10, 10, 10, 10, 10, 10, 10 }, held_and_hot[] = { 50, 30 };
+
+	EXPECT_TRUE(rprof_must_share(two, 2, 50));
+	EXPECT_TRUE(rprof_must_share(many, 8, 50));
+	EXPECT_TRUE(rprof_must_share(held_and_hot, 2, 50));
+	EXPECT_FALSE(rprof_must_share(modest, 2, 50));
+	EXPECT_FALSE(rprof_must_share(one_greedy, 3, 50));
+}
+
 TEST(neither_a_stalled_hit_nor_a_reset_clock_silences_an_event_for_long)
 {
 	struct rprof_meter meter = { .pace = ~0U };
