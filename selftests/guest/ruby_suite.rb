@@ -11,9 +11,8 @@ FILES = %w[ruby/test_threadgroup.rb ruby/test_thread_cv.rb ruby/test_thread_queu
            ruby/test_exception.rb ruby/test_backtrace.rb ruby/test_fiber.rb fiber/
            ruby/test_gc_compact.rb].freeze
 # These compute for longer than the counting guest can bear, so they run only when they are named.
-# One of their tests writes at each of 100,000 levels of a recursion, and each write is an event.
 HEAVY = %w[ruby/test_thread.rb ruby/test_gc.rb].freeze
-OPTIONS = %w[--verbose --show-skip --seed=1].freeze
+OPTIONS = %w[--verbose --show-skip --seed=1 --timeout-scale=10].freeze
 
 # The suite's own framework fires each of them.
 EVENTS = %w[cpu wall gc raise alloc free method:Time.now uprobe:rb_ensure
@@ -30,8 +29,7 @@ end
 
 def run_file(file, *wrapper)
   tests = Fixtures.path("suite/test")
-  options = [*OPTIONS, "--timeout-scale=#{HEAVY.include?(file) ? 100 : 10}"]
-  execute(*wrapper, *Ruby.debian.command("#{tests}/runner.rb", *options, "#{tests}/#{file}"))
+  execute(*wrapper, *Ruby.debian.command("#{tests}/runner.rb", *OPTIONS, "#{tests}/#{file}"))
 end
 
 [*FILES, *(HEAVY if ARGV.any?)].each do |file|
