@@ -11,8 +11,10 @@ FILES = %w[ruby/test_threadgroup.rb ruby/test_thread_cv.rb ruby/test_thread_queu
            ruby/test_exception.rb ruby/test_backtrace.rb ruby/test_fiber.rb fiber/
            ruby/test_gc_compact.rb].freeze
 # These compute for longer than the counting guest can bear, so they run only when they are named.
+# One of their tests writes at each of 100,000 levels of a recursion, and each write is an event.
+# The throttle leaves it half of its CPU, but emulated traps and the collector take most of that.
 HEAVY = %w[ruby/test_thread.rb ruby/test_gc.rb].freeze
-OPTIONS = %w[--verbose --show-skip --seed=1 --timeout-scale=10].freeze
+OPTIONS = %w[--verbose --show-skip --seed=1].freeze
 
 # The suite's own framework fires each of them.
 EVENTS = %w[cpu wall gc raise alloc free method:Time.now uprobe:rb_ensure
@@ -29,7 +31,8 @@ end
 
 def run_file(file, *wrapper)
   tests = Fixtures.path("suite/test")
-  execute(*wrapper, *Ruby.debian.command("#{tests}/runner.rb", *OPTIONS, "#{tests}/#{file}"))
+  options = [*OPTIONS, "--timeout-scale=#{HEAVY.include?(file) ? 100 : 10}"]
+  execute(*wrapper, *Ruby.debian.command("#{tests}/runner.rb", *options, "#{tests}/#{file}"))
 end
 
 [*FILES, *(HEAVY if ARGV.any?)].each do |file|
@@ -41,7 +44,7 @@ end
     note profiled.err.scrub[/^rprofctl: wrote .*/]
     log = profiled.out.scrub
     differences = outcomes(log).to_a - plain.to_a
-    assert differences.empty?, "with events: #{differences}\n#{log[/^ *1\) .*/m]}"
+    assert differences.empty?, "with events: #{differences}\n#{log[/^ *1\) .*/m]&.squeeze('.')}"
     assert_equal plain.size, outcomes(log).size, "tests that ran"
 
     silent = EVENTS.select { rprofctl("dump", "-e", _1, "-f", "folded").out.empty? }
