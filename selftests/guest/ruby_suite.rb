@@ -11,9 +11,11 @@ FILES = %w[ruby/test_threadgroup.rb ruby/test_thread_cv.rb ruby/test_thread_queu
            ruby/test_exception.rb ruby/test_backtrace.rb ruby/test_fiber.rb fiber/
            ruby/test_gc_compact.rb].freeze
 # These compute for longer than the counting guest can bear, so they run only when they are named.
-# One of their tests writes at each of 100,000 levels of a recursion, and each write is an event.
-# The throttle leaves it half of its CPU, but emulated traps and the collector take most of that.
 HEAVY = %w[ruby/test_thread.rb ruby/test_gc.rb].freeze
+# This one writes at each of 100,000 levels of a recursion, and each write is two events. The
+# throttle leaves it half of its CPU, but emulated traps and the collector take most of that. It
+# runs apart with a longer timeout, because others in its file wait for theirs to pass.
+SLOW = "test_vm_machine_stack_size"
 OPTIONS = %w[--verbose --show-skip --seed=1].freeze
 
 # The suite's own framework fires each of them.
@@ -29,25 +31,26 @@ def outcomes(log)
   all.merge(log.scan(/^ *\d+\) (\w+):\n(\S+#.+?)(?: \[.*\])?:$/).to_h(&:reverse))
 end
 
-def run_file(file, *wrapper)
+def run_file(file, only, *wrapper)
   tests = Fixtures.path("suite/test")
-  options = [*OPTIONS, "--timeout-scale=#{HEAVY.include?(file) ? 100 : 10}"]
-  execute(*wrapper, *Ruby.debian.command("#{tests}/runner.rb", *options, "#{tests}/#{file}"))
+  choice = only ? %W[--name=#{only} --timeout-scale=100] : %W[--name=!/#{SLOW}/ --timeout-scale=10]
+  command = Ruby.debian.command("#{tests}/runner.rb", *OPTIONS, *choice, "#{tests}/#{file}")
+  execute(*wrapper, *command)
 end
 
-[*FILES, *(HEAVY if ARGV.any?)].each do |file|
-  KTAP.test file, timeout: 3600 do
+[*FILES, *([*HEAVY, [HEAVY.first, SLOW]] if ARGV.any?)].each do |file, only|
+  KTAP.test [file, *only].join(" "), timeout: 3600 do
     need_module
-    plain = outcomes(run_file(file).out.scrub)
+    plain = outcomes(run_file(file, only).out.scrub)
     note "without events: #{plain.values.tally}"
-    profiled = run_file(file, *RECORD)
+    profiled = run_file(file, only, *RECORD)
     note profiled.err.scrub[/^rprofctl: wrote .*/]
     log = profiled.out.scrub
     differences = outcomes(log).to_a - plain.to_a
     assert differences.empty?, "with events: #{differences}\n#{log[/^ *1\) .*/m]&.squeeze('.')}"
     assert_equal plain.size, outcomes(log).size, "tests that ran"
 
-    silent = EVENTS.select { rprofctl("dump", "-e", _1, "-f", "folded").out.empty? }
+    silent = EVENTS.reject { profiled.err.scrub.match?(/^#{Regexp.escape(_1)}: [1-9][\d,]* /) }
     assert_equal [], silent, "events without a record"
   end
 end
