@@ -13,13 +13,15 @@ WORKERS = Shop::WORKERS
 SAMPLES = 1000
 MAX_UNKNOWN = 0.001
 # wrk is interrupted long before this, and ends by itself if the test is killed.
-MAX_LOAD = "10m"
+MAX_LOAD = "#{10 * KTAP::SLOWNESS}m".freeze
+# wrk takes 8 MB for each second of this, so it cannot grow with the guest's slowness.
+MAX_LATENCY = "90s"
 
 # Mixed into every test.
 module Puma
   # A worker that restarts closes its idle connections, which wrk would count as errors.
   def load_on(url)
-    launch(Fixtures.program("wrk"), "-t1", "-c6", "-d", MAX_LOAD, "--timeout", Processes::PATIENCE,
+    launch(Fixtures.program("wrk"), "-t1", "-c6", "-d", MAX_LOAD, "--timeout", MAX_LATENCY,
            "-H", "Connection: close", url)
   end
 
