@@ -10,7 +10,8 @@ FUZZ_SECONDS ?= 600
 fuzz: setup
 	@qemu/packages clang libclang-rt-dev llvm
 	@fixtures/prepare
-	@$(MAKE) -s $(jobs) tools module-6.12 impostors $(B)/fuzz/guided
+	@qemu/setup kernel debug
+	@$(MAKE) -s $(jobs) tools module-debug impostors $(B)/fuzz/guided
 	@fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 fuzzers := $(filter-out fuzz/replay.c,$(wildcard fuzz/*.c))
