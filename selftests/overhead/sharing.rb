@@ -39,8 +39,15 @@ def symbols
 end
 
 def place(address)
-  name, at = symbols.select { |_, start| start <= address }.max_by(&:last)
-  name && address - at < 0x4000 ? format("%<name>s+%<by>#x", name:, by: address - at) : "the kernel"
+  @kallsyms ||= File.readlines("/proc/kallsyms").sort!
+  after = @kallsyms.bsearch_index { |line| line.hex > address } || 0
+  at, _, name = @kallsyms[after - 1].split
+  format("%<name>s+%<by>#x", name:, by: address - at.hex)
+end
+
+def describe(touch)
+  "#{touch.function} on CPU #{touch.cpu} #{touch.written ? 'writes' : 'reads'} " \
+    "#{touch.line.to_s(16)} at #{place(touch.pc)}"
 end
 
 def start_tracing
@@ -76,8 +83,7 @@ end
 
 def shared(touches, functions)
   touches.select { |touch| functions.include?(touch.function) }.group_by(&:line).values
-         .select { |same| same.any?(&:written) && same.uniq(&:cpu).size > 1 }
-         .map { |same| same.map { "#{_1.written ? 'written' : 'read'} at #{place(_1.pc)}" }.uniq }
+         .select { |same| same.any?(&:written) && same.uniq(&:cpu).size > 1 }.flatten
 end
 
 def start_workloads
@@ -99,7 +105,7 @@ KTAP.test "CPUs share no written line in any handler, and the tracer would see o
   end
   assert_equal [], sessions.first["events"].select { _1["records"].zero? }, "silent events"
 
-  assert_equal [], shared(all, CONTROLS.first(1)), "lines of the per-CPU ring"
+  assert_equal [], shared(all, CONTROLS.first(1)).map { describe(_1) }, "lines of the per-CPU ring"
   assert shared(all, CONTROLS.last(1)).any?, "the locked buffer seems to share nothing"
-  assert_equal [], shared(all, HANDLERS), "shared lines"
+  assert_equal [], shared(all, HANDLERS).map { describe(_1) }, "shared lines"
 end
