@@ -91,16 +91,21 @@ def start_workloads
       .each(&:gets)
 end
 
+def play_rounds(children) = 3.times { children.each(&:puts).each(&:gets) }
+
 KTAP.test "CPUs share no written line in any handler, and the tracer would see one", timeout: 500 do
   need_module
   execute! "insmod", "#{File.dirname(Paths::MODULE)}/kselftest/overhead/rprof_bench.ko"
   children = start_workloads
   start_session(*EVENTS, "-p", children.map(&:pid).join(","))
+  # A process enters alloc's table at its first refill, which follows the first round's GC at the
+  # latest. That one write is shared.
+  play_rounds(children)
   start_tracing
   File.read("/sys/kernel/debug/rprof_bench/together")
 
   all = wait_until("every handler on every CPU") do
-    3.times { children.each(&:puts).each(&:gets) }
+    play_rounds(children)
     touches.then { |seen| seen if covered?(seen, HANDLERS + CONTROLS) }
   end
   assert_equal [], sessions.first["events"].select { _1["records"].zero? }, "silent events"
