@@ -21,11 +21,6 @@ struct bill {
 	u64 taken[RPROF_MAX_EVENTS]; /* traps and handlers; 0 for an event that is exempt */
 };
 
-static unsigned long exempt_events(const struct rprof_budget *budget)
-{
-	return budget->strict ? 0 : budget->exempt;
-}
-
 static void read_meters(struct rprof_session *session, u32 event, u64 trap, struct bill *bill)
 {
 	struct rprof_governor *governor = &session->governor;
@@ -44,7 +39,7 @@ static void read_meters(struct rprof_session *session, u32 event, u64 trap, stru
 		struct rprof_usage *then = &governor->usages[at];
 		struct rprof_load *load = &governor->loads[at];
 
-		if (!(exempt_events(&governor->budget) & BIT(event)))
+		if (!(governor->budget.exempt & BIT(event)))
 			*load = rprof_load_between(then, &now, trap, governor->paces[event]);
 		bill->taken[event] += load->fixed + load->flexible;
 		bill->traps[event] += (now.hits - then->hits) * trap;
@@ -97,7 +92,7 @@ static bool judge(struct rprof_session *session, const struct bill *bill, u32 fi
 	for (i = first; i < first + count; i++) {
 		struct rprof_ruling *ruling = &governor->rulings.events[i];
 
-		if (pace == governor->paces[i] || exempt_events(&governor->budget) & BIT(i))
+		if (pace == governor->paces[i] || governor->budget.exempt & BIT(i))
 			continue;
 		governor->paces[i] = pace;
 		if (!ruling->percent) {
@@ -218,6 +213,8 @@ int rprof_governor_budget(struct rprof_session *session, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "a budget is from 1 to 99 percent");
 		return -ERANGE;
 	}
+	if (budget.strict)
+		budget.exempt = 0;
 	session->governor.budget = budget;
 	return 0;
 }
