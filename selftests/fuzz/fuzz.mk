@@ -10,8 +10,11 @@ FUZZ_SECONDS ?= 600
 fuzz: setup
 	@qemu/packages clang libclang-rt-dev llvm
 	@fixtures/prepare
+ifneq ($(filter requests,$(or $(FUZZERS),requests)),)
 	@qemu/setup kernel debug
-	@$(MAKE) -s $(jobs) tools module-debug impostors $(B)/fuzz/guided
+	@$(MAKE) -s $(jobs) module-debug impostors
+endif
+	@$(MAKE) -s $(jobs) tools $(B)/fuzz/guided
 	@fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 fuzzers := $(filter-out fuzz/replay.c,$(wildcard fuzz/*.c))
