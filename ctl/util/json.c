@@ -56,13 +56,14 @@ static void release(void *context, void *memory)
 	free(memory);
 }
 
+const yajl_alloc_funcs json_memory = { allocate, reallocate, release, NULL };
+
 struct json *json_new(FILE *out)
 {
-	static const yajl_alloc_funcs memory = { allocate, reallocate, release, NULL };
 	struct json *json = xzalloc(sizeof(*json));
 
 	json->out = out;
-	json->gen = yajl_gen_alloc(&memory);
+	json->gen = yajl_gen_alloc(&json_memory);
 	yajl_gen_config(json->gen, yajl_gen_print_callback, print, json);
 	return json;
 }

@@ -5,8 +5,12 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <yajl/yajl_common.h>
 
 struct json;
+
+/* For every handle of yajl's, which never checks an allocation. These exit without memory. */
+extern const yajl_alloc_funcs json_memory;
 
 /* Write errors are left in @out, for ferror(). */
 struct json *json_new(FILE *out);

@@ -274,6 +274,11 @@ KTAP.test "a line that memory cannot hold does not pass for the end of a dump of
   assert_equal 1, result.status
 end
 
+KTAP.test "a string that memory holds, but not a second time to decode it, is no crash" do
+  dump = Dump.new.root(0).object(0, "String", 40, value: "\n#{'x' * (7 << 20)}")
+  assert_refused heap("summary", "-i", dump.save, rlimit_data: 14 << 20), 1, /out of memory/
+end
+
 KTAP.test "what is no dump is refused at once" do
   File.write("empty.json", "")
   File.write("other.json", "{\"event\":\"cpu\"}\n")

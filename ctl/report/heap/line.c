@@ -5,6 +5,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "report/heap/line.h"
+#include "util/json.h"
 
 enum key_kind {
 	KEY_OTHER,
@@ -180,10 +181,11 @@ static void restart(struct line_parser *parser)
 		.yajl_map_key = on_key,
 		.yajl_end_map = on_end,
 	};
+	yajl_alloc_funcs memory = json_memory;
 
 	if (parser->yajl)
 		yajl_free(parser->yajl);
-	parser->yajl = yajl_alloc(&callbacks, NULL, parser);
+	parser->yajl = yajl_alloc(&callbacks, &memory, parser);
 	yajl_config(parser->yajl, yajl_allow_multiple_values, 1);
 	/* Ruby writes the names of classes and files as they are. */
 	yajl_config(parser->yajl, yajl_dont_validate_strings, 1);
