@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* rprofctl record: a session in the foreground. */
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cmd/cmd.h"
@@ -40,6 +44,19 @@ static int take_option(int option, const char *value, void *data)
 	return EXIT_DONE;
 }
 
+/* No capture belongs beside a device or a descriptor, such as /dev/stdout or /dev/fd/3. */
+static bool has_room_beside(const char *path)
+{
+	char *copy = xstrdup(path), *directory = realpath(dirname(copy), NULL);
+	const bool special = directory &&
+			     (!strcmp(directory, "/dev") || !strcmp(directory, "/dev/pts") ||
+			      !fnmatch("/proc/*/fd", directory, 0));
+
+	free(directory);
+	free(copy);
+	return !special;
+}
+
 /* Only rprof-report knows the formats, and it refuses one that is none. */
 static int settle_format(struct config *config)
 {
@@ -59,7 +76,10 @@ static int settle_format(struct config *config)
 	close(answer[0]);
 
 	config->export = config->output ?: xasprintf("rprof%s", extension);
-	config->capture = config->output ? xasprintf("%s.data", config->output) : DEFAULT_CAPTURE;
+	if (config->output && has_room_beside(config->output))
+		config->capture = xasprintf("%s.data", config->output);
+	else
+		config->capture = DEFAULT_CAPTURE;
 	return status;
 }
 

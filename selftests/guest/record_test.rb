@@ -163,6 +163,18 @@ KTAP.test "-o with an export's extension gives the export, and keeps the capture
   assert_match(/Shares#seventy/, rprofctl!("dump", "flame.svg.data").out)
 end
 
+KTAP.test "a report to a device or a descriptor keeps its capture in the current directory" do
+  target = start_workload("wandering")
+  reports = %w[/dev/stdout /dev/fd/1 /dev/null].map do |path|
+    report = rprofctl!("record", "-d", "0.3", "-f", "folded", "-o", path, "-p", target.pid).out
+    assert_equal [], Dir["/dev/*.data"]
+    assert_equal report, rprofctl!("dump", "-f", "folded").out unless path == "/dev/null"
+    File.unlink("rprof.data")
+    report.include?("<main>;")
+  end
+  assert_equal [true, true, false], reports
+end
+
 def nice(pid) = Process.getpriority(Process::PRIO_PROCESS, pid)
 
 KTAP.test "a collector heeds nohup, and keeps its priority and its many files to itself" do
