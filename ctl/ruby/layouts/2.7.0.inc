@@ -134,7 +134,6 @@
 	.ext_callables = 32,
 	.ext_call_caches = RPROF_ABSENT,
 	.ext_cvar_caches = RPROF_ABSENT,
-	.ext_refined = 72,
 	.shape_kind = RPROF_ABSENT,
 	.shape_capacity = RPROF_ABSENT,
 	.shape_next_field = RPROF_ABSENT,

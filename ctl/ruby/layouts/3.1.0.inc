@@ -134,7 +134,6 @@
 	.ext_callables = 32,
 	.ext_call_caches = 40,
 	.ext_cvar_caches = 48,
-	.ext_refined = 88,
 	.shape_kind = RPROF_ABSENT,
 	.shape_capacity = RPROF_ABSENT,
 	.shape_next_field = RPROF_ABSENT,

@@ -134,7 +134,6 @@
 	.ext_callables = 16,
 	.ext_call_caches = 24,
 	.ext_cvar_caches = 32,
-	.ext_refined = 88,
 	.shape_kind = 24,
 	.shape_capacity = 20,
 	.shape_next_field = RPROF_ABSENT,

@@ -134,7 +134,6 @@
 	.ext_callables = 40,
 	.ext_call_caches = 48,
 	.ext_cvar_caches = 56,
-	.ext_refined = 104,
 	.shape_kind = 32,
 	.shape_capacity = 30,
 	.shape_next_field = 28,
