@@ -2,7 +2,6 @@
 /* Turns the walker's frame ids into a capture's stacks, each of which is written once. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "ruby/backtrace.h"
 #include "session/stacks.h"
@@ -98,8 +97,7 @@ struct stacks *stacks_new(struct capture_writer *writer)
 	struct stacks *stacks = xzalloc(sizeof(*stacks));
 
 	stacks->writer = writer;
-	if (getrandom(stacks->hashes, sizeof(*stacks->hashes), GRND_NONBLOCK) < 0)
-		stacks->hashes[0] = now_ns();
+	stacks->hashes[0] = random_bits();
 
 	for (int mark = 0; mark < RPROF_NR_MARKS; mark++) {
 		stacks->marks[mark] = (struct code){

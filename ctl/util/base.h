@@ -36,4 +36,7 @@ char *text_stream_close(struct text_stream *stream);
 /* CLOCK_MONOTONIC, the clock of every record. */
 uint64_t now_ns(void);
 
+/* 64 bits that no file or target can foresee. Never waits for entropy. */
+uint64_t random_bits(void);
+
 #endif

@@ -6,7 +6,6 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -191,11 +190,9 @@ int place_open_directory(struct place *place, const char *path, mode_t mode)
 
 int place_create(struct place *place)
 {
-	unsigned long long random;
+	const unsigned long long random = random_bits();
 	int fd;
 
-	if (getrandom(&random, sizeof(random), GRND_INSECURE) != sizeof(random))
-		random = now_ns();
 	snprintf(place->temporary, sizeof(place->temporary), ".rprof-%016llx", random);
 	fd = openat(place->directory, place->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
 		    0600);

@@ -10,7 +10,7 @@ void slots_grow(struct slots *slots, const void *keys, uint32_t count)
 {
 	slots->bits = slots->numbers ? slots->bits + 1 : FIRST_BITS;
 	/* Unforeseeable, so that no file can be made to collide. */
-	slots->multiplier = now_ns() * GOLDEN_RATIO_64 | 1;
+	slots->multiplier = random_bits() | 1;
 	free(slots->numbers);
 	slots->numbers = xzalloc(sizeof(*slots->numbers) << slots->bits);
 	for (uint32_t i = 0; i < count; i++)

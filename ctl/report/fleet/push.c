@@ -5,7 +5,6 @@
  */
 #include <ctype.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "proto/push.pb-c.h"
 #include "report/export/pprof.h"
@@ -29,10 +28,10 @@ struct push {
 
 static void make_uuid(char *uuid)
 {
-	uint16_t bits[8] = {};
+	const uint64_t words[] = { random_bits(), random_bits() };
+	uint16_t bits[8];
 
-	if (getrandom(bits, sizeof(bits), 0) != sizeof(bits))
-		memcpy(bits, &(uint64_t){ now_ns() }, sizeof(uint64_t));
+	memcpy(bits, words, sizeof(bits));
 	snprintf(uuid, UUID_SIZE, "%04x%04x-%04x-4%03x-8%03x-%04x%04x%04x", bits[0], bits[1],
 		 bits[2], bits[3] & 0xfff, bits[4] & 0xfff, bits[5], bits[6], bits[7]);
 }

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <utlist.h>
 
 #include "report/fleet/spool.h"
@@ -113,14 +112,13 @@ static struct request *await_request(struct spool *spool)
 /* Up to half as long again, by chance, so that a fleet does not come back all at once. */
 static void back_off(struct spool *spool, const struct http_answer *answer)
 {
-	uint64_t chance = 0, wait;
+	uint64_t wait;
 
 	spool->pause_ns = 2 * spool->pause_ns ?: FIRST_PAUSE_NS;
 	if (spool->pause_ns > MAX_PAUSE_NS)
 		spool->pause_ns = MAX_PAUSE_NS;
 	wait = spool->pause_ns > answer->retry_after_ns ? spool->pause_ns : answer->retry_after_ns;
-	if (getrandom(&chance, sizeof(chance), GRND_NONBLOCK) == sizeof(chance))
-		wait += chance % (spool->pause_ns / 2);
+	wait += random_bits() % (spool->pause_ns / 2);
 	spool->not_before_ns = now_ns() + answer->retry_after_ns;
 	spool->next_try_ns = now_ns() + wait;
 }
