@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* uthash, with allocation that cannot fail and a quicker hash. */
+/* uthash, with allocation that cannot fail and a quicker, keyed hash. */
 #ifndef RPROF_UTIL_HASH_H
 #define RPROF_UTIL_HASH_H
 
@@ -7,19 +7,29 @@
 
 #include "util/base.h"
 
+/* Random, so that no target or file can choose names that collide. */
+extern uint64_t hash_key;
+
+/* Both halves of the product: in the lower alone, a change to the top bit would be foreseeable. */
+static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+	const unsigned __int128 product = (unsigned __int128)(hash ^ word) * GOLDEN_RATIO_64;
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 /* A word at a time: uthash's own takes six instructions for each byte of a path. */
 static inline uint32_t hash_bytes(const uint8_t *bytes, size_t len)
 {
-	uint64_t hash = len, word;
+	uint64_t hash = hash_key + len, word;
 
 	for (; len >= sizeof(word); len -= sizeof(word), bytes += sizeof(word)) {
 		memcpy(&word, bytes, sizeof(word));
-		hash = (hash ^ word) * GOLDEN_RATIO_64;
-		hash ^= hash >> 32;
+		hash = hash_word(hash, word);
 	}
 	for (word = 0; len; len--)
 		word = word << 8 | *bytes++;
-	return (hash ^ word) * GOLDEN_RATIO_64 >> 32;
+	return hash_word(hash, word) * GOLDEN_RATIO_64 >> 32;
 }
 
 #define HASH_FUNCTION(key, len, hash) ((hash) = hash_bytes((const uint8_t *)(key), len))
