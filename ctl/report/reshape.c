@@ -10,6 +10,8 @@
 
 /* Not worked out yet. */
 #define UNKNOWN CAPTURE_NONE
+/* A line takes a few bytes of a capture, but its frame repeats the method's name and path. */
+#define MAX_LINE_BYTES (128 << 20)
 
 struct capture_text gem_of(struct capture_text path)
 {
@@ -46,8 +48,9 @@ static uint32_t group_frame(struct capture *capture, char *label)
 	return add_frame(capture, CAPTURE_GROUP, label, strlen(label), (struct capture_text){}, 0);
 }
 
-static uint32_t line_frame(struct capture *capture, struct capture_function function, int32_t line)
+static uint32_t line_frame(struct profile *profile, struct capture_function function, int32_t line)
 {
+	const bool omitted = profile->reshaper.line_bytes >= MAX_LINE_BYTES;
 	const char *slash = memrchr(function.path.data, '/', function.path.len);
 	const char *file = slash ? slash + 1 : function.path.data;
 	struct text_stream label;
@@ -56,13 +59,20 @@ static uint32_t line_frame(struct capture *capture, struct capture_function func
 	fwrite(function.label.data, 1, function.label.len, label.out);
 	fputs(" (", label.out);
 	fwrite(file, 1, function.path.data + function.path.len - file, label.out);
-	fprintf(label.out, ":%d)", line);
+	if (omitted)
+		fputs(", line omitted)", label.out);
+	else
+		fprintf(label.out, ":%d)", line);
 	text_stream_close(&label);
-	return add_frame(capture, function.kind, label.text, label.len, function.path, line);
+	profile->reshaper.line_bytes += label.len + function.path.len;
+	return add_frame(&profile->capture, function.kind, label.text, label.len, function.path,
+			 line);
 }
 
-static uint32_t rewrite_frame(struct capture *capture, const struct shape *shape, uint32_t frame)
+static uint32_t rewrite_frame(struct profile *profile, uint32_t frame)
 {
+	struct capture *capture = &profile->capture;
+	const struct shape *shape = &profile->shape;
 	const struct capture_function function = *capture_function_of(capture, frame);
 	const struct capture_text gem = gem_of(function.path);
 	const int32_t line = capture->frames[frame].line;
@@ -71,7 +81,7 @@ static uint32_t rewrite_frame(struct capture *capture, const struct shape *shape
 		return frame;
 	if (shape->fold_gems && gem.data)
 		return group_frame(capture, xasprintf("[gem %.*s]", (int)gem.len, gem.data));
-	return shape->lines && line ? line_frame(capture, function, line) : frame;
+	return shape->lines && line ? line_frame(profile, function, line) : frame;
 }
 
 static uint32_t new_frame(struct profile *profile, uint32_t frame)
@@ -81,7 +91,7 @@ static uint32_t new_frame(struct profile *profile, uint32_t frame)
 	while (reshaper->nr_frames <= frame)
 		array_append(reshaper->frames, reshaper->nr_frames, UNKNOWN);
 	if (reshaper->frames[frame] == UNKNOWN)
-		reshaper->frames[frame] = rewrite_frame(&profile->capture, &profile->shape, frame);
+		reshaper->frames[frame] = rewrite_frame(profile, frame);
 	return reshaper->frames[frame];
 }
 

@@ -23,6 +23,7 @@ struct reshaper {
 	uint32_t *frames; /* the new frame for each old one */
 	uint32_t nr_frames;
 	uint32_t *path; /* scratch */
+	size_t line_bytes; /* in the names and paths that --lines has made */
 };
 
 /* The node of @entry's new stack, which is added to the profile's capture. */

@@ -63,6 +63,21 @@ KTAP.test "--lines tells a method's lines apart" do
                dump(cart, "--lines").reject { |stack, _| stack.include?("block") })
 end
 
+KTAP.test "--lines marks the lines past its limit, and keeps their samples" do
+  path = "/#{'d' * 65_000}/cart.rb"
+  capture = Capture.new.record(:function, 0, "total", path).record(:thread, *Capture::THREAD)
+  cpu = capture.event("cpu")
+  20_000.times do |id|
+    capture.record(:frame, 0, 2 * (id + 1)).record(:stack, 0, 1, id).record(:sample, cpu, 2, 0, id)
+  end
+  result = report(capture.save, "--format=folded", "--lines", rlimit_as: 512 << 20, rlimit_cpu: 20)
+  assert_equal ["", 0], [result.err, result.status]
+  stacks = parse_folded(result.out)
+  omitted = stacks.delete("total (cart.rb, line omitted)")
+  assert_equal((1..2064).to_h { ["total (cart.rb:#{_1})", 1] }, stacks)
+  assert_equal 20_000 - 2064, omitted
+end
+
 KTAP.test "--fold-gems makes one frame of each run in a gem, with the C methods that it calls" do
   each = Capture.cfunc("Array#each")
   rack = [in_gem("A#call", "rack-3.0.8"), each, in_gem("B#call", "rack-3.0.8")]
