@@ -14,7 +14,7 @@ MAX_UNKNOWN = 2
 [Ruby.debian, *%w[2.7 3.3 3.4 4.0].map { |series| Ruby.conda(series) }].each do |ruby|
   KTAP.test "loading, forking and exiting leave no unknown frame on #{ruby}" do
     need_module
-    rprofctl!("record", "-F", Workloads::RATE, "--", *ruby.command(workload("lifetime")))
+    rprofctl!("record", "-F", Workloads::EVEN_RATE, "--", *ruby.command(workload("lifetime")))
     stacks = rprofctl!("dump", "-f", "folded").out.lines.grep_v(/\(unknown: attaching\)/)
     assert stacks.grep(/Kernel#load \d+$/).any?, "no sample while a file was compiled"
     unknown = stacks.grep(/\(unknown/)

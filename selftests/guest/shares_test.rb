@@ -33,7 +33,7 @@ MAX_UNKNOWN = 0.02
 
 def sample(name, ruby)
   target = start_workload(name, ruby)
-  start_session "-F", Workloads::RATE, "-p", target.pid
+  start_session "-F", Workloads::EVEN_RATE, "-p", target.pid
   wait_for_records SAMPLES
   rprofctl! "stop"
   target.kill
@@ -57,7 +57,7 @@ end
 Ruby.both.each do |ruby|
   KTAP.test "70/20/10 is reported so on #{ruby}" do
     samples = sample("shares", ruby)
-    assert_equal [1_000_000_000 / Workloads::RATE], samples.map { |each| each["weight"] }.uniq
+    assert_equal [1_000_000_000 / Workloads::EVEN_RATE], samples.map { |each| each["weight"] }.uniq
     assert_shares samples.map { |each| labels(each).grep(/\AShares#/).first }.tally, "jsonl"
 
     rows = rprofctl!("dump").out.scan(/^ *([\d.]+)% .*(Shares#\w+)/)

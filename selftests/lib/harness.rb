@@ -13,6 +13,9 @@ require_relative "truth"
 module Workloads
   # Some thirty samples a stack: enough that none is missed, and quick under emulation.
   RATE = 1000
+  # For tests that count samples. On the debug kernel, a tick takes most of RATE's period, so ticks
+  # come in bursts between which the target hardly moves.
+  EVEN_RATE = RATE / KTAP::SLOWNESS
   SPIN = 0.03
 
   # `name` is relative to workloads/, as in "cases/c_frames".

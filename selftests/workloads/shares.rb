@@ -2,7 +2,8 @@
 # frozen_string_literal: true
 
 # Does 70, 20 and 10 per cent of its work in three methods, until it is killed. The length of a
-# round is random, so that it cannot fall in step with the sampling period.
+# round is random, so that it cannot fall in step with the sampling period, and long, so that
+# the loop and the drawing take next to none of the time.
 class Shares
   def seventy(unit)
     left = unit * 7
@@ -25,7 +26,7 @@ random = Random.new(1)
 $stdout.sync = true
 puts "ready"
 loop do
-  unit = random.rand(500..1500)
+  unit = random.rand(5000..15_000)
   shares.seventy(unit)
   shares.twenty(unit)
   shares.ten(unit)
