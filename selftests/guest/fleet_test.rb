@@ -105,7 +105,8 @@ KTAP.test "rbspy's spellings" do
   target = start_workload("wandering")
   rprofctl! "record", "--pid", target.pid, "--rate", 50, "--duration", 1, "--subprocesses",
             "--format", "collapsed", "--file", "stacks"
-  assert_match(/\A<main>;Kernel#loop;.* \d+$/, File.read("stacks"))
+  # A tick may land in the loop itself, and that stack sorts first.
+  assert_match(/\A(<main>;Kernel#loop \d+\n)?<main>;Kernel#loop;.* \d+$/, File.read("stacks"))
   rprofctl! "record", "--pid", target.pid, "--duration", "1ms", "--format", "flamegraph"
   assert_match(/<svg/, File.read("rprof.svg"))
   assert_equal %w[rprof.data rprof.svg stacks stacks.data], Dir.children(".").sort
