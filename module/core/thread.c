@@ -2,6 +2,15 @@
 /* Finds the Ruby thread that a native thread is running. */
 #include "core/thread.h"
 
+#define STATUS_MASK 3
+
+enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
+{
+	u32 bit = r->vm->layout.thread_status_bit;
+
+	return rprof_int(r, thread + bit / 8) >> bit % 8 & STATUS_MASK;
+}
+
 u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
 {
 	const struct rprof_layout *l = &r->vm->layout;

@@ -5,6 +5,17 @@
 
 #include "core/reader.h"
 
+/* enum rb_thread_status, from vm_core.h. */
+enum rprof_thread_status {
+	RPROF_THREAD_RUNNABLE,
+	RPROF_THREAD_STOPPED,
+	RPROF_THREAD_STOPPED_FOREVER,
+	RPROF_THREAD_KILLED,
+};
+
+/* The layout must have thread_status_bit. */
+enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread);
+
 /* The thread pointer of the native thread that runs @thread; 0 for a parked M:N thread. */
 u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread);
 

@@ -4,8 +4,6 @@
 
 #include "core/wait.h"
 
-#define STATUS_MASK 3
-
 /* The end of a list that loops. A thread that has just got in line is last, and found at once. */
 #define MAX_QUEUE 4096
 
@@ -29,13 +27,6 @@ bool rprof_knows_waits(const struct rprof_layout *l)
 	       l->thread_mutex != RPROF_ABSENT && l->thread_gvl_node != RPROF_ABSENT &&
 	       l->gvl_queue != RPROF_ABSENT &&
 	       (l->vm_gvl != RPROF_ABSENT || l->ractor_gvl != RPROF_ABSENT);
-}
-
-enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
-{
-	u32 bit = r->vm->layout.thread_status_bit;
-
-	return rprof_int(r, thread + bit / 8) >> bit % 8 & STATUS_MASK;
 }
 
 u64 rprof_gvl_of(struct rprof_reader *r, u64 thread)

@@ -4,6 +4,7 @@
 #define RPROF_CORE_WAIT_H
 
 #include "core/filter.h"
+#include "core/thread.h"
 
 enum rprof_wait {
 	RPROF_WAIT_NONE, /* it is on a CPU */
@@ -15,18 +16,8 @@ enum rprof_wait {
 	RPROF_NR_WAITS
 };
 
-/* enum rb_thread_status, from vm_core.h. */
-enum rprof_thread_status {
-	RPROF_THREAD_RUNNABLE,
-	RPROF_THREAD_STOPPED,
-	RPROF_THREAD_STOPPED_FOREVER,
-	RPROF_THREAD_KILLED,
-};
-
 /* Whether the layout has what the functions below need. */
 bool rprof_knows_waits(const struct rprof_layout *layout);
-
-enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread);
 
 /* The lock that @thread needs in order to run Ruby code. */
 u64 rprof_gvl_of(struct rprof_reader *r, u64 thread);
