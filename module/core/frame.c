@@ -2,6 +2,7 @@
 /* Finds a stack's frames, and reads one of them. */
 #include "core/frame.h"
 #include "core/line.h"
+#include "core/thread.h"
 
 /* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
 #define NO_PC 2
@@ -25,6 +26,23 @@ struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 	if (r->failure || end - cfp <= size)
 		return (struct rprof_stack){};
 	return (struct rprof_stack){ cfp, end - size };
+}
+
+/*
+ * ruby_vm_destruct() frees the main thread, stack first, before it empties the list of threads. A
+ * fork that exits in its block still has frames on that stack. The status alone does not tell,
+ * as finalizers run on a thread that has ended.
+ */
+bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	bool ended;
+
+	rprof_word(r, cfp + l->cfp_ep);
+	if (rprof_recover(r) != RPROF_MARK_UNREADABLE || l->thread_status_bit == RPROF_ABSENT)
+		return false;
+	ended = rprof_thread_status(r, rprof_word(r, ec + l->ec_thread)) == RPROF_THREAD_KILLED;
+	return !rprof_recover(r) && ended;
 }
 
 /* GCC would otherwise split it in two, with a call inside rprof_peek_begin(). */

@@ -16,6 +16,9 @@ struct rprof_stack {
 
 struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec);
 
+/* After a fault at the frame @cfp: whether an exiting Ruby has freed the stack of @ec. */
+__cold bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp);
+
 /* Whether the innermost frame is whole, and one that a backtrace shows. */
 bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place);
 

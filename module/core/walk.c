@@ -295,6 +295,8 @@ u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
 		*out++ = rprof_recover(r);
 	} else if (stack.cfp < stack.end) {
 		out = walk_innermost(w, stack.cfp, out);
+		if (unlikely(r->faulted) && rprof_stack_is_freed(r, ec, stack.cfp))
+			return 0;
 		out = walk_outer(w, stack.cfp + r->vm->layout.cfp_sizeof, stack.end, out);
 	}
 	return out - frames;

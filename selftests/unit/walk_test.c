@@ -5,6 +5,7 @@
 
 #include "core/describe.h"
 #include "core/line.h"
+#include "core/thread.h"
 #include "fake_vm.h"
 #include "util/base.h"
 
@@ -193,6 +194,29 @@ TEST_F(vm, an_unreadable_frame_is_a_placeholder_and_is_tried_again)
 	EXPECT_STREQ("Cart#inner:3, unreadable, Cart#outer:1", walk());
 	f.hole = 0;
 	EXPECT_STREQ(WHOLE, walk());
+}
+
+TEST_F(vm, only_a_thread_that_has_ended_can_have_freed_its_stack)
+{
+	const struct rprof_layout *l = &f.vm.layout;
+	const u64 thread = fake_alloc(&f, l->thread_status_bit / 64 + 1);
+
+	*fake_at(&f, f.ec + l->ec_thread) = thread;
+	f.hole = f.cfp + l->cfp_ep;
+	EXPECT_STREQ("unreadable, Cart#middle:2, Cart#outer:1", walk());
+	*fake_at(&f, thread + l->thread_status_bit / 8) = (u64)RPROF_THREAD_KILLED
+							  << l->thread_status_bit % 64;
+	EXPECT_STREQ("", walk());
+
+	/* Such a thread still runs finalizers. */
+	f.hole = self->inner.ep;
+	EXPECT_STREQ("unreadable, Cart#middle:2, Cart#outer:1", walk());
+	f.hole = 0;
+	EXPECT_STREQ(WHOLE, walk());
+
+	f.hole = f.cfp + l->cfp_ep;
+	f.vm.layout.thread_status_bit = RPROF_ABSENT;
+	EXPECT_STREQ("unreadable, Cart#middle:2, Cart#outer:1", walk());
 }
 
 TEST_F(vm, a_moved_method_entry_is_never_taken_for_no_owner)
