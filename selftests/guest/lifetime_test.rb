@@ -31,7 +31,9 @@ end
 Ruby.all.each do |ruby|
   KTAP.test "a finalizer has its frames, and a stack that was freed has none, on #{ruby}" do
     need_module
-    rprofctl!("record", "-e", "uprobe:#{LIBC}:free", "--", *ruby.command(workload("exits")))
+    # On one CPU, no probe can meet a page that is being copied on write.
+    command = ["taskset", "-c", 0, *ruby.command(workload("exits"))]
+    rprofctl!("record", "-e", "uprobe:#{LIBC}:free", "--", *command)
     stacks = attached_stacks
     finalizing = stacks.grep(/finalizer;String#clear \d+$/)
     assert_equal 3, finalizing.sum { |line| Integer(line[/\d+$/]) }, finalizing.join
