@@ -5,18 +5,12 @@
 
 #include <string.h>
 
+#include <rprof/record.h>
+
 #include "util/base.h"
 
 /* Random, so that no target or file can choose names that collide. */
 extern uint64_t hash_key;
-
-/* Both halves of the product: in the lower alone, a change to the top bit would be foreseeable. */
-static inline uint64_t hash_word(uint64_t hash, uint64_t word)
-{
-	const unsigned __int128 product = (unsigned __int128)(hash ^ word) * GOLDEN_RATIO_64;
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
 
 /* A word at a time: uthash's own takes six instructions for each byte of a path. */
 static inline uint32_t hash_bytes(const uint8_t *bytes, size_t len)
@@ -25,11 +19,11 @@ static inline uint32_t hash_bytes(const uint8_t *bytes, size_t len)
 
 	for (; len >= sizeof(word); len -= sizeof(word), bytes += sizeof(word)) {
 		memcpy(&word, bytes, sizeof(word));
-		hash = hash_word(hash, word);
+		hash = rprof_hash(hash, word);
 	}
 	for (word = 0; len; len--)
 		word = word << 8 | *bytes++;
-	return hash_word(hash, word) * GOLDEN_RATIO_64 >> 32;
+	return rprof_hash(hash, word) * GOLDEN_RATIO_64 >> 32;
 }
 
 #define HASH_FUNCTION(key, len, hash) ((hash) = hash_bytes((const uint8_t *)(key), len))

@@ -133,11 +133,15 @@ struct rprof_code {
 
 #define RPROF_MAX_CODE (sizeof(struct rprof_code) + RPROF_NR_NAMES * RPROF_MAX_NAME)
 
-/* Folds @word into @hash. Seeds are random, so a target cannot choose names that collide. */
+/*
+ * Folds @word into @hash, which starts from a random seed. Both halves of the product count: in the
+ * lower alone, a later word could undo a flipped top bit whatever the seed. It is not cryptographic.
+ */
 static inline __u64 rprof_hash(__u64 hash, __u64 word)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 29;
+	const unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15ULL;
+
+	return (__u64)product ^ (__u64)(product >> 64);
 }
 
 #endif

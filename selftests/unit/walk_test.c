@@ -156,6 +156,27 @@ TEST_F(vm, new_code_at_the_very_same_addresses_gets_its_own_name)
 	EXPECT_STREQ("Cart#inner:3, Cart#reloaded:2, Cart#outer:1", walk());
 }
 
+/* In a product of 64 bits a flipped top bit is foreseeable, so the next word could undo it. */
+TEST_F(vm, names_that_were_chosen_to_collide_get_ids_of_their_own)
+{
+	for (int bit = 0; bit < 63; bit++) {
+		u64 words[3] = { 0x6161616161616161, 0x6161616161616161 };
+		u64 first;
+
+		relabel(self->inner.iseq, (const char *)words);
+		cookie++;
+		walk();
+		first = frames[0];
+
+		words[0] ^= 1ULL << 63;
+		words[1] ^= 1ULL << 63 | 1ULL << bit;
+		relabel(self->inner.iseq, (const char *)words);
+		cookie++;
+		walk();
+		EXPECT_NE(first, frames[0]);
+	}
+}
+
 TEST_F(vm, an_eval_is_read_again_after_each_phase_of_a_gc)
 {
 	const u64 eval = fake_iseq(&f, "<compiled>", 9, self->inner.iseq);
