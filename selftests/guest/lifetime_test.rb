@@ -16,6 +16,8 @@ def attached_stacks
   rprofctl!("dump", "-f", "folded").out.lines.grep_v(/\(unknown: attaching\)/)
 end
 
+def samples_in(stacks) = stacks.sum { |line| Integer(line[/\d+$/]) }
+
 [Ruby.debian, *%w[2.7 3.3 3.4 4.0].map { |series| Ruby.conda(series) }].each do |ruby|
   KTAP.test "loading, forking and exiting leave no unknown frame on #{ruby}" do
     need_module
@@ -23,7 +25,7 @@ end
     stacks = attached_stacks
     assert stacks.grep(/Kernel#load \d+$/).any?, "no sample while a file was compiled"
     unknown = stacks.grep(/\(unknown/)
-    assert unknown.sum { |line| Integer(line[/\d+$/]) } <= MAX_UNKNOWN, unknown.join
+    assert samples_in(unknown) <= MAX_UNKNOWN, unknown.join
   end
 end
 
@@ -36,7 +38,7 @@ Ruby.all.each do |ruby|
     rprofctl!("record", "-e", "uprobe:#{LIBC}:free", "--", *command)
     stacks = attached_stacks
     finalizing = stacks.grep(/finalizer;String#clear \d+$/)
-    assert_equal 3, finalizing.sum { |line| Integer(line[/\d+$/]) }, finalizing.join
+    assert_equal 3, samples_in(finalizing), finalizing.join
     assert_equal [], stacks.grep(/\(unknown/)
   end
 end
