@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,8 @@ struct link {
 	uint32_t version;
 	uint32_t sequence;
 	bool rang;
+	int refusal; /* what the last request that failed returned */
+	char why[160]; /* the module's words for that, if it had any */
 	char buffer[BUFFER_SIZE] __attribute__((__aligned__(8)));
 };
 
@@ -54,19 +57,48 @@ static void deliver(const struct nlmsghdr *message, const struct reply *replies,
 						   mnl_attr_get_payload_len(attr), replies[i].data);
 }
 
+static int refuse(struct link *link, int ret, const char *why)
+{
+	link->refusal = ret;
+	snprintf(link->why, sizeof(link->why), "%s", why);
+	return ret;
+}
+
+/* An acknowledgement and the end of a dump both start with the result, and may end with a text. */
+static int result_of(struct link *link, const struct nlmsghdr *message)
+{
+	const int ret = *(const int *)mnl_nlmsg_get_payload(message);
+	const size_t head = message->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) :
+								 sizeof(ret);
+	const struct nlattr *attr;
+
+	if (!ret)
+		return 0;
+	if (message->nlmsg_flags & NLM_F_ACK_TLVS)
+		mnl_attr_for_each(attr, message, head)
+			if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG)
+				return refuse(link, ret, mnl_attr_get_str(attr));
+	return refuse(link, ret, "");
+}
+
+const char *link_why(const struct link *link, int ret)
+{
+	return ret == link->refusal && link->why[0] ? link->why : strerror(-ret);
+}
+
 /* libmnl's own loop would drop the error that ends a dump. */
 static int exchange(struct link *link, const struct reply *replies, size_t count)
 {
 	const struct nlmsghdr *message = (const struct nlmsghdr *)link->buffer;
 
 	if (mnl_socket_sendto(link->socket, message, message->nlmsg_len) < 0)
-		return -errno;
+		return refuse(link, -errno, "");
 
 	for (;;) {
 		int len = mnl_socket_recvfrom(link->socket, link->buffer, BUFFER_SIZE);
 
 		if (len < 0 && errno != EINTR)
-			return -errno;
+			return refuse(link, -errno, "");
 		for (message = (const struct nlmsghdr *)link->buffer; mnl_nlmsg_ok(message, len);
 		     message = mnl_nlmsg_next(message, &len)) {
 			if (message->nlmsg_seq != link->sequence) {
@@ -74,7 +106,7 @@ static int exchange(struct link *link, const struct reply *replies, size_t count
 				continue;
 			}
 			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
-				return *(const int *)mnl_nlmsg_get_payload(message);
+				return result_of(link, message);
 			deliver(message, replies, count);
 		}
 	}
@@ -104,6 +136,10 @@ static int open_socket(struct link *link)
 		return -errno;
 	/* A doorbell that finds the queue full is no loss: the reader is at work. */
 	mnl_socket_setsockopt(link->socket, NETLINK_NO_ENOBUFS, &on, sizeof(on));
+	/* A refusal comes with its reason, and without a copy of the request. */
+	if (mnl_socket_setsockopt(link->socket, NETLINK_EXT_ACK, &on, sizeof(on)) ||
+	    mnl_socket_setsockopt(link->socket, NETLINK_CAP_ACK, &on, sizeof(on)))
+		return -errno;
 	return 0;
 }
 
@@ -191,7 +227,7 @@ static int create(struct link *link, bool all, bool native, uint32_t *session, s
 			"%d sessions are running, which is the limit; end one with: rprofctl stop ID",
 			RPROF_MAX_SESSIONS);
 	default:
-		return fail(err, "cannot start a session: %s; see dmesg", strerror(-ret));
+		return fail(err, "cannot start a session: %s", link_why(link, ret));
 	}
 }
 
@@ -249,7 +285,7 @@ int link_program(struct link *link, uint32_t event, const void *program, size_t 
 
 	mnl_attr_put_u32(message, RPROF_ATTR_EVENT, event);
 	if (!mnl_attr_put_check(message, BUFFER_SIZE, RPROF_ATTR_PROGRAM, size, program))
-		return -E2BIG;
+		return refuse(link, -E2BIG, "");
 	return exchange(link, NULL, 0);
 }
 
@@ -265,7 +301,7 @@ int link_arm(struct link *link, uint32_t event, const struct source *source)
 	struct nlmsghdr *message = begin(link, RPROF_CMD_ARM, NLM_F_ACK);
 
 	if (source->symbol && strlen(source->symbol) > RPROF_MAX_SYMBOL)
-		return -ENOENT;
+		return refuse(link, -ENOENT, "the name is too long for a symbol");
 	mnl_attr_put_u32(message, RPROF_ATTR_EVENT, event);
 	mnl_attr_put_u32(message, RPROF_ATTR_SOURCE, source->type);
 	mnl_attr_put_u32(message, RPROF_ATTR_ROLE, source->role);

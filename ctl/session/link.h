@@ -46,6 +46,12 @@ struct source {
 	size_t extra_size;
 };
 
+/*
+ * Why a request returned @ret: the module's own words if that is the last one that failed and the
+ * module gave any, or else strerror(). The text lasts until the next failure.
+ */
+const char *link_why(const struct link *link, int ret);
+
 /* These return 0 or a negative errno. */
 int link_follow(struct link *link, pid_t pid);
 int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_vm *vm);
