@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Arms a uprobe at an address of an ELF file. */
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "ruby/site.h"
 #include "session/events/probe.h"
 
 int probe_arm(const struct recorder *recorder, const struct image *image, struct source source,
@@ -13,6 +15,12 @@ int probe_arm(const struct recorder *recorder, const struct image *image, struct
 	void *mapping = NULL;
 	uint64_t offset = 0;
 	int ret;
+
+	if (!site_is_safe(image->file, source.address))
+		return fail(err,
+			    "%s: the kernel cannot safely probe the instruction at %#" PRIx64
+			    " in %s; probe a function that calls it, or one that it calls",
+			    recorder->event->spec, source.address, image->path);
 
 	elf_file_offset(image->file, source.address, &offset);
 	source.pid = image->pid;

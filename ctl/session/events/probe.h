@@ -18,7 +18,7 @@ static inline struct image ruby_image(const struct ruby *ruby)
 	return (struct image){ ruby->binary->file, ruby->binary->path, ruby->pid, ruby->bias };
 }
 
-/* @source's address is the file's own. */
+/* @source's address is the file's own. Refuses one that is not site_is_safe(). */
 int probe_arm(const struct recorder *recorder, const struct image *image, struct source source,
 	      struct error *err);
 

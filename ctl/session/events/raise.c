@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event raise. */
 #include "ruby/raise.h"
+#include "ruby/site.h"
 #include "session/events/probe.h"
 
 #define NO_POINT "this build offers no place to see every exception"
@@ -14,8 +15,10 @@ static const struct filter_field fields[] = {
 
 static uint64_t point_of(struct binary *binary)
 {
-	if (!binary->raise_point)
-		binary->raise_point = raise_point(binary->file);
+	const uint64_t entry = binary->raise_point ? 0 : raise_point(binary->file);
+
+	if (entry)
+		binary->raise_point = site_of_entry(binary->file, entry, true);
 	return binary->raise_point;
 }
 

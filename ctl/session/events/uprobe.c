@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "ruby/disasm.h"
+#include "ruby/site.h"
 #include "session/events/calls.h"
 #include "session/events/probe.h"
 #include "util/file.h"
@@ -109,6 +110,9 @@ static int arm_in(const struct recorder *recorder, const struct image *image, st
 		if (arm_returns(recorder, image, probe.address, err))
 			return -1;
 	}
+	probe.address =
+		site_of_entry(image->file, probe.address, event->slower_than_ns || event->nr_conditions || event->nr_captures) ?:
+			probe.address;
 	return probe_arm(recorder, image, probe, err);
 }
 
