@@ -245,7 +245,8 @@ static int join(struct rprof_watch *watch, struct task_struct *process)
 		if (other->source.session == watch->source.session &&
 		    other->source.event == watch->source.event)
 			return -EALREADY;
-	list_add_tail_rcu(&watch->node, &watch->point->watches);
+	/* Newest first, as with uprobes and kprobes; a fleet's renewal relies on that order. */
+	list_add_rcu(&watch->node, &watch->point->watches);
 	return 0;
 }
 
