@@ -66,6 +66,8 @@ struct event_type {
 	/* Gets the event's notes in order of time. A point that it does not get is a record. */
 	void (*take)(struct recorder *recorder, struct note *note);
 	bool takes_points;
+	/* After each drain. Returns the time up to which it holds back no record. */
+	uint64_t (*catch_up)(struct recorder *recorder, uint64_t time_ns);
 	/* Writes what is under way at @time_ns, which with @last is the session's end. */
 	void (*settle)(struct recorder *recorder, uint64_t time_ns, bool last);
 	/* Frees recorder->state, if that is set. */
