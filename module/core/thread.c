@@ -21,8 +21,7 @@ u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
 	return native ? rprof_load(r, native + l->thread_id) : 0;
 }
 
-/* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
-static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
+u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
 {
 	const struct rprof_vm *vm = r->vm;
 	u64 base = 0;
@@ -36,7 +35,15 @@ static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
 		if (!base || base == RPROF_DTV_UNALLOCATED)
 			return 0;
 	}
-	return rprof_load(r, base + vm->ec_at);
+	return base + vm->ec_at;
+}
+
+/* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
+static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
+{
+	const u64 variable = rprof_ec_variable(r, thread_pointer);
+
+	return variable ? rprof_load(r, variable) : 0;
 }
 
 static noinline u64 search_threads(struct rprof_reader *r, u64 thread_pointer)

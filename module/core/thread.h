@@ -19,6 +19,9 @@ enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
 /* The thread pointer of the native thread that runs @thread; 0 for a parked M:N thread. */
 u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread);
 
+/* The address of that native thread's ruby_current_ec, or 0 if it has none yet. */
+u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer);
+
 /* The ec that runs on the native thread with this thread pointer, or 0 if none does. */
 u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer);
 
