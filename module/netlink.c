@@ -36,13 +36,22 @@ static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_BUDGET] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_budget)),
 };
 
-/* Returns the sender's session, locked. GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */
+/* GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */
+static bool is_permitted(const struct sk_buff *request, struct netlink_ext_ack *extack)
+{
+	if (netlink_capable(request, CAP_SYS_ADMIN))
+		return true;
+	NL_SET_ERR_MSG(extack, "profiling needs root (CAP_SYS_ADMIN outside any user namespace)");
+	return false;
+}
+
+/* Returns the sender's session, locked. */
 static struct rprof_session *sender_session(const struct sk_buff *request,
 					    struct netlink_ext_ack *extack)
 {
 	struct rprof_session *session;
 
-	if (!netlink_capable(request, CAP_SYS_ADMIN))
+	if (!is_permitted(request, extack))
 		return ERR_PTR(-EPERM);
 
 	session = rprof_session_lock(sock_net(request->sk), NETLINK_CB(request).portid);
@@ -69,15 +78,32 @@ static int reply(struct genl_info *info, int type, const void *data, size_t len)
 	return genlmsg_reply(skb, info);
 }
 
+static int refuse_session(struct genl_info *info, int err)
+{
+	if (err == -EEXIST)
+		GENL_SET_ERR_MSG(info, "this socket already has a session");
+	else if (err == -EUSERS)
+		GENL_SET_ERR_MSG(info, __stringify(RPROF_MAX_SESSIONS) " sessions are running");
+	else if (err == -ENODEV)
+		GENL_SET_ERR_MSG(info, "the module is being unloaded");
+	else if (err == -ENOMEM)
+		GENL_SET_ERR_MSG(info, "the kernel has no memory for a ring on each CPU");
+	else
+		GENL_SET_ERR_MSG(info, "the tracepoints of fork, exec and exit cannot be hooked");
+	return err;
+}
+
 static int create(struct sk_buff *skb, struct genl_info *info)
 {
 	struct rprof_session *session;
 	int err;
 
-	if (!netlink_capable(skb, CAP_SYS_ADMIN))
+	if (!is_permitted(skb, info->extack))
 		return -EPERM;
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PROTOCOL))
+	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PROTOCOL)) {
+		GENL_SET_ERR_MSG(info, "the request names no version");
 		return -EINVAL;
+	}
 	if (nla_get_u32(info->attrs[RPROF_ATTR_PROTOCOL]) != RPROF_PROTOCOL) {
 		GENL_SET_ERR_MSG(info, "the module is of another version");
 		return -EPROTO;
@@ -91,7 +117,7 @@ static int create(struct sk_buff *skb, struct genl_info *info)
 	session = rprof_session_create(genl_info_net(info), info->snd_portid,
 				       info->attrs[RPROF_ATTR_ALL], info->attrs[RPROF_ATTR_NATIVE]);
 	if (IS_ERR(session))
-		return PTR_ERR(session);
+		return refuse_session(info, PTR_ERR(session));
 	err = reply(info, RPROF_ATTR_SESSION, &session->id, sizeof(session->id));
 	rprof_session_unlock(session);
 	return err;
@@ -105,6 +131,10 @@ static int follow(struct rprof_session *session, struct genl_info *info)
 	if (IS_ERR(task))
 		return PTR_ERR(task);
 	err = rprof_follow(session, task);
+	if (err == -ENOSPC)
+		GENL_SET_ERR_MSG(info, "the session follows too many processes");
+	else if (err == -ESRCH)
+		GENL_SET_ERR_MSG(info, "the process is exiting, or is a kernel thread");
 	put_task_struct(task);
 	return err;
 }
@@ -132,6 +162,8 @@ static int attach(struct rprof_session *session, struct genl_info *info)
 		return PTR_ERR(task);
 	err = rprof_target_attach(&session->targets, task,
 				  nla_get_u32(info->attrs[RPROF_ATTR_COOKIE]), attr ? &vm : NULL);
+	if (err == -ESTALE)
+		GENL_SET_ERR_MSG(info, "the process no longer waits under that cookie");
 	put_task_struct(task);
 	return err;
 }
@@ -175,6 +207,8 @@ static int request(struct sk_buff *skb, struct genl_info *info)
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 	err = requests[info->genlhdr->cmd](session, info);
+	if (info->extack->miss_type)
+		GENL_SET_ERR_MSG(info, "the request lacks an attribute");
 	rprof_session_unlock(session);
 	return err;
 }

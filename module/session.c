@@ -61,7 +61,11 @@ struct task_struct *rprof_session_task(const struct rprof_session *session, stru
 	pid = find_pid_ns(nla_get_u32(info->attrs[RPROF_ATTR_PID]), session->pid_ns);
 	task = get_pid_task(pid, PIDTYPE_TGID);
 	rcu_read_unlock();
-	return task ? task : ERR_PTR(-ESRCH);
+	if (!task) {
+		GENL_SET_ERR_MSG(info, "no process has that pid");
+		return ERR_PTR(-ESRCH);
+	}
+	return task;
 }
 
 int rprof_session_program(struct rprof_session *session, struct genl_info *info)
@@ -76,8 +80,10 @@ int rprof_session_program(struct rprof_session *session, struct genl_info *info)
 	    GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PROGRAM))
 		return -EINVAL;
 	slot = &session->programs[nla_get_u32(info->attrs[RPROF_ATTR_EVENT])];
-	if (*slot)
+	if (*slot) {
+		GENL_SET_ERR_MSG(info, "the event already has a program");
 		return -EEXIST;
+	}
 
 	/* Verified in its aligned copy, which userspace cannot reach. */
 	program = kvmalloc(nla_len(attr), GFP_KERNEL);

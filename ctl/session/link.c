@@ -214,20 +214,14 @@ static int create(struct link *link, bool all, bool native, uint32_t *session, s
 	case 0:
 		return 0;
 	case EPERM:
-		return fail(
-			err,
-			"profiling needs root (CAP_SYS_ADMIN outside any user namespace); run rprofctl with sudo");
+		return fail(err, "%s; run rprofctl with sudo", link_why(link, ret));
 	case EACCES:
-		return fail(
-			err,
-			"kernel lockdown forbids probes; boot without lockdown=confidentiality");
+		return fail(err, "%s; boot without lockdown=confidentiality", link_why(link, ret));
 	case EUSERS:
-		return fail(
-			err,
-			"%d sessions are running, which is the limit; end one with: rprofctl stop ID",
-			RPROF_MAX_SESSIONS);
+		return fail(err, "%s, which is the limit; end one with: rprofctl stop ID",
+			    link_why(link, ret));
 	default:
-		return fail(err, "cannot start a session: %s", link_why(link, ret));
+		return fail(err, "cannot start a session: %s; try again", link_why(link, ret));
 	}
 }
 

@@ -121,7 +121,10 @@ static int follow_command(struct session *session, const sigset_t *mask, struct 
 	if (launch_prepare(&session->launch, command, mask, err))
 		return -1;
 	ret = link_follow(session->link, session->launch.pid);
-	return ret ? fail(err, "cannot follow %s: %s; see dmesg", command[0], strerror(-ret)) : 0;
+	if (ret)
+		return fail(err, "cannot follow %s: %s; try again", command[0],
+			    link_why(session->link, ret));
+	return 0;
 }
 
 int session_open(struct session *session, const struct config *config, struct error *err)
@@ -169,7 +172,8 @@ static int poll_module(struct session *session, struct error *err)
 	session->polled_ns = now_ns();
 	ret = link_poll(session->link, &session->counters);
 	if (ret)
-		return fail(err, "lost the module's session: %s; see dmesg", strerror(-ret));
+		return fail(err, "lost the module's session: %s; start a new one",
+			    link_why(session->link, ret));
 	/* No wait is to be drawn out over the time in which nothing was seen. */
 	session->polled_ns = session->counters.rulings.abandoned_ns ?: session->polled_ns;
 	return 0;

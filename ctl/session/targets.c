@@ -80,7 +80,7 @@ static int follow_ruby(struct targets *targets, pid_t pid, struct error *err)
 			err,
 			"cannot follow pid %d or a descendant: a session holds %d processes; profile fewer",
 			pid, RPROF_MAX_TARGETS);
-	return fail(err, "cannot follow pid %d: %s; profile fewer processes", pid, strerror(-ret));
+	return fail(err, "cannot follow pid %d: %s; profile fewer processes", pid, link_why(targets->link, ret));
 }
 
 static int follow_pid(struct targets *targets, pid_t pid, struct error *err)
@@ -223,7 +223,7 @@ static void attach(struct targets *targets, struct process *process)
 		process->overdue = true;
 		fail(&err,
 		     "the module refuses the layout of pid %d: %s; build it and rprofctl from one tree",
-		     ruby->pid, strerror(-ret));
+		     ruby->pid, link_why(targets->link, ret));
 		skip(targets, ruby->pid, err.text);
 	}
 	if (ret) {
@@ -331,7 +331,7 @@ static int send_programs(struct targets *targets, struct error *err)
 
 		if (ret)
 			return fail(err, "%s: the module refuses its expressions: %s; shorten them",
-				    event->spec, strerror(-ret));
+				    event->spec, link_why(targets->link, ret));
 	}
 	return 0;
 }
