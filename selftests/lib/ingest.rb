@@ -21,6 +21,7 @@ module Ingest
     request[1].map { Message.parse(_1) }.each do |series|
       pairs = series[1].map { |label| Message.parse(label).values_at(1, 2).map { text(_1.last) } }
       check pairs.to_h.size == pairs.size, "duplicate label name"
+      admit pairs.to_h
       series[2].map { Message.parse(_1) }.each do |raw|
         profiles << decode(Profile.new(pairs.to_h, raw[2].last, raw[1].last))
       end

@@ -13,6 +13,7 @@ class Pyroscope
   include Ingest
 
   PATH = "/push.v1.PusherService/Push"
+  CODES = { 400 => "invalid_argument", 429 => "resource_exhausted", 500 => "unknown" }.freeze
 
   Request = Struct.new(:path, :headers, :body, :time)
 
@@ -20,6 +21,8 @@ class Pyroscope
   # after them, and nil takes the profile.
   attr_reader :requests, :profiles, :answers, :port
   attr_accessor :rest
+  # Gets a series's labels before it is taken, and gives a status and a message to refuse it with.
+  attr_writer :gate
 
   def initialize(tls: nil, prefix: "")
     @requests = []
@@ -47,6 +50,8 @@ class Pyroscope
   end
 
   private
+
+  def admit(labels) = @gate&.call(labels)&.then { throw :refuse, _1 }
 
   def serve(socket)
     client = @tls ? OpenSSL::SSL::SSLSocket.new(socket, @tls).tap(&:accept) : socket
@@ -76,6 +81,7 @@ class Pyroscope
     return [*scripted, JSON.generate(message: "as scripted")] if scripted
 
     refusal = catch(:refuse) { return take(Message.parse(request.body)) }
-    [400, JSON.generate(code: "invalid_argument", message: refusal)]
+    status, message = refusal.is_a?(Array) ? refusal : [400, refusal]
+    [status, JSON.generate(code: CODES.fetch(status), message:)]
   end
 end

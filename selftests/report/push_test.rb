@@ -121,6 +121,39 @@ KTAP.test "429 and 5xx are tried again, later each time, and as late as Retry-Af
   assert_match(/will try again: .* 429 .*as scripted.*\n.* 503 .*\n.*pushed: 1\n\z/, result.err)
 end
 
+# Pyroscope sends no Retry-After with these. The last two say nothing of a series.
+FOR_ONE_SERIES = [[429, "resource_exhausted: Maximum active series limit exceeded (5000/5000)"],
+                  [429, "limit of 1.0 GiB/hour reached for usage group batch, next reset at 12:00"],
+                  [429, "push rate limit (4.0 MiB) exceeded while adding 3.0 MiB"],
+                  [500, "panic"]].freeze
+
+def turning_away(pids, answer)
+  server.tap { |to| to.gate = ->(labels) { answer if pids.include?(labels["pid"].to_i) } }
+end
+
+def pids_at(server) = server.profiles.map { _1.labels["pid"].to_i }.sort
+
+KTAP.test "series that the server turns away hold up no others, and follow once it has room" do
+  FOR_ONE_SERIES.product([[2], (1..63).to_a - [7, 63]]) do |answer, pids|
+    to = turning_away(pids, answer)
+    child = stream(fleet("--push", to.url), capture = with_processes(*%w[puma] * 63), :sync, 1.5)
+    wait_until("the others") { pids_at(to) == (1..63).to_a - pids }
+    to.gate = nil
+    result = stream(child, capture, :end, 1.5).finish
+    assert_equal [(1..63).to_a, 0], [pids_at(to), result.status]
+    assert_equal answer.last.include?("series"), result.err.include?("--label pid=")
+  end
+end
+
+KTAP.test "a profile that was put off gets past series that stay refused, at a bounded rate" do
+  to = turning_away(1..60, FOR_ONE_SERIES.first)
+  to.answers.push(*[nil] * 62, [503])
+  result = push(to, capture: with_processes(*%w[puma] * 63))
+  assert_equal [[61, 62, 63], 1], [pids_at(to), result.status]
+  assert_match(/pushed: 3; lost: 0 refused, 0 dropped .*, 60 unsent/, result.err)
+  assert to.requests.size <= 63 + 10, "#{to.requests.size} requests"
+end
+
 KTAP.test "any other refusal drops one profile and says why, and a redirect is not followed" do
   to = server
   to.answers.push([400], [401], [307, "Location: #{to.url}/elsewhere"])

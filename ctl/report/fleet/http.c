@@ -14,7 +14,7 @@
 /* Servers refuse a header line over 8 KiB. */
 #define MAX_TOKEN 8000
 /* Enough of a refusal to show its reason. */
-#define MAX_REPLY 300
+#define MAX_REPLY 400
 /* A longer pause would only fill the spool. */
 #define MAX_RETRY_AFTER_SECONDS 300
 
@@ -240,8 +240,18 @@ void http_free(struct http *http)
 	free(http);
 }
 
-static const char *advice(long status)
+/*
+ * Pyroscope answers 429 to all when the tenant is over its rate or its quota, but also to a new
+ * series when there are too many, and to a service whose usage group is over its own quota. Only
+ * the words differ; see pkg/ingester/limiter.go and pkg/distributor/distributor.go.
+ */
+#define TOO_MANY_SERIES "active series limit"
+#define GROUP_OVER_QUOTA "for usage group"
+
+static const char *advice(long status, const char *reply)
 {
+	if (strstr(reply, TOO_MANY_SERIES))
+		return "; for fewer series, use --label pid=";
 	if (status == 401 || status == 403)
 		return "; check --token-file and --tenant";
 	if (status < 400 || status == 404 || status == 405)
@@ -259,6 +269,9 @@ static void judge(struct http *http, struct http_answer *answer)
 	answer->code = status;
 	if (status / 100 == 2)
 		answer->outcome = HTTP_ACCEPTED;
+	else if (status == 429 &&
+		 (strstr(http->reply, TOO_MANY_SERIES) || strstr(http->reply, GROUP_OVER_QUOTA)))
+		answer->outcome = HTTP_SERIES_FULL;
 	else if (status == 408 || status == 429 || status / 100 == 5)
 		answer->outcome = HTTP_BUSY;
 	else
@@ -270,7 +283,7 @@ static void judge(struct http *http, struct http_answer *answer)
 
 	http->reply[strcspn(http->reply, "\r\n")] = '\0';
 	fail(&answer->why, "%s answered %ld%s%s%s", http->host, status, *http->reply ? " " : "",
-	     http->reply, advice(status));
+	     http->reply, advice(status, http->reply));
 }
 
 void http_post(struct http *http, const void *body, size_t size, atomic_ulong *deadline_ns,

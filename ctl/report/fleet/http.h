@@ -19,6 +19,7 @@ enum http_outcome {
 	HTTP_ACCEPTED,
 	HTTP_REFUSED, /* and would be again */
 	HTTP_BUSY, /* 408, 429 or 5xx */
+	HTTP_SERIES_FULL, /* a 429 that is about this series alone */
 	HTTP_UNREACHABLE,
 };
 

@@ -10,7 +10,7 @@ struct spool;
 /* Holds up to @limit bytes. Returns an exit status, and prints why. */
 int spool_start(const struct server *server, size_t limit, struct spool **spool);
 
-/* Never waits: a full spool drops its oldest. It frees @body. */
+/* Never waits: a full spool drops its oldest, first of those put off. It frees @body. */
 void spool_add(struct spool *spool, void *body, size_t size);
 
 /* Gives what is left a few seconds, and says how all went. Returns an exit status. */
