@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "capture/records.h"
+#include "capture/unzip.h"
 
 struct capture_reader {
 	FILE *in;
@@ -120,8 +121,8 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 		if (reader->finished && reader->stops_at_end)
 			break;
 	}
-	if (ferror(reader->in))
-		damaged(fields, strerror(errno));
+	if (ferror(reader->in) && errno != UNZIP_CUT)
+		damaged(fields, unzip_failure(errno));
 	if (!fields->damage)
 		return reader->finished ? CAPTURE_FINISHED : CAPTURE_UNFINISHED;
 
@@ -156,7 +157,8 @@ static int check_header(FILE *in, const char *name, struct error *err)
 		return fail(err, "%s is a directory; name a capture file, such as rprof.data",
 			    name);
 	if (ferror(in))
-		return fail(err, "cannot read %s: %m; name a readable capture", name);
+		return fail(err, "cannot read %s: %s; name a readable capture", name,
+			    unzip_failure(errno));
 	if (!size)
 		return fail(err, "%s is empty, not a capture; make one with: rprofctl record",
 			    name);

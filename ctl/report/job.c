@@ -1,21 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Opens and closes the inputs and the output of one run. */
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 
+#include "capture/unzip.h"
 #include "report/job.h"
 #include "report/print.h"
 
-static int open_source(struct source *source)
+bool job_follows_pipe(const struct job *job)
+{
+	const enum mode mode = job->request->mode;
+
+	return (mode == MODE_TRACE || mode == MODE_TOP) && lseek(job->sources->fd, 0, SEEK_CUR) < 0;
+}
+
+static int open_source(const struct job *job, struct source *source)
 {
 	const struct input *input = source->input;
 
-	source->stream = input->path ? fopen(input->path, "re") : fdopen(input->fd, "r");
+	source->fd = input->path ? open(input->path, O_RDONLY | O_CLOEXEC) : input->fd;
+	if (source->fd >= 0)
+		source->stream = job_follows_pipe(job) ? fdopen(source->fd, "r") :
+							 unzip_open(source->fd);
 	if (!source->stream)
 		return complain(EXIT_FAILED, "cannot open %s: %m; name a capture that you can read",
 				input->name);
-	if (isatty(fileno(source->stream)))
+	if (isatty(source->fd))
 		return complain(EXIT_USAGE,
 				"no capture to read; name one, or see: rprof-report --help");
 	return EXIT_DONE;
@@ -32,7 +44,7 @@ int job_open(struct job *job, const struct request *request)
 	};
 	for (uint32_t i = 0; i < request->nr_inputs && !status; i++) {
 		job->sources[i].input = &request->inputs[i];
-		status = open_source(&job->sources[i]);
+		status = open_source(job, &job->sources[i]);
 	}
 	job->name = request->nr_inputs == 1 ? xstrdup(request->inputs[0].name) :
 					      xasprintf("%s and %u more", request->inputs[0].name,
@@ -57,7 +69,7 @@ int job_open_output(struct job *job)
 	int failed;
 
 	for (uint32_t i = 0; i < count; i++)
-		fds[i] = fileno(job->sources[i].stream);
+		fds[i] = job->sources[i].fd;
 	failed = output_check(job->request->output, fds, count, &err) ||
 		 output_open(&job->output, job->request->output, -1, &err);
 	free(fds);
@@ -75,12 +87,15 @@ int job_read(struct job *job, struct source *source)
 	source->ending = profile_read(&job->profile, source->reader, &source->err);
 	capture_reader_free(source->reader);
 	source->reader = NULL;
+	/* A day of intervals is thousands of files, and each stream has its buffers. */
+	fclose(source->stream);
+	source->stream = NULL;
 	return EXIT_DONE;
 }
 
 bool job_is_abandoned(const struct job *job)
 {
-	struct pollfd input = { fileno(job->sources->stream), POLLIN, 0 };
+	struct pollfd input = { job->sources->fd, POLLIN, 0 };
 
 	return poll(&input, 1, -1) > 0 && input.revents == POLLHUP;
 }
@@ -96,7 +111,7 @@ int job_open_log(struct job *job)
 
 void job_outlast_interrupt(const struct job *job)
 {
-	if (lseek(fileno(job->sources->stream), 0, SEEK_CUR) < 0)
+	if (job_follows_pipe(job))
 		signal(SIGINT, SIG_IGN);
 }
 

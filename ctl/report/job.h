@@ -8,7 +8,8 @@
 
 struct source {
 	const struct input *input;
-	FILE *stream;
+	int fd;
+	FILE *stream; /* what that holds, unzipped; NULL once job_read() is through */
 	struct capture_reader *reader; /* until it has been read */
 	enum capture_status ending;
 	struct error err; /* if that is CAPTURE_DAMAGED */
@@ -34,6 +35,9 @@ int job_open_output(struct job *job);
 int job_open_log(struct job *job);
 /* Adds the whole of a capture to the profile. */
 int job_read(struct job *job, struct source *source);
+
+/* Whether the input is a pipe that trace or top shows as it fills. It is read without zlib. */
+bool job_follows_pipe(const struct job *job);
 
 /* Whether the input is a pipe that closes empty: its session could not start, and says why. */
 bool job_is_abandoned(const struct job *job);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "capture/format.h"
+#include "capture/unzip.h"
 #include "report/output.h"
 #include "util/place.h"
 
@@ -57,34 +58,35 @@ static int cannot_write(const struct output *output, struct error *err)
 		    place_failure(&place), full ? "make room, or choose" : "choose");
 }
 
-/* A report may hold secrets, so only a file that its owner has opened to others stays so. */
+/* An output may hold secrets, so it is private, whatever the mode of the file that it replaces. */
 static int open_temporary(struct output *output, struct error *err)
 {
 	clean_up_on_death();
 	output->fd = place_create(&place);
-	if (output->fd < 0)
-		return cannot_write(output, err);
-	if (!place.exists || place.stat.st_uid != geteuid())
-		return 0;
+	return output->fd < 0 ? cannot_write(output, err) : 0;
+}
 
-	/* Without the old group, the old mode would let in the wrong people. */
-	if (!fchown(output->fd, -1, place.stat.st_gid))
-		fchmod(output->fd, place.stat.st_mode & ACCESSPERMS);
-	return 0;
+/* Closes @fd. */
+static bool holds_capture(int fd)
+{
+	FILE *in = unzip_open(fd);
+	char magic[CAPTURE_MAGIC_SIZE];
+	const bool found = in && fread(magic, sizeof(magic), 1, in) &&
+			   !memcmp(magic, CAPTURE_MAGIC, sizeof(magic));
+
+	if (in)
+		fclose(in);
+	return found;
 }
 
 static int open_replacement(struct output *output, struct error *err)
 {
 	/* Opening it for writing respects a read-only file, which rename() alone would not. */
 	const int fd = place_open(&place, O_RDWR);
-	struct capture_header header;
-	bool is_capture;
 
 	if (fd < 0)
 		return cannot_write(output, err);
-	is_capture = capture_peek(fd, &header);
-	close(fd);
-	if (is_capture)
+	if (holds_capture(fd))
 		return fail(err, "%s is a capture, and would be lost; choose another file with -o",
 			    output->name);
 	if (!place.in_proc)

@@ -22,13 +22,22 @@ KTAP.test "the extension picks the format, unless --format does" do
   assert_equal "a 1\n", File.read("x.svg")
 end
 
-KTAP.test "a new file is private, and a replaced one keeps its mode and its symbolic link" do
-  execute! Paths::REPORT, small, "--output=old", umask: 0
-  assert_equal 0o600, File.stat("old").mode & 0o777
-  File.chmod(0o640, "old")
+KTAP.test "a file is private, whatever the mode of the one that it replaces" do
+  execute! Paths::REPORT, small, "--output=new", umask: 0
+  assert_equal 0o600, File.stat("new").mode & 0o777
+  [*FORMATS.map { "--format=#{_1}" }, "--trace", "--top", "--diff"].each do |option|
+    File.write("old", "")
+    File.chmod(0o666, "old")
+    execute! Paths::REPORT, option, small, *(small if option == "--diff"), "--output=old", umask: 0
+    assert_equal 0o600, File.stat("old").mode & 0o777, option
+  end
+end
+
+KTAP.test "a replaced file keeps its symbolic link" do
+  File.write("old", "", perm: 0o644)
   File.symlink("old", "link")
   export(small, "folded", "--output=link")
-  assert_equal ["a 1\n", 0o640], [File.read("old"), File.stat("old").mode & 0o777]
+  assert_equal ["a 1\n", 0o600], [File.read("old"), File.stat("old").mode & 0o777]
   assert File.symlink?("link")
 end
 

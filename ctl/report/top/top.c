@@ -19,6 +19,7 @@ struct top {
 	struct board board;
 	struct display *display; /* NULL for plain text */
 	int fd; /* of the capture */
+	FILE *file; /* the same, unless it is a pipe */
 	FILE *out;
 	uint64_t due_ns; /* of the next table: by the clock on a screen, else by the capture */
 	bool quit;
@@ -61,7 +62,11 @@ static ssize_t read_capture(void *cookie, char *bytes, size_t len)
 	struct top *top = cookie;
 
 	top->quit = top->quit || (top->display && !await_capture(top));
-	return top->quit ? 0 : TEMP_FAILURE_RETRY(read(top->fd, bytes, len));
+	if (top->quit)
+		return 0;
+	if (!top->file)
+		return TEMP_FAILURE_RETRY(read(top->fd, bytes, len));
+	return (ssize_t)fread(bytes, 1, len, top->file) ?: -!!ferror(top->file);
 }
 
 static void print_plain(struct top *top)
@@ -127,7 +132,8 @@ static void show(struct top *top, struct job *job)
 int run_top(struct job *job)
 {
 	struct source *source = job->sources;
-	struct top top = { .fd = fileno(source->stream) };
+	struct top top = { .fd = source->fd,
+			   .file = job_follows_pipe(job) ? NULL : source->stream };
 	FILE *in;
 	int status;
 
