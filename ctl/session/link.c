@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "session/link.h"
 #include "session/loader.h"
+#include "session/siphon.h"
 #include "util/array.h"
 
 /* The kernel sizes a dump's messages by the reader's buffer, up to this. */
@@ -18,12 +21,23 @@ struct link {
 	struct mnl_socket *socket;
 	uint16_t family;
 	uint32_t version;
+	struct siphon *siphon; /* once it has been needed */
+	atomic_bool rang;
+
+	/* Whoever waits for the socket holds the queue, so that neither thread can starve. */
+	pthread_mutex_t queue, lock;
 	uint32_t sequence;
-	bool rang;
-	int refusal; /* what the last request that failed returned */
-	char why[160]; /* the module's words for that, if it had any */
-	char buffer[BUFFER_SIZE] __attribute__((__aligned__(8)));
 };
+
+/* A request is built here, and its replies are read here. */
+static __thread char buffer[BUFFER_SIZE] __attribute__((__aligned__(8)));
+
+/* What the thread's last failed request returned, and the module's words for it, if any. */
+static __thread struct {
+	const struct link *link;
+	int ret;
+	char why[160];
+} refusal;
 
 /* Which attribute of the replies is wanted, and by whom. */
 struct reply {
@@ -34,14 +48,11 @@ struct reply {
 
 static struct nlmsghdr *begin(struct link *link, uint8_t cmd, uint16_t flags)
 {
-	struct nlmsghdr *message = mnl_nlmsg_put_header(link->buffer);
+	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
 
-	/* Sequence 0 is the doorbell's. */
-	link->sequence = link->sequence + 1 ?: 1;
 	message->nlmsg_type = link->family;
 	message->nlmsg_flags = NLM_F_REQUEST | flags;
-	message->nlmsg_seq = link->sequence;
 	header->cmd = cmd;
 	return message;
 }
@@ -59,8 +70,9 @@ static void deliver(const struct nlmsghdr *message, const struct reply *replies,
 
 static int refuse(struct link *link, int ret, const char *why)
 {
-	link->refusal = ret;
-	snprintf(link->why, sizeof(link->why), "%s", why);
+	refusal.link = link;
+	refusal.ret = ret;
+	snprintf(refusal.why, sizeof(refusal.why), "%s", why);
 	return ret;
 }
 
@@ -83,23 +95,28 @@ static int result_of(struct link *link, const struct nlmsghdr *message)
 
 const char *link_why(const struct link *link, int ret)
 {
-	return ret == link->refusal && link->why[0] ? link->why : strerror(-ret);
+	if (link == refusal.link && ret == refusal.ret && refusal.why[0])
+		return refusal.why;
+	return strerror(-ret);
 }
 
 /* libmnl's own loop would drop the error that ends a dump. */
-static int exchange(struct link *link, const struct reply *replies, size_t count)
+static int exchange_locked(struct link *link, const struct reply *replies, size_t count)
 {
-	const struct nlmsghdr *message = (const struct nlmsghdr *)link->buffer;
+	struct nlmsghdr *message = (struct nlmsghdr *)buffer;
 
+	/* Sequence 0 is the doorbell's. */
+	link->sequence = link->sequence + 1 ?: 1;
+	message->nlmsg_seq = link->sequence;
 	if (mnl_socket_sendto(link->socket, message, message->nlmsg_len) < 0)
 		return refuse(link, -errno, "");
 
 	for (;;) {
-		int len = mnl_socket_recvfrom(link->socket, link->buffer, BUFFER_SIZE);
+		int len = mnl_socket_recvfrom(link->socket, buffer, BUFFER_SIZE);
 
 		if (len < 0 && errno != EINTR)
 			return refuse(link, -errno, "");
-		for (message = (const struct nlmsghdr *)link->buffer; mnl_nlmsg_ok(message, len);
+		for (message = (struct nlmsghdr *)buffer; mnl_nlmsg_ok(message, len);
 		     message = mnl_nlmsg_next(message, &len)) {
 			if (message->nlmsg_seq != link->sequence) {
 				link->rang = true;
@@ -110,6 +127,18 @@ static int exchange(struct link *link, const struct reply *replies, size_t count
 			deliver(message, replies, count);
 		}
 	}
+}
+
+static int exchange(struct link *link, const struct reply *replies, size_t count)
+{
+	int ret;
+
+	pthread_mutex_lock(&link->queue);
+	pthread_mutex_lock(&link->lock);
+	pthread_mutex_unlock(&link->queue);
+	ret = exchange_locked(link, replies, count);
+	pthread_mutex_unlock(&link->lock);
+	return ret;
 }
 
 struct fixed {
@@ -131,6 +160,8 @@ static int open_socket(struct link *link)
 {
 	int on = 1;
 
+	pthread_mutex_init(&link->queue, NULL);
+	pthread_mutex_init(&link->lock, NULL);
 	link->socket = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
 	if (!link->socket || mnl_socket_bind(link->socket, 0, MNL_SOCKET_AUTOPID))
 		return -errno;
@@ -238,7 +269,10 @@ struct link *link_open(bool all, bool native, uint32_t *session, struct error *e
 
 void link_close(struct link *link)
 {
-	if (link && link->socket)
+	if (!link)
+		return;
+	siphon_free(link->siphon);
+	if (link->socket)
 		mnl_socket_close(link->socket);
 	free(link);
 }
@@ -250,10 +284,7 @@ int link_fd(const struct link *link)
 
 bool link_rang(struct link *link)
 {
-	const bool rang = link->rang;
-
-	link->rang = false;
-	return rang;
+	return atomic_exchange(&link->rang, false);
 }
 
 int link_follow(struct link *link, pid_t pid)
@@ -329,10 +360,30 @@ int link_poll(struct link *link, struct rprof_counters *counters)
 	return exchange(link, &FIXED_REPLY(RPROF_ATTR_COUNTERS, counters), 1);
 }
 
-int link_drain(struct link *link, link_receiver *receive, void *data)
+static int read_rings(struct link *link, link_receiver *receive, void *data)
 {
 	begin(link, RPROF_CMD_DRAIN, NLM_F_DUMP);
 	return exchange(link, &(struct reply){ RPROF_ATTR_DATA, receive, data }, 1);
+}
+
+int link_drain(struct link *link, link_receiver *receive, void *data)
+{
+	if (link->siphon)
+		return siphon_drain(link->siphon, receive, data);
+	return read_rings(link, receive, data);
+}
+
+void link_leave(struct link *link)
+{
+	link->siphon = link->siphon ?: siphon_new(link, read_rings);
+	if (link->siphon)
+		siphon_start(link->siphon);
+}
+
+void link_return(struct link *link)
+{
+	if (link->siphon)
+		siphon_stop(link->siphon);
 }
 
 static void receive_target(const void *payload, size_t len, void *data)

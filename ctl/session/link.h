@@ -66,6 +66,13 @@ int link_poll(struct link *link, struct rprof_counters *counters);
 typedef void link_receiver(const void *payload, size_t len, void *data);
 int link_drain(struct link *link, link_receiver *receive, void *data);
 
+/*
+ * Between these two, a thread keeps the rings from filling, and the next drain gets what it took.
+ * Any request but a drain may be made meanwhile.
+ */
+void link_leave(struct link *link);
+void link_return(struct link *link);
+
 struct target_list {
 	struct rprof_target_info *targets; /* the caller frees this */
 	size_t count;

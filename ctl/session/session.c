@@ -127,6 +127,17 @@ static int follow_command(struct session *session, const sigset_t *mask, struct 
 	return 0;
 }
 
+/* One event records while the next is armed. */
+static int arm(struct session *session, struct error *err)
+{
+	int ret;
+
+	link_leave(session->link);
+	ret = targets_arm(&session->targets, err);
+	link_return(session->link);
+	return ret;
+}
+
 int session_open(struct session *session, const struct config *config, struct error *err)
 {
 	sigset_t mask;
@@ -150,11 +161,11 @@ int session_open(struct session *session, const struct config *config, struct er
 	/* Each target's binaries stay open. The command has been forked, and keeps its limit. */
 	allow_many_files();
 	session->listener = control_listen(session->id, err);
-	if (session->listener < 0 || targets_arm(&session->targets, err))
-		return -1;
-
 	session->nice = getpriority(PRIO_PROCESS, 0);
 	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
+	if (session->listener < 0 || arm(session, err))
+		return -1;
+
 	session->start_ns = now_ns();
 	if (config->command && launch_go(&session->launch, config->command, err))
 		return -1;
@@ -289,6 +300,17 @@ static uint32_t max_mib(const struct session *session)
 	return session->config->max_mib ?: DEFAULT_CAPTURE_MIB;
 }
 
+/* Attaching can take seconds, as can the first visit to a process with many threads. */
+static uint64_t tend(struct session *session)
+{
+	uint64_t next;
+
+	link_leave(session->link);
+	next = targets_tend(&session->targets, session->counters.pending);
+	link_return(session->link);
+	return next;
+}
+
 static int collect(struct session *session, struct error *err)
 {
 	const uint64_t deadline = deadline_of(session);
@@ -301,7 +323,7 @@ static int collect(struct session *session, struct error *err)
 			return -1;
 		if (session->counters.rulings.abandoned_ns)
 			break;
-		next_look = targets_tend(&session->targets, session->counters.pending);
+		next_look = tend(session);
 		if (session->targets.ready && publish(session, err))
 			return -1;
 

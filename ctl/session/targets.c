@@ -21,6 +21,9 @@
 /* Time for a Ruby to start on a slow machine. */
 #define OVERDUE_NS (10 * NSEC_PER_SEC)
 
+/* After this long, the rest of a crowd of new processes waits for a drain. */
+#define MAX_ROUND_NS (100 * NSEC_PER_MSEC)
+
 /* How long a verdict is kept for records that are still in a ring. */
 #define MEMORY_NS (5 * NSEC_PER_SEC)
 
@@ -286,21 +289,27 @@ static uint64_t next_wait(const struct process *process)
 	return wait < MIN_WAIT_NS ? MIN_WAIT_NS : wait > MAX_WAIT_NS ? MAX_WAIT_NS : wait;
 }
 
+/* A round that ran out of time goes on where it stopped, so no process is passed over for good. */
 static uint64_t tend_pending(struct targets *targets, bool any_pending)
 {
+	const uint64_t until = targets->armed ? now_ns() + MAX_ROUND_NS : NEVER;
+	const size_t first = targets->resume_at;
 	struct target_list list = {};
 	uint64_t next = UINT64_MAX;
 
 	if (any_pending)
 		link_targets(targets->link, true, &list);
 
+	targets->resume_at = 0;
 	for (size_t i = 0; i < list.count; i++) {
+		const size_t at = (first + i) % list.count;
 		struct process *process =
-			process_of(targets, list.targets[i].pid, list.targets[i].cookie);
+			process_of(targets, list.targets[at].pid, list.targets[at].cookie);
 
-		if (process->next_look <= now_ns()) {
+		if (process->next_look <= now_ns() && now_ns() < until) {
 			look_at(targets, process);
 			process->next_look = now_ns() + next_wait(process);
+			targets->resume_at = now_ns() < until ? 0 : at + 1;
 		}
 		if (process->next_look < next)
 			next = process->next_look;

@@ -33,6 +33,7 @@ struct targets {
 	uint64_t nr_skipped;
 
 	struct process *processes; /* those that are, or lately were, pending */
+	size_t resume_at; /* among the pending */
 };
 
 /* Follows the pids or, for -a, every Ruby, and their descendants. Refuses a pid that is no Ruby. */
