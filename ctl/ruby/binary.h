@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "ruby/layout.h"
+#include "util/view.h"
 
 /* The exported symbols that lead to the VM's hidden state. */
 enum binary_symbol {
@@ -42,9 +43,9 @@ struct binary {
 	struct rprof_layout layout;
 	char layout_origin[48];
 
-	/* DWARF is read at most once. Its layout has no frame size if there was none. */
+	/* It has no frame size until DWARF has been found, which a debug file may be for some only. */
 	struct rprof_layout dwarf;
-	bool derived;
+	struct view no_dwarf; /* from where it was last looked for in vain */
 };
 
 /*

@@ -146,9 +146,12 @@ static void derive_once(struct binary *binary, pid_t pid)
 {
 	struct error err;
 
-	if (!binary->derived && layout_derive(binary->file, pid, &binary->dwarf, &err))
+	if (binary->dwarf.cfp_sizeof || view_is_same(binary->no_dwarf, view_of(pid)))
+		return;
+	if (layout_derive(binary->file, pid, &binary->dwarf, &err)) {
 		binary->dwarf.cfp_sizeof = 0;
-	binary->derived = true;
+		binary->no_dwarf = view_of(pid);
+	}
 }
 
 void ruby_prepare(struct binary *binary)

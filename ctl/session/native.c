@@ -8,6 +8,7 @@
 #include "util/array.h"
 #include "util/hash.h"
 #include "util/proc.h"
+#include "util/view.h"
 
 /* An address outside every known mapping has them read again, but no more often than this. */
 #define REREAD_NS (100 * NSEC_PER_MSEC)
@@ -17,6 +18,8 @@
 struct mapped_file {
 	uint64_t key[2]; /* device and inode */
 	struct elf_file *elf, *debug; /* NULL if they cannot be read */
+	bool opened; /* even if it turned out to be no ELF file */
+	struct view no_debug; /* from where that was last looked for in vain */
 	struct symbols symbols;
 	bool has_symbols;
 	UT_hash_handle hh;
@@ -80,8 +83,7 @@ void native_free(struct native *native)
 	free(native);
 }
 
-static struct mapped_file *file_of(struct native *native, pid_t pid,
-				   const struct proc_mapping *mapping)
+static struct mapped_file *file_of(struct native *native, const struct proc_mapping *mapping)
 {
 	const uint64_t key[2] = { mapping->device, mapping->inode };
 	struct mapped_file *file;
@@ -90,21 +92,43 @@ static struct mapped_file *file_of(struct native *native, pid_t pid,
 	if (!file) {
 		file = xzalloc(sizeof(*file));
 		memcpy(file->key, key, sizeof(key));
-		file->elf = mapping->inode ? elf_file_open(proc_open_mapping(pid, mapping)) : NULL;
-		file->debug = file->elf ? elf_file_open_debug(file->elf, pid) : NULL;
 		HASH_ADD(hh, native->files, key, sizeof(key), file);
 	}
 	return file;
 }
 
+/* What one process could not open, because it was exiting or has another root, the next may. */
+static void open_file(struct mapped_file *file, pid_t pid, const struct proc_mapping *mapping,
+		      struct view view)
+{
+	if (!file->opened) {
+		const int fd = proc_open_mapping(pid, mapping);
+
+		file->opened = fd >= 0;
+		file->elf = elf_file_open(fd);
+	}
+	if (!file->elf || file->debug || view_is_same(file->no_debug, view))
+		return;
+
+	file->debug = elf_file_open_debug(file->elf, pid);
+	if (!file->debug) {
+		file->no_debug = view_of(pid);
+	} else if (file->has_symbols) {
+		symbols_free(&file->symbols);
+		file->symbols = symbols_of_file(file->elf, file->debug);
+	}
+}
+
 /* The files are opened now, while the process is there to open them through. */
 static struct proc_maps read_maps(struct native *native, pid_t pid)
 {
+	const struct view view = view_of(pid);
 	struct proc_maps maps;
 
 	proc_maps(pid, &maps);
 	for (size_t i = 0; i < maps.count; i++)
-		file_of(native, pid, &maps.list[i]);
+		if (maps.list[i].inode)
+			open_file(file_of(native, &maps.list[i]), pid, &maps.list[i], view);
 	return maps;
 }
 
@@ -137,14 +161,17 @@ static const struct proc_mapping *find_mapping(struct native *native,
 					       const struct rprof_sample *sample, uint64_t address)
 {
 	const struct proc_mapping *mapping;
-	const struct proc_maps *at_attach;
+	struct proc_maps *at_attach;
 	struct space *space;
 
 	if (!sample->vm || sample->vm > native->nr_vms)
 		return NULL;
 	at_attach = &native->vms[sample->vm - 1];
+	/* The process that was attached had exited by then, but has left a child with its VM. */
+	if (!at_attach->count)
+		*at_attach = read_maps(native, sample->pid);
 	mapping = mapping_at(at_attach, address);
-	if (mapping)
+	if (mapping && (!mapping->inode || file_of(native, mapping)->opened))
 		return mapping;
 
 	/* What a process has loaded since may differ from what its siblings have there. */
@@ -166,7 +193,7 @@ static const struct proc_mapping *find_mapping(struct native *native,
 		}
 		proc_maps_free(&maps);
 	}
-	return mapping_at(&space->maps, address);
+	return mapping ?: mapping_at(&space->maps, address);
 }
 
 static uint32_t write_frame(struct native *native, enum capture_kind kind, const char *label,
@@ -215,7 +242,7 @@ static uint32_t user_frame(struct native *native, const struct rprof_sample *sam
 		return write_frame(native, CAPTURE_NATIVE,
 				   mapping->path[0] ? mapping->path : "(generated code)", NULL);
 
-	symbol = find_symbol(file_of(native, sample->pid, mapping),
+	symbol = find_symbol(file_of(native, mapping),
 			     address - mapping->start + mapping->offset);
 	if (symbol)
 		return symbol_frame(native, symbol, CAPTURE_NATIVE, mapping->path);
