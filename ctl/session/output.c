@@ -2,16 +2,23 @@
 /* The capture's file. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/writer.h"
 #include "session/output.h"
 #include "util/file.h"
 #include "util/user.h"
+
+/* Where a capture goes that has no other place left. It outlasts a reboot. */
+#define LAST_RESORT "/var/tmp"
 
 bool capture_file_is_live(int fd)
 {
@@ -115,6 +122,82 @@ int capture_file_publish(struct capture_file *file, struct error *err)
 	return place_publish(&file->place) ? cannot_write(&file->place, file->path, err) : 0;
 }
 
+int capture_file_check(const struct capture_file *file, uint32_t session, struct error *err)
+{
+	if (!file->is_regular || (capture_session(file->fd) == session &&
+				  (off_t)capture_file_size(file) == lseek(file->fd, 0, SEEK_CUR)))
+		return 0;
+	return fail(
+		err,
+		"another program has truncated or overwritten %s, so the capture is lost; record to a file that nothing else writes",
+		file->path);
+}
+
+static bool is_at(const struct capture_file *file, const char *path)
+{
+	struct stat ours, there;
+
+	return !fstat(file->fd, &ours) && !stat(path, &there) && ours.st_dev == there.st_dev &&
+	       ours.st_ino == there.st_ino;
+}
+
+/* It moves no offset of @from. */
+static int copy_all(int from, int to)
+{
+	off_t at = 0;
+	ssize_t len;
+
+	while ((len = sendfile(to, from, &at, INT_MAX)) > 0)
+		;
+	return len;
+}
+
+/* Takes over @path. No file is replaced, and @file keeps its descriptor's number. */
+static int save_as(struct capture_file *file, char *path)
+{
+	struct capture_file copy = { .fd = -1, .path = path };
+	struct place *place = &copy.place;
+	int ret = -1;
+
+	if (!place_find(place, path) && !place->exists && !place->via_link &&
+	    !create_temporary(&copy) && !copy_all(file->fd, copy.fd) && !place_publish(place) &&
+	    dup3(copy.fd, file->fd, O_CLOEXEC) >= 0) {
+		copy.path = file->path;
+		file->path = path;
+		ret = 0;
+	}
+	capture_file_close(&copy);
+	return ret;
+}
+
+int capture_file_locate(struct capture_file *file, uint32_t session, struct error *err)
+{
+	char link[32], now[PATH_MAX] = "";
+
+	if (!file->is_regular || is_at(file, file->path))
+		return 0;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
+	if (readlink(link, now, sizeof(now) - 1) > 0 && is_at(file, now)) {
+		file->mishap = xasprintf("%s was renamed while it was recorded", file->path);
+		free(file->path);
+		file->path = xstrdup(now);
+		return 0;
+	}
+
+	file->mishap = xasprintf("%s was deleted or replaced while it was recorded, and is saved anew",
+				 file->path);
+	if (!save_as(file, xstrdup(file->path)) ||
+	    !save_as(file, xasprintf("%s.%u", file->path, session)) ||
+	    !save_as(file, xasprintf(LAST_RESORT "/rprof-%016" PRIx64 ".data", random_bits())))
+		return 0;
+	return fail(
+		err,
+		"%s was deleted or replaced while it was recorded, and cannot be saved there or in " LAST_RESORT
+		": %m; record again",
+		file->path);
+}
+
 uint64_t capture_file_size(const struct capture_file *file)
 {
 	struct stat st;
@@ -128,6 +211,7 @@ void capture_file_close(struct capture_file *file)
 		close(file->fd);
 	place_close(&file->place);
 	free(file->path);
+	free(file->mishap);
 	*file = (struct capture_file){ .fd = -1 };
 }
 

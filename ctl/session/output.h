@@ -12,6 +12,7 @@
 struct capture_file {
 	int fd;
 	char *path; /* absolute */
+	char *mishap; /* what became of the file under its first name, or NULL */
 	struct place place;
 	bool is_regular;
 };
@@ -20,6 +21,15 @@ int capture_file_create(struct capture_file *file, const char *path, struct erro
 
 /* Gives the file its name, if it has not got it, and keeps the one that had it as NAME.old. */
 int capture_file_publish(struct capture_file *file, struct error *err);
+
+/* Fails if another program has written to the file. Something of @session must be in it. */
+int capture_file_check(const struct capture_file *file, uint32_t session, struct error *err);
+
+/*
+ * Makes sure that the path leads to a published file: follows one that was renamed, and saves a
+ * copy of one that has lost its name.
+ */
+int capture_file_locate(struct capture_file *file, uint32_t session, struct error *err);
 
 /* In bytes; 0 for a device, or with no file. */
 uint64_t capture_file_size(const struct capture_file *file);

@@ -197,7 +197,8 @@ static int drain(struct session *session, bool settle, struct error *err)
 	const uint64_t time = session->polled_ns;
 
 	roster_refresh(&session->targets.roster);
-	if (collector_drain(&session->collector, &session->counters, time, err))
+	if (capture_file_check(&session->file, session->id, err) ||
+	    collector_drain(&session->collector, &session->counters, time, err))
 		return -1;
 	if (settle || (config->settle_ns && time >= session->settled_ns + config->settle_ns)) {
 		collector_settle(&session->collector, time, false);
@@ -381,7 +382,8 @@ static int finish(struct session *session, struct error *err)
 	roster_finish(&session->targets.roster);
 	session->end_ns = earliest(now_ns(), deadline_of(session));
 	link_disarm(session->link);
-	if (poll_module(session, err))
+	if (poll_module(session, err) ||
+	    (!session->write_error && capture_file_check(&session->file, session->id, err)))
 		return -1;
 	abandoned_ns = session->counters.rulings.abandoned_ns;
 	session->end_ns = earliest(session->end_ns, abandoned_ns ?: NEVER);
@@ -418,11 +420,22 @@ static int fail_with_account(struct session *session, struct error *err)
 static int collect_and_finish(struct session *session, struct error *err)
 {
 	int ret = collect(session, err);
+	struct error lost;
 
 	if (!ret || session->write_error)
 		ret = finish(session, err);
 	if (session->write_error && session->published && session->file.is_regular)
-		return fail_with_account(session, err);
+		ret = fail_with_account(session, err);
+	if (!session->published)
+		return ret;
+
+	/* What a failed session keeps must be where it says, too. */
+	if (capture_file_locate(&session->file, session->id, &lost))
+		return fail(err, "%s", lost.text);
+	if (ret && session->file.mishap) {
+		lost = *err;
+		fail(err, "%s; the file is now %s", lost.text, session->file.path);
+	}
 	return ret;
 }
 
@@ -451,6 +464,8 @@ static int conclude(struct session *session)
 				   session->file.fd);
 		say_lines(text);
 	}
+	if (session->stopper < 0 && session->config->background && session->file.mishap)
+		control_leave_word(session->id, text);
 	capture_file_close(&session->file);
 	if (session->stopper >= 0)
 		control_answer(session->stopper, status ? EXIT_FAILED : EXIT_DONE, text);

@@ -261,13 +261,15 @@ char *status_conclude(const struct session *session, bool exported)
 {
 	const struct config *config = session->config;
 	/* Whoever stops a session may be in another directory. */
-	const char *capture = session->stopper >= 0 ? session->file.path : config->capture;
+	const char *capture = session->stopper >= 0 || session->file.mishap ? session->file.path : config->capture;
 	struct text_stream text;
 
 	text_stream_open(&text);
 	put_shortfalls(session, text.out);
 	if (config->stream)
 		return text_stream_close(&text);
+	if (session->file.mishap)
+		fprintf(text.out, "%s\n", session->file.mishap);
 	fprintf(text.out, "wrote %" PRIu64 " records of %.1f s to %s\n", status_records(session),
 		elapsed_ns(session) / 1e9, capture);
 
