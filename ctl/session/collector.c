@@ -268,6 +268,22 @@ int collector_drain(struct collector *collector, const struct rprof_counters *co
 	return 0;
 }
 
+uint64_t collector_catch_up(struct collector *collector, uint64_t time_ns)
+{
+	uint64_t whole_ns = time_ns;
+
+	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++) {
+		struct recorder *recorder = &collector->recorders[i];
+		const struct event_type *type = recorder->event->type;
+		const uint64_t own_ns = type->catch_up ? type->catch_up(recorder, time_ns) :
+							 time_ns;
+
+		if (own_ns < whole_ns)
+			whole_ns = own_ns;
+	}
+	return whole_ns;
+}
+
 void collector_settle(struct collector *collector, uint64_t time_ns, bool last)
 {
 	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++) {

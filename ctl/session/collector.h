@@ -32,6 +32,9 @@ void collector_free(struct collector *collector);
 int collector_drain(struct collector *collector, const struct rprof_counters *counters,
 		    uint64_t time_ns, struct error *err);
 
+/* Follows a drain. Returns the time up to which every sample has been written. */
+uint64_t collector_catch_up(struct collector *collector, uint64_t time_ns);
+
 /* After a drain up to @time_ns: also writes what is under way then. */
 void collector_settle(struct collector *collector, uint64_t time_ns, bool last);
 
