@@ -38,6 +38,8 @@ void collector_init(struct collector *collector, struct targets *targets,
 		.targets = targets,
 		.writer = writer,
 		.stacks = stacks_new(writer),
+		.succeeded_ns = NEVER,
+		.until_ns = NEVER,
 		.stream = xzalloc(MAX_RECORD),
 	};
 	for (uint32_t i = 0; i < config->nr_events; i++)
@@ -173,6 +175,8 @@ static bool add_sample(struct collector *collector, const struct rprof_sample *s
 
 	if (!is_well_formed(collector, sample))
 		return false;
+	if (sample->time_ns > collector->until_ns)
+		return true;
 	if (!sample->vm && !targets_wanted(collector->targets, sample->pid, sample->cookie))
 		return true;
 

@@ -14,6 +14,9 @@ struct collector {
 	struct recorder recorders[RPROF_MAX_EVENTS];
 	struct order order;
 
+	/* For a session that gives way to another: when that one was armed, and when it took over. */
+	uint64_t succeeded_ns, until_ns; /* NEVER until then */
+
 	struct thread *threads;
 	char *stream; /* what has arrived of the next record */
 	size_t stream_len;
