@@ -75,7 +75,7 @@ int run_dump(struct job *job)
 	profile->input = request->annotate ? EXPORT_ONE_EVENT : format->input;
 	profile->shape.tags = format->tags;
 
-	status = job_begin(job, job->sources) ?: job_open_output(job);
+	status = job_open_output(job);
 	if (!status && format->binary && isatty(job->output.fd))
 		return complain(EXIT_USAGE, "%s is not for a terminal; use: -o profile%s",
 				format->name, format->extension);

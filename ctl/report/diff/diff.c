@@ -115,7 +115,7 @@ static int diff_captures(struct job *job, const struct diff_format *format, cons
 
 	profile->capture.keep_events_apart = true;
 	profile->shape.tags = format->is_graph;
-	status = job_begin(job, &job->sources[BEFORE]) ?: job_open_output(job);
+	status = job_open_output(job);
 	for (enum side side = BEFORE; side < NR_SIDES && !status; side++) {
 		first = profile->capture.nr_events;
 		profile->length_ns = 0;
