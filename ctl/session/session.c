@@ -205,7 +205,7 @@ static int drain(struct session *session, bool settle, struct error *err)
 		session->settled_ns = time;
 	}
 	if (config->stream || time >= session->synced_ns + SYNC_NS) {
-		capture_sync(session->writer, time);
+		capture_sync(session->writer, collector_catch_up(&session->collector, time));
 		session->synced_ns = time;
 	}
 	return flush(session, err);
