@@ -13,6 +13,7 @@ struct rprof_uprobe {
 	struct compat_uprobe probe;
 	struct file *file; /* keeps the inode and its mount */
 	enum rprof_role role;
+	bool versioned; /* another version of the function may hand its calls on to this one */
 };
 
 int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info);
