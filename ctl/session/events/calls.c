@@ -19,36 +19,41 @@ struct call {
 	UT_hash_handle hh;
 };
 
-static void forget(struct recorder *recorder, struct call *call)
+static struct calls *calls_of(struct recorder *recorder)
 {
-	struct call *calls = recorder->state;
+	if (!recorder->state)
+		recorder->state = xzalloc(sizeof(struct calls));
+	return recorder->state;
+}
 
-	HASH_DEL(calls, call);
-	recorder->state = calls;
+static void forget(struct calls *calls, struct call *call)
+{
+	HASH_DEL(calls->open, call);
 	note_free(&call->entry);
 	free(call);
 }
 
 static void begin(struct recorder *recorder, const struct note *note, struct call_key key)
 {
-	struct call *calls = recorder->state, *call = xzalloc(sizeof(*call));
+	struct call *call = xzalloc(sizeof(*call));
+	struct calls *calls = calls_of(recorder);
 
 	call->key = key;
 	note_copy(&call->entry, note);
-	HASH_ADD(hh, calls, key, sizeof(key), call);
-	recorder->state = calls;
-	if (HASH_COUNT(calls) > MAX_OPEN_CALLS) {
+	HASH_ADD(hh, calls->open, key, sizeof(key), call);
+	if (HASH_COUNT(calls->open) > MAX_OPEN_CALLS) {
 		recorder->unfinished++;
-		forget(recorder, calls);
+		forget(calls, calls->open);
 	}
 }
 
 void calls_take(struct recorder *recorder, struct note *note)
 {
 	const struct call_key key = { note->key, note->cookie };
-	struct call *calls = recorder->state, *call;
+	struct calls *calls = calls_of(recorder);
+	struct call *call;
 
-	HASH_FIND(hh, calls, &key, sizeof(key), call);
+	HASH_FIND(hh, calls->open, &key, sizeof(key), call);
 	if (call) {
 		const uint64_t length = note->time_ns - call->entry.time_ns;
 
@@ -57,7 +62,7 @@ void calls_take(struct recorder *recorder, struct note *note)
 			recorder->unfinished++;
 		else if (length >= recorder->event->slower_than_ns)
 			recorder_write(recorder, &call->entry, note->time_ns, length);
-		forget(recorder, call);
+		forget(calls, call);
 	}
 	if (note->role == RPROF_ROLE_BEGIN && !note->bare)
 		begin(recorder, note, key);
@@ -65,11 +70,9 @@ void calls_take(struct recorder *recorder, struct note *note)
 
 void calls_settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
-	const struct call *calls = recorder->state;
-
 	if (!last)
 		return;
-	recorder->unfinished += HASH_COUNT(calls);
+	recorder->unfinished += HASH_COUNT(calls_of(recorder)->open);
 	if (recorder->unfinished)
 		recorder_notice(
 			recorder,
@@ -79,6 +82,9 @@ void calls_settle(struct recorder *recorder, uint64_t time_ns, bool last)
 
 void calls_release(struct recorder *recorder)
 {
-	while (recorder->state)
-		forget(recorder, recorder->state);
+	struct calls *calls = recorder->state;
+
+	while (calls->open)
+		forget(calls, calls->open);
+	free(calls);
 }

@@ -5,6 +5,11 @@
 
 #include "session/recorder.h"
 
+/* A recorder's state, or the first member of it. */
+struct calls {
+	struct call *open;
+};
+
 void calls_take(struct recorder *recorder, struct note *note);
 void calls_settle(struct recorder *recorder, uint64_t time_ns, bool last);
 void calls_release(struct recorder *recorder);
