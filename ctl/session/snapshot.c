@@ -130,7 +130,7 @@ static int take_process(struct snapshot *s, pid_t pid, struct error *err)
 
 	if (ruby_await(pid, &s->ruby, err) != RUBY_OK)
 		return -1;
-	ret = survey_open(&s->survey, &s->ruby, err);
+	ret = survey_open(&s->survey, &s->ruby, err) == SURVEY_OK ? 0 : -1;
 	if (!ret) {
 		collector_process(s->writer, pid, s->ruby.binary->version);
 		take_threads(s);

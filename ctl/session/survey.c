@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/frame.h"
 #include "core/thread.h"
 #include "ruby/memory.h"
 #include "ruby/threads.h"
 #include "session/survey.h"
+#include "util/address.h"
 
 struct rprof_reader *survey_read(struct survey *survey)
 {
@@ -24,23 +26,50 @@ static pid_t inner_tid(struct rprof_reader *r, u64 thread)
 	return tid;
 }
 
-static void find_tids(struct survey *survey)
+/* A thread also lacks a native one before it starts, after it ends, and in a fork of its process. */
+static bool is_parked(struct survey *survey, u64 thread)
+{
+	const struct rprof_layout *l = &survey->ruby->vm.layout;
+	struct rprof_reader *r = survey_read(survey);
+	struct rprof_stack stack;
+
+	if (l->thread_nt == RPROF_ABSENT || l->thread_status_bit == RPROF_ABSENT)
+		return false;
+	stack = rprof_stack(r, rprof_word(r, thread + l->thread_ec));
+	if (stack.cfp == stack.end || rprof_word(survey_read(survey), thread + l->thread_nt))
+		return false;
+	return !r->failure &&
+	       rprof_thread_status(survey_read(survey), thread) != RPROF_THREAD_KILLED;
+}
+
+/* Keeps those that live in this process. A new child's list is still that of its parent. */
+static void keep_own(struct survey *survey, const struct thread_list *list)
 {
 	const pid_t pid = survey->ruby->pid;
 	struct pid_list tids = proc_threads(pid);
-	long *inner = xreallocarray(NULL, tids.count, sizeof(*inner));
+	struct address_table inner = {};
+	bool any_native = false;
 
-	for (size_t i = 0; i < tids.count; i++)
-		inner[i] = proc_status(pid, tids.pids[i], "NSpid");
-	for (size_t i = 0; i < survey->count; i++) {
-		struct surveyed_thread *thread = &survey->threads[i];
-		const pid_t tid = inner_tid(survey_read(survey), thread->address);
+	for (size_t i = 0; i < tids.count; i++) {
+		const long tid = proc_status(pid, tids.pids[i], "NSpid");
 
-		for (size_t j = 0; tid && j < tids.count && !thread->tid; j++)
-			if (inner[j] == tid)
-				thread->tid = tids.pids[j];
+		if (tid > 0)
+			tids.pids[address_intern(&inner, tid)] = tids.pids[i];
 	}
-	free(inner);
+	survey->threads = xzalloc(list->count * sizeof(*survey->threads));
+	for (size_t i = 0; i < list->count; i++) {
+		const u64 thread = list->threads[i];
+		const uint32_t at = address_find(&inner, inner_tid(survey_read(survey), thread));
+		const pid_t tid = at == ADDRESS_UNKNOWN ? 0 : tids.pids[at];
+
+		if (tid || is_parked(survey, thread))
+			survey->threads[survey->count++] =
+				(struct surveyed_thread){ .address = thread, .tid = tid };
+		any_native |= tid;
+	}
+	if (!any_native)
+		survey->count = 0;
+	address_table_free(&inner);
 	free(tids.pids);
 }
 
@@ -60,31 +89,50 @@ static void find_name(struct survey *survey, struct surveyed_thread *thread)
 	}
 }
 
-int survey_open(struct survey *survey, const struct ruby *ruby, struct error *err)
+/* After an exec, or while Ruby takes its VM apart, the main thread is the VM's no more. */
+static bool has_vm(struct survey *survey)
+{
+	struct rprof_reader *r = survey_read(survey);
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 thread = rprof_word(r, r->vm->vm + l->vm_main_thread);
+
+	return rprof_word(r, thread + l->thread_vm) == r->vm->vm &&
+	       rprof_find_ec(r, rprof_thread_pointer_of(r, thread)) && !r->failure;
+}
+
+enum survey_status survey_open(struct survey *survey, const struct ruby *ruby, struct error *err)
 {
 	struct thread_list list = {};
 	bool listed = false;
 
 	*survey = (struct survey){ .ruby = ruby, .memory = memory_open(ruby->pid) };
-	for (int i = 0; survey->memory && i < SURVEY_ATTEMPTS && !listed; i++) {
+	if (!survey->memory) {
+		fail(err, "cannot read the memory of pid %d: %m; run rprofctl with sudo",
+		     ruby->pid);
+		return ruby_is_gone(ruby->pid, err) ? SURVEY_OVER : SURVEY_FAILED;
+	}
+	for (int i = 0; i < SURVEY_ATTEMPTS && !listed; i++) {
 		free(list.threads);
 		list = ruby_threads(survey_read(survey));
 		listed = !survey->reader.failure;
 	}
-
-	if (listed) {
-		survey->count = list.count;
-		survey->threads = xzalloc(list.count * sizeof(*survey->threads));
-		for (size_t i = 0; i < list.count; i++)
-			survey->threads[i].address = list.threads[i];
-		find_tids(survey);
-		for (size_t i = 0; i < list.count; i++)
-			find_name(survey, &survey->threads[i]);
-	} else if (!ruby_is_gone(ruby->pid, err)) {
-		fail(err, "the threads of pid %d change too fast to list; try again", ruby->pid);
-	}
+	if (listed)
+		keep_own(survey, &list);
 	free(list.threads);
-	return listed ? 0 : -1;
+	for (size_t i = 0; i < survey->count; i++)
+		find_name(survey, &survey->threads[i]);
+	if (survey->count)
+		return SURVEY_OK;
+
+	if (!listed && has_vm(survey)) {
+		fail(err, "the threads of pid %d change too fast to list; try again", ruby->pid);
+		return SURVEY_FAILED;
+	}
+	if (!ruby_is_gone(ruby->pid, err))
+		fail(err,
+		     "pid %d is leaving Ruby, by an exit or an exec; name a process that stays",
+		     ruby->pid);
+	return SURVEY_OVER;
 }
 
 void survey_close(struct survey *survey)

@@ -30,8 +30,14 @@ struct survey {
 	size_t count;
 };
 
-/* Lists the threads. Whatever the result, close the survey. */
-int survey_open(struct survey *survey, const struct ruby *ruby, struct error *err);
+enum survey_status {
+	SURVEY_OK,
+	SURVEY_OVER, /* the process is exiting, has called exec, or only borrows its parent's memory */
+	SURVEY_FAILED,
+};
+
+/* Lists the threads, and explains any status but the first. In each case, close the survey. */
+enum survey_status survey_open(struct survey *survey, const struct ruby *ruby, struct error *err);
 void survey_close(struct survey *survey);
 
 /* The survey's reader, which has forgotten what it read before. */

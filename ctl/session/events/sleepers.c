@@ -10,6 +10,7 @@ struct round {
 	struct recorder *recorder;
 	const struct member *member;
 	struct walker *walker;
+	bool (*wanted)(const struct recorder *recorder, uint32_t tid); /* NULL on the first visit */
 	struct survey survey;
 	struct walk walk;
 };
@@ -35,6 +36,16 @@ static void judge(struct round *round, const struct surveyed_thread *thread, enu
 	round->recorder->unreadable += context.unreadable;
 	if (context.unreadable)
 		round->recorder->why = context.why;
+}
+
+static void deliver(const struct round *round, struct note *note)
+{
+	struct recorder *recorder = round->recorder;
+
+	if (!round->wanted)
+		order_add(&recorder->collector->order, note);
+	else if (note->role != RPROF_ROLE_END)
+		recorder->event->type->take(recorder, note);
 }
 
 static void note_thread(struct round *round, struct surveyed_thread *thread)
@@ -77,36 +88,66 @@ static void note_thread(struct round *round, struct surveyed_thread *thread)
 	if (note.role == RPROF_ROLE_END ||
 	    (proc_call(ruby->pid, thread->tid, &thread->call) &&
 	     proc_switches(ruby->pid, thread->tid) == note.sequence)) {
-		order_add(&collector->order, &note);
+		deliver(round, &note);
 		if (if_queued.surveyed)
-			order_add(&collector->order, &if_queued);
+			deliver(round, &if_queued);
 	}
 	note_free(&note);
 	note_free(&if_queued);
 }
 
-int sleepers_note(struct recorder *recorder, const struct member *member, struct walker *walker,
-		  struct error *err)
+static struct round *round_new(struct recorder *recorder, const struct member *member,
+			       struct walker *walker)
 {
 	struct round *round = xzalloc(sizeof(*round));
-	const int ret = survey_open(&round->survey, &member->ruby, err);
-	bool parked = false;
 
 	round->recorder = recorder;
 	round->member = member;
 	round->walker = walker;
+	return round;
+}
+
+static void round_free(struct round *round)
+{
+	survey_close(&round->survey);
+	free(round);
+}
+
+int sleepers_note(struct recorder *recorder, const struct member *member, struct walker *walker,
+		  struct error *err)
+{
+	struct round *round = round_new(recorder, member, walker);
+	const enum survey_status status = survey_open(&round->survey, &member->ruby, err);
+	bool parked = false;
+
 	for (size_t i = 0; i < round->survey.count; i++) {
 		if (round->survey.threads[i].tid)
 			note_thread(round, &round->survey.threads[i]);
 		else
 			parked = true;
 	}
-	if (parked && member->ruby.vm.habits & RPROF_HABIT_SILENT_QUEUE)
+	if (parked)
 		recorder_notice(
 			recorder,
 			"pid %d has M:N threads, whose waits are not seen, since they leave no native thread waiting",
 			member->ruby.pid);
-	survey_close(&round->survey);
-	free(round);
-	return ret;
+	round_free(round);
+	return status == SURVEY_FAILED ? -1 : 0;
+}
+
+void sleepers_revisit(struct recorder *recorder, const struct member *member, struct walker *walker,
+		      bool (*wanted)(const struct recorder *recorder, uint32_t tid))
+{
+	struct round *round = round_new(recorder, member, walker);
+	struct error ignored;
+
+	round->wanted = wanted;
+	survey_open(&round->survey, &member->ruby, &ignored);
+	for (size_t i = 0; i < round->survey.count; i++) {
+		struct surveyed_thread *thread = &round->survey.threads[i];
+
+		if (thread->tid && wanted(recorder, thread->tid))
+			note_thread(round, thread);
+	}
+	round_free(round);
 }

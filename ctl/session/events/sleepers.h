@@ -10,4 +10,8 @@
 int sleepers_note(struct recorder *recorder, const struct member *member, struct walker *walker,
 		  struct error *err);
 
+/* Gives the event's take() the notes of each thread that is @wanted, if it still sleeps. */
+void sleepers_revisit(struct recorder *recorder, const struct member *member, struct walker *walker,
+		      bool (*wanted)(const struct recorder *recorder, uint32_t tid));
+
 #endif
