@@ -43,7 +43,7 @@ const struct command snapshot_command = {
 	.name = "snapshot",
 	.synopsis = "-p PID [-f FORMAT]",
 	.summary = "every thread's stack, now; needs no module",
-	.help = "  -p, --pid PID[,PID...]  the processes, which are not paused\n"
+	.help = "  -p, --pid PID[,PID...]  the processes, with their descendants; none is paused\n"
 		"  -f, --format FORMAT     text (the default), jsonl, folded or svg\n"
 		"\n"
 		"Example:\n"

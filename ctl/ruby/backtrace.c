@@ -26,6 +26,7 @@ struct name {
 uint32_t backtrace_habits(unsigned int version)
 {
 	return (version < RUBY_VERSION(3, 0, 0) ? RPROF_HABIT_EARLY_FRAMES : 0) |
+	       (version < RUBY_VERSION(3, 2, 0) ? RPROF_HABIT_SLEEPY_AUTOLOAD : 0) |
 	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_INLINE_HASHES : 0) |
 	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_SILENT_QUEUE : 0) |
 	       (RUBY_SERIES(version) == RUBY_SERIES(RUBY_VERSION(3, 3, 0)) ? RPROF_HABIT_TIDY_JIT :

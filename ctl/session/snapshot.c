@@ -5,6 +5,7 @@
 #include "session/collector.h"
 #include "session/snapshot.h"
 #include "session/waits.h"
+#include "util/address.h"
 
 static const char *const fields[] = { "state", "wait", "waits_for" };
 
@@ -22,6 +23,7 @@ struct snapshot {
 	struct stacks *stacks;
 	struct ruby ruby;
 	struct survey survey;
+	struct waits *waits;
 	struct walker *walker;
 	struct walk walks[2];
 };
@@ -77,7 +79,7 @@ static uint32_t take_wait(struct snapshot *s, struct surveyed_thread *thread, st
 	do {
 		wait = thread->wait;
 		free(waiter->what);
-		*waiter = waits_describe(&s->survey, thread);
+		*waiter = waits_describe(s->waits, thread);
 		stack = take_stack(s, thread->address);
 		survey_wait(&s->survey, thread);
 	} while (thread->wait != wait && ++attempts < SURVEY_ATTEMPTS);
@@ -109,48 +111,85 @@ static void take_threads(struct snapshot *s)
 	struct survey *survey = &s->survey;
 	struct waiter *waiters = xzalloc(survey->count * sizeof(*waiters));
 
+	s->waits = waits_new(survey);
 	for (size_t i = 0; i < survey->count; i++)
 		take_thread(s, &survey->threads[i], &waiters[i]);
+	waits_note_deadlocks(s->waits, waiters, s->writer);
 
-	for (size_t i = 0; i < survey->count; i++) {
-		char *deadlock = waits_deadlock(survey, waiters, i);
-
-		if (deadlock)
-			capture_notice(s->writer, CAPTURE_NONE, now_ns(), deadlock);
-		free(deadlock);
-	}
+	waits_free(s->waits);
 	for (size_t i = 0; i < survey->count; i++)
 		free(waiters[i].what);
 	free(waiters);
 }
 
-static int take_process(struct snapshot *s, pid_t pid, struct error *err)
+static enum survey_status take_process(struct snapshot *s, pid_t pid, struct error *err)
 {
-	int ret;
+	const enum ruby_status found = ruby_await(pid, &s->ruby, err);
+	enum survey_status status;
 
-	if (ruby_await(pid, &s->ruby, err) != RUBY_OK)
-		return -1;
-	ret = survey_open(&s->survey, &s->ruby, err) == SURVEY_OK ? 0 : -1;
-	if (!ret) {
+	if (found != RUBY_OK)
+		return found == RUBY_NONE || found == RUBY_GONE ? SURVEY_OVER : SURVEY_FAILED;
+	status = survey_open(&s->survey, &s->ruby, err);
+	if (status == SURVEY_OK) {
 		collector_process(s->writer, pid, s->ruby.binary->version);
 		take_threads(s);
 	}
 	survey_close(&s->survey);
+	return status;
+}
+
+/* One that is no Ruby is passed over. So is one that has just left Ruby, as a second look shows. */
+static void take_descendant(struct snapshot *s, pid_t pid)
+{
+	enum survey_status status = SURVEY_FAILED;
+	struct error err;
+
+	for (int i = 0; i < 2 && status == SURVEY_FAILED; i++)
+		status = take_process(s, pid, &err);
+	if (status == SURVEY_FAILED)
+		capture_notice(s->writer, CAPTURE_NONE, now_ns(), err.text);
+}
+
+static void enqueue(struct address_table *queue, const struct pid_list *pids)
+{
+	for (size_t i = 0; i < pids->count; i++)
+		address_intern(queue, pids->pids[i]);
+}
+
+static int take_trees(struct snapshot *s, const struct pid_list *roots, struct error *err)
+{
+	struct address_table queue = {};
+	uint32_t nr_roots;
+	int ret = 0;
+
+	enqueue(&queue, roots);
+	nr_roots = queue.count;
+	for (uint32_t i = 0; i < queue.count && !ret; i++) {
+		const pid_t pid = queue.addresses[i];
+		struct pid_list children = proc_children(pid);
+
+		enqueue(&queue, &children);
+		free(children.pids);
+		if (i >= nr_roots)
+			take_descendant(s, pid);
+		else if (take_process(s, pid, err) != SURVEY_OK)
+			ret = -1;
+	}
+	address_table_free(&queue);
 	return ret;
 }
 
 int snapshot_write(const struct pid_list *pids, int fd, struct error *err)
 {
 	struct snapshot *s = xzalloc(sizeof(*s));
-	int ret = 0;
+	int ret;
 
 	s->writer = capture_writer_new(fd, 0);
 	s->stacks = stacks_new(s->writer);
 	s->walker = walker_new(s->stacks, false);
 
 	capture_define_event(s->writer, &event);
-	for (size_t i = 0; i < pids->count && !ret; i++)
-		ret = take_process(s, pids->pids[i], err);
+	ret = take_trees(s, pids, err);
 	capture_end(s->writer, now_ns());
 	if (capture_flush(s->writer) && !ret)
 		ret = fail(err, "no memory to hold the snapshot; free some");

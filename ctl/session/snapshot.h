@@ -6,7 +6,7 @@
 #include "util/log.h"
 #include "util/proc.h"
 
-/* Writes a whole capture to @fd, with one sample for each thread of each process. */
+/* Writes a whole capture to @fd, with one sample for each thread of @pids and their descendants. */
 int snapshot_write(const struct pid_list *pids, int fd, struct error *err);
 
 #endif

@@ -1,60 +1,106 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Says what each thread of a survey waits for, and finds the threads that wait for each other. */
 #include <stdlib.h>
+#include <sys/syscall.h>
 
+#include "core/frame.h"
 #include "ruby/classes.h"
 #include "session/descriptors.h"
 #include "session/waits.h"
+#include "util/address.h"
+#include "util/array.h"
 
-/* The end of a list that loops. */
-#define MAX_LINKS 10000
+/* The Mutexes of one thread, and the end of a list that loops. */
+#define MAX_HELD 10000
 
-/* Where rb_mutex_t, in thread_sync.c, has its next_mutex: up to Ruby 3.4, and from 4.0. */
-static const u64 next_mutex_offsets[] = { 8, 16 };
+struct waits {
+	struct survey *survey;
+	struct address_table threads; /* numbered as in the survey */
 
-static bool is_listed(struct rprof_reader *r, u64 node, u64 next_offset, u64 wanted)
+	/* A Mutex names a fiber, in a way that varies; but each thread lists those that it holds. */
+	struct address_table mutexes;
+	const struct surveyed_thread **holders; /* by a Mutex's number, as last seen */
+	int listings;
+};
+
+struct waits *waits_new(struct survey *survey)
 {
-	for (int i = 0; node && node != wanted && i < MAX_LINKS; i++)
-		node = rprof_word(r, node + next_offset);
-	return !rprof_recover(r) && node && node == wanted;
-}
+	struct waits *waits = xzalloc(sizeof(*waits));
 
-/* The Mutex names a fiber, in a way that varies; but each thread lists those that it holds. */
-static bool holds(struct rprof_reader *r, u64 thread, u64 mutex)
-{
-	const u64 first = rprof_word(r, thread + r->vm->layout.thread_held_mutexes);
-	const u64 wanted = rprof_word(r, mutex + RDATA_DATA);
-
-	for (size_t i = 0; i < ARRAY_SIZE(next_mutex_offsets); i++)
-		if (is_listed(r, first, next_mutex_offsets[i], wanted))
-			return true;
-	return false;
-}
-
-static bool is_joined_by(struct rprof_reader *r, u64 thread, u64 joiner)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 node = rprof_word(r, thread + l->thread_joiners);
-
-	for (int i = 0; node && i < MAX_LINKS; i++, node = rprof_word(r, node))
-		if (rprof_word(r, node + l->joiner_thread) == joiner)
-			return true;
-	rprof_recover(r);
-	return false;
-}
-
-static bool is_thread(struct rprof_reader *r, u64 thread, u64 wanted)
-{
-	return thread == wanted;
-}
-
-static const struct surveyed_thread *find_thread(
-	struct survey *survey, bool (*test)(struct rprof_reader *r, u64 thread, u64 what), u64 what)
-{
+	waits->survey = survey;
 	for (size_t i = 0; i < survey->count; i++)
-		if (test(&survey->reader, survey->threads[i].address, what))
-			return &survey->threads[i];
-	return NULL;
+		address_intern(&waits->threads, survey->threads[i].address);
+	return waits;
+}
+
+void waits_free(struct waits *waits)
+{
+	address_table_free(&waits->threads);
+	address_table_free(&waits->mutexes);
+	free(waits->holders);
+	free(waits);
+}
+
+static const struct surveyed_thread *thread_at(const struct waits *waits, u64 address)
+{
+	const uint32_t at = address_find(&waits->threads, address);
+
+	return at == ADDRESS_UNKNOWN ? NULL : &waits->survey->threads[at];
+}
+
+/* Brings the holder of each Mutex that @thread has up to date. Returns whether @wanted is one. */
+static bool list_held(struct waits *waits, const struct surveyed_thread *thread, u64 wanted)
+{
+	/* Where rb_mutex_t, in thread_sync.c, has its next_mutex. */
+	const u64 next = waits->survey->ruby->binary->version_number < RUBY_VERSION(4, 0, 0) ? 8 :
+											       16;
+	struct rprof_reader *r = survey_read(waits->survey);
+	u64 mutex = rprof_word(r, thread->address + r->vm->layout.thread_held_mutexes);
+	bool found = false;
+
+	for (int i = 0; mutex && i < MAX_HELD; i++, mutex = rprof_word(r, mutex + next)) {
+		size_t count = waits->mutexes.count;
+		const uint32_t at = address_intern(&waits->mutexes, mutex);
+
+		if (at == count)
+			array_append(waits->holders, count, thread);
+		waits->holders[at] = thread;
+		found |= mutex == wanted;
+	}
+	return found;
+}
+
+/* A busy Mutex is always changing hands, so not each of its waiters may cost a look at all. */
+static const struct surveyed_thread *holder_of(struct waits *waits, u64 mutex)
+{
+	const uint32_t at = address_find(&waits->mutexes, mutex);
+	const struct surveyed_thread *holder = NULL;
+
+	if (at != ADDRESS_UNKNOWN && list_held(waits, waits->holders[at], mutex))
+		return waits->holders[at];
+	if (waits->listings == SURVEY_ATTEMPTS)
+		return NULL;
+	waits->listings++;
+	for (size_t i = 0; i < waits->survey->count; i++)
+		if (list_held(waits, &waits->survey->threads[i], mutex))
+			holder = &waits->survey->threads[i];
+	return holder;
+}
+
+/* A thread that sleeps in a method of another Thread is in join or value. */
+static const struct surveyed_thread *joined_by(struct waits *waits, u64 thread)
+{
+	static const char *const owner[] = { "Thread", NULL };
+	struct rprof_reader *r = survey_read(waits->survey);
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 cfp;
+
+	if (!rprof_is_in_method_of(r, thread, owner))
+		return NULL;
+	cfp = rprof_stack(r, rprof_word(r, thread + l->thread_ec)).cfp;
+	if (rprof_word(r, cfp + l->cfp_iseq))
+		return NULL;
+	return thread_at(waits, rprof_word(r, rprof_word(r, cfp + l->cfp_self) + RDATA_DATA));
 }
 
 static void put_thread(FILE *out, const struct surveyed_thread *thread)
@@ -70,11 +116,12 @@ static void put_holder(FILE *out, const struct surveyed_thread *holder)
 	}
 }
 
-static const struct surveyed_thread *put_lock(FILE *out, struct survey *survey, u64 thread)
+static const struct surveyed_thread *put_lock(FILE *out, struct waits *waits, u64 thread)
 {
-	const u64 mutex =
-		rprof_word(&survey->reader, thread + survey->ruby->vm.layout.thread_mutex);
-	const struct surveyed_thread *holder = mutex ? find_thread(survey, holds, mutex) : NULL;
+	struct rprof_reader *r = &waits->survey->reader;
+	const u64 mutex = rprof_word(r, thread + r->vm->layout.thread_mutex);
+	const struct surveyed_thread *holder =
+		mutex ? holder_of(waits, rprof_word(r, mutex + RDATA_DATA)) : NULL;
 
 	if (mutex)
 		fprintf(out, "Mutex 0x%llx", mutex);
@@ -84,11 +131,11 @@ static const struct surveyed_thread *put_lock(FILE *out, struct survey *survey, 
 	return holder;
 }
 
-static const struct surveyed_thread *put_sleep(FILE *out, struct survey *survey, u64 thread)
+static const struct surveyed_thread *put_sleep(FILE *out, struct waits *waits, u64 thread)
 {
-	const struct surveyed_thread *joined = find_thread(survey, is_joined_by, thread);
-	const bool forever = rprof_thread_status(&survey->reader, thread) ==
+	const bool forever = rprof_thread_status(&waits->survey->reader, thread) ==
 			     RPROF_THREAD_STOPPED_FOREVER;
+	const struct surveyed_thread *joined = joined_by(waits, thread);
 
 	if (joined) {
 		fputs("the end of ", out);
@@ -99,9 +146,18 @@ static const struct surveyed_thread *put_sleep(FILE *out, struct survey *survey,
 	return forever ? joined : NULL;
 }
 
-struct waiter waits_describe(struct survey *survey, const struct surveyed_thread *thread)
+static void put_parked(FILE *out, struct survey *survey, u64 thread)
 {
-	struct rprof_reader *r = survey_read(survey);
+	struct rprof_reader *r = &survey->reader;
+	const struct proc_call call = { SYS_read,
+					{ rprof_int(r, thread + r->vm->layout.thread_parked_fd) } };
+
+	descriptors_put(out, r, survey->ruby->pid, &call);
+}
+
+struct waiter waits_describe(struct waits *waits, const struct surveyed_thread *thread)
+{
+	struct rprof_reader *r = survey_read(waits->survey);
 	struct waiter waiter = {};
 	struct text_stream text;
 
@@ -111,57 +167,91 @@ struct waiter waits_describe(struct survey *survey, const struct surveyed_thread
 	switch (thread->wait) {
 	case RPROF_WAIT_GVL:
 		fputs("the GVL", text.out);
-		put_holder(text.out, find_thread(survey, is_thread,
-						 rprof_word(r, rprof_gvl_of(r, thread->address) +
-								       r->vm->layout.gvl_owner)));
+		put_holder(text.out,
+			   thread_at(waits, rprof_word(r, rprof_gvl_of(r, thread->address) +
+								  r->vm->layout.gvl_owner)));
 		break;
 	case RPROF_WAIT_LOCK:
-		waiter.on = put_lock(text.out, survey, thread->address);
+		waiter.on = put_lock(text.out, waits, thread->address);
 		break;
 	case RPROF_WAIT_SLEEP:
-		waiter.on = put_sleep(text.out, survey, thread->address);
+		waiter.on = put_sleep(text.out, waits, thread->address);
+		break;
+	case RPROF_WAIT_AUTOLOAD:
+		fputs("another thread's autoload", text.out);
+		break;
+	case RPROF_WAIT_CHILD:
+		fputs("a child process", text.out);
+		break;
+	case RPROF_WAIT_RESOLVER:
+		fputs("the resolver", text.out);
+		break;
+	case RPROF_WAIT_PARKED:
+		put_parked(text.out, waits->survey, thread->address);
+		break;
+	case RPROF_WAIT_RACTOR:
+		fputs("another Ractor", text.out);
 		break;
 	default:
-		descriptors_put(text.out, r, survey->ruby->pid, &thread->call);
+		descriptors_put(text.out, r, waits->survey->ruby->pid, &thread->call);
 	}
 	waiter.what = text_stream_close(&text);
 	return waiter;
 }
 
 /* The threads were looked at one after another, so a cycle may never have been whole. */
-static bool still_waits(struct survey *survey, size_t at, const struct waiter *was)
+static bool still_waits(struct waits *waits, size_t at, const struct waiter *was)
 {
+	struct surveyed_thread *thread = &waits->survey->threads[at];
 	struct waiter now = {};
 
 	/* A thread that waits for a Mutex wakes now and then, to look for a deadlock itself. */
 	for (int i = 0; i < SURVEY_ATTEMPTS && now.on != was->on; i++) {
-		survey_wait(survey, &survey->threads[at]);
-		now = waits_describe(survey, &survey->threads[at]);
+		survey_wait(waits->survey, thread);
+		now = waits_describe(waits, thread);
 		free(now.what);
 	}
 	return now.on == was->on;
 }
 
-char *waits_deadlock(struct survey *survey, const struct waiter *waiters, size_t first)
+static void note_cycle(struct waits *waits, const struct waiter *waiters, size_t first,
+		       struct capture_writer *writer)
 {
+	const struct survey *survey = waits->survey;
 	struct text_stream text;
-	size_t at = first, steps = 0;
-
-	do {
-		if (!waiters[at].on || ++steps > survey->count)
-			return NULL;
-		at = waiters[at].on - survey->threads;
-	} while (at > first);
-	if (at != first)
-		return NULL;
-	for (size_t i = 0; i < steps; i++, at = waiters[at].on - survey->threads)
-		if (!still_waits(survey, at, &waiters[at]))
-			return NULL;
+	size_t at = first;
+	bool holds = true;
+	char *notice;
 
 	text_stream_open(&text);
 	fprintf(text.out, "deadlock in pid %d: ", survey->ruby->pid);
 	put_thread(text.out, &survey->threads[first]);
-	for (size_t i = 0; i < steps; i++, at = waiters[at].on - survey->threads)
-		fprintf(text.out, "%s waits for %s", i ? ", which" : "", waiters[at].what);
-	return text_stream_close(&text);
+	do {
+		holds = holds && still_waits(waits, at, &waiters[at]);
+		fprintf(text.out, "%s waits for %s", at == first ? "" : ", which",
+			waiters[at].what);
+		at = waiters[at].on - survey->threads;
+	} while (at != first);
+	notice = text_stream_close(&text);
+	if (holds)
+		capture_notice(writer, CAPTURE_NONE, now_ns(), notice);
+	free(notice);
+}
+
+void waits_note_deadlocks(struct waits *waits, const struct waiter *waiters,
+			  struct capture_writer *writer)
+{
+	const struct survey *survey = waits->survey;
+	size_t *met_from =
+		xzalloc(survey->count * sizeof(*met_from)); /* a thread's number plus one */
+
+	for (size_t i = 0; i < survey->count; i++) {
+		size_t at = i;
+
+		for (; !met_from[at] && waiters[at].on; at = waiters[at].on - survey->threads)
+			met_from[at] = i + 1;
+		if (met_from[at] == i + 1)
+			note_cycle(waits, waiters, at, writer);
+	}
+	free(met_from);
 }

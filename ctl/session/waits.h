@@ -10,13 +10,16 @@ struct waiter {
 	const struct surveyed_thread *on; /* the thread that alone can end the wait, or NULL */
 };
 
-/* After survey_wait(). The caller frees the text. */
-struct waiter waits_describe(struct survey *survey, const struct surveyed_thread *thread);
+struct waits;
 
-/*
- * Given a waiter for each thread: if thread @first is the first of a cycle that still holds,
- * describes that. The caller frees the text.
- */
-char *waits_deadlock(struct survey *survey, const struct waiter *waiters, size_t first);
+struct waits *waits_new(struct survey *survey);
+void waits_free(struct waits *waits);
+
+/* After survey_wait(). The caller frees the text. */
+struct waiter waits_describe(struct waits *waits, const struct surveyed_thread *thread);
+
+/* Given a waiter for each thread, writes a notice for each cycle that still holds. */
+void waits_note_deadlocks(struct waits *waits, const struct waiter *waiters,
+			  struct capture_writer *writer);
 
 #endif

@@ -36,6 +36,10 @@ enum rprof_habit {
 	RPROF_HABIT_INLINE_HASHES = 1 << 3,
 	/* Its JITs push whole frames, and write each local variable to its frame at once. */
 	RPROF_HABIT_TIDY_JIT = 1 << 4,
+	/* A block's level is counted for each backtrace, and not taken from its compiled label. */
+	RPROF_HABIT_COUNTED_BLOCKS = 1 << 5,
+	/* A thread sleeps, and takes no Mutex, while another autoloads the constant that it needs. */
+	RPROF_HABIT_SLEEPY_AUTOLOAD = 1 << 6,
 };
 
 /* One running VM. A forked child shares its parent's. */

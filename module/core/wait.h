@@ -13,6 +13,13 @@ enum rprof_wait {
 	RPROF_WAIT_LOCK,
 	RPROF_WAIT_IO,
 	RPROF_WAIT_SLEEP,
+
+	/* Waits that some Rubies go about in the manner of another kind. */
+	RPROF_WAIT_AUTOLOAD, /* a lock */
+	RPROF_WAIT_CHILD, /* I/O */
+	RPROF_WAIT_RESOLVER, /* I/O */
+	RPROF_WAIT_PARKED, /* I/O */
+	RPROF_WAIT_RACTOR, /* a sleep */
 	RPROF_NR_WAITS
 };
 
@@ -24,6 +31,9 @@ u64 rprof_gvl_of(struct rprof_reader *r, u64 thread);
 
 /* Whether @thread sleeps in Ruby's sense, and can be put in line for the GVL without waking. */
 bool rprof_may_be_queued(struct rprof_reader *r, u64 thread);
+
+/* Whether the innermost frame of @thread runs a method of a class in @owners, which ends in NULL. */
+bool rprof_is_in_method_of(struct rprof_reader *r, u64 thread, const char *const *owners);
 
 /* For a thread that blocks in the system call @nr, or -1, whose first argument is @arg. */
 enum rprof_wait rprof_wait_of(struct rprof_reader *r, u64 thread, long nr, u64 arg);

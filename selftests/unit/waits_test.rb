@@ -3,16 +3,25 @@
 # frozen_string_literal: true
 
 # `rprofctl snapshot` says what each thread waits for, on each Ruby. It needs no module.
-# cost: 5
+# cost: 10
 # make: tools
 
 require_relative "../fixtures/targets"
 
 # Mixed into every test.
 module Waits
+  def snapshot(pid) = parse_jsonl(rprofctl!("snapshot", "-p", pid, "-f", "jsonl").out)
+
+  # Two snapshots in a row must agree, since a thread passes through short waits on its way.
+  def at_rest(pid)
+    wait_until("the threads rest") do
+      first, second = Array.new(2) { snapshot(pid).map { _1.except("time_ns") } }
+      first if first == second && first.all? { _1.dig("fields", "state") == "blocked" }
+    end
+  end
+
   def waits(pid)
-    threads = parse_jsonl(rprofctl!("snapshot", "-p", pid, "-f", "jsonl").out)
-    threads.to_h do |thread|
+    snapshot(pid).to_h do |thread|
       state, what = thread["fields"].values_at("state", "waits_for")
       [thread["thread"], [state, what&.gsub(/0x\h+|\d+/, "N")]]
     end
@@ -47,5 +56,65 @@ Ruby.series.each do |version|
       waits(child.pid).slice("spin 0", "spin 1").values.sort_by(&:first) ==
         [["gvl", "the GVL held by thread N (spin N)"], ["running", nil]]
     end
+  end
+end
+
+M_N = { "RUBY_MN_THREADS" => "1" }.freeze
+
+[*Ruby.series.product([{}]), *%w[3.3 4.0].product([M_N])].each do |version, env|
+  KTAP.test "a wait has its own kind on stripped #{version} #{env.keys.join}".strip do
+    child = launch(*Ruby.stripped(version).command("-W0", workload("wait_kinds")), env:).tap(&:gets)
+    child.puts
+    count = Integer(child.gets)
+    threads = at_rest(child.pid).to_h { [_1["thread"], _1["fields"]] }
+    assert_equal count, threads.size
+    assert_equal({}, threads.reject { |name, fields| name.start_with?("#{fields['wait']} ") })
+    assert_equal(["a child process"],
+                 threads.values_at("io wait", "io detach", "io main").map { _1["waits_for"] }.uniq)
+    assert_match(/\Adescriptor \d+ \(pipe/, threads.dig("io read", "waits_for"))
+  end
+end
+
+KTAP.test "the reads for a crowd of threads grow as their number does" do
+  few, many = [100, 1000].map do |count|
+    child = launch(*Ruby.debian.command("-e", <<~RUBY)).tap(&:gets)
+      lock = Mutex.new
+      keeper = Thread.new { lock.lock && sleep }.tap { _1.name = "keeper" }
+      Thread.pass until lock.locked?
+      waits = [proc { sleep }, proc { lock.lock }, proc { keeper.join }]
+      threads = Array.new(#{count}) { Thread.new(&waits[_1 % 3]) }
+      Thread.pass until threads.all?(&:stop?)
+      $stdout.syswrite "\\n"
+      $stdin.read
+    RUBY
+    waited = at_rest(child.pid).count { _1.dig("fields", "waits_for").end_with?("(keeper)") }
+    assert_equal count * 2 / 3, waited, "threads that wait for the keeper"
+    # A process is charged with the reads of the children that it has waited for.
+    io = execute!("sh", "-c", '"$0" snapshot -p "$1" >/dev/null; cat /proc/$$/io',
+                  Paths::RPROFCTL, child.pid).out
+    Integer(io[/^syscr: (\d+)/, 1])
+  end
+  assert many < 11 * few, "#{few} reads for 100 threads, and #{many} for 1,000"
+end
+
+KTAP.test "a master's workers are shown once each, and its other children not at all" do
+  master = launch(*Ruby.debian.command("-e", <<~'RUBY'))
+    $stdout.sync = true
+    2.times { fork { fork; puts $$; sleep } }
+    spawn("sh", "-c", "ruby --disable-gems -e 'puts $$; $stdout.flush; sleep'; true")
+    spawn("sleep", "3600")
+    fork { exit! }
+    sleep
+  RUBY
+  pids = [master.pid] + Array.new(5) { Integer(master.gets) }
+  result = rprofctl!("snapshot", "-p", "#{master.pid},#{pids.last}", "-f", "jsonl")
+  assert_equal [pids.sort, ""], [parse_jsonl(result.out).map { _1["pid"] }.sort, result.err]
+end
+
+KTAP.test "threads and children that come and go are not taken for parked threads" do
+  child = launch(*Ruby.stripped("4.0").command(workload("spawner"))).tap(&:gets)
+  100.times do
+    result = rprofctl!("snapshot", "-p", child.pid, "-f", "jsonl")
+    assert_equal ["", []], [result.err, parse_jsonl(result.out).select { _1["tid"].zero? }]
   end
 end
