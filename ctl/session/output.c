@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -141,17 +140,6 @@ static bool is_at(const struct capture_file *file, const char *path)
 	       ours.st_ino == there.st_ino;
 }
 
-/* It moves no offset of @from. */
-static int copy_all(int from, int to)
-{
-	off_t at = 0;
-	ssize_t len;
-
-	while ((len = sendfile(to, from, &at, INT_MAX)) > 0)
-		;
-	return len;
-}
-
 /* Takes over @path. No file is replaced, and @file keeps its descriptor's number. */
 static int save_as(struct capture_file *file, char *path)
 {
@@ -160,7 +148,7 @@ static int save_as(struct capture_file *file, char *path)
 	int ret = -1;
 
 	if (!place_find(place, path) && !place->exists && !place->via_link &&
-	    !create_temporary(&copy) && !copy_all(file->fd, copy.fd) && !place_publish(place) &&
+	    !create_temporary(&copy) && !copy_file(file->fd, copy.fd) && !place_publish(place) &&
 	    dup3(copy.fd, file->fd, O_CLOEXEC) >= 0) {
 		copy.path = file->path;
 		file->path = path;
@@ -185,8 +173,8 @@ int capture_file_locate(struct capture_file *file, uint32_t session, struct erro
 		return 0;
 	}
 
-	file->mishap = xasprintf("%s was deleted or replaced while it was recorded, and is saved anew",
-				 file->path);
+	file->mishap = xasprintf(
+		"%s was deleted or replaced while it was recorded, and is saved anew", file->path);
 	if (!save_as(file, xstrdup(file->path)) ||
 	    !save_as(file, xasprintf("%s.%u", file->path, session)) ||
 	    !save_as(file, xasprintf(LAST_RESORT "/rprof-%016" PRIx64 ".data", random_bits())))

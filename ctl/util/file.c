@@ -2,9 +2,11 @@
 /* Opens files whose names a target chose, and as many as it brings. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -56,6 +58,17 @@ int open_regular_in(int root, const char *path)
 		handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
 	while (handle < 0 && errno == EAGAIN && --tries);
 	return read_if_regular(handle);
+}
+
+int copy_file(int from, int to)
+{
+	off_t at = 0;
+	ssize_t len;
+
+	do
+		len = sendfile(to, from, &at, INT_MAX);
+	while (len > 0 || (len < 0 && errno == EINTR));
+	return len;
 }
 
 void allow_many_files(void)

@@ -12,6 +12,9 @@ int open_regular_in(int root, const char *path);
 /* Opens the file that @fd stands for, which may be an O_PATH one. */
 int reopen(int fd, int flags);
 
+/* Appends all of the regular file @from to @to. It moves no offset of @from. */
+int copy_file(int from, int to);
+
 /* Raises the soft limit on open files to the hard one. */
 void allow_many_files(void);
 
