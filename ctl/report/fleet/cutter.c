@@ -3,7 +3,10 @@
  * Cuts a capture into intervals. Entries come in no order of time, so an interval stays open until
  * a sync record says that all of it has come.
  */
+#include <stdlib.h>
+
 #include "report/fleet/cutter.h"
+#include "util/array.h"
 
 /* Three or four are open at a time, unless the collector has been held up. */
 #define MAX_OPEN 64
@@ -14,6 +17,11 @@ struct cutter {
 	uint64_t from_ns; /* of the oldest interval that has not been delivered */
 	struct slice *open[MAX_OPEN]; /* that one and those after it; NULL until needed */
 	struct error *err;
+
+	struct coverage *before, own;
+	bool overlapping; /* no sync record has reached the end of the capture before */
+	struct capture_entry *losses; /* since the last sync record */
+	size_t nr_losses;
 };
 
 static int cannot_hold(struct cutter *cutter)
@@ -107,10 +115,29 @@ static bool is_wall(const struct cutter *cutter, uint32_t event)
 	return capture_event_is(&cutter->capture.events[event], "wall");
 }
 
+/* A loss has the time at which it was noticed, which may be after the session's end. */
+static int add_losses(struct cutter *cutter, uint64_t end_ns)
+{
+	const size_t count = cutter->overlapping ? 0 : cutter->nr_losses;
+
+	cutter->nr_losses = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (cutter->losses[i].time_ns > end_ns)
+			cutter->losses[i].time_ns = end_ns;
+		if (add_whole(cutter, &cutter->losses[i]))
+			return -1;
+	}
+	return 0;
+}
+
 /* A wait is written when it ends or is settled, which may be a period late and then some. */
 static int take_sync(struct cutter *cutter, uint64_t time_ns)
 {
 	uint64_t lag = 0;
+
+	if (add_losses(cutter, UINT64_MAX))
+		return -1;
+	cutter->overlapping &= time_ns < cutter->before->end_ns;
 
 	for (uint32_t event = 0; event < cutter->capture.nr_events; event++) {
 		if (is_wall(cutter, event))
@@ -123,9 +150,20 @@ static int take(struct cutter *cutter, enum capture_status status, struct captur
 {
 	if (status == CAPTURE_SYNC)
 		return take_sync(cutter, entry->time_ns);
-	if (!entry->lost && is_wall(cutter, entry->event))
-		return add_wait(cutter, entry);
-	return add_whole(cutter, entry);
+	if (entry->lost) {
+		array_append(cutter->losses, cutter->nr_losses, *entry);
+		return 0;
+	}
+	if (coverage_has(cutter->before, &cutter->capture, entry))
+		return 0;
+	coverage_add(&cutter->own, &cutter->capture, entry);
+	return is_wall(cutter, entry->event) ? add_wait(cutter, entry) : add_whole(cutter, entry);
+}
+
+static void begin(struct cutter *cutter, uint64_t start_ns)
+{
+	cutter->overlapping = start_ns < cutter->before->end_ns;
+	cutter->from_ns = cutter->overlapping ? cutter->before->end_ns : start_ns;
 }
 
 static int cut(struct cutter *cutter, struct capture_reader *reader)
@@ -133,25 +171,34 @@ static int cut(struct cutter *cutter, struct capture_reader *reader)
 	const struct capture_span *span = capture_span(reader);
 	struct capture_entry entry;
 	enum capture_status status;
+	uint64_t end_ns;
 
 	do {
 		status = capture_read(reader, &entry, cutter->err);
-		cutter->from_ns = cutter->from_ns ?: span->start_ns;
+		if (!cutter->from_ns)
+			begin(cutter, span->start_ns);
 		if (status > CAPTURE_SYNC)
 			break;
 	} while (!take(cutter, status, &entry));
 
-	if (status <= CAPTURE_SYNC || deliver_until(cutter, span->end_ns))
+	if (status <= CAPTURE_SYNC)
 		return -1;
-	if ((cutter->open[0] || span->end_ns > cutter->from_ns) &&
-	    deliver_oldest(cutter, span->end_ns))
+
+	/* The span takes in the times of losses, which may be later than the end record's. */
+	end_ns = status == CAPTURE_FINISHED ? entry.time_ns : span->end_ns;
+	if (end_ns < cutter->own.end_ns)
+		end_ns = cutter->own.end_ns;
+	cutter->own.end_ns = end_ns;
+	if (add_losses(cutter, end_ns) || deliver_until(cutter, end_ns))
+		return -1;
+	if ((cutter->open[0] || end_ns > cutter->from_ns) && deliver_oldest(cutter, end_ns))
 		return -1;
 	return status == CAPTURE_DAMAGED ? -1 : 0;
 }
 
-int cut_capture(const struct cutting *cutting, FILE *in, struct error *err)
+int cut_capture(const struct cutting *cutting, struct coverage *before, FILE *in, struct error *err)
 {
-	struct cutter cutter = { .cutting = cutting, .err = err };
+	struct cutter cutter = { .cutting = cutting, .err = err, .before = before };
 	struct capture_reader *reader =
 		capture_reader_new(in, "the session's stream", &cutter.capture, err);
 	int ret;
@@ -164,6 +211,9 @@ int cut_capture(const struct cutting *cutting, FILE *in, struct error *err)
 
 	for (size_t i = 0; i < MAX_OPEN; i++)
 		slice_free(cutter.open[i]);
+	free(cutter.losses);
+	coverage_free(before);
+	*before = cutter.own;
 	capture_reader_free(reader);
 	capture_free(&cutter.capture);
 	return ret;

@@ -3,6 +3,7 @@
 #ifndef RPROF_REPORT_FLEET_CUTTER_H
 #define RPROF_REPORT_FLEET_CUTTER_H
 
+#include "report/fleet/overlap.h"
 #include "report/fleet/slice.h"
 
 struct cutting {
@@ -12,7 +13,11 @@ struct cutting {
 	void *data;
 };
 
-/* Reads one capture from @in, and delivers its intervals in order. The last may be short. */
-int cut_capture(const struct cutting *cutting, FILE *in, struct error *err);
+/*
+ * Reads one capture from @in, and delivers its intervals in order. The last may be short. It leaves
+ * out what @before covers, and replaces that with what this capture does.
+ */
+int cut_capture(const struct cutting *cutting, struct coverage *before, FILE *in,
+		struct error *err);
 
 #endif

@@ -21,6 +21,7 @@ struct fleet {
 	struct labels labels;
 	size_t spool_limit;
 
+	struct coverage covered; /* by the last session */
 	struct spool *spool;
 	uint64_t stored, unstored;
 	int status;
@@ -122,7 +123,7 @@ static int run(struct fleet *fleet)
 	struct error err;
 
 	while (has_more(stdin)) {
-		if (cut_capture(&fleet->cutting, stdin, &err))
+		if (cut_capture(&fleet->cutting, &fleet->covered, stdin, &err))
 			return complain(EXIT_FAILED, "%s", err.text);
 		/* rprofctl goes by this process's size to begin the next session. */
 		malloc_trim(0);
@@ -161,6 +162,7 @@ int fleet_main(int argc, char **argv)
 		status = run(&fleet);
 	if (fleet.spool && spool_finish(fleet.spool))
 		status = EXIT_FAILED;
+	coverage_free(&fleet.covered);
 	labels_free(&fleet.labels);
 	return status;
 }

@@ -108,9 +108,18 @@ static int prune(const struct store *store, const char *newest)
 	return status;
 }
 
-int store_slice(const struct store *store, const struct slice *slice)
+/* A session's last interval can be so short that the next begins in the same millisecond. */
+static uint64_t next_stamp(struct store *store, uint64_t unix_ns)
 {
-	char *name = name_of(store, slice_unix_ns(slice));
+	const uint64_t ms = unix_ns / NSEC_PER_MSEC;
+
+	store->last_ms = ms + (ms == store->last_ms);
+	return store->last_ms * NSEC_PER_MSEC;
+}
+
+int store_slice(struct store *store, const struct slice *slice)
+{
+	char *name = name_of(store, next_stamp(store, slice_unix_ns(slice)));
 	char *path = xasprintf("%s/%s", store->directory, name);
 	int status = store->format ? write_report(store, slice, path) : write_capture(slice, path);
 

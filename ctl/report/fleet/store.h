@@ -12,10 +12,11 @@ struct store {
 
 	const char *extension;
 	int fd;
+	uint64_t last_ms; /* in the name of the latest file */
 };
 
 /* The caller has set the first three. These return an exit status, and print why. */
 int store_open(struct store *store);
-int store_slice(const struct store *store, const struct slice *slice);
+int store_slice(struct store *store, const struct slice *slice);
 
 #endif
