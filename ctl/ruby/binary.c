@@ -22,7 +22,7 @@ const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
 	[SYMBOL_OLD_NUMCMP] = "st_numcmp",
 };
 
-static struct binary **binaries;
+static struct binary **binaries; /* by id; NULL where one has been closed */
 static uint32_t nr_binaries;
 
 const struct binary *binary_by_id(uint32_t id)
@@ -32,34 +32,64 @@ const struct binary *binary_by_id(uint32_t id)
 
 uint32_t binaries_count(void)
 {
-	return nr_binaries;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < nr_binaries; i++)
+		count += !!binaries[i];
+	return count;
 }
 
-void binaries_close(void)
+void binaries_age(void)
 {
-	while (nr_binaries) {
-		struct binary *binary = binaries[--nr_binaries];
+	for (uint32_t i = 0; i < nr_binaries; i++)
+		if (binaries[i])
+			binaries[i]->old = true;
+}
 
+void binaries_close_old(void)
+{
+	for (uint32_t i = 0; i < nr_binaries; i++) {
+		struct binary *binary = binaries[i];
+
+		if (!binary || !binary->old)
+			continue;
 		allocator_free(binary->allocator);
 		elf_file_close(binary->file);
 		free(binary->path);
 		free(binary);
+		binaries[i] = NULL;
 	}
+}
+
+void binaries_close(void)
+{
+	binaries_age();
+	binaries_close_old();
 	free(binaries);
 	binaries = NULL;
+	nr_binaries = 0;
 }
 
 static struct binary *find_open(const struct stat *st)
 {
 	for (uint32_t i = 0; i < nr_binaries; i++) {
-		const struct stat *known = &binaries[i]->stat;
+		const struct stat *known = binaries[i] ? &binaries[i]->stat : NULL;
 
-		if (known->st_dev == st->st_dev && known->st_ino == st->st_ino &&
+		if (known && known->st_dev == st->st_dev && known->st_ino == st->st_ino &&
 		    known->st_size == st->st_size &&
 		    !memcmp(&known->st_mtim, &st->st_mtim, sizeof(st->st_mtim)))
 			return binaries[i];
 	}
 	return NULL;
+}
+
+static uint32_t free_id(void)
+{
+	for (uint32_t i = 0; i < nr_binaries; i++)
+		if (!binaries[i])
+			return i;
+	array_append(binaries, nr_binaries, NULL);
+	return nr_binaries - 1;
 }
 
 static bool note_symbol(const char *name, const GElf_Sym *symbol, void *data)
@@ -114,7 +144,7 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 
 struct binary *binary_open(int fd, const char *path, struct error *err)
 {
-	struct binary new = { .id = nr_binaries }, *binary;
+	struct binary new = {}, *binary;
 
 	if (fd < 0 || fstat(fd, &new.stat)) {
 		fail(err, "maps %s, which cannot be opened: %m; run rprofctl with sudo", path);
@@ -123,6 +153,7 @@ struct binary *binary_open(int fd, const char *path, struct error *err)
 	binary = find_open(&new.stat);
 	if (binary) {
 		close(fd);
+		binary->old = false;
 		return binary;
 	}
 
@@ -131,9 +162,10 @@ struct binary *binary_open(int fd, const char *path, struct error *err)
 		elf_file_close(new.file);
 		return NULL;
 	}
+	new.id = free_id();
 	new.path = xstrdup(path);
 	binary = xzalloc(sizeof(*binary));
 	*binary = new;
-	array_append(binaries, nr_binaries, binary);
+	binaries[binary->id] = binary;
 	return binary;
 }

@@ -29,6 +29,7 @@ struct allocator;
 
 struct binary {
 	uint32_t id;
+	bool old; /* not opened since binaries_age() */
 	struct elf_file *file;
 	struct stat stat;
 	char *path;
@@ -49,7 +50,7 @@ struct binary {
 };
 
 /*
- * Takes over @fd. Binaries last until binaries_close(), and the same file gives the same one.
+ * Takes over @fd. Binaries last until they are closed below, and the same file gives the same one.
  * On failure, @err completes the sentence "pid N ...".
  */
 struct binary *binary_open(int fd, const char *path, struct error *err);
@@ -62,5 +63,9 @@ uint32_t binaries_count(void);
 
 /* Closes all, once nothing points to one and no record with an id is left to read. */
 void binaries_close(void);
+
+/* The second closes only those that nobody has opened again since the first. */
+void binaries_age(void);
+void binaries_close_old(void);
 
 #endif

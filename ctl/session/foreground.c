@@ -2,12 +2,13 @@
 /* Runs a session in the foreground, and sees its command out. */
 #include <malloc.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "ruby/binary.h"
 #include "session/foreground.h"
-#include "session/session.h"
+#include "session/handover.h"
 
 /* How long a command gets to end by itself, before the user is told that it has not. */
 #define GRACE_MS 1000
@@ -43,47 +44,54 @@ static void await_command(struct session *session)
 		say("%s goes on running, as pid %d", name, session->launch.pid);
 }
 
-/* Takes the session's time off -d, and returns whether any is left. */
-static bool has_time_left(const struct session *session, struct config *config)
+/*
+ * Replaces *@current with its successor or, if none could run beside it, with a new session. A
+ * signal that comes meanwhile stays blocked, for that to take.
+ */
+static bool renew(struct session **current, struct error *err)
 {
-	const uint64_t used = now_ns() - session->start_ns;
+	struct session *old = *current, *next = old->successor;
+	const uint64_t end_ns = old->end_ns, deadline_ns = old->deadline_ns;
+	const struct config *config = old->config;
 
-	if (!config->duration_ns)
-		return true;
-	if (used >= config->duration_ns)
-		return false;
-	config->duration_ns -= used;
-	return true;
-}
-
-/* A signal that comes meanwhile stays blocked, for the new session to take. */
-static bool renew(struct session *session, const struct config *config, struct error *err)
-{
-	const uint64_t end_ns = session->end_ns;
-
-	session_close(session);
-	binaries_close();
+	session_close(old);
+	binaries_close_old();
 	malloc_trim(0);
-	if (session_open(session, config, err))
+	if (next) {
+		free(old);
+		*current = next;
+		say("began session %u, to free memory; it ran beside the last for %llu ms",
+		    next->id, (end_ns - next->start_ns) / NSEC_PER_MSEC);
+		return true;
+	}
+
+	if (session_open(old, config, err))
 		return false;
-	say("began session %u, to free memory; nothing was recorded for %llu ms", session->id,
-	    (session->start_ns - end_ns) / NSEC_PER_MSEC);
+	old->deadline_ns = deadline_ns;
+	say("began session %u, to free memory; nothing was recorded for %llu ms", old->id,
+	    (old->start_ns - end_ns) / NSEC_PER_MSEC);
 	return true;
 }
 
-static int run(struct config *config, struct report_stream *stream)
+static bool goes_on(const struct session *session)
 {
-	static struct session session;
-	struct error err;
-	bool opened = !session_open(&session, config, &err);
-	int status = opened ? session_run(&session) : EXIT_FAILED;
+	return session->successor || (session->outgrown && now_ns() < session->deadline_ns);
+}
 
-	while (!status && session.outgrown && has_time_left(&session, config)) {
-		opened = renew(&session, config, &err);
-		status = opened ? session_run(&session) : EXIT_FAILED;
+static int run(const struct config *config, struct report_stream *stream)
+{
+	struct session *session = xzalloc(sizeof(*session));
+	struct error err;
+	bool opened = !session_open(session, config, &err);
+	int status = opened ? session_run(session) : EXIT_FAILED;
+
+	while (!status && goes_on(session)) {
+		opened = renew(&session, &err);
+		status = opened ? session_run(session) : EXIT_FAILED;
 	}
+	handover_cancel(session);
 	if (!opened)
-		launch_cancel(&session.launch);
+		launch_cancel(&session->launch);
 	/* The reader may have the terminal, so it goes before anything more is said. */
 	if (stream) {
 		const int reader = report_stream_close(stream);
@@ -93,10 +101,11 @@ static int run(struct config *config, struct report_stream *stream)
 	if (!opened)
 		say("%s", err.text);
 	else if (config->command)
-		await_command(&session);
-	if (opened && session.launch.status)
-		status = session.launch.status;
-	session_close(&session);
+		await_command(session);
+	if (opened && session->launch.status)
+		status = session->launch.status;
+	session_close(session);
+	free(session);
 	return status;
 }
 

@@ -18,7 +18,7 @@ static size_t size_of(pid_t pid)
 }
 
 /* A command cannot be started again, and a pid that has gone no longer leads to its children. */
-static bool can_find_targets_again(const struct config *config)
+bool renewal_is_possible(const struct config *config)
 {
 	for (size_t i = 0; i < config->pids.count; i++) {
 		struct proc_stat stat;
@@ -46,5 +46,5 @@ bool renewal_is_due(struct renewal *renewal, const struct config *config)
 		renewal->least_size = size;
 	return (size - renewal->least_size > config->max_growth ||
 		binaries_count() - renewal->first_binaries >= MAX_NEW_BINARIES) &&
-	       can_find_targets_again(config);
+	       renewal_is_possible(config);
 }

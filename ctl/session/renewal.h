@@ -15,6 +15,7 @@ struct renewal {
 	uint32_t first_binaries;
 };
 
+bool renewal_is_possible(const struct config *config);
 bool renewal_is_due(struct renewal *renewal, const struct config *config);
 
 #endif

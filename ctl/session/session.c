@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "session/control.h"
+#include "session/handover.h"
 #include "session/losses.h"
 #include "session/native.h"
 #include "session/report.h"
@@ -88,14 +90,21 @@ static int open_capture(struct session *session, struct error *err)
 {
 	const struct config *config = session->config;
 	struct timespec today;
+	int fd = config->stream ? config->stream->fd : -1;
 
 	if (config->export && export_file_check(config->export, err))
 		return -1;
 	if (!config->stream && capture_file_create(&session->file, config->capture, err))
 		return -1;
 
-	session->writer = capture_writer_new(config->stream ? config->stream->fd : session->file.fd,
-					     session->id);
+	if (session->targets.beside) {
+		fd = memfd_create("rprof-successor", MFD_CLOEXEC);
+		if (fd < 0)
+			return fail(err, "cannot hold a capture: %m; raise this process's limits");
+		session->stream_fd = fd;
+	}
+
+	session->writer = capture_writer_new(config->stream ? fd : session->file.fd, session->id);
 	clock_gettime(CLOCK_REALTIME, &today);
 	capture_start(session->writer, now_ns(), today.tv_sec * NSEC_PER_SEC + today.tv_nsec);
 	if (config->native)
@@ -127,6 +136,11 @@ static int follow_command(struct session *session, const sigset_t *mask, struct 
 	return 0;
 }
 
+static uint64_t drain_period(const struct session *session)
+{
+	return session->config->stream ? STREAM_DRAIN_NS : DRAIN_NS;
+}
+
 /* One event records while the next is armed. */
 static int arm(struct session *session, struct error *err)
 {
@@ -135,17 +149,23 @@ static int arm(struct session *session, struct error *err)
 	link_leave(session->link);
 	ret = targets_arm(&session->targets, err);
 	link_return(session->link);
+	session->start_ns = now_ns();
+	session->next_drain_ns = session->start_ns + drain_period(session);
 	return ret;
 }
 
-int session_open(struct session *session, const struct config *config, struct error *err)
+/* Does all that comes before arming. */
+static int prepare(struct session *session, const struct config *config, bool beside,
+		   struct error *err)
 {
 	sigset_t mask;
 
 	*session = (struct session){
 		.config = config,
 		.targets.config = config,
+		.targets.beside = beside,
 		.file.fd = -1,
+		.stream_fd = -1,
 		.signals = -1,
 		.listener = -1,
 		.stopper = -1,
@@ -160,13 +180,31 @@ int session_open(struct session *session, const struct config *config, struct er
 
 	/* Each target's binaries stay open. The command has been forked, and keeps its limit. */
 	allow_many_files();
+	return 0;
+}
+
+int session_open_beside(struct session *session, const struct session *old, struct error *err)
+{
+	if (prepare(session, old->config, true, err))
+		return -1;
+	targets_inherit(&session->targets, &old->targets);
+	session->nice = old->nice;
+	session->deadline_ns = old->deadline_ns;
+	return arm(session, err) ?: publish(session, err);
+}
+
+int session_open(struct session *session, const struct config *config, struct error *err)
+{
+	if (prepare(session, config, false, err))
+		return -1;
 	session->listener = control_listen(session->id, err);
 	session->nice = getpriority(PRIO_PROCESS, 0);
 	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
 	if (session->listener < 0 || arm(session, err))
 		return -1;
 
-	session->start_ns = now_ns();
+	session->deadline_ns = config->duration_ns ? session->start_ns + config->duration_ns :
+						     NEVER;
 	if (config->command && launch_go(&session->launch, config->command, err))
 		return -1;
 
@@ -209,6 +247,14 @@ static int drain(struct session *session, bool settle, struct error *err)
 		session->synced_ns = time;
 	}
 	return flush(session, err);
+}
+
+int session_settle_at(struct session *session, uint64_t time_ns, struct error *err)
+{
+	if (poll_module(session, err))
+		return -1;
+	session->polled_ns = time_ns;
+	return drain(session, true, err);
 }
 
 /* Returns whether to go on. */
@@ -289,13 +335,6 @@ static void watch_command(struct session *session)
 	}
 }
 
-static uint64_t deadline_of(const struct session *session)
-{
-	const uint64_t duration = session->config->duration_ns;
-
-	return duration ? session->start_ns + duration : NEVER;
-}
-
 static uint32_t max_mib(const struct session *session)
 {
 	return session->config->max_mib ?: DEFAULT_CAPTURE_MIB;
@@ -312,43 +351,50 @@ static uint64_t tend(struct session *session)
 	return next;
 }
 
+int session_step(struct session *session, uint64_t *wake, struct error *err)
+{
+	*wake = NEVER;
+	if (poll_module(session, err))
+		return -1;
+	if (session->counters.rulings.abandoned_ns)
+		return 0;
+	*wake = earliest(tend(session), session->next_drain_ns);
+	if (session->targets.ready && publish(session, err))
+		return -1;
+
+	watch_command(session);
+	if (!session->counters.targets && !session->config->all)
+		return 0;
+	if (!link_rang(session->link) && now_ns() < session->next_drain_ns)
+		return 1;
+
+	if (drain(session, false, err))
+		return -1;
+	session->full = capture_file_size(&session->file) >> 20 >= max_mib(session);
+	status_show_count(session);
+	session->next_drain_ns = now_ns() + drain_period(session);
+	/* A doorbell that came amid other answers has left the socket empty: poll again. */
+	*wake = 0;
+	return !session->full;
+}
+
 static int collect(struct session *session, struct error *err)
 {
-	const uint64_t deadline = deadline_of(session);
-	const uint64_t period = session->config->stream ? STREAM_DRAIN_NS : DRAIN_NS;
-	uint64_t next_drain = session->start_ns + period, next_look;
 	int go_on = 1;
+	uint64_t wake;
 
-	while (go_on > 0 && now_ns() < deadline) {
-		if (poll_module(session, err))
-			return -1;
-		if (session->counters.rulings.abandoned_ns)
+	/* A successor has had its rings kept empty until now. */
+	link_return(session->link);
+	while (go_on > 0 && now_ns() < session->deadline_ns) {
+		go_on = session_step(session, &wake, err);
+		if (go_on <= 0)
 			break;
-		next_look = tend(session);
-		if (session->targets.ready && publish(session, err))
-			return -1;
-
-		watch_command(session);
-		if (!session->counters.targets && !session->config->all)
-			break;
-		session->outgrown = renewal_is_due(&session->renewal, session->config);
+		wake = earliest(wake, handover_tend(session));
 		if (session->outgrown)
-			break;
-
-		/* A doorbell that came amid other answers has left the socket empty: poll again. */
-		if (link_rang(session->link) || now_ns() >= next_drain) {
-			if (drain(session, false, err))
-				return -1;
-			session->full = capture_file_size(&session->file) >> 20 >= max_mib(session);
-			if (session->full)
-				break;
-			status_show_count(session);
-			next_drain = now_ns() + period;
-			next_look = 0;
-		}
-		go_on = sleep_until(session, earliest(earliest(next_drain, next_look), deadline),
-				    err);
+			return 0;
+		go_on = sleep_until(session, earliest(wake, session->deadline_ns), err);
 	}
+	handover_cancel(session);
 	return go_on < 0 ? -1 : 0;
 }
 
@@ -374,15 +420,27 @@ static void note_full(struct session *session)
 	free(text);
 }
 
+/* Removes the probes, and leaves the counters as they are to be written. */
+static int stop_recording(struct session *session, struct error *err)
+{
+	/* Each event gets a last look at each process, so that no change goes unsaid. */
+	roster_finish(&session->targets.roster);
+	session->end_ns = earliest(now_ns(), session->deadline_ns);
+	if (session->successor) {
+		if (poll_module(session, err))
+			return -1;
+		handover_cut(session);
+	}
+	link_disarm(session->link);
+	/* What is lost after the cut is the successor's to count. */
+	return session->successor ? 0 : poll_module(session, err);
+}
+
 static int finish(struct session *session, struct error *err)
 {
 	uint64_t abandoned_ns;
 
-	/* Each event gets a last look at each process, so that no change goes unsaid. */
-	roster_finish(&session->targets.roster);
-	session->end_ns = earliest(now_ns(), deadline_of(session));
-	link_disarm(session->link);
-	if (poll_module(session, err) ||
+	if (stop_recording(session, err) ||
 	    (!session->write_error && capture_file_check(&session->file, session->id, err)))
 		return -1;
 	abandoned_ns = session->counters.rulings.abandoned_ns;
@@ -395,12 +453,13 @@ static int finish(struct session *session, struct error *err)
 		note_full(session);
 	if (abandoned_ns)
 		capture_notice(session->writer, CAPTURE_NONE, abandoned_ns, ABANDONED);
-	capture_end(session->writer, abandoned_ns ?: now_ns());
+	capture_end(session->writer,
+		    abandoned_ns || session->successor ? session->end_ns : now_ns());
 	if (flush(session, err) || (is_worth_keeping(session) && publish(session, err)))
 		return -1;
 	if (abandoned_ns)
 		return fail(err, ABANDONED "; what came before is kept; start a new session");
-	return 0;
+	return session->successor ? handover_finish(session, err) : 0;
 }
 
 static int fail_with_account(struct session *session, struct error *err)
@@ -477,7 +536,7 @@ static void explain_no_capture(const struct session *session, struct error *err)
 {
 	const char *command = session->config->command[0];
 
-	if (session->counters.targets || session->end_ns == deadline_of(session))
+	if (session->counters.targets || session->end_ns == session->deadline_ns)
 		fail(err,
 		     "the session ended before a Ruby had started under %s, so there is no capture; record for longer",
 		     command);
@@ -485,6 +544,14 @@ static void explain_no_capture(const struct session *session, struct error *err)
 		fail(err,
 		     "no Ruby ran under %s, so there is no capture; give a command that starts CRuby",
 		     command);
+}
+
+/* The reader goes on until the last descriptor is closed. */
+static void close_stream(struct session *session)
+{
+	if (session->stream_fd >= 0)
+		close(session->stream_fd);
+	session->stream_fd = -1;
 }
 
 int session_run(struct session *session)
@@ -498,10 +565,12 @@ int session_run(struct session *session)
 	status_clear_count(session);
 	link_close(session->link);
 	session->link = NULL;
+	close_stream(session);
 	control_unlisten(session->id, session->listener);
 	session->listener = -1;
 	/* A report can take minutes, in which it must not have the targets' CPU. */
-	setpriority(PRIO_PROCESS, 0, session->nice);
+	if (!session->successor)
+		setpriority(PRIO_PROCESS, 0, session->nice);
 
 	if (!ret && session->published)
 		return conclude(session) ?:
@@ -531,6 +600,7 @@ void session_close(struct session *session)
 	native_free(session->targets.native);
 	targets_free(&session->targets);
 	capture_writer_free(session->writer);
+	close_stream(session);
 	if (session->signals >= 0)
 		close(session->signals);
 }

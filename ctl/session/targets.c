@@ -83,7 +83,8 @@ static int follow_ruby(struct targets *targets, pid_t pid, struct error *err)
 			err,
 			"cannot follow pid %d or a descendant: a session holds %d processes; profile fewer",
 			pid, RPROF_MAX_TARGETS);
-	return fail(err, "cannot follow pid %d: %s; profile fewer processes", pid, link_why(targets->link, ret));
+	return fail(err, "cannot follow pid %d: %s; profile fewer processes", pid,
+		    link_why(targets->link, ret));
 }
 
 static int follow_pid(struct targets *targets, pid_t pid, struct error *err)
@@ -130,6 +131,17 @@ int targets_follow(struct targets *targets, struct error *err)
 		free(all.pids);
 	}
 	return 0;
+}
+
+void targets_inherit(struct targets *targets, const struct targets *old)
+{
+	struct target_list list = {};
+
+	if (!targets->config->all)
+		link_targets(old->link, false, &list);
+	for (size_t i = 0; i < list.count; i++)
+		follow_tree(targets, list.targets[i].pid);
+	free(list.targets);
 }
 
 /* Arms what it can, and reports the last failure. The module ignores a probe that it has. */

@@ -26,6 +26,7 @@ struct targets {
 	const struct binary **vms; /* by id, less one */
 	uint32_t nr_vms;
 	bool armed;
+	bool beside; /* it is armed while the session that it replaces still runs */
 	bool saw_ruby; /* even one that ended before it could be attached */
 	bool ready; /* some Ruby is attached, with all the events */
 
@@ -38,6 +39,9 @@ struct targets {
 
 /* Follows the pids or, for -a, every Ruby, and their descendants. Refuses a pid that is no Ruby. */
 int targets_follow(struct targets *targets, struct error *err);
+
+/* Follows all that @old does, such as a daemon whose parent has exited. */
+void targets_inherit(struct targets *targets, const struct targets *old);
 
 /* Arms the events, and attaches the targets that are ready. */
 int targets_arm(struct targets *targets, struct error *err);

@@ -10,6 +10,7 @@ require_relative "../lib/harness"
 require_relative "../lib/pyroscope"
 
 CALLS = %W[-e uprobe:rb_yield --as calls #{Rprofctl::UNTHROTTLED}].freeze
+RENEWALS = ENV["RPROF_MATRIX"] == "all" ? 12 : 2
 CONTAINER = "0123456789abcdef" * 4
 
 def server = Pyroscope.new.listen.tap { |each| defer { each.close } }
@@ -90,15 +91,57 @@ KTAP.test "neither a server that hangs nor a full disk stops collection" do
   assert_equal [200, files.size], [records(*files).size, Dir.children("out").size]
 end
 
-KTAP.test "a session that has grown gives way to a new one, into the same directory" do
-  target = start_workload("wandering")
-  child = record("-p", target.pid, "-F", 1000, "--max-memory", 1, "-d", "1h", err: "errors")
-  wait_until("two renewals") { File.read("errors").scan(/began session \d+, .* \d+ ms/).size > 1 }
-  target.signal(:STOP)
-  before = files
+def renewals = File.read("errors").scan(/began session \d+, to free memory; (.*) \d+ ms/).flatten
+
+# Records workloads/steady.rb through `count` renewals. Returns what it counted.
+def beat_through_renewals(count, *events, ruby: Ruby.debian, nap: nil)
+  need_module
+  target = launch(*ruby.command(workload("steady"), *nap)).tap(&:gets)
+  child = record("-p", target.pid, *events, Rprofctl::UNTHROTTLED, "--max-memory", 1, "-d", "1h",
+                 err: "errors")
+  first = files
+  target.puts
+  wait_until("#{count} renewals") { renewals.size >= count }
+  target.puts
+  counts = target.gets.split.map { Integer(_1) }
   assert_equal 0, interrupt(child).status
-  assert_equal [[], []], [before - files, sessions]
-  assert_match(/Object#step/, rprofctl!("dump", *files).out)
+  assert_equal [[], []], [first - files, sessions]
+  counts
+end
+
+def total(event)
+  rprofctl!("dump", *files, "-e", event, "-f", "folded").out.lines.sum { _1[/\d+$/].to_i }
+end
+
+KTAP.test "a session that has grown gives way to a new one, and each hit and wait counts once" do
+  probes = %w[uprobe:libc:getppid kprobe:__x64_sys_getppid method:Steady#beat]
+  beats, = beat_through_renewals(RENEWALS, "-e", "wall", *probes.flat_map { ["-e", _1] })
+  assert_equal ["it ran beside the last for"], renewals.uniq
+  assert_equal [beats] * 3, probes.map { total(_1) }
+
+  waits = rprofctl!("dump", *files, "-e", "wall", "-f", "jsonl").out.lines.grep(/Steady#doze/)
+  spans = parse_jsonl(waits.join).map { [_1["time_ns"] - _1["weight"], _1["time_ns"]] }.sort
+  assert spans.size >= files.size - 1, "#{spans.size} parts of the wait in #{files.size} files"
+  assert_equal [0], spans.each_cons(2).map { |(_, ended), (began, _)| began - ended }.uniq
+end
+
+KTAP.test "a slow call that is under way at a renewal is timed once" do
+  timed = %w[uprobe:libc:usleep kprobe:__x64_sys_clock_nanosleep]
+  events = timed.flat_map { ["-e", _1, "--slower-than", "1s"] }
+  _, naps = beat_through_renewals(RENEWALS / 2, "-e", "method:Steady#beat", *events, nap: 1_500_000)
+  assert_equal [naps] * 2, timed.map { records(*files, "-e", _1).size }
+  assert !rprofctl!("dump", *files).out.include?("could not be timed"), "a notice says otherwise"
+end
+
+KTAP.test "two sessions find room in the debug registers, or else the old one goes first" do
+  events = %w[-e alloc -e gc -e method:Steady#beat]
+  beats, = beat_through_renewals(1, *events, ruby: Ruby.conda("3.4"))
+  assert_equal [["it ran beside the last for"], beats], [renewals.uniq, total(events.last)]
+
+  FileUtils.rm_r("out")
+  beat_through_renewals(1, *events, "-e", "method:Steady#doze", ruby: Ruby.conda("3.4"))
+  assert_equal ["nothing was recorded for"], renewals.uniq
+  assert !rprofctl!("dump", *files).out.include?("no debug register"), "it traps at each object"
 end
 
 KTAP.test "rbspy's spellings" do

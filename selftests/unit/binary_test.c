@@ -113,4 +113,20 @@ TEST(many_new_binaries_end_a_session_and_are_then_closed)
 	EXPECT_EQ(NULL, binary_by_id(0));
 }
 
+TEST(a_renewal_closes_the_binaries_that_the_successor_has_not_opened)
+{
+	const int kept = copy_of_self();
+	struct error err;
+	const uint32_t dropped = binary_open(copy_of_self(), "libruby", &err)->id;
+	const struct binary *binary = binary_open(dup(kept), "libruby", &err);
+
+	binaries_age();
+	EXPECT_EQ(binary, binary_open(kept, "libruby", &err));
+	binaries_close_old();
+	EXPECT_EQ(1, binaries_count());
+	EXPECT_EQ(binary, binary_by_id(binary->id));
+	EXPECT_EQ(NULL, binary_by_id(dropped));
+	binaries_close();
+}
+
 TEST_HARNESS_MAIN

@@ -41,6 +41,18 @@ static int arm_config(struct recorder *recorder, const struct rprof_alloc_config
 				      });
 }
 
+/* A session that will be renewed leaves a register for its successor, which runs beside it. */
+static uint32_t registers_for(const struct config *config, const struct allocator *allocator)
+{
+	uint32_t taken = RPROF_MAX_AIMS + 1;
+
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		taken += config->events[i].type->watches;
+	if (allocator->layout.nr_pools <= 1 || (config->max_growth && taken > RPROF_MAX_WATCHES))
+		return 1;
+	return RPROF_MAX_AIMS;
+}
+
 /* The first Ruby says how many watchpoints are worth taking. Any number is right for the others. */
 static int start(struct recorder *recorder, const struct allocator *allocator, struct error *err)
 {
@@ -55,8 +67,10 @@ static int start(struct recorder *recorder, const struct allocator *allocator, s
 	int ret;
 
 	if (config.period >= RPROF_MIN_WATCHED_PERIOD)
-		config.watchpoints = allocator->layout.nr_pools > 1 ? RPROF_MAX_AIMS : 1;
+		config.watchpoints = registers_for(collector->targets->config, allocator);
 	ret = arm_config(recorder, &config);
+	if (ret == -ENOSPC && config.watchpoints && collector->targets->beside)
+		return fail(err, "%s: no debug register is free", recorder->event->spec);
 	if (ret == -ENOSPC && config.watchpoints) {
 		config.watchpoints = 0;
 		ret = arm_config(recorder, &config);
@@ -65,8 +79,8 @@ static int start(struct recorder *recorder, const struct allocator *allocator, s
 			"no debug register is free, so every object takes a trap and the target runs slower; stop another session or a debugger");
 	}
 	if (ret)
-		return fail(err, "%s: the module cannot arm it: %s; see dmesg",
-			    recorder->event->spec, strerror(-ret));
+		return fail(err, "%s: the module cannot arm it: %s; try again",
+			    recorder->event->spec, link_why(recorder->link, ret));
 
 	state = xzalloc(sizeof(*state));
 	state->config = config;

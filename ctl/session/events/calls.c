@@ -2,6 +2,7 @@
 /* Times the calls of a C function for --slower-than, by pairing each entry with its return. */
 #include <stdlib.h>
 
+#include "session/collector.h"
 #include "session/events/calls.h"
 #include "util/hash.h"
 
@@ -68,11 +69,23 @@ void calls_take(struct recorder *recorder, struct note *note)
 		begin(recorder, note, key);
 }
 
+uint32_t calls_before(struct recorder *recorder, uint64_t time_ns)
+{
+	uint32_t count = 0;
+
+	/* They are listed as they began. */
+	for (const struct call *call = calls_of(recorder)->open;
+	     call && call->entry.time_ns < time_ns; call = call->hh.next)
+		count++;
+	return count;
+}
+
 void calls_settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
 	if (!last)
 		return;
-	recorder->unfinished += HASH_COUNT(calls_of(recorder)->open);
+	/* A successor times those that it saw begin. */
+	recorder->unfinished += calls_before(recorder, recorder->collector->succeeded_ns);
 	if (recorder->unfinished)
 		recorder_notice(
 			recorder,

@@ -10,6 +10,9 @@ struct calls {
 	struct call *open;
 };
 
+/* How many of the calls under way began before @time_ns. */
+uint32_t calls_before(struct recorder *recorder, uint64_t time_ns);
+
 void calls_take(struct recorder *recorder, struct note *note);
 void calls_settle(struct recorder *recorder, uint64_t time_ns, bool last);
 void calls_release(struct recorder *recorder);
