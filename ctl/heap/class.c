@@ -56,9 +56,11 @@ u64 read_call_caches(struct heap *heap, u64 table)
 	struct id_cursor at = {};
 
 	while (id_table_next(&heap->reader, table, &at)) {
-		const u64 entries = at.value + CCS_ENTRIES;
+		const u64 cme = peek(heap, at.value + CCS_CME), entries = at.value + CCS_ENTRIES;
 
-		refer_if_live(heap, peek(heap, at.value + CCS_CME), NULL);
+		if (is_outdated_method(heap, cme))
+			continue;
+		refer_if_live(heap, cme, NULL);
 		refer_words(heap, is_since(heap, 4, 0) ? entries : peek(heap, entries),
 			    2ULL * peek_int(heap, at.value + CCS_LEN), refer_if_live, NULL);
 	}

@@ -76,7 +76,7 @@ static u64 read_large_hash(struct heap *heap, u64 table)
 	return st_bytes(&heap->reader, table);
 }
 
-/* A deleted pair has Qundef for both. */
+/* A deleted pair has Qundef for a key, and keeps its value; see ar_clear_entry() in hash.c. */
 static u64 read_small_hash(struct heap *heap, u64 flags, u64 pairs)
 {
 	const u32 words = heap->series.hash_pair_words;
@@ -88,7 +88,8 @@ static u64 read_small_hash(struct heap *heap, u64 flags, u64 pairs)
 		return 0;
 	items_start(&items, &heap->reader, pairs, RHASH_AR_TABLE_BOUND(flags), words);
 	while ((pair = items_next(&items)))
-		refer_pair(heap, pair[words - 2], pair[words - 1]);
+		if (!RUBY_IS_UNDEF(pair[words - 2]))
+			refer_pair(heap, pair[words - 2], pair[words - 1]);
 	return has_inline_hashes(heap) ? 0 : AR_TABLE_MAX_SIZE * words * WORD;
 }
 

@@ -170,12 +170,23 @@ static u64 read_id_table(struct heap *heap, u64 table)
 	return 0;
 }
 
-/* weakmap.c: its structure is the address of a table, whose keys alone are weak. */
+/*
+ * weakmap.c: its structure is the address of a table, whose keys alone are weak. Each is the
+ * address of a word that becomes Qundef with the key's death, and the entry stays for another GC.
+ */
 static u64 read_weak_key_map(struct heap *heap, u64 map)
 {
 	const u64 table = peek(heap, map);
+	struct items entries;
+	const u64 *entry;
 
-	refer_st_table(heap, table);
+	st_start(&entries, &heap->reader, table);
+	while ((entry = st_next(&entries))) {
+		const u64 key = peek(heap, entry[0]);
+
+		if (!RUBY_IS_UNDEF(key))
+			refer_if_live(heap, entry[1], NULL);
+	}
 	return st_bytes(&heap->reader, table);
 }
 

@@ -28,7 +28,12 @@
 #define CACHE_WORDS 2
 #define CALL_DATA_WORDS 2
 
+/* vm_callinfo.h: struct rb_callcache */
+#define CALLCACHE_CLASS 8
 #define CALLCACHE_CME 16
+
+/* method.h */
+#define METHOD_ENTRY_INVALIDATED FL_USER(9)
 
 static u64 read_env(struct heap *heap, const struct object *object)
 {
@@ -125,10 +130,21 @@ static u64 read_iseq(struct heap *heap, const struct object *object)
 	       read_keywords(heap, peek(heap, body + l->body_keywords)) + read_caches(heap, body);
 }
 
+bool is_outdated_method(const struct heap *heap, u64 cme)
+{
+	struct rprof_reader r = heap_aside(heap);
+
+	return rprof_word(&r, cme) & METHOD_ENTRY_INVALIDATED;
+}
+
 static u64 read_call_cache(struct heap *heap, const struct object *object)
 {
 	const u64 entry = peek(heap, object->address + CALLCACHE_CME);
 
+	/* The next GC drops such a cache from whatever has it; see rb_iseq_mark(). */
+	if (is_immediate(peek(heap, object->address + CALLCACHE_CLASS)) ||
+	    is_outdated_method(heap, entry))
+		return 0;
 	/* From Ruby 3.3 only those of super and of refinements hold it, when nothing else does. */
 	if (is_since(heap, 3, 3))
 		refer_scanned(heap, entry, NULL);

@@ -29,6 +29,9 @@ type_reader read_imemo; /* imemo.c */
 /* Ruby 4.0's Set, whose table is at @table. */
 u64 read_set(struct heap *heap, u64 table);
 
+/* Whether the method has been removed or redefined since a cache took @cme, which it lets go. */
+bool is_outdated_method(const struct heap *heap, u64 cme);
+
 /* A class's rb_id_table of call caches. */
 u64 read_call_caches(struct heap *heap, u64 table);
 

@@ -11,6 +11,11 @@
 #define ARROW " → "
 /* A thousand times the default of either stack. */
 #define MAX_STACK_BYTES (1ULL << 33)
+/* cont.c: in an rb_context_t, how far machine.stack lies before saved_ec. */
+#define CONT_STACK_TO_EC 24
+/* vm_core.h: after machine.stack_end comes a size, then a jmp_buf that starts with registers. */
+#define STACK_END_TO_REGS 16
+#define SAVED_REGS 8
 
 struct locals locals_at(const struct heap *heap, u64 iseq, u64 ep)
 {
@@ -124,13 +129,24 @@ void refer_frames(struct heap *heap, u64 ec, const char *prefix)
 }
 
 /* Its end is where the thread last gave up the GVL, or where the fiber was left. */
+static u64 native_stack_end(struct heap *heap, u64 ec)
+{
+	const u64 end = peek(heap, ec + heap->layout->ec_machine_end);
+
+	/* Older Rubies move it out of the ec; see fiber_setcontext() in cont.c. */
+	return end || is_since(heap, 3, 4) ? end : peek(heap, ec - CONT_STACK_TO_EC);
+}
+
 void refer_native_stack(struct heap *heap, u64 ec, const char *name)
 {
 	const u64 start = peek(heap, ec + heap->layout->ec_machine_start);
-	const u64 end = peek(heap, ec + heap->layout->ec_machine_end) & -WORD;
+	const u64 end = native_stack_end(heap, ec) & -WORD;
 
-	if (end && end < start && start - end < MAX_STACK_BYTES)
-		refer_words(heap, end, (start - end) / WORD, refer_scanned, name);
+	if (!end || end >= start || start - end >= MAX_STACK_BYTES)
+		return;
+	refer_words(heap, end, (start - end) / WORD, refer_scanned, name);
+	refer_words(heap, ec + heap->layout->ec_machine_end + STACK_END_TO_REGS, SAVED_REGS,
+		    refer_scanned, name);
 }
 
 static void refer_stored(struct heap *heap, u64 serial, u64 value)
