@@ -294,7 +294,7 @@ const struct command heap_command = {
 		"  valid ADDR         whether it is a live object; if not, exits with 3\n"
 		"\n"
 		"  -p, --pid PID       a running process, which runs no code for this\n"
-		"  -i, --input DUMP    a dump that rprofctl or Ruby wrote; - is the standard input\n"
+		"  -i, --input DUMP    a dump by rprofctl or Ruby, gzipped or not; - is stdin\n"
 		"      --pause         stop the process while it is read, for a consistent answer\n"
 		"      --capture FILE  add allocation sites from a capture of -e alloc -e free\n"
 		"  -n, --top N         show this many rows\n"

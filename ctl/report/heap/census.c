@@ -11,8 +11,9 @@
 /* Smaller ones are most objects, and no leak. */
 #define MIN_HOLDER_BYTES 4096
 
-static void count_in(struct share *share, const struct node *node, bool reached)
+static void count_in(struct share *share, const struct node *node, bool reached, enum doubt doubt)
 {
+	share->undecided_count += doubt == DOUBT_OUTSIDE;
 	*(reached ? &share->count : &share->unreached_count) += 1;
 	*(reached ? &share->bytes : &share->unreached_bytes) += node->bytes;
 }
@@ -22,13 +23,14 @@ static void count_objects(const struct graph *graph, struct census *census)
 	for (uint32_t i = 0; i < graph_size(graph); i++) {
 		const struct node *node = &graph->nodes[i];
 		const bool reached = census->tree.rank[i] != NO_NODE;
+		const enum doubt doubt = census->paths.doubt[i];
 
 		if (!is_object(node))
 			continue;
-		count_in(&census->total, node, reached);
-		count_in(&census->groups[node->group], node, reached);
+		count_in(&census->total, node, reached, doubt);
+		count_in(&census->groups[node->group], node, reached, doubt);
 		if (node->site)
-			count_in(&census->sites[node->site - 1], node, reached);
+			count_in(&census->sites[node->site - 1], node, reached, doubt);
 	}
 }
 

@@ -8,13 +8,14 @@
 #define DEFAULT_ROWS 20
 #define DEFAULT_HOLDERS 10
 
-/* All but the last two are of the objects that a root reaches. */
+/* The first three are of the objects that have a path, which in a partial dump all have. */
 struct share {
 	uint64_t count;
 	uint64_t bytes;
 	uint64_t retained; /* what one of them retains inside another is counted once */
 	uint64_t unreached_count;
 	uint64_t unreached_bytes;
+	uint64_t undecided_count; /* their paths start outside the dump */
 };
 
 struct census {

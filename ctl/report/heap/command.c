@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/unzip.h"
 #include "report/heap/copy.h"
 #include "report/heap/heap.h"
 #include "report/heap/load.h"
@@ -33,23 +34,23 @@ static const struct {
 };
 
 /* From FD:NAME. */
-static FILE *inherit(const char *text, const char **name)
+static int inherit(const char *text, const char **name)
 {
 	char *end;
 	const long fd = strtol(text, &end, 10);
 
 	*name = end + 1;
-	return *end == ':' && end[1] ? fdopen(fd, "r") : NULL;
+	return *end == ':' && end[1] ? fd : -1;
 }
 
 static bool take_option(struct task *task, int option)
 {
 	switch (option) {
 	case 'i':
-		task->source.in = inherit(optarg, &task->source.name);
-		return task->source.in;
+		task->source.fd = inherit(optarg, &task->source.name);
+		return task->source.fd >= 0;
 	case 'c':
-		task->capture = inherit(optarg, &task->capture_name);
+		task->capture = unzip_open(inherit(optarg, &task->capture_name));
 		return task->capture;
 	case 'l':
 		task->source.live = true;
@@ -99,7 +100,7 @@ static int work_on_graph(struct task *task, FILE *out, bool *keep)
 {
 	struct graph *graph = graph_new(task->source.name);
 	const enum load_status loaded = graph_load(graph, &task->source);
-	int status = loaded == LOAD_WHOLE ? EXIT_DONE : EXIT_FAILED;
+	int status = loaded <= LOAD_RECENT ? EXIT_DONE : EXIT_FAILED;
 	FILE *const scratch = task->source.copy;
 	struct births births = {};
 
@@ -158,7 +159,10 @@ static int carry_out(struct task *task)
 	struct error err;
 	int status;
 
-	if (output_open(&output, task->output, fileno(task->source.in), &err))
+	task->source.in = unzip_open(task->source.fd);
+	if (!task->source.in)
+		return complain(EXIT_FAILED, "cannot read %s: %m", task->source.name);
+	if (output_open(&output, task->output, task->source.fd, &err))
 		return complain(EXIT_FAILED, "%s", err.text);
 
 	task->to_terminal = isatty(output.fd);
@@ -172,7 +176,7 @@ static int carry_out(struct task *task)
 
 int heap_main(int argc, char **argv)
 {
-	struct task task = { .source = { .in = stdin, .name = "the heap" } };
+	struct task task = { .source = { .fd = STDIN_FILENO, .name = "the heap" } };
 	int status;
 
 	if (parse(argc, argv, &task))

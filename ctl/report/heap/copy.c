@@ -6,6 +6,7 @@
 
 #include "heap/format.h"
 #include "report/heap/copy.h"
+#include "report/heap/mend.h"
 #include "util/json.h"
 #include "util/text.h"
 
@@ -70,12 +71,14 @@ bool copy_with_sites(FILE *in, FILE *out, bool to_terminal, const struct graph *
 
 	while (!ferror(out) && (len = getline(&line, &room, in)) > 0) {
 		const struct birth *birth = birth_on_line(graph, births, line, len);
-		const size_t kept = birth ? len - strlen(LINE_END) : (size_t)len;
+		const char *end = line + len - (birth ? strlen(LINE_END) : 0), *rest = line;
 
+		if (birth && !graph->pid && is_as_ruby_wrote(line))
+			rest = mark_as_mended(out, line);
 		if (to_terminal)
-			show_line(out, line, kept);
+			show_line(out, rest, end - rest);
 		else
-			fwrite(line, 1, kept, out);
+			fwrite(rest, 1, end - rest, out);
 		if (birth)
 			put_birth(out, birth);
 		ended = starts_with(line, LAST_LINE);

@@ -111,14 +111,17 @@ static void show_diff(FILE *out, const struct side *sides)
 	const struct census *before = &sides[BEFORE].census, *after = &sides[AFTER].census;
 	const struct graph *first = sides[BEFORE].graph, *second = sides[AFTER].graph;
 
-	fprintf(out, "reached from a root: %s objects (%s) of %s bytes (%s)\n",
+	fprintf(out, "%s: %s objects (%s) of %s bytes (%s)\n",
+		is_partial(second) ? "in the partial dumps, held or not" : "reached from a root",
 		spell_count(after->total.count).text,
 		spell_change(before->total.count, after->total.count).text,
 		spell_count(after->total.bytes).text,
 		spell_change(before->total.bytes, after->total.bytes).text);
-	fprintf(out, "unreached, and left out below: %s objects (%s)\n",
-		spell_count(after->total.unreached_count).text,
-		spell_change(before->total.unreached_count, after->total.unreached_count).text);
+	if (!is_partial(second))
+		fprintf(out, "unreached, and left out below: %s objects (%s)\n",
+			spell_count(after->total.unreached_count).text,
+			spell_change(before->total.unreached_count, after->total.unreached_count)
+				.text);
 	show_changes(out, "class", (const struct catalog *[]){ &first->groups, &second->groups },
 		     (const struct share *[]){ before->groups, after->groups });
 	show_changes(out, "allocation site, where it is known",
@@ -164,15 +167,21 @@ int heap_diff(struct job *job)
 	struct side sides[NR_SIDES] = {};
 
 	for (int i = 0; i < NR_SIDES; i++) {
-		const struct dump_source source = { .in = job->sources[i].stream };
+		const struct dump_source source = { .in = job->sources[i].stream,
+						    .fd = job->sources[i].fd };
 
 		sides[i].graph = graph_new(job->sources[i].input->name);
-		/* Against part of a heap, every number would be wrong. */
-		if (!status && graph_load(sides[i].graph, &source) != LOAD_WHOLE)
+		/* Against a dump that is cut, every number would be wrong. */
+		if (!status && graph_load(sides[i].graph, &source) > LOAD_RECENT)
 			status = EXIT_FAILED;
 		if (!status)
 			sides[i].census = census_take(sides[i].graph);
 	}
+	if (!status && is_partial(sides[BEFORE].graph) != is_partial(sides[AFTER].graph))
+		status = complain(
+			EXIT_FAILED,
+			"a whole heap cannot be compared with part of one; to see what is new, use: rprofctl heap summary -i %s",
+			sides[is_partial(sides[AFTER].graph)].graph->name);
 	if (!status)
 		show_diff(job->output.stream, sides);
 	for (int i = 0; i < NR_SIDES; i++) {

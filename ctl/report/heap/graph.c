@@ -33,6 +33,7 @@ struct graph *graph_new(const char *name)
 	struct graph *graph = xzalloc(sizeof(*graph));
 
 	graph->name = name;
+	graph->outside = NO_NODE;
 	graph->texts_room = 2 * MAX_TEXT * sizeof(NUL_AS_TEXT);
 	graph->texts = xzalloc(graph->texts_room);
 	graph->texts_len = 1;
@@ -128,10 +129,49 @@ static uint32_t group_without_class(struct graph *graph, const struct node *node
 	return group;
 }
 
-static uint32_t group_of_class(struct graph *graph, const struct node *class)
+/* An object of one of these kinds is an instance of that class, or else of a subclass. */
+static const char *const core_classes[][2] = {
+	{ "STRING", "String" },
+	{ "ARRAY", "Array" },
+	{ "HASH", "Hash" },
+	{ "SYMBOL", "Symbol" },
+	{ "REGEXP", "Regexp" },
+	{ "MATCH", "MatchData" },
+	{ "FLOAT", "Float" },
+	{ "BIGNUM", "Integer" },
+	{ "RATIONAL", "Rational" },
+	{ "COMPLEX", "Complex" },
+	{ "FILE", "IO" },
+	{ "DATA proc", "Proc" },
+	{ "DATA binding", "Binding" },
+	{ "DATA time", "Time" },
+	{ "DATA VM/thread", "Thread" },
+	{ "DATA fiber", "Fiber" },
+	{ "DATA mutex", "Thread::Mutex" },
+	{ "DATA set", "Set" },
+};
+
+static uint32_t group_of_missing_class(struct graph *graph, const struct node *node)
 {
+	const char *kind = graph->kinds.list[node->kind];
+	uint32_t group;
+	char *name;
+
+	for (size_t i = 0; i < ARRAY_SIZE(core_classes); i++)
+		if (!strcmp(kind, core_classes[i][0]))
+			return catalog_add(&graph->groups, core_classes[i][1]);
+	name = xasprintf("(%s" CLASS_BY_ADDRESS, kind, graph->addresses.addresses[node->group]);
+	group = catalog_add(&graph->groups, name);
+	free(name);
+	return group;
+}
+
+static uint32_t group_of_class(struct graph *graph, const struct node *node)
+{
+	const struct node *class = &graph->nodes[node->group];
+
 	if (class->type != NODE_CLASS)
-		return catalog_add(&graph->groups, "(class not in the dump)");
+		return group_of_missing_class(graph, node);
 	return catalog_add(&graph->groups,
 			   class->text ? graph->texts + class->text : "(anonymous class)");
 }
@@ -155,9 +195,8 @@ void graph_group(struct graph *graph)
 			continue;
 		}
 		if (!*known)
-			*known = 1 + (has_class ?
-					      group_of_class(graph, &graph->nodes[node->group]) :
-					      group_without_class(graph, node));
+			*known = 1 + (has_class ? group_of_class(graph, node) :
+						  group_without_class(graph, node));
 		node->group = *known - 1;
 	}
 	free(by_class);

@@ -3,6 +3,8 @@
 #ifndef RPROF_REPORT_HEAP_GRAPH_H
 #define RPROF_REPORT_HEAP_GRAPH_H
 
+#include <inttypes.h>
+
 #include "util/address.h"
 #include "util/intern.h"
 
@@ -63,6 +65,7 @@ struct graph {
 	const char *name; /* for messages */
 	uint32_t pid; /* these three are 0 in a dump that Ruby wrote */
 	uint64_t start_ns, end_ns;
+	uint32_t outside; /* the root for the rest of the heap; NO_NODE in a whole dump */
 	struct address_table addresses; /* numbers the nodes */
 	struct node *nodes;
 	struct edge *edges;
@@ -82,6 +85,12 @@ struct graph {
 static inline uint32_t graph_size(const struct graph *graph)
 {
 	return graph->addresses.count;
+}
+
+/* Then an object that no root reaches may well be alive, and so may one that is missing. */
+static inline bool is_partial(const struct graph *graph)
+{
+	return graph->outside != NO_NODE;
 }
 
 static inline bool is_object(const struct node *node)
@@ -114,6 +123,9 @@ void graph_add_edge(struct graph *graph, uint32_t to, uint32_t name);
 
 /* Spells a place in the code as every query shows it, and returns what a node's site is set to. */
 uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, const char *method);
+
+/* How the name of a group ends if the dump has only the address of its class. */
+#define CLASS_BY_ADDRESS " of class %#" PRIx64 ")"
 
 /* Gives each object the group that is named after its class. */
 void graph_group(struct graph *graph);

@@ -14,6 +14,7 @@ enum key_kind {
 	KEY_ADDRESS,
 	KEY_REFERENCES,
 	KEY_NAMES,
+	KEY_GENERATION,
 };
 
 struct key {
@@ -44,6 +45,7 @@ static const struct key keys[] = {
 	KEY("file", KEY_TEXT, LINE_FILE),
 	KEY("line", KEY_NUMBER, LINE_LINE),
 	KEY("method", KEY_TEXT, LINE_METHOD),
+	KEY("generation", KEY_GENERATION, 0),
 	KEY("name", KEY_TEXT, LINE_NAME),
 	KEY("real_class_name", KEY_TEXT, LINE_NAME),
 	KEY("singleton", KEY_NUMBER, LINE_SINGLETON),
@@ -54,6 +56,7 @@ static const struct key keys[] = {
 	KEY("pid", KEY_NUMBER, LINE_PID),
 	KEY("time_ns", KEY_NUMBER, LINE_TIME),
 	KEY("complete", KEY_NUMBER, LINE_COMPLETE),
+	KEY("objects", KEY_NUMBER, LINE_OBJECTS),
 	KEY("", KEY_OTHER, 0),
 };
 
@@ -136,6 +139,8 @@ static int take_number(struct line_parser *parser, uint64_t number)
 		parser->line.numbers[parser->key->index] = number;
 	else if (parser->key->kind == KEY_NAMES)
 		name_edge(parser, number, true);
+	else if (parser->key->kind == KEY_GENERATION)
+		parser->line.has_generation = true;
 	return true;
 }
 

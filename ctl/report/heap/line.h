@@ -29,6 +29,7 @@ enum line_number {
 	LINE_PID,
 	LINE_TIME,
 	LINE_COMPLETE,
+	LINE_OBJECTS,
 	NR_LINE_NUMBERS
 };
 
@@ -38,6 +39,7 @@ enum line_number {
 /* What a line lacks is 0, or empty. */
 struct dump_line {
 	uint64_t numbers[NR_LINE_NUMBERS];
+	bool has_generation;
 	size_t lengths[NR_LINE_TEXTS];
 	char texts[NR_LINE_TEXTS][LINE_TEXT_SIZE];
 };

@@ -8,6 +8,7 @@
 
 struct dump_source {
 	FILE *in;
+	int fd; /* that @in reads */
 	const char *name;
 	bool live; /* rprofctl is writing it, and tells the user what it has noted */
 	FILE *copy; /* gets every line, if it is set */
@@ -15,6 +16,7 @@ struct dump_source {
 
 enum load_status {
 	LOAD_WHOLE,
+	LOAD_RECENT, /* all that dump_all(since:) writes: the objects that are young enough */
 	LOAD_PART, /* the dump is cut or damaged, and the graph has what could be read */
 	LOAD_NOTHING,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Finds the shortest path from a root to each node, by two breadth-first searches. */
+/* Finds the shortest path from a root to each node, by a breadth-first search for each doubt. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,15 +7,16 @@
 
 /* Goes on from all the @count nodes in @queue, and returns the new count. */
 static uint32_t spread(const struct graph *graph, struct paths *paths, uint32_t *queue,
-		       uint32_t count, bool certain)
+		       uint32_t count, enum doubt doubt)
 {
 	for (uint32_t at = 0; at < count; at++) {
 		for_each_edge(edge, graph, &graph->nodes[queue[at]]) {
-			if (paths->previous[edge->to] != NO_NODE || (certain && edge->scanned) ||
+			if (paths->previous[edge->to] != NO_NODE ||
+			    edge_doubt(graph, edge) > doubt ||
 			    graph->nodes[edge->to].type == NODE_MISSING)
 				continue;
 			paths->previous[edge->to] = queue[at];
-			paths->certain[edge->to] = certain;
+			paths->doubt[edge->to] = doubt;
 			queue[count++] = edge->to;
 		}
 	}
@@ -28,16 +29,16 @@ struct paths paths_find(const struct graph *graph, uint32_t **order)
 	uint32_t *queue = xreallocarray(NULL, size + 1, sizeof(*queue));
 	struct paths paths = {
 		.previous = xreallocarray(NULL, size, sizeof(*paths.previous)),
-		.certain = xzalloc(size * sizeof(*paths.certain)),
+		.doubt = xzalloc(size * sizeof(*paths.doubt)),
 	};
-	uint32_t count;
+	const enum doubt most = is_partial(graph) ? DOUBT_OUTSIDE : DOUBT_SCANNED;
+	uint32_t count = 1;
 
 	memset(paths.previous, 0xff, size * sizeof(*paths.previous));
 	queue[0] = TOP_NODE;
 	paths.previous[TOP_NODE] = TOP_NODE;
-	paths.certain[TOP_NODE] = true;
-	count = spread(graph, &paths, queue, 1, true);
-	count = spread(graph, &paths, queue, count, false);
+	for (enum doubt doubt = DOUBT_NONE; doubt <= most; doubt++)
+		count = spread(graph, &paths, queue, count, doubt);
 
 	queue[count] = NO_NODE;
 	if (order)
@@ -50,5 +51,5 @@ struct paths paths_find(const struct graph *graph, uint32_t **order)
 void paths_free(struct paths *paths)
 {
 	free(paths->previous);
-	free(paths->certain);
+	free(paths->doubt);
 }

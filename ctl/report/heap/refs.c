@@ -25,7 +25,10 @@ uint32_t query_object(const struct query *query)
 {
 	const uint32_t number = find_subject(query);
 
-	if (number == NO_NODE)
+	if (number == NO_NODE && is_partial(query->graph))
+		say("%s has no object at %s, but the rest of the heap may; ask a dump of all of it",
+		    query->graph->name, query->subject);
+	else if (number == NO_NODE)
 		say("%s has no object at %s; take an address from heap why CLASS or heap roots",
 		    query->graph->name, query->subject);
 	return number;
@@ -33,8 +36,11 @@ uint32_t query_object(const struct query *query)
 
 int query_valid(const struct query *query)
 {
-	const uint32_t number = find_subject(query);
+	const uint32_t number = is_partial(query->graph) ? query_object(query) :
+							   find_subject(query);
 
+	if (number == NO_NODE && is_partial(query->graph))
+		return EXIT_FAILED;
 	if (number == NO_NODE) {
 		char *shown = text_for_terminal(query->subject, strlen(query->subject));
 
@@ -84,11 +90,15 @@ static void show_incoming(const struct query *query, uint32_t to)
 
 	for (uint32_t from = 0; from < graph_size(graph); from++) {
 		for_each_edge(edge, graph, &graph->nodes[from]) {
-			if (edge->to == to && has_room(query, &rows))
+			if (edge->to == to && from != graph->outside && has_room(query, &rows))
 				show_row(query->out, graph, from, edge);
 		}
 	}
-	end_rows(query, rows);
+	if (rows || !is_partial(graph))
+		end_rows(query, rows);
+	if (is_partial(graph))
+		fprintf(query->out, "  %s outside the dump\n",
+			rows ? "and perhaps objects" : "nothing here, but perhaps objects");
 }
 
 int query_refs(const struct query *query)
@@ -123,6 +133,8 @@ int query_roots(const struct query *query)
 	uint32_t count = 0, shown = 0;
 
 	for_each_edge(edge, graph, &graph->nodes[TOP_NODE]) {
+		if (edge->to == graph->outside)
+			continue;
 		if (count <= MAX_TITLES)
 			titles = list_append(
 				titles, count++ < MAX_TITLES ? root_title(graph, edge->to) : "...");

@@ -14,17 +14,29 @@ static void show_totals(const struct query *query, const struct census *census)
 	const struct graph *graph = query->graph;
 	const struct share *total = &census->total;
 	const uint64_t count = total->count + total->unreached_count;
+	const uint64_t reached = total->count - total->undecided_count;
 	uint64_t scanned = 0;
 
 	for (uint32_t i = 0; i < graph_size(graph); i++)
-		scanned += census->paths.previous[i] != NO_NODE && !census->paths.certain[i];
-	fprintf(query->out, "%s objects of %s bytes\n", spell_count(count).text,
-		spell_count(total->bytes + total->unreached_bytes).text);
-	fprintf(query->out, "%s (%.1f%%) are reached from a root", spell_count(total->count).text,
-		percent(total->count, count));
-	if (scanned)
-		fprintf(query->out, ", %s of them only by scanning", spell_count(scanned).text);
-	fprintf(query->out, "\n%s are unreached, with ", spell_count(total->unreached_count).text);
+		scanned += census->paths.doubt[i] == DOUBT_SCANNED;
+	fprintf(query->out, "%s objects of %s bytes%s\n", spell_count(count).text,
+		spell_count(total->bytes + total->unreached_bytes).text,
+		is_partial(graph) ? ", which are part of a heap" : "");
+	if (reached || !is_partial(graph)) {
+		fprintf(query->out, "%s (%.1f%%) are reached from a root",
+			spell_count(reached).text, percent(reached, count));
+		if (scanned)
+			fprintf(query->out, ", %s of them only by scanning",
+				spell_count(scanned).text);
+		fputc('\n', query->out);
+	}
+	if (is_partial(graph)) {
+		fprintf(query->out, "%s are undecided: objects outside the dump may hold them\n",
+			spell_count(total->undecided_count).text);
+		fputs("retained bytes go by the references within the dump alone\n", query->out);
+		return;
+	}
+	fprintf(query->out, "%s are unreached, with ", spell_count(total->unreached_count).text);
 	show_unreached(query->out, graph);
 }
 
@@ -37,15 +49,15 @@ static void show_shares(const struct query *query, const char *title, const stru
 		ranking_offer(&ranking, i,
 			      shares[i].retained + shares[i].unreached_bytes + !!shares[i].count);
 	if (ranking.count)
-		fprintf(query->out, "\n" ROW "%s\n", "objects", "bytes", "retained", "unreached",
-			title);
+		fprintf(query->out, "\n" ROW "%s\n", "objects", "bytes", "retained",
+			is_partial(query->graph) ? "undecided" : "unreached", title);
 	for (uint32_t i = 0; i < ranking.count; i++) {
 		const struct share *share = &shares[ranking.rows[i].number];
 
 		fprintf(query->out, ROW, spell_count(share->count + share->unreached_count).text,
 			spell_count(share->bytes + share->unreached_bytes).text,
 			spell_count(share->retained).text,
-			spell_count(share->unreached_count).text);
+			spell_count(share->unreached_count + share->undecided_count).text);
 		show_text(query->out, catalog->list[ranking.rows[i].number]);
 		fputc('\n', query->out);
 	}

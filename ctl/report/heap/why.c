@@ -61,7 +61,7 @@ static uint32_t hash_step(const struct graph *graph, const struct edge *edge)
 		if (*name == '[')
 			break;
 	}
-	return hash | 1;
+	return hash << 1 | 1;
 }
 
 /* By node, a hash of the path to it, in which a step that repeats the last counts for nothing. */
@@ -169,13 +169,15 @@ static int why_group(const struct query *query, uint32_t group)
 		if (i >= top)
 			continue;
 		shown = reached;
-		fprintf(query->out, "%s%s of %s held like this:\n", i ? "\n" : "",
-			spell_count(ways.list[i].count).text, spell_count(total).text);
+		fprintf(query->out, "%s%s of %s %sheld like this:\n", i ? "\n" : "",
+			spell_count(ways.list[i].count).text, spell_count(total).text,
+			paths.doubt[ways.list[i].nearest] == DOUBT_OUTSIDE ? "may be " : "");
 		show_way(query, &paths, &ways.list[i]);
 	}
 	if (reached > shown)
-		fprintf(query->out, "\n%s held in other ways, which -n %u shows\n",
-			spell_count(reached - shown).text, ways.count);
+		fprintf(query->out, "\n%s %sheld in other ways, which -n %u shows\n",
+			spell_count(reached - shown).text, is_partial(graph) ? "may be " : "",
+			ways.count);
 	if (total > reached) {
 		fprintf(query->out, "%s%s with ", reached ? "\n" : "",
 			spell_count(total - reached).text);
@@ -198,10 +200,31 @@ static int refuse_class(const struct query *query)
 			count++;
 		}
 	}
-	say("%s has no instance of %s; %s%s", query->graph->name, query->subject,
+	say(is_partial(query->graph) ?
+		    "%s names no instance of %s, but may lack the instances or the class; %s%s" :
+		    "%s has no instance of %s; %s%s",
+	    query->graph->name, query->subject,
 	    similar ? "it has some of: " : "heap summary lists its classes", similar ?: "");
 	free(similar);
-	return EXIT_NO;
+	return is_partial(query->graph) ? EXIT_FAILED : EXIT_NO;
+}
+
+/* The address may be that of a class which the dump lacks, and has instances of. */
+static int why_address(const struct query *query)
+{
+	const struct catalog *groups = &query->graph->groups;
+	uint32_t group = 0;
+	uint64_t address;
+	char *ending;
+
+	if (!address_parse(query->subject, strlen(query->subject), &address) ||
+	    graph_object(query->graph, address) != NO_NODE)
+		return why_object(query);
+	ending = xasprintf(CLASS_BY_ADDRESS, address);
+	while (group < groups->count && !strstr(groups->list[group], ending))
+		group++;
+	free(ending);
+	return group < groups->count ? why_group(query, group) : why_object(query);
 }
 
 int query_why(const struct query *query)
@@ -210,7 +233,7 @@ int query_why(const struct query *query)
 
 	/* No class starts with a digit. */
 	if (query->subject[0] >= '0' && query->subject[0] <= '9')
-		return why_object(query);
+		return why_address(query);
 	for (uint32_t i = 0; i < groups->count; i++)
 		if (!strcmp(groups->list[i], query->subject + strspn(query->subject, ":")))
 			return why_group(query, i);
