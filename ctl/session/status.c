@@ -261,7 +261,8 @@ char *status_conclude(const struct session *session, bool exported)
 {
 	const struct config *config = session->config;
 	/* Whoever stops a session may be in another directory. */
-	const char *capture = session->stopper >= 0 || session->file.mishap ? session->file.path : config->capture;
+	const char *capture = session->stopper >= 0 || session->file.mishap ? session->file.path :
+									      config->capture;
 	struct text_stream text;
 
 	text_stream_open(&text);

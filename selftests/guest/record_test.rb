@@ -156,6 +156,37 @@ KTAP.test "a capture that a session is writing is refused, under any name" do
   assert_equal %w[here rprof.data], Dir.children(".").sort
 end
 
+# Runs the block amid 20 recorded calls, and returns how stop ended.
+def stop_after(target)
+  FileUtils.mkdir_p("logs")
+  start_session "-e", "kprobe:__x64_sys_getppid", "-p", target.pid, "-o", "logs/a"
+  make_calls target, "getppid", 10
+  yield
+  make_calls target, "getppid", 10
+  rprofctl("stop")
+end
+
+KTAP.test "stop names the file that holds a capture that was deleted, renamed or replaced" do
+  target = start_workload("calls")
+  { %r{/logs/a\z} => -> { File.delete("logs/a") },
+    %r{/moved\z} => -> { File.rename("logs/a", "moved") },
+    %r{\A/var/tmp/rprof-} => -> { FileUtils.rm_r("logs") },
+    %r{/logs/a\.\d+\z} => -> { File.delete("logs/a") && File.write("logs/a", "another's") } }
+    .each do |place, mishap|
+    result = stop_after(target, &mishap)
+    path = assert_match(/wrote 20 records .* to (.*)/, result.err)[1]
+    defer { File.delete(path) } if path.start_with?("/var/tmp/rprof-")
+    assert_match place, path
+    assert_equal [0, 20, 0o600], [result.status, records(path).size, File.stat(path).mode & 0o777]
+  end
+  assert_equal "another's", File.read("logs/a")
+end
+
+KTAP.test "stop fails if another program has truncated the capture" do
+  result = stop_after(start_workload("calls")) { File.truncate("logs/a", 0) }
+  assert_refused result, 1, /truncated or overwritten .*logs.a, so the capture is lost/
+end
+
 KTAP.test "-o with an export's extension gives the export, and keeps the capture" do
   target = start_workload("shares")
   rprofctl! "record", "-d", "1", "-F", Workloads::RATE, "-o", "flame.svg", "-p", target.pid
