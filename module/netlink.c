@@ -208,7 +208,7 @@ static int request(struct sk_buff *skb, struct genl_info *info)
 		return PTR_ERR(session);
 	err = requests[info->genlhdr->cmd](session, info);
 	if (info->extack->miss_type)
-		GENL_SET_ERR_MSG(info, "the request lacks an attribute");
+		GENL_SET_ERR_MSG(info, "an attribute is missing");
 	rprof_session_unlock(session);
 	return err;
 }

@@ -21,6 +21,9 @@ IN_EPOLL_WAIT = /\A232 /
 # Each record takes 128 KiB.
 BULKY = ["-e", "kprobe:__x64_sys_getppid", *(1..32).map { "--capture=f#{_1}=@text" }].freeze
 
+# Only the module has these words.
+MODULES_REFUSAL = /profiling needs root \(CAP_SYS_ADMIN outside any user namespace\); .* sudo/
+
 def as(uid, *command) = execute(*command, uid:, gid: uid)
 
 KTAP.test "no other user, nor root of a user namespace, can start, read or stop a session" do
@@ -32,7 +35,7 @@ KTAP.test "no other user, nor root of a user namespace, can start, read or stop 
   assert_private "rprof.data"
 
   [[], IN_NAMESPACE].each do |wrapper|
-    { ["start", "-p", pid] => /needs root/, %w[status] => /another user's/,
+    { ["start", "-p", pid] => MODULES_REFUSAL, %w[status] => /another user's/,
       ["stop", id] => /another user's/, %w[dump] => /rprof.data: Permission denied/ }
       .each { |args, why| assert_refused as(Users::STRANGER, *wrapper, tool, *args), 1, why }
   end

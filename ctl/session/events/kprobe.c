@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event kprobe:SYMBOL. */
 #include <errno.h>
-#include <string.h>
 
 #include "session/events/calls.h"
 
@@ -26,7 +25,7 @@ static int arm(struct recorder *recorder, struct error *err)
 		return fail(
 			err,
 			"%s: the kernel allows no probe there (%s); pick a function from /sys/kernel/tracing/available_filter_functions",
-			event->spec, strerror(-ret));
+			event->spec, link_why(recorder->link, ret));
 	return 0;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Arms a uprobe at an address of an ELF file. */
+#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -39,8 +39,11 @@ int probe_arm(const struct recorder *recorder, const struct image *image, struct
 	ret = recorder_arm(recorder, &source);
 	if (mapping)
 		munmap(mapping, page);
+	if (ret == -ENOSPC)
+		return fail(err, "%s: %s; record fewer events, or fewer kinds of Ruby at once",
+			    recorder->event->spec, link_why(recorder->link, ret));
 	if (ret)
 		return fail(err, "%s: the kernel refuses a probe there (%s); pick another function",
-			    recorder->event->spec, strerror(-ret));
+			    recorder->event->spec, link_why(recorder->link, ret));
 	return 0;
 }
