@@ -242,8 +242,7 @@ static uint32_t user_frame(struct native *native, const struct rprof_sample *sam
 		return write_frame(native, CAPTURE_NATIVE,
 				   mapping->path[0] ? mapping->path : "(generated code)", NULL);
 
-	symbol = find_symbol(file_of(native, mapping),
-			     address - mapping->start + mapping->offset);
+	symbol = find_symbol(file_of(native, mapping), address - mapping->start + mapping->offset);
 	if (symbol)
 		return symbol_frame(native, symbol, CAPTURE_NATIVE, mapping->path);
 

@@ -6,10 +6,12 @@
 # kernels: 6.1
 # cost: 80
 
+require "fcntl"
 require_relative "../fixtures/targets"
 
 # A refusal says what would help.
 ADVICE = /debug|DWARF/
+F_SETLEASE = 1024
 
 # Mixed into every test.
 module Layouts
@@ -37,6 +39,15 @@ module Layouts
     File.binwrite(File.basename(library), image)
     { "LD_PRELOAD" => File.expand_path(File.basename(library)),
       "LD_LIBRARY_PATH" => File.dirname(library) }
+  end
+
+  # Whoever opens the file meanwhile waits.
+  def with_lease(path)
+    trap("IO", "IGNORE")
+    File.open(path) do |file|
+      file.fcntl(F_SETLEASE, Fcntl::F_WRLCK)
+      yield
+    end
   end
 
   # Makes the directory stand for /usr/lib/debug, for this test program and its children only.
@@ -94,6 +105,39 @@ KTAP.test("a layout is derived from a debug file found by build id") do
   install_debug_files Fixtures.path("static/debug")
   assert_layout "DWARF", child, omitting("all")
   assert_attaches ruby, child, env: omitting("all")
+end
+
+KTAP.test("a debug file that one process cannot see is still found through the next") do
+  need_module
+  ruby = Ruby.static("stripped")
+  sleeper = ruby.command("-e", "$stdout.sync = true; puts; sleep")
+  launch(*sleeper).gets
+  seeing = launch("unshare", "--mount", "sh", "-c",
+                  'mount --mkdir --bind "$0" /usr/lib/debug && exec "$@"',
+                  Fixtures.path("static/debug"), *sleeper).tap(&:gets)
+  start_session "-a", env: omitting("all")
+  assert_equal [seeing.pid], attached
+end
+
+# A lease on its entry in the cache holds the collector in the middle of attaching a Ruby.
+KTAP.test("while one Ruby is slow to attach, the others lose no record") do
+  need_module
+  slow = Ruby.static("dwarf")
+  env = omitting("3.1")
+  assert_layout "DWARF", waiter(slow), env
+  target = launch_workload(Ruby.conda("3.4"), "deep_caller", *slow.command("-e", "sleep"))
+  start_session("-e", "kprobe:__x64_sys_getppid", "-p", target.pid, env:)
+
+  with_lease(Dir["cache/*"].first) do
+    target.puts
+    wait_until("the collector waits") { File.read("/proc/locks").include?("BREAKING") }
+    # These take 8 MB, and a ring has 1 MiB.
+    target.puts 1000
+    assert_equal "done", target.gets
+  end
+  wait_until("both are attached") { attached.size == 2 }
+  counters = sessions.first["events"].first
+  assert_equal [1000, 0], [counters["records"], counters["lost"].values.sum]
 end
 
 KTAP.test("a stripped static interpreter works from the built-in table") do

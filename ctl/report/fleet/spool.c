@@ -36,7 +36,12 @@ struct lane {
 };
 
 /* The first that is due goes first, and a full spool drops from the last. */
-enum { LANE_NEW, LANE_PUT_OFF, LANE_SERIES_FULL, NR_LANES };
+enum {
+	LANE_NEW,
+	LANE_PUT_OFF,
+	LANE_SERIES_FULL,
+	NR_LANES
+};
 
 struct spool {
 	struct http *http;
