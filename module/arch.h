@@ -64,6 +64,9 @@ static inline u64 rprof_cycles_in(u64 ns)
 #define RPROF_TRAP_NS 1000
 #define RPROF_KPROBE_NS 50
 
+/* user_access_begin() again, where it has succeeded once. */
+#define rprof_user_access_resume() __uaccess_begin_nospec()
+
 /* In a context switch, and while the kernel patches itself, the page tables are not current's. */
 static inline bool rprof_own_memory_is_mapped(void)
 {

@@ -19,8 +19,6 @@
 /* Early enough that a collector that is slow to wake still finds room. */
 #define DOORBELL_LEVEL (RPROF_RING_SIZE / 4)
 
-const u64 rprof_user_word_mask = RPROF_USER_WORD_MASK;
-
 static u32 task_name(u64 *to)
 {
 	/* Another thread may be renaming this one, so the NUL is not relied on. */
@@ -169,7 +167,8 @@ static noinline bool fire(const struct rprof_source *source, struct pt_regs *reg
 
 bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
 {
-	if (!source->screening || !user_mode(regs) || !screen(source, regs, NULL))
+	/* The screen would fault at each veiled page, and then leave the hit to the machine. */
+	if (!source->screening || !user_mode(regs) || rprof_is_wary() || !screen(source, regs, NULL))
 		return fire(source, regs);
 	this_cpu_inc(source->meter->usage.hits);
 	return true;
@@ -199,6 +198,8 @@ static void open_vm(struct rprof_hit *hit)
 	}
 
 	rprof_hit_mute(hit);
+	rprof_memory_begin(&buffers->memory, READ_BUDGET);
+	w->reader.memory = &buffers->memory;
 	w->reader.vm = &target->shared->vm;
 	w->reader.budget = READ_BUDGET;
 	w->seen = &buffers->seen;

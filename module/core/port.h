@@ -4,7 +4,9 @@
  *
  * rprof_peek() loads the aligned word at any address of the target, or jumps to a label. It must
  * stand between rprof_peek_begin() and rprof_peek_end(), with no function call in between.
+ * For a call, end it, and go on with rprof_peek_resume().
  * rprof_peek_known() is the same for an address that is known to be in userspace.
+ * rprof_peek_plain() is that as one instruction, which fails at a veiled page; see veil.h.
  * rprof_copy() copies bytes, and says whether it could.
  */
 #ifndef RPROF_CORE_PORT_H
@@ -22,21 +24,38 @@
 #include <linux/uaccess.h>
 
 #include "compat.h"
-
-/* The target is the current task, and the caller has disabled page faults. */
-struct rprof_memory;
+#include "veil.h"
 
 /* RPROF_USER_WORD_MASK, as one operand and not as an instruction more for each load. */
 extern const u64 rprof_user_word_mask;
 
+/* The target is the current task, and the caller has disabled page faults. */
 #define rprof_peek_begin() user_access_begin((const void __user *)PAGE_SIZE, sizeof(u64))
 #define rprof_peek_end() user_access_end()
-#define rprof_peek_known(memory, word, address, fault) \
+#define rprof_peek_resume() rprof_user_access_resume()
+#define rprof_peek_plain(memory, word, address, fault) \
 	unsafe_get_user(word, (const u64 __user *)(address), fault)
-#define rprof_peek(memory, word, address, fault) \
-	rprof_peek_known(memory, word, (address)&rprof_user_word_mask, fault)
 
-static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
+#define rprof_peek_known(memory, to, address, fault)                 \
+	do {                                                         \
+		__label__ veiled;                                    \
+		const u64 from_ = (address);                         \
+		struct rprof_loaded loaded_;                         \
+                                                                     \
+		if (likely(!rprof_may_be_veiled(memory, from_))) {   \
+			rprof_peek_plain(memory, to, from_, veiled); \
+			break;                                       \
+		}                                                    \
+veiled:                                                              \
+		rprof_peek_end();                                    \
+		loaded_ = rprof_load_veiled(memory, from_);          \
+		rprof_peek_resume();                                 \
+		if (!loaded_.ok)                                     \
+			goto fault;                                  \
+		to = loaded_.word;                                   \
+	} while (0)
+
+static inline bool rprof_copy_plain(void *to, u64 address, size_t len)
 {
 	const void __user *from = (const void __user *)address;
 
@@ -44,6 +63,12 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 		return !copy_from_user_nofault(to, from, len);
 	return access_ok(from, len) && rprof_own_memory_is_mapped() &&
 	       !raw_copy_from_user(to, from, len);
+}
+
+static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
+{
+	return (!rprof_may_be_veiled(memory, address) && rprof_copy_plain(to, address, len)) ||
+	       rprof_copy_veiled(memory, to, address, len);
 }
 
 #define rprof_load_acquire smp_load_acquire
@@ -75,13 +100,32 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 
 #define rprof_peek_begin() true
 #define rprof_peek_end() ((void)0)
-#define rprof_peek_known(memory, word, address, fault)        \
+#define rprof_peek_resume() ((void)0)
+#define rprof_peek_plain(memory, word, address, fault)        \
 	do {                                                  \
 		if (!rprof_copy(memory, &(word), address, 8)) \
 			goto fault;                           \
 	} while (0)
-#define rprof_peek(memory, word, address, fault) \
-	rprof_peek_known(memory, word, (address)&RPROF_USER_WORD_MASK, fault)
+#define rprof_peek_known rprof_peek_plain
+#define rprof_user_word_mask RPROF_USER_WORD_MASK
+
+/* Seen from outside, no page is veiled. */
+#define rprof_is_wary() false
+#define rprof_may_be_veiled(memory, address) false
+#define rprof_memory_begin(memory, budget) ((void)0)
+#define rprof_load_veiled(memory, address) ((struct rprof_loaded){})
+#define rprof_window_move(memory, window, address) ((void)(window), false)
+#define rprof_window_holds(window) ((void)(window), true)
+#define RPROF_WINDOW_SIZE 4096
+
+struct rprof_window {
+	u64 page, at;
+};
+
+struct rprof_loaded {
+	u64 word;
+	bool ok;
+};
 
 #define rprof_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define rprof_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
@@ -100,4 +144,8 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 #define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 
 #endif
+
+#define rprof_peek(memory, word, address, fault) \
+	rprof_peek_known(memory, word, (address)&rprof_user_word_mask, fault)
+
 #endif

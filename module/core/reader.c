@@ -31,19 +31,18 @@ void rprof_fail_read(struct rprof_reader *r, enum rprof_mark why)
 	rprof_fail(r, why);
 }
 
+u64 rprof_load_or_fail(struct rprof_reader *r, u64 address)
+{
+	const struct rprof_loaded loaded = rprof_load_veiled(r->memory, address);
+
+	if (unlikely(!loaded.ok))
+		rprof_fail_read(r, RPROF_MARK_UNREADABLE);
+	return loaded.word;
+}
+
 u64 rprof_word(struct rprof_reader *r, u64 address)
 {
-	u64 word;
-
-	if (!charge(r, 1) || !rprof_peek_begin())
-		return 0;
-	rprof_peek(r->memory, word, address, fault);
-	rprof_peek_end();
-	return word;
-fault:
-	rprof_peek_end();
-	rprof_fail_read(r, RPROF_MARK_UNREADABLE);
-	return 0;
+	return charge(r, 1) ? rprof_load(r, address) : 0;
 }
 
 void rprof_read_bytes(struct rprof_reader *r, u64 *to, u64 address, u32 len)

@@ -57,24 +57,27 @@ bool rprof_charge(struct rprof_reader *r, u32 reads);
 
 u64 rprof_word(struct rprof_reader *r, u64 address);
 
+/* For an address that a plain load has failed at, or would. */
+__cold u64 rprof_load_or_fail(struct rprof_reader *r, u64 address);
+
 /*
- * The same in a third of the instructions, for code that has no loop: it is not charged for, and
+ * rprof_word() in a third of the instructions, for code that has no loop: it is not charged for, and
  * it reads on after a failure.
  */
 static __always_inline u64 rprof_load(struct rprof_reader *r, u64 address)
 {
 	u64 word;
 
-	if (!rprof_peek_begin())
+	address &= rprof_user_word_mask;
+	if (rprof_may_be_veiled(r->memory, address) || !rprof_peek_begin())
 		goto out;
-	rprof_peek(r->memory, word, address, fault);
+	rprof_peek_plain(r->memory, word, address, fault);
 	rprof_peek_end();
 	return word;
 fault:
 	rprof_peek_end();
 out:
-	rprof_fail_read(r, RPROF_MARK_UNREADABLE);
-	return 0;
+	return rprof_load_or_fail(r, address);
 }
 
 /* An aligned integer of up to 32 bits; a smaller one is in the low bits. */

@@ -29,7 +29,8 @@ struct screen {
 };
 
 /* Each function that follows returns whether it is sure. */
-#define peek(word, address) rprof_peek(s->glance->memory, word, address, unsure)
+#define peek(word, address) \
+	rprof_peek_plain(s->glance->memory, word, (address)&rprof_user_word_mask, unsure)
 #define recall(name, key) rprof_recall_at(s->machine, s->stamp, name, key)
 
 /* A thread that is not in the interpreter may have been left with another's ec. */

@@ -7,161 +7,15 @@
  */
 #include "core/frame.h"
 #include "core/thread.h"
+#include "core/trail.h"
 #include "core/walk.h"
 
 /* When the budget is spent, this many of the outermost frames get a little more. */
 #define OUTER_FRAMES 64
 #define OUTER_BUDGET (128 * OUTER_FRAMES)
 
-/* The offsets that each frame needs, copied to where the compiler knows that nothing writes. */
-struct cfp_layout {
-	u64 size, pc, iseq, ep;
-};
-
-static __always_inline struct cfp_layout cfp_layout(const struct rprof_reader *r)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-
-	return (struct cfp_layout){ l->cfp_sizeof, l->cfp_pc & RPROF_CFP_OFFSET_MASK,
-				    l->cfp_iseq & RPROF_CFP_OFFSET_MASK,
-				    l->cfp_ep & RPROF_CFP_OFFSET_MASK };
-}
-
-/* What peek_frame() returns, besides the marks, for a frame that no backtrace shows. */
-#define HIDDEN RPROF_NR_MARKS
-
-/* Reads all of a frame but its method entry. Runs inside rprof_peek_begin(). */
-static __always_inline enum rprof_mark peek_frame(struct rprof_reader *r, struct cfp_layout l,
-						  u64 cfp, struct rprof_place *place, u64 *ep)
-{
-	u64 flags;
-
-	rprof_peek_known(r->memory, place->iseq, cfp + l.iseq, fault);
-	rprof_peek_known(r->memory, *ep, cfp + l.ep, fault);
-	if (likely(place->iseq)) {
-		/* Without a pc it is a dummy, or a block written in C. */
-		rprof_peek_known(r->memory, place->pc, cfp + l.pc, fault);
-		return likely(place->pc) ? RPROF_MARK_NONE : HIDDEN;
-	}
-	place->pc = 0;
-	rprof_peek(r->memory, flags, *ep, fault);
-	return (flags & VM_FRAME_MAGIC_MASK) == VM_FRAME_MAGIC_CFUNC ? RPROF_MARK_NONE : HIDDEN;
-fault:
-	return RPROF_MARK_UNREADABLE;
-}
-
-/* Enough for most blocks. These hops are too few to be charged for. */
-#define NEAR_HOPS 3
-
-/* Whether the frame with this @ep has the method entry @cme. Runs inside rprof_peek_begin(). */
-static __always_inline bool peek_has_cme(struct rprof_reader *r, u64 ep, u64 cme)
-{
-	u64 env = ep, me, flags;
-	int hops = NEAR_HOPS;
-
-	rprof_peek(r->memory, me, env + ENV_ME_CREF, fault);
-	while (unlikely(!me)) {
-		rprof_peek(r->memory, flags, env, fault);
-		if (flags & VM_ENV_FLAG_LOCAL || !hops--)
-			goto search;
-		rprof_peek(r->memory, env, env + ENV_SPECVAL, fault);
-		rprof_peek(r->memory, me, env + ENV_ME_CREF, fault);
-	}
-	if (likely(me == cme))
-		return true;
-search:
-	return !rprof_peek_cme(r, ep, &me) && me == cme;
-fault:
-	return false;
-}
-
-/* How far a walk has come. */
-struct cursor {
-	u64 cfp, end;
-	struct rprof_seen_entry *step; /* the place of @cfp on the trail */
-	u64 *out;
-};
-
-/*
- * The hot loop: passes the frames that are what the trail says. It has a function of its own so
- * that all it needs fits in registers.
- */
-static noinline void follow_trail(struct rprof_walker *w, struct cursor *at)
-{
-	const struct cfp_layout l = cfp_layout(&w->reader);
-	struct rprof_seen_entry *step = at->step;
-	const u64 stamp = w->stamp;
-	struct rprof_place here;
-	u64 cfp = at->cfp, ep;
-	enum rprof_mark mark;
-	u64 *out = at->out;
-
-	if (!rprof_peek_begin())
-		return;
-	do {
-		mark = peek_frame(&w->reader, l, cfp, &here, &ep);
-		if (unlikely(mark == HIDDEN))
-			continue;
-		if (unlikely(mark || step->address != here.pc || step->stamp != stamp))
-			break;
-		if (unlikely(!peek_has_cme(&w->reader, ep, step->cme)))
-			break;
-		*out++ = step->id;
-	} while (step++, (cfp += l.size) < at->end);
-	rprof_peek_end();
-
-	at->cfp = cfp;
-	at->step = step;
-	at->out = out;
-}
-
-/*
- * Passes the frames that are in the cache and puts them on the trail, until it meets the trail
- * again. Returns false at one that needs more work, for which it fills @place or fails the reader.
- */
-static noinline bool lay_trail(struct rprof_walker *w, struct cursor *at, struct rprof_place *place)
-{
-	const struct cfp_layout l = cfp_layout(&w->reader);
-	enum rprof_mark mark = RPROF_MARK_NONE;
-	struct rprof_seen_entry *step = at->step;
-	const u64 stamp = w->stamp;
-	struct rprof_place here = {};
-	u64 cfp = at->cfp, ep, id;
-	bool met = false;
-
-	if (!rprof_peek_begin()) {
-		rprof_fail(&w->reader, RPROF_MARK_UNREADABLE);
-		return false;
-	}
-	for (; cfp < at->end && !met; cfp += l.size, step++) {
-		mark = peek_frame(&w->reader, l, cfp, &here, &ep);
-		if (mark == HIDDEN)
-			continue;
-		if (likely(!mark))
-			mark = rprof_peek_cme(&w->reader, ep, &here.cme);
-		if (unlikely(mark))
-			break;
-		id = rprof_seen_id(w->seen, stamp, here.pc, here.cme);
-		if (unlikely(!id))
-			break;
-		*at->out++ = id;
-		met = step->id == id && step->stamp == stamp;
-		*step = (struct rprof_seen_entry){ here.pc, here.cme, stamp, id };
-	}
-	rprof_peek_end();
-
-	at->cfp = cfp;
-	at->step = step;
-	if (met || cfp >= at->end)
-		return true;
-	if (mark)
-		rprof_fail_read(&w->reader, mark);
-	*place = here;
-	return false;
-}
-
 /* Returns false, short of @at->end, if the budget or the ring gave out. */
-static bool walk_stretch(struct rprof_walker *w, struct cursor *at)
+static bool walk_stretch(struct rprof_walker *w, struct rprof_cursor *at)
 {
 	struct rprof_reader *r = &w->reader;
 	struct rprof_place place;
@@ -171,9 +25,11 @@ static bool walk_stretch(struct rprof_walker *w, struct cursor *at)
 	while (at->cfp < at->end) {
 		if (!r->budget || w->ring_full)
 			return false;
-		if (on_trail)
-			follow_trail(w, at);
-		on_trail = at->cfp >= at->end || lay_trail(w, at, &place);
+		if (on_trail && rprof_is_wary())
+			rprof_follow_veiled_trail(w, at);
+		else if (on_trail)
+			rprof_follow_trail(w, at);
+		on_trail = at->cfp >= at->end || rprof_lay_trail(w, at, &place);
 		if (on_trail)
 			continue;
 
@@ -191,7 +47,7 @@ static bool walk_stretch(struct rprof_walker *w, struct cursor *at)
 static u64 *walk_range(struct rprof_walker *w, u64 *cfp, u64 end, u64 *out)
 {
 	const u64 size = w->reader.vm->layout.cfp_sizeof;
-	struct cursor at = { .cfp = *cfp, .out = out };
+	struct rprof_cursor at = { .cfp = *cfp, .out = out };
 	bool whole = true;
 
 	/* Each stretch ends where the trail does, and the last at the outermost frame. */

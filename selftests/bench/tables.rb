@@ -11,6 +11,7 @@ require_relative "filters"
 require_relative "machine"
 require_relative "goals"
 require_relative "sampling"
+require_relative "server"
 
 # One method a table.
 class Tables < KTAP::Context
@@ -20,6 +21,7 @@ class Tables < KTAP::Context
   include Goals
   include Machine
   include Sampling
+  include Server
 
   MAX_STARTUP = 300_000_000
   MAX_GROWTH = 0.10

@@ -9,6 +9,7 @@ require "stackprof"
 #   rounds N      the same for N rounds, from the heap as it is
 #   fork          a copy of the process takes over; answers with its pid
 #   exit          the copy ends, and the original answers
+#   thread        starts a sleeping thread, as NUMA balancing spares a process that has only one
 #   stackprof HZ  starts StackProf
 #   save PATH     stops it, and writes its results
 module Timed
@@ -35,6 +36,8 @@ module Timed
     GC.start
     Process.pid
   end
+
+  def self.on_thread(_) = Thread.new { sleep }.object_id
 
   def self.on_exit(_) = exit!(true)
 
