@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # Known numbers of exceptions, GCs, calls and waits give exactly those records, on each Ruby.
+# guest: -s
 # cost: 35
 
 require_relative "../lib/doings"

@@ -4,6 +4,7 @@
 
 # Every sample inside the probe equals Ruby's own caller_locations, frame by frame.
 # kernels: 6.1
+# guest: -s
 # cost: 225
 
 require_relative "../lib/harness"

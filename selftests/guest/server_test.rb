@@ -1,0 +1,114 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# A page that is resident is read, whatever the kernel is doing with it, and stays where it is.
+# guest: -s
+# cost: 35
+
+require_relative "../lib/load"
+require_relative "../lib/weights"
+
+SAMPLES = 3000
+MAX_UNKNOWN = 0.001
+MEMORY = "/sys/devices/system/memory"
+MOTTO = "never read by Ruby. never"
+
+# Mixed into every test.
+module Nodes
+  # Returns the child, and the address of its motto.
+  def start_server(ruby, *args)
+    need_module
+    child = launch("taskset", "-c", 0, *ruby.command(workload("server")), *args)
+    [child, Integer(child.gets)]
+  end
+
+  def scans(child) = Integer(File.read("/proc/#{child.pid}/sched")[/numa_scan_seq +: +(\d+)/, 1])
+
+  # After this, each page that it does not touch is inaccessible.
+  def wait_for_scans(child)
+    from = scans(child)
+    wait_until("two whole scans") { scans(child) >= from + 2 }
+  end
+
+  def pointer(string) = [string].pack("P").unpack1("Q")
+
+  # By the page's frame, as move_pages(2) does not report an inaccessible one.
+  def node_of(child, address)
+    entry = File.binread("/proc/#{child.pid}/pagemap", 8, address / 4096 * 8).unpack1("Q")
+    return unless entry[63] == 1
+
+    block = entry[0, 55] * 4096 / File.read("#{MEMORY}/block_size_bytes").hex
+    Integer(Dir["#{MEMORY}/memory#{block}/node*"].first[-1])
+  end
+
+  # With migrate_pages(2), until the block ends.
+  def while_migrating(child)
+    mover = fork do
+      masks = [[1].pack("Q"), [2].pack("Q")]
+      loop { syscall(256, child.pid, 64, *masks.reverse!.map { pointer(_1) }) && sleep(0.02) }
+    end
+    yield
+  ensure
+    Process.kill(:KILL, mover)
+    Process.wait(mover)
+  end
+
+  def vmstat(name) = Integer(File.read("/proc/vmstat")[/^#{name} (\d+)/, 1])
+
+  def assert_known(event, label)
+    stacks = weights_of(event)
+    unknown = stacks.select { |stack, _| stack.include?("(unknown") }
+    assert weight_in(stacks, label).positive?, "#{event} never met #{label}"
+    assert unknown.values.sum < stacks.values.sum * MAX_UNKNOWN, "#{event}: #{unknown}"
+  end
+end
+
+KTAP::Context.include(Nodes)
+
+# The two kernels share the Rubies.
+ruby = Etc.uname[:release].start_with?("6.1.") ? Ruby.debian : Ruby.conda("3.4")
+
+KTAP.test "every event and expression reads what NUMA balancing hides, on #{ruby}" do
+  child, = start_server(ruby)
+  wait_for_scans child
+  start_session "-p", child.pid, "-e", "cpu", "-F", Workloads::EVEN_RATE, "-e", "wall",
+                "-e", "alloc", "-e", "gc", "-e", "raise", "--capture", "motto=@motto",
+                "-e", "method:Server#check", "--if", '@motto.start_with?("never")',
+                "-e", "uprobe:rb_make_exception", "--slower-than", "1ns"
+  pin child, 1
+  wait_for_counters("enough samples") { _1.dig("cpu", "records") >= SAMPLES }
+  assert_equal [0], counters.values.map { _1["unreadable"] }.uniq, "unreadable values"
+  rprofctl! "stop"
+
+  %w[cpu wall alloc gc].each { assert_known _1, "Server#serve" }
+  %w[raise method:Server#check uprobe:rb_make_exception].each { assert_known _1, "Server#check" }
+  assert vmstat("thp_collapse_alloc").positive?, "khugepaged did nothing"
+end
+
+KTAP.test "stacks are whole while all of a process's pages migrate, on #{ruby}" do
+  child, = start_server(ruby)
+  start_session "-p", child.pid, "-F", Workloads::EVEN_RATE
+  before = vmstat("pgmigrate_success")
+  while_migrating(child) { wait_for_records SAMPLES }
+  rprofctl! "stop"
+  assert vmstat("pgmigrate_success") > before + 10_000, "too few pages moved"
+  assert_known "cpu", "Server#serve"
+end
+
+KTAP.test "a page that only rprof reads stays on its node, on #{ruby}" do
+  child, address = start_server(ruby, "small")
+  pin child, 1
+  wait_for_scans child
+  before = wait_until("the page") { node_of(child, address) }
+  start_session "-p", child.pid, "-e", "raise", "--capture", "motto=@motto"
+  2.times { wait_for_scans child }
+  rprofctl! "stop"
+
+  assert_equal [MOTTO], records.map { _1.dig("fields", "motto")[0, MOTTO.size] }.uniq
+  assert_equal [0, 0], [before, wait_until("the page") { node_of(child, address) }]
+  wait_until("a read by the target itself moves it") do
+    child.puts
+    child.gets && node_of(child, address) == 1
+  end
+end

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# Serves made-up requests until it is killed, and says where a string lies that it never reads.
+# A line on stdin makes it read that string.
+require "erb"
+
+class Server
+  PAGE = ERB.new("<% 20.times do |row| %><li><%= row.to_s.rjust(4) %></li><% end %>")
+  Refused = Class.new(StandardError)
+
+  attr_reader :motto
+
+  def initialize = @motto = "never read by Ruby. " * 50_000
+
+  def render = PAGE.result(binding)
+
+  def total = (1..200).map { _1 * 2 }.sum
+
+  def check
+    raise Refused, "no such order"
+  rescue Refused
+    sleep 0.001
+  end
+
+  def serve = loop { 5.times { render && total } && check }
+end
+
+# With 41, PR_SET_THP_DISABLE: a huge page takes its small ones to the node that most are on.
+syscall(157, 41, 1, 0, 0, 0) if ARGV.include?("small")
+$stdout.sync = true
+server = Server.new
+Thread.new { puts server.motto.sum while $stdin.gets }
+puts [server.motto].pack("P").unpack1("Q")
+server.serve
