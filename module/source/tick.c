@@ -2,10 +2,15 @@
 /*
  * The tick: a pinned hrtimer on each CPU.
  *
+ * Each period has one tick, at a random time in it. So the rate is exact, and yet every instant is
+ * as likely to be sampled as any other, whatever rhythm the target has.
+ *
  * A perf cpu-clock event would cost a fifth more, and perf throttles those without a word.
  */
 #include <linux/cpuhotplug.h>
 #include <linux/hrtimer.h>
+#include <linux/prandom.h>
+#include <linux/random.h>
 #include <asm/irq_regs.h>
 
 #include "buffers.h"
@@ -14,8 +19,8 @@
 #include "source/tick.h"
 
 /*
- * While the kernel copies a page on write, as it does all the time in a forked worker, the page is
- * unmapped for a moment. A tick that lands there waits this long; the Ruby stack stays as it is.
+ * While the kernel copies a page on write, starts to migrate it or merges it into a huge one, the
+ * page is unmapped for a moment. A tick that meets such a page waits this long, and tries again.
  */
 #define POSTPONE_NS (20 * NSEC_PER_USEC)
 #define MAX_POSTPONEMENTS 3
@@ -23,11 +28,28 @@
 struct tick_timer {
 	struct hrtimer timer;
 	const struct rprof_tick *owner;
-	ktime_t due;
+	ktime_t period_end; /* of the period whose tick is to come */
+	struct rnd_state random;
 	unsigned int postponements;
 };
 
 static int hotplug_state __ro_after_init;
+
+/* Sets the next tick, no earlier than @resume. Returns how many periods go without one. */
+static u64 schedule_tick(struct tick_timer *self, ktime_t resume)
+{
+	const u32 period = self->owner->period;
+	u64 skipped = 0;
+	ktime_t due;
+
+	if (unlikely(resume >= self->period_end + period))
+		skipped = div_u64(resume - self->period_end, period);
+	due = self->period_end + skipped * period;
+	self->period_end = due + period;
+	due += reciprocal_scale(prandom_u32_state(&self->random), period);
+	hrtimer_set_expires(&self->timer, max(due, resume));
+	return skipped;
+}
 
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
@@ -39,13 +61,9 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	struct rprof_hit hit;
 	u64 missed;
 
-	if (!self->postponements)
-		self->due = hrtimer_get_expires(timer);
-
 	is_target = rprof_hit_begin(&hit, source, current, regs);
 	if (is_target) {
-		hit.may_postpone = regs && !user_mode(regs) &&
-				   self->postponements < MAX_POSTPONEMENTS;
+		hit.may_postpone = self->postponements < MAX_POSTPONEMENTS;
 		hit.walker.interrupted = regs && user_mode(regs);
 		source->ops->hit(&hit);
 		postponed = hit.postponed;
@@ -61,8 +79,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 		return HRTIMER_RESTART;
 	}
 
-	hrtimer_set_expires(timer, self->due);
-	missed = hrtimer_forward(timer, resume, self->owner->period) - 1;
+	missed = schedule_tick(self, resume);
 	if (!is_target)
 		missed = !!self->postponements;
 	if (missed)
@@ -79,9 +96,12 @@ static int start_timer(unsigned int nr, struct hlist_node *node)
 
 	timer->owner = owner;
 	timer->postponements = 0;
-	hrtimer_init(&timer->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	timer->period_end = ktime_get();
+	prandom_seed_state(&timer->random, get_random_u64());
+	hrtimer_init(&timer->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	timer->timer.function = tick;
-	hrtimer_start(&timer->timer, owner->period, HRTIMER_MODE_REL_PINNED_HARD);
+	schedule_tick(timer, timer->period_end);
+	hrtimer_start_expires(&timer->timer, HRTIMER_MODE_ABS_PINNED_HARD);
 	return 0;
 }
 

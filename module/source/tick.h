@@ -7,7 +7,7 @@
 
 struct rprof_tick {
 	struct rprof_source source;
-	ktime_t period;
+	u32 period; /* in ns */
 	struct tick_timer __percpu *timers;
 	struct hlist_node hotplug;
 };
