@@ -7,6 +7,7 @@
 # cost: 40
 
 require_relative "../lib/doings"
+require_relative "../lib/load"
 
 ADD = "method:Shop::Cart#add"
 
@@ -92,6 +93,23 @@ KTAP.test "events and sessions that watch the same thing each see all of it" do
                     .map { _1["event"] }.tally
   end
   assert_equal [{ ADD => 8, "gc" => 1 }, { ADD => 12, "again" => 12, "gc" => 1 }], counts
+end
+
+%w[before after].each do |order|
+  KTAP.test "a session from #{order} a fork leaves no watchpoint but those that another needs" do
+    parent = start_workload("hot")
+    watch = ->(pid, file) { start_session("-e", "method:Hot#yields", "-p", pid, "-o", file) }
+    first = watch[parent.pid, "first.data"] if order == "before"
+    parent.puts "fork"
+    child = Integer(parent.gets)
+    first ||= watch[parent.pid, "first.data"]
+    watch[child, "rprof.data"]
+    assert_equal 3, free_registers(parent.pid)
+
+    calls = while_hot(parent, "yields", "works") { rprofctl! "stop", first }
+    assert_equal calls, accounted(counters["method:Hot#yields"])
+    assert_equal [4, 3], [parent.pid, child].map { free_registers(_1) }
+  end
 end
 
 KTAP.test "a redefinition is announced, and the new method is watched" do

@@ -18,6 +18,17 @@ module Probes
       uprobe: patched?(pid) }.select { |_, on| on }.keys
   end
 
+  # How many more watchpoints perf_event_open() can put on a thread.
+  def free_registers(tid)
+    events = (1..4).filter_map do |page|
+      attr = [5, 72, 1 << 5, 2, 4096 * page, 1].pack("LLx32Qx4LQQ")
+      IO.new(syscall(298, [attr].pack("P").unpack1("Q"), tid, -1, -1, 0))
+    rescue Errno::ENOSPC
+      nil
+    end
+    events.each(&:close).size
+  end
+
   private
 
   # A uprobe is a breakpoint in the process's own copy of a page of code.

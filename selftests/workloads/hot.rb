@@ -3,7 +3,8 @@
 
 # Fires probes as fast as it can. A line such as "500 getppid yields" starts rounds of those calls
 # under 500 frames, and the next line ends them. It then answers with the number of rounds, and
-# aborts if a call gave a wrong result.
+# aborts if a call gave a wrong result. After the line "fork", a child answers with its pid, and
+# goes on alone while its parent waits.
 class Hot
   ONE = [1].freeze
   BATCH = 20
@@ -14,6 +15,9 @@ class Hot
   def getppid; Process.ppid == PARENT; end
 
   def yields; ONE.reverse_each { nil }.equal?(ONE); end
+
+  # sched_yield()
+  def passes; syscall(24).zero?; end
 
   def allocates; Object.new.instance_of?(Object); end
 
@@ -48,6 +52,8 @@ require "io/wait"
 $stdout.sync = true
 puts "ready"
 while (line = $stdin.gets)
+  next fork ? exit(Process.wait2.last.success?) : puts(Process.pid) if line == "fork\n"
+
   depth, *names = line.split
   rounds = Hot.new.run(Integer(depth), names)
   $stdin.gets
