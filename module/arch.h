@@ -60,9 +60,26 @@ static inline u64 rprof_cycles_in(u64 ns)
 	return mul_u64_u32_div(ns, tsc_khz, NSEC_PER_MSEC);
 }
 
-/* What a hit costs outside its handler, which cannot be measured from inside. Estimates, in ns. */
 #define RPROF_TRAP_NS 1000
-#define RPROF_KPROBE_NS 50
+
+/* Whether a uprobe at the instruction that starts with @code needs no step; see uprobes.c. */
+static inline bool rprof_uprobe_emulates(const u8 code[2])
+{
+	switch (code[0]) {
+	case 0x50 ... 0x57: /* push */
+	case 0x70 ... 0x7f: /* a conditional jump */
+	case 0x90: /* nop */
+	case 0xe8 ... 0xe9: /* call, jmp */
+	case 0xeb:
+		return true;
+	case 0x0f:
+		return code[1] >= 0x80 && code[1] <= 0x8f;
+	case 0x41:
+		return code[1] >= 0x50 && code[1] <= 0x57;
+	default:
+		return false;
+	}
+}
 
 /* user_access_begin() again, where it has succeeded once. */
 #define rprof_user_access_resume() __uaccess_begin_nospec()
@@ -127,16 +144,10 @@ static inline void rprof_syscall_args(u64 args[6])
 /* A function with this prefix gets a system call's arguments in a structure. */
 #define RPROF_SYSCALL_PREFIX "__x64_sys_"
 
-/*
- * What is the same at a user function's first instruction and at its return instruction, and
- * differs for any other call under way: the stack pointer, and the return address there.
- */
-static inline u64 rprof_call_key(const struct pt_regs *regs)
+/* Where a user function's return address is, at its first instruction and at its return. */
+static inline u64 rprof_return_slot(const struct pt_regs *regs)
 {
-	u64 caller = 0;
-
-	copy_from_user_nofault(&caller, (const void __user *)regs->sp, sizeof(caller));
-	return regs->sp ^ rol64(caller, 40);
+	return regs->sp;
 }
 
 /* Stores the kernel stack at @regs, innermost first, and returns its depth. */

@@ -37,6 +37,7 @@ struct rprof_cpu {
 	u64 timed_calls; /* that a kretprobe has seen begin */
 	struct rprof_losses losses[RPROF_MAX_EVENTS];
 	struct rprof_meter meters[RPROF_MAX_EVENTS];
+	struct rprof_meter exempt_meter; /* for all sources that are; it never gets a pace */
 };
 
 struct rprof_cpu __percpu *rprof_cpus_alloc(void);

@@ -18,7 +18,7 @@ struct bill {
 	unsigned long events;
 	bool any_hits;
 	u64 traps[RPROF_MAX_EVENTS];
-	u64 taken[RPROF_MAX_EVENTS]; /* traps and handlers; 0 for an event that is exempt */
+	u64 taken[RPROF_MAX_EVENTS]; /* traps and handlers */
 };
 
 static void read_meters(struct rprof_session *session, u32 event, u64 trap, struct bill *bill)
@@ -39,13 +39,23 @@ static void read_meters(struct rprof_session *session, u32 event, u64 trap, stru
 		struct rprof_usage *then = &governor->usages[at];
 		struct rprof_load *load = &governor->loads[at];
 
-		if (!(governor->budget.exempt & BIT(event)))
-			*load = rprof_load_between(then, &now, trap, governor->paces[event]);
+		*load = rprof_load_between(then, &now, trap, governor->paces[event]);
 		bill->taken[event] += load->fixed + load->flexible;
 		bill->traps[event] += (now.hits - then->hits) * trap;
 		bill->any_hits |= now.hits != then->hits;
 		*then = now;
 	}
+}
+
+static void read_exempt_meters(struct rprof_session *session, struct bill *bill)
+{
+	u64 hits = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		hits += READ_ONCE(per_cpu_ptr(session->cpus, cpu)->exempt_meter.usage.hits);
+	bill->any_hits |= hits != session->governor.exempt_hits;
+	session->governor.exempt_hits = hits;
 }
 
 static void draw_up(struct rprof_session *session, struct bill *bill)
@@ -63,11 +73,12 @@ static void draw_up(struct rprof_session *session, struct bill *bill)
 
 	list_for_each_entry(source, &session->sources, node) {
 		bill->events |= BIT(source->event);
-		trap_ns[source->event] = max(trap_ns[source->event], source->ops->trap_ns);
+		trap_ns[source->event] = max(trap_ns[source->event], source->trap_ns);
 	}
 	memset(governor->loads, 0, fls(bill->events) * nr_cpu_ids * sizeof(*governor->loads));
 	for_each_set_bit(event, &bill->events, RPROF_MAX_EVENTS)
 		read_meters(session, event, div64_u64(trap_ns[event] * bill->window, ns), bill);
+	read_exempt_meters(session, bill);
 }
 
 static u64 allowance(const struct rprof_governor *governor, const struct bill *bill)
@@ -92,7 +103,7 @@ static bool judge(struct rprof_session *session, const struct bill *bill, u32 fi
 	for (i = first; i < first + count; i++) {
 		struct rprof_ruling *ruling = &governor->rulings.events[i];
 
-		if (pace == governor->paces[i] || governor->budget.exempt & BIT(i))
+		if (pace == governor->paces[i])
 			continue;
 		governor->paces[i] = pace;
 		if (!ruling->percent) {
@@ -206,13 +217,17 @@ int rprof_governor_budget(struct rprof_session *session, struct genl_info *info)
 	lockdep_assert_held(&session->lock);
 	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_BUDGET))
 		return -EINVAL;
-	if (session->governor.budget.percent)
+	if (session->governor.budget.percent || !list_empty(&session->sources)) {
+		GENL_SET_ERR_MSG(info, "a budget is set once, before any probe");
 		return -EEXIST;
+	}
 	nla_memcpy(&budget, info->attrs[RPROF_ATTR_BUDGET], sizeof(budget));
 	if (!budget.percent || budget.percent >= 100) {
 		GENL_SET_ERR_MSG(info, "a budget is from 1 to 99 percent");
 		return -ERANGE;
 	}
+	for (int trap = 0; trap < RPROF_NR_TRAPS; trap++)
+		budget.trap_ns[trap] = min_t(u32, budget.trap_ns[trap], RPROF_MAX_TRAP_NS);
 	if (budget.strict)
 		budget.exempt = 0;
 	session->governor.budget = budget;

@@ -21,6 +21,7 @@ struct rprof_governor {
 	u32 paces[RPROF_MAX_EVENTS];
 	bool sharing; /* the events are held to one budget together */
 
+	u64 exempt_hits;
 	u64 looked_ns, looked_cycles;
 	unsigned long requests; /* the session's count at that time */
 	unsigned int unheard; /* seconds with hits since the last request */

@@ -15,6 +15,8 @@
  * frames never seen before. This is what bounds the time with interrupts off.
  */
 #define READ_BUDGET 262144
+/* The same for a hit that holds up other CPUs too: about 60 such frames. */
+#define HURRIED_BUDGET 4096
 
 /* Early enough that a collector that is slow to wake still finds room. */
 #define DOORBELL_LEVEL (RPROF_RING_SIZE / 4)
@@ -168,7 +170,8 @@ static noinline bool fire(const struct rprof_source *source, struct pt_regs *reg
 bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
 {
 	/* The screen would fault at each veiled page, and then leave the hit to the machine. */
-	if (!source->screening || !user_mode(regs) || rprof_is_wary() || !screen(source, regs, NULL))
+	if (!source->screening || !user_mode(regs) || rprof_is_wary() ||
+	    !screen(source, regs, NULL))
 		return fire(source, regs);
 	this_cpu_inc(source->meter->usage.hits);
 	return true;
@@ -198,10 +201,10 @@ static void open_vm(struct rprof_hit *hit)
 	}
 
 	rprof_hit_mute(hit);
-	rprof_memory_begin(&buffers->memory, READ_BUDGET);
-	w->reader.memory = &buffers->memory;
 	w->reader.vm = &target->shared->vm;
-	w->reader.budget = READ_BUDGET;
+	w->reader.budget = w->hurried ? HURRIED_BUDGET : READ_BUDGET;
+	w->reader.memory = &buffers->memory;
+	rprof_memory_begin(w->reader.memory, w->reader.budget);
 	w->seen = &buffers->seen;
 	w->ring = &hit->cpu->ring;
 	w->scratch = (struct rprof_code *)buffers->code;
@@ -249,7 +252,10 @@ static u32 hit_tid(struct rprof_hit *hit)
 
 static bool postpone(struct rprof_hit *hit)
 {
-	hit->postponed = hit->may_postpone && hit->walker.reader.faulted;
+	const struct rprof_walker *w = &hit->walker;
+
+	hit->postponed = hit->may_postpone &&
+			 (w->reader.faulted || (w->hurried && w->reader.overrun));
 	return hit->postponed;
 }
 

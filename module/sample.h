@@ -21,7 +21,8 @@ struct rprof_hit {
 	u32 sequence;
 	enum rprof_role role;
 	bool foreign_memory; /* user addresses lead into another process */
-	bool may_postpone; /* if the stack meets a missing page, record nothing and say so */
+	/* At a missing page, or at the overrun of a hurried walker, record nothing and say so. */
+	bool may_postpone;
 	struct rprof_context context;
 
 	bool postponed;

@@ -14,7 +14,7 @@
 
 /* The family's version. Raise it with any change to this directory. */
 #ifndef RPROF_PROTOCOL
-#define RPROF_PROTOCOL 3
+#define RPROF_PROTOCOL 4
 #endif
 
 /* Each takes a ring and a cache on every CPU. */
@@ -40,7 +40,7 @@ enum rprof_cmd {
 	RPROF_CMD_DRAIN, /* dump -> DATA each: the rings' records, cut at any byte */
 	RPROF_CMD_DOORBELL, /* from the module: records or targets want attention */
 	RPROF_CMD_PROGRAM, /* EVENT, PROGRAM: once, before the event is armed */
-	RPROF_CMD_BUDGET, /* BUDGET: once; without it, nothing is throttled */
+	RPROF_CMD_BUDGET, /* BUDGET: once, before any ARM; without it, nothing is throttled */
 	__RPROF_CMD_COUNT
 };
 
@@ -113,15 +113,28 @@ struct rprof_target_info {
 	__u32 vm;
 };
 
+/* The ways in which a hit reaches its handler. Their prices differ tenfold between machines. */
+enum rprof_trap {
+	RPROF_TRAP_NONE,
+	RPROF_TRAP_KPROBE,
+	RPROF_TRAP_EMULATED, /* a uprobe */
+	RPROF_TRAP_STEPPED, /* a uprobe whose instruction the kernel runs out of line */
+	RPROF_TRAP_WATCHPOINT,
+	RPROF_NR_TRAPS
+};
+
+/* A hundred times the price on a slow virtual machine. */
+#define RPROF_MAX_TRAP_NS 1000000
+
 struct rprof_budget {
 	__u32 percent; /* of one CPU, from 1 to 99 */
 	/*
 	 * Whether it is for all events together, and an event whose traps alone exceed it is removed.
-	 * If not, it is for each event that has no bit in @exempt; those share one if together they
-	 * take over one and a half.
+	 * If not, it is for each event, and they share one if together they take over one and a half.
 	 */
 	__u32 strict;
-	__u32 exempt;
+	__u32 exempt; /* unless strict, a bit for each event whose own rate is not to be throttled */
+	__u32 trap_ns[RPROF_NR_TRAPS]; /* what a hit costs outside its handler */
 };
 
 struct rprof_ruling {

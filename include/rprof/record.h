@@ -56,6 +56,7 @@ enum rprof_role {
 	RPROF_ROLE_EXIT, /* of a thread */
 	RPROF_ROLE_IF_QUEUED, /* what the BEGIN before it turns into at a QUEUED */
 	RPROF_ROLE_QUEUED, /* the thread at @key is in line for the GVL */
+	RPROF_ROLE_DEFERRED, /* a bare BEGIN, whose weight is the wait's kind; a whole one follows */
 	RPROF_ROLE_LOAD, /* the process is about to load a library */
 	RPROF_ROLE_FORWARD, /* one version of a function hands its call on to another; never sent */
 	RPROF_NR_ROLES

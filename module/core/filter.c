@@ -127,7 +127,7 @@ bool rprof_filter(const struct rprof_program *program, struct rprof_context *con
 		m->stamp = context->walker->stamp;
 	}
 	budget = r->budget;
-	r->budget = RUN_BUDGET;
+	r->budget = context->walker && context->walker->hurried ? budget : RUN_BUDGET;
 
 	context->values_size = 0;
 	context->unreadable = 0;

@@ -8,6 +8,7 @@ static bool charge(struct rprof_reader *r, u32 reads)
 		return false;
 	if (unlikely(r->budget < reads)) {
 		r->failure = RPROF_MARK_OVER_BUDGET;
+		r->overrun = true;
 		return false;
 	}
 	r->budget -= reads;
@@ -28,6 +29,7 @@ void rprof_fail_read(struct rprof_reader *r, enum rprof_mark why)
 		r->budget -= min_t(u32, r->budget, FAULT_COST);
 		r->faulted = true;
 	}
+	r->overrun |= why == RPROF_MARK_OVER_BUDGET;
 	rprof_fail(r, why);
 }
 

@@ -20,6 +20,7 @@ struct rprof_reader {
 	u32 budget; /* reads left; this bounds every loop that reads */
 	enum rprof_mark failure;
 	bool faulted; /* some read has met a page that is not there */
+	bool overrun; /* some read was over the budget */
 };
 
 /* Bytes in the target. */

@@ -14,6 +14,9 @@
 #define OUTER_FRAMES 64
 #define OUTER_BUDGET (128 * OUTER_FRAMES)
 
+/* Several times a Rails request, and some 50,000 instructions if all are in the cache. */
+#define HURRIED_FRAMES 1024
+
 /* Returns false, short of @at->end, if the budget or the ring gave out. */
 static bool walk_stretch(struct rprof_walker *w, struct rprof_cursor *at)
 {
@@ -69,6 +72,8 @@ static u64 *walk_outer(struct rprof_walker *w, u64 cfp, u64 end, u64 *out)
 	const u64 half = (RPROF_MAX_FRAMES / 2 - 1) * size;
 	u64 stop = end;
 
+	if (unlikely(w->hurried) && end - cfp > HURRIED_FRAMES * size)
+		goto overrun;
 	if (end - cfp >= RPROF_MAX_FRAMES * size) {
 		stop = cfp + half;
 		out = walk_range(w, &cfp, stop, out);
@@ -83,8 +88,12 @@ static u64 *walk_outer(struct rprof_walker *w, u64 cfp, u64 end, u64 *out)
 	if (cfp >= end || w->ring_full)
 		return out;
 
+overrun:
 	/* The mark stands for at least the frame that was not finished. */
 	*out++ = RPROF_MARK_OVER_BUDGET;
+	w->reader.overrun = true;
+	if (w->hurried)
+		return out;
 	cfp = end - min_t(u64, end - cfp - size, OUTER_FRAMES * size);
 	w->reader.budget = OUTER_BUDGET;
 	out = walk_range(w, &cfp, end, out);

@@ -18,6 +18,7 @@ struct rprof_walker {
 	u64 seed;
 	bool from_user; /* the thread was in userspace, and not in the kernel */
 	bool interrupted; /* the thread stopped at any instruction, and not in a call */
+	bool hurried; /* a deep stack overruns at once, and a program gets only the walk's budget */
 	bool late_pc; /* the innermost pc is still at the start of the instruction that runs */
 
 	u64 stamp;

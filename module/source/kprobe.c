@@ -155,7 +155,7 @@ static u64 kprobe_missed(const struct rprof_source *source)
 
 const struct rprof_source_ops rprof_kprobe_ops = {
 	.size = sizeof(struct kprobe_source),
-	.trap_ns = RPROF_KPROBE_NS,
+	.price = RPROF_TRAP_KPROBE,
 	.arm = kprobe_arm,
 	.disarm = kprobe_disarm,
 	.missed = kprobe_missed,
@@ -163,7 +163,7 @@ const struct rprof_source_ops rprof_kprobe_ops = {
 
 const struct rprof_source_ops rprof_kretprobe_ops = {
 	.size = sizeof(struct kprobe_source),
-	.trap_ns = RPROF_KPROBE_NS,
+	.price = RPROF_TRAP_KPROBE,
 	.arm = kretprobe_arm,
 	.disarm = kretprobe_disarm,
 	.missed = kprobe_missed,

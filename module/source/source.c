@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Arms and disarms a session's sources. */
+#include <linux/fs.h>
 #include <linux/slab.h>
 
 #include "buffers.h"
 #include "session.h"
-#include "source/source.h"
+#include "source/uprobe.h"
 
 static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_CPU] = &rprof_cpu_ops,
@@ -36,8 +37,24 @@ static void prune(struct rprof_session *session)
 			drop(source);
 }
 
+/* The kernel steps most instructions under a uprobe, which takes a second trap. */
+static enum rprof_trap trap_of(const struct rprof_source *source)
+{
+	const struct rprof_uprobe *uprobe;
+	u8 code[2] = {};
+	loff_t offset;
+
+	if (source->ops->price != RPROF_TRAP_STEPPED)
+		return source->ops->price;
+	uprobe = container_of(source, struct rprof_uprobe, source);
+	offset = uprobe->probe.offset;
+	kernel_read(uprobe->file, code, sizeof(code), &offset);
+	return rprof_uprobe_emulates(code) ? RPROF_TRAP_EMULATED : RPROF_TRAP_STEPPED;
+}
+
 int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 {
+	const struct rprof_budget *budget = &session->governor.budget;
 	const struct rprof_source_ops *ops;
 	struct rprof_source *source;
 	int err;
@@ -62,6 +79,8 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 	source->event = nla_get_u32(info->attrs[RPROF_ATTR_EVENT]);
 	source->program = session->programs[source->event];
 	source->meter = &session->cpus->meters[source->event];
+	if (budget->exempt & BIT(source->event) && !ops->never_exempt)
+		source->meter = &session->cpus->exempt_meter;
 	source->ops = ops;
 
 	err = ops->arm(source, info);
@@ -69,6 +88,7 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 		kfree(source);
 		return err == -EALREADY ? 0 : err;
 	}
+	source->trap_ns = budget->trap_ns[trap_of(source)];
 	list_add(&source->node, &session->sources);
 	session->nr_sources++;
 	return 0;

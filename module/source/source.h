@@ -27,6 +27,7 @@ enum rprof_screening {
 struct rprof_source {
 	struct rprof_session *session;
 	u32 event;
+	u32 trap_ns; /* what a hit costs before and after its handler */
 	enum rprof_screening screening; /* only with a program */
 	struct rprof_meter __percpu *meter;
 	const struct rprof_program *program; /* NULL if the event has none */
@@ -36,7 +37,9 @@ struct rprof_source {
 
 struct rprof_source_ops {
 	size_t size;
-	u32 trap_ns; /* what a hit costs before and after its handler */
+	u32 trap_ns;
+	enum rprof_trap price; /* for a uprobe, the dearer of the two */
+	bool never_exempt; /* the target sets its rate, whatever the user has set for the event */
 	/* Returns -EALREADY if the session has this very source. */
 	int (*arm)(struct rprof_source *source, struct genl_info *info);
 	void (*disarm)(struct rprof_source *source);

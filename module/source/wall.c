@@ -3,17 +3,44 @@
  * Wall time: a tick on a running thread, and both ends of each stretch that it spends off the CPU.
  *
  * A record's sequence is the thread's count of context switches, and its key the Ruby thread.
+ *
+ * A switch holds the run queue's lock, so its walk is hurried. If that is not enough, the stack is
+ * taken as the thread comes back: the lock is free then, and the thread has not moved.
  */
+#include <linux/irq_work.h>
+#include <linux/slab.h>
+#include <asm/irq_regs.h>
 #include <asm/syscall.h>
 
 #include "core/wait.h"
 #include "hook.h"
 #include "sample.h"
 #include "session.h"
+#include "source/deferred.h"
 #include "source/tick.h"
 
 /* How much of the line for the GVL a tick looks at. */
 #define MAX_QUEUED 256
+
+/* The thread that is getting this CPU, and whose stack is still to be taken. */
+struct comeback {
+	struct irq_work work;
+	const struct rprof_source *source;
+	const struct task_struct *task; /* only ever compared */
+	struct rprof_deferral deferral;
+	u64 time_ns;
+};
+
+struct switch_source {
+	struct rprof_source source;
+	struct rprof_deferrals *deferrals;
+	struct comeback __percpu *comebacks;
+};
+
+static struct switch_source *to_switch(const struct rprof_source *source)
+{
+	return container_of(source, struct switch_source, source);
+}
 
 /* Wall time begins once the collector has attached the process, and looked at its threads. */
 static bool is_timed(struct rprof_hit *hit)
@@ -74,35 +101,81 @@ static void tick_hit(struct rprof_hit *hit)
 
 const struct rprof_source_ops rprof_wall_tick_ops = { RPROF_TICK_OPS, .hit = tick_hit };
 
-static void leave_cpu(struct rprof_hit *hit, bool runnable)
+static void begin_wait(struct rprof_hit *hit, struct rprof_deferral how)
 {
-	struct rprof_reader *r = &hit->walker.reader;
-	enum rprof_wait wait = RPROF_WAIT_CPU;
-	u64 args[RPROF_NR_ARGS];
-	bool may_be_queued = false;
-
-	hit->key = ruby_thread(hit);
-	if (!hit->key) {
-		/* A thread whose ec cannot be read still waits, under a frame that says so. */
-		if (hit->mark)
-			sample_wait(hit, runnable ? RPROF_WAIT_CPU : RPROF_WAIT_IO);
-		else
-			rprof_mark_time(hit);
-		return;
-	}
-
-	if (!runnable) {
-		rprof_syscall_args(args);
-		wait = rprof_wait_of(r, hit->key, syscall_get_nr(current, task_pt_regs(current)),
-				     args[0]);
-		may_be_queued = wait != RPROF_WAIT_GVL && rprof_may_be_queued(r, hit->key);
-		rprof_recover(r);
-	}
-	sample_wait(hit, wait);
-	if (may_be_queued) {
+	hit->role = RPROF_ROLE_BEGIN;
+	sample_wait(hit, how.wait);
+	if (how.may_be_queued && !hit->postponed) {
 		hit->role = RPROF_ROLE_IF_QUEUED;
 		sample_wait(hit, RPROF_WAIT_GVL);
 	}
+}
+
+static void leave_cpu(struct rprof_hit *hit, bool runnable)
+{
+	struct rprof_deferral how = { .wait = runnable ? RPROF_WAIT_CPU : RPROF_WAIT_IO };
+	struct rprof_reader *r = &hit->walker.reader;
+	u64 args[RPROF_NR_ARGS];
+
+	hit->walker.hurried = true;
+	hit->may_postpone = true;
+	hit->key = ruby_thread(hit);
+
+	/* A thread whose ec cannot be read still waits, under a frame that says so. */
+	if (!hit->key && !hit->mark) {
+		rprof_mark_time(hit);
+		return;
+	}
+	if (hit->key && !runnable) {
+		rprof_syscall_args(args);
+		how.wait = rprof_wait_of(r, hit->key,
+					 syscall_get_nr(current, task_pt_regs(current)), args[0]);
+		how.may_be_queued = how.wait != RPROF_WAIT_GVL && rprof_may_be_queued(r, hit->key);
+		rprof_recover(r);
+	}
+
+	begin_wait(hit, how);
+	if (unlikely(hit->postponed) && hit->role == RPROF_ROLE_BEGIN) {
+		rprof_defer(to_switch(hit->source)->deferrals, hit->task->pid, how);
+		hit->role = RPROF_ROLE_DEFERRED;
+		hit->weight = how.wait;
+		rprof_mark_time(hit);
+	}
+}
+
+/* Interrupts the end of the switch, as soon as that lets go of the lock. */
+static void come_back(struct irq_work *work)
+{
+	const struct comeback *back = container_of(work, struct comeback, work);
+	struct pt_regs *regs = get_irq_regs();
+	struct rprof_hit hit;
+
+	if (back->task != current || !rprof_hit_begin(&hit, back->source, current, NULL))
+		return;
+	hit.time_ns = back->time_ns;
+	if (is_timed(&hit)) {
+		if (regs && !user_mode(regs)) {
+			hit.key = ruby_thread(&hit);
+			begin_wait(&hit, back->deferral);
+		}
+		hit.role = RPROF_ROLE_END;
+		rprof_mark_time(&hit);
+	}
+	rprof_hit_end(&hit);
+}
+
+static void get_cpu_back(struct rprof_hit *hit)
+{
+	struct switch_source *self = to_switch(hit->source);
+	struct comeback *back = this_cpu_ptr(self->comebacks);
+
+	if (likely(!rprof_take_deferral(self->deferrals, hit->task->pid, &back->deferral))) {
+		rprof_mark_time(hit);
+		return;
+	}
+	back->task = hit->task;
+	back->time_ns = ktime_get_mono_fast_ns();
+	irq_work_queue(&back->work);
 }
 
 static noinline void note(const struct rprof_source *source, struct task_struct *task,
@@ -116,6 +189,8 @@ static noinline void note(const struct rprof_source *source, struct task_struct 
 	if (is_timed(&hit)) {
 		if (role == RPROF_ROLE_BEGIN)
 			leave_cpu(&hit, runnable);
+		else if (role == RPROF_ROLE_END)
+			get_cpu_back(&hit);
 		else
 			rprof_mark_time(&hit);
 	}
@@ -146,18 +221,46 @@ static const struct rprof_hook hooks[] = {
 	{ RPROF_TP_SWITCH, on_switch },
 };
 
-static int switch_arm(struct rprof_source *source, struct genl_info *info)
+static void switch_release(struct rprof_source *source)
 {
-	return rprof_hooks_add(hooks, ARRAY_SIZE(hooks), source);
+	kvfree(to_switch(source)->deferrals);
+	free_percpu(to_switch(source)->comebacks);
 }
 
 static void switch_disarm(struct rprof_source *source)
 {
+	int cpu;
+
 	rprof_hooks_remove(hooks, ARRAY_SIZE(hooks), source);
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(to_switch(source)->comebacks, cpu)->work);
+}
+
+static int switch_arm(struct rprof_source *source, struct genl_info *info)
+{
+	struct switch_source *self = to_switch(source);
+	int cpu, err = -ENOMEM;
+
+	self->deferrals = kvzalloc(sizeof(*self->deferrals), GFP_KERNEL);
+	self->comebacks = alloc_percpu(struct comeback);
+	if (self->deferrals && self->comebacks) {
+		for_each_possible_cpu(cpu)
+			*per_cpu_ptr(self->comebacks, cpu) = (struct comeback){
+				.work = IRQ_WORK_INIT_HARD(come_back),
+				.source = source,
+			};
+		/* If this fails, the switch, which comes last, has never been hooked. */
+		err = rprof_hooks_add(hooks, ARRAY_SIZE(hooks), source);
+	}
+	if (err)
+		switch_release(source);
+	return err;
 }
 
 const struct rprof_source_ops rprof_switch_ops = {
-	.size = sizeof(struct rprof_source),
+	.size = sizeof(struct switch_source),
+	.never_exempt = true,
 	.arm = switch_arm,
 	.disarm = switch_disarm,
+	.release = switch_release,
 };

@@ -6,7 +6,8 @@
  * it at an exec. Arming the same event and address again covers any thread that lacks it.
  *
  * All sources that watch one address share its register, across sessions too. Of two registers with
- * the same address, QEMU reports only one.
+ * the same address, QEMU reports only one. A thread keeps the register while one of those sessions
+ * has it as a target.
  */
 #ifndef RPROF_SOURCE_WATCH_H
 #define RPROF_SOURCE_WATCH_H
@@ -35,6 +36,6 @@ void rprof_watch_unreserve(unsigned int count);
 
 #define RPROF_WATCH_OPS                                                                    \
 	.disarm = rprof_watch_disarm, .sync = synchronize_rcu, .prune = rprof_watch_prune, \
-	.trap_ns = RPROF_TRAP_NS
+	.price = RPROF_TRAP_WATCHPOINT
 
 #endif

@@ -240,8 +240,12 @@ static void arm_event(struct link *link)
 
 static void set_budget(struct link *link)
 {
-	struct rprof_budget budget = { 1 + random() % 99, one_in(2), random() };
+	struct rprof_budget budget = { .percent = 1 + random() % 99,
+				       .strict = one_in(2),
+				       .exempt = random() };
 
+	for (int trap = 0; trap < RPROF_NR_TRAPS; trap++)
+		budget.trap_ns[trap] = random() % 10000;
 	spoil(&budget, sizeof(budget), one_in(4));
 	accepted(link_budget(link, &budget));
 }
