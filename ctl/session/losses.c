@@ -1,15 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Sets the module's budget, and tells the capture and the user what the module did not record. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "session/collector.h"
 #include "session/losses.h"
+#include "session/trial.h"
 
 /* What each event may take of one CPU, unless --max-overhead says otherwise. */
 #define DEFAULT_PERCENT 50
 /* A timer is late now and then on any machine. More than this is worth a line at the end. */
 #define MISSED_PERCENT 2
+
+static void set_prices(struct rprof_budget *budget, const struct event_type *type)
+{
+	const bool needed[RPROF_NR_TRAPS] = {
+		[RPROF_TRAP_KPROBE] = type == &kprobe_event,
+		[RPROF_TRAP_EMULATED] = type->arm_ruby,
+		[RPROF_TRAP_STEPPED] = type->arm_ruby,
+		[RPROF_TRAP_WATCHPOINT] = type->watches || type == &alloc_event,
+	};
+
+	for (int trap = 0; trap < RPROF_NR_TRAPS; trap++)
+		if (needed[trap])
+			budget->trap_ns[trap] = trial_price(trap);
+}
 
 int losses_set_budget(struct link *link, const struct config *config, struct error *err)
 {
@@ -21,10 +35,15 @@ int losses_set_budget(struct link *link, const struct config *config, struct err
 
 	if (config->max_overhead == ANY_OVERHEAD)
 		return 0;
-	for (uint32_t i = 0; i < config->nr_events; i++)
-		budget.exempt |= (uint32_t)config->events[i].has_own_rate << i;
+	for (uint32_t i = 0; i < config->nr_events; i++) {
+		const struct event *event = &config->events[i];
+
+		budget.exempt |= (uint32_t)event->has_own_rate << i;
+		if (budget.strict || !event->has_own_rate)
+			set_prices(&budget, event->type);
+	}
 	ret = link_budget(link, &budget);
-	return ret ? fail(err, "cannot set the budget: %s; see dmesg", strerror(-ret)) : 0;
+	return ret ? fail(err, "cannot set the budget: %s", link_why(link, ret)) : 0;
 }
 
 static const char *remedy(const struct event *event)
@@ -86,7 +105,7 @@ char *losses_describe_missed(const struct recorder *recorder)
 	const struct event_type *type = recorder->event->type;
 	const unsigned long long missed = recorder->losses.missed;
 
-	/* A tick of wall weighs all the time since the last one. */
+	/* The ticks of wall share all the time that was run, however few they are. */
 	if (type == &cpu_event && missed * 100 > recorder->records * MISSED_PERCENT)
 		return xasprintf(
 			"missed %llu ticks, so times are too low by that many periods; lower -F",

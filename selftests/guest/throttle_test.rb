@@ -37,16 +37,27 @@ KTAP.test "probes that starve a thread together are throttled, though none takes
   target = start_workload("hot")
   # One call fires both, so each takes as much as the other.
   probes = [PPID, "kprobe:__task_pid_nr_ns"]
-  start_session(*probes.flat_map { ["-e", _1] }, "-e", "cpu", "-F", 10, "-p", target.pid,
-                throttle: true)
+  ticked = start_workload("hot")
+  start_session(*probes.flat_map { ["-e", _1] }, "-e", "cpu", "--if", "pid == #{ticked.pid}",
+                "-F", 300, "-p", "#{target.pid},#{ticked.pid}", throttle: true)
   calls = while_hot(target, "getppid", depth: 4 * DEPTH) do
     wait_for_counters("throttling of both") { |all| probes.all? { throttled?(all[_1]) } }
+    # These ticks take more than they would get of the half that the events now share.
+    while_hot(ticked, "works", depth: 9 * DEPTH) { sleep 3 }
   end
 
   all = counters
   assert_equal calls, accounted(all[PPID])
   assert_match(/\Athrottled, as the session took .*--max-overhead 100/, all.dig(PPID, "notices", 0))
   assert !throttled?(all["cpu"]), "-F is exempt: #{all['cpu']}"
+end
+
+KTAP.test "wall's switches are throttled, though -F is given" do
+  targets = Array.new(2) { start_workload("hot").tap { pin _1, 0 } }
+  start_session "-e", "wall", "-F", 10, "-p", targets.map(&:pid).join(","), throttle: true
+  targets.each { _1.puts "#{DEPTH} passes" }
+  wait_for_counters("throttling") { throttled?(_1["wall"]) }
+  assert_match(/\Athrottled, as it took/, counters.dig("wall", "notices", 0))
 end
 
 KTAP.test "a budget holds for every kind of probe, and a skip parts no call from its return" do

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event cpu. */
-#include <string.h>
-
 #include "session/recorder.h"
 
 static int arm(struct recorder *recorder, struct error *err)
@@ -9,7 +7,7 @@ static int arm(struct recorder *recorder, struct error *err)
 	const struct source tick = { RPROF_SOURCE_CPU, .rate = recorder->event->rate };
 	const int ret = recorder_arm(recorder, &tick);
 
-	return ret ? fail(err, "cannot start the tick: %s; see dmesg", strerror(-ret)) : 0;
+	return ret ? fail(err, "cannot start the tick: %s", link_why(recorder->link, ret)) : 0;
 }
 
 const struct event_type cpu_event = {

@@ -47,6 +47,7 @@ const struct event_type gc_event = {
 	.lasts = true,
 	.watches = true,
 	EVENT_FIELDS(fields),
+	.arm = watch_try,
 	.tend = tend,
 	.support = support,
 };

@@ -48,7 +48,7 @@ static int check(const struct event *event, struct error *err)
 static int arm(struct recorder *recorder, struct error *err)
 {
 	recorder->state = xzalloc(sizeof(struct state));
-	return 0;
+	return watch_try(recorder, err);
 }
 
 static double unseen_ms(const struct recorder *recorder, const struct visit *visit)

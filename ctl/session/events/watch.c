@@ -1,9 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Arms a hardware watchpoint in a process. */
 #include <errno.h>
-#include <string.h>
 
 #include "session/events/watch.h"
+#include "session/trial.h"
+
+int watch_try(struct recorder *recorder, struct error *err)
+{
+	if (!trial_watchpoints_are_dead())
+		return 0;
+	return fail(
+		err,
+		"%s: it needs a watchpoint, and on this machine those never fire, as in some confidential VMs; profile on another, or use -e cpu, which shows methods and the GC too",
+		recorder->event->spec);
+}
 
 int watch_arm(const struct recorder *recorder, const struct member *member, struct source source,
 	      struct error *err)
@@ -18,7 +28,7 @@ int watch_arm(const struct recorder *recorder, const struct member *member, stru
 			"not seen in pid %d, whose %d debug registers are all in use; each method: and gc takes one, so stop another session or a debugger",
 			source.pid, RPROF_MAX_WATCHES);
 	if (ret && ret != -ESRCH)
-		return fail(err, "not seen in pid %d, where a watchpoint fails: %s; see dmesg",
-			    source.pid, strerror(-ret));
+		return fail(err, "not seen in pid %d, where a watchpoint fails: %s", source.pid,
+			    link_why(recorder->link, ret));
 	return 0;
 }
