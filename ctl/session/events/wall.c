@@ -1,29 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * The event wall. The module notes each tick and each context switch of a thread, and this gives
- * every nanosecond between two of its notes to one record.
- *
- * A tick weighs the time that its thread has run since the tick before, so the weights add up even
- * for a thread that runs in short bursts.
+ * every nanosecond between two of its notes to a wait, or to the thread's run.
  */
 #include <stdlib.h>
 
-#include "core/wait.h"
 #include "session/collector.h"
+#include "session/events/runs.h"
 #include "session/events/sleepers.h"
+#include "util/array.h"
 
 struct timeline {
 	uint32_t tid, cookie;
 	uint32_t sequence; /* its context switches so far */
-	uint64_t since_ns; /* all time before this is written, or in ran_ns */
-	uint64_t ran_ns;
-	struct note tick; /* the last */
-	bool ticked;
+	uint64_t since_ns; /* all time before this is written, or in the run */
+	struct run run;
 
 	bool off;
 	uint64_t began_ns; /* of the wait under way */
 	struct note wait, if_queued;
 	bool may_be_queued;
+	uint64_t queued_ns; /* when it was, if that was before its stack came */
 	UT_hash_handle hh;
 
 	uint64_t sleeper[2]; /* cookie and Ruby thread, while it may be queued */
@@ -32,53 +29,37 @@ struct timeline {
 
 struct wall {
 	struct timeline *timelines, *sleepers;
+	struct runs runs;
 	struct walker *walker;
 };
 
 static const struct filter_field fields[RPROF_NR_WAIT_FIELDS] = { { .name = "state" },
 								  { .name = "wait" } };
 
+/* Its stack comes when the wait ends, or from a look at the thread. */
+static bool is_deferred(const struct timeline *line)
+{
+	return line->off && line->wait.role == RPROF_ROLE_DEFERRED;
+}
+
 static void write_wait(struct recorder *recorder, struct timeline *line, uint64_t time_ns)
 {
-	if (!line->wait.bare && time_ns > line->since_ns &&
-	    time_ns - line->began_ns >= recorder->event->slower_than_ns)
-		recorder_write(recorder, &line->wait, time_ns, time_ns - line->since_ns);
+	const struct note *wait = &line->wait;
+	const uint64_t weight = time_ns - line->since_ns;
+
 	/* The start of a wait that is not long enough yet is kept for when it is. */
-	if (time_ns - line->began_ns >= recorder->event->slower_than_ns)
-		line->since_ns = time_ns;
-}
-
-/* A thread that no tick has met ran somewhere unknown, for which no expression can be judged. */
-static void write_unticked(struct recorder *recorder, const struct timeline *line, uint64_t time_ns)
-{
-	static const __u64 mark = RPROF_MARK_BETWEEN_TICKS;
-	struct collector *collector = recorder->collector;
-	const struct capture_value values[] = { capture_name("running"), capture_name(NULL) };
-
-	if (line->wait.bare || recorder->event->nr_conditions)
+	if (time_ns - line->began_ns < recorder->event->slower_than_ns)
 		return;
-	capture_full_sample(collector->writer,
-			    &(struct capture_sample){
-				    .event = recorder->event->index,
-				    .thread = line->wait.thread,
-				    .stack = stacks_id(collector->stacks, &mark, 1, NULL, 0),
-				    .time_ns = time_ns,
-				    .weight = line->ran_ns,
-				    .values = values,
-				    .nr_values = ARRAY_SIZE(values),
-			    });
-	recorder->records++;
-}
+	line->since_ns = time_ns;
+	if (!wait->bare) {
+		recorder_write(recorder, wait, time_ns, weight);
+	} else if (is_deferred(line) && wait->weight < RPROF_NR_WAITS) {
+		const uint32_t thread =
+			collector_thread(recorder->collector, wait, (struct capture_text){});
 
-static void write_run(struct recorder *recorder, struct timeline *line, uint64_t time_ns)
-{
-	if (line->ran_ns && !recorder->event->slower_than_ns) {
-		if (!line->ticked)
-			write_unticked(recorder, line, time_ns);
-		else if (!line->tick.bare)
-			recorder_write(recorder, &line->tick, time_ns, line->ran_ns);
+		unseen_write(recorder, &(struct unseen){ RPROF_MARK_OVER_BUDGET, wait->weight,
+							 thread, time_ns, weight });
 	}
-	line->ran_ns = 0;
 }
 
 static void advance(struct recorder *recorder, struct timeline *line, uint64_t time_ns)
@@ -88,7 +69,8 @@ static void advance(struct recorder *recorder, struct timeline *line, uint64_t t
 	if (line->off) {
 		write_wait(recorder, line, time_ns);
 	} else {
-		line->ran_ns += time_ns - line->since_ns;
+		if (!recorder->event->slower_than_ns)
+			line->run.ran_ns += time_ns - line->since_ns;
 		line->since_ns = time_ns;
 	}
 }
@@ -104,17 +86,41 @@ static void forget(struct wall *wall, struct timeline *line)
 {
 	forget_sleeper(wall, line);
 	HASH_DEL(wall->timelines, line);
-	note_free(&line->tick);
+	run_free(&line->run);
 	note_free(&line->wait);
 	note_free(&line->if_queued);
 	free(line);
 }
 
-static void begin_wait(struct timeline *line, const struct note *note, uint64_t time_ns)
+static void set_wait(struct timeline *line, const struct note *note)
 {
 	note_copy(&line->wait, note);
+	if (!note->bare) {
+		line->run.named = true;
+		line->run.thread = note->thread;
+	}
+}
+
+static void begin_wait(struct timeline *line, const struct note *note, uint64_t time_ns)
+{
+	set_wait(line, note);
 	line->began_ns = time_ns;
 	line->since_ns = time_ns;
+	line->queued_ns = 0;
+}
+
+static void add_sleeper(struct wall *wall, struct timeline *line, const struct note *note)
+{
+	line->may_be_queued = true;
+	line->sleeper[0] = note->cookie;
+	line->sleeper[1] = note->key;
+	HASH_ADD(sleeper_hh, wall->sleepers, sleeper, sizeof(line->sleeper), line);
+}
+
+static void join_queue(struct recorder *recorder, struct timeline *line, uint64_t time_ns)
+{
+	advance(recorder, line, time_ns);
+	begin_wait(line, &line->if_queued, time_ns > line->since_ns ? time_ns : line->since_ns);
 }
 
 static void take_queued(struct recorder *recorder, const struct note *note)
@@ -126,67 +132,94 @@ static void take_queued(struct recorder *recorder, const struct note *note)
 	HASH_FIND(sleeper_hh, wall->sleepers, key, sizeof(key), line);
 	if (!line)
 		return;
-	advance(recorder, line, note->time_ns);
-	begin_wait(line, &line->if_queued, note->time_ns);
+	if (is_deferred(line))
+		line->queued_ns = note->time_ns;
+	else
+		join_queue(recorder, line, note->time_ns);
 	forget_sleeper(wall, line);
 }
 
-static void take_if_queued(struct wall *wall, struct timeline *line, const struct note *note)
+static bool is_of_wait(const struct timeline *line, const struct note *note)
 {
-	if (!line || !line->off || line->may_be_queued || line->sequence != note->sequence)
+	return line && line->off && line->sequence == note->sequence;
+}
+
+static void take_if_queued(struct recorder *recorder, struct timeline *line,
+			   const struct note *note)
+{
+	if (!is_of_wait(line, note) || line->may_be_queued)
 		return;
 	note_copy(&line->if_queued, note);
-	line->may_be_queued = true;
-	line->sleeper[0] = note->cookie;
-	line->sleeper[1] = note->key;
-	HASH_ADD(sleeper_hh, wall->sleepers, sleeper, sizeof(line->sleeper), line);
+	if (line->queued_ns)
+		join_queue(recorder, line, line->queued_ns);
+	else
+		add_sleeper(recorder->state, line, note);
+}
+
+/* The stack of a wait that is under way. Both the module and a look at the thread may bring it. */
+static void take_stack(struct wall *wall, struct timeline *line, const struct note *note)
+{
+	if (!is_deferred(line))
+		return;
+	forget_sleeper(wall, line);
+	set_wait(line, note);
+}
+
+static bool begins_wait(const struct note *note)
+{
+	return note->role == RPROF_ROLE_BEGIN || note->role == RPROF_ROLE_DEFERRED;
 }
 
 /* Whether no note of this thread is missing. A thread counts a switch as it leaves. */
 static bool follows(const struct timeline *line, const struct note *note)
 {
 	return line->off == (note->role == RPROF_ROLE_END) &&
-	       note->sequence == line->sequence + (note->role == RPROF_ROLE_BEGIN);
+	       note->sequence == line->sequence + begins_wait(note);
 }
 
 static void take_step(struct recorder *recorder, struct timeline *line, const struct note *note)
 {
-	forget_sleeper(recorder->state, line);
+	struct wall *wall = recorder->state;
+
+	forget_sleeper(wall, line);
 	line->sequence = note->sequence;
 	line->since_ns = note->time_ns;
-	line->off = note->role == RPROF_ROLE_BEGIN;
+	line->off = begins_wait(note);
 
 	/* Ruby keeps a native thread for the next Ruby thread, which must not get this one's time. */
-	if (note->role == RPROF_ROLE_BEGIN && !note->key) {
-		write_run(recorder, line, note->time_ns);
-		line->ticked = false;
-	}
+	if (note->role == RPROF_ROLE_EXIT || (note->role == RPROF_ROLE_BEGIN && !note->key))
+		run_end(&wall->runs, &line->run, note->time_ns);
 
-	if (note->role == RPROF_ROLE_BEGIN) {
+	if (line->off)
 		begin_wait(line, note, note->time_ns);
-	} else if (note->role == RPROF_ROLE_POINT) {
-		note_copy(&line->tick, note);
-		line->ticked = true;
-		write_run(recorder, line, note->time_ns);
-	} else if (note->role == RPROF_ROLE_EXIT) {
-		write_run(recorder, line, note->time_ns);
-		forget(recorder->state, line);
-	}
+	if (note->role == RPROF_ROLE_DEFERRED)
+		add_sleeper(wall, line, note);
+	else if (note->role == RPROF_ROLE_POINT && !recorder->event->slower_than_ns)
+		run_tick(&wall->runs, &line->run, note);
+	else if (note->role == RPROF_ROLE_EXIT)
+		forget(wall, line);
+}
+
+static struct timeline *find_line(const struct wall *wall, uint32_t tid)
+{
+	struct timeline *line;
+
+	HASH_FIND(hh, wall->timelines, &tid, sizeof(tid), line);
+	return line;
 }
 
 static void take(struct recorder *recorder, struct note *note)
 {
 	struct wall *wall = recorder->state;
 	const uint64_t start = recorder->collector->targets->roster.started_ns;
-	struct timeline *line;
+	struct timeline *line = find_line(wall, note->tid);
 
 	/* Looking at the threads took a while, and their times are to begin together. */
 	if (note->time_ns < start)
 		note->time_ns = start;
 
-	HASH_FIND(hh, wall->timelines, &note->tid, sizeof(note->tid), line);
 	if (line && line->cookie != note->cookie) {
-		write_run(recorder, line, line->since_ns);
+		run_end(&wall->runs, &line->run, line->since_ns);
 		forget(wall, line);
 		line = NULL;
 	}
@@ -194,7 +227,9 @@ static void take(struct recorder *recorder, struct note *note)
 	if (note->role == RPROF_ROLE_QUEUED) {
 		take_queued(recorder, note);
 	} else if (note->role == RPROF_ROLE_IF_QUEUED) {
-		take_if_queued(wall, line, note);
+		take_if_queued(recorder, line, note);
+	} else if (note->role == RPROF_ROLE_BEGIN && is_of_wait(line, note)) {
+		take_stack(wall, line, note);
 	} else if (!line) {
 		line = xzalloc(sizeof(*line));
 		*line = (struct timeline){ note->tid, note->cookie, .wait.bare = true };
@@ -209,21 +244,71 @@ static void take(struct recorder *recorder, struct note *note)
 	}
 }
 
+static uint64_t catch_up(struct recorder *recorder, uint64_t time_ns)
+{
+	struct wall *wall = recorder->state;
+	uint64_t whole_ns = runs_catch_up(&wall->runs, time_ns);
+
+	for (struct timeline *line = wall->timelines; line; line = line->hh.next) {
+		const uint64_t own_ns = run_catch_up(&wall->runs, &line->run, time_ns);
+
+		if (own_ns < whole_ns)
+			whole_ns = own_ns;
+	}
+	return whole_ns;
+}
+
+static bool lacks_stack(const struct recorder *recorder, uint32_t tid)
+{
+	const struct timeline *line = find_line(recorder->state, tid);
+
+	return line && is_deferred(line);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	const uint32_t *x = a, *y = b;
+
+	return (*x > *y) - (*x < *y);
+}
+
+/* Looks once at each process that has a wait without a stack. */
+static void fetch_stacks(struct recorder *recorder)
+{
+	const struct roster *roster = &recorder->collector->targets->roster;
+	struct wall *wall = recorder->state;
+	uint32_t *cookies = NULL;
+	size_t count = 0;
+
+	for (const struct timeline *line = wall->timelines; line; line = line->hh.next)
+		if (is_deferred(line))
+			array_append(cookies, count, line->cookie);
+	if (!count)
+		return;
+	qsort(cookies, count, sizeof(*cookies), by_value);
+	for (const struct member *member = roster->members; member; member = member->hh.next)
+		if (bsearch(&member->cookie, cookies, count, sizeof(*cookies), by_value))
+			sleepers_revisit(recorder, member, wall->walker, lacks_stack);
+	free(cookies);
+}
+
 static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
 	struct wall *wall = recorder->state;
 	struct timeline *line, *next;
 
+	fetch_stacks(recorder);
 	HASH_ITER(hh, wall->timelines, line, next) {
 		/* When two threads end a process at once, the module can miss one's exit. */
-		const bool alive = roster_has(&recorder->collector->targets->roster, line->cookie);
-
-		if (alive)
+		if (roster_has(&recorder->collector->targets->roster, line->cookie)) {
 			advance(recorder, line, time_ns);
-		write_run(recorder, line, alive ? time_ns : line->since_ns);
-		if (!alive)
+			run_settle(&wall->runs, &line->run, time_ns);
+		} else {
+			run_end(&wall->runs, &line->run, line->since_ns);
 			forget(wall, line);
+		}
 	}
+	runs_settle(&wall->runs, time_ns);
 	if (last && recorder->unfinished)
 		capture_lost(recorder->collector->writer, recorder->event->index, time_ns,
 			     recorder->unfinished, "the ring was full when the wait ended");
@@ -236,11 +321,14 @@ static int arm(struct recorder *recorder, struct error *err)
 	int ret;
 
 	wall->walker = walker_new(recorder->collector->stacks, false);
+	wall->runs.recorder = recorder;
 	recorder->state = wall;
 	ret = recorder_arm(recorder, &(struct source){ .type = RPROF_SOURCE_SWITCH }) ?:
 		      recorder_arm(recorder, &tick);
-	return ret ? fail(err, "wall: cannot hook the scheduler: %s; see dmesg", strerror(-ret)) :
-		     0;
+	if (ret)
+		return fail(err, "wall: cannot hook the scheduler: %s",
+			    link_why(recorder->link, ret));
+	return 0;
 }
 
 static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
@@ -262,6 +350,7 @@ static void release(struct recorder *recorder)
 
 	while (wall->timelines)
 		forget(wall, wall->timelines);
+	runs_free(&wall->runs);
 	walker_free(wall->walker);
 	free(wall);
 }
@@ -281,6 +370,7 @@ const struct event_type wall_event = {
 	.tend = tend,
 	.take = take,
 	.takes_points = true,
+	.catch_up = catch_up,
 	.settle = settle,
 	.release = release,
 	.support = support,
