@@ -39,7 +39,7 @@ struct capture_frame {
 
 struct capture_process {
 	uint32_t pid;
-	struct capture_text command;
+	struct capture_text command; /* see command_redact() */
 	struct capture_text ruby_version;
 	struct capture_text container;
 };

@@ -4,6 +4,7 @@
 
 #include "capture/records.h"
 #include "util/array.h"
+#include "util/command.h"
 
 static uint32_t get_index(struct cursor *in, const struct id_map *map)
 {
@@ -125,6 +126,14 @@ static void read_stack(struct records *records, struct cursor *in)
 		define(&records->stacks, stack[depth]);
 }
 
+/* Whoever wrote the capture, no report gets to see a password. */
+static struct capture_text redact(struct capture_text command)
+{
+	const char *kept = command.data ? command_redact(command.data, command.len) : NULL;
+
+	return (struct capture_text){ kept, kept ? strlen(kept) : 0 };
+}
+
 static void read_process(struct records *records, struct cursor *in)
 {
 	struct capture *capture = records->capture;
@@ -135,7 +144,7 @@ static void read_process(struct records *records, struct cursor *in)
 	process.ruby_version = get_text(in);
 	if (!may_define(in, capture->nr_processes, CAPTURE_MAX_IDS))
 		return;
-	process.command = capture_text_copy(process.command);
+	process.command = redact(process.command);
 	process.ruby_version = capture_text_copy(process.ruby_version);
 	records->last_process = capture->nr_processes;
 	array_append(capture->processes, capture->nr_processes, process);

@@ -9,6 +9,7 @@
 #include "session/losses.h"
 #include "session/native.h"
 #include "session/stacks.h"
+#include "util/command.h"
 #include "util/hash.h"
 
 #define MAX_RECORD (RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_VALUES)
@@ -73,14 +74,14 @@ void collector_free(struct collector *collector)
 void collector_process(struct capture_writer *writer, pid_t pid, const char *ruby_version)
 {
 	char *container = container_of_process(pid);
-	char command[1024];
+	char *command = command_of_process(pid);
 
-	proc_text(pid, "cmdline", command, sizeof(command));
 	capture_process(writer, pid, (struct capture_text){ command, strlen(command) },
 			ruby_version);
 	if (container)
 		capture_container(writer, container);
 	free(container);
+	free(command);
 }
 
 static struct thread *find_thread(const struct collector *collector, struct thread_key key)

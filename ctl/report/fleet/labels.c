@@ -5,6 +5,7 @@
 
 #include "report/fleet/labels.h"
 #include "util/log.h"
+#include "util/command.h"
 #include "util/text.h"
 
 /* Pyroscope's own limits. */
@@ -67,30 +68,23 @@ static bool is_wrapper(const char *program)
 }
 
 /*
- * The "puma" of "puma: cluster worker 0" and of "ruby -W0 bin/bundle exec puma -C x". The rest of a
- * command line may hold secrets, and stays on this machine. The caller frees the name.
+ * The "puma" of "puma: cluster worker 0" and of "ruby bin/bundle exec puma ...". The capture's
+ * reader has left only programs and titles in @command. The caller frees the name.
  */
 static char *program_name(const char *command)
 {
 	char *words = xstrdup(command), *rest, *name;
 	const char *program = "ruby";
-	bool is_value = false;
+	int len;
 
 	for (char *word = strtok_r(words, " ", &rest); word && is_wrapper(program);
 	     word = strtok_r(NULL, " ", &rest)) {
-		/* After -, the script is on stdin and what follows is its arguments. */
-		if (!strcmp(word, "-"))
+		if (word[0] == '-' || !strcmp(word, COMMAND_MORE))
 			break;
-		/* With -e, what follows is code. */
-		if (word[0] == '-' && word[1] != '-' && !strchr("ICrE", word[1]) &&
-		    strchr(word, 'e'))
-			break;
-		if (!is_value && word[0] != '-')
-			program = basename(word);
-		is_value = word[0] == '-' && word[1] && strchr("ICrE", word[1]) && !word[2];
+		program = basename(word);
 	}
-	name = strcspn(program, ":") ? xasprintf("%.*s", (int)strcspn(program, ":"), program) :
-				       xstrdup("ruby");
+	len = strcspn(program, ":\\");
+	name = len ? xasprintf("%.*s", len, program) : xstrdup("ruby");
 	free(words);
 	return name;
 }

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What may be shown of a command line, which can hold passwords. */
+#ifndef RPROF_UTIL_COMMAND_H
+#define RPROF_UTIL_COMMAND_H
+
+#include <sys/types.h>
+
+/* Stands for what was left out. */
+#define COMMAND_MORE "..."
+
+/*
+ * The program, its script and a server's title, without any argument. @bytes are those of
+ * /proc/PID/cmdline, or the same with spaces for NULs. A second pass changes nothing.
+ * The result is still the target's text, and the caller frees it.
+ */
+char *command_redact(const char *bytes, size_t len);
+
+/* The same, of a running process; empty if it has gone. */
+char *command_of_process(pid_t pid);
+
+#endif
