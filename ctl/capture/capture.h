@@ -8,8 +8,10 @@
 
 /* The node of the stack that has no frames. */
 #define CAPTURE_ROOT 0
-/* The most frames of a node: a report may add a CAPTURE_GROUP frame at each end of a stack. */
-#define CAPTURE_MAX_DEPTH (CAPTURE_MAX_STORED_DEPTH + 2)
+/* The most CAPTURE_GROUP frames that a report adds at the two ends of a stack. */
+#define CAPTURE_MAX_ADDED 16
+/* The most frames of a node. */
+#define CAPTURE_MAX_DEPTH (CAPTURE_MAX_STORED_DEPTH + CAPTURE_MAX_ADDED)
 
 struct capture_event {
 	struct capture_text name;

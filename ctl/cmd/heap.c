@@ -14,6 +14,7 @@
 #include "heap/dump.h"
 #include "session/output.h"
 #include "session/report.h"
+#include "util/once.h"
 #include "util/scratch.h"
 
 #define QUERIES "dump, summary, roots, refs, why or valid"
@@ -62,9 +63,12 @@ static int parse_options(int argc, char **argv, struct task *task)
 		{},
 	};
 	int option, status = EXIT_DONE;
+	struct once once = {};
 
 	while (!status && (option = getopt_long(argc, argv, ":p:i:o:n:", options, NULL)) != -1) {
-		if (option == 'p')
+		if (once_take(&once, options, option, optarg))
+			status = EXIT_USAGE;
+		else if (option == 'p')
 			status = parse_number("pid", optarg, INT_MAX, &task->pid);
 		else if (option == 'n')
 			status = parse_number("number of rows", optarg, MAX_ROWS, &task->top);

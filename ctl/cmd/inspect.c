@@ -9,6 +9,7 @@
 #include "cmd/options.h"
 #include "heap/heap.h"
 #include "util/text.h"
+#include "util/once.h"
 
 static const char *const ec_homes[] = {
 	[RPROF_EC_GLOBAL] = "a global variable, then the list of threads",
@@ -54,6 +55,7 @@ static void show_ruby(const struct ruby *ruby)
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = { { "pid", required_argument, NULL, 'p' }, {} };
+	struct once once = {};
 	struct error err;
 	struct ruby ruby;
 	uint32_t pid = 0;
@@ -62,7 +64,8 @@ static int run(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, ":p:", options, NULL)) != -1) {
 		if (option != 'p')
 			return refuse_option(option, argv);
-		if (parse_number("pid", optarg, INT_MAX, &pid))
+		if (once_take(&once, options, option, optarg) ||
+		    parse_number("pid", optarg, INT_MAX, &pid))
 			return EXIT_USAGE;
 	}
 	if (optind < argc)

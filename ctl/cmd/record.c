@@ -29,6 +29,7 @@ static const struct option options[] = {
 struct record {
 	const char *format;
 	struct fleet fleet;
+	bool has_options; /* each makes -o a report of a given format, or a directory */
 };
 
 static int take_option(int option, const char *value, void *data)
@@ -36,6 +37,7 @@ static int take_option(int option, const char *value, void *data)
 	struct record *record = data;
 	const struct option *row = options;
 
+	record->has_options = true;
 	while (row->val != option)
 		row++;
 	if (option != 'f')
@@ -87,8 +89,10 @@ static int run(int argc, char **argv)
 {
 	static struct config config;
 	static struct record record;
-	int status = parse_session(argc, argv, &config,
-				   &(struct own_options){ "f:", options, take_option, &record });
+	const struct own_options own = {
+		"f:", options, take_option, &record, OPTION_LABEL, &record.has_options,
+	};
+	int status = parse_session(argc, argv, &config, &own);
 
 	if (status || config.explain)
 		return status;

@@ -6,6 +6,7 @@
 
 #include "cmd/options.h"
 #include "util/array.h"
+#include "util/once.h"
 
 #define DEFAULT_RATE 99
 #define MAX_EVENT_NAME 1024
@@ -45,7 +46,7 @@ static const struct option session_options[] = {
 struct parse {
 	struct config *config;
 	const struct own_options *own;
-	const char *output;
+	struct once of_session, of_event;
 	uint32_t period;
 	bool has_rate;
 	uint64_t slower_than_ns; /* given before any -e, and so for all */
@@ -67,6 +68,7 @@ static int add_event(const char *spec, struct parse *parse)
 	if (event_parse(spec, &config->events[config->nr_events], &err))
 		return complain(EXIT_USAGE, "%s", err.text);
 	config->events[config->nr_events++].slower_than_ns = parse->slower_than_ns;
+	parse->of_event = (struct once){};
 	return EXIT_DONE;
 }
 
@@ -134,11 +136,11 @@ static int settle_events(struct parse *parse)
 }
 
 /* A report's name gives the report, and the capture goes beside it. */
-static int settle_output(const char *output, struct config *config)
+static int settle_output(const struct own_options *own, struct config *config)
 {
+	const char *output = config->output;
 	int status;
 
-	config->output = output;
 	config->capture = output ?: DEFAULT_CAPTURE;
 	if (!output)
 		return EXIT_DONE;
@@ -148,6 +150,8 @@ static int settle_output(const char *output, struct config *config)
 			"-o '%s': a capture needs a file; name one, and print it with: rprofctl dump",
 			output);
 
+	if (own->settles_output && *own->settles_output)
+		return EXIT_DONE;
 	status = report_is_export(output);
 	if (status == EXIT_DONE) {
 		config->export = output;
@@ -220,7 +224,7 @@ static int take_option(int option, char **argv, struct parse *parse)
 	case 'd':
 		return parse_duration(optarg, &config->duration_ns);
 	case 'o':
-		parse->output = optarg;
+		config->output = optarg;
 		break;
 	case OPTION_MAX_SIZE:
 		return parse_amount("size in MiB", optarg, "MiB", MAX_CAPTURE_MIB,
@@ -235,6 +239,16 @@ static int take_option(int option, char **argv, struct parse *parse)
 		return refuse_option(option, argv);
 	}
 	return EXIT_DONE;
+}
+
+static int check_repeat(int option, const struct option *options, struct parse *parse)
+{
+	const bool of_event = option == OPTION_AS || option == OPTION_SLOWER_THAN;
+
+	if (option == 'p' || option == 'e' || option == OPTION_IF || option == OPTION_CAPTURE ||
+	    option == parse->own->repeats)
+		return EXIT_DONE;
+	return once_take(of_event ? &parse->of_event : &parse->of_session, options, option, optarg);
 }
 
 /* The caller frees the result. */
@@ -262,12 +276,12 @@ int parse_session(int argc, char **argv, struct config *config, const struct own
 	*config = (struct config){ .rate = DEFAULT_RATE };
 	while (!status && (option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
 		parsed = optind;
-		status = take_option(option, argv, &parse);
+		status = check_repeat(option, options, &parse) ?: take_option(option, argv, &parse);
 	}
 	free(options);
 	free(letters);
 
 	status = status ?: settle_target(argc, argv, optind > parsed, config);
 	status = status ?: settle_events(&parse);
-	return status ?: settle_output(parse.output, config);
+	return status ?: settle_output(parse.own, config);
 }

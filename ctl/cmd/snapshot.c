@@ -7,6 +7,7 @@
 #include "cmd/options.h"
 #include "session/report.h"
 #include "session/snapshot.h"
+#include "util/once.h"
 
 static int run(int argc, char **argv)
 {
@@ -17,10 +18,13 @@ static int run(int argc, char **argv)
 	};
 	struct report report = { .name = "the snapshot", .format = "stacks" };
 	static struct pid_list pids;
+	struct once once = {};
 	struct error err;
 	int option, fd;
 
 	while ((option = getopt_long(argc, argv, ":p:f:", options, NULL)) != -1) {
+		if (option == 'f' && once_take(&once, options, option, optarg))
+			return EXIT_USAGE;
 		if (option == 'f')
 			report.format = strcmp(optarg, "text") ? optarg : "stacks";
 		else if (option != 'p')

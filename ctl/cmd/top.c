@@ -33,7 +33,8 @@ static int run(int argc, char **argv)
 
 	report_arg(&args, "--top");
 	status = parse_session(argc, argv, &config,
-			       &(struct own_options){ "o:", options, take_option, &args });
+			       &(struct own_options){ "o:", options, take_option, &args,
+						      .repeats = OPTION_FOCUS });
 	return status || config.explain ? status : foreground_stream(&config, &args);
 }
 

@@ -38,8 +38,9 @@ static int run(int argc, char **argv)
 	int status;
 
 	report_arg(&args, "--trace");
-	status = parse_session(argc, argv, &config,
-			       &(struct own_options){ "f:o:", options, take_option, &args });
+	status =
+		parse_session(argc, argv, &config,
+			      &(struct own_options){ "f:o:", options, take_option, .data = &args });
 	return status || config.explain ? status : foreground_stream(&config, &args);
 }
 

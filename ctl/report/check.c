@@ -174,15 +174,17 @@ static int check_allocations(const struct profile *profile)
 	if ((profile->selection.live || profile->shape.bytes) && !shows_alloc)
 		return complain(EXIT_USAGE, "%s is about alloc, not about %s; leave out -e",
 				profile->selection.live ? "--live" : "--bytes",
-				profile->selection.event);
+				profile->selection.events[0]);
 	return EXIT_DONE;
 }
 
 int check_selection(const struct profile *profile)
 {
 	const struct selection *selection = &profile->selection;
-	int status = selection->event ? check_event(profile, selection->event) : EXIT_DONE;
+	int status = EXIT_DONE;
 
+	for (uint32_t i = 0; i < selection->nr_events; i++)
+		status = status ?: check_event(profile, selection->events[i]);
 	status = status ?: check_allocations(profile);
 	for (uint32_t i = 0; i < selection->nr_pids; i++)
 		status = status ?: check_pid(profile, selection->pids[i]);
@@ -190,8 +192,8 @@ int check_selection(const struct profile *profile)
 		status = status ?: check_thread(profile, selection->threads[i]);
 	for (uint32_t i = 0; i < selection->nr_methods; i++)
 		status = status ?: check_method(profile, selection->methods[i]);
-	if (!status && profile->shape.group_by)
-		status = check_field(profile, profile->shape.group_by);
+	for (uint32_t i = 0; i < profile->shape.nr_group_by; i++)
+		status = status ?: check_field(profile, profile->shape.group_by[i]);
 	if (!status && selection->from_ns && !profile->length_ns)
 		say("--from lies past the end of %s, so nothing is left; give an earlier time",
 		    profile->name);

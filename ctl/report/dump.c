@@ -48,9 +48,9 @@ static void say_choice(const struct report *report, const char *what)
 	if (shown < 2)
 		return;
 	names = event_names(capture);
-	if (report->profile->selection.event)
+	if (report->profile->selection.nr_events == 1)
 		say("%s has other fields or another unit in some captures; %s shows only one sort, so merge only captures recorded alike",
-		    report->profile->selection.event, what);
+		    report->profile->selection.events[0], what);
 	else
 		say("%s shows one event, here %s; for another, use -e with one of: %s", what,
 		    capture->events[report->event].name.data, names);

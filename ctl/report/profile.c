@@ -129,8 +129,7 @@ bool profile_shows(const struct profile *profile, uint32_t event)
 
 	if (profile->selection.live && !capture_event_is(definition, "alloc"))
 		return false;
-	return !profile->selection.event ||
-	       capture_text_is(definition->name, profile->selection.event);
+	return selects_event(&profile->selection, definition->name);
 }
 
 /* What was not seen of free bears on what seems to live. */

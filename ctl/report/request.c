@@ -6,6 +6,7 @@
 #include "report/options.h"
 #include "report/request.h"
 #include "util/array.h"
+#include "util/once.h"
 
 #define DEFAULT_FRAMES 3
 /* Centuries, and well inside 64 bits of nanoseconds. */
@@ -109,11 +110,45 @@ static void add_path(const char *path, struct request *request)
 	array_append(request->inputs, request->nr_inputs, strcmp(path, "-") ? file : standard);
 }
 
+static int add_group(const char *field, struct shape *shape)
+{
+	for (uint32_t i = 0; i < shape->nr_group_by; i++) {
+		if (!strcmp(shape->group_by[i], field))
+			return EXIT_DONE;
+	}
+	if (shape->nr_group_by == MAX_GROUP_FIELDS)
+		return complain(EXIT_USAGE, "more than %d of --group-by; drop some",
+				MAX_GROUP_FIELDS);
+	shape->group_by[shape->nr_group_by++] = field;
+	return EXIT_DONE;
+}
+
+static int set_mode(enum mode mode, struct request *request)
+{
+	if (request->mode != MODE_DUMP && request->mode != MODE_HELP && request->mode != mode)
+		return complain(
+			EXIT_USAGE,
+			"--summary, --trace, --top and --diff exclude each other; give one");
+	if (request->mode != MODE_HELP)
+		request->mode = mode;
+	return EXIT_DONE;
+}
+
+/* Each further value of these adds to the others. */
+static bool may_repeat(int option)
+{
+	return option == 'e' || option == 'p' || option == REPORT_THREAD ||
+	       option == REPORT_FOCUS || option == REPORT_GROUP_BY || option == OPTION_FD ||
+	       option == OPTION_GROWING_FD;
+}
+
 static int parse_selection(int option, const char *value, struct selection *selection)
 {
 	switch (option) {
 	case 'e':
-		selection->event = value;
+		if (!selection->nr_events ||
+		    !selects_event(selection, (struct capture_text){ value, strlen(value) }))
+			array_append(selection->events, selection->nr_events, value);
 		break;
 	case 'p':
 		return add_pids(value, selection);
@@ -160,8 +195,7 @@ static int parse_option(int option, const char *value, struct request *request)
 		request->shape.fold_gems = true;
 		break;
 	case REPORT_GROUP_BY:
-		request->shape.group_by = value;
-		break;
+		return add_group(value, &request->shape);
 	case REPORT_ANNOTATE:
 		request->annotate = value;
 		break;
@@ -183,9 +217,8 @@ static int parse_option(int option, const char *value, struct request *request)
 		request->mode = MODE_HELP;
 		break;
 	case OPTION_MODE ... OPTION_MODE + MODE_HELP:
-		request->mode = option - OPTION_MODE;
 		request->output = value ?: request->output;
-		break;
+		return set_mode(option - OPTION_MODE, request);
 	default:
 		return parse_selection(option, value, &request->selection);
 	}
@@ -235,6 +268,7 @@ int request_parse(int argc, char **argv, struct request *request)
 	};
 	struct option options[ARRAY_SIZE(own_options) + ARRAY_SIZE(report_options)];
 	const char *name = NULL;
+	struct once once = {};
 	bool growing = false;
 	int option;
 
@@ -246,6 +280,8 @@ int request_parse(int argc, char **argv, struct request *request)
 			return complain(EXIT_USAGE, "%s: %s; see: rprof-report --help",
 					argv[optind - 1],
 					option == ':' ? "needs a value" : "unknown option");
+		if (!may_repeat(option) && once_take(&once, options, option, optarg))
+			return EXIT_USAGE;
 		if (option == OPTION_NAME)
 			name = optarg;
 		else if (option == OPTION_LIVE_SESSION)
@@ -265,6 +301,7 @@ int request_parse(int argc, char **argv, struct request *request)
 void request_free(struct request *request)
 {
 	free(request->inputs);
+	free(request->selection.events);
 	free(request->selection.pids);
 	free(request->selection.threads);
 	free(request->selection.methods);

@@ -149,10 +149,10 @@ static uint32_t copy_stack(struct profile *profile, uint32_t root, uint32_t node
 }
 
 /* NULL if @entry's event has no such field. */
-static char *group_label(const struct profile *profile, const struct capture_entry *entry)
+static char *group_label(const struct profile *profile, const struct capture_entry *entry,
+			 const char *name)
 {
 	const struct capture_thread *thread = &profile->capture.threads[entry->thread];
-	const char *name = profile->shape.group_by;
 	const int field = capture_field(&profile->capture.events[entry->event], name);
 	const struct capture_value value = capture_value_at(entry->values, field);
 	char *text, *label;
@@ -206,8 +206,9 @@ uint32_t reshape(struct profile *profile, const struct capture_entry *entry)
 	const struct shape *shape = &profile->shape;
 	uint32_t root = CAPTURE_ROOT, node = entry->node;
 
-	if (shape->group_by)
-		root = add_group(&profile->capture, root, group_label(profile, entry));
+	for (uint32_t i = 0; i < shape->nr_group_by; i++)
+		root = add_group(&profile->capture, root,
+				 group_label(profile, entry, shape->group_by[i]));
 	if (root != CAPTURE_ROOT || shape->lines || shape->fold_gems)
 		node = copy_stack(profile, root, node);
 	if (shape->tags && entry->values)

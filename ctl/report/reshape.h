@@ -7,13 +7,18 @@
 
 struct profile;
 
+/* Leaves room in CAPTURE_MAX_ADDED for the other frames that a report adds. */
+#define MAX_GROUP_FIELDS 8
+
 /* A zeroed one changes nothing. */
 struct shape {
 	bool lines; /* each line of a method is a function of its own */
 	bool fold_gems; /* each run of frames in one gem is one frame */
 	bool tags; /* an innermost frame names a wait, or the class of an object or exception */
 	bool bytes; /* alloc weighs bytes, and not objects */
-	const char *group_by; /* an outermost frame names this field's value, or pid or thread */
+	/* An outer frame names the value of each of these fields, or the pid or the thread. */
+	const char *group_by[MAX_GROUP_FIELDS];
+	uint32_t nr_group_by;
 };
 
 /* What has been worked out so far. A zeroed one knows nothing. */

@@ -6,6 +6,15 @@
 #include "report/profile.h"
 #include "util/array.h"
 
+bool selects_event(const struct selection *selection, struct capture_text name)
+{
+	for (uint32_t i = 0; i < selection->nr_events; i++) {
+		if (capture_text_is(name, selection->events[i]))
+			return true;
+	}
+	return !selection->nr_events;
+}
+
 bool selects_pid(const struct selection *selection, uint32_t pid)
 {
 	for (uint32_t i = 0; i < selection->nr_pids; i++) {

@@ -9,10 +9,11 @@ struct profile;
 
 /* A zeroed one selects all. Of each list, one item has to match. */
 struct selection {
-	const char *event;
+	const char **events;
 	uint32_t *pids;
 	const char **threads; /* a tid, a name, or a shell pattern for names */
 	const char **methods; /* somewhere on the stack */
+	uint32_t nr_events;
 	uint32_t nr_pids;
 	uint32_t nr_threads;
 	uint32_t nr_methods;
@@ -40,6 +41,7 @@ void selector_free(struct selector *selector);
 struct capture_span select_span(const struct selection *selection,
 				const struct capture_span *whole);
 
+bool selects_event(const struct selection *selection, struct capture_text name);
 bool selects_pid(const struct selection *selection, uint32_t pid);
 bool thread_matches(const struct capture_thread *thread, const char *pattern);
 

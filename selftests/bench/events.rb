@@ -6,7 +6,7 @@ module Events
   MAX_SWITCH_COST = 60
   MAX_METHOD_SLOWDOWN = 0.001
   # Leaves wall's ticks out of what is measured.
-  NO_TICKS = ["-F", 1].freeze
+  NO_TICKS = 1
 
   def events
     heading "One recorded event, in instructions", "event", "count", "unprobed", "added"
@@ -32,7 +32,7 @@ module Events
     timed(child)
     baseline = timed(child)
     run = nil
-    session(*NO_TICKS, *options) { run = Array.new(2) { timed(child) }.last }
+    session(*options, rate: NO_TICKS) { run = Array.new(2) { timed(child) }.last }
     [baseline, run]
   end
 

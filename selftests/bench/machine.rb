@@ -38,8 +38,8 @@ module Machine
   end
 
   # Runs the block in a session.
-  def session(*target)
-    id = start_session("-F", RATE, *target)
+  def session(*target, rate: RATE)
+    id = start_session("-F", rate, *target)
     yield
     rprofctl!("stop", id)
   end

@@ -27,6 +27,7 @@ module Rprofctl
 
   def unthrottled(*args)
     return args unless %w[record start trace].include?(args.first) && args.include?("-e")
+    return args if args.grep(/\A--max-overhead/).any?
 
     [args.first, UNTHROTTLED, *args.drop(1)]
   end

@@ -101,6 +101,51 @@ KTAP.test "--group-by splits by a field, by pid or by thread" do
   assert_includes dump(threads, "--group-by=thread").keys, "thread=30;d"
 end
 
+KTAP.test "each further --group-by splits the groups, and text ranks the combinations" do
+  capture = Capture.new
+  [["x", 1], ["x", 2], ["y", 2], ["x", 2]].each do |sku, pid|
+    capture.full("add", %w[a], 1, { sku: }, thread: [pid, pid, "main"])
+  end
+  options = [capture.save, "--group-by=sku", "--group-by=pid", "--group-by=sku"]
+  assert_equal({ 'sku="x";pid=1;a' => 1, 'sku="x";pid=2;a' => 2, 'sku="y";pid=2;a' => 1 },
+               dump(*options))
+  assert_equal [%w[50.0 x 2], %w[25.0 x 1], %w[25.0 y 2]],
+               rprofctl!("dump", *options).out.scan(/([\d.]+)% +\d+  sku="(.)" pid=(\d)$/)
+  assert_refused rprofctl("dump", *options, "--group-by=colour"), 2, /no field 'colour'/
+  assert_refused rprofctl("dump", *options, *("a".."g").map { "--group-by=#{_1}" }), 2, /than 8/
+end
+
+KTAP.test "each further -e adds an event" do
+  path = %w[a b c].reduce(Capture.new) { |capture, event| capture.sample(%w[m], event:) }.save
+  assert_equal %w[a c], records(path, "-ea", "-ec").map { _1["event"] }
+  assert_refused rprofctl("dump", path, "-ez", "-ea"), 2, /no event 'z'/
+end
+
+KTAP.test "no option's second value replaces its first" do
+  path = threads
+  { ["dump", path] => %w[-f -o --from --to --annotate --source],
+    ["diff", path, path] => %w[--normalise], %w[inspect] => %w[-p], %w[snapshot] => %w[-f],
+    %w[heap summary] => %w[-p -i -o -n --capture],
+    %w[record -a] => %w[-F -c -d -o -f --max-size --max-overhead --every --keep --max-memory --push
+                        --token-file --ca-file --tenant --spool --slower-than],
+    %w[record -a -ewall] => %w[--as --slower-than], %w[start -a] => %w[-o -d],
+    %w[trace -a] => %w[-o --frames], %w[top -a] => %w[-o] }.each do |command, options|
+    options.each do |option|
+      assert_refused rprofctl(*command, option, 1, option, 2), 2, /--[a-z-]+ is given twice/
+    end
+  end
+  assert_refused rprofctl("dump", path, "-o", "a", "--file", "b"), 2, /--output is given twice/
+  assert_refused report("--trace", "--top", path), 2, /give one/
+end
+
+KTAP.test "an option may come again with its value, or for another event" do
+  rprofctl! "dump", threads, "-ftext", "--format=text", "--lines", "--lines"
+  rprofctl! "record", "--explain", *%w[--slower-than 1 -ewall --as a --slower-than 2 --if true
+                                       --if false -egc --as b --slower-than 3]
+  rprofctl! "record", "--explain", "--label", "a=1", "--label", "b=2"
+  rprofctl! "top", "--explain", "--focus=a", "--focus=b"
+end
+
 KTAP.test "the deepest stack takes a group and a tag, in every format" do
   path = Capture.new.full("raise", ["deep"] * 65_536, 1, { class: word("E") }).save
   FORMATS.each { |format| rprofctl! "dump", path, "-f", format, "--group-by=class", "-o/dev/null" }

@@ -9,6 +9,7 @@
 #include "report/notices.h"
 #include "report/print.h"
 #include "report/table.h"
+#include "util/array.h"
 
 #define SUMMARY_ROWS 10
 /* -a may follow hundreds, which would bury the table. */
@@ -16,39 +17,91 @@
 /* Of a container's id, what docker ps shows. */
 #define SHORT_ID 12U
 
-static int by_total(const void *left, const void *right, void *capture)
-{
-	const struct method *a = left, *b = right;
+/* The samples that have one value of each field of --group-by. */
+struct group_row {
+	char *values;
+	uint64_t weight;
+};
 
-	return compare(b->total, a->total) ?: compare_functions(capture, a->function, b->function);
+static int by_weight(const void *left, const void *right)
+{
+	const struct group_row *a = left, *b = right;
+
+	return compare(b->weight, a->weight) ?: strcmp(a->values, b->values);
 }
 
-/* The frames of --group-by have no self, so would come last: they get a table of their own. */
-static void print_groups(const struct method_table *table, struct method *methods, uint32_t *count,
-			 uint32_t max_rows)
+static void print_values(FILE *out, const struct capture *capture, uint32_t node)
 {
-	struct method *groups = xreallocarray(NULL, *count + 1, sizeof(*groups));
-	uint32_t nr_groups = 0, kept = 0;
+	const struct pair inner = capture->nodes.pairs[node];
 
-	for (uint32_t i = 0; i < *count; i++) {
-		if (is_group_root(call_function(table->capture, methods[i].function)))
-			groups[nr_groups++] = methods[i];
-		else
+	if (inner.first != CAPTURE_ROOT) {
+		print_values(out, capture, inner.first);
+		fputc(' ', out);
+	}
+	print_text(out, capture_function_of(capture, inner.second)->label);
+}
+
+/* Moves the weight of each stack out to the innermost frame that --group-by gave it. */
+static struct group_row *list_groups(const struct profile *profile, uint32_t event, uint32_t *count)
+{
+	const struct capture *capture = &profile->capture;
+	const struct sums *sums = &profile->samples;
+	uint64_t *weights = xzalloc(capture->nodes.count * sizeof(*weights));
+	struct group_row *rows = NULL;
+
+	for (uint32_t i = 0; i < sums->keys.count; i++) {
+		if (sums->keys.pairs[i].first == event)
+			weights[sums->keys.pairs[i].second] = sums->amounts[i].weight;
+	}
+	for (uint32_t node = capture->nodes.count - 1; node != CAPTURE_ROOT; node--) {
+		const struct pair inner = capture->nodes.pairs[node];
+		struct text_stream values;
+
+		if (!is_group_root(capture_function_of(capture, inner.second))) {
+			weights[inner.first] += weights[node];
+		} else if (weights[node]) {
+			text_stream_open(&values);
+			print_values(values.out, capture, node);
+			array_append(
+				rows, *count,
+				((struct group_row){ text_stream_close(&values), weights[node] }));
+		}
+	}
+	free(weights);
+	return rows;
+}
+
+static void print_groups(const struct method_table *table, const struct profile *profile,
+			 uint32_t event, uint32_t max_rows)
+{
+	uint32_t count = 0;
+	struct group_row *rows = list_groups(profile, event, &count);
+
+	if (!count)
+		return;
+	qsort(rows, count, sizeof(*rows), by_weight);
+	fprintf(table->out, "\n%7s %10s  group\n", "share", unit_name(table->event));
+	for (uint32_t i = 0; i < count; i++) {
+		if (i < max_rows)
+			fprintf(table->out, "%6.1f%% %10s  %s\n",
+				percent(rows[i].weight, table->weight),
+				spell_weight(table->event, rows[i].weight).text, rows[i].values);
+		free(rows[i].values);
+	}
+	print_rest(table->out, count, max_rows);
+	free(rows);
+}
+
+/* The frames of --group-by have a table of their own. Returns how many methods are left. */
+static uint32_t drop_groups(const struct capture *capture, struct method *methods, uint32_t count)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (!is_group_root(call_function(capture, methods[i].function)))
 			methods[kept++] = methods[i];
 	}
-	*count = kept;
-	qsort_r(groups, nr_groups, sizeof(*groups), by_total, (void *)table->capture);
-
-	if (nr_groups)
-		fprintf(table->out, "\n%7s %10s  group\n", "share", unit_name(table->event));
-	for (uint32_t i = 0; i < nr_groups && i < max_rows; i++) {
-		fprintf(table->out, "%6.1f%% %10s  ", percent(groups[i].total, table->weight),
-			spell_weight(table->event, groups[i].total).text);
-		print_text(table->out, call_function(table->capture, groups[i].function)->label);
-		fputc('\n', table->out);
-	}
-	print_rest(table->out, nr_groups, max_rows);
-	free(groups);
+	return kept;
 }
 
 static void print_section(const struct report *report, uint32_t event, uint32_t max_rows,
@@ -69,7 +122,9 @@ static void print_section(const struct report *report, uint32_t event, uint32_t 
 	if (!profile->totals[event].samples || is_fate(table.event))
 		return;
 	methods = methods_of_event(profile, event, MERGE_BY_FUNCTION, &count);
-	print_groups(&table, methods, &count, max_rows);
+	count = drop_groups(table.capture, methods, count);
+	if (profile->shape.nr_group_by)
+		print_groups(&table, profile, event, max_rows);
 	if (digest_print(report->out, profile, event, max_rows) || !brief)
 		fputc('\n', report->out);
 

@@ -152,7 +152,7 @@ static int check_request(const struct request *request)
 		return complain(
 			EXIT_USAGE,
 			"heap dumps are compared as text only; leave out -f, and give -o no other extension");
-	if (request->normalise || request->selection.event || request->selection.live)
+	if (request->normalise || request->selection.nr_events || request->selection.live)
 		return complain(
 			EXIT_USAGE,
 			"heap dumps have no events and no length; leave out all options but -o");
