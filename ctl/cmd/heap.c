@@ -243,14 +243,28 @@ static int answer_after_pause(const struct task *task, struct heap *heap, struct
 	return report_on_file(task, dup(scratch)) ?: status;
 }
 
+/* Only rprof-report knows the formats, and no process is to be paused for nothing. */
+static int check_name(const struct task *task)
+{
+	struct report_args args = {};
+
+	report_arg(&args, "heap");
+	report_arg(&args, "--name-only");
+	report_option(&args, "output", task->output);
+	report_arg(&args, "%s", strcmp(task->query->name, "dump") ? "summary" : "dump");
+	return report_spawn(&args, STDIN_FILENO, STDOUT_FILENO);
+}
+
 static int answer_from_process(const struct task *task)
 {
 	struct pause pause = {};
 	struct error err;
 	struct heap heap;
 	struct ruby ruby;
-	int status;
+	int status = task->output ? check_name(task) : EXIT_DONE;
 
+	if (status)
+		return status;
 	if ((task->output && strcmp(task->output, "-") && export_file_check(task->output, &err)) ||
 	    ruby_await(task->pid, &ruby, &err) != RUBY_OK ||
 	    (task->pause && pause_begin(&pause, &ruby, &err)))

@@ -41,18 +41,84 @@ const struct format *format_named(const char *name)
 	return NULL;
 }
 
-const struct format *format_of_path(const char *path)
+static bool ends_in(const char *path, const char *extension)
 {
 	const size_t len = strlen(path);
 
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		const char *extension = formats[i].extension;
+	return extension && len >= strlen(extension) &&
+	       !strcasecmp(path + len - strlen(extension), extension);
+}
 
-		if (extension && len >= strlen(extension) &&
-		    !strcasecmp(path + len - strlen(extension), extension))
+const struct format *format_of_path(const char *path)
+{
+	/* What other tools and their users call such files. */
+	static const char *const synonyms[][2] = {
+		{ ".text", "text" },	    { ".ndjson", "jsonl" },
+		{ ".collapsed", "folded" }, { ".stacks", "stacks" },
+		{ ".htm", "html" },	    { ".speedscope", "speedscope" },
+		{ ".firefox", "firefox" },  { ".pprof", "pprof" },
+		{ ".pprof.gz", "pprof" },   { ".pb", "pprof" },
+		{ ".flamegraph", "svg" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (ends_in(path, formats[i].extension))
 			return &formats[i];
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
+		if (ends_in(path, synonyms[i][0]))
+			return format_named(synonyms[i][1]);
+	}
 	return NULL;
+}
+
+/* Names that promise what no format gives. */
+static const struct {
+	const char *extensions;
+	const char *content;
+	const char *advice;
+} misleading[] = {
+	{ ".data .data.old", CONTENT_CAPTURE, "such as .txt" },
+	{ ".json", CONTENT_JSON,
+	  "such as .txt or, for a profile, .speedscope.json, .firefox.json or .jsonl" },
+	{ ".gz .tgz .svgz .bz2 .xz .zst .lz4 .zip .tar", "a compressed file",
+	  "and compress the file afterwards" },
+	{ ".png .jpg .jpeg .gif .webp .pdf .ps .eps .dot", "a picture",
+	  "such as .svg for a flame graph" },
+	{ ".csv .tsv .xml .yaml .yml .xlsx .parquet .sqlite", "a table of data",
+	  "such as .jsonl for scripts" },
+	{ ".cpuprofile .callgrind .cachegrind .jfr .perfetto .pftrace .nettrace",
+	  "another profiler's file", "such as .pprof, .speedscope.json or .firefox.json" },
+};
+
+static bool ends_in_one_of(const char *path, const char *extensions)
+{
+	char *list = xstrdup(extensions), *rest = list;
+	bool found = false;
+
+	while (rest && !found)
+		found = ends_in(path, strsep(&rest, " "));
+	free(list);
+	return found;
+}
+
+int check_output_name(const char *path, const char *content)
+{
+	const struct format *format = format_of_path(path ?: "");
+
+	if (format && strcmp(format->name, content))
+		return complain(EXIT_USAGE,
+				"%s is a name for %s, but would hold %s; choose another extension",
+				path, format->name, content);
+	for (size_t i = 0; path && !format && i < ARRAY_SIZE(misleading); i++) {
+		if (ends_in_one_of(path, misleading[i].extensions) &&
+		    strcmp(misleading[i].content, content))
+			return complain(
+				EXIT_USAGE,
+				"%s is a name for %s, but would hold %s; choose another extension, %s",
+				path, misleading[i].content, content, misleading[i].advice);
+	}
+	return EXIT_DONE;
 }
 
 const char *format_wanted(const char *name, const char *path)

@@ -35,6 +35,16 @@ const struct format *format_of_path(const char *path);
 /* The name that -f gives, or else the extension of -o, or else "text". Either may be NULL. */
 const char *format_wanted(const char *name, const char *path);
 
+/* What a file may hold that is no format of a report. */
+#define CONTENT_CAPTURE "a capture"
+#define CONTENT_JSON "JSON"
+
+/*
+ * Refuses a name that promises something else than @content, which is a format's name or one of
+ * the above. @path may be NULL. Returns an exit status.
+ */
+int check_output_name(const char *path, const char *content);
+
 /* Names the formats that there are, and returns EXIT_USAGE. */
 int refuse_format(const char *name);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "capture/unzip.h"
+#include "report/export.h"
 #include "report/job.h"
 #include "report/print.h"
 
@@ -61,6 +62,17 @@ int job_begin(struct job *job, struct source *source)
 	return source->reader ? EXIT_DONE : complain(EXIT_FAILED, "%s", source->err.text);
 }
 
+/* With -f, the user has said what the file is to hold. */
+static int check_name(const struct request *request)
+{
+	const bool only_text = request->mode == MODE_TOP || request->mode == MODE_SUMMARY;
+
+	if (request->format)
+		return EXIT_DONE;
+	return check_output_name(request->output,
+				 only_text ? "text" : format_wanted(NULL, request->output));
+}
+
 int job_open_output(struct job *job)
 {
 	const uint32_t count = job->request->nr_inputs;
@@ -75,7 +87,7 @@ int job_open_output(struct job *job)
 	free(fds);
 	if (failed)
 		job->output.stream = NULL;
-	return failed ? complain(EXIT_FAILED, "%s", err.text) : EXIT_DONE;
+	return failed ? complain(EXIT_FAILED, "%s", err.text) : check_name(job->request);
 }
 
 int job_read(struct job *job, struct source *source)

@@ -17,8 +17,10 @@ static int run(const struct request *request)
 
 	if (request->mode == MODE_HELP)
 		return fputs(request_usage, stdout) == EOF ? EXIT_FAILED : EXIT_DONE;
+	if (request->mode == MODE_IS_EXPORT && format_of_path(request->output))
+		return EXIT_DONE;
 	if (request->mode == MODE_IS_EXPORT)
-		return format_of_path(request->output) ? EXIT_DONE : EXIT_NO;
+		return check_output_name(request->output, CONTENT_CAPTURE) ?: EXIT_NO;
 	return job_close(&job, job_open(&job, request) ?: modes[request->mode](&job));
 }
 

@@ -22,6 +22,35 @@ KTAP.test "the extension picks the format, unless --format does" do
   assert_equal "a 1\n", File.read("x.svg")
 end
 
+KTAP.test "the names that other tools use pick their formats too" do
+  { "x.pprof" => "pprof", "x.PPROF.gz" => "pprof", "x.pb" => "pprof", "x.htm" => "html",
+    "x.ndjson" => "jsonl", "x.collapsed" => "folded", "x.flamegraph" => "svg",
+    **FORMATS.to_h { ["x.#{_1}", _1] } }.each do |path, format|
+    rprofctl! "dump", small, "-o", path
+    assert rprofctl!("dump", small, "-f", format).out.b == File.binread(path), path
+  end
+end
+
+KTAP.test "a name that promises what would not be written is refused, unless -f is given" do
+  commands = [["dump", small], ["diff", small, small], %w[record -a], %w[start -a],
+              ["heap", "summary", "-i", small]]
+  commands.product(%w[x.json x.svg.gz x.data.gz x.PNG x.csv x.cpuprofile]) do |command, path|
+    assert_refused rprofctl(*command, "-o", path), 2, /#{path} is a name for .*, but would hold/
+  end
+  assert_refused rprofctl("dump", small, small, "-o", "both.data"), 2, /name for a capture/
+  assert_refused report("--top", small, "-o", "x.svg"), 2, /for svg, but would hold text/
+  assert_refused report("--trace", small, "-o", "x.json"), 2, /\.jsonl/
+  assert_refused rprofctl("diff", small, small, "-o", "x.pprof"), 2, /no format 'pprof'/
+  %w[x.json.gz x.html].each do |path|
+    assert_refused rprofctl("heap", "dump", "-p", Process.pid, "-o", path), 2, /hold JSON/
+  end
+  assert_equal %w[test.data], files
+
+  rprofctl! "dump", small, "-f", "speedscope", "-o", "x.json"
+  rprofctl! "record", "--explain", "-f", "speedscope", "-o", "x.json"
+  assert_equal export(small, "speedscope"), File.read("x.json")
+end
+
 KTAP.test "a file is private, whatever the mode of the one that it replaces" do
   execute! Paths::REPORT, small, "--output=new", umask: 0
   assert_equal 0o600, File.stat("new").mode & 0o777
@@ -30,6 +59,16 @@ KTAP.test "a file is private, whatever the mode of the one that it replaces" do
     File.chmod(0o666, "old")
     execute! Paths::REPORT, option, small, *(small if option == "--diff"), "--output=old", umask: 0
     assert_equal 0o600, File.stat("old").mode & 0o777, option
+  end
+end
+
+KTAP.test "a heap's strings are private, whatever the mode of the file that they replace" do
+  child = launch("ruby", "--disable-gems", "-e", "puts 1; $stdout.flush; sleep").tap(&:gets)
+  [["dump", "-p", child.pid, "-o", "a.json"], %w[summary -i a.json -o a.txt]].each do |args|
+    File.write(args.last, "")
+    File.chmod(0o666, args.last)
+    rprofctl! "heap", *args, umask: 0
+    assert_equal 0o600, File.stat(args.last).mode & 0o777, args.first
   end
 end
 

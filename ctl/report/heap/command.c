@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "capture/unzip.h"
+#include "report/export.h"
 #include "report/heap/copy.h"
 #include "report/heap/heap.h"
 #include "report/heap/load.h"
@@ -19,6 +20,7 @@ struct task {
 	struct dump_source source;
 	const char *output;
 	bool to_terminal;
+	bool name_only; /* just check the name of the output */
 	FILE *capture;
 	const char *capture_name;
 };
@@ -58,6 +60,9 @@ static bool take_option(struct task *task, int option)
 	case 'o':
 		task->output = optarg;
 		return true;
+	case 'N':
+		task->name_only = true;
+		return true;
 	case 'n':
 		task->query.top = strtoul(optarg, NULL, 10);
 		return true;
@@ -76,6 +81,7 @@ static bool parse(int argc, char **argv, struct task *task)
 		{ "capture", required_argument, NULL, 'c' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "top", required_argument, NULL, 'n' },
+		{ "name-only", no_argument, NULL, 'N' },
 		{ "live", no_argument, NULL, 'l' },
 		{ "to", no_argument, NULL, 't' },
 		{},
@@ -152,6 +158,17 @@ static int work(struct task *task, FILE *out, bool *keep)
 	return status;
 }
 
+/* A dump is text, and each of its lines is JSON. */
+static int check_name(const struct task *task)
+{
+	const struct format *format = format_of_path(task->output ?: "");
+
+	if (!task->answer && format &&
+	    (!strcmp(format->name, "jsonl") || !strcmp(format->name, "text")))
+		return EXIT_DONE;
+	return check_output_name(task->output, task->answer ? "text" : CONTENT_JSON);
+}
+
 static int carry_out(struct task *task)
 {
 	struct output output;
@@ -166,7 +183,7 @@ static int carry_out(struct task *task)
 		return complain(EXIT_FAILED, "%s", err.text);
 
 	task->to_terminal = isatty(output.fd);
-	status = work(task, output.stream, &keep);
+	status = check_name(task) ?: work(task, output.stream, &keep);
 	if (!keep)
 		output_discard(&output);
 	else if (output_commit(&output, &err))
@@ -180,7 +197,7 @@ int heap_main(int argc, char **argv)
 	int status;
 
 	if (parse(argc, argv, &task))
-		status = carry_out(&task);
+		status = task.name_only ? check_name(&task) : carry_out(&task);
 	else
 		status = complain(EXIT_USAGE, "rprofctl heap runs this; see: rprofctl heap --help");
 	if (task.capture)
