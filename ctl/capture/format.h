@@ -52,6 +52,7 @@ enum capture_record {
 	CAPTURE_RECORD_SYNC = 12,
 	CAPTURE_RECORD_CONTAINER = 13,
 	CAPTURE_RECORD_START = 14,
+	CAPTURE_RECORD_RECORDING = 15,
 };
 
 /* A value starts with its kind, shifted, and these flags: so any kind can be skipped. */

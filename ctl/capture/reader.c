@@ -18,6 +18,7 @@ struct capture_reader {
 	bool stops_at_end;
 	bool has_start;
 	struct capture_span span;
+	struct capture_span syncs;
 	struct records records;
 	uint8_t record[CAPTURE_MAX_RECORD];
 };
@@ -116,6 +117,10 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 			break;
 		reach(reader, entry->time_ns);
 		reader->finished = type == CAPTURE_RECORD_END;
+		if (!reader->finished)
+			reader->syncs =
+				(struct capture_span){ reader->syncs.start_ns ?: entry->time_ns,
+						       entry->time_ns };
 		if (!reader->finished && reader->reports_syncs)
 			return CAPTURE_SYNC;
 		if (reader->finished && reader->stops_at_end)
@@ -146,6 +151,22 @@ void capture_stop_at_end(struct capture_reader *reader)
 const struct capture_span *capture_span(const struct capture_reader *reader)
 {
 	return &reader->span;
+}
+
+struct capture_span capture_syncs(const struct capture_reader *reader)
+{
+	return reader->syncs;
+}
+
+bool capture_reader_defines(const struct capture_reader *reader, uint32_t event)
+{
+	const struct id_map *events = &reader->records.events;
+
+	for (uint32_t i = 0; i < events->count; i++) {
+		if (events->ids[i] == event)
+			return true;
+	}
+	return false;
 }
 
 static int check_header(FILE *in, const char *name, struct error *err)

@@ -69,4 +69,10 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 
 const struct capture_span *capture_span(const struct capture_reader *reader);
 
+/* From the first sync record to the latest; zeroes if there has been none. */
+struct capture_span capture_syncs(const struct capture_reader *reader);
+
+/* Whether @event is one of this file's, and not only of another that was merged with it. */
+bool capture_reader_defines(const struct capture_reader *reader, uint32_t event);
+
 #endif

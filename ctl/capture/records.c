@@ -51,6 +51,7 @@ static void read_event(struct records *records, struct cursor *in)
 {
 	struct capture_text fields[CAPTURE_MAX_FIELDS];
 	struct capture_event event = { .fields = fields };
+	uint32_t id;
 
 	event.name = or_empty(get_text(in));
 	event.unit = get_uint(in) == CAPTURE_UNIT_NS ? CAPTURE_UNIT_NS : CAPTURE_UNIT_COUNT;
@@ -68,8 +69,22 @@ static void read_event(struct records *records, struct cursor *in)
 	    !may_define(in, records->capture->nr_events, CAPTURE_MAX_EVENTS))
 		return;
 	records->weights[records->events.count] = event.weight;
-	define(&records->events,
-	       capture_add_event(records->capture, &event, records->earlier_events));
+	id = capture_add_event(records->capture, &event, records->earlier_events);
+	records->capture->events[id].from_ns = 0;
+	records->capture->events[id].to_ns = 0;
+	define(&records->events, id);
+}
+
+static void read_recording(struct records *records, struct cursor *in)
+{
+	const uint32_t event = get_id(in, &records->events);
+	const uint64_t from_ns = get_uint(in);
+	const uint64_t to_ns = get_uint(in);
+
+	if (in->damage)
+		return;
+	records->capture->events[event].from_ns = from_ns;
+	records->capture->events[event].to_ns = to_ns;
 }
 
 static void read_thread(struct records *records, struct cursor *in)
@@ -238,6 +253,7 @@ bool records_decode(struct records *records, uint8_t type, struct cursor *in,
 		[CAPTURE_RECORD_PROCESS] = read_process,
 		[CAPTURE_RECORD_NOTICE] = read_notice,
 		[CAPTURE_RECORD_CONTAINER] = read_container,
+		[CAPTURE_RECORD_RECORDING] = read_recording,
 	};
 
 	if (type == CAPTURE_RECORD_SAMPLE)

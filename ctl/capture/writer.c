@@ -155,6 +155,13 @@ void capture_start(struct capture_writer *writer, uint64_t time_ns, uint64_t uni
 	commit(writer, CAPTURE_RECORD_START, put_uint(put_uint(fields(writer), time_ns), unix_ns));
 }
 
+void capture_recording(struct capture_writer *writer, uint32_t event, uint64_t from_ns,
+		       uint64_t to_ns)
+{
+	commit(writer, CAPTURE_RECORD_RECORDING,
+	       put_uint(put_uint(put_uint(fields(writer), event), from_ns), to_ns));
+}
+
 uint32_t capture_define_event(struct capture_writer *writer, const struct capture_event_spec *spec)
 {
 	uint8_t *at = fields(writer);

@@ -34,6 +34,10 @@ struct capture_event_spec {
 	uint32_t nr_fields; /* at most CAPTURE_MAX_FIELDS */
 };
 
+/* When @event was recorded, with a @to_ns of 0 while it still is. The last of these holds. */
+void capture_recording(struct capture_writer *writer, uint32_t event, uint64_t from_ns,
+		       uint64_t to_ns);
+
 /* Each of these returns the id of what it defined. Ids count from 0, by type. */
 uint32_t capture_define_event(struct capture_writer *writer, const struct capture_event_spec *spec);
 uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t tid,

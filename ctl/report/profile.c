@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Sums a capture's entries, and keeps what a format needs of them. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "report/digest.h"
 #include "report/groups.h"
 #include "report/live.h"
 #include "report/profile.h"
+#include "report/recorded.h"
 #include "util/array.h"
 
 /* Holds any sample's values, even once moved, and tens of thousands of the usual ones. */
@@ -167,21 +169,45 @@ static void add_span(struct profile *profile, const struct capture_span *whole)
 	add_saturating(&profile->length_ns, span.end_ns - span.start_ns);
 }
 
+static void add_lengths(struct profile *profile, const struct capture_reader *reader,
+			const struct extent *extents)
+{
+	const struct capture_span shown = select_span(&profile->selection, capture_span(reader));
+
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		struct capture_span span;
+
+		if (!capture_reader_defines(reader, event))
+			continue;
+		span = recorded_span(&profile->capture, reader, extents, event);
+		span.start_ns = MAX(span.start_ns, shown.start_ns);
+		span.end_ns = MIN(span.end_ns, shown.end_ns);
+		if (span.end_ns > span.start_ns)
+			add_saturating(&profile->totals[event].length_ns,
+				       span.end_ns - span.start_ns);
+	}
+}
+
 enum capture_status profile_read(struct profile *profile, struct capture_reader *reader,
 				 struct error *err)
 {
 	const struct capture_span *span = capture_span(reader);
+	struct extent extents[CAPTURE_MAX_EVENTS] = {};
 	enum capture_status status;
 	struct capture_entry entry;
 
 	if (profile->selection.live) {
 		status = read_survivors(profile, reader, err);
 	} else {
-		while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY)
+		while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY) {
+			if (!entry.lost)
+				extent_add(&extents[entry.event], &profile->capture, &entry);
 			profile_add(profile, span, &entry);
+		}
 	}
 	profile->incomplete |= status != CAPTURE_FINISHED;
 	add_span(profile, span);
+	add_lengths(profile, reader, extents);
 	return status;
 }
 

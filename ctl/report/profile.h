@@ -41,6 +41,7 @@ struct event_totals {
 	uint64_t weight;
 	uint64_t lost;
 	uint64_t left_out; /* samples that were not selected */
+	uint64_t length_ns; /* in which it was recorded, of the time that is shown */
 	bool uneven; /* some sample has not the event's own weight */
 };
 

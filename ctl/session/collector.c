@@ -256,6 +256,17 @@ static void receive(const void *message, size_t len, void *data)
 	}
 }
 
+/* Reports scale by this time, so it has no part of arming or disarming, which can take seconds. */
+static void state_recording(struct collector *collector, uint32_t event, uint64_t stopped_ns)
+{
+	const uint64_t started_ns = collector->targets->roster.started_ns;
+	uint32_t *stated = stopped_ns ? &collector->stopped : &collector->begun;
+
+	if (!((collector->stopped | *stated) & 1U << event))
+		capture_recording(collector->writer, event, started_ns, stopped_ns);
+	*stated |= 1U << event;
+}
+
 int collector_drain(struct collector *collector, const struct rprof_counters *counters,
 		    uint64_t time_ns, struct error *err)
 {
@@ -267,8 +278,10 @@ int collector_drain(struct collector *collector, const struct rprof_counters *co
 		return fail(
 			err,
 			"the module sent a malformed record; build it and rprofctl from one tree");
-	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++)
+	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++) {
 		losses_note(&collector->recorders[i], counters);
+		state_recording(collector, i, counters->rulings.events[i].removed ? time_ns : 0);
+	}
 	order_release(&collector->order, time_ns, collector->recorders);
 	return 0;
 }
@@ -296,5 +309,7 @@ void collector_settle(struct collector *collector, uint64_t time_ns, bool last)
 
 		if (recorder->event->type->settle)
 			recorder->event->type->settle(recorder, time_ns, last);
+		if (last)
+			state_recording(collector, i, time_ns);
 	}
 }

@@ -17,6 +17,8 @@ struct collector {
 	/* For a session that gives way to another: when that one was armed, and when it took over. */
 	uint64_t succeeded_ns, until_ns; /* NEVER until then */
 
+	uint32_t begun, stopped; /* a bit for each event of which the capture says so */
+
 	struct thread *threads;
 	char *stream; /* what has arrived of the next record */
 	size_t stream_len;

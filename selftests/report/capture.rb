@@ -5,7 +5,7 @@
 class Capture
   KINDS = %w[ruby cfunc native kernel gc unknown].freeze
   TYPES = %i[event thread function frame stack process sample lost end
-             full_sample notice sync container start].each.with_index(1).to_h
+             full_sample notice sync container start recording interval].each.with_index(1).to_h
   TIMED = %w[cpu wall gc].freeze
   PERIOD = 10_000_000
   THREAD = [412, 415, "main"].freeze

@@ -53,6 +53,46 @@ KTAP.test "--normalise scales to the same total, or not at all" do
   assert_match(/\Acpu: 250.0 ms -> 740.0 ms, \+196.0%$/, diff(*pair, "--normalize=none"))
 end
 
+def lengths(*args) = diff(*args).scan(/, (\S+ m?s) long; (\w+)/).map(&:reverse).uniq
+
+# A session that began at 10 s, recorded from 11 s to 15 s and had removed its probes by 17 s.
+def slow_session(path, *events)
+  capture = Capture.new.record(:start, 10 * SECOND, 1)
+  events.each { capture.event(_1, _1 == "wall" ? %i[state] : []) }
+  yield capture
+  [11_250, 12_250, 13_250, 14_250].each { capture.record(:sync, _1 * MS) }
+  capture.save(path, time: 17 * SECOND)
+end
+
+def ticks(capture, millis, event = "cpu")
+  millis.step(10) { capture.sample(%w[work], event:, time: _1 * MS) }
+end
+
+KTAP.test "each event is scaled by the time in which it was recorded" do
+  probed = slow_session("probed.data", "cpu", "raise") do |capture|
+    capture.record(:recording, 0, 11 * SECOND, 0).record(:recording, 1, 11 * SECOND, 12 * SECOND)
+    ticks(capture.record(:recording, 0, 11 * SECOND, 15 * SECOND), 12_010..13_000)
+    capture.sample(%w[fail], event: "raise", time: 10_500 * MS)
+  end
+  assert_equal [["cpu", "4.00 s"], ["raise", "1.50 s"]], lengths(probed, probed)
+  assert_equal [["cpu", "2.00 s"]], lengths(probed, probed, "-ecpu", "--to=3")
+  assert_match(/\Acpu: 500.0 ms -> 500.0 ms, \+0.0%/,
+               diff(probed, recording("plain.data", 2, { "work" => 50 })))
+end
+
+KTAP.test "a capture that states no times has those of its waits" do
+  old = slow_session("old.data", "wall", "raise") do |capture|
+    capture.full("wall", %w[nap], 4 * SECOND, { state: word("sleep") }, time: 15 * SECOND)
+  end
+  assert_equal [["wall", "4.00 s"], ["raise", "4.00 s"]], lengths(old, old)
+end
+
+KTAP.test "without waits, it has those of its steady samples, or else of its syncs" do
+  busy = slow_session("busy.data", "cpu", "raise") { ticks(_1, 11_010..14_990) }
+  burst = slow_session("burst.data", "cpu", "raise") { ticks(_1, 12_000..12_500) }
+  assert_equal [["cpu", "4.00 s"], ["cpu", "4.50 s"]], lengths(busy, burst, "-ecpu")
+end
+
 KTAP.test "random trees are paired stack by stack" do
   random = Random.new(5)
   before, after = Array.new(2) do

@@ -14,6 +14,13 @@ def entries(path) = parse_jsonl(execute!(Paths::REPORT, path, "-fjsonl").out)
 
 def leaves = files.map { |path| entries(path).map { labels(_1).first } }
 
+KTAP.test "the first and the last interval leave arming and disarming out of their length" do
+  capture = seconds(3).record(:recording, 0, at(0.25), 0).record(:sync, at(2))
+  run_fleet(capture.record(:recording, 0, at(0.25), at(2.6)), 2.9, "--output", "out")
+  assert_equal ["750.0 ms", "1.00 s", "600.0 ms"],
+               files.map { execute!(Paths::REPORT, "--diff", _1, _1).out[/, (\S+ m?s) long/, 1] }
+end
+
 KTAP.test "each record is in its own interval, whole, in whatever order it comes" do
   random = Random.new(6)
   capture = session.record(:process, 7, "puma", "3.4.1").notice("mind the JIT", time: at(0))

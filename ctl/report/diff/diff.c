@@ -36,9 +36,9 @@ static void normalise(struct diff *diff, const char *how)
 {
 	const struct event_totals *totals = diff->profile->totals;
 	const bool by_length = !strcmp(how, "length");
-	const uint64_t from = by_length ? diff->lengths_ns[BEFORE] :
+	const uint64_t from = by_length ? totals[diff->events[BEFORE]].length_ns :
 					  totals[diff->events[BEFORE]].weight;
-	const uint64_t to = by_length ? diff->lengths_ns[AFTER] :
+	const uint64_t to = by_length ? totals[diff->events[AFTER]].length_ns :
 					totals[diff->events[AFTER]].weight;
 	const bool scaled = strcmp(how, "none") && from && to;
 
@@ -121,7 +121,6 @@ static int diff_captures(struct job *job, const struct diff_format *format, cons
 		profile->length_ns = 0;
 		status = job_read(job, &job->sources[side]);
 		diff.names[side] = job->sources[side].input->name;
-		diff.lengths_ns[side] = profile->length_ns;
 	}
 	status = status ?: check_selection(profile);
 	if (status)

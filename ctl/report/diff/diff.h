@@ -14,7 +14,6 @@ enum side {
 struct diff {
 	const struct profile *profile; /* holds both captures, with their events kept apart */
 	const char *names[NR_SIDES];
-	uint64_t lengths_ns[NR_SIDES];
 	uint32_t events[NR_SIDES];
 	double scale; /* what BEFORE's weights are multiplied by */
 	const char *scaled_to; /* "length" or "total"; NULL if they are not */

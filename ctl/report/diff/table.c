@@ -150,8 +150,8 @@ static void print_sides(const struct diff *diff)
 
 		fprintf(diff->out, "  %-7s %s, %s long; %s%s%s\n",
 			side == BEFORE ? "before:" : "after:", name,
-			spell_time(diff->lengths_ns[side]).text, samples, loss ? "; " : "",
-			loss ?: "");
+			spell_time(diff->profile->totals[diff->events[side]].length_ns).text,
+			samples, loss ? "; " : "", loss ?: "");
 		free(loss);
 		free(samples);
 		free(name);

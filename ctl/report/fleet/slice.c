@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "capture/writer.h"
@@ -16,6 +17,7 @@ struct slice {
 	const struct capture *capture;
 	int fd;
 	struct capture_writer *writer;
+	uint64_t from_ns;
 	uint64_t unix_ns;
 
 	/* The session's ids, numbered as this capture has them. */
@@ -46,6 +48,7 @@ struct slice *slice_new(const struct capture *capture, uint64_t from_ns)
 	slice->capture = capture;
 	slice->fd = fd;
 	slice->writer = capture_writer_new(fd, 0);
+	slice->from_ns = from_ns;
 	slice->unix_ns = as_unix_ns(from_ns);
 	capture_start(slice->writer, from_ns, slice->unix_ns);
 	return slice;
@@ -173,9 +176,23 @@ static void add_notices(struct slice *slice)
 	}
 }
 
+/* The first interval begins before the events are armed, and the last ends after they have gone. */
+static void add_recordings(struct slice *slice, uint64_t to_ns)
+{
+	for (uint32_t i = 0; i < slice->nr_events; i++) {
+		const struct capture_event *event = &slice->capture->events[i];
+		const uint64_t from_ns = MIN(MAX(event->from_ns, slice->from_ns), to_ns);
+
+		if (event->from_ns)
+			capture_recording(slice->writer, i, from_ns,
+					  MAX(from_ns, MIN(event->to_ns ?: to_ns, to_ns)));
+	}
+}
+
 int slice_finish(struct slice *slice, uint64_t to_ns)
 {
 	define_events(slice);
+	add_recordings(slice, to_ns);
 	add_processes(slice);
 	add_notices(slice);
 	capture_end(slice->writer, to_ns);
