@@ -53,7 +53,12 @@ enum capture_record {
 	CAPTURE_RECORD_CONTAINER = 13,
 	CAPTURE_RECORD_START = 14,
 	CAPTURE_RECORD_RECORDING = 15,
+	CAPTURE_RECORD_INTERVAL = 16,
 };
+
+/* The types of the two events that -e free adds for --live, and that no report shows. */
+#define CAPTURE_TYPE_COLLECTED "collected"
+#define CAPTURE_TYPE_EXIT "exit"
 
 /* A value starts with its kind, shifted, and these flags: so any kind can be skipped. */
 #define CAPTURE_VALUE_TEXT 1 /* a text follows, and not a number */

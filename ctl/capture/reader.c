@@ -19,6 +19,7 @@ struct capture_reader {
 	bool has_start;
 	struct capture_span span;
 	struct capture_span syncs;
+	struct capture_origin origin;
 	struct records records;
 	uint8_t record[CAPTURE_MAX_RECORD];
 };
@@ -91,6 +92,7 @@ static void read_start(struct capture_reader *reader)
 	if (reader->fields.damage || reader->has_start)
 		return;
 	reach(reader, time_ns);
+	reader->origin.boot_unix_ns = unix_ns - time_ns;
 	if (!capture->start_unix_ns) {
 		capture->start_ns = time_ns;
 		capture->start_unix_ns = unix_ns;
@@ -110,6 +112,8 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 		}
 		if (type == CAPTURE_RECORD_START)
 			read_start(reader);
+		if (type == CAPTURE_RECORD_INTERVAL)
+			reader->origin.session_ns = get_uint(fields);
 		if (type != CAPTURE_RECORD_SYNC && type != CAPTURE_RECORD_END)
 			continue;
 		*entry = (struct capture_entry){ .time_ns = get_uint(fields) };
@@ -151,6 +155,11 @@ void capture_stop_at_end(struct capture_reader *reader)
 const struct capture_span *capture_span(const struct capture_reader *reader)
 {
 	return &reader->span;
+}
+
+struct capture_origin capture_origin(const struct capture_reader *reader)
+{
+	return reader->origin;
 }
 
 struct capture_span capture_syncs(const struct capture_reader *reader)

@@ -39,6 +39,12 @@ struct capture_span {
 	uint64_t end_ns;
 };
 
+/* Where a file comes from. Each is 0 if it does not say. */
+struct capture_origin {
+	uint64_t session_ns; /* the start of the session of which it is an interval */
+	uint64_t boot_unix_ns; /* CLOCK_REALTIME when CLOCK_MONOTONIC was 0 */
+};
+
 enum capture_status {
 	CAPTURE_ENTRY,
 	CAPTURE_SYNC, /* all entries up to the time in the entry have been read */
@@ -68,6 +74,8 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 				 struct error *err);
 
 const struct capture_span *capture_span(const struct capture_reader *reader);
+
+struct capture_origin capture_origin(const struct capture_reader *reader);
 
 /* From the first sync record to the latest; zeroes if there has been none. */
 struct capture_span capture_syncs(const struct capture_reader *reader);

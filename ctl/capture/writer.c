@@ -155,6 +155,11 @@ void capture_start(struct capture_writer *writer, uint64_t time_ns, uint64_t uni
 	commit(writer, CAPTURE_RECORD_START, put_uint(put_uint(fields(writer), time_ns), unix_ns));
 }
 
+void capture_interval(struct capture_writer *writer, uint64_t session_ns)
+{
+	commit(writer, CAPTURE_RECORD_INTERVAL, put_uint(fields(writer), session_ns));
+}
+
 void capture_recording(struct capture_writer *writer, uint32_t event, uint64_t from_ns,
 		       uint64_t to_ns)
 {

@@ -25,6 +25,9 @@ void capture_writer_restart(struct capture_writer *writer);
 /* When recording began, by CLOCK_MONOTONIC and by CLOCK_REALTIME. It precedes every sample. */
 void capture_start(struct capture_writer *writer, uint64_t time_ns, uint64_t unix_ns);
 
+/* The capture is an interval of the session that started at @session_ns. It follows the start. */
+void capture_interval(struct capture_writer *writer, uint64_t session_ns);
+
 struct capture_event_spec {
 	const char *name; /* as given to -e or --as */
 	const char *type; /* "cpu", "wall", "method", ...: what a report goes by */

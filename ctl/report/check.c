@@ -49,23 +49,27 @@ static int verdict(const struct profile *profile, bool found, const char *what, 
 	return withdraw(choices, found);
 }
 
-char *event_names(const struct capture *capture)
+char *event_names(const struct profile *profile)
 {
+	const struct capture *capture = &profile->capture;
 	char *names = NULL;
 
-	for (uint32_t event = 0; event < capture->nr_events; event++)
-		names = list_append(names, capture->events[event].name.data);
+	for (uint32_t event = 0; event < capture->nr_events; event++) {
+		if (profile_offers(profile, event))
+			names = list_append(names, capture->events[event].name.data);
+	}
 	return names;
 }
 
 static int check_event(const struct profile *profile, const char *name)
 {
 	const struct capture *capture = &profile->capture;
-	struct choices choices = { .list = event_names(capture) };
+	struct choices choices = { .list = event_names(profile) };
 	bool found = false;
 
 	for (uint32_t i = 0; i < capture->nr_events; i++)
-		found |= capture_text_is(capture->events[i].name, name);
+		found |= profile_offers(profile, i) &&
+			 capture_text_is(capture->events[i].name, name);
 	return verdict(profile, found, "event", name, "-e", &choices);
 }
 

@@ -10,6 +10,6 @@ int check_selection(const struct profile *profile);
 int check_method(const struct profile *profile, const char *name);
 
 /* The names of the capture's events, for a message, or NULL. The caller frees them. */
-char *event_names(const struct capture *capture);
+char *event_names(const struct profile *profile);
 
 #endif

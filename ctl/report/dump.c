@@ -44,10 +44,11 @@ static void say_choice(const struct report *report, const char *what)
 	char *names;
 
 	for (uint32_t event = 0; event < capture->nr_events; event++)
-		shown += profile_shows(report->profile, event) && !is_fate(&capture->events[event]);
+		shown += profile_offers(report->profile, event) &&
+			 profile_shows(report->profile, event) && !is_fate(&capture->events[event]);
 	if (shown < 2)
 		return;
-	names = event_names(capture);
+	names = event_names(report->profile);
 	if (report->profile->selection.nr_events == 1)
 		say("%s has other fields or another unit in some captures; %s shows only one sort, so merge only captures recorded alike",
 		    report->profile->selection.events[0], what);
@@ -74,6 +75,7 @@ int run_dump(struct job *job)
 						       "-o's extension");
 	profile->input = request->annotate ? EXPORT_ONE_EVENT : format->input;
 	profile->shape.tags = format->tags;
+	profile->shape.cohorts = format->cohorts;
 
 	status = job_open_output(job);
 	if (!status && format->binary && isatty(job->output.fd))
@@ -81,6 +83,7 @@ int run_dump(struct job *job)
 				format->name, format->extension);
 	for (uint32_t i = 0; i < request->nr_inputs; i++)
 		status = status ?: job_read(job, &job->sources[i]);
+	profile_conclude(profile);
 	status = status ?: check_selection(profile);
 	if (!status && request->annotate)
 		status = check_method(profile, request->annotate);

@@ -8,12 +8,13 @@
 
 static const struct format formats[] = {
 	{ "text", ".txt", EXPORT_DIGESTS, .write = export_text },
-	{ "jsonl", ".jsonl", EXPORT_ENTRIES, .write = export_jsonl, .notices_aside = true },
-	{ "folded", ".folded", EXPORT_ONE_EVENT, .write = export_folded, .tags = true,
+	{ "jsonl", ".jsonl", EXPORT_ENTRIES, .write = export_jsonl, .cohorts = true,
 	  .notices_aside = true },
-	{ "svg", ".svg", EXPORT_ONE_EVENT, .write = export_svg, .tags = true,
+	{ "folded", ".folded", EXPORT_ONE_EVENT, .write = export_folded, .cohorts = true,
+	  .tags = true, .notices_aside = true },
+	{ "svg", ".svg", EXPORT_ONE_EVENT, .write = export_svg, .cohorts = true, .tags = true,
 	  .notices_aside = true },
-	{ "stacks", NULL, EXPORT_ENTRIES, .write = export_stacks },
+	{ "stacks", NULL, EXPORT_ENTRIES, .write = export_stacks, .cohorts = true },
 	{ "html", ".html", EXPORT_ENTRIES, .write = export_html, .tags = true },
 	{ "speedscope", ".speedscope.json", EXPORT_ENTRIES, .write = export_speedscope,
 	  .tags = true, .notices_aside = true },

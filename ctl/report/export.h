@@ -18,6 +18,7 @@ struct format {
 	enum export_input input;
 	void (*write)(const struct report *report);
 	bool tags; /* see struct shape */
+	bool cohorts; /* the same */
 	bool notices_aside; /* it has no place for them, so they go to stderr */
 	bool binary; /* not for a terminal */
 };

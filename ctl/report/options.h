@@ -46,17 +46,17 @@ static const struct option report_options[] = {
 	{},
 };
 
-#define SELECTION_HELP                                                                         \
-	"  -e, --event EVENT       only this event; may be repeated\n"                         \
-	"  -p, --pid PID[,PID...]  only these processes\n"                                     \
-	"      --thread THREAD     only this thread: a tid, a name or a pattern, as 'puma*'\n" \
-	"      --from TIME         leave out the first 30, 30s, 500ms, 2m or 1h\n"             \
-	"      --to TIME           leave out what comes this long after the start\n"           \
-	"      --focus METHOD      only the stacks that pass through METHOD\n"                 \
-	"      --live              only the objects of alloc that were not freed\n"            \
-	"      --bytes             weigh alloc by bytes, and not by objects\n"                 \
-	"      --lines             tell the lines of a method apart\n"                         \
-	"      --fold-gems         show each gem as one frame\n"                               \
+#define SELECTION_HELP                                                                                \
+	"  -e, --event EVENT       only this event; may be repeated\n"                                \
+	"  -p, --pid PID[,PID...]  only these processes\n"                                            \
+	"      --thread THREAD     only this thread: a tid, a name or a pattern, as 'puma*'\n"        \
+	"      --from TIME         leave out the first 30, 30s, 500ms, 2m or 1h\n"                    \
+	"      --to TIME           leave out what comes this long after the start\n"                  \
+	"      --focus METHOD      only the stacks that pass through METHOD\n"                        \
+	"      --live              alloc's unfreed objects: those that outlived a collection first\n" \
+	"      --bytes             weigh alloc by bytes, and not by objects\n"                        \
+	"      --lines             tell the lines of a method apart\n"                                \
+	"      --fold-gems         show each gem as one frame\n"                                      \
 	"      --group-by FIELD    split by a field's value, by pid or by thread; may be repeated\n"
 
 #endif

@@ -207,6 +207,9 @@ char *describe_samples(const struct profile *profile, uint32_t event)
 	else if (totals->samples &&
 		 (definition->unit != CAPTURE_UNIT_COUNT || totals->weight != totals->samples))
 		fprintf(line.out, ", %s in all", spell_weight(definition, totals->weight).text);
+	if (profile->selection.live && !profile->shape.cohorts)
+		fprintf(line.out, "%s %s", totals->samples && of_objects ? "" : ", for objects",
+			cohort_phrase(profile->cohorts[event].cohort));
 	free(name);
 	return text_stream_close(&line);
 }

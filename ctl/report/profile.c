@@ -83,13 +83,13 @@ static void add_loss(struct profile *profile, const struct capture_entry *entry)
 	add_saturating(&profile->totals[entry->event].lost, entry->count);
 }
 
-static void add_sample(struct profile *profile, struct capture_entry *entry)
+static void add_sample(struct profile *profile, struct capture_entry *entry, const char *label)
 {
 	struct capture_event *event = &profile->capture.events[entry->event];
 	struct event_totals *totals = &profile->totals[entry->event];
 	struct capture_entry counted;
 
-	entry->node = reshape(profile, entry);
+	entry->node = reshape_under(profile, entry, label);
 	counted = *entry;
 	if (profile->shape.bytes && capture_event_is(event, "alloc")) {
 		event->unit = CAPTURE_UNIT_BYTES;
@@ -108,27 +108,50 @@ static void add_sample(struct profile *profile, struct capture_entry *entry)
 		groups_add(profile, entry, allocated_bytes(profile, &counted));
 }
 
-void profile_add(struct profile *profile, const struct capture_span *span,
-		 struct capture_entry *entry)
+void profile_add_live(struct profile *profile, const struct capture_span *span,
+		      struct capture_entry *entry, enum cohort cohort)
 {
+	const uint32_t part = profile->cohorts[entry->event].parts[cohort];
+
 	if (!profile_shows(profile, entry->event))
 		return;
 	if (!select_entry(profile, span, entry)) {
 		profile->totals[entry->event].left_out += !entry->lost;
 		return;
 	}
+	if (part) {
+		profile->totals[entry->event].left_out++;
+		entry->event = part;
+	}
 	if (entry->lost)
 		add_loss(profile, entry);
 	else
-		add_sample(profile, entry);
+		add_sample(profile, entry, part ? NULL : cohort_label(cohort));
 	if (profile->input == EXPORT_ENTRIES)
 		keep_entry(profile, entry);
+}
+
+void profile_add(struct profile *profile, const struct capture_span *span,
+		 struct capture_entry *entry)
+{
+	profile_add_live(profile, span, entry, COHORT_SURVIVORS);
+}
+
+bool profile_offers(const struct profile *profile, uint32_t event)
+{
+	const struct capture_event *definition = &profile->capture.events[event];
+
+	return !profile->cohorts[event].cohort &&
+	       !capture_event_is(definition, CAPTURE_TYPE_COLLECTED) &&
+	       !capture_event_is(definition, CAPTURE_TYPE_EXIT);
 }
 
 bool profile_shows(const struct profile *profile, uint32_t event)
 {
 	const struct capture_event *definition = &profile->capture.events[event];
 
+	if (!profile_offers(profile, event))
+		return profile->totals[event].samples;
 	if (profile->selection.live && !capture_event_is(definition, "alloc"))
 		return false;
 	return selects_event(&profile->selection, definition->name);
@@ -196,19 +219,39 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 	enum capture_status status;
 	struct capture_entry entry;
 
-	if (profile->selection.live) {
-		status = read_survivors(profile, reader, err);
-	} else {
-		while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY) {
-			if (!entry.lost)
-				extent_add(&extents[entry.event], &profile->capture, &entry);
+	if (profile->selection.live && !profile->tracker)
+		profile->tracker = tracker_new(profile);
+	while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY) {
+		if (!entry.lost)
+			extent_add(&extents[entry.event], &profile->capture, &entry);
+		if (profile->tracker)
+			tracker_add(profile->tracker, reader, &entry);
+		else
 			profile_add(profile, span, &entry);
-		}
 	}
+	if (profile->tracker)
+		tracker_end_file(profile->tracker, reader);
 	profile->incomplete |= status != CAPTURE_FINISHED;
 	add_span(profile, span);
 	add_lengths(profile, reader, extents);
 	return status;
+}
+
+void profile_conclude(struct profile *profile)
+{
+	if (!profile->tracker)
+		return;
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		const struct cohort_event *part = &profile->cohorts[event];
+
+		if (part->cohort)
+			profile->totals[event].length_ns = profile->totals[part->alloc].length_ns;
+		else if (profile_shows(profile, event) && !profile->shape.cohorts)
+			cohort_add_events(&profile->capture, profile->cohorts, event);
+	}
+	tracker_conclude(profile->tracker);
+	tracker_free(profile->tracker);
+	profile->tracker = NULL;
 }
 
 void profile_sort(struct profile *profile)
@@ -228,6 +271,7 @@ void profile_free(struct profile *profile)
 	}
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++)
 		digest_free(profile->digests[event]);
+	tracker_free(profile->tracker);
 	groups_free(profile);
 	selector_free(&profile->selector);
 	reshaper_free(&profile->reshaper);

@@ -4,6 +4,7 @@
 #define RPROF_REPORT_PROFILE_H
 
 #include "capture/reader.h"
+#include "report/cohort.h"
 #include "report/reshape.h"
 #include "report/select.h"
 
@@ -76,7 +77,9 @@ struct profile {
 	uint32_t nr_groups;
 	struct capture_entry *entries; /* in order of time */
 	size_t nr_entries;
+	struct cohort_event cohorts[CAPTURE_MAX_EVENTS];
 
+	struct tracker *tracker; /* for --live, until profile_conclude() */
 	struct selector selector;
 	struct reshaper reshaper;
 	struct group_keys *group_keys;
@@ -86,6 +89,8 @@ struct profile {
 /* Adds all that @reader has, and returns its last status. Further captures may follow. */
 enum capture_status profile_read(struct profile *profile, struct capture_reader *reader,
 				 struct error *err);
+/* Adds what only the last capture could settle. Those read afterwards are followed on their own. */
+void profile_conclude(struct profile *profile);
 /* Puts entries and groups in the order that the formats need, once all captures have been read. */
 void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
@@ -94,6 +99,12 @@ void profile_free(struct profile *profile);
 void profile_add(struct profile *profile, const struct capture_span *span,
 		 struct capture_entry *entry);
 
+/* The same, for an object that was never freed. */
+void profile_add_live(struct profile *profile, const struct capture_span *span,
+		      struct capture_entry *entry, enum cohort cohort);
+
+/* Whether @event is one that the user recorded, or move: one that -e can name. */
+bool profile_offers(const struct profile *profile, uint32_t event);
 bool profile_shows(const struct profile *profile, uint32_t event);
 bool profile_shows_notice(const struct profile *profile, const struct capture_notice *notice);
 

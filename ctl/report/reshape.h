@@ -15,6 +15,7 @@ struct shape {
 	bool lines; /* each line of a method is a function of its own */
 	bool fold_gems; /* each run of frames in one gem is one frame */
 	bool tags; /* an innermost frame names a wait, or the class of an object or exception */
+	bool cohorts; /* an outermost frame names a live object's cohort, and no event does */
 	bool bytes; /* alloc weighs bytes, and not objects */
 	/* An outer frame names the value of each of these fields, or the pid or the thread. */
 	const char *group_by[MAX_GROUP_FIELDS];
@@ -33,6 +34,9 @@ struct reshaper {
 
 /* The node of @entry's new stack, which is added to the profile's capture. */
 uint32_t reshape(struct profile *profile, const struct capture_entry *entry);
+/* The same, inside an outermost frame named @label, unless that is NULL. */
+uint32_t reshape_under(struct profile *profile, const struct capture_entry *entry,
+		       const char *label);
 void reshaper_free(struct reshaper *reshaper);
 
 /* Whether --group-by added @function. The other frames of its kind are in brackets. */

@@ -169,17 +169,24 @@ static void free_process(struct ledger *ledger, struct ledger_process *process)
 	free(process);
 }
 
-static void end_process(struct ledger *ledger, uint32_t pid, bool all_die)
+static struct ledger_will end_process(struct ledger *ledger, uint32_t pid, bool all_die)
 {
 	struct ledger_process *process = find_process(ledger, pid), *heir = NULL, *other;
+	struct ledger_will will = {};
 
 	if (!process)
-		return;
+		return will;
+	for (const struct copy *copy = process->copies; copy && !will.has_objects;
+	     copy = copy->hh.next)
+		will.has_objects = copy->counts;
 	for (other = ledger->processes; other; other = other->hh.next)
 		if (other->ancestor == process && (!heir || other->rank > heir->rank))
 			heir = other;
-	if (heir)
+	if (heir) {
+		will.heir = heir->pid;
+		will.last_inherited = heir->last_inherited;
 		bequeath(ledger, process, heir);
+	}
 
 	for (other = ledger->processes; other; other = other->hh.next) {
 		if (other->ancestor == process) {
@@ -191,16 +198,17 @@ static void end_process(struct ledger *ledger, uint32_t pid, bool all_die)
 		if (copy->counts)
 			ledger->died(ledger, &copy->object);
 	free_process(ledger, process);
+	return will;
 }
 
-void ledger_exit(struct ledger *ledger, uint32_t pid)
+struct ledger_will ledger_exit(struct ledger *ledger, uint32_t pid)
 {
-	end_process(ledger, pid, false);
+	return end_process(ledger, pid, false);
 }
 
-void ledger_exec(struct ledger *ledger, uint32_t pid)
+struct ledger_will ledger_exec(struct ledger *ledger, uint32_t pid)
 {
-	end_process(ledger, pid, true);
+	return end_process(ledger, pid, true);
 }
 
 void ledger_free(struct ledger *ledger)

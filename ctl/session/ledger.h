@@ -33,9 +33,16 @@ void ledger_death(struct ledger *ledger, uint32_t pid, uint64_t address);
 void ledger_move(struct ledger *ledger, uint32_t pid, uint64_t from, uint64_t to);
 void ledger_fork(struct ledger *ledger, uint32_t pid, uint32_t child);
 
+/* What becomes of the objects of a process that ends. */
+struct ledger_will {
+	bool has_objects; /* whose copy in it counted */
+	uint32_t heir; /* or 0 */
+	uint64_t last_inherited; /* by id: later ones were made after the heir was forked */
+};
+
 /* What a process holds when it exits has survived it. What it holds at an exec dies. */
-void ledger_exit(struct ledger *ledger, uint32_t pid);
-void ledger_exec(struct ledger *ledger, uint32_t pid);
+struct ledger_will ledger_exit(struct ledger *ledger, uint32_t pid);
+struct ledger_will ledger_exec(struct ledger *ledger, uint32_t pid);
 
 void ledger_free(struct ledger *ledger);
 

@@ -71,6 +71,18 @@ KTAP.test "no format has the secret of a capture that holds it" do
   end
 end
 
+KTAP.test "no snapshot of a running process has its secret" do
+  File.write("app.rb", "$0 = ARGV[1] if ARGV[1]; puts 1; $stdout.flush; sleep")
+  { ["--password=#{SECRET}"] => "ruby app.rb ...",
+    [SECRET, "jobs (redis://:#{SECRET}@db/0) [2 busy]"] => "jobs (redis://db) [2 busy]" }
+    .each do |arguments, kept|
+    child = launch("ruby", "--disable-gems", "app.rb", *arguments).tap(&:gets)
+    outputs = FORMATS.map { readable(rprofctl!("snapshot", "-p", child.pid, "-f", _1).out) }
+    assert_equal [], outputs.grep(/#{SECRET}/o)
+    assert_includes outputs[FORMATS.index("firefox")], %("#{kept}")
+  end
+end
+
 KTAP.test "of the kernel's list of arguments, a script keeps its spaces and a title no leftovers" do
   { ["ruby", "-I", "a #{SECRET}", "my app.rb", SECRET] => 'ruby my\ app.rb ...',
     ["shop", SECRET] => "shop ...", ["worker 3", "", SECRET] => "worker 3" }.each do |argv, kept|

@@ -52,7 +52,7 @@ static bool pair_up(struct diff *diff, uint32_t event, uint32_t first)
 	const struct capture *capture = &diff->profile->capture;
 	struct capture_event *before = &capture->events[event];
 
-	if (!profile_shows(diff->profile, event) || is_fate(before))
+	if (is_fate(before))
 		return false;
 	for (uint32_t other = first; other < capture->nr_events; other++) {
 		struct capture_event *after = &capture->events[other];
@@ -60,6 +60,9 @@ static bool pair_up(struct diff *diff, uint32_t event, uint32_t first)
 		if (strcmp(before->name.data, after->name.data) ||
 		    (before->unit == CAPTURE_UNIT_NS) != (after->unit == CAPTURE_UNIT_NS))
 			continue;
+		/* A cohort of --live is shown only on a side where it has objects. */
+		if (!profile_shows(diff->profile, event) && !profile_shows(diff->profile, other))
+			return false;
 		/* --bytes changes the unit only of a side that has samples. */
 		if (before->unit == CAPTURE_UNIT_BYTES)
 			after->unit = CAPTURE_UNIT_BYTES;
@@ -115,11 +118,13 @@ static int diff_captures(struct job *job, const struct diff_format *format, cons
 
 	profile->capture.keep_events_apart = true;
 	profile->shape.tags = format->is_graph;
+	profile->shape.cohorts = format->is_graph;
 	status = job_open_output(job);
 	for (enum side side = BEFORE; side < NR_SIDES && !status; side++) {
 		first = profile->capture.nr_events;
 		profile->length_ns = 0;
 		status = job_read(job, &job->sources[side]);
+		profile_conclude(profile);
 		diff.names[side] = job->sources[side].input->name;
 	}
 	status = status ?: check_selection(profile);

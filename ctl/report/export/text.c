@@ -12,6 +12,7 @@
 #include "util/array.h"
 
 #define SUMMARY_ROWS 10
+#define COHORT_ROWS 5
 /* -a may follow hundreds, which would bury the table. */
 #define MAX_PROCESSES 8
 /* Of a container's id, what docker ps shows. */
@@ -148,7 +149,11 @@ static void print_events(const struct report *report, uint32_t max_rows, bool br
 		if (!first)
 			fputc('\n', report->out);
 		first = false;
-		print_section(report, event, max_rows, brief);
+		/* On a terminal, the other cohorts of --live must not push the survivors far away. */
+		if (report->profile->cohorts[event].cohort && report->to_terminal)
+			print_section(report, event, COHORT_ROWS, brief);
+		else
+			print_section(report, event, max_rows, brief);
 	}
 	print_notices(report->out, report->profile);
 }

@@ -51,6 +51,7 @@ struct slice *slice_new(const struct capture *capture, uint64_t from_ns)
 	slice->from_ns = from_ns;
 	slice->unix_ns = as_unix_ns(from_ns);
 	capture_start(slice->writer, from_ns, slice->unix_ns);
+	capture_interval(slice->writer, capture->start_ns);
 	return slice;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "session/events/alloc.h"
+#include "session/events/collections.h"
 #include "session/ledger.h"
 #include "session/stacks.h"
 
@@ -24,6 +25,7 @@ struct fates {
 struct state {
 	uint32_t no_stack;
 	uint32_t move_event; /* 0 until an object has moved */
+	struct collections collections;
 };
 
 static const char *free_obstacle(const struct allocator *allocator)
@@ -103,6 +105,8 @@ void fates_free(struct fates *fates)
 
 void fates_take(struct fates *fates, const struct note *note)
 {
+	struct collector *collector = fates->recorder->collector;
+	struct state *state = fates->recorder->state;
 	struct ledger *ledger = &fates->ledger;
 
 	fates->note = note;
@@ -115,9 +119,11 @@ void fates_take(struct fates *fates, const struct note *note)
 	else if (note->sequence == RPROF_NOTE_FORKED)
 		ledger_fork(ledger, note->pid, note->key);
 	else if (note->sequence == RPROF_NOTE_EXECED)
-		ledger_exec(ledger, note->pid);
+		collections_exit(&state->collections, collector, note,
+				 ledger_exec(ledger, note->pid));
 	else if (note->sequence == RPROF_NOTE_EXITED)
-		ledger_exit(ledger, note->pid);
+		collections_exit(&state->collections, collector, note,
+				 ledger_exit(ledger, note->pid));
 }
 
 static int fits(const struct event *event, const struct config *config, struct error *err)
@@ -155,8 +161,20 @@ static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct e
 	return 0;
 }
 
+static void take(struct recorder *recorder, struct note *note)
+{
+	struct state *state = recorder->state;
+
+	if (state)
+		collections_take(&state->collections, recorder->collector, note);
+}
+
 static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
+	struct state *state = recorder->state;
+
+	if (last && state)
+		collections_finish(&state->collections, recorder->collector);
 	if (last && (recorder->losses.missed || recorder->losses.ring_full))
 		recorder_notice(recorder,
 				"some deaths were not seen, so --live shows too much; raise -c");
@@ -186,6 +204,9 @@ const struct event_type free_event = {
 	EVENT_FIELDS(fields),
 	.fits = fits,
 	.arm_ruby = arm_ruby,
+	.tend = collections_look,
+	.visit_size = sizeof(struct collections_seen),
+	.take = take,
 	.settle = settle,
 	.release = release,
 	.support = support,
