@@ -31,6 +31,7 @@ uint32_t backtrace_habits(unsigned int version)
 	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_SILENT_QUEUE : 0) |
 	       (RUBY_SERIES(version) == RUBY_SERIES(RUBY_VERSION(3, 3, 0)) ? RPROF_HABIT_TIDY_JIT :
 									     0) |
+	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_COUNTED_BLOCKS : 0) |
 	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_MERGED_CLAUSES : 0);
 }
 
@@ -95,17 +96,26 @@ static struct capture_text make_label(const struct rprof_code *record, const str
 	const size_t method_at = in_method ? record->method_at : label->len;
 	struct capture_text owner = { names[RPROF_NAME_OWNER].bytes, names[RPROF_NAME_OWNER].len };
 	/* Internal code goes by its method's name alone, as a C method would. */
-	const size_t skip = role == ROLE_INTERNAL && in_method ? method_at : 0;
+	const bool bare = role == ROLE_INTERNAL && in_method;
+	const size_t skip = bare ? method_at : 0;
+	char block[48] = "";
 
 	if (record->flags & RPROF_CODE_OWNER_UNKNOWN)
 		owner = (struct capture_text){ "(unknown)", strlen("(unknown)") };
+	if (record->flags & RPROF_CODE_BLOCK && !bare) {
+		if (record->levels > 1)
+			snprintf(block, sizeof(block), "block (%u levels) in ", record->levels);
+		else
+			strcpy(block, "block in ");
+	}
 
-	return join((struct capture_text[]){ { label->bytes + skip, method_at - skip },
+	return join((struct capture_text[]){ { block, strlen(block) },
+					     { label->bytes + skip, method_at - skip },
 					     owner,
 					     { record->flags & RPROF_CODE_SINGLETON ? "." : "#",
 					       !!owner.len },
 					     { label->bytes + method_at, label->len - method_at } },
-		    4);
+		    5);
 }
 
 struct code *code_read(const struct rprof_code *record)

@@ -59,6 +59,7 @@ enum rprof_role {
 	RPROF_ROLE_DEFERRED, /* a bare BEGIN, whose weight is the wait's kind; a whole one follows */
 	RPROF_ROLE_LOAD, /* the process is about to load a library */
 	RPROF_ROLE_FORWARD, /* one version of a function hands its call on to another; never sent */
+	RPROF_ROLE_KEEP, /* it has not, as the jump was not taken; never sent */
 	RPROF_NR_ROLES
 };
 
@@ -115,6 +116,7 @@ enum rprof_code_flags {
 	RPROF_CODE_OWNER_UNKNOWN = 1 << 3,
 	RPROF_CODE_CLAUSE = 1 << 4, /* see RPROF_HABIT_MERGED_CLAUSES */
 	RPROF_CODE_C_TRACE = 1 << 5, /* Ruby code that backtraces show as a C method */
+	RPROF_CODE_BLOCK = 1 << 6, /* the label is that of the code @levels blocks further out */
 };
 
 enum rprof_code_name {
@@ -130,6 +132,8 @@ struct rprof_code {
 	__u32 binary;
 	__u16 flags;
 	__u16 method_at;
+	__u32 levels;
+	__u32 unused;
 	struct rprof_name names[RPROF_NR_NAMES];
 	__u64 words[]; /* the copied names, each padded with zeroes */
 };

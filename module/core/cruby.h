@@ -110,9 +110,11 @@
 #define VM_FRAME_MAGIC_DUMMY 0x79990001
 
 #define ISEQ_TYPE_METHOD 1
+#define ISEQ_TYPE_BLOCK 2
 #define ISEQ_TYPE_RESCUE 4
 #define ISEQ_TYPE_ENSURE 5
 #define ISEQ_TYPE_EVAL 6
+#define ISEQ_TYPE_PLAIN 8 /* the code of a /#{once}/o, or around an END block */
 
 /* method.h: the low bits of a method definition. */
 #define VM_METHOD_TYPE_MASK 0xf

@@ -132,7 +132,7 @@ static bool is_merged_clause(const struct rprof_reader *r, u32 type)
 }
 
 /* An eval is labelled like the code around it; see calculate_iseq_label() in vm_backtrace.c. */
-static u64 iseq_label(struct rprof_reader *r, u64 body)
+static u64 labelled_body(struct rprof_reader *r, u64 body)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 
@@ -143,9 +143,28 @@ static u64 iseq_label(struct rprof_reader *r, u64 body)
 		if (type == ISEQ_TYPE_EVAL || is_merged_clause(r, type))
 			parent = rprof_word(r, body + l->body_parent);
 		if (!parent)
-			return rprof_word(r, body + l->body_label);
+			return body;
 		body = rprof_iseq_body(r, parent);
 	}
+}
+
+static bool is_counted_block(struct rprof_reader *r, u64 body)
+{
+	const u32 type = rprof_int(r, body + r->vm->layout.body_type);
+
+	return r->vm->habits & RPROF_HABIT_COUNTED_BLOCKS &&
+	       (type == ISEQ_TYPE_BLOCK || type == ISEQ_TYPE_PLAIN);
+}
+
+static u32 count_blocks(struct rprof_reader *r, u64 body, u64 local)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u32 levels = 0;
+
+	for (; body != local && !r->failure;
+	     body = rprof_iseq_body(r, rprof_word(r, body + l->body_parent)))
+		levels += rprof_int(r, body + l->body_type) == ISEQ_TYPE_BLOCK;
+	return levels;
 }
 
 static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
@@ -155,6 +174,7 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 	u64 body = rprof_iseq_body(r, place->iseq);
 	u64 local = rprof_iseq_body(r, rprof_word(r, body + l->body_local));
 	u64 path = rprof_word(r, body + l->body_path);
+	u64 labelled = labelled_body(r, body);
 	bool anonymous = false;
 
 	if (is_merged_clause(r, rprof_int(r, body + l->body_type)))
@@ -163,7 +183,12 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 	    rprof_int(r, body + l->body_attrs) & l->attr_c_trace_mask)
 		code->flags |= RPROF_CODE_C_TRACE;
 
-	add_name(r, code, RPROF_NAME_LABEL, iseq_label(r, body));
+	if (is_counted_block(r, labelled)) {
+		code->flags |= RPROF_CODE_BLOCK;
+		code->levels = count_blocks(r, labelled, local);
+		labelled = local;
+	}
+	add_name(r, code, RPROF_NAME_LABEL, rprof_word(r, labelled + l->body_label));
 
 	/* The label of a block or clause ends in that of the local iseq around it. */
 	if (rprof_int(r, local + l->body_type) == ISEQ_TYPE_METHOD) {

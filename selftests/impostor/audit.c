@@ -132,8 +132,8 @@ static void audit_code(struct audit *audit, struct bytes *from)
 	if (!code)
 		return;
 	expect(audit,
-	       code->id & RPROF_ID_HASHED && code->flags < 2 * RPROF_CODE_C_TRACE &&
-		       code->method_at < RPROF_MAX_NAME,
+	       code->id & RPROF_ID_HASHED && code->flags < 2 * RPROF_CODE_BLOCK &&
+		       code->method_at < RPROF_MAX_NAME && !code->unused,
 	       "a code's head is out of range");
 	for (int i = 0; i < RPROF_NR_NAMES; i++)
 		audit_name(audit, from, code->names[i], RPROF_MAX_NAME);
