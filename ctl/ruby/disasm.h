@@ -19,7 +19,8 @@ struct insn {
 	enum insn_kind kind;
 	uint64_t target; /* of a direct call or jump, else 0 */
 	uint64_t data; /* the address that an operand names, else 0 */
-	const struct cs_insn *detail; /* capstone's */
+	const struct cs_insn
+		*detail; /* capstone's; with X86_INS_INVALID, it may do anything but jump */
 };
 
 /* Returns true to stop. */

@@ -2,6 +2,7 @@
 /* Reads x86-64 machine code, with capstone. */
 #include <capstone/capstone.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "ruby/disasm.h"
 
@@ -33,6 +34,61 @@ static struct insn summarise(csh handle, const cs_insn *raw)
 	return insn;
 }
 
+/* Of the ModRM byte at @at, with the rest of the address that it begins. */
+static size_t operand_length(const uint8_t *at)
+{
+	const uint8_t mod = at[0] >> 6, has_sib = mod != 3 && (at[0] & 7) == 4;
+	const bool has_no_base = !mod && (at[has_sib] & 7) == 5;
+
+	return 1 + has_sib + (mod == 2 || has_no_base ? 4 : mod == 1);
+}
+
+/*
+ * Capstone 4 lacks the instructions of the shadow stack, which -fcf-protection puts in every
+ * __builtin_setjmp(), and many of AVX-512. None of them jumps. Gives 0 for anything else.
+ */
+static size_t recent_length(const uint8_t *at)
+{
+	size_t start, map = 1;
+	uint8_t opcode;
+
+	if (at[0] == 0xf3) {
+		start = (at[1] & 0xf0) == 0x40 ? 2 : 1;
+		if (at[start] != 0x0f || (at[start + 1] != 0x1e && at[start + 1] != 0xae))
+			return 0;
+		return start + 2 + operand_length(at + start + 2);
+	}
+	if (at[0] != 0xc5 && at[0] != 0xc4 && at[0] != 0x62)
+		return 0;
+	start = at[0] == 0xc5 ? 2 : at[0] == 0xc4 ? 3 : 4;
+	if (at[0] != 0xc5)
+		map = at[1] & 7;
+	opcode = at[start];
+	return start + 1 + operand_length(at + start + 1) +
+	       (map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
+					  (opcode >= 0xc4 && opcode <= 0xc6))));
+}
+
+/* As cs_disasm_iter(). What capstone lacks becomes X86_INS_INVALID, without operands. */
+static bool decode(csh handle, const uint8_t **at, size_t *left, uint64_t *address, cs_insn *raw)
+{
+	uint8_t bytes[sizeof(raw->bytes)] = {};
+
+	if (cs_disasm_iter(handle, at, left, address, raw))
+		return true;
+	memcpy(bytes, *at, *left < sizeof(bytes) ? *left : sizeof(bytes));
+	memset(raw->detail, 0, sizeof(*raw->detail));
+	raw->id = X86_INS_INVALID;
+	raw->address = *address;
+	raw->size = recent_length(bytes);
+	if (!raw->size || raw->size > *left)
+		return false;
+	*at += raw->size;
+	*left -= raw->size;
+	*address += raw->size;
+	return true;
+}
+
 bool disasm_range(const struct elf_file *file, struct code_range range, insn_visitor *visit,
 		  void *data)
 {
@@ -53,7 +109,7 @@ bool disasm_range(const struct elf_file *file, struct code_range range, insn_vis
 	for (at = bytes; whole && left;) {
 		struct insn insn;
 
-		whole = cs_disasm_iter(handle, &at, &left, &range.start, raw);
+		whole = decode(handle, &at, &left, &range.start, raw);
 		if (!whole)
 			break;
 		insn = summarise(handle, raw);

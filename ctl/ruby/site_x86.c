@@ -184,7 +184,7 @@ static bool disturbs_call(const cs_insn *insn)
 	for (int i = 0; i < detail->regs_write_count; i++)
 		if (belongs_to_call(detail->regs_write[i]))
 			return true;
-	return insn->id == X86_INS_SYSCALL;
+	return insn->id == X86_INS_SYSCALL || insn->id == X86_INS_INVALID;
 }
 
 struct move {
