@@ -9,10 +9,11 @@
 #define NO_REGISTER 31
 #define REGISTER_BIT(reg) (1U << (reg))
 
-extern const uint8_t result_register, stack_register;
+extern const uint8_t result_register, stack_register, frame_register;
 
 enum step_kind {
 	STEP_OTHER,
+	STEP_CLEAR, /* @reg = 0 */
 	STEP_COPY, /* @reg = @base */
 	STEP_LOAD, /* @reg = memory */
 	STEP_STORE, /* memory = @reg, or @value */
@@ -37,6 +38,21 @@ struct step {
 	bool immediate; /* it has a @value */
 	bool joined; /* some jump of its function leads here */
 };
+
+/* Whether the next step is the only one that can follow it, and in the same frame. */
+static inline bool is_straight(const struct step *step)
+{
+	return step->kind < STEP_CALL;
+}
+
+/* Whether the step names a member of some structure that is not on the stack. */
+static inline bool is_member(const struct step *step)
+{
+	return step->base != NO_REGISTER && step->base != stack_register && !step->indexed;
+}
+
+/* How far a compiler's scheduling parts the steps of neighbouring statements. */
+#define NEAR 8
 
 /* A function without its cold part. */
 struct routine {

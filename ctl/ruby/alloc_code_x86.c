@@ -21,7 +21,8 @@
 /* Of all segments together; a libruby has a few MiB. */
 #define MAX_CODE_BYTES (256 << 20)
 
-const uint8_t result_register = NUMBER(rax), stack_register = NUMBER(rsp);
+const uint8_t result_register = NUMBER(rax), stack_register = NUMBER(rsp),
+	      frame_register = NUMBER(rbp);
 
 static uint8_t register_number(x86_reg reg)
 {
@@ -62,23 +63,16 @@ static uint8_t register_number(x86_reg reg)
 	return NO_REGISTER;
 }
 
-static bool is_move(unsigned int id)
+static bool is_vector(const cs_x86_op *op)
 {
-	switch (id) {
-	case X86_INS_MOV:
-	case X86_INS_MOVABS:
-	case X86_INS_MOVUPS:
-	case X86_INS_MOVAPS:
-	case X86_INS_MOVDQU:
-	case X86_INS_MOVDQA:
-	case X86_INS_VMOVUPS:
-	case X86_INS_VMOVAPS:
-	case X86_INS_VMOVDQU:
-	case X86_INS_VMOVDQA:
-		return true;
-	default:
-		return false;
-	}
+	return op->type == X86_OP_REG && op->reg >= X86_REG_XMM0 && op->reg <= X86_REG_ZMM31;
+}
+
+/* Compilers fill and empty vectors with dozens of instructions, and do no sums on words there. */
+static bool is_move(unsigned int id, const cs_x86_op *to, const cs_x86_op *from)
+{
+	return id == X86_INS_MOV || id == X86_INS_MOVABS || is_vector(to) || is_vector(from) ||
+	       (id == X86_INS_AND && from->type == X86_OP_IMM && !from->imm);
 }
 
 static uint32_t clobbers(const cs_insn *raw)
@@ -86,6 +80,8 @@ static uint32_t clobbers(const cs_insn *raw)
 	const cs_detail *detail = raw->detail;
 	uint32_t mask = 0;
 
+	if (raw->id == X86_INS_INVALID)
+		return ~0U;
 	for (int i = 0; i < detail->regs_write_count; i++)
 		mask |= REGISTER_BIT(register_number(detail->regs_write[i]));
 	if (raw->id == X86_INS_TEST || raw->id == X86_INS_CMP)
@@ -114,16 +110,24 @@ static void take_operand(struct step *step, const cs_x86_op *op)
 
 static void take_data_flow(struct step *step, const cs_insn *raw)
 {
-	const cs_x86_op *to = raw->detail->x86.operands, *from = to + 1;
+	const cs_x86 *x86 = &raw->detail->x86;
+	const cs_x86_op *to = x86->operands, *from = to + 1;
 
-	if (raw->detail->x86.op_count != 2)
+	if (x86->op_count < 2)
 		return;
+	/* Of three operands, only the last can be a constant, and only one names memory. */
+	for (const cs_x86_op *op = to + 2; op < to + x86->op_count; op++)
+		if (op->type == X86_OP_MEM || raw->id == X86_INS_IMUL)
+			from = op;
 	take_operand(step, from);
 	take_operand(step, to);
 
 	if (raw->id == X86_INS_ADD && to->type == X86_OP_MEM) {
 		step->kind = STEP_ADD;
-	} else if (!is_move(raw->id)) {
+	} else if (raw->id == X86_INS_XOR && to->type == X86_OP_REG && from->type == X86_OP_REG &&
+		   to->reg == from->reg) {
+		step->kind = STEP_CLEAR;
+	} else if (!is_move(raw->id, to, from)) {
 		return;
 	} else if (to->type == X86_OP_MEM) {
 		step->kind = STEP_STORE;
@@ -185,7 +189,7 @@ bool routine_read(const struct elf_file *file, uint64_t address, struct routine 
 	    routine->range.end - routine->range.start > MAX_ROUTINE_BYTES)
 		return false;
 
-	/* What precedes an instruction that capstone does not know is still good. */
+	/* What precedes bytes that cannot be decoded is still good. */
 	disasm_range(file, routine->range, add_step, routine);
 	for (size_t i = 0; i < routine->count; i++) {
 		const size_t to = routine_index(routine, routine->steps[i].target);

@@ -11,6 +11,8 @@
 #include "core/cruby.h"
 #include "ruby/alloc_points.h"
 #include "ruby/alloc_shapes.h"
+#include "ruby/alloc_slot.h"
+#include "ruby/site.h"
 #include "util/array.h"
 
 #define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
@@ -33,6 +35,7 @@ struct search {
 	struct routine routines[MAX_ROUTINES];
 	size_t nr_routines;
 	struct addresses slow_paths;
+	unsigned int unsafe_kinds; /* a bit for each kind of which some place can bear no probe */
 	uint64_t work;
 };
 
@@ -90,15 +93,8 @@ static uint64_t callee(const struct routine *routine, const struct step *step)
 	return routine_index(routine, step->target) == routine->count ? step->target : 0;
 }
 
-/* Probes at @step, for the registers of @store. */
-static void add_point(struct search *search, enum rprof_point_kind kind, const struct step *step,
-		      const struct step *store)
+static void add_point(struct search *search, const struct step *step, struct rprof_point what)
 {
-	const struct rprof_point what = {
-		.kind = kind,
-		.reg = store->base,
-		.to = kind == RPROF_POINT_MOVE ? store->reg : 0,
-	};
 	struct alloc_points *points = &search->points;
 
 	if (!spend(search, points->count))
@@ -107,7 +103,47 @@ static void add_point(struct search *search, enum rprof_point_kind kind, const s
 		if (points->list[i].address == step->address)
 			return;
 	array_append(points->list, points->count, ((struct alloc_point){ step->address, what }));
-	points->found[kind]++;
+	points->found[what.kind]++;
+}
+
+/* Probes for the registers of the store @at, before it runs: there, or as little earlier as can be. */
+static void add_before(struct search *search, enum rprof_point_kind kind,
+		       const struct routine *routine, size_t at)
+{
+	const struct step *store = &routine->steps[at], *step = store;
+	const bool moves = kind == RPROF_POINT_MOVE;
+	const uint32_t needed = REGISTER_BIT(store->base) | (moves ? REGISTER_BIT(store->reg) : 0);
+
+	while (!site_is_safe(search->file, step->address)) {
+		if (step == routine->steps || step->joined || store - step == NEAR ||
+		    !is_straight(--step) || step->clobbers & needed) {
+			search->unsafe_kinds |= 1U << kind;
+			return;
+		}
+	}
+	add_point(search, step, (struct rprof_point){ kind, store->base, moves ? store->reg : 0 });
+}
+
+/* Probes after the store @at, which completes an object, as soon as can be. Says if it could. */
+static bool add_birth(struct search *search, const struct routine *routine, size_t at)
+{
+	uint32_t holders = holders_at(routine, at);
+
+	for (size_t i = at + 1; holders && i < routine->count && i <= at + NEAR; i++) {
+		const struct step *step = &routine->steps[i];
+
+		/* Where paths join, a register is the object's on all of them if they go on to fill it. */
+		if (step->joined)
+			holders = holders_that_fill(routine, i, holders);
+		if (holders && site_is_safe(search->file, step->address)) {
+			add_point(search, step,
+				  (struct rprof_point){ .kind = RPROF_POINT_BIRTH,
+							.reg = __builtin_ctz(holders) });
+			return true;
+		}
+		holders = is_straight(step) ? holders_after(step, holders) : 0;
+	}
+	return false;
 }
 
 static bool has_message(const struct search *search, const struct routine *routine)
@@ -151,25 +187,15 @@ static void find_refills(struct search *search, const struct routine *routine)
 
 	for (size_t i = 0; i < routine->count; i++)
 		if (is_refill(routine, i, &points->page_free_slots, &points->page_freelist))
-			add_point(search, RPROF_POINT_REFILL, &routine->steps[i],
-				  &routine->steps[i]);
+			add_before(search, RPROF_POINT_REFILL, routine, i);
 }
 
-static unsigned int add_births(struct search *search, const struct routine *routine,
-			       const struct addresses *stores)
+static void add_births(struct search *search, const struct routine *routine,
+		       const struct addresses *stores)
 {
-	unsigned int count = 0;
-
-	for (size_t i = 0; i < stores->count; i++) {
-		const size_t at = routine_index(routine, stores->list[i]);
-		const struct step *store = &routine->steps[at];
-
-		if (!holds_object_after(routine, at))
-			continue;
-		add_point(search, RPROF_POINT_BIRTH, store + 1, store);
-		count++;
-	}
-	return count;
+	for (size_t i = 0; i < stores->count; i++)
+		search->points.unprobed +=
+			!add_birth(search, routine, routine_index(routine, stores->list[i]));
 }
 
 /*
@@ -192,13 +218,15 @@ static bool find_slots(struct search *search, const struct routine *routine, int
 			continue;
 		if (!spend(search, routine->count))
 			break;
-		fate = follow_slot(routine, i, calls ? result_register : step->base);
+		fate = calls ? follow_slot(routine, i + 1, REGISTER_BIT(result_register)) :
+			       follow_slot(routine, i, holders_at(routine, i));
 		if ((fate.births.count || (depth && fate.returned)) &&
 		    (!calls ||
 		     find_slots(search, routine_at(search, step->target), depth + 1, &theirs))) {
 			returns |= fate.returned;
+			*births += fate.births.count;
 			if (!depth)
-				*births += add_births(search, routine, &fate.births);
+				add_births(search, routine, &fate.births);
 		}
 		free(fate.births.list);
 	}
@@ -241,12 +269,9 @@ static void find_moves(struct search *search, const struct routine *routine, boo
 {
 	if (!finds_mark_bits(routine))
 		return;
-	for (size_t i = 0; i < routine->count; i++) {
-		const struct step *step = &routine->steps[i];
-
+	for (size_t i = 0; i < routine->count; i++)
 		if (is_forwarding(routine, i, paired))
-			add_point(search, RPROF_POINT_MOVE, step, step);
-	}
+			add_before(search, RPROF_POINT_MOVE, routine, i);
 }
 
 static void find_sweep(struct search *search, uint64_t address)
@@ -255,7 +280,7 @@ static void find_sweep(struct search *search, uint64_t address)
 	const size_t at = routine_index(routine, address);
 
 	if (at < routine->count && is_sweep_end(routine, at, search->points.page_free_slots))
-		add_point(search, RPROF_POINT_SWEPT, &routine->steps[at], &routine->steps[at]);
+		add_before(search, RPROF_POINT_SWEPT, routine, at);
 }
 
 static void study_referrer(struct search *search, const struct routine *routine,
@@ -310,6 +335,19 @@ static void start_at(struct search *search, const char *name)
 		find_slow_paths(search, symbol.st_value, 0);
 }
 
+static void drop_kinds(struct alloc_points *points, unsigned int kinds)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < points->count; i++) {
+		if (kinds & 1U << points->list[i].what.kind)
+			points->found[points->list[i].what.kind] = 0;
+		else
+			points->list[kept++] = points->list[i];
+	}
+	points->count = kept;
+}
+
 struct alloc_points alloc_points_find(const struct elf_file *file)
 {
 	struct search *search = xzalloc(sizeof(*search));
@@ -327,11 +365,8 @@ struct alloc_points alloc_points_find(const struct elf_file *file)
 	if (search->points.found[RPROF_POINT_REFILL])
 		search_everywhere(search, &protected);
 
-	/* With only some of the points, objects would go uncounted. */
-	if (!spend(search, 0)) {
-		free(search->points.list);
-		search->points = (struct alloc_points){};
-	}
+	/* With only some of a kind's points, objects would go uncounted. */
+	drop_kinds(&search->points, spend(search, 0) ? search->unsafe_kinds : ~0U);
 	points = search->points;
 	for (size_t i = 0; i < search->nr_routines; i++)
 		free(search->routines[i].steps);

@@ -16,7 +16,7 @@ struct alloc_points {
 	struct alloc_point *list;
 	size_t count;
 	unsigned int found[RPROF_NR_POINT_KINDS];
-	unsigned int unprobed; /* functions that make objects at no point of the list */
+	unsigned int unprobed; /* places that make objects at no point of the list */
 
 	uint32_t page_free_slots, page_freelist; /* if a refill was found */
 };

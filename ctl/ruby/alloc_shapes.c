@@ -1,37 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Recognises statements of CRuby's gc.c in the steps that compilers make of them. */
-#include <stdlib.h>
-
 #include "core/cruby.h"
 #include "ruby/alloc_shapes.h"
-#include "util/array.h"
 
-/* How far a compiler's scheduling parts the steps of neighbouring statements. */
-#define NEAR 8
 /* From reading a page's freelist to clearing it. */
 #define FAR 24
 
-#define RBASIC_SIZEOF 16
 /* struct RMoved: flags, a dummy, then this. */
 #define MOVED_DESTINATION 16
 
-/* Finding a slot's mark bit divides by 40, which compilers do by multiplying with this. */
-#define INVERSE_OF_FIVE 0xcccccccccccccccdULL
-
-static bool is_straight(const struct step *step)
-{
-	return step->kind < STEP_CALL;
-}
+/* Finding a slot's mark bit divides by 40, which compilers do by multiplying with one of these. */
+static const uint64_t inverses_of_five[] = { 0xcccccccccccccccd, 0xcccccccd, 0xcccd };
 
 static bool touches(const struct step *step, enum step_kind kind, uint8_t base, int64_t offset)
 {
 	return step->kind == kind && step->base == base && !step->indexed && step->offset == offset;
-}
-
-/* Whether the step names a member of some structure that is not on the stack. */
-static bool is_member(const struct step *step)
-{
-	return step->base != NO_REGISTER && step->base != stack_register && !step->indexed;
 }
 
 /* The nearest step in one direction, within @reach and with no jump between, that touches so. */
@@ -66,7 +49,7 @@ bool is_pop(const struct routine *routine, size_t at)
 
 	/* Unlinking from a doubly linked list looks the same, but reads the first word too. */
 	if (load->kind != STEP_LOAD || load->size != 8 || !is_member(load) ||
-	    load->offset != RBASIC_KLASS || load->reg == load->base ||
+	    load->offset != RBASIC_KLASS || load->reg == NO_REGISTER ||
 	    around(routine, at, STEP_LOAD, 0))
 		return false;
 
@@ -79,6 +62,16 @@ bool is_pop(const struct routine *routine, size_t at)
 			break;
 	}
 	return false;
+}
+
+static bool stores_zero(const struct routine *routine, size_t at)
+{
+	const struct step *store = &routine->steps[at];
+
+	for (size_t i = at; !store->immediate && i-- && at - i <= NEAR;)
+		if (routine->steps[i].clobbers & REGISTER_BIT(store->reg))
+			return routine->steps[i].kind == STEP_CLEAR;
+	return store->immediate && !store->value;
 }
 
 bool is_refill(const struct routine *routine, size_t at, uint32_t *free_slots, uint32_t *freelist)
@@ -96,7 +89,7 @@ bool is_refill(const struct routine *routine, size_t at, uint32_t *free_slots, u
 		if (!is_straight(second) || second->clobbers & REGISTER_BIT(first->base))
 			break;
 		if (touches(second, STEP_STORE, first->base, second->offset) && count->size == 2 &&
-		    list->size == 8 && list->immediate && !list->value &&
+		    list->size == 8 && stores_zero(routine, list - routine->steps) &&
 		    neighbour(routine, at, -FAR, STEP_LOAD, list->offset)) {
 			*free_slots = count->offset;
 			*freelist = list->offset;
@@ -127,8 +120,10 @@ bool is_sweep_end(const struct routine *routine, size_t at, uint32_t free_slots)
 bool finds_mark_bits(const struct routine *routine)
 {
 	for (size_t i = 0; i < routine->count; i++)
-		if (routine->steps[i].immediate && routine->steps[i].value == INVERSE_OF_FIVE)
-			return true;
+		for (size_t j = 0; j < ARRAY_SIZE(inverses_of_five); j++)
+			if (routine->steps[i].immediate &&
+			    routine->steps[i].value == inverses_of_five[j])
+				return true;
 	return false;
 }
 
@@ -142,80 +137,4 @@ bool is_forwarding(const struct routine *routine, size_t at, bool paired)
 
 	flags = around(routine, at, STEP_STORE, 0);
 	return flags && (paired ? flags->size == 16 : flags->immediate && flags->value == T_MOVED);
-}
-
-bool holds_object_after(const struct routine *routine, size_t at)
-{
-	/* Where paths join, the register is the object's on all of them if they go on to fill it. */
-	return at + 1 < routine->count && (!routine->steps[at + 1].joined ||
-					   neighbour(routine, at, NEAR, STEP_STORE, RBASIC_SIZEOF));
-}
-
-enum {
-	FLAGS_WRITTEN = 1,
-	CLASS_WRITTEN = 2,
-	BOTH_WRITTEN = 3
-};
-
-/* One way through a routine. */
-struct path {
-	size_t at;
-	uint32_t holders; /* the registers that hold the slot */
-	unsigned int written;
-};
-
-static unsigned int words_written(const struct step *step, uint32_t holders)
-{
-	if (step->kind != STEP_STORE || !is_member(step) || !(holders & REGISTER_BIT(step->base)))
-		return 0;
-	if (step->offset == RBASIC_KLASS && step->size >= 8)
-		return CLASS_WRITTEN;
-	if (step->offset || step->size < 8)
-		return 0;
-	return step->size == 8 ? FLAGS_WRITTEN : BOTH_WRITTEN;
-}
-
-static uint32_t holders_after(const struct step *step, uint32_t holders)
-{
-	if (step->kind == STEP_COPY && holders & REGISTER_BIT(step->base))
-		return (holders | REGISTER_BIT(step->reg)) & ~REGISTER_BIT(NO_REGISTER);
-	return holders & ~step->clobbers;
-}
-
-struct slot_fate follow_slot(const struct routine *routine, size_t at, uint8_t reg)
-{
-	/* A step is taken again only with a holder that it has not had, which bounds the search. */
-	uint32_t *tried = xzalloc(routine->count * sizeof(*tried));
-	struct slot_fate fate = {};
-	struct path *paths = NULL;
-	size_t nr_paths = 0;
-
-	array_append(paths, nr_paths, ((struct path){ at + 1, REGISTER_BIT(reg), 0 }));
-	for (size_t next = 0; next < nr_paths; next++) {
-		struct path path = paths[next];
-
-		while (path.at < routine->count && path.holders & ~tried[path.at]) {
-			const struct step *step = &routine->steps[path.at];
-
-			tried[path.at++] |= path.holders;
-			path.written |= words_written(step, path.holders);
-			if (path.written == BOTH_WRITTEN) {
-				array_append(fate.births.list, fate.births.count, step->address);
-				break;
-			}
-			if (step->kind == STEP_RETURN) {
-				fate.returned |= !path.written &&
-						 path.holders & REGISTER_BIT(result_register);
-				break;
-			}
-			path.holders = holders_after(step, path.holders);
-			if (step->kind == STEP_BRANCH)
-				array_append(paths, nr_paths, path);
-			if (step->kind == STEP_BRANCH || step->kind == STEP_JUMP)
-				path.at = routine_index(routine, step->target);
-		}
-	}
-	free(paths);
-	free(tried);
-	return fate;
 }

@@ -25,15 +25,4 @@ bool is_sweep_end(const struct routine *routine, size_t at, uint32_t free_slots)
  */
 bool is_forwarding(const struct routine *routine, size_t at, bool paired);
 
-/* Whether the store's base is a new object at the next step, by whichever way that is reached. */
-bool holds_object_after(const struct routine *routine, size_t at);
-
-/* What becomes of a slot that register @reg holds after step @at. */
-struct slot_fate {
-	bool returned;
-	struct addresses births; /* the stores that complete its flags and class */
-};
-
-struct slot_fate follow_slot(const struct routine *routine, size_t at, uint8_t reg);
-
 #endif
