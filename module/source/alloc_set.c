@@ -69,41 +69,73 @@ struct rprof_slots *rprof_slots_new(atomic_t *all_nodes)
 	if (slots) {
 		xa_init(&slots->groups);
 		refcount_set(&slots->ref, 1);
+		slots->layers = 1;
 		slots->all_nodes = all_nodes;
 	}
 	return slots;
 }
 
-struct rprof_slots *rprof_slots_copy(struct rprof_slots *from)
+static void empty(struct rprof_slots *slots)
 {
-	struct rprof_slots *slots = rprof_slots_new(from->all_nodes);
+	count_nodes(slots, -slots->nodes);
+	xa_destroy(&slots->groups);
+}
+
+/* Of the top layer alone. It copies all or nothing. */
+static bool copy_members(struct rprof_slots *to, struct rprof_slots *from)
+{
+	const unsigned int room = from->layers < RPROF_MAX_LAYERS ? RPROF_MAX_COPIED_NODES :
+								    RPROF_MAX_NODES;
 	unsigned long group;
 	void *entry;
 
-	if (!slots)
-		return NULL;
+	if (from->nodes && atomic_read(from->all_nodes) + from->nodes > room)
+		return false;
 	xa_for_each(&from->groups, group, entry) {
-		if (!add_members(slots, group, xa_to_value(entry))) {
-			rprof_slots_put(slots);
-			return NULL;
+		if (!add_members(to, group, xa_to_value(entry))) {
+			empty(to);
+			return false;
 		}
 		cond_resched();
 	}
+	return true;
+}
+
+struct rprof_slots *rprof_slots_copy(struct rprof_slots *from)
+{
+	struct rprof_slots *slots = rprof_slots_new(from->all_nodes), *base;
+
+	if (!slots)
+		return NULL;
+	base = copy_members(slots, from) ? from->base : from;
+	if (!base)
+		return slots;
+	if (base->layers == RPROF_MAX_LAYERS) {
+		rprof_slots_put(slots);
+		return NULL;
+	}
+	refcount_inc(&base->ref);
+	slots->base = base;
+	slots->layers += base->layers;
 	return slots;
 }
 
 void rprof_slots_put(struct rprof_slots *slots)
 {
-	if (!slots || !refcount_dec_and_test(&slots->ref))
-		return;
-	atomic_sub(slots->nodes, slots->all_nodes);
-	xa_destroy(&slots->groups);
-	kfree(slots);
+	while (slots && refcount_dec_and_test(&slots->ref)) {
+		struct rprof_slots *base = slots->base;
+
+		empty(slots);
+		kfree(slots);
+		slots = base;
+	}
 }
 
 bool rprof_slots_have(struct rprof_slots *slots, u64 slot)
 {
-	return members_of(slots, group_of(slot)) & bit_of(slot);
+	while (slots && !(members_of(slots, group_of(slot)) & bit_of(slot)))
+		slots = slots->base;
+	return slots;
 }
 
 bool rprof_slots_add(struct rprof_slots *slots, u64 slot)
@@ -118,11 +150,20 @@ void rprof_slots_remove(struct rprof_slots *slots, u64 slot)
 
 unsigned long rprof_slots_next_group(struct rprof_slots *slots, u64 *at, u64 end)
 {
-	unsigned long group = group_of(*at);
-	void *entry = xa_find(&slots->groups, &group, group_of(end - 1), XA_PRESENT);
+	const unsigned long first = group_of(*at);
+	unsigned long last = group_of(end - 1), members = 0;
 
-	*at = (u64)group * RPROF_GROUP_BYTES;
-	return xa_to_value(entry);
+	for (; slots; slots = slots->base) {
+		unsigned long group = first;
+		void *entry = xa_find(&slots->groups, &group, last, XA_PRESENT);
+
+		if (entry) {
+			members = xa_to_value(entry) | (group == last ? members : 0);
+			last = group;
+		}
+	}
+	*at = (u64)last * RPROF_GROUP_BYTES;
+	return members;
 }
 
 void rprof_slots_remove_group(struct rprof_slots *slots, u64 at, unsigned long members)
