@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event alloc. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -171,7 +172,8 @@ static void take(struct recorder *recorder, struct note *note)
 static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
 	const unsigned long long seen = recorder->losses.seen, expected = recorder->losses.expected;
-	const double percent = expected ? 100.0 * seen / expected : 0;
+	/* Rounded down, so that 100% means all. */
+	const double percent = expected ? floor(1000.0 * seen / expected) / 10 : 0;
 	struct state *state = recorder->state;
 	char *text;
 
@@ -187,9 +189,9 @@ static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 			recorder,
 			"the VM's own count did not move or cannot be read, so the share that was seen is not known");
 	} else if (expected && !recorder->collector->targets->config->stream &&
-		   state->percent_told != (int)(percent + 0.5)) {
+		   state->percent_told != (int)percent) {
 		/* For a dump in mid-session. */
-		state->percent_told = percent + 0.5;
+		state->percent_told = percent;
 		text = xasprintf("so far, saw %d%% of the objects that the VM counted",
 				 state->percent_told);
 		capture_notice(recorder->collector->writer, recorder->event->index, time_ns, text);
