@@ -4,6 +4,7 @@
 
 #include "hook.h"
 #include "netlink.h"
+#include "source/alloc_watch.h"
 #include "source/tick.h"
 
 static int __init rprof_init(void)
@@ -18,9 +19,19 @@ static int __init rprof_init(void)
 	if (err)
 		return err;
 
+	err = rprof_lookouts_init();
+	if (err)
+		goto exit_tick;
+
 	err = rprof_netlink_init();
 	if (err)
-		rprof_tick_exit();
+		goto exit_lookouts;
+	return 0;
+
+exit_lookouts:
+	rprof_lookouts_exit();
+exit_tick:
+	rprof_tick_exit();
 	return err;
 }
 
@@ -28,6 +39,7 @@ static int __init rprof_init(void)
 static void __exit rprof_exit(void)
 {
 	rprof_netlink_exit();
+	rprof_lookouts_exit();
 	rprof_tick_exit();
 }
 

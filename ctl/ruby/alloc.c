@@ -58,6 +58,7 @@ static void study(const struct binary *binary, struct allocator *allocator)
 	allocator->points = alloc_points_find(binary->file);
 	allocator->layout.page_free_slots = allocator->points.page_free_slots;
 	allocator->layout.page_freelist = allocator->points.page_freelist;
+	allocator->layout.shares_threads = binary->version_number >= RUBY_VERSION(3, 3, 0);
 	allocator->compacts = binary->version_number >= RUBY_VERSION(2, 7, 0);
 }
 

@@ -33,6 +33,7 @@ struct rprof_allocator {
 	__u32 cache_sizeof;
 
 	__u32 late_pc; /* an instruction that calls no method advances the pc when it ends */
+	__u32 shares_threads; /* a native thread may go from one Ractor to another */
 };
 
 enum rprof_point_kind {

@@ -25,11 +25,10 @@ static void take_stride(struct rprof_picker *picker, struct rprof_stride *stride
 	stride->rest = picker->period - 1 - place;
 }
 
-void rprof_picker_init(struct rprof_picker *picker, u32 period, u32 nr_aims, u64 seed)
+void rprof_picker_init(struct rprof_picker *picker, u32 period, u64 seed)
 {
 	picker->random = seed;
 	picker->period = period;
-	picker->nr_aims = nr_aims;
 	take_stride(picker, &picker->stride);
 }
 
@@ -67,27 +66,27 @@ static bool forget_if_swept(struct rprof_picker *picker, u64 sweeps)
 	picker->sweeps = sweeps;
 	for (i = 0; i < picker->nr_lists; i++)
 		picker->lists[i].count = 0;
-	for (i = 0; i < picker->nr_aims; i++)
+	for (i = 0; i < RPROF_MAX_AIMS; i++)
 		set_aim(picker, i, 0);
 	return true;
 }
 
-static struct rprof_list *list_of(struct rprof_picker *picker, u64 ractor, u32 slot_size)
+static struct rprof_list *list_of(struct rprof_picker *picker, u32 slot_size)
 {
 	struct rprof_list *list, *coldest = picker->lists;
 
 	for (list = picker->lists; list < picker->lists + picker->nr_lists; list++) {
-		if (list->ractor == ractor && list->slot_size == slot_size)
+		if (list->slot_size == slot_size)
 			return list;
 		if (list->heat < coldest->heat)
 			coldest = list;
 	}
-	if (picker->nr_lists < RPROF_MAX_LISTS)
+	if (picker->nr_lists < RPROF_MAX_POOLS)
 		picker->nr_lists++;
 	else
 		list = coldest;
 
-	*list = (struct rprof_list){ .ractor = ractor, .slot_size = slot_size };
+	*list = (struct rprof_list){ .slot_size = slot_size };
 	take_stride(picker, &list->stride);
 	return list;
 }
@@ -170,14 +169,14 @@ static void draw_lots(struct rprof_picker *picker, u32 aim, struct rprof_list **
  * Only a refill does this, since when one comes does not depend on what was watched. A new draw
  * after each hit would give the lists that hit least more than their chance.
  */
-static void aim_anew(struct rprof_picker *picker, struct rprof_list **lists, u32 count)
+static void aim_anew(struct rprof_picker *picker, u32 nr_aims, struct rprof_list **lists, u32 count)
 {
 	u32 aim, hottest, i;
 
-	for (aim = 0; aim < picker->nr_aims; aim++) {
-		if (!count) {
+	for (aim = 0; aim < RPROF_MAX_AIMS; aim++) {
+		if (!count || aim >= nr_aims) {
 			set_aim(picker, aim, 0);
-		} else if (aim + 1 == picker->nr_aims) {
+		} else if (aim + 1 == nr_aims) {
 			draw_lots(picker, aim, lists, count);
 		} else {
 			for (hottest = 0, i = 1; i < count; i++)
@@ -190,13 +189,13 @@ static void aim_anew(struct rprof_picker *picker, struct rprof_list **lists, u32
 }
 
 void rprof_pick_refill(struct rprof_picker *picker, struct rprof_reader *r,
-		       const struct rprof_page *page, u64 ractor, u64 sweeps)
+		       const struct rprof_page *page, u32 nr_aims, u64 sweeps)
 {
-	struct rprof_list *waiting[RPROF_MAX_LISTS], *list, *refilled;
+	struct rprof_list *waiting[RPROF_MAX_POOLS], *list, *refilled;
 	u32 count = 0;
 
 	forget_if_swept(picker, sweeps);
-	refilled = list_of(picker, ractor, page->slot_size);
+	refilled = list_of(picker, page->slot_size);
 	refilled->heat += page->free_slots;
 	pick_slots(picker, r, refilled, page);
 
@@ -207,19 +206,26 @@ void rprof_pick_refill(struct rprof_picker *picker, struct rprof_reader *r,
 		if (has_picks(list))
 			waiting[count++] = list;
 	}
-	aim_anew(picker, waiting, count);
+	aim_anew(picker, nr_aims, waiting, count);
+}
+
+u32 rprof_pick_aim(const struct rprof_picker *picker, u64 word)
+{
+	u32 aim = 0;
+
+	while (aim < RPROF_MAX_AIMS && picker->aims[aim] != word)
+		aim++;
+	return aim;
 }
 
 struct rprof_pick rprof_pick_written(struct rprof_picker *picker, struct rprof_reader *r, u64 word,
 				     u64 sweeps)
 {
+	const u32 aim = rprof_pick_aim(picker, word);
 	struct rprof_list *list;
 	u64 slot;
-	u32 aim;
 
-	for (aim = 0; aim < picker->nr_aims && picker->aims[aim] != word; aim++)
-		;
-	if (!word || aim == picker->nr_aims || forget_if_swept(picker, sweeps))
+	if (!word || aim == RPROF_MAX_AIMS || forget_if_swept(picker, sweeps))
 		return (struct rprof_pick){};
 
 	list = &picker->lists[picker->aimed_lists[aim]];

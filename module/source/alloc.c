@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A new object. This source holds the event's state, and records what its watchpoints find. */
+/* A new object. This source holds the event's state, and records the objects that are picked. */
 #include "buffers.h"
 #include "session.h"
 #include "source/alloc.h"
@@ -20,18 +20,6 @@ struct rprof_alloc *rprof_alloc_of(struct rprof_session *session, u32 event)
 	return NULL;
 }
 
-static void add_fresh(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 object)
-{
-	raw_spin_lock(&heap->lock);
-	if (heap->nr_fresh < RPROF_MAX_FRESH) {
-		heap->fresh[heap->nr_fresh] = object;
-		WRITE_ONCE(heap->nr_fresh, heap->nr_fresh + 1);
-	} else {
-		rprof_alloc_count(alloc, alloc->config.free_event, missed, 1);
-	}
-	raw_spin_unlock(&heap->lock);
-}
-
 static struct rprof_field class_field(u64 flags, u64 klass)
 {
 	const char *hidden = rprof_hidden_class(flags, klass);
@@ -41,8 +29,8 @@ static struct rprof_field class_field(u64 flags, u64 klass)
 	return (struct rprof_field){ RPROF_FIELD_REAL_CLASS, .word = klass };
 }
 
-void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
-			struct rprof_pick pick)
+void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,
+			struct rprof_ractor *ractor, struct rprof_hit *hit, struct rprof_pick pick)
 {
 	/* In the order of ctl/session/events/alloc.c. A Ruby that is not attached yet has no reader. */
 	enum {
@@ -57,7 +45,10 @@ void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap, stru
 		[BYTES] = { RPROF_FIELD_INTEGER, .word = pick.slot_size },
 		[GENERATION] = { RPROF_FIELD_NIL },
 	};
+	const u64 *ring_full = &hit->cpu->losses[alloc->source.event].ring_full;
+	const u64 lost_before = *ring_full;
 	struct rprof_reader *r = rprof_hit_reader(hit);
+	bool wanted;
 
 	if (r) {
 		const u64 ec = rprof_hit_ec(hit), flags = rprof_word(r, pick.object);
@@ -72,13 +63,19 @@ void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap, stru
 		rprof_recover(r);
 	}
 
-	if (READ_ONCE(heap->allocated) && READ_ONCE(alloc->whole))
-		rprof_alloc_count(alloc, alloc->source.event, seen, pick.weight);
 	hit->weight = pick.weight;
 	hit->key = pick.object;
-	if (rprof_sample_fields(hit, fields, ARRAY_SIZE(fields)) && alloc->config.tracks)
-		add_fresh(alloc, heap, pick.object);
+	wanted = rprof_sample_fields(hit, fields, ARRAY_SIZE(fields));
 	hit->context.fields = NULL;
+
+	/* What the event's program rejects was seen. What is lost was not, and has no fate. */
+	if (hit->skipped || *ring_full != lost_before)
+		return;
+	raw_spin_lock(&heap->lock);
+	heap->seen += pick.weight;
+	if (wanted && alloc->config.tracks && !rprof_fresh_add(&heap->ractors, ractor, pick.object))
+		rprof_alloc_count(alloc, alloc->config.free_event, missed, 1);
+	raw_spin_unlock(&heap->lock);
 }
 
 void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
@@ -99,47 +96,12 @@ void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, str
 		if (heap->allocated && now - heap->allocated > noise)
 			rprof_alloc_count(alloc, alloc->source.event, expected,
 					  now - heap->allocated);
-		WRITE_ONCE(heap->allocated, now);
+		if (heap->allocated)
+			rprof_alloc_count(alloc, alloc->source.event, seen, heap->seen);
+		heap->allocated = now;
+		heap->seen = 0;
 	}
 	raw_spin_unlock(&heap->lock);
-}
-
-static const u64 *aims_of(struct rprof_lookout *lookout, const struct task_struct *task)
-{
-	struct rprof_alloc *alloc = container_of(lookout, struct rprof_alloc, lookout);
-	const struct rprof_heap *heap;
-
-	if (!rprof_may_be_target(&alloc->source.session->targets, task))
-		return NULL;
-	heap = xa_load(&alloc->heaps, task->tgid);
-	return heap ? heap->picker.aims : NULL;
-}
-
-static void written(struct rprof_lookout *lookout, u64 address, struct pt_regs *regs)
-{
-	struct rprof_alloc *alloc = container_of(lookout, struct rprof_alloc, lookout);
-	struct rprof_heap *heap = xa_load(&alloc->heaps, current->tgid);
-	struct rprof_reader *r;
-	struct rprof_hit hit;
-
-	if (!heap || !rprof_hit_begin(&hit, &alloc->source, current, regs))
-		return;
-	r = rprof_hit_reader(&hit);
-	if (r) {
-		const u64 sweeps = rprof_sweeps(r);
-		struct rprof_pick pick;
-
-		raw_spin_lock(&heap->lock);
-		pick = rprof_pick_written(&heap->picker, r, address, sweeps);
-		raw_spin_unlock(&heap->lock);
-		rprof_lookout_update(lookout);
-		if (pick.object) {
-			rprof_hit_mute(&hit);
-			rprof_alloc_compare(alloc, heap, &hit, 0);
-			rprof_alloc_record(alloc, heap, &hit, pick);
-		}
-	}
-	rprof_hit_end(&hit);
 }
 
 static bool is_valid(const struct rprof_alloc_config *config)
@@ -156,8 +118,10 @@ static int alloc_arm(struct rprof_source *source, struct genl_info *info)
 
 	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_ALLOC))
 		return -EINVAL;
-	if (rprof_alloc_of(source->session, source->event))
+	if (rprof_alloc_of(source->session, source->event)) {
+		GENL_SET_ERR_MSG(info, "the event is armed already");
 		return -EALREADY;
+	}
 	nla_memcpy(&alloc->config, info->attrs[RPROF_ATTR_ALLOC], sizeof(alloc->config));
 	if (!is_valid(&alloc->config)) {
 		GENL_SET_ERR_MSG(info, "the period or the number of watchpoints is out of range");
@@ -167,9 +131,7 @@ static int alloc_arm(struct rprof_source *source, struct genl_info *info)
 	err = rprof_heaps_start(alloc);
 	if (err || !alloc->config.watchpoints)
 		return err;
-	alloc->lookout.aims_of = aims_of;
-	alloc->lookout.written = written;
-	err = rprof_lookout_open(&alloc->lookout, alloc->config.watchpoints);
+	err = rprof_aims_start(alloc);
 	if (err)
 		rprof_heaps_stop(alloc);
 	return err;
@@ -184,8 +146,8 @@ static void alloc_release(struct rprof_source *source)
 {
 	struct rprof_alloc *alloc = to_alloc(source);
 
-	if (alloc->lookout.count)
-		rprof_lookout_close(&alloc->lookout);
+	if (alloc->config.watchpoints)
+		rprof_aims_stop(alloc);
 	rprof_heaps_stop(alloc);
 }
 

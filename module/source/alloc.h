@@ -7,8 +7,8 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
-#include "core/pick.h"
 #include "sample.h"
+#include "source/alloc_ractor.h"
 #include "source/alloc_set.h"
 #include "source/alloc_watch.h"
 #include "source/source.h"
@@ -17,6 +17,8 @@ struct rprof_alloc {
 	struct rprof_source source;
 	struct rprof_alloc_config config;
 	struct rprof_lookout lookout;
+	struct work_struct widener;
+	unsigned long next_widening; /* in jiffies */
 
 	struct xarray heaps; /* by global tgid */
 	struct llist_head gone;
@@ -27,9 +29,6 @@ struct rprof_alloc {
 	unsigned long given_up; /* the session's requests when a wait for the collector ran out */
 };
 
-/* All that the watchpoints can find between two refills. */
-#define RPROF_MAX_FRESH (RPROF_MAX_AIMS * RPROF_MAX_PICKS)
-
 /*
  * One process's heap. It goes with the process's last thread, so its own threads just use it, and
  * others need the RCU read lock. Only Ractors contend for its locks.
@@ -38,11 +37,9 @@ struct rprof_heap {
 	struct rprof_allocator allocator;
 
 	raw_spinlock_t lock; /* for the rest of this paragraph, and to replace @tracked */
-	u64 newest; /* the last birth since the last refill, which clears it without the lock */
 	u64 allocated; /* the VM's count when it was last read, or 0 */
-	u32 nr_fresh; /* may be read without the lock */
-	u64 fresh[RPROF_MAX_FRESH]; /* recorded, and to be tracked as soon as that may sleep */
-	struct rprof_picker picker;
+	u64 seen; /* the weights since then */
+	struct rprof_ractors ractors;
 
 	struct mutex tracking;
 	struct rprof_slots *tracked;
@@ -58,11 +55,24 @@ struct rprof_heap {
 struct rprof_alloc *rprof_alloc_of(struct rprof_session *session, u32 event);
 
 /* These run in a hit. */
-void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
-			struct rprof_pick pick);
-/* Adds what the VM has counted since the last call, unless that is no more than @noise. */
+void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,
+			struct rprof_ractor *ractor, struct rprof_hit *hit, struct rprof_pick pick);
+/*
+ * Adds what was seen since the last call, and what the VM has counted unless that is no more than
+ * @noise. If a sample were the cue for this, it would count for objects that are yet to come.
+ */
 void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
 			 u64 noise);
+
+/* alloc_aim.c */
+
+int rprof_aims_start(struct rprof_alloc *alloc);
+void rprof_aims_stop(struct rprof_alloc *alloc);
+
+/* These run in a hit. The first says how many watchpoints a Ractor may have for its objects. */
+u32 rprof_aims_allowed(struct rprof_alloc *alloc, const struct rprof_heap *heap);
+/* Follows a change in the current Ractor's aims, on every CPU that runs it. */
+void rprof_aims_update(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit);
 
 /* alloc_heap.c */
 

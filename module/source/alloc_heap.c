@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Keeps the alloc event's state for each process in step with fork, exec and exit. */
 #include <linux/binfmts.h>
-#include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -25,6 +24,7 @@ static struct rprof_heap *new_heap(const struct rprof_allocator *allocator, gfp_
 static void free_heap(struct rprof_heap *heap)
 {
 	rprof_slots_put(heap->tracked);
+	rprof_ractors_free(&heap->ractors);
 	kfree(heap);
 }
 
@@ -40,8 +40,7 @@ struct rprof_heap *rprof_heap_get(struct rprof_alloc *alloc,
 	heap = new_heap(allocator, GFP_KERNEL);
 	if (!heap)
 		return NULL;
-	rprof_picker_init(&heap->picker, alloc->config.period, alloc->lookout.count,
-			  get_random_u64());
+	rprof_ractors_init(&heap->ractors, alloc->config.period);
 	if (xa_insert(&alloc->heaps, current->tgid, heap, GFP_KERNEL))
 		free_heap(heap);
 	return xa_load(&alloc->heaps, current->tgid);
@@ -75,20 +74,27 @@ static void tell(struct rprof_alloc *alloc, enum rprof_alloc_note note, u64 key)
 	}
 }
 
-/* The child has the same free slots, so the picks among them hold for it too. */
-static void inherit(struct rprof_heap *child, struct rprof_heap *parent)
+static void inherit(struct rprof_alloc *alloc, struct rprof_heap *child, struct rprof_heap *parent)
 {
+	struct rprof_hit hit;
 	unsigned long flags;
+	u64 ractor;
+
+	/* What the VM has counted so far is the parent's alone. */
+	if (rprof_hit_begin(&hit, &alloc->source, current, NULL)) {
+		rprof_alloc_compare(alloc, parent, &hit, 0);
+		rprof_hit_end(&hit);
+	}
 
 	raw_spin_lock_irqsave(&parent->lock, flags);
-	child->picker = parent->picker;
-	child->nr_fresh = parent->nr_fresh;
-	memcpy(child->fresh, parent->fresh, sizeof(child->fresh));
+	ractor = alloc->config.watchpoints ? rprof_lookout_group(&alloc->lookout) : 0;
+	rprof_alloc_count(alloc, alloc->config.free_event, missed,
+			  rprof_ractors_inherit(&child->ractors, &parent->ractors, ractor));
+	child->allocated = parent->allocated;
 	child->tracked = parent->tracked;
 	if (child->tracked)
 		refcount_inc(&child->tracked->ref);
 	raw_spin_unlock_irqrestore(&parent->lock, flags);
-	child->picker.random = get_random_u64();
 }
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
@@ -103,16 +109,19 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	if (!from)
 		return;
 
-	/* Without memory, the child starts afresh at its first probe. */
 	heap = new_heap(&from->allocator, GFP_ATOMIC);
-	if (!heap)
-		return;
-	inherit(heap, from);
-	if (xa_insert(&alloc->heaps, child->tgid, heap, GFP_ATOMIC | __GFP_NOWARN))
+	if (heap) {
+		inherit(alloc, heap, from);
+		if (!xa_insert(&alloc->heaps, child->tgid, heap, GFP_ATOMIC | __GFP_NOWARN)) {
+			tell(alloc, RPROF_NOTE_FORKED,
+			     task_tgid_nr_ns(child, alloc->source.session->pid_ns));
+			return;
+		}
 		discard(alloc, heap);
-	else
-		tell(alloc, RPROF_NOTE_FORKED,
-		     task_tgid_nr_ns(child, alloc->source.session->pid_ns));
+	}
+	/* The child starts afresh at its first probe, and only the parent's copies have a fate. */
+	if (alloc->config.tracks)
+		rprof_alloc_count(alloc, alloc->config.free_event, missed, 1);
 }
 
 static void end_heap(struct rprof_alloc *alloc, enum rprof_alloc_note note)

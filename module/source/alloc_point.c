@@ -28,18 +28,32 @@ static struct alloc_point *to_point(const struct rprof_source *source)
 	return container_of(source, struct alloc_point, uprobe.source);
 }
 
+static u64 current_ractor(struct rprof_hit *hit)
+{
+	struct rprof_reader *r = rprof_hit_reader(hit);
+	u64 ractor;
+
+	if (!r)
+		return 0;
+	ractor = rprof_ractor(r, rprof_hit_ec(hit));
+	return rprof_recover(r) ? 0 : ractor;
+}
+
 static void on_birth(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
 		     u64 object)
 {
+	const u64 address = READ_ONCE(heap->ractors.several) ? current_ractor(hit) : 0;
 	struct rprof_reader reader = { .budget = READ_BUDGET };
 	struct rprof_pick pick = { object, alloc->config.period };
+	struct rprof_ractor *ractor;
 	bool picked = false;
 
 	/* A probe where a fast and a slow path join sees the second's objects again. */
 	raw_spin_lock(&heap->lock);
-	if (object != READ_ONCE(heap->newest))
-		picked = rprof_pick_birth(&heap->picker);
-	WRITE_ONCE(heap->newest, object);
+	ractor = rprof_ractor_find(&heap->ractors, address) ?: &heap->ractors.first;
+	if (object != ractor->newest)
+		picked = rprof_pick_birth(&ractor->picker);
+	ractor->newest = object;
 	raw_spin_unlock(&heap->lock);
 	if (!picked)
 		return;
@@ -49,31 +63,42 @@ static void on_birth(struct rprof_alloc *alloc, struct rprof_heap *heap, struct 
 		rprof_alloc_count(alloc, alloc->source.event, missed, 1);
 		return;
 	}
-	rprof_alloc_record(alloc, heap, hit, pick);
-	rprof_alloc_compare(alloc, heap, hit, 0);
+	rprof_alloc_record(alloc, heap, ractor, hit, pick);
+	if (alloc->config.period == 1)
+		rprof_alloc_compare(alloc, heap, hit, 0);
 }
 
 static void on_refill(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
 		      const struct rprof_page *page)
 {
 	struct rprof_reader *r = rprof_hit_reader(hit);
-	u64 ractor, sweeps;
+	const u64 address = current_ractor(hit);
+	struct rprof_ractor *ractor;
+	u64 sweeps = 0;
 
-	WRITE_ONCE(heap->newest, 0);
 	/* Where every object is recorded, the count is read after each, and is then exact. */
 	if (alloc->config.period > 1)
 		rprof_alloc_compare(alloc, heap, hit, 0);
-	if (!r || !alloc->lookout.count)
-		return;
+	if (r)
+		sweeps = rprof_sweeps(r);
+	if (r && rprof_recover(r))
+		r = NULL;
 
-	ractor = rprof_ractor(r, rprof_hit_ec(hit));
-	sweeps = rprof_sweeps(r);
-	if (rprof_recover(r))
-		return;
 	raw_spin_lock(&heap->lock);
-	rprof_pick_refill(&heap->picker, r, page, ractor, sweeps);
+	ractor = rprof_ractor_get(&heap->ractors, address, sweeps);
+	if (ractor)
+		ractor->newest = 0;
+	if (ractor && r && alloc->config.watchpoints)
+		rprof_pick_refill(&ractor->picker, r, page, rprof_aims_allowed(alloc, heap),
+				  sweeps);
 	raw_spin_unlock(&heap->lock);
-	rprof_lookout_update(&alloc->lookout);
+
+	if (!alloc->config.watchpoints)
+		return;
+	if (ractor && r)
+		rprof_aims_update(alloc, heap, hit);
+	else if (r)
+		rprof_alloc_count(alloc, alloc->source.event, missed, page->free_slots);
 }
 
 static bool read_page(const struct rprof_heap *heap, u64 address, struct rprof_page *page)
@@ -104,6 +129,8 @@ static void handle(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rp
 		rprof_track_move(alloc, heap, subject, regs_get_register(regs, 8 * point.to));
 	}
 
+	if (point.kind == RPROF_POINT_REFILL)
+		rprof_ractors_stock(&heap->ractors);
 	if (point.kind == RPROF_POINT_SWEPT ||
 	    !rprof_hit_begin(&hit, &alloc->source, current, regs))
 		return;
@@ -115,7 +142,7 @@ static void handle(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rp
 		rprof_alloc_compare(alloc, heap, &hit, 1);
 	rprof_hit_end(&hit);
 
-	if (READ_ONCE(heap->nr_fresh))
+	if (READ_ONCE(heap->ractors.with_fresh))
 		rprof_track_fresh(alloc, heap);
 }
 

@@ -4,15 +4,13 @@
  *
  * A slot is reused only after its page has been swept, or by a compaction, and both are probed. So
  * a look at a page's tracked slots just after its sweep misses no death, however lazy that sweep is.
+ *
+ * A slot that stays in the set after its object has left loses nothing. It only gives notes about
+ * an address at which the collector knows no object.
  */
 #include "buffers.h"
 #include "session.h"
 #include "source/alloc.h"
-
-static void lose_track(struct rprof_alloc *alloc, unsigned int count)
-{
-	rprof_alloc_count(alloc, alloc->config.free_event, missed, count);
-}
 
 void rprof_track_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rprof_alloc_note note,
 		      u64 key, u64 to)
@@ -24,7 +22,7 @@ void rprof_track_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rpr
 		rprof_alloc_count(alloc, alloc->config.free_event, ring_full, 1);
 }
 
-/* Gives the heap a set that it may change. */
+/* Gives the heap a set that it may change. Without one, it keeps that which it shares. */
 static bool own_set(struct rprof_alloc *alloc, struct rprof_heap *heap)
 {
 	struct rprof_slots *shared = heap->tracked, *own;
@@ -33,30 +31,28 @@ static bool own_set(struct rprof_alloc *alloc, struct rprof_heap *heap)
 	if (shared && refcount_read(&shared->ref) == 1)
 		return true;
 	own = shared ? rprof_slots_copy(shared) : rprof_slots_new(&alloc->nodes);
+	if (!own)
+		return false;
 
-	/* Trying again at every probe would stall the target, so a failure drops the whole set. */
 	raw_spin_lock_irq(&heap->lock);
 	heap->tracked = own;
 	raw_spin_unlock_irq(&heap->lock);
 	rprof_slots_put(shared);
-	return own;
+	return true;
 }
 
 static void track(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 object)
 {
 	if (!own_set(alloc, heap) || !rprof_slots_add(heap->tracked, object))
-		lose_track(alloc, 1);
+		rprof_alloc_count(alloc, alloc->config.free_event, missed, 1);
 }
 
 static u64 take_fresh(struct rprof_heap *heap)
 {
-	u64 object = 0;
+	u64 object;
 
 	raw_spin_lock_irq(&heap->lock);
-	if (heap->nr_fresh) {
-		object = heap->fresh[heap->nr_fresh - 1];
-		WRITE_ONCE(heap->nr_fresh, heap->nr_fresh - 1);
-	}
+	object = rprof_fresh_take(&heap->ractors);
 	raw_spin_unlock_irq(&heap->lock);
 	return object;
 }
@@ -66,7 +62,7 @@ static void begin_tracking(struct rprof_alloc *alloc, struct rprof_heap *heap)
 	u64 object;
 
 	mutex_lock(&heap->tracking);
-	while (READ_ONCE(heap->nr_fresh) && (object = take_fresh(heap)))
+	while (READ_ONCE(heap->ractors.with_fresh) && (object = take_fresh(heap)))
 		track(alloc, heap, object);
 }
 
@@ -113,8 +109,6 @@ void rprof_track_deaths(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 
 		dead = find_deaths(alloc, at, members);
 		if (dead && own_set(alloc, heap))
 			rprof_slots_remove_group(heap->tracked, at, dead);
-		else if (dead)
-			lose_track(alloc, 1);
 	}
 	mutex_unlock(&heap->tracking);
 }
@@ -133,8 +127,6 @@ static bool vacate(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 slot,
 	}
 	if (own_set(alloc, heap))
 		rprof_slots_remove(heap->tracked, slot);
-	else
-		lose_track(alloc, 1);
 	return true;
 }
 

@@ -2,6 +2,7 @@
 /* Write watchpoints that move often, and follow a process into whichever thread runs next. */
 #include <linux/cpuhotplug.h>
 #include <linux/hw_breakpoint.h>
+#include <linux/irq_work.h>
 #include <linux/mm_types.h>
 #include <linux/perf_event.h>
 
@@ -11,14 +12,20 @@
 #include "source/alloc_watch.h"
 #include "source/watch.h"
 
-/* Other CPUs only read the tgid, press the doorbell and queue the call. */
+/* Other CPUs only read the tgid and the group, press the doorbell and queue the call. */
 struct rprof_lookout_cpu {
-	struct perf_event *events[RPROF_MAX_AIMS];
+	struct rprof_lookout *lookout;
+	struct perf_event *events[RPROF_MAX_SIGHTS];
 	pid_t tgid; /* of the task that runs */
+	u64 group;
 	bool aimed;
 	struct rprof_doorbell doorbell; /* the kernel lets only one CPU at a time queue the call */
 	call_single_data_t call;
+	struct irq_work after_switch;
 };
+
+/* The kernel has few dynamic states, so all lookouts share one. */
+static int hotplug_state __ro_after_init;
 
 /* Nothing is mapped at 0, so that is where an idle watchpoint rests. */
 static void move_watchpoint(struct perf_event *event, u64 address)
@@ -37,30 +44,58 @@ static void move_watchpoint(struct perf_event *event, u64 address)
 		event->pmu->add(event, PERF_EF_START);
 }
 
-static void aim_for(struct rprof_lookout *lookout, const struct task_struct *task)
+void rprof_lookout_aim(struct rprof_lookout *lookout, const struct rprof_view *view)
 {
 	struct rprof_lookout_cpu *cpu = this_cpu_ptr(lookout->cpus);
-	const u64 *aims;
 	unsigned int i;
 
 	lockdep_assert_irqs_disabled();
-	WRITE_ONCE(cpu->tgid, task->tgid);
-	rcu_read_lock();
-	aims = lookout->aims_of(lookout, task);
-	if (aims || cpu->aimed) {
-		/* Either this sees the new aims, or rprof_lookout_update() sees the tgid. */
-		smp_mb();
-		for (i = 0; i < RPROF_MAX_AIMS; i++)
-			if (cpu->events[i])
-				move_watchpoint(cpu->events[i], aims ? READ_ONCE(aims[i]) : 0);
-		cpu->aimed = aims;
+	WRITE_ONCE(cpu->group, view->group);
+	cpu->aimed = false;
+	for (i = 0; i < RPROF_MAX_SIGHTS; i++) {
+		if (cpu->events[i])
+			move_watchpoint(cpu->events[i], view->words[i]);
+		cpu->aimed |= view->words[i] || view->group;
 	}
-	rcu_read_unlock();
 }
 
-static void aim_here(void *lookout)
+u64 rprof_lookout_group(struct rprof_lookout *lookout)
 {
-	aim_for(lookout, current);
+	return this_cpu_ptr(lookout->cpus)->group;
+}
+
+/* Returns false, and leaves the watchpoints as they are, if the task must be asked. */
+static bool aim_for(struct rprof_lookout *lookout, const struct task_struct *task)
+{
+	struct rprof_lookout_cpu *cpu = this_cpu_ptr(lookout->cpus);
+	bool must_ask = false;
+	const u64 *aims;
+
+	WRITE_ONCE(cpu->tgid, task->tgid);
+	rcu_read_lock();
+	aims = lookout->aims_of(lookout, task, &must_ask);
+	if (must_ask) {
+		WRITE_ONCE(cpu->group, 0);
+	} else if (aims || cpu->aimed) {
+		struct rprof_view view = {};
+		unsigned int i;
+
+		/* Either this sees the new aims, or rprof_lookout_alert() sees the tgid. */
+		smp_mb();
+		for (i = 0; aims && i < RPROF_MAX_AIMS; i++)
+			view.words[i] = READ_ONCE(aims[i]);
+		rprof_lookout_aim(lookout, &view);
+	}
+	rcu_read_unlock();
+	return !must_ask;
+}
+
+static void aim_here(void *data)
+{
+	struct rprof_lookout *lookout = data;
+
+	if (!aim_for(lookout, current))
+		lookout->ask(lookout);
 }
 
 /* The kernel has let go of the call by now, so it may be queued again. */
@@ -72,16 +107,19 @@ static void answer_call(void *data)
 	aim_here(lookout);
 }
 
-void rprof_lookout_update(struct rprof_lookout *lookout)
+void rprof_lookout_alert(struct rprof_lookout *lookout)
 {
+	const u64 group = rprof_lookout_group(lookout);
 	int i;
 
-	/* Its barrier also orders the aims before the tgids below. */
-	aim_here(lookout);
+	/* Orders the aims before the tgids; see aim_for(). Where tasks are asked, a lock does too. */
+	smp_mb();
 	for_each_cpu(i, mm_cpumask(current->mm)) {
 		struct rprof_lookout_cpu *cpu = per_cpu_ptr(lookout->cpus, i);
+		const u64 theirs = READ_ONCE(cpu->group);
 
-		if (i == smp_processor_id() || READ_ONCE(cpu->tgid) != current->tgid)
+		if (i == smp_processor_id() || READ_ONCE(cpu->tgid) != current->tgid ||
+		    (group && theirs && theirs != group))
 			continue;
 		/* A call that is still queued will see these aims too. An offline CPU takes none. */
 		if (rprof_doorbell_press(&cpu->doorbell) &&
@@ -90,10 +128,19 @@ void rprof_lookout_update(struct rprof_lookout *lookout)
 	}
 }
 
-static void on_switch(void *lookout, bool preempt, struct task_struct *prev,
-		      struct task_struct *next, unsigned int prev_state)
+static void after_switch(struct irq_work *work)
 {
-	aim_for(lookout, next);
+	aim_here(container_of(work, struct rprof_lookout_cpu, after_switch)->lookout);
+}
+
+/* The incoming task's memory is not mapped yet. It is by the time that an interrupt can come. */
+static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
+		      unsigned int prev_state)
+{
+	struct rprof_lookout *lookout = data;
+
+	if (!aim_for(lookout, next))
+		irq_work_queue(&this_cpu_ptr(lookout->cpus)->after_switch);
 }
 
 static const struct rprof_hook switch_hook = { RPROF_TP_SWITCH, on_switch };
@@ -102,72 +149,78 @@ static void on_write(struct perf_event *event, struct perf_sample_data *data, st
 {
 	struct rprof_lookout *lookout = event->overflow_handler_context;
 
-	lookout->written(lookout, event->attr.bp_addr, regs);
 	/* After an exec, the aims were those of a program that is gone. */
-	aim_here(lookout);
+	if (!lookout->written(lookout, event->attr.bp_addr, regs))
+		aim_here(lookout);
+}
+
+static struct perf_event **event_of(const struct rprof_sight *sight, unsigned int cpu)
+{
+	return &per_cpu_ptr(sight->lookout->cpus, cpu)->events[sight - sight->lookout->sights];
 }
 
 /* These two run on the CPU in question, so nothing that uses its events is under way. */
-static int cpu_arrives(unsigned int nr, struct hlist_node *node)
+static int cpu_arrives(unsigned int cpu, struct hlist_node *node)
 {
-	struct rprof_lookout *lookout = container_of(node, struct rprof_lookout, hotplug);
-	struct rprof_lookout_cpu *cpu = per_cpu_ptr(lookout->cpus, nr);
+	struct rprof_sight *sight = container_of(node, struct rprof_sight, hotplug);
 	struct perf_event_attr attr;
-	unsigned int i;
+	struct perf_event *event;
 
 	hw_breakpoint_init(&attr);
 	attr.bp_len = HW_BREAKPOINT_LEN_8;
 	attr.bp_type = HW_BREAKPOINT_W;
 	attr.exclude_kernel = 1;
+	event = perf_event_create_kernel_counter(&attr, cpu, NULL, on_write, sight->lookout);
 
-	for (i = 0; i < lookout->count; i++) {
-		struct perf_event *event =
-			perf_event_create_kernel_counter(&attr, nr, NULL, on_write, lookout);
-
-		/* A CPU must come up even so. What it misses shows in the share that was seen. */
-		if (IS_ERR(event))
-			lookout->error = PTR_ERR(event);
-		else
-			WRITE_ONCE(cpu->events[i], event);
-	}
+	/* A CPU must come up even so. What it misses shows in the share that was seen. */
+	if (IS_ERR(event))
+		sight->error = PTR_ERR(event);
+	else
+		WRITE_ONCE(*event_of(sight, cpu), event);
 	return 0;
 }
 
-static int cpu_leaves(unsigned int nr, struct hlist_node *node)
+static int cpu_leaves(unsigned int cpu, struct hlist_node *node)
 {
-	struct rprof_lookout *lookout = container_of(node, struct rprof_lookout, hotplug);
-	struct rprof_lookout_cpu *cpu = per_cpu_ptr(lookout->cpus, nr);
+	const struct rprof_sight *sight = container_of(node, struct rprof_sight, hotplug);
+	struct perf_event *event = xchg(event_of(sight, cpu), NULL);
+
+	if (event)
+		perf_event_release_kernel(event);
+	return 0;
+}
+
+static void release_sight(struct rprof_sight *sight)
+{
+	cpuhp_state_remove_instance(hotplug_state, &sight->hotplug);
+	rprof_watch_unreserve(1);
+}
+
+static void release_sights(struct rprof_lookout *lookout)
+{
 	unsigned int i;
 
-	for (i = 0; i < RPROF_MAX_AIMS; i++) {
-		struct perf_event *event = xchg(&cpu->events[i], NULL);
-
-		if (event)
-			perf_event_release_kernel(event);
-	}
-	return 0;
+	for (i = 0; i < lookout->count; i++)
+		release_sight(&lookout->sights[i]);
 }
 
-static void release_registers(struct rprof_lookout *lookout)
+int rprof_lookout_widen(struct rprof_lookout *lookout)
 {
-	cpuhp_state_remove_instance(lookout->hotplug_state, &lookout->hotplug);
-	rprof_watch_unreserve(lookout->count);
-}
-
-static int take_registers(struct rprof_lookout *lookout, unsigned int count)
-{
-	int err = rprof_watch_reserve(count);
+	struct rprof_sight *sight;
+	int err = lookout->count < RPROF_MAX_SIGHTS ? rprof_watch_reserve(1) : -ENOSPC;
 
 	if (err)
 		return err;
-	lookout->count = count;
-	lookout->error = 0;
-	err = cpuhp_state_add_instance(lookout->hotplug_state, &lookout->hotplug);
+	sight = &lookout->sights[lookout->count];
+	*sight = (struct rprof_sight){ .lookout = lookout };
+	err = cpuhp_state_add_instance(hotplug_state, &sight->hotplug);
 	if (err)
-		rprof_watch_unreserve(count);
-	else if (lookout->error)
-		release_registers(lookout);
-	return err ?: lookout->error;
+		rprof_watch_unreserve(1);
+	else if (sight->error)
+		release_sight(sight);
+	else
+		WRITE_ONCE(lookout->count, lookout->count + 1);
+	return err ?: sight->error;
 }
 
 int rprof_lookout_open(struct rprof_lookout *lookout, unsigned int count)
@@ -177,44 +230,51 @@ int rprof_lookout_open(struct rprof_lookout *lookout, unsigned int count)
 	lookout->cpus = alloc_percpu(struct rprof_lookout_cpu);
 	if (!lookout->cpus)
 		return -ENOMEM;
-	for_each_possible_cpu(i)
-		INIT_CSD(&per_cpu_ptr(lookout->cpus, i)->call, answer_call, lookout);
+	for_each_possible_cpu(i) {
+		struct rprof_lookout_cpu *cpu = per_cpu_ptr(lookout->cpus, i);
 
-	err = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "rprof/alloc:online", cpu_arrives,
-				      cpu_leaves);
-	if (err < 0)
-		goto free;
-	lookout->hotplug_state = err;
+		cpu->lookout = lookout;
+		cpu->after_switch = IRQ_WORK_INIT_HARD(after_switch);
+		INIT_CSD(&cpu->call, answer_call, lookout);
+	}
 
-	do {
-		err = take_registers(lookout, count);
-	} while (err == -ENOSPC && --count);
-	if (err)
-		goto remove_state;
-
-	err = rprof_hooks_add(&switch_hook, 1, lookout);
-	if (err)
-		goto release;
+	do
+		err = rprof_lookout_widen(lookout);
+	while (!err && lookout->count < count);
+	if (!err || (err == -ENOSPC && lookout->count))
+		err = rprof_hooks_add(&switch_hook, 1, lookout);
+	if (err) {
+		release_sights(lookout);
+		free_percpu(lookout->cpus);
+		lookout->count = 0;
+		return err;
+	}
 	on_each_cpu(aim_here, lookout, true);
 	return 0;
-
-release:
-	release_registers(lookout);
-remove_state:
-	cpuhp_remove_multi_state(lookout->hotplug_state);
-free:
-	free_percpu(lookout->cpus);
-	lookout->count = 0;
-	return err;
 }
 
 void rprof_lookout_close(struct rprof_lookout *lookout)
 {
-	release_registers(lookout);
-	cpuhp_remove_multi_state(lookout->hotplug_state);
+	int i;
+
+	release_sights(lookout);
 
 	/* Every queued call has at least begun after this, and has ended after the grace period. */
 	on_each_cpu(aim_here, lookout, true);
 	rprof_hooks_remove(&switch_hook, 1, lookout);
+	for_each_possible_cpu(i)
+		irq_work_sync(&per_cpu_ptr(lookout->cpus, i)->after_switch);
 	free_percpu(lookout->cpus);
+}
+
+int __init rprof_lookouts_init(void)
+{
+	hotplug_state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "rprof:alloc", cpu_arrives,
+						cpu_leaves);
+	return min(hotplug_state, 0);
+}
+
+void rprof_lookouts_exit(void)
+{
+	cpuhp_remove_multi_state(hotplug_state);
 }

@@ -68,12 +68,6 @@ KTAP.test "samples follow the allocator from thread to thread" do
   [%w[boss Junk], %w[worker Kept]].each { assert_near 20_000, sites.fetch(_1), 3000, _1 }
 end
 
-Allocs.extra_test "Ractors that allocate at once are all sampled" do
-  record_allocs(Ruby.conda("3.4"), "-e alloc -c 64", "ractors 100000")
-
-  assert_near 100_000, sites.fetch(%w[ractor Junk]), 25_000, "the weights"
-end
-
 KTAP.test "a small -c records one object of each N, with its size and generation" do
   child, = record_allocs(Ruby.conda("3.4"), "-e alloc -c 10", "kinds 200", "collect", "kinds 200")
 
@@ -103,6 +97,15 @@ Allocs.extra_test "sessions sample side by side, and one that finds no debug reg
   3.times { assert_near 20_000, sites("#{_1}.data").fetch(%w[churn Junk]), 2000, "session #{_1}" }
 end
 
+KTAP.test "a session takes none of the kernel's hotplug states" do
+  states = "/sys/devices/system/cpu/hotplug/states"
+  need_module
+  before = File.read(states)
+  record_allocs(Ruby.debian, "-e alloc", "churn 5000") { assert_equal before, File.read(states) }
+
+  assert_near 5000, sites.fetch(%w[churn Junk]), 1024, "the weights"
+end
+
 Allocs.extra_test "sampling goes on when a CPU leaves and comes back" do
   online = "/sys/devices/system/cpu/cpu1/online"
   record_allocs(Ruby.debian, "-e alloc -c 64") do |child|
@@ -115,8 +118,30 @@ Allocs.extra_test "sampling goes on when a CPU leaves and comes back" do
   assert_near 20_000, sites.fetch(%w[churn Junk]), 1000, "the weights"
 end
 
+KTAP.test "the share that was seen holds for workers that live for a few samples" do
+  _, summary = record_allocs(Ruby.debian, "-e alloc", "jobs 50")
+
+  seen, counted = coverage(summary)
+  assert_near 50 * (137 + 1400), counted, 50 * 409, "the VM's count, less a page of each worker"
+  assert_near counted, seen, counted * 0.15, "the weights"
+end
+
+KTAP.test "samples that are lost do not count as seen" do
+  _, summary = record_allocs(Ruby.debian, "-e alloc -c 64") do |child|
+    collector = sessions.first["collector"]
+    module_patience 0
+    while_stopped(collector) { ask child, "deep 40000" }
+  end
+
+  seen, counted = coverage(summary)
+  assert_near 40_000, counted, 1000, "the VM's count"
+  kept = innermost_frames.sum { |frames, weight| frames.last == "[Junk]" ? weight : 0 }
+  assert_near kept, seen, 5 * 64, "the weights in the capture"
+  assert seen < 30_000, "too little was lost: #{summary}"
+end
+
 Allocs.extra_test "a stopped collector loses records, counts them, and lets the target run" do
-  record_allocs(Ruby.debian, "-e alloc -c 1") do |child|
+  _, summary = record_allocs(Ruby.debian, "-e alloc -c 1") do |child|
     collector = sessions.first["collector"]
     module_patience 0
     while_stopped(collector) { ask child, "churn 10000" }
@@ -126,4 +151,5 @@ Allocs.extra_test "a stopped collector loses records, counts them, and lets the 
   lost = lines.grep(/"event":"lost"/).sum { JSON.parse(_1)["weight"] }
   assert lost.positive?, "nothing was lost"
   assert_near 10_000, lost + lines.grep(/\A\{"event":"alloc"/).size, 50, "recorded and lost"
+  assert_near 10_000 - lost, coverage(summary).first, 50, "what was seen"
 end

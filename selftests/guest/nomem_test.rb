@@ -8,6 +8,7 @@
 # cost: 20
 # make: faults-% impostors
 
+require_relative "../lib/allocs"
 require_relative "../lib/load"
 
 FAIL = "/sys/module/faults/parameters/fail"
@@ -25,6 +26,8 @@ RESULTS = {
 # Where a failure loses nothing that could be counted, by function.
 SILENT = {
   "rprof_netlink_doorbell" => "the collector polls anyway",
+  "rprof_ractors_stock" => "the next refill tries again",
+  "rprof_slots_copy" => "the child goes on with its parent's set",
   "on_fork" => "the child starts afresh at its first probe"
 }.freeze
 # These store to an entry that is there, which takes no memory.
@@ -65,15 +68,17 @@ def need_faults
   execute! "insmod", "#{File.dirname(Paths::MODULE)}/faults/faults.ko" unless File.exist?(FAIL)
 end
 
-# Returns how many of the sites failed in a tour, and what the tour made of it.
-def tour_with(sites, spared: 0)
+# Has each site fail once in the block. Returns how many did, and the block's value.
+def failing(sites, spared: 0)
   need_faults
   sites.each { |site| File.write(FAIL, "#{site.address.to_s(16)} #{spared} #{site.result}") }
-  said = execute!(TOUR).out
-  [Integer(File.read(FAIL)), said]
+  value = yield
+  [Integer(File.read(FAIL)), value]
 ensure
   File.write(FAIL, "none") if File.exist?(FAIL)
 end
+
+def tour_with(sites, spared: 0) = failing(sites, spared:) { execute!(TOUR).out }
 
 KTAP.test "with memory, nothing is refused or lost" do
   note "#{SITES.size} calls take memory, and #{LOADING.size} more while the module loads"
@@ -90,6 +95,21 @@ end
 
 KTAP.test "a loop's later allocation fails" do
   (1..2).each { |spared| assert tour_with(SITES, spared:).first.positive? }
+end
+
+KTAP.test "a worker that cannot copy its parent's tracked objects sees them die" do
+  options = '-e alloc --if class=="Kept" -c 1 -e free'
+  _, summary = record_allocs(Ruby.debian, options, "leak 2000", "worker") do |child|
+    copying = SITES.select { _1.function.match?(/slots|members/) }
+    assert failing(copying) { ask child, "drop 50" }.first >= 2, "the copy did not fail"
+    ask child, "leak 100"
+    # The worker's copies count from here on.
+    Process.kill :KILL, child.pid
+    ask child, "drop 80"
+  end
+
+  assert_near 200 - 80 + 10, survivors.fetch(%w[kept Kept]), 3, "the survivors"
+  assert !summary.include?("not seen"), summary
 end
 
 LOADING.each do |site|

@@ -55,15 +55,28 @@ int smp_call_function_single_async(int cpu, struct call *call)
 	return 0;
 }
 
+static __thread struct irq_work *own_work;
+
+void irq_work_queue(struct irq_work *work)
+{
+	own_work = work;
+}
+
 void take_call(void)
 {
 	struct call *call = READ_ONCE(calls[this_cpu]) ? xchg(&calls[this_cpu], NULL) : NULL;
+	struct irq_work *work = own_work;
 
-	if (!call)
+	if (!call && !work)
 		return;
 	local_irq_disable();
-	call->locked = false;
-	call->func(call->info);
+	own_work = NULL;
+	if (work)
+		work->func(work);
+	if (call) {
+		call->locked = false;
+		call->func(call->info);
+	}
 	local_irq_enable();
 }
 

@@ -15,6 +15,7 @@
 #define GENMASK(high, low) ((BIT(high) - BIT(low)) | BIT(high))
 #define DIV_ROUND_UP(n, by) (((n) + (by)-1) / (by))
 #define div64_u64(n, by) ((n) / (by))
+#define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define max_t(type, a, b) max((type)(a), (type)(b))
 #define fls(bits) ((bits) ? 32 - __builtin_clz(bits) : 0)
@@ -35,7 +36,12 @@
 #define xchg(at, value) __atomic_exchange_n(at, value, __ATOMIC_SEQ_CST)
 #define atomic_inc(v) atomic_add(1, v)
 
+#define __init
+#define __ro_after_init
+#define hash_64(value, bits) ((value) % BIT(bits))
+
 #define gfp_t int
+#define GFP_KERNEL_ACCOUNT 0
 #define vzalloc_node(size, node) zeroed(size)
 #define kvcalloc(count, size, gfp) calloc(count, size)
 #define vfree free
@@ -161,8 +167,15 @@ struct delayed_work {
 	struct work_struct work;
 };
 
+/* An interrupt that a CPU sends to itself. */
 struct irq_work {
+	void (*func)(struct irq_work *work);
 };
+
+#define IRQ_WORK_INIT_HARD(function) ((struct irq_work){ function })
+#define irq_work_sync(work) ((void)0)
+void irq_work_queue(struct irq_work *work);
+
 struct kref {
 };
 

@@ -115,6 +115,21 @@ u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
 	return thread_pointer;
 }
 
+u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
+{
+	return thread_pointer;
+}
+
+u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
+{
+	return thread;
+}
+
+enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
+{
+	return RPROF_THREAD_RUNNABLE;
+}
+
 u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
 {
 	return 0;
@@ -145,6 +160,7 @@ static void switch_to(struct task_struct *next)
 		local_irq_enable();
 	}
 	current = next;
+	take_call();
 }
 
 /* The child inherits the picks and the tracked slots, and exits. */
@@ -288,6 +304,7 @@ struct tally run_ractors(unsigned int period, unsigned int budget_percent, unsig
 	this_cpu = NR_RACTORS;
 	current = &collector;
 	least_pages = pages;
+	assert(!rprof_lookouts_init());
 	begin_session(budget_percent);
 	alloc = arm_alloc(period);
 

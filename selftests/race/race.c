@@ -355,11 +355,12 @@ RACE(of_ractors_that_allocate_at_once_each_object_is_recorded_or_skipped)
 	EXPECT_EQ(0, tally.nodes);
 }
 
-RACE(ractors_aim_each_others_watchpoints_and_each_recorded_object_dies_once)
+RACE(each_ractor_gets_its_samples_and_each_recorded_object_dies_once)
 {
 	const struct tally tally = run_ractors(RPROF_MIN_WATCHED_PERIOD, 0, rounds / 20);
 	const u64 tracked = tally.records + tally.alloc.ring_full;
 
+	EXPECT_EQ(tally.objects / RPROF_MIN_WATCHED_PERIOD, tracked);
 	EXPECT_EQ(tracked + tally.forks, tally.notes + tally.free.ring_full);
 	EXPECT_EQ(0, tally.nodes);
 }

@@ -3,12 +3,12 @@
 
 # These need race/cpus.h too.
 handlers := $(addprefix module/,buffers governor sample core/pick core/reader core/slot \
-	core/throttle $(addprefix source/alloc,_heap _point _track _watch) source/alloc)
+	core/throttle $(addprefix source/alloc,_aim _heap _point _ractor _track _watch) source/alloc)
 racing := $(wildcard race/*.c) $(handlers:%=../%.c) $(addprefix ../module/,core/ring.c target.c \
 	source/alloc_set.c) $(addprefix ../ctl/,report/fleet/spool.c util/base.c util/log.c util/text.c)
 racing_objects := $(patsubst $(abspath ..)/%.c,$(B)/tsan/%.o,$(abspath $(racing)))
 # Each of these stands for race/kernel.h.
-stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts cpuhotplug hw_breakpoint \
+stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts cpuhotplug hash hw_breakpoint \
 	irq_work kref llist log2 mm_types moduleparam mutex percpu perf_event pid_namespace ptrace \
 	random refcount sched sched/signal sched/task_stack sizes slab timekeeping vmalloc workqueue \
 	xarray) $(B)/tsan/include/net/genetlink.h

@@ -8,8 +8,7 @@
 
 #define PAGE_BYTES 65536
 #define BASE 0x5000000
-#define NR_RACTORS 2
-#define NR_LISTS (NR_RACTORS * RPROF_MAX_POOLS)
+#define NR_LISTS RPROF_MAX_POOLS
 #define NR_SITES 6
 #define CLASS 0x10
 
@@ -21,6 +20,7 @@ static struct model {
 	struct rprof_reader reader;
 	u64 freelists[NR_LISTS];
 	u64 sweeps;
+	u32 nr_aims;
 	bool class_first;
 	bool fragmented;
 	u64 made[NR_SITES], estimated[NR_SITES], picks;
@@ -45,14 +45,15 @@ static void begin(u32 period, u32 nr_aims)
 
 	srandom(1);
 	model = (struct model){ .reader = { .memory = &memory, .budget = ~0U } };
-	rprof_picker_init(&model.picker, period, nr_aims, 1);
+	model.nr_aims = nr_aims;
+	rprof_picker_init(&model.picker, period, 1);
 }
 
 static struct rprof_page fill_page(u32 list)
 {
 	struct rprof_page page = {
 		.body = BASE + list * PAGE_BYTES,
-		.slot_size = RPROF_BASE_SLOT << list % RPROF_MAX_POOLS,
+		.slot_size = RPROF_BASE_SLOT << list,
 	};
 	const u32 slots = (PAGE_BYTES - 8) / page.slot_size;
 	const u32 count = model.fragmented ? 1 + random() % slots : slots;
@@ -70,7 +71,7 @@ static struct rprof_page fill_page(u32 list)
 static void refill(u32 list, const struct rprof_page *page)
 {
 	model.freelists[list] = page->freelist;
-	rprof_pick_refill(&model.picker, &model.reader, page, list / RPROF_MAX_POOLS, model.sweeps);
+	rprof_pick_refill(&model.picker, &model.reader, page, model.nr_aims, model.sweeps);
 }
 
 static void store(u64 address, u64 value, u32 site)
@@ -138,7 +139,7 @@ TEST(the_order_of_flags_and_class_does_not_matter)
 /* Half of the objects are in one list, and each further site has half as many as the last. */
 static void mix(int objects)
 {
-	static const u32 lists[NR_SITES] = { 0, 1, 2, 5, 3, 9 };
+	static const u32 lists[NR_SITES] = { 0, 1, 2, 0, 3, 4 };
 
 	model.fragmented = true;
 	for (int i = 0; i < objects; i++) {

@@ -71,10 +71,9 @@ module Allocs
     worker.join
   end
 
-  def ractors(count)
-    Warning[:experimental] = false
-    all = Array.new(2) { Ractor.new(count / 2) { |n| n.times { Junk.new } } } # ractor
-    all.each { |ractor| ractor.respond_to?(:join) ? ractor.join : ractor.take }
+  # A ring holds some 130 of these stacks.
+  def deep(count, depth = 1000)
+    depth.zero? ? churn(count) : deep(count, depth - 1)
   end
 
   # Leaves no stray reference on the machine's stack, which the GC scans.
@@ -104,6 +103,18 @@ module Allocs
       collect
       exit!
     end)
+  end
+
+  def jobs(count)
+    count.times do
+      churn(137)
+      Process.wait(fork { churn(1400).then { exit! } })
+    end
+  end
+
+  # The child serves the requests from here on.
+  def worker(_)
+    sleep if fork
   end
 
   def restart(_)
