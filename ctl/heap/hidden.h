@@ -16,10 +16,13 @@ recogniser is_pinning_table; /* an st_table of classes or of method entries */
 recogniser is_address_list; /* what rb_gc_register_address() keeps */
 recogniser is_end_proc_list;
 
-/* variable.c: struct rb_global_entry and struct rb_global_variable */
+/* variable.c: struct rb_global_entry, struct rb_global_variable and struct trace_var */
 #define GLOBAL_ENTRY_ID 8
 #define GLOBAL_VARIABLE_DATA 8
 #define GLOBAL_VARIABLE_GETTER 16
+#define GLOBAL_VARIABLE_TRACE 48 /* a word earlier before Ruby 3.0 */
+#define TRACE_VAR_DATA 16
+#define TRACE_VAR_NEXT 24
 
 /* gc.c: struct gc_list, after the address; eval_jump.c: struct end_proc_data */
 #define ADDRESS_LIST_NEXT 8

@@ -49,18 +49,30 @@ static void refer_constants(struct heap *heap)
 	refer_constants_in(heap, object_class(&heap->reader, heap->ruby), "", 0);
 }
 
+static void refer_traces(struct heap *heap, u64 variable)
+{
+	u64 node = peek(heap, variable + GLOBAL_VARIABLE_TRACE - (is_since(heap, 3, 0) ? 0 : WORD));
+
+	for (int i = 0; i < MAX_LIST_NODES && node && !heap->reader.failure; i++) {
+		refer_if_live(heap, peek(heap, node + TRACE_VAR_DATA), "(trace_var)");
+		node = peek(heap, node + TRACE_VAR_NEXT);
+	}
+}
+
 /* A variable's data is its value or, if C code defined it, the address of its value. */
 static void refer_global_table(struct heap *heap, u64 table)
 {
 	struct id_cursor at = {};
 
 	while (id_table_next(&heap->reader, table, &at)) {
-		u64 data = peek(heap, peek(heap, at.value) + GLOBAL_VARIABLE_DATA);
+		const u64 variable = peek(heap, at.value);
+		u64 data = peek(heap, variable + GLOBAL_VARIABLE_DATA);
 		struct rprof_reader r = heap_aside(heap);
 
 		if (!is_immediate(data) && address_state(heap, data) == SLOT_OUTSIDE)
 			data = rprof_word(&r, data);
 		refer_if_live(heap, data, symbol_name(heap, at.serial));
+		refer_traces(heap, variable);
 	}
 }
 

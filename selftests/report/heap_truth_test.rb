@@ -42,6 +42,7 @@ PATHS = {
   ThreadLocal: 'thread "worker" → [:cache]',
   ThreadStack: /\Athread "worker" → park \(holders.rb:\d+\) → parked\z/,
   TooComplex: "App::MANY → [98] → @last",
+  Traced: /\A\(trace_var\) → \(closure at holders.rb:\d+\) → secret\z/,
   WeakToo: "App::FAR → [0] → [0] → [0]",
   WideMember: "App::WIDE → .m60"
 }.freeze

@@ -100,6 +100,7 @@ module App
 
   def self.plant_in_code
     $kept = Held.by(:Global) # rubocop:disable Style/GlobalVars
+    [Held.by(:Traced), nil].each { |secret| trace_var(:$traced, capture(secret)) }
     const_set :HOOK, capture(Held.by(:Closure))
     const_set :FIBER, Fiber.new { pause(Held.by(:FiberStack)) }.tap(&:resume)
     farewell(Held.by(:AtExit))
