@@ -45,7 +45,7 @@ module Seeds
     end
 
     def dump
-      HeapSample.both.flat_map do |lines|
+      [*HeapSample.both, HeapSample::UNESCAPED].flat_map do |lines|
         births = recorded(1, lines.scan(/^\{"address":"0x(\h+)", "type":"OBJECT"/).flatten)
         Array.new(10) { [input([_1, 20], lines), input([_1, 3, 1], lines.b + births)] } +
           [input([5], lines.sub('"address":"', "\"address\":\"\e"))]
@@ -127,6 +127,14 @@ end
 
 # Small heap dumps that are whole, cut from real ones.
 module HeapSample
+  # Part of a heap, with the names that Ruby does not escape.
+  UNESCAPED = <<~'DUMP'
+    {"address":"0x10", "type":"CLASS", "name":"a "b"", "references":["0x20"], "file":"c:\new
+    line.rb", "line":1, "method":"say "hi"", "generation":1, "memsize":40}
+    {"address":"0x20", "type":"OBJECT", "class":"0x10", "file":"a", "generation":1, "memsize":40}
+    {"address":"0x30", "type":"DATA", "class":"0x90", "struct":"\", "file":"", "generation":2}
+  DUMP
+
   class << self
     # What rprofctl writes of subject.rb's heap, and what Ruby itself does.
     def both
