@@ -56,6 +56,7 @@ struct data_type {
 	u64 mark;
 	bool declared; /* @mark is a list of offsets */
 	data_model *model;
+	bool has_messages; /* it is a Ractor */
 	char name[];
 };
 
@@ -247,6 +248,7 @@ static const struct data_type *type_at(struct heap *heap, u64 address)
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++)
 		if (!strcmp(type->name, models[i].name) && is_in_vm_file(heap, address, PF_R))
 			type->model = models[i].model;
+	type->has_messages = !strcmp(type->name, "ractor") && is_in_vm_file(heap, address, PF_R);
 	return memo_set(&heap->data_types, address, type);
 }
 
@@ -332,6 +334,8 @@ u64 read_data(struct heap *heap, const struct object *object)
 	else if (has_generic_variables(heap, object->flags))
 		bytes += refer_generic_variables(heap, object->address, object->flags);
 
+	if (data.address && data.type && data.type->has_messages)
+		refer_messages(heap, data.address);
 	if (is_opaque(&data))
 		bytes += scan_data(heap, object, &data);
 	else if (data.address && data.type && data.type->model)

@@ -29,6 +29,9 @@ type_reader read_imemo; /* imemo.c */
 /* Ruby 4.0's Set, whose table is at @table. */
 u64 read_set(struct heap *heap, u64 table);
 
+/* Those that wait for a Ractor. It comes before the scan that finds the rest of what one holds. */
+void refer_messages(struct heap *heap, u64 ractor);
+
 /* Whether the method has been removed or redefined since a cache took @cme, which it lets go. */
 bool is_outdated_method(const struct heap *heap, u64 cme);
 

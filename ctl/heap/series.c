@@ -31,6 +31,10 @@ static void advance(struct series *s)
 		s->hash_pair_words = 2;
 		break;
 	case SERIES(3, 0):
+		s->ractor_queue = 128;
+		s->basket_size = 24;
+		s->basket_type = 4;
+		s->basket_message = 8;
 		s->cache_counts = 1;
 		break;
 	case SERIES(3, 1):
@@ -49,12 +53,17 @@ static void advance(struct series *s)
 		s->hash_default = RHASH_INLINE_IFNONE;
 		s->transient_array_flag = 0;
 		s->struct_len_mask = FL_USER(8) - FL_USER(1);
+		s->ractor_queue = 88;
+		s->basket_size = 32;
+		s->basket_type = 0;
+		s->basket_message = 16;
 		break;
 	case SERIES(3, 4):
 		s->page_start = 40;
 		s->darray_pages = true;
 		break;
 	case SERIES(4, 0):
+		s->ractor_queue = 96;
 		s->field_objects = true;
 		break;
 	}

@@ -25,6 +25,12 @@ struct series {
 	u64 transient_array_flag;
 	u64 struct_len_mask;
 
+	/* ractor_core.h: sync.recv_queue, and struct rb_ractor_basket. */
+	u8 ractor_queue;
+	u8 basket_size;
+	u8 basket_type;
+	u8 basket_message;
+
 	u8 cache_counts; /* how many numbers add up to an iseq's count of inline caches */
 	bool field_objects; /* what is no T_OBJECT keeps its instance variables in an imemo */
 };

@@ -4,7 +4,7 @@
 
 # After random changes, each kind of container holds what ObjectSpace.reachable_objects_from says:
 # no less, and nothing that was taken out. RPROF_SEED picks other changes.
-# cost: 10
+# cost: 20
 
 require "set"
 require_relative "../lib/heaps"
@@ -94,5 +94,27 @@ Ruby.series.each do |version|
       ask child, "change", 30
       2.times { assert_same_references child }
     end
+  end
+
+  KTAP.test "on #{version}, --pause finds no fault in an idle heap, however the GC has left it" do
+    child = start_heap("changes", Ruby.stripped(version))
+    ways = %w[minor unswept half-marked]
+    ways << "compacted" unless Ruby.conda(version).before?("3.0")
+    (ways * ROUNDS).each do |way|
+      ask child, "change", 10
+      ask child, "collect_as", way
+      assert_match(/"consistent":true.*\n\z/, heap!("dump", "-p", child.pid, "--pause")[-200..])
+    end
+  end
+  next if Ruby.conda(version).before?("3.0")
+
+  KTAP.test "on #{version}, a Ractor holds the messages that wait, and not those it has received" do
+    child = start_heap("commands", Ruby.stripped(version))
+    ask child, "post"
+    assert_match(/\A100 of 100 held like this:\n.* → \(message\)$/,
+                 heap!("why", "Commands::Survivor", "-p", child.pid, "--pause"))
+    # A stale word on the native stack may hold a few.
+    summary = heap!("summary", "-n", 999, "-p", child.pid, "--pause")
+    assert row_of(summary, "Commands::Garbage")[3] > 90, summary
   end
 end

@@ -51,6 +51,18 @@ module Commands
       "done"
     end
 
+    # Leaves the heap as the GC does between two requests of a server.
+    def collect_as(way)
+      GC.enable
+      case way
+      when "minor" then GC.start(full_mark: false)
+      when "unswept" then GC.start(immediate_sweep: false)
+      when "half-marked" then GC.start(immediate_mark: false)
+      when "compacted" then GC.compact
+      end
+      "done"
+    end
+
     def item_class
       place_of(Item)
     end

@@ -52,6 +52,14 @@ module Commands
       addresses
     end
 
+    # Sends the main Ractor garbage and survivors, of which it receives the garbage.
+    def post
+      GC.disable
+      [Garbage, Survivor].each { |kind| 100.times { Ractor.current.send(kind.new.freeze) } }
+      100.times { Ractor.receive }
+      "done"
+    end
+
     def collect
       GC.start
       "done"

@@ -204,6 +204,18 @@ module Containers
     ->(e) { e.rewind }
   ]
 
+  # The main Ractor, since with a second one Ruby would list only shareable objects.
+  if defined?(Ractor)
+    ports = [Ractor.current, *(Array.new(2) { Ractor::Port.new } if defined?(Ractor::Port))]
+    waiting = ports.to_h { |port| [port, 0] }
+    post = ->(to) { waiting[to] += items.each { |message| to.send(message) }.size }
+    receive = lambda do |at|
+      waiting[at] -= [number, waiting[at]].min.times { (at.is_a?(Ractor) ? Ractor : at).receive }
+    end
+    kind "Ractor", -> { Ractor.current },
+         [*[->(_) { post[pick(ports)] }] * 3, *[->(_) { receive[pick(ports)] }] * 2]
+  end
+
   # What these put away is held by a root.
   kind "roots", -> { Object.new }, [
     ->(_) { $stored = pick([item, nil]) }, # rubocop:disable Style/GlobalVars
