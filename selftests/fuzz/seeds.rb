@@ -127,8 +127,9 @@ end
 
 # Small heap dumps that are whole, cut from real ones.
 module HeapSample
-  # Part of a heap, with the names that Ruby does not escape.
+  # With the names that Ruby does not escape.
   UNESCAPED = <<~'DUMP'
+    {"type":"ROOT", "root":"vm", "references":["0x10"]}
     {"address":"0x10", "type":"CLASS", "name":"a "b"", "references":["0x20"], "file":"c:\new
     line.rb", "line":1, "method":"say "hi"", "generation":1, "memsize":40}
     {"address":"0x20", "type":"OBJECT", "class":"0x10", "file":"a", "generation":1, "memsize":40}
@@ -154,6 +155,7 @@ module HeapSample
     def cut(text)
       lines = text.lines.map { JSON.parse(_1) }
       kept = choose(lines.select { _1["address"] }.to_h { [_1["address"], _1] })
+      lines.last["objects"] &&= kept.size
       lines.select { _1["root"] || kept.key?(_1["address"]) }.map { spell(prune(_1, kept)) }.join
     end
 
