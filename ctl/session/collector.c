@@ -273,7 +273,8 @@ int collector_drain(struct collector *collector, const struct rprof_counters *co
 	const int ret = link_drain(collector->targets->link, receive, collector);
 
 	if (ret)
-		return fail(err, "cannot read from the module: %s; see dmesg", strerror(-ret));
+		return fail(err, "cannot read from the module: %s; start a new session",
+			    link_why(collector->targets->link, ret));
 	if (collector->garbled || collector->stream_len)
 		return fail(
 			err,
