@@ -4,7 +4,7 @@
 
 # record --every from end to end, and rbspy's spellings.
 # kernels: 6.12
-# cost: 45
+# cost: 70
 
 require_relative "../lib/harness"
 require_relative "../lib/pyroscope"

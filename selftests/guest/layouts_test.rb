@@ -4,7 +4,7 @@
 
 # rprofctl finds a layout for a Ruby that it has no table for, or refuses; it never guesses.
 # kernels: 6.1
-# cost: 80
+# cost: 90
 
 require "fcntl"
 require_relative "../fixtures/targets"
