@@ -54,6 +54,7 @@ enum rprof_role {
 	RPROF_ROLE_BEGIN, /* of a call, or of a stretch off the CPU */
 	RPROF_ROLE_END,
 	RPROF_ROLE_EXIT, /* of a thread */
+	RPROF_ROLE_EXITING, /* a tick in a thread's exit, which may come after its EXIT */
 	RPROF_ROLE_IF_QUEUED, /* what the BEGIN before it turns into at a QUEUED */
 	RPROF_ROLE_QUEUED, /* the thread at @key is in line for the GVL */
 	RPROF_ROLE_DEFERRED, /* a bare BEGIN, whose weight is the wait's kind; a whole one follows */

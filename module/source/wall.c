@@ -9,7 +9,6 @@
  */
 #include <linux/irq_work.h>
 #include <linux/slab.h>
-#include <asm/irq_regs.h>
 #include <asm/syscall.h>
 
 #include "core/wait.h"
@@ -29,6 +28,7 @@ struct comeback {
 	const struct task_struct *task; /* only ever compared */
 	struct rprof_deferral deferral;
 	u64 time_ns;
+	unsigned long ip; /* where it is to go on in userspace */
 };
 
 struct switch_source {
@@ -46,8 +46,13 @@ static struct switch_source *to_switch(const struct rprof_source *source)
 static bool is_timed(struct rprof_hit *hit)
 {
 	hit->sequence = hit->task->nvcsw + hit->task->nivcsw;
-	return hit->target->shared &&
-	       (hit->role == RPROF_ROLE_EXIT || !(hit->task->flags & PF_EXITING));
+	if (unlikely(hit->task->flags & PF_EXITING)) {
+		if (hit->role == RPROF_ROLE_POINT)
+			hit->role = RPROF_ROLE_EXITING;
+		else if (hit->role != RPROF_ROLE_EXIT)
+			return false;
+	}
+	return hit->target->shared;
 }
 
 /* 0 for a native thread that runs none, such as the VM's timer or one that is kept for reuse. */
@@ -147,14 +152,14 @@ static void leave_cpu(struct rprof_hit *hit, bool runnable)
 static void come_back(struct irq_work *work)
 {
 	const struct comeback *back = container_of(work, struct comeback, work);
-	struct pt_regs *regs = get_irq_regs();
 	struct rprof_hit hit;
 
 	if (back->task != current || !rprof_hit_begin(&hit, back->source, current, NULL))
 		return;
 	hit.time_ns = back->time_ns;
 	if (is_timed(&hit)) {
-		if (regs && !user_mode(regs)) {
+		/* An interrupt that comes very late finds the thread elsewhere. */
+		if (KSTK_EIP(current) == back->ip) {
 			hit.key = ruby_thread(&hit);
 			begin_wait(&hit, back->deferral);
 		}
@@ -174,6 +179,7 @@ static void get_cpu_back(struct rprof_hit *hit)
 		return;
 	}
 	back->task = hit->task;
+	back->ip = KSTK_EIP(hit->task);
 	back->time_ns = ktime_get_mono_fast_ns();
 	irq_work_queue(&back->work);
 }

@@ -170,6 +170,11 @@ static bool begins_wait(const struct note *note)
 	return note->role == RPROF_ROLE_BEGIN || note->role == RPROF_ROLE_DEFERRED;
 }
 
+static bool is_tick(const struct note *note)
+{
+	return note->role == RPROF_ROLE_POINT || note->role == RPROF_ROLE_EXITING;
+}
+
 /* Whether no note of this thread is missing. A thread counts a switch as it leaves. */
 static bool follows(const struct timeline *line, const struct note *note)
 {
@@ -194,7 +199,7 @@ static void take_step(struct recorder *recorder, struct timeline *line, const st
 		begin_wait(line, note, note->time_ns);
 	if (note->role == RPROF_ROLE_DEFERRED)
 		add_sleeper(wall, line, note);
-	else if (note->role == RPROF_ROLE_POINT && !recorder->event->slower_than_ns)
+	else if (is_tick(note) && !recorder->event->slower_than_ns)
 		run_tick(&wall->runs, &line->run, note);
 	else if (note->role == RPROF_ROLE_EXIT)
 		forget(wall, line);
@@ -224,6 +229,8 @@ static void take(struct recorder *recorder, struct note *note)
 		line = NULL;
 	}
 
+	if (!line && note->role == RPROF_ROLE_EXITING)
+		return;
 	if (note->role == RPROF_ROLE_QUEUED) {
 		take_queued(recorder, note);
 	} else if (note->role == RPROF_ROLE_IF_QUEUED) {
