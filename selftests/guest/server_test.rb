@@ -70,7 +70,8 @@ KTAP::Context.include(Nodes)
 ruby = Etc.uname[:release].start_with?("6.1.") ? Ruby.debian : Ruby.conda("3.4")
 
 KTAP.test "every event and expression reads what NUMA balancing hides, on #{ruby}" do
-  child, = start_server(ruby)
+  child, = start_server(ruby, "huge")
+  wait_until("a huge page") { File.read("/proc/#{child.pid}/smaps_rollup")[/AnonHugePages: +[1-9]/] }
   wait_for_scans child
   start_session "-p", child.pid, "-e", "cpu", "-F", Workloads::EVEN_RATE, "-e", "wall",
                 "-e", "alloc", "-e", "gc", "-e", "raise", "--capture", "motto=@motto",
@@ -83,21 +84,22 @@ KTAP.test "every event and expression reads what NUMA balancing hides, on #{ruby
 
   %w[cpu wall alloc gc].each { assert_known _1, "Server#serve" }
   %w[raise method:Server#check uprobe:rb_make_exception].each { assert_known _1, "Server#check" }
-  assert vmstat("thp_collapse_alloc").positive?, "khugepaged did nothing"
 end
 
 KTAP.test "stacks are whole while all of a process's pages migrate, on #{ruby}" do
-  child, = start_server(ruby)
+  child, = start_server(ruby, "huge")
   start_session "-p", child.pid, "-F", Workloads::EVEN_RATE
   before = vmstat("pgmigrate_success")
-  while_migrating(child) { wait_for_records SAMPLES }
+  while_migrating(child) do
+    wait_for_records SAMPLES
+    wait_until("many pages move") { vmstat("pgmigrate_success") > before + 10_000 }
+  end
   rprofctl! "stop"
-  assert vmstat("pgmigrate_success") > before + 10_000, "too few pages moved"
   assert_known "cpu", "Server#serve"
 end
 
 KTAP.test "a page that only rprof reads stays on its node, on #{ruby}" do
-  child, address = start_server(ruby, "small")
+  child, address = start_server(ruby)
   pin child, 1
   wait_for_scans child
   before = wait_until("the page") { node_of(child, address) }

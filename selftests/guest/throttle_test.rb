@@ -38,7 +38,7 @@ KTAP.test "probes that starve a thread together are throttled, though none takes
   # One call fires both, so each takes as much as the other.
   probes = [PPID, "kprobe:__task_pid_nr_ns"]
   ticked = start_workload("hot")
-  start_session(*probes.flat_map { ["-e", _1] }, "-e", "cpu", "--if", "pid == #{ticked.pid}",
+  start_session(*probes.flat_map { ["-e", _1] }, "-e", "cpu", "--if", "$pid == #{ticked.pid}",
                 "-F", 300, "-p", "#{target.pid},#{ticked.pid}", throttle: true)
   calls = while_hot(target, "getppid", depth: 4 * DEPTH) do
     wait_for_counters("throttling of both") { |all| probes.all? { throttled?(all[_1]) } }

@@ -26,7 +26,7 @@ module Traps
 
   # The handler rejects each hit at once, so that the trap is most of the cost.
   def with_probe(target, event, percent)
-    start_session "-e", event, "--if", "pid == 1", "-p", target.pid, "--max-overhead", percent
+    start_session "-e", event, "--if", "$pid == 1", "-p", target.pid, "--max-overhead", percent
     yield.tap { rprofctl! "stop" }
   end
 

@@ -16,7 +16,7 @@ PERIOD_US = 1_000_000 / RATE
 TICKS = 1500
 # Five standard deviations of a share near a third among that many independent ticks.
 TOLERANCE = 0.06
-# Instructions for which wall may hold up a switch. A whole walk of these stacks takes 900,000.
+# Instructions for which wall may hold up a switch.
 MAX_DELAY = 300_000
 
 # Mixed into every test.
@@ -87,8 +87,8 @@ end
     child.puts "#{depth} #{how}"
     2.times { delay(child) && sleep(0.5) }
     rprofctl! "stop"
-    waits = weights_of("wall").select { |stack, _| stack.include?("Sleeper#answer;IO#gets") }
-    whole = waits.select { |stack, _| stack.scan(/#(?:again|step\d+);/).size == depth }
+    waits = weights_of("wall").select { |stack, _| stack.match?(/answer;IO#gets|too many/) }
+    whole = waits.select { |stack, _| stack.scan(/(?:again|step\d+);/).size == depth }
     assert_equal waits.size, whole.size, "stacks of waits that are whole"
     assert whole.values.sum >= 1e9, "the waits weigh #{whole.values.sum}"
   end

@@ -26,8 +26,12 @@ class Server
   def serve = loop { 5.times { render && total } && check }
 end
 
-# With 41, PR_SET_THP_DISABLE: a huge page takes its small ones to the node that most are on.
-syscall(157, 41, 1, 0, 0, 0) if ARGV.include?("small")
+# Ruby turns huge pages off for itself. This is prctl(PR_SET_THP_DISABLE, 0), then MADV_HUGEPAGE.
+if ARGV.include?("huge")
+  syscall(157, 41, 0, 0, 0, 0)
+  from, to = File.read("/proc/self/maps").match(/^(\h+)-(\h+) .*\[heap\]/).captures.map(&:hex)
+  syscall(28, from, to - from, 14)
+end
 $stdout.sync = true
 server = Server.new
 Thread.new { puts server.motto.sum while $stdin.gets }
