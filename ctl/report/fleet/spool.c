@@ -174,10 +174,10 @@ static void recover(struct lane *lane)
 }
 
 /* A lane slows down for its own tries, and not for each request that joins it. */
-static void put_off(struct lane *to, const struct lane *from, struct request *request,
+static void put_off(struct lane *to, bool is_own_try, struct request *request,
 		    const struct http_answer *answer)
 {
-	if (to == from || !to->queue)
+	if (is_own_try || !to->queue)
 		back_off(to, answer);
 	DL_APPEND(to->queue, request);
 }
@@ -196,6 +196,8 @@ static void mention(struct spool *spool, const struct http_answer *answer)
 static void settle(struct spool *spool, struct lane *lane, struct request *request,
 		   const struct http_answer *answer)
 {
+	struct lane *busy = &spool->lanes[LANE_PUT_OFF], *full = &spool->lanes[LANE_SERIES_FULL];
+
 	if (answer->outcome != HTTP_ACCEPTED)
 		mention(spool, answer);
 	if (answer->outcome != HTTP_UNREACHABLE)
@@ -205,7 +207,7 @@ static void settle(struct spool *spool, struct lane *lane, struct request *reque
 	case HTTP_ACCEPTED:
 		spool->accepted++;
 		recover(lane);
-		recover(&spool->lanes[LANE_PUT_OFF]);
+		recover(busy);
 		discard(spool, request);
 		break;
 	case HTTP_REFUSED:
@@ -215,17 +217,17 @@ static void settle(struct spool *spool, struct lane *lane, struct request *reque
 		break;
 	case HTTP_BUSY:
 		spool->not_before_ns = now_ns() + answer->retry_after_ns;
-		put_off(&spool->lanes[LANE_PUT_OFF], lane, request, answer);
+		put_off(busy, lane == busy, request, answer);
 		break;
 	case HTTP_SERIES_FULL:
-		put_off(&spool->lanes[LANE_SERIES_FULL], lane, request, answer);
+		put_off(full, lane == full, request, answer);
 		break;
 	case HTTP_UNREACHABLE:
 		back_off(lane, answer);
 		if (++request->tries < MAX_TRIES_IN_A_ROW)
 			DL_PREPEND(lane->queue, request);
 		else
-			put_off(&spool->lanes[LANE_PUT_OFF], NULL, request, answer);
+			put_off(busy, false, request, answer);
 		break;
 	}
 }
