@@ -43,7 +43,7 @@ static const char *const shapes[] = {
 	"--fold-gems",
 	"--group-by class",
 	"--group-by thread --lines --fold-gems",
-	"--group-by pid",
+	"--group-by pid --group-by class",
 };
 
 static bool run(const u8 choices[NR_CHOICES], struct bytes body)

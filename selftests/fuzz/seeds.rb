@@ -16,7 +16,6 @@ module Seeds
   RUBIES = [Ruby.debian, *VERSIONS.map { Ruby.conda(_1) }].select { File.executable?(_1.path) }
   # Of subject.rb's variables, and of machine.c's fields.
   EXPRESSIONS = File.readlines("#{__dir__}/expressions.txt", chomp: true, encoding: "UTF-8").freeze
-  MS = 1_000_000
   NO_PATCHES = "\0"
 
   class << self
@@ -40,7 +39,8 @@ module Seeds
       old = File.binread("#{Paths::ROOT}/selftests/report/captures/v1.data")
       Array.new(17) do |mode|
         [input([mode], recorded), input([mode, 2, 2 + (mode % 6), mode % 2], recorded),
-         input([mode, 3 + (mode % 7), mode], recorded + recorded(3)), input([mode], old)]
+         input([mode, 3 + (mode % 7), mode], recorded + recorded(3)), input([mode], old),
+         input([mode, 0, mode, 1], recorded + recorded(3))]
       end.flatten
     end
 
@@ -86,19 +86,32 @@ module Seeds
 
     def each_ruby(&) = RUBIES.each_index.map(&).flatten
 
-    # Each type of record, event and value.
-    def recorded(scale = 1, addresses = %w[7f00 7f28])
+    def recorded(...) = CaptureSample.bytes(...)
+  end
+end
+
+# A small capture that has each type of record, event and value.
+module CaptureSample
+  MS = 1_000_000
+  COMMANDS = ["ruby -W0 -I lib bin/bundle exec rake db:seed KEY=x",
+              "puma 6.4 (tcp://a:b@[::]:80,unix:///run/s?x=1) [shop] token x"].freeze
+
+  class << self
+    def bytes(scale = 1, addresses = %w[7f00 7f28])
       capture = Capture.new.record(:start, 1, 1_700_000_000_000 * MS)
-      capture.record(:process, 412, "ruby app.rb", "3.4.1").record(:container, "c0ffee")
+      capture.record(:process, 412, COMMANDS[scale / 3], "3.4.1").record(:container, "c0ffee")
       stack = ["main", Capture.frame("Rack::Lint#call", "/gems/rack-3.0.1/lib/lint.rb", 9),
                Capture.cfunc("Array#each")]
       capture.sample(stack, count: scale).sample(["main"], thread: [413, 0, "wörker"])
       %w[native kernel gc unknown].each { capture.sample([Capture.frame(_1, nil, 0, kind: _1)]) }
       happenings(capture, stack, scale)
       allocations(capture, stack, addresses.first(3))
+      fates(capture.record(:interval, 1).record(:recording, 0, MS, 1800 * MS))
       capture.lost(3).notice("not seen", event: "wall").record(:sync, 1500 * MS)
       capture.record(:end, 2000 * MS).bytes
     end
+
+    private
 
     def happenings(capture, stack, scale)
       [%w[blocked io], %w[gvl], %w[running]].each_with_index do |words, at|
@@ -121,6 +134,12 @@ module Seeds
       end
       capture.full("free", [], 1, { id: 0 })
       capture.full("move", [], 1, { id: 1, address: Capture.address(addresses.first.hex) })
+    end
+
+    def fates(capture)
+      capture.full("collected", [], 1, { started: 5, finished: 4 })
+      capture.full("exit", [], 1, { heir: 413, inherited: 1, last: 0 })
+      capture.full("exit", [], 1, { heir: 0, inherited: 0, last: 0 }, thread: [413, 0, "wörker"])
     end
   end
 end

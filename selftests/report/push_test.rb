@@ -61,9 +61,13 @@ KTAP.test "a process is named by its program, and no argument leaves the machine
   names = { "/usr/bin/ruby3.1 -W0 -I lib -rjson bin/bundle exec rake db:migrate" => "rake",
             "ruby --disable-gems app.rb --password=x" => "app.rb", "ruby -we secret" => "ruby",
             "ruby" => "ruby", "" => "ruby", "unicorn worker[1] -c x" => "unicorn",
+            "ruby bin/bundle --key secret" => "bundle", "KEY=secret ruby" => "ruby",
+            "worker redis://:secret@db" => "worker",
             "ruby -w - secret" => "ruby", "ruby \e[2J\xE9.rb" => "\\x1B[2J\\xE9.rb" }
   push! to = server, capture: with_processes(*names.keys)
   assert_equal names.values, to.profiles.map { _1.labels["process"] }
+  sent = to.profiles.map { "#{_1.labels}#{readable(_1.pprof)}" }
+  assert_equal [], sent.grep(/secret|password/)
 end
 
 KTAP.test "--label replaces a label, and without a value merges the processes" do
