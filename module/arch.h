@@ -60,8 +60,6 @@ static inline u64 rprof_cycles_in(u64 ns)
 	return mul_u64_u32_div(ns, tsc_khz, NSEC_PER_MSEC);
 }
 
-#define RPROF_TRAP_NS 1000
-
 /* Whether a uprobe at the instruction that starts with @code needs no step; see uprobes.c. */
 static inline bool rprof_uprobe_emulates(const u8 code[2])
 {

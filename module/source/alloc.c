@@ -153,6 +153,7 @@ static void alloc_release(struct rprof_source *source)
 
 const struct rprof_source_ops rprof_alloc_ops = {
 	.size = sizeof(struct rprof_alloc),
+	.price = RPROF_TRAP_WATCHPOINT,
 	.arm = alloc_arm,
 	.disarm = alloc_disarm,
 	.release = alloc_release,

@@ -227,7 +227,7 @@ static void point_disarm(struct rprof_source *source)
 
 const struct rprof_source_ops rprof_alloc_point_ops = {
 	.size = sizeof(struct alloc_point),
-	.trap_ns = RPROF_TRAP_NS,
+	.price = RPROF_TRAP_STEPPED,
 	.arm = point_arm,
 	.disarm = point_disarm,
 	.sync = compat_uprobe_sync,

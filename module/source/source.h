@@ -37,7 +37,6 @@ struct rprof_source {
 
 struct rprof_source_ops {
 	size_t size;
-	u32 trap_ns;
 	enum rprof_trap price; /* for a uprobe, the dearer of the two */
 	bool never_exempt; /* the target sets its rate, whatever the user has set for the event */
 	/* Returns -EALREADY if the session has this very source. */

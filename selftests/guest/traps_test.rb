@@ -66,3 +66,14 @@ KTAP.test "where watchpoints never fire, gc and method: are refused" do
     assert_refused result, 1, /#{event}: .*watchpoint.*never fire/
   end
 end
+
+KTAP.test "where watchpoints never fire, alloc samples without them" do
+  need_module
+  script = "Ticket = Class.new; sleep 0.2; 3200.times { Ticket.new }"
+  result = without_watchpoints("record", "-e", "alloc", "-c", 64, "--",
+                               *Ruby.debian.command("-e", script))
+
+  assert_match(/watchpoints never fire on this machine, so every object takes a trap/, result.err)
+  found = records_with('"class":"Ticket"').sum { _1["weight"] }
+  assert (found - 3200).abs <= 128, "the weights add up to #{found}"
+end

@@ -140,7 +140,7 @@ u64 rprof_cycles(void)
 {
 	static u64 now;
 
-	return __atomic_add_fetch(&now, 10 * RPROF_TRAP_NS, __ATOMIC_RELAXED);
+	return __atomic_add_fetch(&now, 10000, __ATOMIC_RELAXED);
 }
 
 bool copy_word(u64 *to, u64 address, size_t len)

@@ -193,7 +193,6 @@ u64 rprof_cycles(void);
 #define ktime_get_ns rprof_cycles
 #define ktime_get_mono_fast_ns rprof_cycles
 #define get_random_u64 rprof_cycles
-#define RPROF_TRAP_NS 1000
 #define HZ 1
 #define jiffies 0UL
 #define time_after(a, b) ((long)((b) - (a)) < 0)

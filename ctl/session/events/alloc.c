@@ -7,10 +7,12 @@
 
 #include "session/events/alloc.h"
 #include "session/events/probe.h"
+#include "session/trial.h"
 
 /* Leaves room, within 5%, for a server that allocates three times as fast as the graphql gem. */
 #define DEFAULT_PERIOD 512
 
+#define EVERY_OBJECT "so every object takes a trap and the target runs slower"
 #define UNKNOWN_CODE "this build's allocator is not compiled in a form that rprof knows"
 
 /* In the order of module/source/alloc.c. */
@@ -67,7 +69,9 @@ static int start(struct recorder *recorder, const struct allocator *allocator, s
 	struct state *state;
 	int ret;
 
-	if (config.period >= RPROF_MIN_WATCHED_PERIOD)
+	if (config.period >= RPROF_MIN_WATCHED_PERIOD && trial_watchpoints_are_dead())
+		recorder_notice(recorder, "watchpoints never fire on this machine, " EVERY_OBJECT);
+	else if (config.period >= RPROF_MIN_WATCHED_PERIOD)
 		config.watchpoints = registers_for(collector->targets->config, allocator);
 	ret = arm_config(recorder, &config);
 	if (ret == -ENOSPC && config.watchpoints && collector->targets->beside)
@@ -75,9 +79,8 @@ static int start(struct recorder *recorder, const struct allocator *allocator, s
 	if (ret == -ENOSPC && config.watchpoints) {
 		config.watchpoints = 0;
 		ret = arm_config(recorder, &config);
-		recorder_notice(
-			recorder,
-			"no debug register is free, so every object takes a trap and the target runs slower; stop another session or a debugger");
+		recorder_notice(recorder, "no debug register is free, " EVERY_OBJECT
+					  "; stop another session or a debugger");
 	}
 	if (ret)
 		return fail(err, "%s: the module cannot arm it: %s; try again",
@@ -136,7 +139,7 @@ static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct e
 	state = recorder->state;
 	if (!state->config.watchpoints && !allocator->points.found[RPROF_POINT_BIRTH])
 		return fail(err,
-			    "%s: this build has no place to see every object; use -c %d or more",
+			    "%s: this build has no place to see every object; use -c %d or more, with a debug register that is free and works",
 			    recorder->event->spec, RPROF_MIN_WATCHED_PERIOD);
 
 	/* Whatever can become of an object is probed before any is recorded. */
