@@ -26,6 +26,14 @@ Allocs.rubies(all: true).each do |name, ruby|
   end
 end
 
+# The guest, where flags_test.rb runs the other builds, lacks these instructions.
+%w[3.1 3.3].each do |version|
+  Allocs.extra_test "alloc and free work on #{version}, built for AVX-512" do
+    skip "this processor lacks AVX-512" unless File.read("/proc/cpuinfo").include?("avx512vl")
+    assert_equal %w[works works], verdicts(*Ruby.compiled(version, "avx512").command)
+  end
+end
+
 KTAP.test "an allocator that cannot be found is not said to work" do
   alloc, free = verdicts_when_altered do
     _1.gsub("object allocation during", "object allocation, amid,")

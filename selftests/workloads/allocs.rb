@@ -76,6 +76,14 @@ module Allocs
     depth.zero? ? churn(count) : deep(count, depth - 1)
   end
 
+  def fail_often(count)
+    count.times do
+      raise IOError
+    rescue IOError
+      next
+    end
+  end
+
   # Leaves no stray reference on the machine's stack, which the GC scans.
   def collect(_ = 0)
     Array.new(3) { [[Object.new.inspect]].flatten }
