@@ -93,8 +93,10 @@ static bool is_safe_vex(uint8_t map, uint8_t opcode)
 static bool is_safe_escape(uint8_t opcode, const struct prefixes *prefixes)
 {
 	switch (opcode) {
+	case 0x00 ... 0x01: /* the system's, some of which the kernel emulates after a fault */
 	case 0x05 ... 0x0b: /* syscall, whose step ends an instruction late, to ud2 */
 	case 0x34 ... 0x35: /* sysenter and sysexit */
+	case 0x78 ... 0x79: /* AMD's extrq and insertq, which it cannot decode */
 		return false;
 	case 0x80 ... 0x8f: /* a conditional jump */
 		return !prefixes->operand_size;
@@ -131,6 +133,8 @@ static bool is_safe_opcode(const uint8_t *at, const struct prefixes *prefixes)
 		return is_safe_vex(1, at[2]);
 	case 0xc6 ... 0xc7: /* mov, or else xabort and xbegin */
 		return !MODRM_REG(at[1]);
+	case 0xff: /* inc and dec, or else a call, jump or push, whose 16-bit forms go wrong */
+		return !prefixes->operand_size || MODRM_REG(at[1]) < 2;
 	}
 	return !is_refused(at[0]) && !(is_branch(at[0]) && prefixes->operand_size);
 }

@@ -40,6 +40,7 @@ struct event_type {
 	bool ticks; /* it samples at the rate */
 	bool lasts; /* its records weigh nanoseconds, and not 1 */
 	bool has_args;
+	bool pairs_calls; /* its state starts with a struct calls */
 	bool watches; /* it takes one of each thread's debug registers */
 	const char *untimed; /* why --slower-than is refused, or NULL */
 	const char *serial; /* a last field, which holds note->serial, or NULL */

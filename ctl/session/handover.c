@@ -44,7 +44,7 @@ static bool awaits_a_return(struct session *session)
 	for (uint32_t i = 0; i < session->config->nr_events; i++) {
 		struct recorder *recorder = &session->collector.recorders[i];
 
-		if (recorder->event->slower_than_ns && recorder->event->type->take == calls_take &&
+		if (recorder->event->slower_than_ns && recorder->event->type->pairs_calls &&
 		    (session->synced_ns < armed_ns || calls_before(recorder, armed_ns)))
 			return true;
 	}

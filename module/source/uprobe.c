@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A uprobe at one instruction, with breakpoints in targets alone. */
 #include <linux/file.h>
+#include <linux/hash.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/workqueue.h>
@@ -8,6 +9,11 @@
 #include "sample.h"
 #include "session.h"
 #include "source/uprobe.h"
+
+/* A thread needs its slot for a few instructions. Two that share one then count a call twice. */
+#define FORWARD_BITS 8
+
+static unsigned long forwards[1 << FORWARD_BITS];
 
 static struct rprof_uprobe *to_uprobe(const struct rprof_source *source)
 {
@@ -106,15 +112,16 @@ static int patch_targets(struct compat_uprobe *probe, bool insert)
 	return patch.err;
 }
 
-static bool is_armed(const struct rprof_uprobe *uprobe)
+/* Whether the event has a probe with @role in the same file: with @here, at the same place. */
+static bool has_sibling(const struct rprof_uprobe *uprobe, enum rprof_role role, bool here)
 {
 	const struct rprof_source *other;
 
 	list_for_each_entry(other, &uprobe->source.session->sources, node)
 		if (other->ops == uprobe->source.ops && other->event == uprobe->source.event &&
-		    to_uprobe(other)->role == uprobe->role &&
+		    to_uprobe(other)->role == role &&
 		    to_uprobe(other)->probe.inode == uprobe->probe.inode &&
-		    to_uprobe(other)->probe.offset == uprobe->probe.offset)
+		    (!here || to_uprobe(other)->probe.offset == uprobe->probe.offset))
 			return true;
 	return false;
 }
@@ -137,11 +144,15 @@ int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
 
 	if (info->attrs[RPROF_ATTR_ROLE])
 		uprobe->role = nla_get_u32(info->attrs[RPROF_ATTR_ROLE]);
-	if (source->ops == &rprof_uprobe_ops && uprobe->role == RPROF_ROLE_POINT && source->program)
+	if (uprobe->role == RPROF_ROLE_POINT || uprobe->role == RPROF_ROLE_BEGIN)
+		uprobe->versioned = has_sibling(uprobe, RPROF_ROLE_FORWARD, false);
+	if (source->ops == &rprof_uprobe_ops && uprobe->role == RPROF_ROLE_POINT &&
+	    source->program && !uprobe->versioned)
 		source->screening = RPROF_SCREEN_FUNCTION;
 	uprobe->probe.consumer.handler = uprobe_hit;
 	uprobe->probe.consumer.filter = uprobe_filter;
-	err = is_armed(uprobe) ? -EALREADY : patch_targets(&uprobe->probe, true);
+	err = has_sibling(uprobe, uprobe->role, true) ? -EALREADY :
+							patch_targets(&uprobe->probe, true);
 	if (err)
 		fput(uprobe->file);
 	return err;
@@ -157,12 +168,37 @@ void rprof_uprobe_release(struct rprof_source *source)
 	fput(to_uprobe(source)->file);
 }
 
-static void call_hit(struct rprof_hit *hit)
+/* Differs for each thread in each event of each session. */
+static unsigned long forwarder(const struct rprof_hit *hit)
+{
+	return (unsigned long)hit->task ^ (__force unsigned long)hit->source->meter;
+}
+
+static void note_forward(const struct rprof_hit *hit)
+{
+	const unsigned long who = forwarder(hit);
+
+	WRITE_ONCE(forwards[hash_long(who, FORWARD_BITS)], who ^ user_stack_pointer(hit->regs));
+}
+
+/* Whether the thread comes straight from a jump or a call that note_forward() saw. */
+static bool take_forward(const struct rprof_hit *hit)
+{
+	const unsigned long who = forwarder(hit), sp = user_stack_pointer(hit->regs);
+	unsigned long *slot = &forwards[hash_long(who, FORWARD_BITS)];
+	const unsigned long from = READ_ONCE(*slot) ^ who;
+
+	if (from != sp && from != sp + sizeof(long))
+		return false;
+	WRITE_ONCE(*slot, 0);
+	return true;
+}
+
+static void sample_call(struct rprof_hit *hit)
 {
 	const struct rprof_source *source = hit->source;
 	u64 args[RPROF_NR_ARGS];
 
-	hit->role = to_uprobe(source)->role;
 	if (hit->role != RPROF_ROLE_POINT) {
 		hit->key = rprof_call_key(hit->regs);
 		hit->sequence = atomic_read(&source->session->gaps[source->event]);
@@ -173,6 +209,23 @@ static void call_hit(struct rprof_hit *hit)
 	/* An unwanted call is marked, lest its return end an earlier one that never returned. */
 	if (hit->role == RPROF_ROLE_END || (!rprof_sample(hit) && hit->role == RPROF_ROLE_BEGIN))
 		rprof_mark_time(hit);
+}
+
+static void call_hit(struct rprof_hit *hit)
+{
+	const struct rprof_uprobe *uprobe = to_uprobe(hit->source);
+
+	hit->role = uprobe->role;
+	if (unlikely(hit->role == RPROF_ROLE_FORWARD)) {
+		note_forward(hit);
+	} else if (unlikely(hit->role == RPROF_ROLE_KEEP)) {
+		take_forward(hit);
+	} else if (unlikely(hit->role == RPROF_ROLE_LOAD)) {
+		rprof_mark_time(hit);
+		rprof_session_ring(hit->source->session);
+	} else if (likely(!uprobe->versioned) || !take_forward(hit)) {
+		sample_call(hit);
+	}
 }
 
 const struct rprof_source_ops rprof_uprobe_ops = {

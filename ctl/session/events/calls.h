@@ -17,7 +17,8 @@ void calls_take(struct recorder *recorder, struct note *note);
 void calls_settle(struct recorder *recorder, uint64_t time_ns, bool last);
 void calls_release(struct recorder *recorder);
 
-#define CALL_EVENT \
-	.has_args = true, .take = calls_take, .settle = calls_settle, .release = calls_release
+#define CALL_EVENT                                                                         \
+	.has_args = true, .pairs_calls = true, .take = calls_take, .settle = calls_settle, \
+	.release = calls_release
 
 #endif

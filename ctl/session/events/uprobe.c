@@ -1,22 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The event uprobe:[FILE:]SYMBOL. FILE is a path, or the name of a library that the target maps. */
+/*
+ * The event uprobe:[FILE:]SYMBOL. FILE is a path, or the name of a library.
+ *
+ * A probe in a file holds for whoever maps it later, so a library that is not loaded yet is probed
+ * where it is likely to come from. One from elsewhere is looked for as soon as dlopen() is called.
+ */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "ruby/disasm.h"
-#include "ruby/site.h"
+#include "session/collector.h"
 #include "session/events/calls.h"
-#include "session/events/probe.h"
+#include "session/events/function.h"
+#include "session/events/library.h"
+#include "util/address.h"
 #include "util/file.h"
-#include "util/proc.h"
 
-/* Each is a uprobe, and registering one stalls every fork for a moment. */
-#define MAX_RETURNS 256
+/* dlopen() maps its file within a millisecond. The late looks are for those that glibc loads. */
+#define MIN_WAIT_NS (NSEC_PER_MSEC / 10)
+#define MAX_WAIT_NS (10 * NSEC_PER_SEC)
+#define AGE_PER_WAIT 2
 
-struct returns {
-	uint64_t addresses[MAX_RETURNS];
-	size_t count;
+struct state {
+	struct calls calls;
+	char *file; /* NULL for the Ruby VM */
+	bool loaded; /* some target was seen to map the library */
+	struct address_table probed; /* a hash of each file's device and inode */
+	struct address_table guessed; /* the binaries whose likely libraries are probed */
+};
+
+struct process {
+	bool probed, watched;
+	size_t nr_mapped; /* files with the library's name */
+	uint64_t loading_ns; /* when it last called dlopen() */
+};
+
+/* One go at all the files of a name. It is enough that one has the function. */
+struct attempt {
+	struct recorder *recorder;
+	bool armed, armed_anew;
+	struct error err; /* the first */
 };
 
 static const char *symbol_of(const struct event *event)
@@ -26,159 +48,219 @@ static const char *symbol_of(const struct event *event)
 	return colon ? colon + 1 : event->argument;
 }
 
-/* The caller frees this. NULL means the Ruby VM. */
-static char *file_of(const struct event *event)
+static struct state *state_of(struct recorder *recorder)
 {
-	const int len = symbol_of(event) - event->argument;
+	const char *argument = recorder->event->argument;
+	const int len = symbol_of(recorder->event) - argument;
+	struct state *state = recorder->state;
 
-	return len ? xasprintf("%.*s", len - 1, event->argument) : NULL;
-}
-
-static int find_function(const struct event *event, const struct elf_file *file, const char *path,
-			 pid_t pid, uint64_t *address, struct error *err)
-{
-	GElf_Sym symbol;
-	bool found;
-
-	if (!file)
-		return fail(err, "%s: cannot read %s as an ELF file; name a program or a library",
-			    event->spec, path);
-
-	found = elf_file_symbol(file, symbol_of(event), &symbol);
-	if (!found) {
-		struct elf_file *debug = elf_file_open_debug(file, pid ?: getpid());
-
-		found = debug && elf_file_symbol(debug, symbol_of(event), &symbol);
-		elf_file_close(debug);
+	if (!state) {
+		state = xzalloc(sizeof(*state));
+		state->file = len ? xasprintf("%.*s", len - 1, argument) : NULL;
+		recorder->state = state;
 	}
-	if (!found)
-		return fail(err, "%s: no such symbol in %s; list its functions with: nm -D %s",
-			    event->spec, path, path);
-
-	/* A breakpoint in data would corrupt it, and an IFUNC's address is only its resolver's. */
-	if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !elf_file_segment(file, symbol.st_value) ||
-	    !(elf_file_segment(file, symbol.st_value)->p_flags & PF_X))
-		return fail(
-			err,
-			"%s: that symbol is not a plain function; pick one that nm marks T in %s",
-			event->spec, path);
-	*address = symbol.st_value;
-	return 0;
+	return state;
 }
 
-static bool note_return(const struct insn *insn, void *data)
+static bool names_library(const struct state *state)
 {
-	struct returns *returns = data;
-
-	if (insn->kind == INSN_RETURN)
-		returns->addresses[returns->count++] = insn->address;
-	return returns->count == MAX_RETURNS;
-}
-
-/* A uretprobe would replace the return address, which kills a process that switches stacks. */
-static int arm_returns(const struct recorder *recorder, const struct image *image, uint64_t entry,
-		       struct error *err)
-{
-	struct source probe = { .type = RPROF_SOURCE_UPROBE, .role = RPROF_ROLE_END };
-	struct returns returns = {};
-	struct pieces pieces;
-
-	if (!disasm_function(image->file, entry, &pieces, note_return, &returns) ||
-	    !returns.count || returns.count == MAX_RETURNS)
-		return fail(
-			err,
-			"%s: cannot find where that function returns, if it does; drop --slower-than, or time its caller",
-			recorder->event->spec);
-
-	for (size_t i = 0; i < returns.count; i++) {
-		probe.address = returns.addresses[i];
-		if (probe_arm(recorder, image, probe, err))
-			return -1;
-	}
-	return 0;
+	return state->file && !strchr(state->file, '/');
 }
 
 static int arm_in(const struct recorder *recorder, const struct image *image, struct error *err)
 {
-	const struct event *event = recorder->event;
-	struct source probe = { .type = RPROF_SOURCE_UPROBE };
-
-	if (find_function(event, image->file, image->path, image->pid, &probe.address, err))
-		return -1;
-	if (event->slower_than_ns) {
-		probe.role = RPROF_ROLE_BEGIN;
-		if (arm_returns(recorder, image, probe.address, err))
-			return -1;
-	}
-	probe.address =
-		site_of_entry(image->file, probe.address, event->slower_than_ns || event->nr_conditions || event->nr_captures) ?:
-			probe.address;
-	return probe_arm(recorder, image, probe, err);
+	return function_arm(recorder, image, symbol_of(recorder->event),
+			    recorder->event->slower_than_ns ? RPROF_ROLE_BEGIN : RPROF_ROLE_POINT,
+			    err);
 }
 
-static int arm_path(struct recorder *recorder, struct error *err)
+static bool is_new(struct address_table *table, uint64_t key)
 {
-	char *path = file_of(recorder->event);
-	int ret = 0;
+	const uint32_t count = table->count;
 
-	if (path && strchr(path, '/')) {
-		struct elf_file *file = elf_file_open(open_regular(path));
-
-		ret = arm_in(recorder, &(struct image){ .file = file, .path = path }, err);
-		elf_file_close(file);
-	}
-	free(path);
-	return ret;
+	return address_intern(table, key) == count;
 }
 
-static int arm_in_mapping(const struct recorder *recorder, pid_t pid,
-			  const struct proc_mapping *mapping, struct error *err)
+static void try_file(const struct image *image, void *data)
 {
-	struct elf_file *file = elf_file_open(proc_open_mapping(pid, mapping));
-	uint64_t start = 0;
-	int ret;
+	struct attempt *attempt = data;
+	struct state *state = attempt->recorder->state;
+	struct error err;
+	struct stat st;
 
-	if (file)
-		elf_file_code_address(file, mapping->offset, &start);
-	ret = arm_in(recorder, &(struct image){ file, mapping->path, pid, mapping->start - start },
-		     err);
-	elf_file_close(file);
-	return ret;
+	if (arm_in(attempt->recorder, image, &err)) {
+		if (!attempt->err.text[0])
+			attempt->err = err;
+		return;
+	}
+	attempt->armed = true;
+	attempt->armed_anew |= !fstat(image->file->fd, &st) &&
+			       is_new(&state->probed, st.st_ino ^ st.st_dev << 40);
 }
 
-/* "libc" and "libc.so" both name libc.so.6. */
-static int arm_in_library(const struct recorder *recorder, pid_t pid, const char *name,
-			  struct error *err)
+static int conclude(const struct attempt *attempt, struct error *err)
 {
-	int ret = fail(err, "%s: pid %d maps no library %s; give its path", recorder->event->spec,
-		       pid, name);
-	struct proc_maps maps;
+	return attempt->armed || !attempt->err.text[0] ? 0 : fail(err, "%s", attempt->err.text);
+}
 
-	proc_maps(pid, &maps);
-	for (size_t i = 0; i < maps.count; i++) {
-		const char *base = basename(maps.list[i].path);
+static int arm_likely(struct recorder *recorder, const struct ruby *ruby, struct error *err)
+{
+	struct attempt attempt = { .recorder = recorder };
+	struct state *state = recorder->state;
 
-		if (!strncmp(base, name, strlen(name)) && strchr(".-", base[strlen(name)])) {
-			ret = arm_in_mapping(recorder, pid, &maps.list[i], err);
-			break;
-		}
-	}
+	if (is_new(&state->guessed, ruby->binary->id))
+		library_visit_likely(ruby, state->file, try_file, &attempt);
+	/* A guess is no ground for a refusal, unless it is about a command that has yet to start. */
+	return !ruby->pid && library_is_needed(ruby, state->file) ? conclude(&attempt, err) : 0;
+}
+
+static int arm_library(struct recorder *recorder, const struct ruby *ruby, struct error *err)
+{
+	struct attempt attempt = { .recorder = recorder };
+	struct state *state = recorder->state;
+	struct proc_maps maps = {};
+	bool mapped;
+
+	if (ruby->pid)
+		proc_maps(ruby->pid, &maps);
+	mapped = library_count(&maps, state->file);
+	library_visit_mapped(ruby->pid, &maps, state->file, try_file, &attempt);
 	proc_maps_free(&maps);
-	return ret;
+	state->loaded |= mapped;
+	return mapped ? conclude(&attempt, err) : arm_likely(recorder, ruby, err);
 }
 
 static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct error *err)
 {
+	const struct state *state = state_of(recorder);
 	const struct image image = ruby_image(ruby);
-	char *name = file_of(recorder->event);
+
+	if (!state->file)
+		return arm_in(recorder, &image, err);
+	return names_library(state) ? arm_library(recorder, ruby, err) : 0;
+}
+
+static int arm(struct recorder *recorder, struct error *err)
+{
+	const struct state *state = state_of(recorder);
 	int ret = 0;
 
-	if (!name)
-		ret = arm_in(recorder, &image, err);
-	else if (ruby->pid && !strchr(name, '/'))
-		ret = arm_in_library(recorder, ruby->pid, name, err);
-	free(name);
+	if (names_library(state)) {
+		if (!state->loaded && !recorder->collector->targets->config->command)
+			recorder_notice(
+				recorder,
+				"no target had loaded a library %s when the session began; waiting for one to",
+				state->file);
+	} else if (state->file) {
+		struct elf_file *file = elf_file_open(open_regular(state->file));
+
+		ret = arm_in(recorder, &(struct image){ .file = file, .path = state->file }, err);
+		elf_file_close(file);
+	}
 	return ret;
+}
+
+/* Only one of the two libraries has it. Without it, the looks just come later. */
+static void watch_dlopen(const struct image *image, void *recorder)
+{
+	struct error ignored;
+
+	function_arm(recorder, image, "dlopen", RPROF_ROLE_LOAD, &ignored);
+}
+
+static int look(struct recorder *recorder, pid_t pid, const struct proc_maps *maps,
+		struct process *process, struct error *err)
+{
+	struct attempt attempt = { .recorder = recorder };
+	struct state *state = recorder->state;
+	const size_t nr_mapped = library_count(maps, state->file);
+
+	if (nr_mapped != process->nr_mapped)
+		library_visit_mapped(pid, maps, state->file, try_file, &attempt);
+	process->nr_mapped = nr_mapped;
+	process->probed = attempt.armed;
+	state->loaded |= nr_mapped;
+	if (attempt.armed_anew)
+		recorder_notice(
+			recorder,
+			"%s was probed just after pid %d loaded it, so its first calls may be missing; to see them all, give its path",
+			state->file, pid);
+
+	if (!process->probed && !process->watched) {
+		library_visit_mapped(pid, maps, "libc", watch_dlopen, recorder);
+		library_visit_mapped(pid, maps, "libdl", watch_dlopen, recorder);
+		process->watched = true;
+		process->loading_ns = now_ns();
+	}
+	return conclude(&attempt, err);
+}
+
+/* Reading the maps holds up the dlopen() that is waited for, so it gets half of the time at most. */
+static uint64_t next_wait(const struct process *process, uint64_t start)
+{
+	const uint64_t now = now_ns();
+	const uint64_t wait = MIN_WAIT_NS + (now - process->loading_ns) / AGE_PER_WAIT;
+
+	return now - start + (wait < MAX_WAIT_NS ? wait : MAX_WAIT_NS);
+}
+
+static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
+		struct error *err)
+{
+	struct process *process = visit->state;
+	const uint64_t start = now_ns();
+	struct proc_maps maps;
+	int ret;
+
+	if (!names_library(state_of(recorder)) || process->probed)
+		return 0;
+	proc_maps(member->ruby.pid, &maps);
+	ret = look(recorder, member->ruby.pid, &maps, process, err);
+	proc_maps_free(&maps);
+	if (!process->probed)
+		visit->next_ns = now_ns() + next_wait(process, start);
+	return ret;
+}
+
+static void take(struct recorder *recorder, struct note *note)
+{
+	struct member *member;
+
+	if (note->role != RPROF_ROLE_LOAD) {
+		calls_take(recorder, note);
+		return;
+	}
+	HASH_FIND(hh, recorder->collector->targets->roster.members, &note->cookie,
+		  sizeof(note->cookie), member);
+	if (member) {
+		struct visit *visit = &member->visits[recorder->event->index];
+		struct process *process = visit->state;
+
+		process->loading_ns = note->time_ns;
+		visit->next_ns = 0;
+	}
+}
+
+static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
+{
+	const struct state *state = state_of(recorder);
+
+	calls_settle(recorder, time_ns, last);
+	if (last && names_library(state) && !state->loaded && !recorder->records)
+		recorder_notice(
+			recorder,
+			"no target was seen to load a library %s, so no call was seen; check the name in /proc/PID/maps",
+			state->file);
+}
+
+static void release(struct recorder *recorder)
+{
+	struct state *state = recorder->state;
+
+	free(state->file);
+	address_table_free(&state->probed);
+	address_table_free(&state->guessed);
+	calls_release(recorder);
 }
 
 static const char *support(const struct ruby *ruby)
@@ -196,8 +278,14 @@ static const char *support(const struct ruby *ruby)
 const struct event_type uprobe_event = {
 	.name = "uprobe",
 	.argument = "[FILE:]SYMBOL",
-	.arm = arm_path,
+	.has_args = true,
+	.pairs_calls = true,
+	.arm = arm,
 	.arm_ruby = arm_ruby,
-	CALL_EVENT,
+	.tend = tend,
+	.visit_size = sizeof(struct process),
+	.take = take,
+	.settle = settle,
+	.release = release,
 	.support = support,
 };
