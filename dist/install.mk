@@ -43,7 +43,7 @@ install: install-module install-tools
 install-tools: tools
 	$(call files,put)
 	sed -i 's|@BINDIR@|$(BINDIR)|' '$(DESTDIR)$(UNITDIR)/rprof.service'
-	install -D -m 644 -t '$(docs)' $(wildcard README.md Documentation/*.rst)
+	install -D -m 644 -t '$(docs)' $(wildcard *.md Documentation/*.rst)
 
 # Not the kernel's modules_install, which on Debian fails to sign with a key that is not shipped.
 install-module: module
@@ -88,7 +88,7 @@ deb:
 	@selftests/qemu/packages build dpkg-dev debhelper dh-dkms
 	$(RM) -r '$(debs)'
 	mkdir -p '$(debs)/rprof'
-	cp -R Kbuild Makefile $(wildcard README.md) Documentation ctl debian dist include module \
+	cp -R Kbuild Makefile $(wildcard *.md) Documentation ctl debian dist include module \
 		'$(debs)/rprof'
 	cd '$(debs)/rprof' && env -u MAKEFLAGS -u MAKELEVEL -u DESTDIR \
 		DEB_BUILD_OPTIONS="noautodbgsym $$DEB_BUILD_OPTIONS" dpkg-buildpackage -b -us -uc

@@ -14,7 +14,7 @@ ALL = ENV["RPROF_MATRIX"] == "all"
 LIMIT = ALL ? 7200 : 900
 RELEASE = Dir.glob("6.12.*", base: "/lib/modules").max_by { _1.scan(/\d+/).map(&:to_i) }
 KDIR = "/lib/modules/#{RELEASE}/build".freeze
-TREE = "{.gitignore,Kbuild,Makefile,README.md,Documentation,ctl,debian,dist,include,module}"
+TREE = "{.gitignore,Kbuild,Makefile,*.md,Documentation,ctl,debian,dist,include,module}"
 # Neither an outer make nor the settings of this run reach the clone.
 CLEAN = ENV.keys.grep(/\A(MAKE|MFLAGS|RPROF_)/).to_h { [_1, nil] }.freeze
 
