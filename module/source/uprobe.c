@@ -168,6 +168,19 @@ void rprof_uprobe_release(struct rprof_source *source)
 	fput(to_uprobe(source)->file);
 }
 
+/*
+ * What is the same at a user function's first instruction and at its return instruction, and
+ * differs for any other call under way: the return address, and where that is.
+ */
+static u64 call_key(const struct pt_regs *regs)
+{
+	const u64 slot = rprof_return_slot(regs);
+	u64 caller = 0;
+
+	rprof_copy(NULL, &caller, slot, sizeof(caller));
+	return slot ^ rol64(caller, 40);
+}
+
 /* Differs for each thread in each event of each session. */
 static unsigned long forwarder(const struct rprof_hit *hit)
 {
@@ -200,7 +213,7 @@ static void sample_call(struct rprof_hit *hit)
 	u64 args[RPROF_NR_ARGS];
 
 	if (hit->role != RPROF_ROLE_POINT) {
-		hit->key = rprof_call_key(hit->regs);
+		hit->key = call_key(hit->regs);
 		hit->sequence = atomic_read(&source->session->gaps[source->event]);
 	}
 	rprof_call_args(hit->regs, args);

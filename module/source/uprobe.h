@@ -6,7 +6,6 @@
 #include <rprof/record.h>
 
 #include "compat.h"
-#include "core/port.h"
 #include "source/source.h"
 
 struct rprof_uprobe {
@@ -16,19 +15,6 @@ struct rprof_uprobe {
 	enum rprof_role role;
 	bool versioned; /* another version of the function may hand its calls on to this one */
 };
-
-/*
- * What is the same at a user function's first instruction and at its return instruction, and
- * differs for any other call under way: the return address, and where that is.
- */
-static inline u64 rprof_call_key(const struct pt_regs *regs)
-{
-	const u64 slot = rprof_return_slot(regs);
-	u64 caller = 0;
-
-	rprof_copy(NULL, &caller, slot, sizeof(caller));
-	return slot ^ rol64(caller, 40);
-}
 
 int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info);
 void rprof_uprobe_disarm(struct rprof_source *source);

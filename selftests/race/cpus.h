@@ -138,6 +138,7 @@ struct list_head {
 	struct list_head *next;
 };
 
+#define list_empty(head) (!(head)->next)
 #define list_for_each_entry(entry, head, member)  \
 	for (struct list_head *at = (head)->next; \
 	     at && (entry = container_of(at, typeof(*entry), member)); at = at->next)
