@@ -2,8 +2,5 @@
 /* The instructions that the trials probe; see rprof_uprobe_emulates() in the module. */
 #include "session/trial.h"
 
-asm(".pushsection .text\n"
-    ".globl trial_emulated, trial_stepped\n"
-    "trial_emulated: nop; ret\n"
-    "trial_stepped: mov %eax, %eax; ret\n"
-    ".popsection");
+asm(".pushsection .text; .globl trial_emulated; trial_emulated: nop; ret; .popsection");
+asm(".pushsection .text; .globl trial_stepped; trial_stepped: mov %eax, %eax; ret; .popsection");

@@ -41,7 +41,6 @@ extern const u64 rprof_user_word_mask;
 		__label__ veiled;                                    \
 		const u64 from_ = (address);                         \
 		struct rprof_loaded loaded_;                         \
-                                                                     \
 		if (likely(!rprof_may_be_veiled(memory, from_))) {   \
 			rprof_peek_plain(memory, to, from_, veiled); \
 			break;                                       \
@@ -89,6 +88,8 @@ typedef __u64 u64;
 typedef __s32 s32;
 typedef __s64 s64;
 
+static const u64 rprof_user_word_mask = RPROF_USER_WORD_MASK;
+
 struct rprof_memory {
 	bool (*copy)(struct rprof_memory *memory, void *to, u64 address, size_t len);
 };
@@ -107,7 +108,6 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 			goto fault;                           \
 	} while (0)
 #define rprof_peek_known rprof_peek_plain
-#define rprof_user_word_mask RPROF_USER_WORD_MASK
 
 /* Seen from outside, no page is veiled. */
 #define rprof_is_wary() false

@@ -43,7 +43,9 @@ static struct seat read_seat(struct rprof_reader *r, const struct rprof_allocato
 		seat.ractor = rprof_ractor(r, ec);
 	if (runs_here)
 		seat.cue = allocator->shares_threads ? thread + l->thread_nt : 0;
-	return rprof_recover(r) ? (struct seat){ .cue = variable } : seat;
+	if (rprof_recover(r))
+		return (struct seat){ .cue = variable };
+	return seat;
 }
 
 static struct seat seat_of(const struct rprof_heap *heap, struct rprof_hit *hit)

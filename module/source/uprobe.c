@@ -177,7 +177,8 @@ static u64 call_key(const struct pt_regs *regs)
 	const u64 slot = rprof_return_slot(regs);
 	u64 caller = 0;
 
-	rprof_copy(NULL, &caller, slot, sizeof(caller));
+	if (!rprof_copy_plain(&caller, slot, sizeof(caller)))
+		rprof_copy_veiled(NULL, &caller, slot, sizeof(caller));
 	return slot ^ rol64(caller, 40);
 }
 

@@ -34,7 +34,8 @@ def assert_other_events(ruby)
   assert_equal [7, 2], %w[raise churn].map { records("-e", _1).size }, "raises and calls"
 end
 
-rubies = { "static 3.1, znver3" => -> { Ruby.new("znver3", "3.1", Fixtures.path("static/znver3")) } }
+static = -> { Ruby.new("znver3", "3.1", Fixtures.path("static/znver3")) }
+rubies = { "static 3.1, znver3" => static }
 Ruby.versions([], %w[3.1 3.3]).product(BUILDS) do |version, build|
   rubies["#{version}, #{build}"] = -> { Ruby.compiled(version, build) }
 end

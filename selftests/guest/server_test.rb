@@ -71,7 +71,7 @@ ruby = Etc.uname[:release].start_with?("6.1.") ? Ruby.debian : Ruby.conda("3.4")
 
 KTAP.test "every event and expression reads what NUMA balancing hides, on #{ruby}" do
   child, = start_server(ruby, "huge")
-  wait_until("a huge page") { File.read("/proc/#{child.pid}/smaps_rollup")[/AnonHugePages: +[1-9]/] }
+  wait_until("a huge page") { File.read("/proc/#{child.pid}/smaps_rollup")[/AnonHuge.*: +[1-9]/] }
   wait_for_scans child
   start_session "-p", child.pid, "-e", "cpu", "-F", Workloads::EVEN_RATE, "-e", "wall",
                 "-e", "alloc", "-e", "gc", "-e", "raise", "--capture", "motto=@motto",

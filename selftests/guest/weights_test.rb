@@ -23,7 +23,8 @@ MAX_DELAY = 300_000
 module Rhythms
   def record_rhythm(*command)
     child = start_workload("rhythms")
-    start_session "-p", child.pid, "-F", RATE, "-e", "cpu", "-e", "wall", "--if", 'state == "running"'
+    start_session "-p", child.pid, "-F", RATE, "-e", "cpu", "-e", "wall",
+                  "--if", 'state == "running"'
     order child, command.join(" "), ""
     rprofctl! "stop"
   end

@@ -5,10 +5,12 @@
 # "900 new" as many methods that never ran before. Down there it answers each further line with the
 # time, until it reads "up".
 class Sleeper
-  def again(depth) = depth > 1 ? again(depth - 1) : answer
+  def again(depth)
+    depth > 1 ? again(depth - 1) : answer
+  end
 
   def new(depth)
-    steps = (1...depth).map { "def step#{_1} = step#{_1 + 1}\n" }.join
+    steps = (1...depth).map { |n| "def step#{n} = step#{n + 1}\n" }.join
     Class.new(Sleeper) { class_eval("#{steps}def step#{depth} = answer", __FILE__, 1) }.new.step1
   end
 

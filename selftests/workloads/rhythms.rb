@@ -4,15 +4,25 @@
 # Work whose timing could fool a sampler. Reads lines such as "in_threads 100 800", and calls that
 # method of Rhythms. Times are in microseconds.
 class Rhythms
-  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
+  def now
+    Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
+  end
 
-  def ran = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :microsecond)
+  def ran
+    Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :microsecond)
+  end
 
-  def spin(till) = (nil while now < till)
+  def spin(till)
+    nil while now < till
+  end
 
-  def quarter(till) = spin(till)
+  def quarter(till)
+    spin(till)
+  end
 
-  def rest(till) = spin(till)
+  def rest(till)
+    spin(till)
+  end
 
   # Never off the CPU.
   def beats(count, period)
@@ -28,19 +38,33 @@ class Rhythms
     nil while ran < till
   end
 
-  def first(length) = work(length)
+  def first(length)
+    work(length)
+  end
 
-  def second(length) = work(length)
+  def second(length)
+    work(length)
+  end
 
-  def third(length) = work(length)
+  def third(length)
+    work(length)
+  end
 
-  def request(length) = [first(length), second(length), third(length)]
+  def request(length)
+    [first(length), second(length), third(length)]
+  end
 
-  def in_threads(count, length) = count.times { Thread.new { request(length) }.join }
+  def in_threads(count, length)
+    count.times { Thread.new { request(length) }.join }
+  end
 
-  def in_forks(count, length) = count.times { Process.wait(fork { request(length) && exit!(0) }) }
+  def in_forks(count, length)
+    count.times { Process.wait(fork { request(length) && exit!(0) }) }
+  end
 
-  def in_bursts(count, length) = count.times { request(length) && sleep(length / 1e6) }
+  def in_bursts(count, length)
+    count.times { request(length) && sleep(length / 1e6) }
+  end
 end
 
 $stdout.sync = true

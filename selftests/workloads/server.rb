@@ -11,11 +11,17 @@ class Server
 
   attr_reader :motto
 
-  def initialize = @motto = "never read by Ruby. " * 50_000
+  def initialize
+    @motto = "never read by Ruby. " * 50_000
+  end
 
-  def render = PAGE.result(binding)
+  def render
+    PAGE.result(binding)
+  end
 
-  def total = (1..200).map { _1 * 2 }.sum
+  def total
+    (1..200).map { |n| n * 2 }.sum
+  end
 
   def check
     raise Refused, "no such order"
@@ -23,7 +29,9 @@ class Server
     sleep 0.001
   end
 
-  def serve = loop { 5.times { render && total } && check }
+  def serve
+    loop { 5.times { render && total } && check }
+  end
 end
 
 # Ruby turns huge pages off for itself. This is prctl(PR_SET_THP_DISABLE, 0), then MADV_HUGEPAGE.

@@ -138,9 +138,10 @@ static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct e
 		return -1;
 	state = recorder->state;
 	if (!state->config.watchpoints && !allocator->points.found[RPROF_POINT_BIRTH])
-		return fail(err,
-			    "%s: this build has no place to see every object; use -c %d or more, with a debug register that is free and works",
-			    recorder->event->spec, RPROF_MIN_WATCHED_PERIOD);
+		return fail(
+			err,
+			"%s: this build has no place to see every object; use -c %d or more, with a debug register that is free and works",
+			recorder->event->spec, RPROF_MIN_WATCHED_PERIOD);
 
 	/* Whatever can become of an object is probed before any is recorded. */
 	if (arm_points(recorder, ruby, RPROF_POINT_MOVE, err) ||
