@@ -20,7 +20,8 @@ def assert_every_object(ruby)
   _, summary = record_allocs(ruby, "-e alloc -c 1 -e free", *requests)
 
   assert_equal KINDS.to_h { [_1, 20] }, sites.slice(*KINDS)
-  assert_near(*coverage(summary), 1, "the VM's count")
+  # Some Rubies count a move as an allocation, so rprof skips a step of one at each compaction.
+  assert_near(*coverage(summary), 1 + requests.count("compact"), "the VM's count")
   assert !rprofctl!("dump", "-e", "move", "-f", "jsonl").out.empty?, "nothing moved"
   # The GC takes any word on the machine's stack for a reference.
   assert_near 100 - 30, survivors.values.sum, 3, "the survivors"

@@ -43,7 +43,7 @@ KTAP.test "probes that starve a thread together are throttled, though none takes
   calls = while_hot(target, "getppid", depth: 4 * DEPTH) do
     wait_for_counters("throttling of both") { |all| probes.all? { throttled?(all[_1]) } }
     # These ticks take more than they would get of the half that the events now share.
-    while_hot(ticked, "works", depth: 9 * DEPTH) { sleep 3 }
+    while_hot(ticked, "works", depth: 7 * DEPTH) { sleep 3 }
   end
 
   all = counters

@@ -215,6 +215,12 @@ static bool unmap_objects(void)
 
 static bool unmap_all(void)
 {
+	return !munmap((void *)FAKE_BASE, 8 * impostor.f->used);
+}
+
+/* In the page tables, these look like those that NUMA balancing has veiled. */
+static bool protect_all(void)
+{
 	return !mprotect((void *)FAKE_BASE, 8 * impostor.f->used, PROT_NONE);
 }
 
@@ -280,7 +286,8 @@ const struct damage damages[] = {
 	  RPROF_WHY_MEMORY },
 	{ "unmapped objects", unmap_objects, RPROF_MARK_UNREADABLE, RPROF_WHY_MEMORY },
 	{ "swapped objects", swap_out_objects, RPROF_MARK_UNREADABLE, RPROF_WHY_MEMORY },
-	{ "a VM without access", unmap_all, .mark = RPROF_MARK_UNREADABLE },
+	{ "an unmapped VM", unmap_all, .mark = RPROF_MARK_UNREADABLE },
+	{ "a VM without access", .inflict = protect_all },
 	{ "every budget spent", worst, RPROF_MARK_OVER_BUDGET, RPROF_WHY_BUDGET },
 };
 

@@ -188,7 +188,8 @@ KTAP.test "odd names stay text, wherever they come from" do
   page = open_page(capture.save("<b>\xFF.data"), size: [1400, 1400])
   assert_equal [*ODD_NAMES.map { as_shown(_1) }, "main"].sort, page.rows.map(&:first).sort
   shown = as_shown(markup)
-  assert_equal [shown, shown], [page.text("#title"), page.texts("#notices li").last]
+  assert_equal "</script><!--<script><img ...", page.text("#title"), "the start of the command"
+  assert_equal shown, page.texts("#notices li").last
   assert_match(/\A<b>\\xFF.data/, page.text("#facts"))
   assert_equal shown, page.press("2").hover(page.frame(shown).point).tip.first
   assert_equal [[shown, "1"]], page.click("#groupings button", "script").rows

@@ -34,8 +34,10 @@ class Server
   end
 end
 
-# Ruby turns huge pages off for itself. This is prctl(PR_SET_THP_DISABLE, 0), then MADV_HUGEPAGE.
+# Ruby turns huge pages off for itself. This is prctl(PR_SET_THP_DISABLE, 0), then MADV_HUGEPAGE
+# on a heap that is large enough for some.
 if ARGV.include?("huge")
+  BALLAST = Array.new(4000) { "x" * 1000 }
   syscall(157, 41, 0, 0, 0, 0)
   from, to = File.read("/proc/self/maps").match(/^(\h+)-(\h+) .*\[heap\]/).captures.map(&:hex)
   syscall(28, from, to - from, 14)
