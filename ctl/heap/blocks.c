@@ -87,6 +87,13 @@ u64 block_size(const struct heap *heap, u64 address)
 		return 0;
 	if (head & IS_MMAPPED)
 		return (address - 2 * WORD) % MMAP_ALIGNMENT ? 0 : size - 2 * WORD;
+	/* A pointer into a structure often has a small number before it, but no free chunk. */
+	if (!(head & PREV_INUSE)) {
+		const u64 free_size = rprof_word(&r, address - 2 * WORD);
+
+		if (free_size < MIN_CHUNK || free_size % CHUNK_ALIGNMENT)
+			return 0;
+	}
 	/* The next chunk knows whether this one is in use. */
 	return rprof_word(&r, address + size - WORD) & PREV_INUSE ? size - WORD : 0;
 }

@@ -2,6 +2,7 @@
 /* What an ec holds; see rb_execution_context_mark() in vm.c. */
 #include <stdlib.h>
 
+#include "heap/blocks.h"
 #include "heap/edges.h"
 #include "heap/names.h"
 #include "heap/stack.h"
@@ -114,8 +115,11 @@ void refer_frames(struct heap *heap, u64 ec, const char *prefix)
 	const u64 bytes = peek(heap, ec + l->ec_stack_words) * WORD;
 	u64 below = stack;
 
+	/* A scan that came here, as from a Ractor, would take in the stale part of the stack. */
+	block_claim(heap, ec);
 	if (!stack)
 		return;
+	block_claim(heap, stack);
 	if (bytes > MAX_STACK_BYTES || top - stack > bytes)
 		tear(heap);
 	for (u64 cfp = stack + bytes - l->cfp_sizeof; cfp >= top && !heap->reader.failure;

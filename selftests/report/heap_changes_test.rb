@@ -118,3 +118,20 @@ Ruby.series.each do |version|
     assert row_of(summary, "Commands::Garbage")[3] > 90, summary
   end
 end
+
+# The Ractor points into its fiber, after a word that holds the depth of the native stack. Some
+# depths make that look like the head of a block from malloc.
+KTAP.test "a Ractor does not hold what is on its fiber's stack" do
+  child = start_heap("commands")
+  ractor = -> { JSON.parse(heap!("dump", "-p", child.pid, "--pause").b[/^.*"struct":"ractor".*/]) }
+  before = ractor.call
+  File.open("/proc/#{child.pid}/mem", "r+b") do |memory|
+    words = ->(at, count) { memory.pread(8 * count, at).unpack("Q*") }
+    pointers = words[words[before["address"].hex + 32, 1].first, 80].grep((1 << 40)...(1 << 47))
+    stack_words = RubyVM::DEFAULT_PARAMS[:thread_vm_stack_size] / 8
+    context = pointers.find { words[_1, 2].last == stack_words }
+    size = (32..).step(16).find { words[context + _1 - 8, 1].first.odd? }
+    memory.pwrite([size | 1].pack("Q"), context - 8)
+  end
+  assert_equal before["references"], ractor.call["references"]
+end
