@@ -204,12 +204,12 @@ static void open_vm(struct rprof_hit *hit)
 	w->reader.vm = &target->shared->vm;
 	w->reader.budget = w->hurried ? HURRIED_BUDGET : READ_BUDGET;
 	w->reader.memory = &buffers->memory;
-	rprof_memory_begin(w->reader.memory, w->reader.budget);
 	w->seen = &buffers->seen;
 	w->ring = &hit->cpu->ring;
 	w->scratch = (struct rprof_code *)buffers->code;
 	w->seed = hit->source->session->seed;
 	w->from_user = hit->regs && user_mode(hit->regs);
+	rprof_memory_begin(w->reader.memory, w->reader.budget, w->from_user);
 
 	/* A worker of io_uring has the thread pointer of the thread that made it. */
 	if (!w->from_user && current->flags & PF_IO_WORKER)

@@ -14,12 +14,13 @@
 
 /* Where one page of the target can be loaded from, for as long as interrupts stay off. */
 struct rprof_window {
-	u64 page;
+	u64 page; /* or RPROF_CLOSED */
 	u64 at; /* the page itself, unless it is veiled */
 	const u64 *entry; /* in the page tables, of a veiled page; otherwise NULL */
 	u64 value; /* of that entry */
 };
 
+#define RPROF_CLOSED 1
 #define RPROF_WINDOW_SIZE PAGE_SIZE
 #define RPROF_NR_WINDOWS 32
 #define RPROF_NR_HINTS 4096
@@ -28,6 +29,10 @@ struct rprof_window {
 struct rprof_memory {
 	u32 allowance; /* the work that this hit may still spend here */
 	unsigned long open; /* a bit for each window that this hit has filled */
+	bool from_user; /* so the current page tables are the target's */
+	bool torn; /* one did not hold when it was closed */
+	pmd_t *pmds; /* the table that this hit used last, or NULL */
+	u64 pmds_start; /* the first address that it maps */
 	struct rprof_window windows[RPROF_NR_WINDOWS];
 	/* By page, modulo their number: not 0 if it was veiled of late, so that a load would fault. */
 	u8 hints[RPROF_NR_HINTS];
@@ -41,16 +46,24 @@ static __always_inline bool rprof_is_wary(void)
 	return unlikely(raw_cpu_read(rprof_wariness));
 }
 
+static __always_inline bool rprof_is_hinted(const struct rprof_memory *memory, u64 address)
+{
+	return memory->hints[(address >> PAGE_SHIFT) % RPROF_NR_HINTS];
+}
+
 static __always_inline bool rprof_may_be_veiled(const struct rprof_memory *memory, u64 address)
 {
-	return rprof_is_wary() && memory && memory->hints[(address >> PAGE_SHIFT) % RPROF_NR_HINTS];
+	return rprof_is_wary() && memory && rprof_is_hinted(memory, address);
 }
 
 /* Starts a hit that has @budget reads. Interrupts must stay off while it uses @memory. */
-static inline void rprof_memory_begin(struct rprof_memory *memory, u32 budget)
+static inline void rprof_memory_begin(struct rprof_memory *memory, u32 budget, bool from_user)
 {
+	memory->from_user = from_user;
 	memory->allowance = budget;
-	memory->open = 0;
+	memory->pmds = NULL;
+	for (; unlikely(memory->open); memory->open &= memory->open - 1)
+		memory->windows[__ffs(memory->open)].page = RPROF_CLOSED;
 	if (rprof_is_wary())
 		__this_cpu_dec(rprof_wariness);
 }
@@ -64,18 +77,27 @@ struct rprof_loaded {
 struct rprof_loaded rprof_load_veiled(struct rprof_memory *memory, u64 address);
 bool rprof_copy_veiled(struct rprof_memory *memory, void *to, u64 address, size_t len);
 
-/* Moves @window to the page of @address. False if there is none. */
-bool rprof_window_move(struct rprof_memory *memory, struct rprof_window *window, u64 address);
-
-/*
- * Nothing pins a veiled page, and freeing one needs no TLB flush that would wait for this CPU. So
- * what was loaded through a window is the target's only if this holds afterwards.
- */
-static __always_inline bool rprof_window_holds(const struct rprof_window *window)
+static __always_inline unsigned long rprof_window_slot(u64 address)
 {
-	/* Pairs with the kernel's freeing of the page, which comes after it changes the entry. */
-	smp_rmb();
-	return !window->entry || READ_ONCE(*window->entry) == window->value;
+	return (address >> PAGE_SHIFT) % RPROF_NR_WINDOWS;
 }
+
+/* Stores in *@at where a plain load can read @page, unless a window must be opened for that. */
+static __always_inline bool rprof_window_find(const struct rprof_memory *memory, u64 page, u64 *at)
+{
+	const struct rprof_window *window = &memory->windows[rprof_window_slot(page)];
+
+	*at = page;
+	if (!rprof_is_hinted(memory, page))
+		return true;
+	*at = window->at;
+	return window->page == page;
+}
+
+/* Returns that place, or 0. */
+u64 rprof_window_open(struct rprof_memory *memory, u64 page);
+
+/* Whether all that was loaded at such places, since the last call, was the target's. */
+bool rprof_windows_hold(struct rprof_memory *memory);
 
 #endif

@@ -48,12 +48,13 @@ bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp)
 /* GCC would otherwise split it in two, with a call inside rprof_peek_begin(). */
 noinline u64 rprof_cme(struct rprof_reader *r, u64 ep)
 {
+	struct rprof_lens lens = { .r = r, .focus = RPROF_FOCUS_FULL };
 	enum rprof_mark mark;
 	u64 cme = 0;
 
 	if (r->failure || !rprof_peek_begin())
 		return 0;
-	mark = rprof_peek_cme(r, ep, &cme);
+	mark = rprof_peek_cme(&lens, ep, &cme);
 	rprof_peek_end();
 	if (mark)
 		rprof_fail_read(r, mark);

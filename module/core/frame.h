@@ -4,6 +4,7 @@
 #define RPROF_CORE_FRAME_H
 
 #include "core/describe.h"
+#include "core/lens.h"
 
 /* An offset in a control frame has no other bits. */
 #define RPROF_CFP_OFFSET_MASK 0xf8
@@ -29,16 +30,18 @@ struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec);
 u64 rprof_cme(struct rprof_reader *r, u64 ep);
 
 /* See rb_vm_frame_method_entry() in vm_insnhelper.c. Runs inside rprof_peek_begin(). */
-static __always_inline enum rprof_mark rprof_peek_cme(struct rprof_reader *r, u64 ep, u64 *cme)
+static __always_inline enum rprof_mark rprof_peek_cme(struct rprof_lens *v, u64 ep, u64 *cme)
 {
 	u64 flags, me, type;
 	u32 hops;
 
 	for (hops = 0; hops <= RPROF_MAX_HOPS; hops++) {
-		rprof_peek(r->memory, me, ep + ENV_ME_CREF, fault);
+		if (!rprof_lens_word(v, &me, ep + ENV_ME_CREF))
+			return RPROF_MARK_UNREADABLE;
 		type = IMEMO_CREF;
 		if (me) {
-			rprof_peek(r->memory, type, me, fault);
+			if (!rprof_lens_word(v, &type, me))
+				return RPROF_MARK_UNREADABLE;
 			type &= IMEMO_MASK;
 			if (likely(type == IMEMO_MENT))
 				goto found;
@@ -46,14 +49,16 @@ static __always_inline enum rprof_mark rprof_peek_cme(struct rprof_reader *r, u6
 				return RPROF_MARK_INVALID;
 		}
 
-		rprof_peek(r->memory, flags, ep, fault);
+		if (!rprof_lens_word(v, &flags, ep))
+			return RPROF_MARK_UNREADABLE;
 		if (flags & VM_ENV_FLAG_LOCAL)
 			goto local;
-		if (unlikely(!r->budget))
+		if (unlikely(!v->r->budget))
 			return RPROF_MARK_OVER_BUDGET;
-		r->budget--;
-		/* The tag in the low bits of this ep falls to rprof_peek()'s alignment. */
-		rprof_peek(r->memory, ep, ep + ENV_SPECVAL, fault);
+		v->r->budget--;
+		if (!rprof_lens_word(v, &ep, ep + ENV_SPECVAL))
+			return RPROF_MARK_UNREADABLE;
+		ep = rprof_lens_untag(v, ep);
 	}
 	me = RPROF_CME_UNKNOWN;
 	goto found;
@@ -61,22 +66,19 @@ static __always_inline enum rprof_mark rprof_peek_cme(struct rprof_reader *r, u6
 local:
 	/* Only the local env may hold an svar; see check_method_entry(). */
 	if (type == IMEMO_SVAR) {
-		rprof_peek(r->memory, me, me + SVAR_CREF_OR_ME, fault);
-		if (me) {
-			rprof_peek(r->memory, type, me, fault);
-			type &= IMEMO_MASK;
-			if (type == IMEMO_MENT)
-				goto found;
-			if (type != IMEMO_CREF)
-				return RPROF_MARK_INVALID;
-		}
+		if (!rprof_lens_word(v, &me, me + SVAR_CREF_OR_ME) ||
+		    (me && !rprof_lens_word(v, &type, me)))
+			return RPROF_MARK_UNREADABLE;
+		type &= IMEMO_MASK;
+		if (me && type == IMEMO_MENT)
+			goto found;
+		if (me && type != IMEMO_CREF)
+			return RPROF_MARK_INVALID;
 	}
 	me = 0;
 found:
 	*cme = me;
 	return RPROF_MARK_NONE;
-fault:
-	return RPROF_MARK_UNREADABLE;
 }
 
 #endif

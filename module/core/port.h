@@ -112,15 +112,12 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 /* Seen from outside, no page is veiled. */
 #define rprof_is_wary() false
 #define rprof_may_be_veiled(memory, address) false
-#define rprof_memory_begin(memory, budget) ((void)0)
+#define rprof_memory_begin(memory, budget, from_user) ((void)0)
 #define rprof_load_veiled(memory, address) ((struct rprof_loaded){})
-#define rprof_window_move(memory, window, address) ((void)(window), false)
-#define rprof_window_holds(window) ((void)(window), true)
+#define rprof_window_find(memory, page, at) ((void)(memory), *(at) = (page), true)
+#define rprof_window_open(memory, page) (page)
+#define rprof_windows_hold(memory) true
 #define RPROF_WINDOW_SIZE 4096
-
-struct rprof_window {
-	u64 page, at;
-};
 
 struct rprof_loaded {
 	u64 word;
@@ -142,8 +139,12 @@ struct rprof_loaded {
 #define check_mul_overflow __builtin_mul_overflow
 #define hweight64 __builtin_popcountll
 #define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
+#define max_t(type, a, b) ((type)(a) > (type)(b) ? (type)(a) : (type)(b))
 
 #endif
+
+/* Makes the compiler forget where a value came from. */
+#define rprof_hide(value) __asm__("" : "+r"(value))
 
 #define rprof_peek(memory, word, address, fault) \
 	rprof_peek_known(memory, word, (address)&rprof_user_word_mask, fault)

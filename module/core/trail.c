@@ -16,55 +16,12 @@ static __always_inline struct cfp_layout cfp_layout(const struct rprof_reader *r
 				    l->cfp_ep & RPROF_CFP_OFFSET_MASK };
 }
 
-/* How a loop deals with veiled pages. It is a constant in each, so that it costs no test. */
-enum sight {
-	SIGHT_FULL, /* each load finds its own way */
-	SIGHT_PLAIN, /* the loop stops at one */
-	SIGHT_WINDOWS, /* its cfp is in a window already, and its envs are read through another */
-};
-
-struct envs {
-	struct rprof_window window;
-	bool torn; /* an earlier one did not hold */
-};
-
-struct view {
-	struct rprof_reader *r;
-	enum sight sight;
-	struct envs *envs; /* for SIGHT_WINDOWS */
-};
-
-static noinline bool move_window(struct rprof_reader *r, struct envs *envs, u64 address)
+/* With @direct, a control frame's address is one that a plain load can use. */
+static __always_inline bool peek_cfp(struct rprof_lens *v, bool direct, u64 *word, u64 address)
 {
-	envs->torn |= !rprof_window_holds(&envs->window);
-	return rprof_window_move(r->memory, &envs->window, address);
-}
-
-#define peek_cfp(v, word, address, fault)                                       \
-	do {                                                                    \
-		if ((v)->sight == SIGHT_FULL)                                   \
-			rprof_peek_known((v)->r->memory, word, address, fault); \
-		else                                                            \
-			rprof_peek_plain((v)->r->memory, word, address, fault); \
-	} while (0)
-
-/* Runs inside rprof_peek_begin(). */
-static __always_inline bool peek_env(struct view *v, u64 *word, u64 address)
-{
-	address &= rprof_user_word_mask;
-	if (v->sight == SIGHT_WINDOWS) {
-		if (unlikely(address - v->envs->window.page >= RPROF_WINDOW_SIZE)) {
-			bool moved;
-
-			rprof_peek_end();
-			moved = move_window(v->r, v->envs, address);
-			rprof_peek_resume();
-			if (!moved)
-				return false;
-		}
-		address = v->envs->window.at + (address - v->envs->window.page);
-	}
-	peek_cfp(v, *word, address, fault);
+	if (!direct)
+		return rprof_lens_word(v, word, address);
+	rprof_peek_plain(v->r->memory, *word, address, fault);
 	return true;
 fault:
 	return false;
@@ -74,53 +31,65 @@ fault:
 #define HIDDEN RPROF_NR_MARKS
 
 /* Reads all of a frame but its method entry. Runs inside rprof_peek_begin(). */
-static __always_inline enum rprof_mark peek_frame(struct view *v, struct cfp_layout l, u64 cfp,
+static __always_inline enum rprof_mark peek_frame(struct rprof_lens *v, bool direct,
+						  struct cfp_layout l, u64 cfp,
 						  struct rprof_place *place, u64 *ep)
 {
 	u64 flags;
 
-	peek_cfp(v, place->iseq, cfp + l.iseq, fault);
-	peek_cfp(v, *ep, cfp + l.ep, fault);
+	if (!peek_cfp(v, direct, &place->iseq, cfp + l.iseq) ||
+	    !peek_cfp(v, direct, ep, cfp + l.ep))
+		return RPROF_MARK_UNREADABLE;
 	if (likely(place->iseq)) {
+		if (!peek_cfp(v, direct, &place->pc, cfp + l.pc))
+			return RPROF_MARK_UNREADABLE;
 		/* Without a pc it is a dummy, or a block written in C. */
-		peek_cfp(v, place->pc, cfp + l.pc, fault);
 		return likely(place->pc) ? RPROF_MARK_NONE : HIDDEN;
 	}
 	place->pc = 0;
-	if (!peek_env(v, &flags, *ep))
-		goto fault;
+	if (!rprof_lens_word(v, &flags, *ep))
+		return RPROF_MARK_UNREADABLE;
 	return (flags & VM_FRAME_MAGIC_MASK) == VM_FRAME_MAGIC_CFUNC ? RPROF_MARK_NONE : HIDDEN;
-fault:
-	return RPROF_MARK_UNREADABLE;
 }
 
 /* Enough for most blocks. These hops are too few to be charged for. */
 #define NEAR_HOPS 3
 
 /* Whether the frame with this @ep has the method entry @cme. Runs inside rprof_peek_begin(). */
-static __always_inline bool peek_has_cme(struct view *v, u64 ep, u64 cme)
+static __always_inline bool peek_has_cme(struct rprof_lens *v, u64 ep, u64 cme)
 {
-	u64 env = ep, me, flags;
+	const u64 size = sizeof(u64) - ENV_ME_CREF;
 	int hops = NEAR_HOPS;
+	u64 env, me, flags;
 
-	if (!peek_env(v, &me, env + ENV_ME_CREF))
+	if (unlikely(!rprof_lens_aim(v, &env, ep + ENV_ME_CREF, size)))
+		goto search;
+	if (!rprof_lens_near(v, &me, env))
 		return false;
 	while (unlikely(!me)) {
-		if (!peek_env(v, &flags, env))
+		if (!rprof_lens_near(v, &flags, env - ENV_ME_CREF))
 			return false;
-		if (flags & VM_ENV_FLAG_LOCAL || !hops--)
+		if (flags & VM_ENV_FLAG_LOCAL)
+			return !cme;
+		if (!hops--)
 			goto search;
-		if (!peek_env(v, &env, env + ENV_SPECVAL) || !peek_env(v, &me, env + ENV_ME_CREF))
+		if (!rprof_lens_near(v, &ep, env + ENV_SPECVAL - ENV_ME_CREF))
+			return false;
+		if (unlikely(!rprof_lens_aim(v, &env, rprof_lens_untag(v, ep) + ENV_ME_CREF, size)))
+			goto search;
+		if (!rprof_lens_near(v, &me, env))
 			return false;
 	}
 	if (likely(me == cme))
 		return true;
 search:
-	return !rprof_peek_cme(v->r, ep, &me) && me == cme;
+	return !rprof_peek_cme(v, rprof_lens_address(v, env) - ENV_ME_CREF, &me) && me == cme;
 }
 
-static __always_inline void follow(struct rprof_walker *w, struct view *v, struct rprof_cursor *at)
+static __always_inline void follow(struct rprof_walker *w, struct rprof_cursor *at,
+				   enum rprof_focus focus, bool direct)
 {
+	struct rprof_lens lens = { .r = &w->reader, .focus = focus };
 	const struct cfp_layout l = cfp_layout(&w->reader);
 	struct rprof_seen_entry *step = at->step;
 	const u64 stamp = w->stamp;
@@ -132,12 +101,14 @@ static __always_inline void follow(struct rprof_walker *w, struct view *v, struc
 	if (!rprof_peek_begin())
 		return;
 	do {
-		mark = peek_frame(v, l, cfp, &here, &ep);
+		/* Or the compiler counts in two registers. */
+		rprof_hide(cfp);
+		mark = peek_frame(&lens, direct, l, cfp, &here, &ep);
 		if (unlikely(mark == HIDDEN))
 			continue;
 		if (unlikely(mark || step->address != here.pc || step->stamp != stamp))
 			break;
-		if (unlikely(!peek_has_cme(v, ep, step->cme)))
+		if (unlikely(!peek_has_cme(&lens, ep, step->cme)))
 			break;
 		*out++ = step->id;
 	} while (step++, (cfp += l.size) < at->end);
@@ -150,40 +121,54 @@ static __always_inline void follow(struct rprof_walker *w, struct view *v, struc
 
 void rprof_follow_trail(struct rprof_walker *w, struct rprof_cursor *at)
 {
-	struct view view = { .r = &w->reader, .sight = SIGHT_PLAIN };
-
-	follow(w, &view, at);
+	follow(w, at, RPROF_FOCUS_PLAIN, true);
 }
 
-/* Goes as far as the page of the first frame does. */
+/* The cursor points into a window. */
+static noinline void follow_in_page(struct rprof_walker *w, struct rprof_cursor *at)
+{
+	follow(w, at, RPROF_FOCUS_WINDOWS, true);
+}
+
+static noinline void follow_across_pages(struct rprof_walker *w, struct rprof_cursor *at)
+{
+	follow(w, at, RPROF_FOCUS_WINDOWS, false);
+}
+
 void rprof_follow_veiled_trail(struct rprof_walker *w, struct rprof_cursor *at)
 {
 	const struct cfp_layout l = cfp_layout(&w->reader);
-	const u64 reach = (l.pc | l.iseq | l.ep) + sizeof(u64);
-	struct envs envs = {};
-	struct view view = { &w->reader, SIGHT_WINDOWS, &envs };
-	struct rprof_cursor part = *at;
-	struct rprof_window frames;
-	u64 shift;
+	const u64 reach = max_t(u64, l.pc, max_t(u64, l.iseq, l.ep)) + sizeof(u64);
+	struct rprof_memory *memory = w->reader.memory;
+	const u64 end = at->end;
 
-	if (!rprof_window_move(w->reader.memory, &frames, at->cfp))
-		return;
-	part.end = min_t(u64, at->end, frames.page + RPROF_WINDOW_SIZE - reach + 1);
-	if (part.cfp >= part.end)
-		return;
+	do {
+		const u64 page = at->cfp & -(u64)RPROF_WINDOW_SIZE;
+		const u64 stop = min_t(u64, end, page + RPROF_WINDOW_SIZE - reach + 1);
+		u64 window;
 
-	shift = frames.at - frames.page;
-	part.cfp += shift;
-	part.end += shift;
-	follow(w, &view, &part);
-	if (!envs.torn && rprof_window_holds(&envs.window) && rprof_window_holds(&frames))
-		*at = (struct rprof_cursor){ part.cfp - shift, at->end, part.step, part.out };
+		if (at->cfp >= stop) {
+			at->end = at->cfp + 1;
+			follow_across_pages(w, at);
+			continue;
+		}
+		if (!rprof_window_find(memory, page, &window))
+			window = rprof_window_open(memory, page);
+		if (!window)
+			break;
+		at->cfp += window - page;
+		at->end = stop + window - page;
+		follow_in_page(w, at);
+		at->cfp -= window - page;
+		at->end = stop;
+	} while (at->cfp >= at->end && at->cfp < end);
+	at->end = end;
 }
 
 bool rprof_lay_trail(struct rprof_walker *w, struct rprof_cursor *at, struct rprof_place *place)
 {
 	const struct cfp_layout l = cfp_layout(&w->reader);
-	struct view view = { .r = &w->reader, .sight = SIGHT_FULL };
+	struct rprof_lens lens = { .r = &w->reader, .focus = RPROF_FOCUS_FULL };
 	enum rprof_mark mark = RPROF_MARK_NONE;
 	struct rprof_seen_entry *step = at->step;
 	const u64 stamp = w->stamp;
@@ -196,11 +181,11 @@ bool rprof_lay_trail(struct rprof_walker *w, struct rprof_cursor *at, struct rpr
 		return false;
 	}
 	for (; cfp < at->end && !met; cfp += l.size, step++) {
-		mark = peek_frame(&view, l, cfp, &here, &ep);
+		mark = peek_frame(&lens, false, l, cfp, &here, &ep);
 		if (mark == HIDDEN)
 			continue;
 		if (likely(!mark))
-			mark = rprof_peek_cme(&w->reader, ep, &here.cme);
+			mark = rprof_peek_cme(&lens, ep, &here.cme);
 		if (unlikely(mark))
 			break;
 		id = rprof_seen_id(w->seen, stamp, here.pc, here.cme);

@@ -15,7 +15,7 @@ struct rprof_cursor {
 /* Passes frames that are what the trail says. It may stop short of the last of them. */
 void rprof_follow_trail(struct rprof_walker *w, struct rprof_cursor *at);
 
-/* The same, for a stack that may have veiled pages. */
+/* The same through veiled pages. It counts only if rprof_windows_hold() afterwards. */
 void rprof_follow_veiled_trail(struct rprof_walker *w, struct rprof_cursor *at);
 
 /*

@@ -17,8 +17,12 @@
 /* Several times a Rails request, and some 50,000 instructions if all are in the cache. */
 #define HURRIED_FRAMES 1024
 
-/* Returns false, short of @at->end, if the budget or the ring gave out. */
-static bool walk_stretch(struct rprof_walker *w, struct rprof_cursor *at)
+/*
+ * Returns false, short of @at->end, if the budget or the ring gave out. Only with @windows is the
+ * trail followed through veiled pages.
+ */
+static __always_inline bool walk_frames(struct rprof_walker *w, struct rprof_cursor *at,
+					bool windows)
 {
 	struct rprof_reader *r = &w->reader;
 	struct rprof_place place;
@@ -28,10 +32,10 @@ static bool walk_stretch(struct rprof_walker *w, struct rprof_cursor *at)
 	while (at->cfp < at->end) {
 		if (!r->budget || w->ring_full)
 			return false;
-		if (on_trail && rprof_is_wary())
-			rprof_follow_veiled_trail(w, at);
-		else if (on_trail)
+		if (on_trail && !rprof_is_wary())
 			rprof_follow_trail(w, at);
+		else if (on_trail && windows)
+			rprof_follow_veiled_trail(w, at);
 		on_trail = at->cfp >= at->end || rprof_lay_trail(w, at, &place);
 		if (on_trail)
 			continue;
@@ -44,6 +48,17 @@ static bool walk_stretch(struct rprof_walker *w, struct rprof_cursor *at)
 		at->step++;
 	}
 	return true;
+}
+
+static bool walk_stretch(struct rprof_walker *w, struct rprof_cursor *at)
+{
+	const struct rprof_cursor start = *at;
+	const bool whole = walk_frames(w, at, true);
+
+	if (likely(!rprof_is_wary() || rprof_windows_hold(w->reader.memory)))
+		return whole;
+	*at = start;
+	return walk_frames(w, at, false);
 }
 
 /* Leaves *@cfp short of @end if the budget or the ring gave out. */

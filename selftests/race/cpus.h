@@ -17,7 +17,6 @@
 #define div64_u64(n, by) ((n) / (by))
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
-#define max_t(type, a, b) max((type)(a), (type)(b))
 #define fls(bits) ((bits) ? 32 - __builtin_clz(bits) : 0)
 #define is_power_of_2(n) (hweight64(n) == 1)
 #define next_bit(bits, from) ((from) + __builtin_ctzl(*(bits) >> (from) | BIT(32)))
