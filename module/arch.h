@@ -88,6 +88,15 @@ static inline bool rprof_own_memory_is_mapped(void)
 	return !current->mm || read_cr3_pa() == __pa(current->mm->pgd);
 }
 
+/*
+ * For a huge page that is present. Besides NUMA balancing, pmdp_invalidate() makes one fault, for as
+ * long as a migration or a split waits for other CPUs.
+ */
+static inline bool rprof_pmd_faults(pmd_t pmd)
+{
+	return !(pmd_flags(pmd) & _PAGE_PRESENT);
+}
+
 /* Whether the probed code ran for the current task, and not for an interrupt on top of it. */
 static inline bool rprof_kprobe_in_task(bool by_ftrace)
 {

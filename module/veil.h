@@ -53,7 +53,11 @@ static __always_inline bool rprof_is_hinted(const struct rprof_memory *memory, u
 
 static __always_inline bool rprof_may_be_veiled(const struct rprof_memory *memory, u64 address)
 {
-	return rprof_is_wary() && memory && rprof_is_hinted(memory, address);
+	if (!rprof_is_wary())
+		return false;
+	/* Keeps the rest from being hoisted into the usual path. */
+	barrier();
+	return memory && rprof_is_hinted(memory, address);
 }
 
 /* Starts a hit that has @budget reads. Interrupts must stay off while it uses @memory. */

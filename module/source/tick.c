@@ -24,6 +24,8 @@
  */
 #define POSTPONE_NS (20 * NSEC_PER_USEC)
 #define MAX_POSTPONEMENTS 3
+/* Each wait is twice the last. A merge copies 2 MiB under the mmap lock, and gets 5 ms in all. */
+#define MAX_POSTPONEMENTS_UNDER_LOCK 8
 
 struct tick_timer {
 	struct hrtimer timer;
@@ -51,6 +53,13 @@ static u64 schedule_tick(struct tick_timer *self, ktime_t resume)
 	return skipped;
 }
 
+static bool may_postpone(const struct tick_timer *self)
+{
+	return likely(self->postponements < MAX_POSTPONEMENTS) ||
+	       (self->postponements < MAX_POSTPONEMENTS_UNDER_LOCK && current->mm &&
+		rwsem_is_locked(&current->mm->mmap_lock));
+}
+
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
 	struct tick_timer *self = container_of(timer, struct tick_timer, timer);
@@ -63,7 +72,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 
 	is_target = rprof_hit_begin(&hit, source, current, regs);
 	if (is_target) {
-		hit.may_postpone = self->postponements < MAX_POSTPONEMENTS;
+		hit.may_postpone = may_postpone(self);
 		hit.walker.interrupted = regs && user_mode(regs);
 		source->ops->hit(&hit);
 		postponed = hit.postponed;
