@@ -32,7 +32,6 @@ struct rprof_cpu {
 	struct rprof_machine_buffers *machine; /* once the session has a program */
 	bool busy;
 	struct rprof_recent recent;
-	struct rprof_glance glance;
 	struct rprof_ring ring;
 	u64 timed_calls; /* that a kretprobe has seen begin */
 	struct rprof_losses losses[RPROF_MAX_EVENTS];

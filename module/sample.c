@@ -107,56 +107,7 @@ static u32 tid_of(const struct rprof_session *session, struct task_struct *task)
 	return session->pid_ns == &init_pid_ns ? task->pid : task_pid_nr_ns(task, session->pid_ns);
 }
 
-/*
- * Comes from the start of a method, of a C function in userspace or, with @args, of one in the
- * kernel. The screen calls nothing, so no other hit can come between the glance and its use.
- */
-static __always_inline bool screen(const struct rprof_source *source, struct pt_regs *regs,
-				   const u64 *args)
-{
-	struct rprof_session *session = source->session;
-	const u32 tid = tid_of(session, current);
-	const struct rprof_target *target;
-	bool rejected = false;
-	struct rprof_cpu *cpu;
-	unsigned long flags;
-
-	/* This is also what keeps the target from being freed. */
-	local_irq_save(flags);
-	cpu = this_cpu_ptr(session->cpus);
-	target = rprof_recent_target(&session->targets, &cpu->recent, current);
-	if (target && target->shared && current->mm == target->mm) {
-		struct rprof_glance *glance = &cpu->glance;
-
-		glance->thread_pointer = args ? 0 : rprof_thread_pointer();
-		glance->vm = args ? NULL : &target->shared->vm;
-		glance->machine = &cpu->machine->machine;
-		glance->cookie = target->cookie;
-		glance->pid = target->pid;
-		glance->tid = tid;
-		glance->at_entry = source->screening == RPROF_SCREEN_METHOD;
-		if (args)
-			memcpy(glance->args, args, sizeof(glance->args));
-		else if (!glance->at_entry)
-			rprof_call_args(regs, glance->args);
-
-		pagefault_disable();
-		rejected = rprof_screen(source->program, glance);
-		pagefault_enable();
-	}
-	local_irq_restore(flags);
-	return rejected;
-}
-
-bool rprof_screen_kernel_call(const struct rprof_source *source, const u64 *args)
-{
-	if (!source->program || !screen(source, NULL, args))
-		return false;
-	this_cpu_inc(source->meter->usage.hits);
-	return true;
-}
-
-static noinline bool fire(const struct rprof_source *source, struct pt_regs *regs)
+bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
 {
 	struct rprof_hit hit;
 
@@ -164,16 +115,6 @@ static noinline bool fire(const struct rprof_source *source, struct pt_regs *reg
 		return false;
 	source->ops->hit(&hit);
 	rprof_hit_end(&hit);
-	return true;
-}
-
-bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
-{
-	/* The screen would fault at each veiled page, and then leave the hit to the machine. */
-	if (!source->screening || !user_mode(regs) || rprof_is_wary() ||
-	    !screen(source, regs, NULL))
-		return fire(source, regs);
-	this_cpu_inc(source->meter->usage.hits);
 	return true;
 }
 

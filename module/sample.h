@@ -47,11 +47,8 @@ bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 		     struct task_struct *task, struct pt_regs *regs);
 void rprof_hit_end(struct rprof_hit *hit);
 
-/* Both around the source's hit(), unless the screen rejects it. False if the task is no target. */
+/* Both around the source's hit(). False if the task is no target. */
 bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs);
-
-/* Whether the current task's call can be rejected without a hit. */
-bool rprof_screen_kernel_call(const struct rprof_source *source, const u64 *args);
 
 /* The reader does this by itself. Moving a watchpoint undoes it. */
 void rprof_hit_mute(struct rprof_hit *hit);

@@ -50,7 +50,6 @@
 #define RFLOAT_VALUE 16
 #define RSYMBOL_FSTR 24
 #define ROBJECT_ARY 16
-#define ROBJECT_STORAGE_FLAGS 0x12000 /* ROBJECT_EMBED, or in Ruby 4.0 ROBJECT_HEAP */
 #define ROBJECT_EMBED_LEN_MAX 3 /* up to Ruby 3.1 */
 #define SHAPE_ID_OFFSET_MASK 0x7ffff
 

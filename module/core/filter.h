@@ -66,23 +66,6 @@ extern const struct rprof_op_info rprof_ops[RPROF_NR_OPS];
 /* Returns NULL if @program, which is aligned to 8 bytes, is safe to run; otherwise why not. */
 const char *rprof_verify(const void *program, size_t size);
 
-/* The little of a context that the screen needs. */
-struct rprof_glance {
-	const struct rprof_machine *machine;
-	struct rprof_memory *memory;
-	const struct rprof_vm
-		*vm; /* NULL unless a walker would be from_user, and not interrupted */
-	u64 args[RPROF_NR_ARGS]; /* unless at_entry */
-	u64 thread_pointer;
-	u32 cookie;
-	u32 pid;
-	u32 tid;
-	bool at_entry;
-};
-
-/* True only if rprof_filter() would reject the event, and find nothing unreadable. */
-bool rprof_screen(const struct rprof_program *program, const struct rprof_glance *glance);
-
 /* Whether to keep the event. Leaves the walker's reader without a failure. */
 bool rprof_filter(const struct rprof_program *program, struct rprof_context *context);
 

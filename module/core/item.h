@@ -122,17 +122,11 @@ static __always_inline u32 rprof_fact_index(u64 stamp, const char *name, u64 key
 }
 
 /* Returns 0 if nothing is known. Names go by their address, which must outlast the machine. */
-static __always_inline u64 rprof_recall_at(const struct rprof_machine *m, u64 stamp,
-					   const char *name, u64 key)
-{
-	const struct rprof_fact *fact = &m->facts[rprof_fact_index(stamp, name, key)];
-
-	return fact->name == name && fact->key == key && fact->stamp == stamp ? fact->answer : 0;
-}
-
 static inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
 {
-	return rprof_recall_at(m, m->stamp, name, key);
+	const struct rprof_fact *fact = &m->facts[rprof_fact_index(m->stamp, name, key)];
+
+	return fact->name == name && fact->key == key && fact->stamp == m->stamp ? fact->answer : 0;
 }
 
 /* The key under which a name's own serial is remembered. */

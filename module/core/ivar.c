@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads instance variables; see rb_ivar_lookup() in variable.c. */
-#include "core/variable.h"
+#include "core/item.h"
 #include "core/owner.h"
 
 /* Where a variable is: one of these, or its index plus FIRST_INDEX. */
@@ -112,26 +112,18 @@ static u64 in_object(struct rprof_machine *m, u64 object, u64 flags, const char 
 	const u64 class = rprof_load(r, object + RBASIC_KLASS);
 	const u64 where = has_shapes(l) ? by_shape(m, flags, name, len) :
 					  by_class(m, class, name, len);
-	union rprof_route route = { .index = where - FIRST_INDEX };
+	const u32 index = where - FIRST_INDEX;
 
 	/* An object may still be marked as embedded when it has a table. */
 	if (where == IN_TABLE)
 		return search_complex(m, rprof_load(r, object + l->object_ivars), name, len);
-	if (where == NOT_SET ||
-	    (embedded && !has_shapes(l) && route.index >= ROBJECT_EMBED_LEN_MAX))
+	if (where == NOT_SET || (embedded && !has_shapes(l) && index >= ROBJECT_EMBED_LEN_MAX))
 		return 0;
-
-	if (!embedded) {
-		route.pointer_at = l->object_ivars;
-		route.count_at = has_shapes(l) ? 0 : l->object_nr_ivars;
-	}
-	rprof_remember(m, name + 1, rprof_route_key(flags, class), ~route.answer);
-
 	if (embedded)
-		return object + ROBJECT_ARY + 8ULL * route.index;
-	if (route.count_at && route.index >= rprof_int(r, object + route.count_at))
+		return object + ROBJECT_ARY + 8ULL * index;
+	if (!has_shapes(l) && index >= rprof_int(r, object + l->object_nr_ivars))
 		return 0;
-	return rprof_load(r, object + route.pointer_at) + 8ULL * route.index;
+	return rprof_load(r, object + l->object_ivars) + 8ULL * index;
 }
 
 static u64 in_class(struct rprof_machine *m, u64 class, u64 flags, const char *name, u32 len)

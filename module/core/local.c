@@ -1,10 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds the innermost frame of the program's own Ruby code, and reads its variables. */
 #include "core/frame.h"
+#include "core/item.h"
 #include "core/thread.h"
-#include "core/variable.h"
 
-const char rprof_internal[sizeof("<internal:")] = "<internal:";
+/* The path of what Ruby has written in Ruby starts so. Under it, each iseq has a yes or a no. */
+static const char internal[] = "<internal:";
+
+/* Up to Ruby 3.2, smaller numbers than this stand for an iseq that is not compiled. */
+#define FIRST_JIT_ADDRESS 4
+
+enum local_role {
+	LOCAL_PLAIN,
+	LOCAL_MISSING,
+	LOCAL_BLOCK, /* &block, which is filled in only when it is used as an object */
+};
+
+/* Where a name leads from one iseq. It is remembered under the two. */
+union local {
+	u64 answer;
+	struct {
+		u16 slot; /* words below the ep */
+		u16 hops; /* envs up from the frame's */
+		u32 role;
+	};
+};
 
 u64 rprof_context_ec(struct rprof_machine *m)
 {
@@ -33,30 +53,44 @@ static noinline u64 find_internal(struct rprof_machine *m, u64 iseq)
 	if ((rprof_flags(r, path) & T_MASK) == T_ARRAY)
 		path = rprof_array_at(r, path, 0);
 	rprof_set_string(m, &name, RPROF_T_STRING, path);
-	name.len = min_t(u32, name.len, strlen(rprof_internal));
+	name.len = min_t(u32, name.len, strlen(internal));
 
 	/* Only Ruby's own paths are in its own file, whose pages may be missing. */
 	if (name.word - r->vm->rodata < r->vm->rodata_size)
-		found = name.len == strlen(rprof_internal);
+		found = name.len == strlen(internal);
 	else
-		found = rprof_spells(m, &name, rprof_internal, strlen(rprof_internal));
-	return rprof_remember(m, rprof_internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
+		found = rprof_spells(m, &name, internal, strlen(internal));
+	return rprof_remember(m, internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
 }
 
 static bool is_internal(struct rprof_machine *m, u64 iseq)
 {
-	return (rprof_recall(m, rprof_internal, iseq) ?: find_internal(m, iseq)) == RPROF_FACT_YES;
+	return (rprof_recall(m, internal, iseq) ?: find_internal(m, iseq)) == RPROF_FACT_YES;
 }
 
+static bool has_variables(u64 env_flags)
+{
+	return !(env_flags & VM_FRAME_FLAG_CFRAME) &&
+	       (env_flags & VM_FRAME_MAGIC_MASK) != VM_FRAME_MAGIC_DUMMY;
+}
+
+/* A JIT may hold a frame's variables in registers, and writes them back only when it calls out. */
 static bool may_be_compiled(struct rprof_machine *m, u64 cfp, u64 iseq)
 {
-	bool compiled = true;
+	const struct rprof_layout *l = rprof_layout(m);
+	struct rprof_reader *r = m->reader;
+	u64 body, word = 0;
 
-	if (rprof_peek_begin()) {
-		compiled = rprof_peek_compiled(m->reader->memory, m->reader->vm, cfp, iseq);
-		rprof_peek_end();
-	}
-	return compiled;
+	if (r->vm->habits & RPROF_HABIT_TIDY_JIT)
+		return false;
+	if (l->cfp_jit_return != RPROF_ABSENT)
+		word = rprof_load(r, cfp + l->cfp_jit_return);
+	body = rprof_load(r, iseq + l->iseq_body);
+	if (!word && l->body_zjit != RPROF_ABSENT)
+		word = rprof_load(r, body + l->body_zjit);
+	if (!word && l->body_jit_entry != RPROF_ABSENT)
+		word = rprof_load(r, body + l->body_jit_entry);
+	return word >= FIRST_JIT_ADDRESS;
 }
 
 static bool search_stack(struct rprof_machine *m, u64 ec)
@@ -71,7 +105,7 @@ static bool search_stack(struct rprof_machine *m, u64 ec)
 		const u64 iseq = rprof_load(r, cfp + l->cfp_iseq);
 		const u64 ep = iseq ? rprof_load(r, cfp + l->cfp_ep) : 0;
 
-		if (iseq && rprof_has_variables(rprof_load(r, ep)) &&
+		if (iseq && has_variables(rprof_load(r, ep)) &&
 		    (at_entry || !is_internal(m, iseq))) {
 			const bool in_jit = cfp == stack.cfp && !at_entry &&
 					    may_be_compiled(m, cfp, iseq);
@@ -107,8 +141,8 @@ void rprof_self(struct rprof_machine *m, struct rprof_item *item)
 }
 
 /* Fills in the slot and the role of the variable with this index, out of @count. */
-static void place_variable(struct rprof_machine *m, union rprof_local *variable, u64 iseq,
-			   u32 index, u32 count)
+static void place_variable(struct rprof_machine *m, union local *variable, u64 iseq, u32 index,
+			   u32 count)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
@@ -123,14 +157,14 @@ static void place_variable(struct rprof_machine *m, union rprof_local *variable,
 	if (rprof_int(r, body + l->body_has_block_bit / 8) >> l->body_has_block_bit % 8 & 1 &&
 	    rprof_int(r, body + l->body_block_start) == index &&
 	    rprof_word(r, body + l->body_local) == iseq)
-		variable->role = RPROF_LOCAL_BLOCK;
+		variable->role = LOCAL_BLOCK;
 }
 
 static noinline u64 find_variable(struct rprof_machine *m, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	union rprof_local variable = {};
+	union local variable = {};
 	u64 iseq = m->scope.iseq;
 
 	if (l->body_variables == RPROF_ABSENT || l->body_has_block_bit == RPROF_ABSENT)
@@ -153,7 +187,7 @@ static noinline u64 find_variable(struct rprof_machine *m, const char *name, u32
 			       0 :
 			       rprof_word(r, body + l->body_parent);
 	}
-	variable = (union rprof_local){ .role = RPROF_LOCAL_MISSING };
+	variable = (union local){ .role = LOCAL_MISSING };
 	return variable.answer;
 }
 
@@ -178,7 +212,7 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 {
 	const char *name = rprof_op_text(m, op);
 	struct rprof_reader *r = m->reader;
-	union rprof_local variable;
+	union local variable;
 	u64 iseq, ep;
 
 	if (!find_scope(m))
@@ -186,7 +220,7 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 	iseq = m->scope.iseq;
 	variable.answer = rprof_recall(m, name, iseq) ?:
 				  rprof_remember(m, name, iseq, find_variable(m, name, op->len));
-	if (variable.role == RPROF_LOCAL_MISSING)
+	if (variable.role == LOCAL_MISSING)
 		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
 	else if (m->scope.in_jit)
 		rprof_give_up(m, RPROF_WHY_JIT);
@@ -194,7 +228,7 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 	ep = outer_ep(m, variable.hops);
 	rprof_set_value(m, item, rprof_word(r, ep - 8 * variable.slot));
 
-	if (variable.role == RPROF_LOCAL_BLOCK &&
+	if (variable.role == LOCAL_BLOCK &&
 	    !(rprof_word(r, ep) & VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM) &&
 	    rprof_word(r, ep + ENV_SPECVAL))
 		rprof_give_up(m, RPROF_WHY_LAZY);

@@ -5,8 +5,8 @@
  * rprof_peek() loads the aligned word at any address of the target, or jumps to a label. It must
  * stand between rprof_peek_begin() and rprof_peek_end(), with no function call in between.
  * For a call, end it, and go on with rprof_peek_resume().
- * rprof_peek_known() is the same for an address that is known to be in userspace.
- * rprof_peek_plain() is that as one instruction, which fails at a veiled page; see veil.h.
+ * rprof_peek_plain() is that as one instruction, for an address that is known to be in userspace.
+ * It fails at a veiled page; see veil.h.
  * rprof_copy() copies bytes, and says whether it could.
  */
 #ifndef RPROF_CORE_PORT_H
@@ -36,10 +36,10 @@ extern const u64 rprof_user_word_mask;
 #define rprof_peek_plain(memory, word, address, fault) \
 	unsafe_get_user(word, (const u64 __user *)(address), fault)
 
-#define rprof_peek_known(memory, to, address, fault)                 \
+#define rprof_peek(memory, to, address, fault)                       \
 	do {                                                         \
 		__label__ veiled;                                    \
-		const u64 from_ = (address);                         \
+		const u64 from_ = (address)&rprof_user_word_mask;    \
 		struct rprof_loaded loaded_;                         \
 		if (likely(!rprof_may_be_veiled(memory, from_))) {   \
 			rprof_peek_plain(memory, to, from_, veiled); \
@@ -107,7 +107,8 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 		if (!rprof_copy(memory, &(word), address, 8)) \
 			goto fault;                           \
 	} while (0)
-#define rprof_peek_known rprof_peek_plain
+#define rprof_peek(memory, word, address, fault) \
+	rprof_peek_plain(memory, word, (address)&rprof_user_word_mask, fault)
 
 /* Seen from outside, no page is veiled. */
 #define rprof_is_wary() false
@@ -145,8 +146,5 @@ struct rprof_loaded {
 
 /* Makes the compiler forget where a value came from. */
 #define rprof_hide(value) __asm__("" : "+r"(value))
-
-#define rprof_peek(memory, word, address, fault) \
-	rprof_peek_known(memory, word, (address)&rprof_user_word_mask, fault)
 
 #endif

@@ -38,8 +38,7 @@ static noinline bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u
 		rprof_syscall_args(args);
 	else
 		rprof_call_args(regs, args);
-	if (rprof_screen_kernel_call(&kprobe->source, args) ||
-	    !rprof_hit_begin(&hit, &kprobe->source, current, regs))
+	if (!rprof_hit_begin(&hit, &kprobe->source, current, regs))
 		return false;
 
 	hit.context.args = args;

@@ -62,8 +62,6 @@ static int method_arm(struct rprof_source *source, struct genl_info *info)
 	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_METHOD))
 		return -EINVAL;
 	nla_memcpy(&self->method, info->attrs[RPROF_ATTR_METHOD], sizeof(self->method));
-	if (source->program)
-		source->screening = RPROF_SCREEN_METHOD;
 	return rprof_watch_arm(source, info, HW_BREAKPOINT_RW);
 }
 

@@ -16,19 +16,11 @@ struct rprof_hit;
 struct rprof_program;
 struct rprof_session;
 
-/* What a source's hits are, if one that the program rejects needs nothing more; see screen.c. */
-enum rprof_screening {
-	RPROF_SCREEN_NONE,
-	RPROF_SCREEN_FUNCTION,
-	RPROF_SCREEN_METHOD,
-};
-
 /* The first member of each type's own structure. */
 struct rprof_source {
 	struct rprof_session *session;
 	u32 event;
 	u32 trap_ns; /* what a hit costs before and after its handler */
-	enum rprof_screening screening; /* only with a program */
 	struct rprof_meter __percpu *meter;
 	const struct rprof_program *program; /* NULL if the event has none */
 	const struct rprof_source_ops *ops;

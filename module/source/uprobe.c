@@ -146,9 +146,6 @@ int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
 		uprobe->role = nla_get_u32(info->attrs[RPROF_ATTR_ROLE]);
 	if (uprobe->role == RPROF_ROLE_POINT || uprobe->role == RPROF_ROLE_BEGIN)
 		uprobe->versioned = has_sibling(uprobe, RPROF_ROLE_FORWARD, false);
-	if (source->ops == &rprof_uprobe_ops && uprobe->role == RPROF_ROLE_POINT &&
-	    source->program && !uprobe->versioned)
-		source->screening = RPROF_SCREEN_FUNCTION;
 	uprobe->probe.consumer.handler = uprobe_hit;
 	uprobe->probe.consumer.filter = uprobe_filter;
 	err = has_sibling(uprobe, uprobe->role, true) ? -EALREADY :

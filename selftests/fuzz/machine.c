@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Fuzzes the verifier, the stack machine and the screen. After its patches the body has an
+ * Fuzzes the verifier and the stack machine. After its patches the body has an
  * expression. They damage its program, which runs if the verifier lets it, and what that reads.
  */
 #include "core/filter.h"
@@ -13,8 +13,6 @@
 #define RUN_BUDGET 131072
 /* A run may spend its own budget and a walk's, and as walker.c says, some reads are free. */
 #define MAX_COST (2 * (RUN_BUDGET + READ_BUDGET) + 8 * RPROF_MAX_FRAMES)
-/* The screen has no loop that a target can prolong. */
-#define MAX_SCREEN_COST(program) (128 + 16 * (program)->nr_ops)
 
 enum option {
 	CAPTURE = 1 << 0,
@@ -82,7 +80,7 @@ static u64 check_values(const struct trial *trial, const struct rprof_context *c
 }
 
 /* Returns 0 if the event is rejected, and otherwise a hash of its values. */
-static u64 filter(const struct trial *trial, u32 *unreadable)
+static u64 filter(const struct trial *trial)
 {
 	const struct rprof_field fields[ARRAY_SIZE(names)] = {
 		{ RPROF_FIELD_CLASS_OF, .word = trial->value },
@@ -123,50 +121,25 @@ static u64 filter(const struct trial *trial, u32 *unreadable)
 	require(damage_cost() <= MAX_COST);
 	require(!w->reader.failure && context.why < RPROF_NR_WHYS);
 	cpu_check(trial->cpu, context.walked ? context.nr_frames : 0);
-	*unreadable = context.unreadable;
 	return kept ? check_values(trial, &context) : 0;
 }
 
-static bool screen(const struct trial *trial)
-{
-	const bool has_vm = !(trial->options & (FROM_KERNEL | INTERRUPTED)) &&
-			    (trial->options & NO_VM) != NO_VM;
-	const struct rprof_glance glance = {
-		.machine = &machine,
-		.memory = &user_memory,
-		.vm = has_vm ? trial->vm : NULL,
-		.args = { trial->value, 7 },
-		.thread_pointer = trial->thread_pointer,
-		.cookie = 1,
-		.pid = 412,
-		.tid = 415,
-		.at_entry = trial->options & AT_START,
-	};
-	const bool rejected = rprof_screen(trial->program, &glance);
-
-	require(damage_cost() <= MAX_SCREEN_COST(trial->program));
-	return rejected;
-}
-
-/* The second run has things to remember, and the screen goes by those. */
+/* The second run has things to remember. */
 static u64 run_on_changing_memory(struct trial *trial, u8 litter)
 {
-	u32 unreadable;
 	u64 hash;
 
 	damage_restart();
 	if (trial->options & AT_START)
 		damage_set(trial->cfp_at, trial->caller);
 	begin(trial, litter);
-	hash = filter(trial, &unreadable);
-	hash = rprof_hash(hash, filter(trial, &unreadable));
-	return rprof_hash(hash, screen(trial));
+	hash = filter(trial);
+	return rprof_hash(hash, filter(trial));
 }
 
 static void try(struct trial *trial, bool sound_vm)
 {
 	const u64 hash = run_on_changing_memory(trial, 0x55);
-	u32 unreadable;
 	bool sound;
 	u64 first;
 
@@ -175,12 +148,9 @@ static void try(struct trial *trial, bool sound_vm)
 
 	sound = damage_freeze() == !!(trial->options & AT_START) && sound_vm;
 	begin(trial, 0);
-	first = filter(trial, &unreadable);
-	/* The machine may find fault with corrupt memory that the screen has no need to look at. */
-	if (screen(trial))
-		require(!first && !(unreadable && sound));
+	first = filter(trial);
 	/* What it remembers changes no answer. */
-	require(filter(trial, &unreadable) == first || !sound);
+	require(filter(trial) == first || !sound);
 }
 
 bool run_expression(const struct subject *subject, const struct rprof_vm *vm, const u8 *choices,

@@ -18,7 +18,7 @@
 
 /* In instructions, from the trap to the return. */
 #define BOUND 40000000ULL
-/* The screen has no loop, and so leaves watchpoints on. */
+/* A handler reads a few words before it turns watchpoints off. */
 #define FEW_TRAPS 1000
 /* In the quick form, a damage meets one event in so many, and so does a change in mid-walk. */
 #define DAMAGE_STRIDE 12
@@ -112,7 +112,7 @@ static bool is_excused(const struct impostor_event *event, const struct rprof_lo
 	const struct rprof_losses now = losses();
 
 	return now.ring_full > before->ring_full ||
-	       (event->screened && now.unreadable > before->unreadable) ||
+	       (event->filtered && now.unreadable > before->unreadable) ||
 	       now.expected > before->expected + 4 * RPROF_MIN_WATCHED_PERIOD;
 }
 
@@ -138,7 +138,7 @@ static const char *verdict(const struct impostor_event *event, const struct dama
 	if (!damage->inflict)
 		return audit->marks & ~(1 << RPROF_MARK_GC) || !audit->values ? "it is misread" :
 										NULL;
-	if (!audit->stacks && (event->screened || event->watched))
+	if (!audit->stacks && (event->filtered || event->watched))
 		return NULL;
 	if ((damage->mark && !(audit->marks >> damage->mark & 1)) ||
 	    (damage->why && !(audit->whys >> damage->why & 1)))

@@ -80,7 +80,7 @@ struct impostor_event {
 	const char *name;
 	void (*fire)(void); /* most likely makes a hit, and may make several */
 	size_t nr_fields;
-	bool screened; /* its program has a condition */
+	bool filtered; /* its program has a condition */
 	bool sleeps; /* while its ring is crowded, which is no time in a handler */
 	bool watched; /* it picks objects at a refill, and waits for them */
 	size_t nr_sources;

@@ -95,11 +95,6 @@ bool rprof_filter(const struct rprof_program *program, struct rprof_context *con
 	abort();
 }
 
-bool rprof_screen(const struct rprof_program *program, const struct rprof_glance *glance)
-{
-	abort();
-}
-
 bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 {
 	return true;

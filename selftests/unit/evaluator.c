@@ -131,28 +131,6 @@ static char *spell(const struct capture_value *value)
 
 static struct rprof_machine machine;
 
-static unsigned long nr_screened;
-
-static bool is_screened(const struct rprof_program *program, u64 ec, u64 subject)
-{
-	struct rprof_reader *r = &walker.reader;
-	const u64 thread = rprof_word(r, ec + ruby.vm.layout.ec_thread);
-	const struct rprof_glance glance = {
-		.machine = &machine,
-		.memory = memory,
-		.vm = &ruby.vm,
-		.args = { subject },
-		.thread_pointer = rprof_thread_pointer_of(r, thread),
-		.cookie = 1,
-		.pid = ruby.pid,
-		.tid = ruby.pid,
-	};
-	const bool screened = walker.from_user && rprof_screen(program, &glance);
-
-	nr_screened += screened;
-	return screened;
-}
-
 /* As a condition, it must keep just what is truthy. Showing a value may take more reading. */
 static bool agrees(const struct rprof_program *condition, u64 subject, enum capture_value_kind kind)
 {
@@ -160,8 +138,6 @@ static bool agrees(const struct rprof_program *condition, u64 subject, enum capt
 	struct rprof_context context;
 	const bool kept = run(condition, &machine, subject, &context);
 
-	if (is_screened(condition, context.ec, subject) && !falsy)
-		return false;
 	return context.unreadable ? !kept && kind == CAPTURE_UNREADABLE : kept != falsy;
 }
 
@@ -269,6 +245,5 @@ int main(int argc, char **argv)
 		answer(questions);
 		status = resume(ruby.pid);
 	} while (WIFSTOPPED(status));
-	fprintf(stderr, "screened %lu\n", nr_screened);
 	return status ? EXIT_FAILED : EXIT_DONE;
 }

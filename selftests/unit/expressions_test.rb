@@ -31,7 +31,6 @@ end
 def answers(ruby, name, *args, options: [], steps: 0)
   command = ruby.command(*options, workload("expressions/#{name}"), *args)
   result = execute!("#{Paths::BUILD}/unit/evaluator", steps, *command)
-  @screened = result.err[/^screened (\d+)/, 1].to_i
   got = result.out.lines(chomp: true)
   expected = File.readlines("expected", chomp: true, encoding: "UTF-8") * [steps, 1].max
   assert_equal expected.size, got.size, "answers"
@@ -48,9 +47,7 @@ Ruby.all.each do |ruby|
     all = answers(ruby, "random", SEED, ROUNDS)
     assert_right all
     exact = all.count { |answer| !answer.expected.include?("unreadable") }
-    note "#{all.size} expressions: #{exact} had to be read, and #{all.count(&:readable?)} were; " \
-         "the screen rejected #{@screened}"
-    assert @screened > all.size / 100, "the screen was hardly put to the test"
+    note "#{all.size} expressions: #{exact} had to be read, and #{all.count(&:readable?)} were"
     assert exact > all.size / 2, "too many were excused"
   end
 

@@ -212,15 +212,6 @@ static bool run(const struct rprof_program *program, struct rprof_walker *walker
 		{ RPROF_FIELD_VALUE + random() % 4, .word = subject },
 	};
 	const u64 args[RPROF_NR_ARGS] = { subject, subject + 8, 1ULL << 63, -1 };
-	const struct rprof_glance glance = {
-		.machine = &machine,
-		.memory = walker ? walker->reader.memory : NULL,
-		.vm = walker ? walker->reader.vm : NULL,
-		.args = { subject },
-		.thread_pointer = subject,
-		.cookie = walker ? walker->stamp >> 32 : 0,
-		.at_entry = random() % 2,
-	};
 
 	context = (struct rprof_context){
 		.machine = &machine,
@@ -234,7 +225,7 @@ static bool run(const struct rprof_program *program, struct rprof_walker *walker
 		.frames = frames,
 		.values = values,
 	};
-	return rprof_filter(program, &context) && !rprof_screen(program, &glance);
+	return rprof_filter(program, &context);
 }
 
 TEST(an_unreadable_value_rejects_an_event_but_spoils_only_one_capture)
