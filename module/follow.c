@@ -5,98 +5,98 @@
 
 #include "follow.h"
 #include "hook.h"
-#include "session.h"
+#include "sampler.h"
 
-static struct rprof_target new_target(const struct rprof_session *session, struct task_struct *task)
+static struct rprof_target new_target(const struct rprof_sampler *sampler, struct task_struct *task)
 {
 	return (struct rprof_target){
 		.mm = READ_ONCE(task->mm),
 		.state = RPROF_TARGET_PENDING,
-		.pid = task_tgid_nr_ns(task, session->pid_ns),
+		.pid = task_tgid_nr_ns(task, sampler->pid_ns),
 	};
 }
 
 /* The hooks run for every process on the machine, so they look before they lock. */
-static bool is_target(struct rprof_session *session, const struct task_struct *task)
+static bool is_target(struct rprof_sampler *sampler, const struct task_struct *task)
 {
 	/* The entry is not dereferenced. */
-	return rprof_target_of(&session->targets, task);
+	return rprof_target_of(&sampler->targets, task);
 }
 
-static void set_or_drop(struct rprof_session *session, const struct task_struct *task,
+static void set_or_drop(struct rprof_sampler *sampler, const struct task_struct *task,
 			const struct rprof_target *target)
 {
-	if (rprof_target_set(&session->targets, task, target)) {
-		rprof_target_remove(&session->targets, task);
-		session->targets.unfollowed++;
+	if (rprof_target_set(&sampler->targets, task, target)) {
+		rprof_target_remove(&sampler->targets, task);
+		sampler->targets.unfollowed++;
 	} else if (target->state == RPROF_TARGET_PENDING) {
-		rprof_session_ring(session);
+		rprof_sampler_ring(sampler);
 	}
 }
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	struct rprof_session *session = data;
+	struct rprof_sampler *sampler = data;
 	const struct rprof_target *from;
 
-	if (child->tgid == parent->tgid || !is_target(session, parent))
+	if (child->tgid == parent->tgid || !is_target(sampler, parent))
 		return;
 
-	xa_lock(&session->targets.table);
-	from = rprof_target_of(&session->targets, parent);
+	xa_lock(&sampler->targets.table);
+	from = rprof_target_of(&sampler->targets, parent);
 	/* When every exec is followed, the children of other programs need not be. */
-	if (from && !(session->all && from->state == RPROF_TARGET_IGNORED)) {
-		struct rprof_target target = new_target(session, child);
+	if (from && !(sampler->all && from->state == RPROF_TARGET_IGNORED)) {
+		struct rprof_target target = new_target(sampler, child);
 
 		target.state = from->state;
 		target.shared = from->shared;
-		set_or_drop(session, child, &target);
+		set_or_drop(sampler, child, &target);
 	}
-	xa_unlock(&session->targets.table);
+	xa_unlock(&sampler->targets.table);
 }
 
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
 {
-	struct rprof_session *session = data;
+	struct rprof_sampler *sampler = data;
 	struct rprof_target target;
 
 	/* Either this sees the new target, or rprof_follow() sees the new mm after its barrier. */
 	smp_mb();
-	if (!session->all && !is_target(session, task))
+	if (!sampler->all && !is_target(sampler, task))
 		return;
 
 	/* A process outside the collector's pid namespace is none of its business. */
-	target = new_target(session, task);
+	target = new_target(sampler, task);
 	if (!target.pid)
 		return;
 
-	xa_lock(&session->targets.table);
-	set_or_drop(session, task, &target);
-	xa_unlock(&session->targets.table);
+	xa_lock(&sampler->targets.table);
+	set_or_drop(sampler, task, &target);
+	xa_unlock(&sampler->targets.table);
 }
 
 static void on_exit(void *data, struct task_struct *task)
 {
-	struct rprof_session *session = data;
+	struct rprof_sampler *sampler = data;
 
-	if (atomic_read(&task->signal->live) || !is_target(session, task))
+	if (atomic_read(&task->signal->live) || !is_target(sampler, task))
 		return;
 
-	xa_lock(&session->targets.table);
-	rprof_target_remove(&session->targets, task);
-	if (!session->targets.count && !session->all)
-		rprof_session_ring(session);
-	xa_unlock(&session->targets.table);
+	xa_lock(&sampler->targets.table);
+	rprof_target_remove(&sampler->targets, task);
+	if (!sampler->targets.count && !sampler->all)
+		rprof_sampler_ring(sampler);
+	xa_unlock(&sampler->targets.table);
 }
 
-static int follow_locked(struct rprof_session *session, struct task_struct *task)
+static int follow_locked(struct rprof_sampler *sampler, struct task_struct *task)
 {
-	struct rprof_target target = new_target(session, task);
+	struct rprof_target target = new_target(sampler, task);
 	int err;
 
-	if (is_target(session, task))
+	if (is_target(sampler, task))
 		return 0;
-	err = rprof_target_set(&session->targets, task, &target);
+	err = rprof_target_set(&sampler->targets, task, &target);
 	if (err)
 		return err;
 
@@ -105,23 +105,23 @@ static int follow_locked(struct rprof_session *session, struct task_struct *task
 	 * barrier in on_exec(), and with the decrement of signal->live in do_exit().
 	 */
 	smp_mb();
-	target = new_target(session, task);
+	target = new_target(sampler, task);
 	if (!target.mm || task->flags & PF_KTHREAD || !atomic_read(&task->signal->live))
 		err = -ESRCH;
 	else
-		err = rprof_target_set(&session->targets, task, &target);
+		err = rprof_target_set(&sampler->targets, task, &target);
 	if (err)
-		rprof_target_remove(&session->targets, task);
+		rprof_target_remove(&sampler->targets, task);
 	return err;
 }
 
-int rprof_follow(struct rprof_session *session, struct task_struct *task)
+int rprof_follow(struct rprof_sampler *sampler, struct task_struct *task)
 {
 	int err;
 
-	xa_lock(&session->targets.table);
-	err = follow_locked(session, task);
-	xa_unlock(&session->targets.table);
+	xa_lock(&sampler->targets.table);
+	err = follow_locked(sampler, task);
+	xa_unlock(&sampler->targets.table);
 	return err;
 }
 
@@ -132,12 +132,12 @@ static const struct rprof_hook hooks[] = {
 	{ RPROF_TP_EXEC, on_exec },
 };
 
-int rprof_follow_start(struct rprof_session *session)
+int rprof_follow_start(struct rprof_sampler *sampler)
 {
-	return rprof_hooks_add(hooks, ARRAY_SIZE(hooks), session);
+	return rprof_hooks_add(hooks, ARRAY_SIZE(hooks), sampler);
 }
 
-void rprof_follow_stop(struct rprof_session *session)
+void rprof_follow_stop(struct rprof_sampler *sampler)
 {
-	rprof_hooks_remove(hooks, ARRAY_SIZE(hooks), session);
+	rprof_hooks_remove(hooks, ARRAY_SIZE(hooks), sampler);
 }

@@ -2,10 +2,11 @@
 /* Looks once a second at what a session costs its targets, and at whether anyone still listens. */
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
+#include <net/genetlink.h>
 
 #include "buffers.h"
 #include "session.h"
-#include "source/source.h"
+#include "sources.h"
 
 static unsigned int patience = 60;
 module_param(patience, uint, 0644);
@@ -28,7 +29,7 @@ static void read_meters(struct rprof_session *session, u32 event, u64 trap, stru
 
 	for_each_possible_cpu(cpu) {
 		const struct rprof_usage *live =
-			&per_cpu_ptr(session->cpus, cpu)->meters[event].usage;
+			&per_cpu_ptr(session->sampler.cpus, cpu)->meters[event].usage;
 		const struct rprof_usage now = {
 			.hits = READ_ONCE(live->hits),
 			.spent = READ_ONCE(live->spent),
@@ -53,7 +54,7 @@ static void read_exempt_meters(struct rprof_session *session, struct bill *bill)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		hits += READ_ONCE(per_cpu_ptr(session->cpus, cpu)->exempt_meter.usage.hits);
+		hits += READ_ONCE(per_cpu_ptr(session->sampler.cpus, cpu)->exempt_meter.usage.hits);
 	bill->any_hits |= hits != session->governor.exempt_hits;
 	session->governor.exempt_hits = hits;
 }
@@ -111,7 +112,7 @@ static bool judge(struct rprof_session *session, const struct bill *bill, u32 fi
 			ruling->shared = count > 1;
 		}
 		for_each_possible_cpu(cpu)
-			WRITE_ONCE(per_cpu_ptr(session->cpus, cpu)->meters[i].pace, pace);
+			WRITE_ONCE(per_cpu_ptr(session->sampler.cpus, cpu)->meters[i].pace, pace);
 	}
 	return pace;
 }
@@ -160,11 +161,11 @@ static bool is_abandoned(struct rprof_session *session, const struct bill *bill)
 	struct rprof_governor *governor = &session->governor;
 	const unsigned int limit = READ_ONCE(patience);
 
-	if (governor->requests != session->requests)
+	if (governor->requests != session->sampler.requests)
 		governor->unheard = 0;
 	else
 		governor->unheard += bill->any_hits;
-	governor->requests = session->requests;
+	governor->requests = session->sampler.requests;
 	return limit && governor->unheard >= limit;
 }
 

@@ -2,6 +2,7 @@
 /* The generic netlink family. */
 #include <linux/module.h>
 #include <linux/security.h>
+#include <net/genetlink.h>
 #include <net/sock.h>
 #include <rprof/alloc.h>
 #include <rprof/program.h>
@@ -11,7 +12,9 @@
 #include "follow.h"
 #include "netlink.h"
 #include "session.h"
-#include "source/source.h"
+#include "sources.h"
+
+static struct genl_family family;
 
 static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_PROTOCOL] = { .type = NLA_U32 },
@@ -69,13 +72,30 @@ static int reply(struct genl_info *info, int type, const void *data, size_t len)
 
 	if (!skb)
 		return -ENOMEM;
-	header = genlmsg_put_reply(skb, info, &rprof_family, 0, info->genlhdr->cmd);
+	header = genlmsg_put_reply(skb, info, &family, 0, info->genlhdr->cmd);
 	if (!header || nla_put(skb, type, len, data)) {
 		nlmsg_free(skb);
 		return -EMSGSIZE;
 	}
 	genlmsg_end(skb, header);
 	return genlmsg_reply(skb, info);
+}
+
+/* A doorbell that cannot be sent only delays the collector until its next timed poll. */
+static void ring_doorbell(struct net *net, u32 portid)
+{
+	struct sk_buff *skb = genlmsg_new(0, GFP_KERNEL);
+	void *header;
+
+	if (!skb)
+		return;
+	header = genlmsg_put(skb, 0, 0, &family, 0, RPROF_CMD_DOORBELL);
+	if (!header) {
+		nlmsg_free(skb);
+		return;
+	}
+	genlmsg_end(skb, header);
+	genlmsg_unicast(net, skb, portid);
 }
 
 static int refuse_session(struct genl_info *info, int err)
@@ -114,7 +134,7 @@ static int create(struct sk_buff *skb, struct genl_info *info)
 		return -EACCES;
 	}
 
-	session = rprof_session_create(genl_info_net(info), info->snd_portid,
+	session = rprof_session_create(genl_info_net(info), info->snd_portid, ring_doorbell,
 				       info->attrs[RPROF_ATTR_ALL], info->attrs[RPROF_ATTR_NATIVE]);
 	if (IS_ERR(session))
 		return refuse_session(info, PTR_ERR(session));
@@ -130,7 +150,7 @@ static int follow(struct rprof_session *session, struct genl_info *info)
 
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	err = rprof_follow(session, task);
+	err = rprof_follow(&session->sampler, task);
 	if (err == -ENOSPC)
 		GENL_SET_ERR_MSG(info, "the session follows too many processes");
 	else if (err == -ESRCH)
@@ -160,7 +180,7 @@ static int attach(struct rprof_session *session, struct genl_info *info)
 	task = rprof_session_task(session, info);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	err = rprof_target_attach(&session->targets, task,
+	err = rprof_target_attach(&session->sampler.targets, task,
 				  nla_get_u32(info->attrs[RPROF_ATTR_COOKIE]), attr ? &vm : NULL);
 	if (err == -ESTALE)
 		GENL_SET_ERR_MSG(info, "the process no longer waits under that cookie");
@@ -222,9 +242,9 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb)
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 	if (header->cmd == RPROF_CMD_DRAIN)
-		ret = rprof_drain_rings(session, skb, cb);
+		ret = rprof_drain_rings(session, &family, skb, cb);
 	else
-		ret = rprof_drain_targets(session, skb, cb);
+		ret = rprof_drain_targets(session, &family, skb, cb);
 	rprof_session_unlock(session);
 	return ret;
 }
@@ -237,7 +257,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = RPROF_CMD_DRAIN, .dumpit = dump },    { .cmd = RPROF_CMD_BUDGET, .doit = request },
 };
 
-struct genl_family rprof_family __ro_after_init = {
+static struct genl_family family __ro_after_init = {
 	.name = RPROF_FAMILY,
 	.version = RPROF_PROTOCOL,
 	.module = THIS_MODULE,
@@ -248,23 +268,6 @@ struct genl_family rprof_family __ro_after_init = {
 	.netnsok = true,
 	.parallel_ops = true,
 };
-
-/* A doorbell that cannot be sent only delays the collector until its next timed poll. */
-void rprof_netlink_doorbell(struct net *net, u32 portid)
-{
-	struct sk_buff *skb = genlmsg_new(0, GFP_KERNEL);
-	void *header;
-
-	if (!skb)
-		return;
-	header = genlmsg_put(skb, 0, 0, &rprof_family, 0, RPROF_CMD_DOORBELL);
-	if (!header) {
-		nlmsg_free(skb);
-		return;
-	}
-	genlmsg_end(skb, header);
-	genlmsg_unicast(net, skb, portid);
-}
 
 static int socket_event(struct notifier_block *block, unsigned long event, void *data)
 {
@@ -283,7 +286,7 @@ int __init rprof_netlink_init(void)
 
 	if (err)
 		return err;
-	err = genl_register_family(&rprof_family);
+	err = genl_register_family(&family);
 	if (err)
 		netlink_unregister_notifier(&socket_notifier);
 	return err;
@@ -291,6 +294,6 @@ int __init rprof_netlink_init(void)
 
 void rprof_netlink_exit(void)
 {
-	genl_unregister_family(&rprof_family);
+	genl_unregister_family(&family);
 	netlink_unregister_notifier(&socket_notifier);
 }

@@ -3,12 +3,7 @@
 #ifndef RPROF_MODULE_NETLINK_H
 #define RPROF_MODULE_NETLINK_H
 
-#include <net/genetlink.h>
-
-extern struct genl_family rprof_family;
-
 int rprof_netlink_init(void);
 void rprof_netlink_exit(void);
-void rprof_netlink_doorbell(struct net *net, u32 portid);
 
 #endif

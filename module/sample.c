@@ -7,8 +7,6 @@
 #include "buffers.h"
 #include "core/thread.h"
 #include "sample.h"
-#include "session.h"
-#include "source/source.h"
 
 /*
  * The reads that one sample may spend on new frames and on EP chains: enough for about 4,000
@@ -42,27 +40,27 @@ static u32 native_stack(struct pt_regs *regs, u64 *addresses)
 }
 
 #define count_loss(hit, counter, n) \
-	this_cpu_add((hit)->source->session->cpus->losses[(hit)->source->event].counter, n)
+	this_cpu_add((hit)->source->sampler->cpus->losses[(hit)->source->event].counter, n)
 
 bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 		     struct task_struct *task, struct pt_regs *regs)
 {
-	struct rprof_session *session = source->session;
+	struct rprof_sampler *sampler = source->sampler;
 	struct rprof_target *target;
 	struct rprof_cpu *cpu;
 	unsigned long flags;
 
-	if (!rprof_may_be_target(&session->targets, task))
+	if (!rprof_may_be_target(&sampler->targets, task))
 		return false;
 
 	/* With interrupts off a tick waits its turn, only a kprobe can nest, and RCU frees nothing. */
 	local_irq_save(flags);
-	cpu = this_cpu_ptr(session->cpus);
-	target = rprof_recent_target(&session->targets, &cpu->recent, task);
+	cpu = this_cpu_ptr(sampler->cpus);
+	target = rprof_recent_target(&sampler->targets, &cpu->recent, task);
 	if (!target || target->state == RPROF_TARGET_IGNORED)
 		goto out;
 	if (unlikely(cpu->busy)) {
-		this_cpu_inc(session->cpus->losses[source->event].nested);
+		this_cpu_inc(sampler->cpus->losses[source->event].nested);
 		goto out;
 	}
 	cpu->busy = true;
@@ -102,20 +100,9 @@ void rprof_hit_end(struct rprof_hit *hit)
 	local_irq_restore(hit->irq_flags);
 }
 
-static u32 tid_of(const struct rprof_session *session, struct task_struct *task)
+static u32 tid_of(const struct rprof_sampler *sampler, struct task_struct *task)
 {
-	return session->pid_ns == &init_pid_ns ? task->pid : task_pid_nr_ns(task, session->pid_ns);
-}
-
-bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
-{
-	struct rprof_hit hit;
-
-	if (!rprof_hit_begin(&hit, source, current, regs))
-		return false;
-	source->ops->hit(&hit);
-	rprof_hit_end(&hit);
-	return true;
+	return sampler->pid_ns == &init_pid_ns ? task->pid : task_pid_nr_ns(task, sampler->pid_ns);
 }
 
 /*
@@ -148,7 +135,7 @@ static void open_vm(struct rprof_hit *hit)
 	w->seen = &buffers->seen;
 	w->ring = &hit->cpu->ring;
 	w->scratch = (struct rprof_code *)buffers->code;
-	w->seed = hit->source->session->seed;
+	w->seed = hit->source->sampler->seed;
 	w->from_user = hit->regs && user_mode(hit->regs);
 	rprof_memory_begin(w->reader.memory, w->reader.budget, w->from_user);
 
@@ -187,7 +174,7 @@ u64 rprof_hit_ec(struct rprof_hit *hit)
 static u32 hit_tid(struct rprof_hit *hit)
 {
 	if (!hit->context.tid)
-		hit->context.tid = tid_of(hit->source->session, hit->task);
+		hit->context.tid = tid_of(hit->source->sampler, hit->task);
 	return hit->context.tid;
 }
 
@@ -263,12 +250,12 @@ static struct rprof_sample *begin_sample(struct rprof_hit *hit)
 
 static void after_write(struct rprof_hit *hit, bool written)
 {
-	struct rprof_session *session = hit->source->session;
+	struct rprof_sampler *sampler = hit->source->sampler;
 
 	if (unlikely(!written))
-		atomic_inc(&session->gaps[hit->source->event]);
+		atomic_inc(&sampler->gaps[hit->source->event]);
 	if (rprof_ring_used(&hit->cpu->ring) >= DOORBELL_LEVEL)
-		rprof_session_ring(session);
+		rprof_sampler_ring(sampler);
 }
 
 bool rprof_mark_time(struct rprof_hit *hit)
@@ -309,7 +296,7 @@ void rprof_hit_record(struct rprof_hit *hit)
 		sample->name_len = task_name(words);
 	words += RPROF_WORDS(sample->name_len);
 
-	if (hit->source->session->native)
+	if (hit->source->sampler->native)
 		sample->nr_native = native_stack(hit->regs, words);
 	words += sample->nr_native;
 

@@ -4,6 +4,7 @@
 #define RPROF_SAMPLE_H
 
 #include "core/filter.h"
+#include "sampler.h"
 
 struct pt_regs;
 
@@ -46,9 +47,6 @@ struct rprof_hit {
 bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 		     struct task_struct *task, struct pt_regs *regs);
 void rprof_hit_end(struct rprof_hit *hit);
-
-/* Both around the source's hit(). False if the task is no target. */
-bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs);
 
 /* The reader does this by itself. Moving a watchpoint undoes it. */
 void rprof_hit_mute(struct rprof_hit *hit);

@@ -4,12 +4,12 @@
 #include <linux/pid_namespace.h>
 #include <linux/random.h>
 #include <linux/slab.h>
+#include <net/genetlink.h>
 
 #include "buffers.h"
 #include "follow.h"
-#include "netlink.h"
 #include "session.h"
-#include "source/source.h"
+#include "sources.h"
 
 static LIST_HEAD(sessions);
 static unsigned int nr_sessions;
@@ -21,31 +21,25 @@ static void doorbell_work(struct work_struct *work)
 {
 	struct rprof_session *session = container_of(work, struct rprof_session, doorbell_work);
 
-	rprof_netlink_doorbell(session->net, session->portid);
+	session->wake(session->net, session->portid);
 }
 
 static void doorbell_irq(struct irq_work *work)
 {
-	struct rprof_session *session = container_of(work, struct rprof_session, doorbell_irq);
+	struct rprof_session *session =
+		container_of(work, struct rprof_session, sampler.doorbell_irq);
 
 	queue_work(system_highpri_wq, &session->doorbell_work);
-}
-
-/* A kprobe may hold the locks that waking a worker takes, hence the step through irq_work. */
-void rprof_session_ring(struct rprof_session *session)
-{
-	if (rprof_doorbell_press(&session->doorbell))
-		irq_work_queue(&session->doorbell_irq);
 }
 
 void rprof_session_poll(struct rprof_session *session, struct rprof_counters *counters)
 {
 	lockdep_assert_held(&session->lock);
 
-	rprof_doorbell_answer(&session->doorbell);
-	rprof_targets_count(&session->targets, counters);
+	rprof_doorbell_answer(&session->sampler.doorbell);
+	rprof_targets_count(&session->sampler.targets, counters);
 	rprof_sources_count(session, counters);
-	rprof_cpus_count(session->cpus, counters);
+	rprof_cpus_count(session->sampler.cpus, counters);
 	counters->rulings = session->governor.rulings;
 }
 
@@ -58,7 +52,7 @@ struct task_struct *rprof_session_task(const struct rprof_session *session, stru
 		return ERR_PTR(-EINVAL);
 
 	rcu_read_lock();
-	pid = find_pid_ns(nla_get_u32(info->attrs[RPROF_ATTR_PID]), session->pid_ns);
+	pid = find_pid_ns(nla_get_u32(info->attrs[RPROF_ATTR_PID]), session->sampler.pid_ns);
 	task = get_pid_task(pid, PIDTYPE_TGID);
 	rcu_read_unlock();
 	if (!task) {
@@ -91,7 +85,7 @@ int rprof_session_program(struct rprof_session *session, struct genl_info *info)
 		return -ENOMEM;
 	memcpy(program, nla_data(attr), nla_len(attr));
 	fault = rprof_verify(program, nla_len(attr));
-	err = fault ? -EINVAL : rprof_cpus_add_machines(session->cpus);
+	err = fault ? -EINVAL : rprof_cpus_add_machines(session->sampler.cpus);
 	if (err) {
 		info->extack->_msg = fault;
 		kvfree(program);
@@ -123,16 +117,16 @@ static void release(struct kref *ref)
 	rprof_sources_disarm(session, RPROF_ALL_EVENTS);
 	mutex_unlock(&session->lock);
 	if (session->following)
-		rprof_follow_stop(session);
+		rprof_follow_stop(&session->sampler);
 
-	irq_work_sync(&session->doorbell_irq);
+	irq_work_sync(&session->sampler.doorbell_irq);
 	cancel_work_sync(&session->doorbell_work);
 
-	rprof_targets_destroy(&session->targets);
-	rprof_cpus_free(session->cpus);
+	rprof_targets_destroy(&session->sampler.targets);
+	rprof_cpus_free(session->sampler.cpus);
 	for (event = 0; event < RPROF_MAX_EVENTS; event++)
 		kvfree(session->programs[event]);
-	put_pid_ns(session->pid_ns);
+	put_pid_ns(session->sampler.pid_ns);
 	kvfree(session);
 	/* The caller runs under the family or the notifier, both of which unloading waits for. */
 	module_put(THIS_MODULE);
@@ -157,7 +151,8 @@ static int publish(struct rprof_session *session)
 	return err;
 }
 
-struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all, bool native)
+struct rprof_session *rprof_session_create(struct net *net, u32 portid, rprof_waker *wake, bool all,
+					   bool native)
 {
 	struct rprof_session *session;
 	int err;
@@ -170,21 +165,22 @@ struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all
 		return ERR_PTR(-ENODEV);
 	}
 
-	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
-	session->seed = get_random_u64();
-	session->all = all;
-	session->native = native;
+	session->sampler.pid_ns = get_pid_ns(task_active_pid_ns(current));
+	session->sampler.seed = get_random_u64();
+	session->sampler.all = all;
+	session->sampler.native = native;
+	session->wake = wake;
 	session->net = net;
 	session->portid = portid;
-	rprof_targets_init(&session->targets);
+	rprof_targets_init(&session->sampler.targets);
 	mutex_init(&session->lock);
 	INIT_LIST_HEAD(&session->sources);
-	init_irq_work(&session->doorbell_irq, doorbell_irq);
+	init_irq_work(&session->sampler.doorbell_irq, doorbell_irq);
 	INIT_WORK(&session->doorbell_work, doorbell_work);
 	kref_init(&session->ref);
 
-	session->cpus = rprof_cpus_alloc();
-	err = session->cpus ? rprof_follow_start(session) : -ENOMEM;
+	session->sampler.cpus = rprof_cpus_alloc();
+	err = session->sampler.cpus ? rprof_follow_start(&session->sampler) : -ENOMEM;
 	session->following = !err;
 	err = err ?: rprof_governor_start(session) ?: publish(session);
 	if (err) {
@@ -207,7 +203,7 @@ struct rprof_session *rprof_session_lock(const struct net *net, u32 portid)
 
 	if (session) {
 		mutex_lock(&session->lock);
-		WRITE_ONCE(session->requests, session->requests + 1);
+		WRITE_ONCE(session->sampler.requests, session->sampler.requests + 1);
 	}
 	return session;
 }

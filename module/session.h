@@ -3,47 +3,35 @@
 #ifndef RPROF_SESSION_H
 #define RPROF_SESSION_H
 
-#include <linux/irq_work.h>
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 #include <rprof/netlink.h>
 
-#include "doorbell.h"
 #include "governor.h"
-#include "target.h"
+#include "sampler.h"
 
 struct genl_info;
-struct rprof_cpu;
-struct rprof_program;
+struct net;
+
+/* Tells the owner of a socket that there is news. */
+typedef void rprof_waker(struct net *net, u32 portid);
 
 struct rprof_session {
-	/* Set before the first handler can run. */
-	struct rprof_cpu __percpu *cpus;
-	struct pid_namespace *pid_ns;
-	u64 seed;
-	bool all;
-	bool native;
-
-	struct rprof_targets targets;
+	struct rprof_sampler sampler;
 	bool following;
 
 	/* Serialises requests, and so makes them the rings' only reader. */
 	struct mutex lock;
-	unsigned long requests; /* so far; handlers may read it */
 	struct list_head sources;
 	unsigned int nr_sources;
 	struct rprof_program *programs[RPROF_MAX_EVENTS];
 	struct rprof_governor governor;
 
-	/* How often a ring has had no room for a record of each event. */
-	atomic_t gaps[RPROF_MAX_EVENTS];
-
-	struct rprof_doorbell doorbell;
-	struct irq_work doorbell_irq;
 	struct work_struct doorbell_work;
 
 	/* The socket, which keeps its network namespace alive. */
+	rprof_waker *wake;
 	struct net *net;
 	u32 portid;
 
@@ -53,7 +41,8 @@ struct rprof_session {
 };
 
 /* Both return the session locked. Sessions belong to the socket that @net and @portid name. */
-struct rprof_session *rprof_session_create(struct net *net, u32 portid, bool all, bool native);
+struct rprof_session *rprof_session_create(struct net *net, u32 portid, rprof_waker *wake, bool all,
+					   bool native);
 struct rprof_session *rprof_session_lock(const struct net *net, u32 portid);
 void rprof_session_unlock(struct rprof_session *session);
 
@@ -65,9 +54,6 @@ struct task_struct *rprof_session_task(const struct rprof_session *session, stru
 
 /* Verifies the program in a request, and keeps it for the sources of its event. */
 int rprof_session_program(struct rprof_session *session, struct genl_info *info);
-
-/* Wakes the collector. Safe in any context. */
-void rprof_session_ring(struct rprof_session *session);
 
 /* Reads the counters, and lets the doorbell ring again. */
 void rprof_session_poll(struct rprof_session *session, struct rprof_counters *counters);

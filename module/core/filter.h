@@ -3,29 +3,8 @@
 #ifndef RPROF_CORE_FILTER_H
 #define RPROF_CORE_FILTER_H
 
+#include "core/field.h"
 #include "core/machine.h"
-
-enum rprof_field_kind {
-	RPROF_FIELD_UNREADABLE,
-	RPROF_FIELD_NIL,
-	RPROF_FIELD_BOOLEAN, /* the word is 0 for false */
-	RPROF_FIELD_INTEGER,
-	RPROF_FIELD_ADDRESS, /* an integer that is shown in hex */
-	RPROF_FIELD_TEXT, /* a word in ASCII that outlasts the run, in our own memory */
-	RPROF_FIELD_VALUE, /* any Ruby VALUE; a class is shown and compared by its name */
-	RPROF_FIELD_CLASS_OF, /* the class of this VALUE */
-	RPROF_FIELD_REAL_CLASS, /* this class or, for a singleton class, its first real ancestor */
-	RPROF_FIELD_MESSAGE_OF, /* the message of this exception */
-};
-
-/* One of an event's own fields. Nothing is read from the target until a program asks for it. */
-struct rprof_field {
-	enum rprof_field_kind kind;
-	union {
-		u64 word;
-		const char *text;
-	};
-};
 
 struct rprof_context {
 	struct rprof_machine *machine; /* must not outlive the programs that it has run */

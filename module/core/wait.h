@@ -3,7 +3,7 @@
 #ifndef RPROF_CORE_WAIT_H
 #define RPROF_CORE_WAIT_H
 
-#include "core/filter.h"
+#include "core/field.h"
 #include "core/thread.h"
 
 enum rprof_wait {

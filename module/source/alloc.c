@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A new object. This source holds the event's state, and records the objects that are picked. */
 #include "buffers.h"
-#include "session.h"
 #include "source/alloc.h"
 
 static struct rprof_alloc *to_alloc(struct rprof_source *source)
@@ -9,12 +8,11 @@ static struct rprof_alloc *to_alloc(struct rprof_source *source)
 	return container_of(source, struct rprof_alloc, source);
 }
 
-struct rprof_alloc *rprof_alloc_of(struct rprof_session *session, u32 event)
+struct rprof_alloc *rprof_alloc_of(const struct list_head *sources, u32 event)
 {
 	struct rprof_source *source;
 
-	lockdep_assert_held(&session->lock);
-	list_for_each_entry(source, &session->sources, node)
+	list_for_each_entry(source, sources, node)
 		if (source->ops == &rprof_alloc_ops && source->event == event)
 			return to_alloc(source);
 	return NULL;
@@ -111,20 +109,18 @@ static bool is_valid(const struct rprof_alloc_config *config)
 	       config->free_event < RPROF_MAX_EVENTS;
 }
 
-static int alloc_arm(struct rprof_source *source, struct genl_info *info)
+static int alloc_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct rprof_alloc *alloc = to_alloc(source);
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_ALLOC))
-		return -EINVAL;
-	if (rprof_alloc_of(source->session, source->event)) {
-		GENL_SET_ERR_MSG(info, "the event is armed already");
+	if (rprof_alloc_of(request->siblings, source->event)) {
+		request->refusal = "the event is armed already";
 		return -EALREADY;
 	}
-	nla_memcpy(&alloc->config, info->attrs[RPROF_ATTR_ALLOC], sizeof(alloc->config));
+	alloc->config = request->alloc;
 	if (!is_valid(&alloc->config)) {
-		GENL_SET_ERR_MSG(info, "the period or the number of watchpoints is out of range");
+		request->refusal = "the period or the number of watchpoints is out of range";
 		return -ERANGE;
 	}
 
@@ -153,6 +149,7 @@ static void alloc_release(struct rprof_source *source)
 
 const struct rprof_source_ops rprof_alloc_ops = {
 	.size = sizeof(struct rprof_alloc),
+	.needs = RPROF_NEEDS(ALLOC),
 	.price = RPROF_TRAP_WATCHPOINT,
 	.arm = alloc_arm,
 	.disarm = alloc_disarm,

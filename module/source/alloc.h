@@ -7,7 +7,6 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
-#include "sample.h"
 #include "source/alloc_ractor.h"
 #include "source/alloc_set.h"
 #include "source/alloc_watch.h"
@@ -47,12 +46,14 @@ struct rprof_heap {
 };
 
 #define rprof_alloc_count(alloc, event, counter, n) \
-	this_cpu_add((alloc)->source.session->cpus->losses[event].counter, n)
+	this_cpu_add((alloc)->source.sampler->cpus->losses[event].counter, n)
 
 /* alloc.c */
 
-/* The event's source, or NULL. Needs the session's lock. */
-struct rprof_alloc *rprof_alloc_of(struct rprof_session *session, u32 event);
+extern const struct rprof_source_ops rprof_alloc_ops, rprof_alloc_point_ops;
+
+/* The event's source among a session's, or NULL. */
+struct rprof_alloc *rprof_alloc_of(const struct list_head *sources, u32 event);
 
 /* These run in a hit. */
 void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,

@@ -7,7 +7,6 @@
  */
 #include "buffers.h"
 #include "core/thread.h"
-#include "session.h"
 #include "source/alloc.h"
 
 /* Whoever holds the last register may let go, as a session does once its successor runs. */
@@ -116,7 +115,7 @@ static const u64 *aims_of(struct rprof_lookout *lookout, const struct task_struc
 	struct rprof_alloc *alloc = to_alloc(lookout);
 	const struct rprof_heap *heap;
 
-	if (!rprof_may_be_target(&alloc->source.session->targets, task))
+	if (!rprof_may_be_target(&alloc->source.sampler->targets, task))
 		return NULL;
 	heap = xa_load(&alloc->heaps, task->tgid);
 	if (!heap)

@@ -6,7 +6,6 @@
 
 #include "buffers.h"
 #include "hook.h"
-#include "session.h"
 #include "source/alloc.h"
 
 static struct rprof_heap *new_heap(const struct rprof_allocator *allocator, gfp_t gfp)
@@ -114,7 +113,7 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 		inherit(alloc, heap, from);
 		if (!xa_insert(&alloc->heaps, child->tgid, heap, GFP_ATOMIC | __GFP_NOWARN)) {
 			tell(alloc, RPROF_NOTE_FORKED,
-			     task_tgid_nr_ns(child, alloc->source.session->pid_ns));
+			     task_tgid_nr_ns(child, alloc->source.sampler->pid_ns));
 			return;
 		}
 		discard(alloc, heap);

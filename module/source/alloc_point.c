@@ -5,7 +5,6 @@
 #include <linux/sched/signal.h>
 
 #include "buffers.h"
-#include "session.h"
 #include "source/alloc.h"
 #include "source/uprobe.h"
 
@@ -149,17 +148,17 @@ static void handle(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rp
 /* Whoever asks for a trap at every object wants them all, more than a fast target. */
 static void wait_for_collector(struct rprof_alloc *alloc)
 {
-	const struct rprof_session *session = alloc->source.session;
-	const struct rprof_ring *ring = &raw_cpu_ptr(session->cpus)->ring;
+	const struct rprof_sampler *sampler = alloc->source.sampler;
+	const struct rprof_ring *ring = &raw_cpu_ptr(sampler->cpus)->ring;
 	const unsigned long deadline = jiffies + PATIENCE;
 
 	/* Once one wait has run out, no thread on any CPU waits until the collector is back. */
 	while (rprof_ring_used(ring) >= CROWDED && READ_ONCE(alloc->whole) &&
-	       READ_ONCE(alloc->given_up) != READ_ONCE(session->requests) &&
+	       READ_ONCE(alloc->given_up) != READ_ONCE(sampler->requests) &&
 	       !signal_pending(current)) {
 		schedule_timeout_interruptible(1);
 		if (time_after(jiffies, deadline))
-			WRITE_ONCE(alloc->given_up, READ_ONCE(session->requests));
+			WRITE_ONCE(alloc->given_up, READ_ONCE(sampler->requests));
 	}
 }
 
@@ -172,7 +171,7 @@ static bool point_trap(const struct rprof_source *source, struct pt_regs *regs)
 	bool wanted;
 
 	rcu_read_lock();
-	target = rprof_target_of(&source->session->targets, current);
+	target = rprof_target_of(&source->sampler->targets, current);
 	wanted = target && target->state != RPROF_TARGET_IGNORED;
 	rcu_read_unlock();
 	if (!wanted)
@@ -199,20 +198,18 @@ static bool is_valid(const struct rprof_alloc_probe *probe)
 	       a->nr_pools <= RPROF_MAX_POOLS;
 }
 
-static int point_arm(struct rprof_source *source, struct genl_info *info)
+static int point_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct alloc_point *point = to_point(source);
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_ALLOC_PROBE))
-		return -EINVAL;
-	nla_memcpy(&point->probe, info->attrs[RPROF_ATTR_ALLOC_PROBE], sizeof(point->probe));
-	point->alloc = rprof_alloc_of(source->session, source->event);
+	point->probe = request->probe;
+	point->alloc = rprof_alloc_of(request->siblings, source->event);
 	if (!point->alloc || !is_valid(&point->probe)) {
-		GENL_SET_ERR_MSG(info, "the probe is malformed, or its event is not armed");
+		request->refusal = "the probe is malformed, or its event is not armed";
 		return -EINVAL;
 	}
-	err = rprof_uprobe_arm(source, info);
+	err = rprof_uprobe_arm(source, request);
 	if (!err && point->probe.last)
 		WRITE_ONCE(point->alloc->whole, true);
 	return err;
@@ -227,6 +224,7 @@ static void point_disarm(struct rprof_source *source)
 
 const struct rprof_source_ops rprof_alloc_point_ops = {
 	.size = sizeof(struct alloc_point),
+	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS) | RPROF_NEEDS(ALLOC_PROBE),
 	.price = RPROF_TRAP_STEPPED,
 	.arm = point_arm,
 	.disarm = point_disarm,

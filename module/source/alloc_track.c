@@ -9,7 +9,6 @@
  * an address at which the collector knows no object.
  */
 #include "buffers.h"
-#include "session.h"
 #include "source/alloc.h"
 
 void rprof_track_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rprof_alloc_note note,

@@ -7,7 +7,6 @@
  */
 #include <linux/ktime.h>
 
-#include "sample.h"
 #include "source/watch.h"
 #include "target.h"
 
@@ -91,17 +90,15 @@ static void gc_hit(struct rprof_hit *hit)
 	}
 }
 
-static int gc_arm(struct rprof_source *source, struct genl_info *info)
+static int gc_arm(struct rprof_source *source, struct rprof_request *request)
 {
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SLOT))
-		return -EINVAL;
-	container_of(source, struct gc_source, watch.source)->slot =
-		nla_get_u32(info->attrs[RPROF_ATTR_SLOT]);
-	return rprof_watch_arm(source, info, HW_BREAKPOINT_W);
+	container_of(source, struct gc_source, watch.source)->slot = request->slot;
+	return rprof_watch_arm(source, request, HW_BREAKPOINT_W);
 }
 
 const struct rprof_source_ops rprof_gc_ops = {
 	.size = sizeof(struct gc_source),
+	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS) | RPROF_NEEDS(SLOT),
 	.arm = gc_arm,
 	RPROF_WATCH_OPS,
 	.hit = gc_hit,

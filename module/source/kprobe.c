@@ -4,8 +4,6 @@
 #include <linux/module.h>
 
 #include "buffers.h"
-#include "sample.h"
-#include "session.h"
 #include "source/source.h"
 
 /* Calls under way at once, by targets' threads. Further ones are counted as missed. */
@@ -58,7 +56,7 @@ static noinline bool enter(struct kprobe_source *kprobe, struct pt_regs *regs, u
 static __always_inline bool enter_target(struct kprobe_source *kprobe, struct pt_regs *regs,
 					 u64 *key)
 {
-	return rprof_may_be_target(&kprobe->source.session->targets, current) &&
+	return rprof_may_be_target(&kprobe->source.sampler->targets, current) &&
 	       enter(kprobe, regs, key);
 }
 
@@ -93,15 +91,12 @@ static int on_return(struct kretprobe_instance *call, struct pt_regs *regs)
 	return 0;
 }
 
-static int name_symbol(struct kprobe_source *kprobe, struct genl_info *info)
+static void name_symbol(struct kprobe_source *kprobe, const char *symbol)
 {
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SYMBOL))
-		return -EINVAL;
-	nla_strscpy(kprobe->symbol, info->attrs[RPROF_ATTR_SYMBOL], sizeof(kprobe->symbol));
+	strscpy(kprobe->symbol, symbol, sizeof(kprobe->symbol));
 	kprobe->probe.kp.symbol_name = kprobe->symbol;
 	kprobe->probe.kp.flags = KPROBE_FLAG_DISABLED;
 	kprobe->is_syscall = str_has_prefix(kprobe->symbol, RPROF_SYSCALL_PREFIX);
-	return 0;
 }
 
 /* A handler guards its state against what it calls in the kernel, but not against itself. */
@@ -116,12 +111,13 @@ static int enable(struct rprof_source *source)
 	return err;
 }
 
-static int kprobe_arm(struct rprof_source *source, struct genl_info *info)
+static int kprobe_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct kprobe_source *kprobe = to_kprobe(source);
 
 	kprobe->probe.kp.pre_handler = on_call;
-	return name_symbol(kprobe, info) ?: register_kprobe(&kprobe->probe.kp) ?: enable(source);
+	name_symbol(kprobe, request->symbol);
+	return register_kprobe(&kprobe->probe.kp) ?: enable(source);
 }
 
 static void kprobe_disarm(struct rprof_source *source)
@@ -129,7 +125,7 @@ static void kprobe_disarm(struct rprof_source *source)
 	unregister_kprobe(&to_kprobe(source)->probe.kp);
 }
 
-static int kretprobe_arm(struct rprof_source *source, struct genl_info *info)
+static int kretprobe_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct kprobe_source *kprobe = to_kprobe(source);
 
@@ -137,7 +133,8 @@ static int kretprobe_arm(struct rprof_source *source, struct genl_info *info)
 	kprobe->probe.handler = on_return;
 	kprobe->probe.data_size = sizeof(u64);
 	kprobe->probe.maxactive = MAX_TIMED_CALLS;
-	return name_symbol(kprobe, info) ?: register_kretprobe(&kprobe->probe) ?: enable(source);
+	name_symbol(kprobe, request->symbol);
+	return register_kretprobe(&kprobe->probe) ?: enable(source);
 }
 
 static void kretprobe_disarm(struct rprof_source *source)
@@ -154,6 +151,7 @@ static u64 kprobe_missed(const struct rprof_source *source)
 
 const struct rprof_source_ops rprof_kprobe_ops = {
 	.size = sizeof(struct kprobe_source),
+	.needs = RPROF_NEEDS(SYMBOL),
 	.price = RPROF_TRAP_KPROBE,
 	.arm = kprobe_arm,
 	.disarm = kprobe_disarm,
@@ -162,6 +160,7 @@ const struct rprof_source_ops rprof_kprobe_ops = {
 
 const struct rprof_source_ops rprof_kretprobe_ops = {
 	.size = sizeof(struct kprobe_source),
+	.needs = RPROF_NEEDS(SYMBOL),
 	.price = RPROF_TRAP_KPROBE,
 	.arm = kretprobe_arm,
 	.disarm = kretprobe_disarm,

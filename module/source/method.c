@@ -4,7 +4,6 @@
  *
  * The interpreter reads that word to run it, with the frame pushed and every argument in place.
  */
-#include "sample.h"
 #include "source/watch.h"
 
 struct method_source {
@@ -55,18 +54,17 @@ static void method_hit(struct rprof_hit *hit)
 		rprof_hit_record(hit);
 }
 
-static int method_arm(struct rprof_source *source, struct genl_info *info)
+static int method_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct method_source *self = container_of(source, struct method_source, watch.source);
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_METHOD))
-		return -EINVAL;
-	nla_memcpy(&self->method, info->attrs[RPROF_ATTR_METHOD], sizeof(self->method));
-	return rprof_watch_arm(source, info, HW_BREAKPOINT_RW);
+	self->method = request->method;
+	return rprof_watch_arm(source, request, HW_BREAKPOINT_RW);
 }
 
 const struct rprof_source_ops rprof_method_ops = {
 	.size = sizeof(struct method_source),
+	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS) | RPROF_NEEDS(METHOD),
 	.arm = method_arm,
 	RPROF_WATCH_OPS,
 	.hit = method_hit,

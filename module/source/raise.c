@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An exception: a uprobe on setup_exception(ec, tag, exception, cause) in eval.c. */
-#include "sample.h"
 #include "source/uprobe.h"
 
 #define EXCEPTION_ARG 2

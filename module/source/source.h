@@ -6,33 +6,36 @@
 #ifndef RPROF_SOURCE_H
 #define RPROF_SOURCE_H
 
-#include <net/genetlink.h>
-#include <rprof/netlink.h>
+#include <rprof/alloc.h>
 
-#include "arch.h"
+#include "sample.h"
 
-struct pt_regs;
-struct rprof_hit;
-struct rprof_program;
-struct rprof_session;
+/* A request to arm a source. It has all that the type needs, and the rest may be zero. */
+struct rprof_request {
+	const struct list_head *siblings; /* the session's sources so far */
+	struct task_struct *process;
+	const char *symbol;
+	u64 address;
+	u32 rate;
+	u32 slot;
+	enum rprof_role role;
+	struct rprof_method method;
+	struct rprof_alloc_config alloc;
+	struct rprof_alloc_probe probe;
 
-/* The first member of each type's own structure. */
-struct rprof_source {
-	struct rprof_session *session;
-	u32 event;
-	u32 trap_ns; /* what a hit costs before and after its handler */
-	struct rprof_meter __percpu *meter;
-	const struct rprof_program *program; /* NULL if the event has none */
-	const struct rprof_source_ops *ops;
-	struct list_head node;
+	const char *refusal; /* the source may say here why it fails */
 };
+
+/* A bit of rprof_source_ops.needs. */
+#define RPROF_NEEDS(attribute) BIT(RPROF_ATTR_##attribute)
 
 struct rprof_source_ops {
 	size_t size;
+	unsigned long needs;
 	enum rprof_trap price; /* for a uprobe, the dearer of the two */
 	bool never_exempt; /* the target sets its rate, whatever the user has set for the event */
 	/* Returns -EALREADY if the session has this very source. */
-	int (*arm)(struct rprof_source *source, struct genl_info *info);
+	int (*arm)(struct rprof_source *source, struct rprof_request *request);
 	void (*disarm)(struct rprof_source *source);
 	/* For the shared mechanisms. Runs between rprof_hit_begin() and rprof_hit_end(). */
 	void (*hit)(struct rprof_hit *hit);
@@ -50,14 +53,18 @@ struct rprof_source_ops {
 
 extern const struct rprof_source_ops rprof_cpu_ops, rprof_uprobe_ops, rprof_kprobe_ops,
 	rprof_kretprobe_ops, rprof_wall_tick_ops, rprof_switch_ops, rprof_raise_ops, rprof_gc_ops,
-	rprof_method_ops, rprof_alloc_ops, rprof_alloc_point_ops;
+	rprof_method_ops;
 
-/* A set of events has a bit for each. */
-#define RPROF_ALL_EVENTS GENMASK(RPROF_MAX_EVENTS - 1, 0)
+/* Runs the source's hit(). Returns false if the task is no target. */
+static inline bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)
+{
+	struct rprof_hit hit;
 
-/* These need the session's lock. After disarming, no handler runs. */
-int rprof_source_arm(struct rprof_session *session, struct genl_info *info);
-void rprof_sources_disarm(struct rprof_session *session, unsigned long events);
-void rprof_sources_count(struct rprof_session *session, struct rprof_counters *counters);
+	if (!rprof_hit_begin(&hit, source, current, regs))
+		return false;
+	source->ops->hit(&hit);
+	rprof_hit_end(&hit);
+	return true;
+}
 
 #endif

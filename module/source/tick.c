@@ -14,8 +14,6 @@
 #include <asm/irq_regs.h>
 
 #include "buffers.h"
-#include "sample.h"
-#include "session.h"
 #include "source/tick.h"
 
 /*
@@ -92,7 +90,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	if (!is_target)
 		missed = !!self->postponements;
 	if (missed)
-		this_cpu_add(source->session->cpus->losses[source->event].missed, missed);
+		this_cpu_add(source->sampler->cpus->losses[source->event].missed, missed);
 	self->postponements = 0;
 	return HRTIMER_RESTART;
 }
@@ -122,14 +120,12 @@ static int stop_timer(unsigned int nr, struct hlist_node *node)
 	return 0;
 }
 
-int rprof_tick_arm(struct rprof_source *source, struct genl_info *info)
+int rprof_tick_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct rprof_tick *owner = container_of(source, struct rprof_tick, source);
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_RATE))
-		return -EINVAL;
-	owner->period = NSEC_PER_SEC / nla_get_u32(info->attrs[RPROF_ATTR_RATE]);
+	owner->period = NSEC_PER_SEC / request->rate;
 	owner->timers = alloc_percpu(struct tick_timer);
 	if (!owner->timers)
 		return -ENOMEM;

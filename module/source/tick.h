@@ -15,10 +15,11 @@ struct rprof_tick {
 int rprof_tick_init(void);
 void rprof_tick_exit(void);
 
-int rprof_tick_arm(struct rprof_source *source, struct genl_info *info);
+int rprof_tick_arm(struct rprof_source *source, struct rprof_request *request);
 void rprof_tick_disarm(struct rprof_source *source);
 
-#define RPROF_TICK_OPS \
-	.size = sizeof(struct rprof_tick), .arm = rprof_tick_arm, .disarm = rprof_tick_disarm
+#define RPROF_TICK_OPS                                                                        \
+	.size = sizeof(struct rprof_tick), .needs = RPROF_NEEDS(RATE), .arm = rprof_tick_arm, \
+	.disarm = rprof_tick_disarm
 
 #endif

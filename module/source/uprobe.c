@@ -6,8 +6,6 @@
 #include <linux/sched/mm.h>
 #include <linux/workqueue.h>
 
-#include "sample.h"
-#include "session.h"
 #include "source/uprobe.h"
 
 /* A thread needs its slot for a few instructions. Two that share one then count a call twice. */
@@ -25,17 +23,17 @@ static struct rprof_source *to_source(struct uprobe_consumer *consumer)
 	return &container_of(consumer, struct rprof_uprobe, probe.consumer)->source;
 }
 
-static bool wants_breakpoint(struct rprof_session *session, const struct mm_struct *mm)
+static bool wants_breakpoint(struct rprof_sampler *sampler, const struct mm_struct *mm)
 {
 	/* An exec maps the program before its tracepoint tells the table of the new mm. */
 	if (mm == current->mm && current->in_execve)
-		return session->all || rprof_target_of(&session->targets, current);
-	return rprof_targets_use(&session->targets, mm);
+		return sampler->all || rprof_target_of(&sampler->targets, current);
+	return rprof_targets_use(&sampler->targets, mm);
 }
 
 static bool uprobe_filter(COMPAT_UPROBE_FILTER_ARGS)
 {
-	return wants_breakpoint(to_source(consumer)->session, mm);
+	return wants_breakpoint(to_source(consumer)->sampler, mm);
 }
 
 /* The filter decides only where breakpoints go. Any consumer's breakpoint calls every handler. */
@@ -44,7 +42,7 @@ static int uprobe_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
 	const struct rprof_source *source = to_source(consumer);
 
 	if ((source->ops->trap ?: rprof_fire)(source, regs) ||
-	    wants_breakpoint(source->session, current->mm))
+	    wants_breakpoint(source->sampler, current->mm))
 		return 0;
 	return UPROBE_HANDLER_REMOVE;
 }
@@ -113,11 +111,12 @@ static int patch_targets(struct compat_uprobe *probe, bool insert)
 }
 
 /* Whether the event has a probe with @role in the same file: with @here, at the same place. */
-static bool has_sibling(const struct rprof_uprobe *uprobe, enum rprof_role role, bool here)
+static bool has_sibling(const struct rprof_uprobe *uprobe, const struct rprof_request *request,
+			enum rprof_role role, bool here)
 {
 	const struct rprof_source *other;
 
-	list_for_each_entry(other, &uprobe->source.session->sources, node)
+	list_for_each_entry(other, request->siblings, node)
 		if (other->ops == uprobe->source.ops && other->event == uprobe->source.event &&
 		    to_uprobe(other)->role == role &&
 		    to_uprobe(other)->probe.inode == uprobe->probe.inode &&
@@ -126,30 +125,23 @@ static bool has_sibling(const struct rprof_uprobe *uprobe, enum rprof_role role,
 	return false;
 }
 
-int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
+int rprof_uprobe_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct rprof_uprobe *uprobe = to_uprobe(source);
-	struct task_struct *task;
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_ADDRESS))
-		return -EINVAL;
-	task = rprof_session_task(source->session, info);
-	if (IS_ERR(task))
-		return PTR_ERR(task);
-	err = find_file(uprobe, task, nla_get_u64(info->attrs[RPROF_ATTR_ADDRESS]));
-	put_task_struct(task);
+	err = find_file(uprobe, request->process, request->address);
 	if (err)
 		return err;
 
-	if (info->attrs[RPROF_ATTR_ROLE])
-		uprobe->role = nla_get_u32(info->attrs[RPROF_ATTR_ROLE]);
+	uprobe->role = request->role;
 	if (uprobe->role == RPROF_ROLE_POINT || uprobe->role == RPROF_ROLE_BEGIN)
-		uprobe->versioned = has_sibling(uprobe, RPROF_ROLE_FORWARD, false);
+		uprobe->versioned = has_sibling(uprobe, request, RPROF_ROLE_FORWARD, false);
 	uprobe->probe.consumer.handler = uprobe_hit;
 	uprobe->probe.consumer.filter = uprobe_filter;
-	err = has_sibling(uprobe, uprobe->role, true) ? -EALREADY :
-							patch_targets(&uprobe->probe, true);
+	err = has_sibling(uprobe, request, uprobe->role, true) ?
+		      -EALREADY :
+		      patch_targets(&uprobe->probe, true);
 	if (err)
 		fput(uprobe->file);
 	return err;
@@ -212,7 +204,7 @@ static void sample_call(struct rprof_hit *hit)
 
 	if (hit->role != RPROF_ROLE_POINT) {
 		hit->key = call_key(hit->regs);
-		hit->sequence = atomic_read(&source->session->gaps[source->event]);
+		hit->sequence = atomic_read(&source->sampler->gaps[source->event]);
 	}
 	rprof_call_args(hit->regs, args);
 	hit->context.args = args;
@@ -233,7 +225,7 @@ static void call_hit(struct rprof_hit *hit)
 		take_forward(hit);
 	} else if (unlikely(hit->role == RPROF_ROLE_LOAD)) {
 		rprof_mark_time(hit);
-		rprof_session_ring(hit->source->session);
+		rprof_sampler_ring(hit->source->sampler);
 	} else if (likely(!uprobe->versioned) || !take_forward(hit)) {
 		sample_call(hit);
 	}

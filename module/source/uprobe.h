@@ -16,12 +16,13 @@ struct rprof_uprobe {
 	bool versioned; /* another version of the function may hand its calls on to this one */
 };
 
-int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info);
+int rprof_uprobe_arm(struct rprof_source *source, struct rprof_request *request);
 void rprof_uprobe_disarm(struct rprof_source *source);
 void rprof_uprobe_release(struct rprof_source *source);
 
-#define RPROF_UPROBE_OPS                                                                    \
-	.arm = rprof_uprobe_arm, .disarm = rprof_uprobe_disarm, .sync = compat_uprobe_sync, \
+#define RPROF_UPROBE_OPS                                                           \
+	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS), .arm = rprof_uprobe_arm, \
+	.disarm = rprof_uprobe_disarm, .sync = compat_uprobe_sync,                 \
 	.release = rprof_uprobe_release, .price = RPROF_TRAP_STEPPED
 
 #endif

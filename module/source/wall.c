@@ -13,8 +13,6 @@
 
 #include "core/wait.h"
 #include "hook.h"
-#include "sample.h"
-#include "session.h"
 #include "source/deferred.h"
 #include "source/tick.h"
 
@@ -208,7 +206,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		      unsigned int prev_state)
 {
 	const struct rprof_source *source = data;
-	const struct rprof_targets *targets = &source->session->targets;
+	const struct rprof_targets *targets = &source->sampler->targets;
 
 	if (unlikely(rprof_may_be_target(targets, prev)))
 		note(source, prev, RPROF_ROLE_BEGIN, preempt || prev_state == TASK_RUNNING);
@@ -242,7 +240,7 @@ static void switch_disarm(struct rprof_source *source)
 		irq_work_sync(&per_cpu_ptr(to_switch(source)->comebacks, cpu)->work);
 }
 
-static int switch_arm(struct rprof_source *source, struct genl_info *info)
+static int switch_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct switch_source *self = to_switch(source);
 	int cpu, err = -ENOMEM;

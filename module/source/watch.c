@@ -4,8 +4,6 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "sample.h"
-#include "session.h"
 #include "source/watch.h"
 #include "source/watchpoint.h"
 
@@ -107,7 +105,7 @@ static int join(struct rprof_watch *watch, struct task_struct *process)
 	if (err)
 		return err;
 	list_for_each_entry(other, &watch->point->watches, node)
-		if (other->source.session == watch->source.session &&
+		if (other->source.sampler == watch->source.sampler &&
 		    other->source.event == watch->source.event)
 			return -EALREADY;
 	/* Newest first, as with uprobes and kprobes; a fleet's renewal relies on that order. */
@@ -120,7 +118,7 @@ static bool is_watched(const struct watchpoint *point, struct task_struct *task)
 	const struct rprof_watch *watch;
 
 	list_for_each_entry(watch, &point->watches, node)
-		if (rprof_target_of(&watch->source.session->targets, task))
+		if (rprof_target_of(&watch->source.sampler->targets, task))
 			return true;
 	return false;
 }
@@ -133,32 +131,23 @@ static void leave(struct rprof_watch *watch)
 	put_watchpoint(watch->point);
 }
 
-int rprof_watch_arm(struct rprof_source *source, struct genl_info *info, u32 access)
+int rprof_watch_arm(struct rprof_source *source, struct rprof_request *request, u32 access)
 {
 	struct rprof_watch *watch = to_watch(source);
-	struct task_struct *process;
-	int err = -ESRCH;
-	u64 address;
+	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_ADDRESS))
-		return -EINVAL;
-	address = nla_get_u64(info->attrs[RPROF_ATTR_ADDRESS]);
-	if (address >= TASK_SIZE_MAX)
+	if (request->address >= TASK_SIZE_MAX)
 		return -EFAULT;
-	process = rprof_session_task(source->session, info);
-	if (IS_ERR(process))
-		return PTR_ERR(process);
-
 	/* The entry is not dereferenced. */
-	if (rprof_target_of(&source->session->targets, process)) {
-		mutex_lock(&watchpoints_lock);
-		watch->point = get_watchpoint(address, access);
-		err = watch->point ? join(watch, process) : -ENOMEM;
-		if (watch->point)
-			put_watchpoint(watch->point);
-		mutex_unlock(&watchpoints_lock);
-	}
-	put_task_struct(process);
+	if (!rprof_target_of(&source->sampler->targets, request->process))
+		return -ESRCH;
+
+	mutex_lock(&watchpoints_lock);
+	watch->point = get_watchpoint(request->address, access);
+	err = watch->point ? join(watch, request->process) : -ENOMEM;
+	if (watch->point)
+		put_watchpoint(watch->point);
+	mutex_unlock(&watchpoints_lock);
 	return err;
 }
 

@@ -26,7 +26,7 @@ struct rprof_watch {
  * Watches one byte for @access, HW_BREAKPOINT_W or HW_BREAKPOINT_RW. -ENOSPC if a thread has no
  * debug register left, and then no thread gets a new watchpoint.
  */
-int rprof_watch_arm(struct rprof_source *source, struct genl_info *info, u32 access);
+int rprof_watch_arm(struct rprof_source *source, struct rprof_request *request, u32 access);
 void rprof_watch_disarm(struct rprof_source *source);
 bool rprof_watch_prune(struct rprof_source *source);
 

@@ -25,7 +25,7 @@ RESULTS = {
 
 # Where a failure loses nothing that could be counted, by function.
 SILENT = {
-  "rprof_netlink_doorbell" => "the collector polls anyway",
+  "ring_doorbell" => "the collector polls anyway",
   "rprof_ractors_stock" => "the next refill tries again",
   "rprof_slots_copy" => "the child goes on with its parent's set",
   "on_fork" => "the child starts afresh at its first probe"

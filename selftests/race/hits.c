@@ -13,6 +13,7 @@
 #include "source/alloc.h"
 #include "source/uprobe.h"
 #include "source/watch.h"
+#include "sources.h"
 
 #define NR_RACTORS (nr_cpu_ids - 1)
 #define TGID 1
@@ -59,7 +60,7 @@ void rprof_hooks_remove(const struct rprof_hook *removed, size_t count, void *da
 {
 }
 
-int rprof_uprobe_arm(struct rprof_source *source, struct genl_info *info)
+int rprof_uprobe_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	return 0;
 }
@@ -78,10 +79,6 @@ int rprof_watch_reserve(unsigned int count)
 }
 
 void rprof_watch_unreserve(unsigned int count)
-{
-}
-
-void rprof_session_ring(struct rprof_session *own)
 {
 }
 
@@ -225,29 +222,30 @@ static void begin_session(unsigned int percent)
 	const struct rprof_target target = { .mm = mm, .pid = TGID, .cookie = 1 };
 	const struct task_struct process = { .tgid = TGID };
 
-	session.pid_ns = &init_pid_ns;
-	session.cpus = rprof_cpus_alloc();
+	session.sampler.pid_ns = &init_pid_ns;
+	session.sampler.cpus = rprof_cpus_alloc();
 	session.governor.budget.percent = percent;
-	session.requests = 1;
+	session.sampler.requests = 1;
+	/* The collector needs no waking. */
+	rprof_doorbell_press(&session.sampler.doorbell);
 	mutex_init(&session.lock);
-	rprof_targets_init(&session.targets);
-	assert(!rprof_target_set(&session.targets, &process, &target));
-	assert(!rprof_target_attach(&session.targets, &process, target.cookie, &vm));
+	rprof_targets_init(&session.sampler.targets);
+	assert(!rprof_target_set(&session.sampler.targets, &process, &target));
+	assert(!rprof_target_attach(&session.sampler.targets, &process, target.cookie, &vm));
 	assert(!rprof_governor_start(&session));
 }
 
-static struct rprof_source *arm(const struct rprof_source_ops *ops, int attr, const void *value)
+static struct rprof_source *arm(const struct rprof_source_ops *ops, struct rprof_request request)
 {
 	struct rprof_source *source = zeroed(ops->size);
-	struct genl_info info = {};
 
-	*source = (struct rprof_source){ .session = &session,
+	*source = (struct rprof_source){ .sampler = &session.sampler,
 					 .event = ALLOC,
-					 .meter = &session.cpus->meters[ALLOC],
+					 .meter = &session.sampler.cpus->meters[ALLOC],
 					 .ops = ops,
 					 .node = session.sources };
-	info.attrs[attr] = value;
-	assert(!ops->arm(source, &info));
+	request.siblings = &session.sources;
+	assert(!ops->arm(source, &request));
 	session.sources.next = &source->node;
 	return source;
 }
@@ -258,12 +256,13 @@ static struct rprof_alloc *arm_alloc(unsigned int period)
 	const struct rprof_alloc_config config = { period, watched ? RPROF_MAX_AIMS : 0, true,
 						   FREE };
 
-	arm(&rprof_alloc_ops, RPROF_ATTR_ALLOC, &config);
+	arm(&rprof_alloc_ops, (struct rprof_request){ .alloc = config });
 	for (u32 kind = watched ? RPROF_POINT_REFILL : RPROF_POINT_BIRTH; kind <= RPROF_POINT_SWEPT;
 	     kind++)
-		points[kind] = arm(&rprof_alloc_point_ops, RPROF_ATTR_ALLOC_PROBE,
-				   &(struct rprof_alloc_probe){ { kind }, allocator, true });
-	return rprof_alloc_of(&session, ALLOC);
+		points[kind] =
+			arm(&rprof_alloc_point_ops,
+			    (struct rprof_request){ .probe = { { kind }, allocator, true } });
+	return rprof_alloc_of(&session.sources, ALLOC);
 }
 
 static void collect(struct tally *tally)
@@ -273,9 +272,9 @@ static void collect(struct tally *tally)
 	struct rprof_sample sample;
 	int cpu;
 
-	WRITE_ONCE(session.requests, session.requests + 1);
+	WRITE_ONCE(session.sampler.requests, session.sampler.requests + 1);
 	for_each_possible_cpu(cpu) {
-		struct rprof_ring *ring = &per_cpu_ptr(session.cpus, cpu)->ring;
+		struct rprof_ring *ring = &per_cpu_ptr(session.sampler.cpus, cpu)->ring;
 
 		for (u64 left = rprof_ring_used(ring); left; left -= sample.record.size) {
 			rprof_ring_read(ring, &sample, sizeof(sample));
@@ -284,7 +283,7 @@ static void collect(struct tally *tally)
 			tally->notes += sample.bare;
 		}
 	}
-	rprof_cpus_count(session.cpus, &counters);
+	rprof_cpus_count(session.sampler.cpus, &counters);
 	tally->alloc = counters.events[ALLOC];
 	tally->free = counters.events[FREE];
 }

@@ -2,10 +2,13 @@
 /* Arms and disarms a session's sources. */
 #include <linux/fs.h>
 #include <linux/slab.h>
+#include <net/genetlink.h>
 
 #include "buffers.h"
 #include "session.h"
+#include "source/alloc.h"
 #include "source/uprobe.h"
+#include "sources.h"
 
 static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_CPU] = &rprof_cpu_ops,
@@ -21,9 +24,9 @@ static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_ALLOC_POINT] = &rprof_alloc_point_ops,
 };
 
-static void drop(struct rprof_source *source)
+static void drop(struct rprof_session *session, struct rprof_source *source)
 {
-	source->session->nr_sources--;
+	session->nr_sources--;
 	list_del(&source->node);
 	kfree(source);
 }
@@ -34,7 +37,7 @@ static void prune(struct rprof_session *session)
 
 	list_for_each_entry_safe(source, next, &session->sources, node)
 		if (source->ops->prune && source->ops->prune(source))
-			drop(source);
+			drop(session, source);
 }
 
 /* The kernel steps most instructions under a uprobe, which takes a second trap. */
@@ -50,6 +53,42 @@ static enum rprof_trap trap_of(const struct rprof_source *source)
 	offset = uprobe->probe.offset;
 	kernel_read(uprobe->file, code, sizeof(code), &offset);
 	return rprof_uprobe_emulates(code) ? RPROF_TRAP_EMULATED : RPROF_TRAP_STEPPED;
+}
+
+static void take(const struct genl_info *info, enum rprof_attr attribute, void *to, size_t size)
+{
+	if (info->attrs[attribute])
+		nla_memcpy(to, info->attrs[attribute], size);
+}
+
+static int arm(struct rprof_session *session, struct rprof_source *source, struct genl_info *info)
+{
+	struct rprof_request request = { .siblings = &session->sources };
+	unsigned int attribute;
+	int err;
+
+	for_each_set_bit(attribute, &source->ops->needs, RPROF_ATTR_MAX + 1)
+		if (GENL_REQ_ATTR_CHECK(info, attribute))
+			return -EINVAL;
+	take(info, RPROF_ATTR_ADDRESS, &request.address, sizeof(request.address));
+	take(info, RPROF_ATTR_RATE, &request.rate, sizeof(request.rate));
+	take(info, RPROF_ATTR_SLOT, &request.slot, sizeof(request.slot));
+	take(info, RPROF_ATTR_ROLE, &request.role, sizeof(request.role));
+	take(info, RPROF_ATTR_METHOD, &request.method, sizeof(request.method));
+	take(info, RPROF_ATTR_ALLOC, &request.alloc, sizeof(request.alloc));
+	take(info, RPROF_ATTR_ALLOC_PROBE, &request.probe, sizeof(request.probe));
+	if (info->attrs[RPROF_ATTR_SYMBOL])
+		request.symbol = nla_data(info->attrs[RPROF_ATTR_SYMBOL]);
+	if (source->ops->needs & RPROF_NEEDS(PID))
+		request.process = rprof_session_task(session, info);
+	if (IS_ERR(request.process))
+		return PTR_ERR(request.process);
+
+	err = source->ops->arm(source, &request);
+	info->extack->_msg = request.refusal;
+	if (request.process)
+		put_task_struct(request.process);
+	return err;
 }
 
 int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
@@ -75,15 +114,15 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 	source = kzalloc(ops->size, GFP_KERNEL);
 	if (!source)
 		return -ENOMEM;
-	source->session = session;
+	source->sampler = &session->sampler;
 	source->event = nla_get_u32(info->attrs[RPROF_ATTR_EVENT]);
 	source->program = session->programs[source->event];
-	source->meter = &session->cpus->meters[source->event];
+	source->meter = &session->sampler.cpus->meters[source->event];
 	if (budget->exempt & BIT(source->event) && !ops->never_exempt)
-		source->meter = &session->cpus->exempt_meter;
+		source->meter = &session->sampler.cpus->exempt_meter;
 	source->ops = ops;
 
-	err = ops->arm(source, info);
+	err = arm(session, source, info);
 	if (err) {
 		kfree(source);
 		return err == -EALREADY ? 0 : err;
@@ -127,10 +166,10 @@ void rprof_sources_disarm(struct rprof_session *session, unsigned long events)
 	list_for_each_entry_safe(source, next, &session->sources, node) {
 		if (!(events & BIT(source->event)))
 			continue;
-		this_cpu_add(session->cpus->losses[source->event].missed, missed(source));
+		this_cpu_add(session->sampler.cpus->losses[source->event].missed, missed(source));
 		if (source->ops->release)
 			source->ops->release(source);
-		drop(source);
+		drop(session, source);
 	}
 }
 
