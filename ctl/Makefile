@@ -10,10 +10,13 @@ flags := -std=gnu11 -D_GNU_SOURCE -I. -I../include -I../module -I$(O)/.obj -MMD 
 	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -fstack-protector-strong $(if $(WERROR),-Werror)
 
+# What the tools share with the module.
+portable := ../module/base/ring.c $(wildcard ../module/ruby/*.c ../module/expr/*.c)
+
 objects = $(patsubst %.c,$(O)/.obj/%.o,$(1))
 
 ctl := $(call objects,main.c $(wildcard cmd/*.c session/*.c session/*/*.c ruby/*.c filter/*.c \
-	heap/*.c util/*.c) capture/writer.c $(subst ../module/,,$(wildcard ../module/core/*.c)))
+	heap/*.c util/*.c) capture/writer.c $(subst ../module/,,$(portable)))
 protos := $(patsubst report/%.proto,$(O)/.obj/%.pb-c.o,$(wildcard report/proto/*.proto))
 report := $(call objects,$(wildcard report/*.c report/*/*.c capture/*.c util/*.c))
 layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/elf.c ruby/fields.c \
@@ -34,7 +37,7 @@ $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout:
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(libs)) \
 		-lm -pthread
 
-vpath core/%.c ../module
+vpath %.c ../module
 
 $(O)/.obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 /* Fills the messages of the two netlink dumps. */
 #include <net/genetlink.h>
 
-#include "buffers.h"
+#include "hit/buffers.h"
 #include "drain.h"
 #include "session.h"
 

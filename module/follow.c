@@ -4,8 +4,8 @@
 #include <linux/sched/signal.h>
 
 #include "follow.h"
-#include "hook.h"
-#include "sampler.h"
+#include "base/hook.h"
+#include "hit/sampler.h"
 
 static struct rprof_target new_target(const struct rprof_sampler *sampler, struct task_struct *task)
 {

@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 #include <net/genetlink.h>
 
-#include "buffers.h"
+#include "hit/buffers.h"
 #include "session.h"
 #include "sources.h"
 

@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 #include <net/genetlink.h>
 
-#include "buffers.h"
+#include "hit/buffers.h"
 #include "follow.h"
 #include "session.h"
 #include "sources.h"

@@ -9,7 +9,7 @@
 #include <rprof/netlink.h>
 
 #include "governor.h"
-#include "sampler.h"
+#include "hit/sampler.h"
 
 struct genl_info;
 struct net;

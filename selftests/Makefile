@@ -95,7 +95,7 @@ tracer: $(B)/tracer.so ;
 
 $(B)/bench/lines: bench/lines.c tools
 	@mkdir -p $(@D)
-	$(AR) qcs $@.a $(B)/ctl/.obj/{core,ruby,session,util,capture}/*.o
+	$(AR) qcs $@.a $(B)/ctl/.obj/{base,expr,ruby,session,util,capture}/*.o
 	$(CC) $(cflags) -O2 -o $@ $< $@.a $(libs)
 	@$(RM) $@.a
 
@@ -112,7 +112,8 @@ sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fra
 libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw capstone yajl zlib \
 	libprotobuf-c libcurl ncursesw) -lm
 
-product := $(shell grep -L '^int main\b' $(shell find ../module/core ../ctl -name '*.c') </dev/null)
+product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c) \
+	$(shell grep -L '^int main\b' $(shell find ../module/{ruby,expr} ../ctl -name '*.c') </dev/null)
 product_objects := $(patsubst ../%.c,$(B)/asan/%.o,$(product))
 programs := $(patsubst %.c,$(B)/%,$(wildcard unit/*_test.c guest/*_test.c))
 

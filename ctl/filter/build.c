@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Puts a program together, one operation at a time. */
-#include "core/item.h"
+#include "expr/item.h"
 #include "filter/build.h"
 
 #define TEXT_OF(number) #number

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "core/item.h"
+#include "expr/item.h"
 #include "filter/filter.h"
 #include "util/text.h"
 

@@ -2,7 +2,7 @@
 /* Compiles an event's --if and --capture expressions into a program for the module. */
 #include <stdlib.h>
 
-#include "core/filter.h"
+#include "expr/filter.h"
 #include "filter/parse.h"
 #include "util/array.h"
 

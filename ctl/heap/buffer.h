@@ -3,7 +3,7 @@
 #ifndef RPROF_HEAP_BUFFER_H
 #define RPROF_HEAP_BUFFER_H
 
-#include "core/port.h"
+#include "base/port.h"
 
 /* A zeroed one is empty. */
 struct buffer {

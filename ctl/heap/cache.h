@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "core/port.h"
+#include "base/port.h"
 
 #define CACHE_LINE_BYTES 4096
 /* 16 MB, of which only what is used is ever resident. */

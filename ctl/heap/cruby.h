@@ -3,7 +3,7 @@
 #ifndef RPROF_HEAP_CRUBY_H
 #define RPROF_HEAP_CRUBY_H
 
-#include "core/cruby.h"
+#include "ruby/cruby.h"
 
 /* include/ruby/internal/value_type.h */
 #define T_NONE 0x00

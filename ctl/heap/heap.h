@@ -3,7 +3,7 @@
 #ifndef RPROF_HEAP_HEAP_H
 #define RPROF_HEAP_HEAP_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 #include "heap/buffer.h"
 #include "heap/cache.h"
 #include "heap/cruby.h"

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "core/line.h"
+#include "ruby/line.h"
 #include "heap/names.h"
 
 /* Longer than any name that a person wrote. */

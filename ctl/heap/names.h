@@ -3,7 +3,7 @@
 #ifndef RPROF_HEAP_NAMES_H
 #define RPROF_HEAP_NAMES_H
 
-#include "core/owner.h"
+#include "ruby/owner.h"
 #include "heap/heap.h"
 #include "ruby/classes.h"
 

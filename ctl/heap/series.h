@@ -3,7 +3,7 @@
 #ifndef RPROF_HEAP_SERIES_H
 #define RPROF_HEAP_SERIES_H
 
-#include "core/port.h"
+#include "base/port.h"
 
 struct series {
 	unsigned int number; /* as RUBY_SERIES() gives it */

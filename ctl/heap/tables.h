@@ -3,7 +3,7 @@
 #ifndef RPROF_HEAP_TABLES_H
 #define RPROF_HEAP_TABLES_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 
 #define MAX_ITEM_WORDS 4
 #define CHUNK_WORDS (24 * MAX_ITEM_WORDS)

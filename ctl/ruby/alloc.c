@@ -2,7 +2,7 @@
 /* What can be seen of a binary's allocator, and where. */
 #include <stdlib.h>
 
-#include "core/slot.h"
+#include "ruby/slot.h"
 #include "ruby/alloc.h"
 #include "ruby/memory.h"
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cruby.h"
+#include "ruby/cruby.h"
 #include "ruby/alloc_points.h"
 #include "ruby/alloc_shapes.h"
 #include "ruby/alloc_slot.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Recognises statements of CRuby's gc.c in the steps that compilers make of them. */
-#include "core/cruby.h"
+#include "ruby/cruby.h"
 #include "ruby/alloc_shapes.h"
 
 /* From reading a page's freelist to clearing it. */

@@ -2,7 +2,7 @@
 /* Follows a slot through registers and the stack. */
 #include <stdlib.h>
 
-#include "core/cruby.h"
+#include "ruby/cruby.h"
 #include "ruby/alloc_slot.h"
 #include "util/array.h"
 

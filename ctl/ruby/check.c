@@ -2,10 +2,10 @@
 /* Checks a layout against a live VM, by reading things whose values are known. */
 #include <stdlib.h>
 
-#include "core/describe.h"
-#include "core/line.h"
-#include "core/owner.h"
-#include "core/thread.h"
+#include "ruby/describe.h"
+#include "ruby/line.h"
+#include "ruby/owner.h"
+#include "ruby/thread.h"
 #include "ruby/check.h"
 #include "ruby/threads.h"
 

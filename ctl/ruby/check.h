@@ -3,7 +3,7 @@
 #ifndef RPROF_RUBY_CHECK_H
 #define RPROF_RUBY_CHECK_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 
 enum check_result {
 	CHECK_FAILED,

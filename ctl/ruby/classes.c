@@ -2,7 +2,7 @@
 /* Looks names up in the classes of a live process. */
 #include <stdio.h>
 
-#include "core/owner.h"
+#include "ruby/owner.h"
 #include "ruby/classes.h"
 #include "ruby/id_table.h"
 #include "util/nearest.h"

@@ -3,7 +3,7 @@
 #ifndef RPROF_RUBY_CLASSES_H
 #define RPROF_RUBY_CLASSES_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 #include "ruby/ruby.h"
 
 /* Where a T_DATA object keeps its pointer; see struct RData. */

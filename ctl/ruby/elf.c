@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "arch.h"
+#include "base/arch.h"
 #include "ruby/elf.h"
 #include "util/address.h"
 #include "util/array.h"

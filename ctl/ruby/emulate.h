@@ -8,7 +8,7 @@
 
 #include <rprof/layout.h>
 
-#include "core/port.h"
+#include "base/port.h"
 #include "ruby/elf.h"
 
 #define MAX_LOADS 16

@@ -3,7 +3,7 @@
 #ifndef RPROF_RUBY_GC_H
 #define RPROF_RUBY_GC_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 
 bool gc_is_running(struct rprof_reader *r);
 

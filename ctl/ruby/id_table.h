@@ -3,7 +3,7 @@
 #ifndef RPROF_RUBY_ID_TABLE_H
 #define RPROF_RUBY_ID_TABLE_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 
 /* A zeroed cursor is at the start. */
 struct id_cursor {

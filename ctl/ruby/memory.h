@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 
 /* Returns NULL and sets errno on failure. */
 struct rprof_memory *memory_open(pid_t pid);

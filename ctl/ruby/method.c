@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/line.h"
+#include "ruby/line.h"
 #include "ruby/classes.h"
 #include "ruby/disasm.h"
 #include "ruby/method.h"

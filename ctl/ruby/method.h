@@ -5,7 +5,7 @@
 
 #include <rprof/netlink.h>
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 #include "ruby/ruby.h"
 
 /* Constants in a name, and the method. */

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arch.h"
+#include "base/arch.h"
 #include "ruby/ruby.h"
 #include "util/file.h"
 

@@ -3,7 +3,7 @@
 #ifndef RPROF_RUBY_THREADS_H
 #define RPROF_RUBY_THREADS_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 
 struct thread_list {
 	u64 *threads; /* the caller frees this */

@@ -3,7 +3,7 @@
 #ifndef RPROF_SESSION_DESCRIPTORS_H
 #define RPROF_SESSION_DESCRIPTORS_H
 
-#include "core/reader.h"
+#include "ruby/reader.h"
 #include "util/proc.h"
 
 /* For a call that waits for something else, says what. @r reads the memory of @pid. */

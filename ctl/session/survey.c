@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/frame.h"
-#include "core/thread.h"
+#include "ruby/frame.h"
+#include "ruby/thread.h"
 #include "ruby/memory.h"
 #include "ruby/threads.h"
 #include "session/survey.h"

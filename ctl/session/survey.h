@@ -3,7 +3,7 @@
 #ifndef RPROF_SESSION_SURVEY_H
 #define RPROF_SESSION_SURVEY_H
 
-#include "core/wait.h"
+#include "ruby/wait.h"
 #include "ruby/ruby.h"
 #include "session/walker.h"
 #include "util/proc.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-#include "core/frame.h"
+#include "ruby/frame.h"
 #include "ruby/classes.h"
 #include "session/descriptors.h"
 #include "session/waits.h"

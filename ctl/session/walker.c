@@ -2,7 +2,7 @@
 /* Runs the module's walker here, on another process's memory. */
 #include <stdlib.h>
 
-#include "core/walk.h"
+#include "ruby/walk.h"
 #include "session/walker.h"
 
 /* Holds the names of the deepest stack, if they are of any ordinary length. */

@@ -3,7 +3,7 @@
 #ifndef RPROF_SESSION_WALKER_H
 #define RPROF_SESSION_WALKER_H
 
-#include "core/filter.h"
+#include "expr/filter.h"
 #include "session/stacks.h"
 
 struct walk {

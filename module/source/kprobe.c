@@ -3,7 +3,7 @@
 #include <linux/kprobes.h>
 #include <linux/module.h>
 
-#include "buffers.h"
+#include "hit/buffers.h"
 #include "source/source.h"
 
 /* Calls under way at once, by targets' threads. Further ones are counted as missed. */

@@ -8,7 +8,7 @@
 
 #include <rprof/alloc.h>
 
-#include "sample.h"
+#include "hit/sample.h"
 
 /* A request to arm a source. It has all that the type needs, and the rest may be zero. */
 struct rprof_request {

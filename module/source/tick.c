@@ -13,7 +13,7 @@
 #include <linux/random.h>
 #include <asm/irq_regs.h>
 
-#include "buffers.h"
+#include "hit/buffers.h"
 #include "source/tick.h"
 
 /*

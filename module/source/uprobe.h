@@ -5,7 +5,7 @@
 
 #include <rprof/record.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "source/source.h"
 
 struct rprof_uprobe {

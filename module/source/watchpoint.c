@@ -4,7 +4,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "source/watchpoint.h"
 
 /* Threads that are made during one pass are found by the next. */

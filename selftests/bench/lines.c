@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 #include "../unit/tracee.h"
-#include "core/ring.h"
+#include "base/ring.h"
 #include "ruby/memory.h"
 #include "ruby/ruby.h"
 #include "session/walker.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Fuzzes the compiler of expressions. The body is conditions and captures, with NULs between. */
-#include "core/filter.h"
+#include "expr/filter.h"
 #include "filter/filter.h"
 #include "fuzz.h"
 

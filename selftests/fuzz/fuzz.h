@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "core/port.h"
+#include "base/port.h"
 #include "util/log.h"
 
 #define MB (1UL << 20)

@@ -3,8 +3,8 @@
  * Fuzzes the verifier and the stack machine. After its patches the body has an
  * expression. They damage its program, which runs if the verifier lets it, and what that reads.
  */
-#include "core/filter.h"
-#include "core/thread.h"
+#include "expr/filter.h"
+#include "ruby/thread.h"
 #include "damage.h"
 #include "filter/decode.h"
 #include "filter/filter.h"

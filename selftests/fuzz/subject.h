@@ -3,7 +3,7 @@
 #ifndef RPROF_FUZZ_SUBJECT_H
 #define RPROF_FUZZ_SUBJECT_H
 
-#include "core/walk.h"
+#include "ruby/walk.h"
 #include "fuzz.h"
 #include "ruby/ruby.h"
 #include "ruby/threads.h"
@@ -41,7 +41,7 @@ struct cpu {
 /* The damaged memory, of which the core may ask for nothing outside userspace. */
 extern struct rprof_memory user_memory;
 
-/* As in module/sample.c. */
+/* As in module/hit/sample.c. */
 #define READ_BUDGET 262144
 
 /* A CPU that has seen nothing. Memory that must never reach a record is full of @litter. */

@@ -5,8 +5,8 @@
  */
 #include <asm/unistd.h>
 
-#include "core/thread.h"
-#include "core/wait.h"
+#include "ruby/thread.h"
+#include "ruby/wait.h"
 #include "damage.h"
 
 #define NR_SAMPLES 5

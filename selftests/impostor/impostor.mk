@@ -22,7 +22,7 @@ $(B)/impostor/%.o: impostor/%.c | $(kselftest)
 $(B)/impostor/product.a: tools
 	@mkdir -p $(@D)
 	@$(RM) $@
-	$(AR) qcs $@ $(B)/ctl/.obj/{core,filter,ruby,session,util}/*.o
+	$(AR) qcs $@ $(B)/ctl/.obj/{base,expr,filter,ruby,session,util}/*.o
 
 $(impostors): %: %.o $(filter-out $(impostors:=.o),$(impostor_objects)) $(B)/impostor/product.a
 	$(CC) -o $@ $^ $(libs)

@@ -63,7 +63,7 @@ def check_staging
 end
 
 KTAP.test "DKMS is told to build for just the kernels that the module accepts" do
-  bounds = File.read("#{Paths::ROOT}/module/compat.h")[/^#if .*\n#error/]
+  bounds = File.read("#{Paths::ROOT}/module/base/compat.h")[/^#if .*\n#error/]
   first, beyond = bounds.scan(/KERNEL_VERSION\((\d+), (\d+)/).map { _1.map(&:to_i) }
   versions = [5, 6, 7, 16].product([*0..25])
   releases = versions.to_h { [_1, "#{_1.join('.')}.0-1-amd64"] }

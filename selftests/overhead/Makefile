@@ -9,8 +9,7 @@
 
 root := $(abspath ../..)
 to := $(INSTALL_PATH)/overhead
-sources := $(wildcard module/*) $(shell find ../../module/core ../../include -name '*.[ch]') \
-	../../module/arch.h ../../module/compat.h
+sources := $(wildcard module/*) $(shell find ../../module ../../include -name '*.[ch]')
 
 .PHONY: install
 .DELETE_ON_ERROR:

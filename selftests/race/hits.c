@@ -5,12 +5,12 @@
  */
 #include "cpus.h"
 
-#include "buffers.h"
-#include "core/thread.h"
+#include "hit/buffers.h"
+#include "ruby/thread.h"
 #include "hits.h"
-#include "hook.h"
+#include "base/hook.h"
 #include "session.h"
-#include "source/alloc.h"
+#include "alloc/alloc.h"
 #include "source/uprobe.h"
 #include "source/watch.h"
 #include "sources.h"

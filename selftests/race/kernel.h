@@ -14,7 +14,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "core/port.h"
+#include "base/port.h"
 
 #define BIT(n) (1UL << (n))
 #define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)

@@ -7,12 +7,12 @@
 #include <semaphore.h>
 #include <sys/wait.h>
 
-#include "core/ring.h"
-#include "doorbell.h"
+#include "base/ring.h"
+#include "base/doorbell.h"
 #include "hits.h"
 #include "report/fleet/spool.h"
-#include "source/alloc_set.h"
-#include "target.h"
+#include "alloc/set.h"
+#include "hit/target.h"
 
 #include <kselftest_harness.h>
 

@@ -2,10 +2,10 @@
 # The part of selftests/Makefile that builds race/, under ThreadSanitizer.
 
 # These need race/cpus.h too.
-handlers := $(addprefix module/,buffers governor sample core/pick core/reader core/slot \
-	core/throttle $(addprefix source/alloc,_aim _heap _point _ractor _track _watch) source/alloc)
-racing := $(wildcard race/*.c) $(handlers:%=../%.c) $(addprefix ../module/,core/ring.c target.c \
-	source/alloc_set.c) $(addprefix ../ctl/,report/fleet/spool.c util/base.c util/log.c util/text.c)
+handlers := $(addprefix module/,governor ruby/reader ruby/slot $(addprefix hit/,buffers sample throttle) \
+	$(addprefix alloc/,aim alloc heap lookout pick point ractor track))
+racing := $(wildcard race/*.c) $(handlers:%=../%.c) $(addprefix ../module/,base/ring.c hit/target.c \
+	alloc/set.c) $(addprefix ../ctl/,report/fleet/spool.c util/base.c util/log.c util/text.c)
 racing_objects := $(patsubst $(abspath ..)/%.c,$(B)/tsan/%.o,$(abspath $(racing)))
 # Each of these stands for race/kernel.h.
 stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts cpuhotplug hash hw_breakpoint \

@@ -8,7 +8,7 @@
  */
 #include <search.h>
 
-#include "core/thread.h"
+#include "ruby/thread.h"
 #include "filter/decode.h"
 #include "filter/filter.h"
 #include "mutate.h"

@@ -3,7 +3,7 @@
 #ifndef RPROF_FAKE_VM_H
 #define RPROF_FAKE_VM_H
 
-#include "core/walk.h"
+#include "ruby/walk.h"
 #include "ruby/layout.h"
 
 #ifndef FAKE_BASE

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "core/filter.h"
+#include "expr/filter.h"
 #include "util/base.h"
 
 /* Mostly small, as a number must be to get past the verifier. */

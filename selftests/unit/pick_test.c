@@ -2,7 +2,7 @@
 /* The picker's weights estimate each site's objects, on a model of the allocator. */
 #include <stdlib.h>
 
-#include "core/pick.h"
+#include "alloc/pick.h"
 
 #include "harness.h"
 

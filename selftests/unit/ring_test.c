@@ -2,7 +2,7 @@
 /* The ring gives back what it took, in order, and refuses only what does not fit. */
 #include <stdlib.h>
 
-#include "core/ring.h"
+#include "base/ring.h"
 
 #include "harness.h"
 

@@ -2,7 +2,7 @@
 /* A set of tracked slots counts all that its tree takes, wherever the target puts its objects. */
 #define XA_ENTRIES (2 * 64 * 64)
 #include "../race/kernel.c"
-#include "source/alloc_set.c"
+#include "alloc/set.c"
 
 #include "harness.h"
 

@@ -10,7 +10,7 @@
 /* Room for the limit, and for a real pid modulo the limit above that. */
 #define XA_ENTRIES (3 * RPROF_MAX_TARGETS)
 #include "kernel.h"
-#include "target.h"
+#include "hit/target.h"
 
 /* What follow.c needs of module/session.h and of the scheduler. */
 #define RPROF_SESSION_H
@@ -38,7 +38,7 @@ struct rprof_session {
 #include "follow.c"
 #include "session/status.c"
 #include "session/targets.c"
-#include "target.c"
+#include "hit/target.c"
 
 #include <kselftest_harness.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* On a clock of its own, the throttle holds probes to their budget and counts what it skips. */
-#include "core/throttle.h"
+#include "hit/throttle.h"
 
 #include "harness.h"
 

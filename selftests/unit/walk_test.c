@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/describe.h"
-#include "core/line.h"
-#include "core/thread.h"
+#include "ruby/describe.h"
+#include "ruby/line.h"
+#include "ruby/thread.h"
 #include "fake_vm.h"
 #include "util/base.h"
 

@@ -15,7 +15,7 @@
 #define EVERY_OBJECT "so every object takes a trap and the target runs slower"
 #define UNKNOWN_CODE "this build's allocator is not compiled in a form that rprof knows"
 
-/* In the order of module/source/alloc.c. */
+/* In the order of module/alloc/alloc.c. */
 static const struct filter_field fields[] = {
 	{ .name = "address" },
 	{ .name = "class" },

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Writes how many collections each process has finished, and when one that held objects ends. */
 #include "session/events/collections.h"
-#include "core/cruby.h"
+#include "ruby/cruby.h"
 #include "ruby/gc.h"
 #include "ruby/memory.h"
 #include "session/collector.h"

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arch.h"
+#include "base/arch.h"
 #include "session/events/library.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 #ifndef RPROF_SESSION_EVENTS_RUNS_H
 #define RPROF_SESSION_EVENTS_RUNS_H
 
-#include "core/wait.h"
+#include "ruby/wait.h"
 #include "session/recorder.h"
 
 /* What one thread has run. A zeroed one is empty. */

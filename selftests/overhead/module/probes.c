@@ -13,9 +13,9 @@
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
 
-#include "arch.h"
+#include "base/arch.h"
 #include "bench.h"
-#include "compat.h"
+#include "base/compat.h"
 
 #define MIN_PERIOD_NS (100 * NSEC_PER_USEC)
 

@@ -14,8 +14,8 @@
 #include <linux/vmalloc.h>
 
 #include "bench.h"
-#include "core/ring.h"
-#include "core/seen.h"
+#include "base/ring.h"
+#include "ruby/seen.h"
 
 /* Each CPU writes this many samples of 100 frames. */
 #define RECORDS 64

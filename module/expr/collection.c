@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Looks into Arrays and Hashes.
+ *
+ * A key's hash depends on a secret of the process, so a Hash is searched from end to end.
+ */
+#include "expr/item.h"
+
+/* A Hash's entries, each a key and then its value. */
+struct pairs {
+	u64 first;
+	u64 count; /* with those that were deleted */
+	u32 stride;
+	u64 table; /* its st_table, if it has one */
+};
+
+static bool is_inline(const struct rprof_machine *m)
+{
+	return m->reader->vm->habits & RPROF_HABIT_INLINE_HASHES;
+}
+
+static bool is_old(const struct rprof_machine *m)
+{
+	return rprof_layout(m)->hash_iter_level != RPROF_ABSENT;
+}
+
+static u64 table_of(struct rprof_machine *m, u64 hash)
+{
+	return is_inline(m) ? hash + RHASH_INLINE_TABLE :
+			      rprof_word(m->reader, hash + RHASH_TABLE_PTR);
+}
+
+static struct pairs pairs_of(struct rprof_machine *m, u64 hash)
+{
+	struct rprof_reader *r = m->reader;
+	const u64 flags = rprof_word(r, hash);
+	const u64 table = table_of(m, hash);
+	u64 bound;
+
+	if (flags & RHASH_ST_TABLE_FLAG) {
+		const struct rprof_st_entries entries = rprof_st_entries(r, table);
+
+		return (struct pairs){ entries.first + ST_ENTRY_KEY, entries.count, ST_ENTRY_SIZEOF,
+				       table };
+	}
+
+	bound = RHASH_AR_TABLE_SIZE(flags) ? RHASH_AR_TABLE_BOUND(flags) : 0;
+	if (is_old(m))
+		return (struct pairs){ table + ST_ENTRY_KEY, bound, ST_ENTRY_SIZEOF, 0 };
+	return (struct pairs){ is_inline(m) ? hash + RHASH_INLINE_PAIRS : table, bound,
+			       AR_PAIR_SIZEOF, 0 };
+}
+
+u64 rprof_hash_size(struct rprof_machine *m, u64 hash)
+{
+	const u64 flags = rprof_word(m->reader, hash);
+
+	if (flags & RHASH_ST_TABLE_FLAG)
+		return rprof_word(m->reader, table_of(m, hash) + rprof_layout(m)->st_size);
+	return RHASH_AR_TABLE_SIZE(flags);
+}
+
+/* The first member of an st_hash_type is its function for comparing. */
+static bool compares_by_identity(struct rprof_machine *m, u64 table)
+{
+	struct rprof_reader *r = m->reader;
+
+	if (!table)
+		return false;
+	if (!r->vm->numcmp)
+		rprof_give_up(m, RPROF_WHY_UNKNOWN);
+	return rprof_word(r, rprof_word(r, table + rprof_layout(m)->st_type)) == r->vm->numcmp;
+}
+
+static bool is_fixnum(s64 integer)
+{
+	return integer == (s64)((u64)integer << 1) >> 1;
+}
+
+/* Leaves @key open, unless it is a static symbol, and says whether it can be looked for. */
+static bool prepare_key(struct rprof_machine *m, struct rprof_item *key, u64 table)
+{
+	if (key->type == RPROF_T_HEAP)
+		rprof_open(m, key, NULL);
+	if (key->type == RPROF_T_WORD)
+		key->type = RPROF_T_STRING;
+
+	if (key->type == RPROF_T_STRING ||
+	    (key->type == RPROF_T_INTEGER && !is_fixnum(key->word))) {
+		if (compares_by_identity(m, table))
+			rprof_give_up(m, RPROF_WHY_IDENTITY);
+	} else if (key->type > RPROF_T_INTEGER && key->type != RPROF_T_SYMBOL &&
+		   key->type != RPROF_T_ID) {
+		rprof_give_up(m, RPROF_WHY_TYPE);
+	}
+	return !m->reader->failure;
+}
+
+/* eql?, which unlike == tells 1 from 1.0. */
+static bool is_key(struct rprof_machine *m, u64 value, const struct rprof_item *key)
+{
+	struct rprof_item candidate = {}, wanted = *key;
+	u32 type;
+
+	rprof_set_value(m, &candidate, value);
+	if (candidate.type == RPROF_T_ID && key->type == RPROF_T_ID)
+		return candidate.word == key->word;
+	if (candidate.type == RPROF_T_HEAP)
+		rprof_open(m, &candidate, NULL);
+
+	type = candidate.type == RPROF_T_ID ? RPROF_T_SYMBOL : candidate.type;
+	return type == key->type && rprof_equal(m, &candidate, &wanted);
+}
+
+/* Returns the address of the key's value, or 0. */
+static u64 find_key(struct rprof_machine *m, u64 hash, struct rprof_item *key)
+{
+	struct pairs pairs = pairs_of(m, hash);
+	struct rprof_reader *r = m->reader;
+	u64 at;
+
+	if (!prepare_key(m, key, pairs.table))
+		return 0;
+	for (at = pairs.first; pairs.count-- && !r->failure; at += pairs.stride) {
+		const u64 value = rprof_word(r, at);
+
+		/* The key of a deleted entry may have been freed. */
+		if (pairs.stride == ST_ENTRY_SIZEOF &&
+		    rprof_word(r, at - ST_ENTRY_KEY) == ST_ENTRY_DELETED)
+			continue;
+		if (!RUBY_IS_UNDEF(value) && is_key(m, value, key))
+			return at + sizeof(value);
+	}
+	return 0;
+}
+
+/* See rb_hash_default_value(). */
+static u64 find_default(struct rprof_machine *m, u64 hash, bool raw)
+{
+	struct rprof_reader *r = m->reader;
+
+	if (!raw)
+		rprof_expect_core(m, rprof_word(r, hash + RBASIC_KLASS), "Hash", "default");
+	if (rprof_word(r, hash) & RHASH_PROC_DEFAULT)
+		rprof_give_up(m, RPROF_WHY_RUBY_CODE);
+	if (is_inline(m))
+		return hash + RHASH_INLINE_IFNONE;
+	return hash + (is_old(m) ? RHASH_OLD_IFNONE : RHASH_IFNONE);
+}
+
+static void element_at(struct rprof_machine *m, struct rprof_item *array, s64 index)
+{
+	if (index < 0)
+		index += array->len;
+	if (index < 0 || index >= array->len)
+		array->type = RPROF_T_NIL;
+	else
+		rprof_set_value(m, array, rprof_word(m->reader, array->word + 8 * index));
+}
+
+/* See rb_equal(): an object is always equal to itself here, even NaN. */
+static bool has_element(struct rprof_machine *m, const struct rprof_item *array,
+			const struct rprof_item *wanted)
+{
+	u32 i;
+
+	for (i = 0; i < array->len && !m->reader->failure; i++) {
+		const u64 value = rprof_word(m->reader, array->word + 8ULL * i);
+		struct rprof_item element = {}, other = *wanted;
+
+		rprof_set_value(m, &element, value);
+		if ((other.type == RPROF_T_HEAP && other.word == value) ||
+		    rprof_equal(m, &element, &other))
+			return true;
+	}
+	return false;
+}
+
+void rprof_look_up(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *in,
+		   struct rprof_item *key, bool raw)
+{
+	if (in->type == RPROF_T_HASH) {
+		const u64 at = find_key(m, in->word, key);
+
+		if (code == RPROF_OP_INDEX)
+			rprof_set_value(
+				m, in, rprof_word(m->reader, at ?: find_default(m, in->word, raw)));
+		else
+			rprof_set_boolean(in, at);
+	} else if (code == RPROF_OP_INCLUDE) {
+		rprof_set_boolean(in, has_element(m, in, key));
+	} else {
+		rprof_open(m, key, NULL);
+		if (code == RPROF_OP_INDEX && key->type == RPROF_T_INTEGER)
+			element_at(m, in, key->word);
+		else
+			rprof_give_up(m, RPROF_WHY_TYPE);
+	}
+}

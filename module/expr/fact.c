@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Finds names in a target, and remembers what they stood for.
+ *
+ * A program knows no IDs: they differ between processes, and a name has none until Ruby meets it.
+ * So a search compares each candidate's name, until one has matched and given away the serial.
+ */
+#include "expr/item.h"
+
+u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer)
+{
+	/* A compaction moves things without a new stamp. */
+	if (!m->reader->failure && !m->context->walker->during_gc)
+		m->facts[rprof_fact_index(m->stamp, name, key)] =
+			(struct rprof_fact){ name, key, m->stamp, answer };
+	return answer;
+}
+
+bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 len)
+{
+	const u64 known = rprof_recall(m, name, RPROF_SERIAL_KEY);
+	struct rprof_reader *r = m->reader;
+	struct rprof_item candidate;
+	u64 string;
+
+	if (known || r->failure)
+		return serial == known;
+
+	/* Ruby's internal IDs have no name, and may lie beyond the table. */
+	string = rprof_symbol_name(r, serial);
+	if (r->failure == RPROF_MARK_INVALID)
+		rprof_recover(r);
+	if (!rprof_is_object(string))
+		return false;
+
+	rprof_set_string(m, &candidate, RPROF_T_SYMBOL, string);
+	return rprof_spells(m, &candidate, name, len) &&
+	       rprof_remember(m, name, RPROF_SERIAL_KEY, serial);
+}
+
+u64 rprof_in_id_table(struct rprof_machine *m, u64 table, const char *name, u32 len)
+{
+	struct rprof_reader *r = m->reader;
+	u64 item;
+	u32 left;
+
+	if (!table)
+		return 0;
+
+	item = rprof_word(r, table + ID_TABLE_ITEMS);
+	for (left = rprof_int(r, table + ID_TABLE_CAPACITY); left && !r->failure; left--) {
+		const u32 serial = rprof_int(r, item);
+
+		if (serial && rprof_is_named(m, serial, name, len))
+			return item + ID_ITEM_VALUE;
+		item += ID_ITEM_SIZEOF;
+	}
+	return 0;
+}
+
+u64 rprof_in_st_table(struct rprof_machine *m, u64 table, const char *name, u32 len)
+{
+	struct rprof_reader *r = m->reader;
+	struct rprof_st_entries entries;
+	u64 entry;
+
+	if (!table)
+		return 0;
+
+	entries = rprof_st_entries(r, table);
+	for (entry = entries.first; entries.count-- && !r->failure; entry += ST_ENTRY_SIZEOF) {
+		if (rprof_is_named(m, rprof_id_serial(rprof_word(r, entry + ST_ENTRY_KEY)), name,
+				   len) &&
+		    rprof_word(r, entry) != ST_ENTRY_DELETED)
+			return entry + ST_ENTRY_RECORD;
+	}
+	return 0;
+}

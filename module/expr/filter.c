@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The stack machine's loop. It relies on all that rprof_verify() checks. */
+#include "expr/item.h"
+
+/*
+ * The reads that one run may spend, half of what a walk may: enough to search a Hash of 20,000
+ * keys, or a String of 300 KiB.
+ */
+#define RUN_BUDGET 131072
+
+enum outcome {
+	REJECTED,
+	KEPT,
+	SUSPENDED, /* at an operation that needs the Ruby stack */
+};
+
+/* Leaves the expression that has failed at @op. Returns its last operation. */
+static noinline const struct rprof_op *abandon(struct rprof_machine *m, const struct rprof_op *op)
+{
+	while (op->code != RPROF_OP_EMIT && op->code != RPROF_OP_REQUIRE &&
+	       op->code != RPROF_OP_END)
+		op++;
+	if (op->code == RPROF_OP_EMIT)
+		rprof_emit(m, m->stack);
+	else
+		rprof_note_unreadable(m);
+	return op;
+}
+
+/* Returns the new top. */
+static struct rprof_item *operate(struct rprof_machine *m, const struct rprof_op *op,
+				  struct rprof_item *top)
+{
+	switch (rprof_ops[op->code].form) {
+	case RPROF_FORM_PUSH:
+		rprof_push(m, ++top, op);
+		return top;
+	case RPROF_FORM_UNARY:
+		rprof_unary(m, top, op);
+		return top;
+	case RPROF_FORM_BINARY:
+		if (op->type)
+			rprof_set_literal(m, ++top, op);
+		rprof_binary(m, op->code, top - 1, top);
+		return top - 1;
+	default:
+		rprof_emit(m, top);
+		return top - 1;
+	}
+}
+
+static bool jumps(const struct rprof_op *op, struct rprof_item **top)
+{
+	if (op->code == RPROF_OP_JUMP)
+		return true;
+	if (op->code == RPROF_OP_IF_NIL)
+		return (*top)->type == RPROF_T_NIL;
+	if (op->code == RPROF_OP_UNLESS)
+		return !rprof_truthy((*top)--);
+	if (rprof_truthy(*top) == (op->code == RPROF_OP_OR_ELSE))
+		return true;
+	--*top;
+	return false;
+}
+
+/* Goes on from *@at, and leaves it at the operation for which it is suspended. */
+static enum outcome run(struct rprof_machine *m, const struct rprof_op **at,
+			struct rprof_item **at_top)
+{
+	const struct rprof_op *op = *at;
+	struct rprof_item *top = *at_top;
+
+	for (;; op++) {
+		const enum rprof_opcode code = op->code;
+
+		if (unlikely(m->reader->failure)) {
+			op = abandon(m, op);
+			if (op->code != RPROF_OP_EMIT)
+				return REJECTED;
+			top = m->stack;
+		} else if (code == RPROF_OP_REQUIRE) {
+			if (!rprof_truthy(top--))
+				return REJECTED;
+		} else if (code == RPROF_OP_END) {
+			return KEPT;
+		} else if (code >= RPROF_OP_JUMP && code <= RPROF_OP_IF_NIL) {
+			if (jumps(op, &top))
+				op = m->program->ops + op->at - 1;
+		} else if (code != RPROF_OP_DEPTH && code != RPROF_OP_WITHIN) {
+			top = operate(m, op, top);
+		} else {
+			*at = op;
+			*at_top = top;
+			return SUSPENDED;
+		}
+	}
+}
+
+/* Reads the stack on the walker's own @budget, and returns what is left of that. */
+static noinline u32 consult_stack(struct rprof_machine *m, const struct rprof_op *op,
+				  struct rprof_item *answer, u32 budget)
+{
+	struct rprof_reader *r = m->reader;
+	const u32 own_budget = r->budget;
+
+	r->budget = budget;
+	if (op->code == RPROF_OP_WITHIN)
+		rprof_set_boolean(answer, rprof_within(m, op));
+	else
+		rprof_set_integer(answer, rprof_depth(m));
+	budget = r->budget;
+	r->budget = own_budget;
+	return budget;
+}
+
+bool rprof_filter(const struct rprof_program *program, struct rprof_context *context)
+{
+	struct rprof_machine *m = context->machine;
+	struct rprof_reader *r = &m->no_vm;
+	const struct rprof_op *op = program->ops;
+	struct rprof_item *top = m->stack;
+	enum outcome outcome;
+	u32 budget;
+
+	if (context->walker) {
+		r = &context->walker->reader;
+		m->stamp = context->walker->stamp;
+	}
+	budget = r->budget;
+	r->budget = context->walker && context->walker->hurried ? budget : RUN_BUDGET;
+
+	context->values_size = 0;
+	context->unreadable = 0;
+	m->context = context;
+	m->program = program;
+	m->reader = r;
+	m->scope.cfp = 0;
+	while ((outcome = run(m, &op, &top)) == SUSPENDED)
+		budget = consult_stack(m, op++, ++top, budget);
+
+	r->budget = budget;
+	return outcome == KEPT;
+}

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What the machine's operations share.
+ *
+ * They work in place on the stack's items. A failure sticks in the machine's reader, and then an
+ * item is of no meaning, though still safe to work on.
+ */
+#ifndef RPROF_CORE_ITEM_H
+#define RPROF_CORE_ITEM_H
+
+#include "expr/filter.h"
+
+static inline void rprof_give_up(struct rprof_machine *m, enum rprof_why why)
+{
+	if (!m->reader->failure) {
+		m->reader->failure = RPROF_MARK_INVALID;
+		m->why = why;
+	}
+}
+
+static inline const struct rprof_layout *rprof_layout(const struct rprof_machine *m)
+{
+	return &m->reader->vm->layout;
+}
+
+static inline bool rprof_truthy(const struct rprof_item *item)
+{
+	return item->type > RPROF_T_FALSE;
+}
+
+static inline bool rprof_is_text(u32 type)
+{
+	return type >= RPROF_T_STRING && type <= RPROF_T_WORD;
+}
+
+static inline void rprof_set_boolean(struct rprof_item *item, bool truth)
+{
+	item->type = RPROF_T_FALSE + truth;
+}
+
+static inline void rprof_set_integer(struct rprof_item *item, s64 integer)
+{
+	item->type = RPROF_T_INTEGER;
+	item->flag = false;
+	item->word = integer;
+}
+
+/* @text is ASCII. */
+static inline void rprof_set_text(struct rprof_item *item, enum rprof_type type, const char *text)
+{
+	*item = (struct rprof_item){
+		.type = type, .ascii = true, .len = strlen(text), .text = text
+	};
+}
+
+static inline const char *rprof_op_text(const struct rprof_machine *m, const struct rprof_op *op)
+{
+	return (const char *)m->program + op->at;
+}
+
+static inline void rprof_set_literal(const struct rprof_machine *m, struct rprof_item *item,
+				     const struct rprof_op *op)
+{
+	*item = (struct rprof_item){
+		.type = op->type,
+		.encoding = ENCINDEX_UTF_8,
+		.ascii = op->word,
+		.len = op->len,
+		.word = op->word,
+		.text = rprof_op_text(m, op),
+	};
+}
+
+static __always_inline bool rprof_is_object(u64 value)
+{
+	return !(value & RUBY_IMMEDIATE_MASK) && value > 8;
+}
+
+/* item.c */
+
+void rprof_set_rare_value(struct rprof_machine *m, struct rprof_item *item, u64 value);
+
+/* Makes @item stand for a Ruby VALUE, without a look at the target. */
+static __always_inline void rprof_set_value(struct rprof_machine *m, struct rprof_item *item,
+					    u64 value)
+{
+	if (value & RUBY_FIXNUM_FLAG) {
+		rprof_set_integer(item, (s64)value >> 1);
+	} else if (rprof_is_object(value)) {
+		item->type = RPROF_T_HEAP;
+		item->word = value;
+	} else if (RUBY_IS_NIL(value)) {
+		item->type = RPROF_T_NIL;
+	} else {
+		rprof_set_rare_value(m, item, value);
+	}
+}
+
+void rprof_open_object(struct rprof_machine *m, struct rprof_item *item, const char *method);
+
+/*
+ * Turns RPROF_T_HEAP and RPROF_T_ID into the type that they stand for. Gives up on a String, Array
+ * or Hash whose own class has a @method, unless that is NULL.
+ */
+static inline void rprof_open(struct rprof_machine *m, struct rprof_item *item, const char *method)
+{
+	if (item->type == RPROF_T_HEAP || item->type == RPROF_T_ID)
+		rprof_open_object(m, item, method);
+}
+
+/* These may open both items. */
+bool rprof_equal(struct rprof_machine *m, struct rprof_item *a, struct rprof_item *b);
+bool rprof_ordered(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *a,
+		   struct rprof_item *b);
+
+/* fact.c */
+
+static __always_inline u32 rprof_fact_index(u64 stamp, const char *name, u64 key)
+{
+	return (key * 9 + (unsigned long)name + stamp) * 0x61c88647 >> 32 &
+	       ((1 << RPROF_FACT_BITS) - 1);
+}
+
+/* Returns 0 if nothing is known. Names go by their address, which must outlast the machine. */
+static inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
+{
+	const struct rprof_fact *fact = &m->facts[rprof_fact_index(m->stamp, name, key)];
+
+	return fact->name == name && fact->key == key && fact->stamp == m->stamp ? fact->answer : 0;
+}
+
+/* The key under which a name's own serial is remembered. */
+#define RPROF_SERIAL_KEY 0
+
+/* Returns @answer. */
+u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer);
+
+/* Whether the symbol with this serial is @name. */
+bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 len);
+
+/* These return the address of what a table holds for the symbol @name, or 0. @table may be 0. */
+u64 rprof_in_id_table(struct rprof_machine *m, u64 table, const char *name, u32 len);
+u64 rprof_in_st_table(struct rprof_machine *m, u64 table, const char *name, u32 len);
+
+/* class.c */
+
+/* Skips singleton classes and included modules, as rb_class_real() does. */
+u64 rprof_real_class(struct rprof_machine *m, u64 class);
+
+/* Makes @item the name of @class, of length 0 if it has none. */
+void rprof_set_class_name(struct rprof_machine *m, struct rprof_item *item, u64 class);
+void rprof_class_of(struct rprof_machine *m, struct rprof_item *item);
+bool rprof_is_a(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
+
+/* Gives up if @method is defined in @class or above it, short of the class called @core. */
+void rprof_expect_core(struct rprof_machine *m, u64 class, const char *core, const char *method);
+
+/* The answer that rprof_expect_core() remembers, under the method's name, when all is well. */
+#define RPROF_FACT_YES 1
+#define RPROF_FACT_NO 2
+
+/* number.c */
+
+/* How two things compare. NaN is unordered. */
+enum rprof_order {
+	RPROF_LESS,
+	RPROF_SAME,
+	RPROF_MORE,
+	RPROF_UNORDERED,
+};
+
+static inline bool rprof_is_number(u32 type)
+{
+	return type == RPROF_T_INTEGER || type == RPROF_T_FLOAT || type == RPROF_T_BIGNUM;
+}
+
+void rprof_open_bignum(struct rprof_machine *m, struct rprof_item *item, u64 flags);
+enum rprof_order rprof_compare_numbers(struct rprof_machine *m, const struct rprof_item *a,
+				       const struct rprof_item *b);
+
+/* An arithmetic or bit operation on open items. A unary one ignores @b. */
+void rprof_calculate(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *a,
+		     const struct rprof_item *b);
+
+/* string.c: all of these take open items that are text. */
+
+void rprof_set_string(struct rprof_machine *m, struct rprof_item *item, enum rprof_type type,
+		      u64 string);
+void rprof_set_cstring(struct rprof_machine *m, struct rprof_item *item, u64 address);
+
+/* Whether the bytes of @item are these. */
+bool rprof_spells(struct rprof_machine *m, const struct rprof_item *item, const char *text,
+		  u32 len);
+bool rprof_same_text(struct rprof_machine *m, const struct rprof_item *a,
+		     const struct rprof_item *b);
+enum rprof_order rprof_compare_text(struct rprof_machine *m, const struct rprof_item *a,
+				    const struct rprof_item *b);
+u32 rprof_count_characters(struct rprof_machine *m, const struct rprof_item *item);
+void rprof_character_at(struct rprof_machine *m, struct rprof_item *item, s64 index);
+
+/* INCLUDE, START_WITH or END_WITH. */
+bool rprof_search(struct rprof_machine *m, enum rprof_opcode code, const struct rprof_item *text,
+		  const struct rprof_item *part);
+
+/* collection.c */
+
+u64 rprof_hash_size(struct rprof_machine *m, u64 hash);
+
+/* INDEX, KEY or INCLUDE of an open Array or Hash. With @raw, its class is not asked. */
+void rprof_look_up(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *in,
+		   struct rprof_item *key, bool raw);
+
+/* ivar.c */
+
+/* Replaces @item with its instance variable. */
+void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len);
+
+/* local.c */
+
+/* Returns 0, without giving up, if this is no Ruby thread. */
+u64 rprof_context_ec(struct rprof_machine *m);
+void rprof_self(struct rprof_machine *m, struct rprof_item *item);
+void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
+
+/* callers.c: what a run is suspended for. */
+
+bool rprof_within(struct rprof_machine *m, const struct rprof_op *op);
+u32 rprof_depth(struct rprof_machine *m);
+
+/* operate.c: every other operation. */
+
+void rprof_push(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
+void rprof_unary(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
+void rprof_binary(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *a,
+		  struct rprof_item *b);
+
+/* emit.c */
+
+/* Counts a value as unreadable, and lets reading go on. */
+void rprof_note_unreadable(struct rprof_machine *m);
+
+/* Adds @item to the context's values or, after a failure, an unreadable value. */
+void rprof_emit(struct rprof_machine *m, struct rprof_item *item);
+
+#endif

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Finds the innermost frame of the program's own Ruby code, and reads its variables. */
+#include "ruby/frame.h"
+#include "expr/item.h"
+#include "ruby/thread.h"
+
+/* The path of what Ruby has written in Ruby starts so. Under it, each iseq has a yes or a no. */
+static const char internal[] = "<internal:";
+
+/* Up to Ruby 3.2, smaller numbers than this stand for an iseq that is not compiled. */
+#define FIRST_JIT_ADDRESS 4
+
+enum local_role {
+	LOCAL_PLAIN,
+	LOCAL_MISSING,
+	LOCAL_BLOCK, /* &block, which is filled in only when it is used as an object */
+};
+
+/* Where a name leads from one iseq. It is remembered under the two. */
+union local {
+	u64 answer;
+	struct {
+		u16 slot; /* words below the ep */
+		u16 hops; /* envs up from the frame's */
+		u32 role;
+	};
+};
+
+u64 rprof_context_ec(struct rprof_machine *m)
+{
+	struct rprof_context *context = m->context;
+
+	if (!context->walker)
+		return 0;
+	if (context->thread_pointer) {
+		context->ec = rprof_find_ec(m->reader, context->thread_pointer);
+		/* Whoever asks next shall meet the same failure. */
+		if (m->reader->failure)
+			return context->ec = 0;
+		context->thread_pointer = 0;
+	}
+	return context->ec;
+}
+
+static noinline u64 find_internal(struct rprof_machine *m, u64 iseq)
+{
+	struct rprof_reader *r = m->reader;
+	struct rprof_item name;
+	bool found;
+	u64 path;
+
+	path = rprof_word(r, rprof_iseq_body(r, iseq) + rprof_layout(m)->body_path);
+	if ((rprof_flags(r, path) & T_MASK) == T_ARRAY)
+		path = rprof_array_at(r, path, 0);
+	rprof_set_string(m, &name, RPROF_T_STRING, path);
+	name.len = min_t(u32, name.len, strlen(internal));
+
+	/* Only Ruby's own paths are in its own file, whose pages may be missing. */
+	if (name.word - r->vm->rodata < r->vm->rodata_size)
+		found = name.len == strlen(internal);
+	else
+		found = rprof_spells(m, &name, internal, strlen(internal));
+	return rprof_remember(m, internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
+}
+
+static bool is_internal(struct rprof_machine *m, u64 iseq)
+{
+	return (rprof_recall(m, internal, iseq) ?: find_internal(m, iseq)) == RPROF_FACT_YES;
+}
+
+static bool has_variables(u64 env_flags)
+{
+	return !(env_flags & VM_FRAME_FLAG_CFRAME) &&
+	       (env_flags & VM_FRAME_MAGIC_MASK) != VM_FRAME_MAGIC_DUMMY;
+}
+
+/* A JIT may hold a frame's variables in registers, and writes them back only when it calls out. */
+static bool may_be_compiled(struct rprof_machine *m, u64 cfp, u64 iseq)
+{
+	const struct rprof_layout *l = rprof_layout(m);
+	struct rprof_reader *r = m->reader;
+	u64 body, word = 0;
+
+	if (r->vm->habits & RPROF_HABIT_TIDY_JIT)
+		return false;
+	if (l->cfp_jit_return != RPROF_ABSENT)
+		word = rprof_load(r, cfp + l->cfp_jit_return);
+	body = rprof_load(r, iseq + l->iseq_body);
+	if (!word && l->body_zjit != RPROF_ABSENT)
+		word = rprof_load(r, body + l->body_zjit);
+	if (!word && l->body_jit_entry != RPROF_ABSENT)
+		word = rprof_load(r, body + l->body_jit_entry);
+	return word >= FIRST_JIT_ADDRESS;
+}
+
+static bool search_stack(struct rprof_machine *m, u64 ec)
+{
+	const struct rprof_stack stack = rprof_whole_frames(m->context->walker, ec);
+	const bool at_entry = m->context->at_entry;
+	const struct rprof_layout *l = rprof_layout(m);
+	struct rprof_reader *r = m->reader;
+	u64 cfp;
+
+	for (cfp = stack.cfp; cfp < stack.end; cfp += l->cfp_sizeof) {
+		const u64 iseq = rprof_load(r, cfp + l->cfp_iseq);
+		const u64 ep = iseq ? rprof_load(r, cfp + l->cfp_ep) : 0;
+
+		if (iseq && has_variables(rprof_load(r, ep)) &&
+		    (at_entry || !is_internal(m, iseq))) {
+			const bool in_jit = cfp == stack.cfp && !at_entry &&
+					    may_be_compiled(m, cfp, iseq);
+
+			m->scope = (struct rprof_scope){ cfp, iseq, ep, in_jit };
+			return true;
+		}
+		if (!rprof_charge(r, 1))
+			break;
+	}
+	return false;
+}
+
+static bool find_scope(struct rprof_machine *m)
+{
+	u64 ec;
+
+	if (m->scope.cfp)
+		return true;
+	ec = rprof_context_ec(m);
+	if (!ec || !search_stack(m, ec))
+		rprof_give_up(m, m->context->walker ? RPROF_WHY_NO_FRAME : RPROF_WHY_NO_VM);
+	if (m->reader->failure)
+		m->scope.cfp = 0;
+	return m->scope.cfp;
+}
+
+void rprof_self(struct rprof_machine *m, struct rprof_item *item)
+{
+	if (find_scope(m))
+		rprof_set_value(m, item,
+				rprof_load(m->reader, m->scope.cfp + rprof_layout(m)->cfp_self));
+}
+
+/* Fills in the slot and the role of the variable with this index, out of @count. */
+static void place_variable(struct rprof_machine *m, union local *variable, u64 iseq, u32 index,
+			   u32 count)
+{
+	const struct rprof_layout *l = rprof_layout(m);
+	struct rprof_reader *r = m->reader;
+	const u64 body = rprof_iseq_body(r, iseq);
+	const u32 last = count + VM_ENV_DATA_SIZE - 1;
+
+	variable->slot = last - index;
+	if (last > (u16)~0U)
+		rprof_give_up(m, RPROF_WHY_OVERFLOW);
+
+	/* A block's own &block is an object from the start; see setup_parameters_complex(). */
+	if (rprof_int(r, body + l->body_has_block_bit / 8) >> l->body_has_block_bit % 8 & 1 &&
+	    rprof_int(r, body + l->body_block_start) == index &&
+	    rprof_word(r, body + l->body_local) == iseq)
+		variable->role = LOCAL_BLOCK;
+}
+
+static noinline u64 find_variable(struct rprof_machine *m, const char *name, u32 len)
+{
+	const struct rprof_layout *l = rprof_layout(m);
+	struct rprof_reader *r = m->reader;
+	union local variable = {};
+	u64 iseq = m->scope.iseq;
+
+	if (l->body_variables == RPROF_ABSENT || l->body_has_block_bit == RPROF_ABSENT)
+		rprof_give_up(m, RPROF_WHY_UNKNOWN);
+
+	for (; iseq && variable.hops <= RPROF_MAX_HOPS; variable.hops++) {
+		const u64 body = rprof_iseq_body(r, iseq);
+		const u64 ids = rprof_word(r, body + l->body_variables);
+		const u32 count = rprof_int(r, body + l->body_nr_variables);
+		u32 i;
+
+		for (i = 0; i < count && !r->failure; i++) {
+			if (rprof_is_named(m, rprof_id_serial(rprof_word(r, ids + 8ULL * i)), name,
+					   len)) {
+				place_variable(m, &variable, iseq, i, count);
+				return variable.answer;
+			}
+		}
+		iseq = rprof_word(r, body + l->body_local) == iseq ?
+			       0 :
+			       rprof_word(r, body + l->body_parent);
+	}
+	variable = (union local){ .role = LOCAL_MISSING };
+	return variable.answer;
+}
+
+static u64 outer_ep(struct rprof_machine *m, u32 hops)
+{
+	const u32 isolated = rprof_layout(m)->env_isolated_mask;
+	struct rprof_reader *r = m->reader;
+	u64 ep = m->scope.ep;
+
+	while (hops-- && !r->failure) {
+		if (rprof_word(r, ep) & VM_ENV_FLAG_LOCAL)
+			rprof_give_up(m, RPROF_WHY_NO_LOCAL);
+		ep = rprof_word(r, ep + ENV_SPECVAL) & RPROF_USER_WORD_MASK;
+		/* The copy that a Ractor gets has zeroes for what the block does not use. */
+		if (isolated != RPROF_ABSENT && rprof_word(r, ep) & isolated)
+			rprof_give_up(m, RPROF_WHY_NO_LOCAL);
+	}
+	return ep;
+}
+
+void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
+{
+	const char *name = rprof_op_text(m, op);
+	struct rprof_reader *r = m->reader;
+	union local variable;
+	u64 iseq, ep;
+
+	if (!find_scope(m))
+		return;
+	iseq = m->scope.iseq;
+	variable.answer = rprof_recall(m, name, iseq) ?:
+				  rprof_remember(m, name, iseq, find_variable(m, name, op->len));
+	if (variable.role == LOCAL_MISSING)
+		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
+	else if (m->scope.in_jit)
+		rprof_give_up(m, RPROF_WHY_JIT);
+
+	ep = outer_ep(m, variable.hops);
+	rprof_set_value(m, item, rprof_word(r, ep - 8 * variable.slot));
+
+	if (variable.role == LOCAL_BLOCK &&
+	    !(rprof_word(r, ep) & VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM) &&
+	    rprof_word(r, ep + ENV_SPECVAL))
+		rprof_give_up(m, RPROF_WHY_LAZY);
+}

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The one sampling function. */
+#include <linux/pid_namespace.h>
+#include <linux/sched/task_stack.h>
+#include <linux/timekeeping.h>
+
+#include "hit/buffers.h"
+#include "ruby/thread.h"
+#include "hit/sample.h"
+
+/*
+ * The reads that one sample may spend on new frames and on EP chains: enough for about 4,000
+ * frames never seen before. This is what bounds the time with interrupts off.
+ */
+#define READ_BUDGET 262144
+/* The same for a hit that holds up other CPUs too: about 60 such frames. */
+#define HURRIED_BUDGET 4096
+
+/* Early enough that a collector that is slow to wake still finds room. */
+#define DOORBELL_LEVEL (RPROF_RING_SIZE / 4)
+
+static u32 task_name(u64 *to)
+{
+	/* Another thread may be renaming this one, so the NUL is not relied on. */
+	u32 len = strnlen(current->comm, TASK_COMM_LEN);
+
+	memset(to, 0, TASK_COMM_LEN);
+	memcpy(to, current->comm, len);
+	return len;
+}
+
+static u32 native_stack(struct pt_regs *regs, u64 *addresses)
+{
+	u32 nr = 0;
+
+	if (regs && !user_mode(regs))
+		nr = rprof_kernel_stack(regs, addresses, RPROF_MAX_NATIVE - 1);
+	addresses[nr] = instruction_pointer(task_pt_regs(current));
+	return nr + 1;
+}
+
+#define count_loss(hit, counter, n) \
+	this_cpu_add((hit)->source->sampler->cpus->losses[(hit)->source->event].counter, n)
+
+bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
+		     struct task_struct *task, struct pt_regs *regs)
+{
+	struct rprof_sampler *sampler = source->sampler;
+	struct rprof_target *target;
+	struct rprof_cpu *cpu;
+	unsigned long flags;
+
+	if (!rprof_may_be_target(&sampler->targets, task))
+		return false;
+
+	/* With interrupts off a tick waits its turn, only a kprobe can nest, and RCU frees nothing. */
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(sampler->cpus);
+	target = rprof_recent_target(&sampler->targets, &cpu->recent, task);
+	if (!target || target->state == RPROF_TARGET_IGNORED)
+		goto out;
+	if (unlikely(cpu->busy)) {
+		this_cpu_inc(sampler->cpus->losses[source->event].nested);
+		goto out;
+	}
+	cpu->busy = true;
+	/* This has the compiler barrier that keeps the flag's two stores around the work. */
+	pagefault_disable();
+
+	*hit = (struct rprof_hit){
+		.source = source,
+		.task = task,
+		.regs = regs,
+		.target = target,
+		.cpu = cpu,
+		.irq_flags = flags,
+	};
+	hit->began = rprof_cycles();
+	return true;
+out:
+	local_irq_restore(flags);
+	return false;
+}
+
+void rprof_hit_end(struct rprof_hit *hit)
+{
+	struct rprof_meter __percpu *meter = hit->source->meter;
+	const u64 spent = rprof_cycles() - hit->began;
+
+	__this_cpu_inc(meter->usage.hits);
+	__this_cpu_add(meter->usage.spent, spent);
+	if (unlikely(hit->pace))
+		rprof_meter_charge(this_cpu_ptr(meter), hit->pace, hit->began, spent);
+
+	if (unlikely(hit->muted))
+		rprof_unmute_watchpoints();
+	pagefault_enable();
+	barrier();
+	hit->cpu->busy = false;
+	local_irq_restore(hit->irq_flags);
+}
+
+static u32 tid_of(const struct rprof_sampler *sampler, struct task_struct *task)
+{
+	return sampler->pid_ns == &init_pid_ns ? task->pid : task_pid_nr_ns(task, sampler->pid_ns);
+}
+
+/*
+ * A watchpoint traps at the kernel's reads too, and any process can set one. Inside a cycle, it
+ * would make the budget last ten times as long.
+ */
+void rprof_hit_mute(struct rprof_hit *hit)
+{
+	if (rprof_mute_watchpoints())
+		hit->muted = true;
+}
+
+static void open_vm(struct rprof_hit *hit)
+{
+	const struct rprof_target *target = hit->target;
+	struct rprof_buffers *buffers = hit->cpu->buffers;
+	struct rprof_walker *w = &hit->walker;
+
+	hit->opened = true;
+	hit->context.frames = buffers->frames;
+	if (unlikely(!target->shared || hit->foreign_memory)) {
+		hit->mark = target->shared ? RPROF_MARK_UNREADABLE : RPROF_MARK_ATTACHING;
+		return;
+	}
+
+	rprof_hit_mute(hit);
+	w->reader.vm = &target->shared->vm;
+	w->reader.budget = w->hurried ? HURRIED_BUDGET : READ_BUDGET;
+	w->reader.memory = &buffers->memory;
+	w->seen = &buffers->seen;
+	w->ring = &hit->cpu->ring;
+	w->scratch = (struct rprof_code *)buffers->code;
+	w->seed = hit->source->sampler->seed;
+	w->from_user = hit->regs && user_mode(hit->regs);
+	rprof_memory_begin(w->reader.memory, w->reader.budget, w->from_user);
+
+	/* A worker of io_uring has the thread pointer of the thread that made it. */
+	if (!w->from_user && current->flags & PF_IO_WORKER)
+		return;
+
+	/* In the middle of an exit or an exec, the Ruby is already gone. */
+	if (current->mm == target->mm && rprof_walk_begin(w, target->cookie)) {
+		hit->context.walker = w;
+		hit->context.thread_pointer = rprof_thread_pointer();
+	}
+	hit->mark = rprof_recover(&w->reader);
+}
+
+struct rprof_reader *rprof_hit_reader(struct rprof_hit *hit)
+{
+	if (!hit->opened)
+		open_vm(hit);
+	return hit->context.walker ? &hit->walker.reader : NULL;
+}
+
+u64 rprof_hit_ec(struct rprof_hit *hit)
+{
+	struct rprof_reader *r = rprof_hit_reader(hit);
+	struct rprof_context *context = &hit->context;
+
+	if (r && context->thread_pointer) {
+		context->ec = rprof_find_ec(r, context->thread_pointer);
+		context->thread_pointer = 0;
+		hit->mark = rprof_recover(r);
+	}
+	return context->ec;
+}
+
+static u32 hit_tid(struct rprof_hit *hit)
+{
+	if (!hit->context.tid)
+		hit->context.tid = tid_of(hit->source->sampler, hit->task);
+	return hit->context.tid;
+}
+
+static bool postpone(struct rprof_hit *hit)
+{
+	const struct rprof_walker *w = &hit->walker;
+
+	hit->postponed = hit->may_postpone &&
+			 (w->reader.faulted || (w->hurried && w->reader.overrun));
+	return hit->postponed;
+}
+
+/* A hit that writes two records gets one answer. */
+static noinline bool is_admitted(struct rprof_hit *hit)
+{
+	struct rprof_meter *meter = this_cpu_ptr(hit->source->meter);
+
+	if (!hit->skipped && !hit->pace) {
+		hit->skipped = !rprof_meter_admits(meter, hit->began);
+		hit->pace = hit->skipped ? 0 : READ_ONCE(meter->pace);
+	}
+	return !hit->skipped;
+}
+
+bool rprof_hit_wanted(struct rprof_hit *hit)
+{
+	struct rprof_context *context = &hit->context;
+	bool wanted;
+
+	/* To its source a skipped hit is an unwanted one, whose pair it knows how to keep apart. */
+	if (unlikely(__this_cpu_read(hit->source->meter->pace)) && !is_admitted(hit))
+		return false;
+	if (!hit->source->program)
+		return true;
+
+	rprof_hit_reader(hit);
+	hit_tid(hit);
+	context->pid = hit->target->pid;
+	context->comm = current->comm;
+	context->machine = &hit->cpu->machine->machine;
+	context->values = hit->cpu->machine->values;
+	wanted = rprof_filter(hit->source->program, context);
+
+	if (unlikely(context->unreadable) && !postpone(hit)) {
+		count_loss(hit, unreadable, context->unreadable);
+		WRITE_ONCE(hit->cpu->losses[hit->source->event].why, context->why);
+	}
+	return wanted;
+}
+
+static struct rprof_sample *begin_sample(struct rprof_hit *hit)
+{
+	struct rprof_sample *sample = (struct rprof_sample *)hit->cpu->buffers->head;
+	const struct rprof_target *target = hit->target;
+
+	if (!hit->time_ns)
+		hit->time_ns = ktime_get_mono_fast_ns();
+	*sample = (struct rprof_sample){
+		.record.type = RPROF_RECORD_SAMPLE,
+		.time_ns = hit->time_ns,
+		.weight = hit->weight,
+		.key = hit->key,
+		.sequence = hit->sequence,
+		.pid = target->pid,
+		.tid = hit_tid(hit),
+		.cookie = target->cookie,
+		.vm = target->shared ? target->shared->vm.id : 0,
+		.event = hit->source->event,
+		.role = hit->role,
+	};
+	return sample;
+}
+
+static void after_write(struct rprof_hit *hit, bool written)
+{
+	struct rprof_sampler *sampler = hit->source->sampler;
+
+	if (unlikely(!written))
+		atomic_inc(&sampler->gaps[hit->source->event]);
+	if (rprof_ring_used(&hit->cpu->ring) >= DOORBELL_LEVEL)
+		rprof_sampler_ring(sampler);
+}
+
+bool rprof_mark_time(struct rprof_hit *hit)
+{
+	struct rprof_sample *sample = begin_sample(hit);
+	bool written;
+
+	sample->record.size = sizeof(*sample);
+	sample->bare = true;
+	written = rprof_ring_write(&hit->cpu->ring, sample, sizeof(*sample));
+	after_write(hit, written);
+	return written;
+}
+
+static void walk(struct rprof_hit *hit)
+{
+	struct rprof_context *context = &hit->context;
+
+	context->walked = true;
+	context->nr_frames = 0;
+	if (context->ec)
+		context->nr_frames = rprof_walk(&hit->walker, context->ec, context->frames);
+	else if (hit->mark)
+		context->frames[context->nr_frames++] = hit->mark;
+}
+
+void rprof_hit_record(struct rprof_hit *hit)
+{
+	struct rprof_sample *sample = begin_sample(hit);
+	struct rprof_context *context = &hit->context;
+	u64 *words = sample->words;
+	struct rprof_part parts[3];
+	bool written;
+
+	if (rprof_hit_ec(hit))
+		sample->name_len = rprof_thread_name(&hit->walker.reader, context->ec, words);
+	if (!sample->name_len)
+		sample->name_len = task_name(words);
+	words += RPROF_WORDS(sample->name_len);
+
+	if (hit->source->sampler->native)
+		sample->nr_native = native_stack(hit->regs, words);
+	words += sample->nr_native;
+
+	if (!context->walked || !context->ec)
+		walk(hit);
+	if (postpone(hit))
+		return;
+
+	sample->nr_frames = context->nr_frames;
+	parts[0] = (struct rprof_part){ sample, (u8 *)words - (u8 *)sample };
+	parts[1] = (struct rprof_part){ context->frames, 8 * context->nr_frames };
+	parts[2] = (struct rprof_part){ context->values, context->values_size };
+	sample->record.size = parts[0].len + parts[1].len + parts[2].len;
+
+	written = !hit->walker.ring_full &&
+		  rprof_ring_write_parts(&hit->cpu->ring, parts, 2 + !!context->values_size);
+	if (unlikely(!written))
+		count_loss(hit, ring_full, 1);
+	after_write(hit, written);
+}

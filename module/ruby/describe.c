@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Gives a frame its id, and sends its line and names when they are new.
+ *
+ * Names are copied here because the code may be collected, or the process gone, before userspace
+ * could read them. An id enters the cache only once its record is in the ring, and a failure is
+ * never cached.
+ */
+#include "ruby/describe.h"
+#include "ruby/line.h"
+#include "ruby/owner.h"
+
+static bool has_cme(const struct rprof_place *place)
+{
+	return place->cme > RPROF_CME_UNKNOWN;
+}
+
+static u64 method_def(struct rprof_reader *r, u64 cme)
+{
+	return rprof_word(r, cme + r->vm->layout.me_def);
+}
+
+static u64 method_owner(struct rprof_reader *r, u64 cme)
+{
+	return rprof_word(r, cme + r->vm->layout.me_owner);
+}
+
+u64 rprof_method_iseq(struct rprof_reader *r, u64 cme)
+{
+	u64 def = method_def(r, cme);
+
+	if ((rprof_word(r, def) & VM_METHOD_TYPE_MASK) != VM_METHOD_TYPE_ISEQ)
+		return 0;
+	return rprof_word(r, def + r->vm->layout.def_iseq);
+}
+
+/*
+ * Ruby never reuses a definition's serial. While it and the owner are the same, so are the
+ * method's names and all the bytecode that the definition keeps alive, however many GCs have run.
+ */
+static u32 method_proof(struct rprof_reader *r, u64 cme)
+{
+	u32 offset = r->vm->layout.def_serial;
+	u64 serial;
+
+	if (offset == RPROF_ABSENT)
+		return 0;
+	serial = rprof_word(r, method_def(r, cme) + offset);
+	return serial + rprof_hash(0, method_owner(r, cme));
+}
+
+/* Whether @iseq is the method's own or nested in it. Code from eval dies on its own. */
+static bool kept_by_method(struct rprof_reader *r, u64 iseq, u64 cme)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 method = rprof_method_iseq(r, cme);
+
+	while (method && iseq && iseq != method) {
+		u64 body = rprof_iseq_body(r, iseq);
+
+		if (rprof_int(r, body + l->body_type) == ISEQ_TYPE_EVAL)
+			return false;
+		iseq = rprof_word(r, body + l->body_parent);
+	}
+	return method && iseq;
+}
+
+static bool still_holds(struct rprof_reader *r, struct rprof_memo memo, u64 cme)
+{
+	if (!memo.fresh && (!memo.proof || memo.proof != method_proof(r, cme)))
+		return false;
+	if (memo.anonymous && !rprof_owner(r, method_owner(r, cme)).anonymous)
+		return false;
+	return !r->failure;
+}
+
+static void add_name(struct rprof_reader *r, struct rprof_code *code, enum rprof_code_name which,
+		     u64 string)
+{
+	struct rprof_bytes bytes = rprof_string(r, string);
+	struct rprof_name *name = &code->names[which];
+	u64 offset = bytes.address - r->vm->rodata;
+	u32 len = min_t(u64, bytes.len, RPROF_MAX_NAME);
+
+	name->len = min_t(u64, bytes.len, ~0U);
+	if (offset < r->vm->rodata_size && len <= r->vm->rodata_size - offset) {
+		name->rodata = offset;
+		return;
+	}
+	name->rodata = RPROF_NAME_COPIED;
+	rprof_read_bytes(r, (u64 *)((u8 *)code + code->record.size), bytes.address, len);
+	code->record.size += 8 * RPROF_WORDS(len);
+}
+
+/* Returns whether the owner is anonymous. */
+static bool add_owner(struct rprof_reader *r, struct rprof_code *code,
+		      const struct rprof_place *place)
+{
+	struct rprof_owner owner;
+
+	if (place->cme == RPROF_CME_UNKNOWN)
+		code->flags |= RPROF_CODE_OWNER_UNKNOWN;
+	if (!has_cme(place))
+		return false;
+
+	owner = rprof_owner(r, method_owner(r, place->cme));
+	if (owner.singleton)
+		code->flags |= RPROF_CODE_SINGLETON;
+	if (owner.name)
+		add_name(r, code, RPROF_NAME_OWNER, owner.name);
+	return owner.anonymous;
+}
+
+static bool read_cfunc(struct rprof_reader *r, struct rprof_code *code,
+		       const struct rprof_place *place)
+{
+	u64 id;
+
+	if (!has_cme(place))
+		rprof_fail(r, RPROF_MARK_INVALID);
+	id = rprof_word(r, method_def(r, place->cme) + r->vm->layout.def_id);
+
+	code->flags = RPROF_CODE_CFUNC | RPROF_CODE_IN_METHOD;
+	add_name(r, code, RPROF_NAME_LABEL, rprof_symbol_name(r, rprof_id_serial(id)));
+	return add_owner(r, code, place);
+}
+
+static bool is_merged_clause(const struct rprof_reader *r, u32 type)
+{
+	return r->vm->habits & RPROF_HABIT_MERGED_CLAUSES &&
+	       (type == ISEQ_TYPE_RESCUE || type == ISEQ_TYPE_ENSURE);
+}
+
+/* An eval is labelled like the code around it; see calculate_iseq_label() in vm_backtrace.c. */
+static u64 labelled_body(struct rprof_reader *r, u64 body)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	for (;;) {
+		u32 type = rprof_int(r, body + l->body_type);
+		u64 parent = 0;
+
+		if (type == ISEQ_TYPE_EVAL || is_merged_clause(r, type))
+			parent = rprof_word(r, body + l->body_parent);
+		if (!parent)
+			return body;
+		body = rprof_iseq_body(r, parent);
+	}
+}
+
+static bool is_counted_block(struct rprof_reader *r, u64 body)
+{
+	const u32 type = rprof_int(r, body + r->vm->layout.body_type);
+
+	return r->vm->habits & RPROF_HABIT_COUNTED_BLOCKS &&
+	       (type == ISEQ_TYPE_BLOCK || type == ISEQ_TYPE_PLAIN);
+}
+
+static u32 count_blocks(struct rprof_reader *r, u64 body, u64 local)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u32 levels = 0;
+
+	for (; body != local && !r->failure;
+	     body = rprof_iseq_body(r, rprof_word(r, body + l->body_parent)))
+		levels += rprof_int(r, body + l->body_type) == ISEQ_TYPE_BLOCK;
+	return levels;
+}
+
+static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
+		      const struct rprof_place *place)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 body = rprof_iseq_body(r, place->iseq);
+	u64 local = rprof_iseq_body(r, rprof_word(r, body + l->body_local));
+	u64 path = rprof_word(r, body + l->body_path);
+	u64 labelled = labelled_body(r, body);
+	bool anonymous = false;
+
+	if (is_merged_clause(r, rprof_int(r, body + l->body_type)))
+		code->flags |= RPROF_CODE_CLAUSE;
+	if (l->attr_c_trace_mask != RPROF_ABSENT &&
+	    rprof_int(r, body + l->body_attrs) & l->attr_c_trace_mask)
+		code->flags |= RPROF_CODE_C_TRACE;
+
+	if (is_counted_block(r, labelled)) {
+		code->flags |= RPROF_CODE_BLOCK;
+		code->levels = count_blocks(r, labelled, local);
+		labelled = local;
+	}
+	add_name(r, code, RPROF_NAME_LABEL, rprof_word(r, labelled + l->body_label));
+
+	/* The label of a block or clause ends in that of the local iseq around it. */
+	if (rprof_int(r, local + l->body_type) == ISEQ_TYPE_METHOD) {
+		u64 method_len = rprof_string(r, rprof_word(r, local + l->body_label)).len;
+		u64 at = code->names[RPROF_NAME_LABEL].len - method_len;
+
+		if (at < RPROF_MAX_NAME) {
+			code->flags |= RPROF_CODE_IN_METHOD;
+			code->method_at = at;
+			anonymous = add_owner(r, code, place);
+		}
+	}
+
+	/* A path that differs from the real path comes as a pair; see pathobj_path(). */
+	if ((rprof_flags(r, path) & T_MASK) == T_ARRAY)
+		path = rprof_array_at(r, path, 0);
+	add_name(r, code, RPROF_NAME_PATH, path);
+	return anonymous;
+}
+
+static u64 hash_record(u64 seed, const struct rprof_record *record)
+{
+	const u8 *bytes = (const u8 *)record;
+	u64 word;
+	u32 at;
+
+	for (at = 0; at < record->size; at += sizeof(word)) {
+		memcpy(&word, bytes + at, sizeof(word));
+		seed = rprof_hash(seed, word);
+	}
+	return seed | RPROF_ID_HASHED;
+}
+
+/* Sends @record, unless this CPU has sent just that under the same key before. */
+static bool announce(struct rprof_walker *w, const struct rprof_record *record, u64 id, u64 sent)
+{
+	if (id != sent && !rprof_ring_write(w->ring, record, record->size))
+		w->ring_full = true;
+	return !w->ring_full;
+}
+
+/* Brings @memo up to date with the code at @place. */
+static bool refresh_code(struct rprof_walker *w, const struct rprof_place *place,
+			 struct rprof_memo *memo)
+{
+	struct rprof_reader *r = &w->reader;
+	struct rprof_code *code = w->scratch;
+	u64 sent = memo->id;
+
+	*code = (struct rprof_code){
+		.record = { .size = sizeof(*code), .type = RPROF_RECORD_CODE },
+		.binary = r->vm->binary,
+	};
+	memo->anonymous = place->iseq ? read_iseq(r, code, place) : read_cfunc(r, code, place);
+	memo->proof = 0;
+	if (has_cme(place) && (!place->iseq || kept_by_method(r, place->iseq, place->cme)))
+		memo->proof = method_proof(r, place->cme);
+	if (r->failure)
+		return false;
+
+	code->id = hash_record(w->seed, &code->record);
+	memo->id = code->id;
+	return announce(w, &code->record, code->id, sent);
+}
+
+/* Brings @memo up to date with the frame at @place. */
+static bool refresh_frame(struct rprof_walker *w, const struct rprof_place *place,
+			  struct rprof_memo *memo)
+{
+	struct rprof_frame frame = { .record = { sizeof(frame), RPROF_RECORD_FRAME } };
+	u64 key = place->iseq | RPROF_SEEN_CODE;
+	struct rprof_memo code = rprof_seen_get(w->seen, w->stamp, key, place->cme);
+	struct rprof_reader *r = &w->reader;
+	u64 sent = memo->id;
+
+	if (!still_holds(r, code, place->cme) && !refresh_code(w, place, &code))
+		return false;
+	rprof_seen_put(w->seen, w->stamp, key, place->cme, code);
+
+	if (place->iseq)
+		frame.line = rprof_line(r, rprof_iseq_body(r, place->iseq), place->pc);
+	if (r->failure)
+		return false;
+
+	frame.code = code.id;
+	frame.id = rprof_hash(rprof_hash(code.id, 0), frame.line) | RPROF_ID_HASHED;
+	*memo = code;
+	memo->id = frame.id;
+	return announce(w, &frame.record, frame.id, sent);
+}
+
+u64 rprof_describe(struct rprof_walker *w, const struct rprof_place *place)
+{
+	struct rprof_memo memo = rprof_seen_get(w->seen, w->stamp, place->pc, place->cme);
+
+	if (!still_holds(&w->reader, memo, place->cme) && !refresh_frame(w, place, &memo))
+		return rprof_recover(&w->reader);
+	rprof_seen_put(w->seen, w->stamp, place->pc, place->cme, memo);
+	return memo.id;
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Finds a stack's frames, and reads one of them. */
+#include "ruby/frame.h"
+#include "ruby/line.h"
+#include "ruby/thread.h"
+
+/* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
+#define NO_PC 2
+
+struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 size = l->cfp_sizeof;
+	u64 stack = rprof_load(r, ec + l->ec_stack);
+	u64 end = stack + 8 * rprof_load(r, ec + l->ec_stack_words);
+	u64 cfp = rprof_load(r, ec + l->ec_cfp);
+
+	/* A thread or fiber has no stack before it starts and after it ends. */
+	if (!stack || !cfp)
+		return (struct rprof_stack){};
+	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK - RPROF_CFP_OFFSET_MASK ||
+	    (end - cfp) % size)
+		rprof_fail(r, RPROF_MARK_INVALID);
+
+	/* The outermost frame is a dummy. */
+	if (r->failure || end - cfp <= size)
+		return (struct rprof_stack){};
+	return (struct rprof_stack){ cfp, end - size };
+}
+
+/*
+ * ruby_vm_destruct() frees the main thread, stack first, before it empties the list of threads. A
+ * fork that exits in its block still has frames on that stack. The status alone does not tell,
+ * as finalizers run on a thread that has ended.
+ */
+bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	bool ended;
+
+	rprof_word(r, cfp + l->cfp_ep);
+	if (rprof_recover(r) != RPROF_MARK_UNREADABLE || l->thread_status_bit == RPROF_ABSENT)
+		return false;
+	ended = rprof_thread_status(r, rprof_word(r, ec + l->ec_thread)) == RPROF_THREAD_KILLED;
+	return !rprof_recover(r) && ended;
+}
+
+/* GCC would otherwise split it in two, with a call inside rprof_peek_begin(). */
+noinline u64 rprof_cme(struct rprof_reader *r, u64 ep)
+{
+	struct rprof_lens lens = { .r = r, .focus = RPROF_FOCUS_FULL };
+	enum rprof_mark mark;
+	u64 cme = 0;
+
+	if (r->failure || !rprof_peek_begin())
+		return 0;
+	mark = rprof_peek_cme(&lens, ep, &cme);
+	rprof_peek_end();
+	if (mark)
+		rprof_fail_read(r, mark);
+	return cme;
+}
+
+/* Whether an env's flags are those of a frame that runs bytecode. */
+static bool runs_bytecode(u64 flags)
+{
+	switch (flags & (VM_FRAME_MAGIC_MASK | VM_FRAME_FLAG_CFRAME)) {
+	case VM_FRAME_MAGIC_METHOD:
+	case VM_FRAME_MAGIC_BLOCK:
+	case VM_FRAME_MAGIC_CLASS:
+	case VM_FRAME_MAGIC_TOP:
+	case VM_FRAME_MAGIC_EVAL:
+	case VM_FRAME_MAGIC_RESCUE:
+	case VM_FRAME_MAGIC_DUMMY:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/*
+ * Only the innermost frame can be caught half pushed, with parts of an earlier call still in it,
+ * and only its pc can be stale, because a JIT writes that just before it calls out.
+ * Returns whether the frame is whole and shown.
+ */
+static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
+{
+	struct rprof_reader *r = &w->reader;
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 ep = rprof_word(r, cfp + l->cfp_ep);
+	u64 flags = rprof_word(r, ep);
+	u64 magic = flags & VM_FRAME_MAGIC_MASK;
+
+	place->iseq = rprof_word(r, cfp + l->cfp_iseq);
+	place->pc = place->iseq ? rprof_word(r, cfp + l->cfp_pc) : 0;
+	if (place->iseq ? !runs_bytecode(flags) : magic != VM_FRAME_MAGIC_CFUNC)
+		return false;
+
+	place->cme = rprof_cme(r, ep);
+	if (!place->iseq)
+		return true;
+	if (w->late_pc && place->pc)
+		place->pc += 8;
+	/* During a GC no frame is half pushed, but a compaction updates these two in turn. */
+	if (magic == VM_FRAME_MAGIC_METHOD && !w->during_gc &&
+	    (!place->cme || rprof_method_iseq(r, place->cme) != place->iseq))
+		return false;
+	if (place->pc && rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
+		return true;
+
+	place->pc = place->iseq + NO_PC;
+	return magic == VM_FRAME_MAGIC_METHOD || magic == VM_FRAME_MAGIC_BLOCK;
+}
+
+/*
+ * Ruby 2 makes a frame current before it writes a word of it, so for a few instructions the last
+ * call at that depth seems to be running again; see vm_push_frame(). Such a frame has run its
+ * "leave", which is also how bytecode ends, or has yet to begin. A C frame has no pc, but once it
+ * runs, its caller's sp points at its receiver or, if it was called from C, at its env.
+ */
+static bool is_left_over(struct rprof_reader *r, u64 cfp, const struct rprof_place *place)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 body, code, sp;
+
+	if (place->iseq) {
+		body = rprof_iseq_body(r, place->iseq);
+		code = rprof_word(r, body + l->body_encoded);
+		return place->pc == place->iseq + NO_PC || place->pc == code ||
+		       rprof_word(r, place->pc - 8) ==
+			       rprof_word(r,
+					  code + 8 * (rprof_int(r, body + l->body_words) - 1ULL));
+	}
+
+	sp = rprof_word(r, cfp + l->cfp_sizeof + l->cfp_sp);
+	return sp != rprof_word(r, cfp + l->cfp_ep) + ENV_ME_CREF &&
+	       rprof_word(r, sp) != rprof_word(r, cfp + l->cfp_self);
+}
+
+bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
+{
+	struct rprof_reader *r = &w->reader;
+	bool shown = read_innermost(w, cfp, place);
+
+	/* There, a frame that cannot be read is one whose ep is still to come. */
+	if (w->interrupted && r->vm->habits & RPROF_HABIT_EARLY_FRAMES &&
+	    (!shown || is_left_over(r, cfp, place) || r->failure)) {
+		rprof_recover(r);
+		return false;
+	}
+	return shown;
+}
+
+struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec)
+{
+	struct rprof_stack stack = rprof_stack(&w->reader, ec);
+	struct rprof_place place;
+
+	/* No function is called while a frame is half pushed. */
+	if (w->from_user && !w->interrupted)
+		return stack;
+	if (stack.cfp < stack.end && !rprof_innermost(w, stack.cfp, &place))
+		stack.cfp += w->reader.vm->layout.cfp_sizeof;
+	return stack;
+}

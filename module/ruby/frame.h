@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Finds a stack's frames, and reads one of them. */
+#ifndef RPROF_CORE_FRAME_H
+#define RPROF_CORE_FRAME_H
+
+#include "ruby/describe.h"
+#include "ruby/lens.h"
+
+/* An offset in a control frame has no other bits. */
+#define RPROF_CFP_OFFSET_MASK 0xf8
+
+/* The control frames from @cfp, which is the innermost, up to @end. */
+struct rprof_stack {
+	u64 cfp;
+	u64 end;
+};
+
+struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec);
+
+/* After a fault at the frame @cfp: whether an exiting Ruby has freed the stack of @ec. */
+__cold bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp);
+
+/* Whether the innermost frame is whole, and one that a backtrace shows. */
+bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place);
+
+/* The stack less an innermost frame that is not. */
+struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec);
+
+/* The method entry of the frame with this ep: 0 for none, or RPROF_CME_UNKNOWN. */
+u64 rprof_cme(struct rprof_reader *r, u64 ep);
+
+/* See rb_vm_frame_method_entry() in vm_insnhelper.c. Runs inside rprof_peek_begin(). */
+static __always_inline enum rprof_mark rprof_peek_cme(struct rprof_lens *v, u64 ep, u64 *cme)
+{
+	u64 flags, me, type;
+	u32 hops;
+
+	for (hops = 0; hops <= RPROF_MAX_HOPS; hops++) {
+		if (!rprof_lens_word(v, &me, ep + ENV_ME_CREF))
+			return RPROF_MARK_UNREADABLE;
+		type = IMEMO_CREF;
+		if (me) {
+			if (!rprof_lens_word(v, &type, me))
+				return RPROF_MARK_UNREADABLE;
+			type &= IMEMO_MASK;
+			if (likely(type == IMEMO_MENT))
+				goto found;
+			if (type != IMEMO_CREF && type != IMEMO_SVAR)
+				return RPROF_MARK_INVALID;
+		}
+
+		if (!rprof_lens_word(v, &flags, ep))
+			return RPROF_MARK_UNREADABLE;
+		if (flags & VM_ENV_FLAG_LOCAL)
+			goto local;
+		if (unlikely(!v->r->budget))
+			return RPROF_MARK_OVER_BUDGET;
+		v->r->budget--;
+		if (!rprof_lens_word(v, &ep, ep + ENV_SPECVAL))
+			return RPROF_MARK_UNREADABLE;
+		ep = rprof_lens_untag(v, ep);
+	}
+	me = RPROF_CME_UNKNOWN;
+	goto found;
+
+local:
+	/* Only the local env may hold an svar; see check_method_entry(). */
+	if (type == IMEMO_SVAR) {
+		if (!rprof_lens_word(v, &me, me + SVAR_CREF_OR_ME) ||
+		    (me && !rprof_lens_word(v, &type, me)))
+			return RPROF_MARK_UNREADABLE;
+		type &= IMEMO_MASK;
+		if (me && type == IMEMO_MENT)
+			goto found;
+		if (me && type != IMEMO_CREF)
+			return RPROF_MARK_INVALID;
+	}
+	me = 0;
+found:
+	*cme = me;
+	return RPROF_MARK_NONE;
+}
+
+#endif

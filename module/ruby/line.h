@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Maps a pc to its line. */
+#ifndef RPROF_CORE_LINE_H
+#define RPROF_CORE_LINE_H
+
+#include "ruby/reader.h"
+
+bool rprof_pc_in_body(struct rprof_reader *r, u64 body, u64 pc);
+
+/* The line of the instruction that has just begun; 0 for a pc that is not the body's. */
+s32 rprof_line(struct rprof_reader *r, u64 body, u64 pc);
+
+#endif

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Names the class or module that owns a method. */
+#include "ruby/owner.h"
+
+u64 rprof_class_ext(struct rprof_reader *r, u64 class)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	if (l->class_ext_ptr != RPROF_ABSENT)
+		return rprof_word(r, class + l->class_ext_ptr);
+	return class + l->class_ext;
+}
+
+/* Up to Ruby 3.1, a class's instance variables are in an st_table, in order of insertion. */
+static u64 ivar_in_table(struct rprof_reader *r, u64 table, u32 serial)
+{
+	struct rprof_st_entries entries;
+	u64 entry;
+
+	if (!table)
+		return 0;
+
+	entries = rprof_st_entries(r, table);
+	for (entry = entries.first; entries.count-- && !r->failure; entry += ST_ENTRY_SIZEOF) {
+		if (rprof_id_serial(rprof_word(r, entry + ST_ENTRY_KEY)) == serial &&
+		    rprof_word(r, entry) != ST_ENTRY_DELETED)
+			return rprof_word(r, entry + ST_ENTRY_RECORD);
+	}
+	return 0;
+}
+
+/* In Ruby 3.2 its shape says where they are; see rb_shape_get_iv_index() in shape.c. */
+static u64 ivar_by_shape(struct rprof_reader *r, u64 class, u64 ivars, u32 serial)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u32 id = rprof_word(r, class) >> SHAPE_FLAG_SHIFT;
+
+	while (id != INVALID_SHAPE_ID && !r->failure) {
+		u64 shape = r->vm->shapes + (u64)id * l->shape_sizeof;
+
+		if (rprof_id_serial(rprof_word(r, shape + l->shape_name)) == serial) {
+			u64 next = rprof_int(r, shape + l->shape_next_index);
+
+			return rprof_word(r, ivars + 8 * (next - 1));
+		}
+		id = rprof_int(r, shape + l->shape_parent);
+	}
+	return 0;
+}
+
+/* A member of the class's ext or, in a Ruby without it, the hidden instance variable. */
+static u64 class_member(struct rprof_reader *r, u64 class, u32 member, u32 serial)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 ext = rprof_class_ext(r, class);
+
+	if (member != RPROF_ABSENT)
+		return rprof_word(r, ext + member);
+	if (l->ext_ivar_table != RPROF_ABSENT)
+		return ivar_in_table(r, rprof_word(r, ext + l->ext_ivar_table), serial);
+	return ivar_by_shape(r, class, rprof_word(r, ext + l->ext_ivars), serial);
+}
+
+static u64 permanent_name(struct rprof_reader *r, u64 class)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u32 bit = l->ext_permanent_bit;
+
+	if (bit != RPROF_ABSENT &&
+	    !(rprof_int(r, rprof_class_ext(r, class) + bit / 8) >> bit % 8 & 1))
+		return 0;
+	return class_member(r, class, l->ext_path, r->vm->classpath_serial);
+}
+
+static bool is_class_or_module(u64 flags)
+{
+	return (flags & T_MASK) == T_CLASS || (flags & T_MASK) == T_MODULE;
+}
+
+/* See rb_gen_method_owner_name() in vm_backtrace.c of Ruby 3.4. */
+struct rprof_owner rprof_owner(struct rprof_reader *r, u64 class)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 flags = rprof_flags(r, class);
+	struct rprof_owner owner = {};
+
+	if ((flags & T_MASK) == T_CLASS && flags & l->class_singleton_mask) {
+		owner.singleton = true;
+		class = class_member(r, class, l->ext_attached, r->vm->attached_serial);
+		flags = rprof_flags(r, class);
+	}
+
+	if (is_class_or_module(flags)) {
+		owner.name = permanent_name(r, class);
+		owner.anonymous = !owner.name;
+	} else if ((flags & T_MASK) == T_MOVED) {
+		rprof_fail(r, RPROF_MARK_INVALID);
+	}
+	return owner;
+}

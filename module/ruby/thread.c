@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Finds the Ruby thread that a native thread is running. */
+#include "ruby/thread.h"
+
+#define STATUS_MASK 3
+
+enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
+{
+	u32 bit = r->vm->layout.thread_status_bit;
+
+	return rprof_int(r, thread + bit / 8) >> bit % 8 & STATUS_MASK;
+}
+
+u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 native = thread;
+
+	if (l->thread_nt != RPROF_ABSENT)
+		native = rprof_load(r, thread + l->thread_nt);
+	return native ? rprof_load(r, native + l->thread_id) : 0;
+}
+
+u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
+{
+	const struct rprof_vm *vm = r->vm;
+	u64 base = 0;
+
+	if (vm->ec_home == RPROF_EC_STATIC_TLS) {
+		base = thread_pointer;
+	} else if (vm->ec_home == RPROF_EC_DYNAMIC_TLS) {
+		u64 dtv = rprof_load(r, thread_pointer + RPROF_TCB_DTV);
+
+		base = rprof_load(r, dtv + (u64)vm->tls_module * RPROF_DTV_SIZEOF);
+		if (!base || base == RPROF_DTV_UNALLOCATED)
+			return 0;
+	}
+	return base + vm->ec_at;
+}
+
+/* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
+static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
+{
+	const u64 variable = rprof_ec_variable(r, thread_pointer);
+
+	return variable ? rprof_load(r, variable) : 0;
+}
+
+static noinline u64 search_threads(struct rprof_reader *r, u64 thread_pointer)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 head = r->vm->vm + l->vm_threads;
+	u64 node;
+
+	for (node = rprof_word(r, head); node != head && !r->failure; node = rprof_word(r, node)) {
+		u64 thread = node - l->thread_node;
+
+		if (rprof_thread_pointer_of(r, thread) == thread_pointer)
+			return rprof_word(r, thread + l->thread_ec);
+	}
+	return 0;
+}
+
+/* An exiting Ruby empties this list, then frees its heap under frames that it never pops. */
+static bool vm_is_alive(struct rprof_reader *r)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 head = r->vm->vm + (l->vm_ractors != RPROF_ABSENT ? l->vm_ractors : l->vm_threads);
+	u64 first = rprof_load(r, head);
+
+	return first && first != head && rprof_load(r, first + LIST_NODE_PREV) == head;
+}
+
+u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
+{
+	u64 ec, thread;
+
+	if (!thread_pointer || !vm_is_alive(r))
+		return 0;
+	ec = last_ec(r, thread_pointer);
+	if (!ec)
+		return 0;
+
+	/* A native thread remembers its ec after the Ruby thread has ended or moved on. */
+	thread = rprof_load(r, ec + r->vm->layout.ec_thread);
+	if (thread && rprof_thread_pointer_of(r, thread) == thread_pointer)
+		return ec;
+	return r->vm->ec_home == RPROF_EC_GLOBAL ? search_threads(r, thread_pointer) : 0;
+}
+
+/* The GC runs on the thread that holds its ractor's GVL and, among ractors, the VM's lock. */
+bool rprof_runs_gc(struct rprof_reader *r, u64 ec)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 ractor, lock_owner;
+
+	if (r->vm->ec_home == RPROF_EC_GLOBAL)
+		return rprof_word(r, r->vm->ec_at) == ec;
+
+	ractor = rprof_word(r, rprof_word(r, ec + l->ec_thread) + l->thread_ractor);
+	lock_owner = rprof_word(r, r->vm->vm + l->vm_lock_owner);
+	return (!lock_owner || lock_owner == ractor) &&
+	       rprof_word(r, ractor + l->ractor_running_ec) == ec;
+}
+
+/* Ends a name that fills its room with an ellipsis, after a whole character. Returns its length. */
+static u32 mark_cut(u8 *name)
+{
+	static const u8 ellipsis[] = { 0xe2, 0x80, 0xa6 };
+	const u32 room = RPROF_MAX_THREAD_NAME - sizeof(ellipsis);
+	u32 len = room;
+
+	/* In UTF-8, up to three bytes continue a character. */
+	while (len > room - 3 && (name[len] & 0xc0) == 0x80)
+		len--;
+	memset(name + len, 0, RPROF_MAX_THREAD_NAME - len);
+	memcpy(name + len, ellipsis, sizeof(ellipsis));
+	return len + sizeof(ellipsis);
+}
+
+u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 name = 0;
+	u32 len = 0;
+
+	if (l->thread_name != RPROF_ABSENT)
+		name = rprof_word(r, rprof_word(r, ec + l->ec_thread) + l->thread_name);
+	if (rprof_flags(r, name)) {
+		struct rprof_bytes bytes = rprof_string(r, name);
+
+		len = min_t(u64, bytes.len, RPROF_MAX_THREAD_NAME);
+		rprof_read_bytes(r, to, bytes.address, len);
+		if (bytes.len > len && !r->failure)
+			len = mark_cut((u8 *)to);
+	}
+	return rprof_recover(r) ? 0 : len;
+}
