@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the files of the alloc event share: its state, and its state in each process. */
-#ifndef RPROF_SOURCE_ALLOC_H
-#define RPROF_SOURCE_ALLOC_H
+#ifndef RPROF_ALLOC_ALLOC_H
+#define RPROF_ALLOC_ALLOC_H
 
 #include <linux/llist.h>
 #include <linux/mutex.h>
@@ -65,7 +65,7 @@ void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,
 void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
 			 u64 noise);
 
-/* alloc_aim.c */
+/* aim.c */
 
 int rprof_aims_start(struct rprof_alloc *alloc);
 void rprof_aims_stop(struct rprof_alloc *alloc);
@@ -75,7 +75,7 @@ u32 rprof_aims_allowed(struct rprof_alloc *alloc, const struct rprof_heap *heap)
 /* Follows a change in the current Ractor's aims, on every CPU that runs it. */
 void rprof_aims_update(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit);
 
-/* alloc_heap.c */
+/* heap.c */
 
 int rprof_heaps_start(struct rprof_alloc *alloc);
 void rprof_heaps_stop(struct rprof_alloc *alloc);
@@ -84,7 +84,7 @@ void rprof_heaps_stop(struct rprof_alloc *alloc);
 struct rprof_heap *rprof_heap_get(struct rprof_alloc *alloc,
 				  const struct rprof_allocator *allocator);
 
-/* alloc_track.c */
+/* track.c */
 
 /* Runs in a hit. */
 void rprof_track_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rprof_alloc_note note,

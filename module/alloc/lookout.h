@@ -5,8 +5,8 @@
  * A thread's own watchpoint can be moved only by sleeping, and with an IPI for each thread. These
  * belong to the CPUs, as kgdb's do, and each context switch aims them for the incoming task.
  */
-#ifndef RPROF_SOURCE_ALLOC_WATCH_H
-#define RPROF_SOURCE_ALLOC_WATCH_H
+#ifndef RPROF_ALLOC_LOOKOUT_H
+#define RPROF_ALLOC_LOOKOUT_H
 
 #include <linux/sched.h>
 #include <rprof/alloc.h>

@@ -10,8 +10,8 @@
  * A picker serves one Ractor. Lots between Ractors would be unfair: its samples slow the winner
  * down, so it makes fewer objects before the next draw than a loser does.
  */
-#ifndef RPROF_CORE_PICK_H
-#define RPROF_CORE_PICK_H
+#ifndef RPROF_ALLOC_PICK_H
+#define RPROF_ALLOC_PICK_H
 
 #include "ruby/slot.h"
 

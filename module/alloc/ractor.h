@@ -6,8 +6,8 @@
  * The heap's lock guards all of it. An entry stays until the process ends, but may be given to
  * another Ractor once a sweep has made its picks void.
  */
-#ifndef RPROF_SOURCE_ALLOC_RACTOR_H
-#define RPROF_SOURCE_ALLOC_RACTOR_H
+#ifndef RPROF_ALLOC_RACTOR_H
+#define RPROF_ALLOC_RACTOR_H
 
 #include "alloc/pick.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A set of slots, as a sparse bitmap. A fork shares it, until either side has a change to make. */
-#ifndef RPROF_SOURCE_ALLOC_SET_H
-#define RPROF_SOURCE_ALLOC_SET_H
+#ifndef RPROF_ALLOC_SET_H
+#define RPROF_ALLOC_SET_H
 
 #include <linux/refcount.h>
 #include <linux/xarray.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Everything that the module knows about the processor and its ABI. */
-#ifndef RPROF_ARCH_H
-#define RPROF_ARCH_H
+#ifndef RPROF_BASE_ARCH_H
+#define RPROF_BASE_ARCH_H
 
 #ifndef __x86_64__
 #error "rprof supports x86-64 only"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The differences between the supported kernels. No other file tests a version. */
-#ifndef RPROF_COMPAT_H
-#define RPROF_COMPAT_H
+#ifndef RPROF_BASE_COMPAT_H
+#define RPROF_BASE_COMPAT_H
 
 #include <linux/err.h>
 #include <linux/hrtimer.h>

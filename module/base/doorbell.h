@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Decides when to wake the collector, or a CPU: for all news since it last looked, and only once. */
-#ifndef RPROF_DOORBELL_H
-#define RPROF_DOORBELL_H
+#ifndef RPROF_BASE_DOORBELL_H
+#define RPROF_BASE_DOORBELL_H
 
 #include <linux/atomic.h>
 

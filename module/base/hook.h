@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Hooks the scheduler's tracepoints. They are not exported, so they are found by name. */
-#ifndef RPROF_HOOK_H
-#define RPROF_HOOK_H
+#ifndef RPROF_BASE_HOOK_H
+#define RPROF_BASE_HOOK_H
 
 #include <linux/types.h>
 

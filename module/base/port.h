@@ -9,8 +9,8 @@
  * It fails at a veiled page; see veil.h.
  * rprof_copy() copies bytes, and says whether it could.
  */
-#ifndef RPROF_CORE_PORT_H
-#define RPROF_CORE_PORT_H
+#ifndef RPROF_BASE_PORT_H
+#define RPROF_BASE_PORT_H
 
 #include "base/arch.h"
 

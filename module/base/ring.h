@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A flat ring of bytes, for one writer and one reader that never wait for each other. */
-#ifndef RPROF_CORE_RING_H
-#define RPROF_CORE_RING_H
+#ifndef RPROF_BASE_RING_H
+#define RPROF_BASE_RING_H
 
 #include "base/port.h"
 

@@ -6,8 +6,8 @@
  * A load from one faults, and handling that fault could sleep or move the page. So the page is found
  * in the page tables, which are only read, and loaded through the kernel's own mapping.
  */
-#ifndef RPROF_VEIL_H
-#define RPROF_VEIL_H
+#ifndef RPROF_BASE_VEIL_H
+#define RPROF_BASE_VEIL_H
 
 #include <linux/percpu.h>
 #include <asm/page.h>

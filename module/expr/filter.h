@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Runs an event's program: decides whether to keep the event, and writes its values. */
-#ifndef RPROF_CORE_FILTER_H
-#define RPROF_CORE_FILTER_H
+#ifndef RPROF_EXPR_FILTER_H
+#define RPROF_EXPR_FILTER_H
 
 #include "ruby/field.h"
 #include "expr/machine.h"

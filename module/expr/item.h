@@ -5,8 +5,8 @@
  * They work in place on the stack's items. A failure sticks in the machine's reader, and then an
  * item is of no meaning, though still safe to work on.
  */
-#ifndef RPROF_CORE_ITEM_H
-#define RPROF_CORE_ITEM_H
+#ifndef RPROF_EXPR_ITEM_H
+#define RPROF_EXPR_ITEM_H
 
 #include "expr/filter.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The state of the stack machine that runs programs. */
-#ifndef RPROF_CORE_MACHINE_H
-#define RPROF_CORE_MACHINE_H
+#ifndef RPROF_EXPR_MACHINE_H
+#define RPROF_EXPR_MACHINE_H
 
 #include <rprof/program.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The per-CPU state that handlers work in. */
-#ifndef RPROF_BUFFERS_H
-#define RPROF_BUFFERS_H
+#ifndef RPROF_HIT_BUFFERS_H
+#define RPROF_HIT_BUFFERS_H
 
 #include <linux/sizes.h>
 #include <rprof/netlink.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The one sampling function, in steps, so that a source can look at the VM in between. */
-#ifndef RPROF_SAMPLE_H
-#define RPROF_SAMPLE_H
+#ifndef RPROF_HIT_SAMPLE_H
+#define RPROF_HIT_SAMPLE_H
 
 #include "expr/filter.h"
 #include "hit/sampler.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The part of a session that its handlers work with, and what they know of their source. */
-#ifndef RPROF_SAMPLER_H
-#define RPROF_SAMPLER_H
+#ifndef RPROF_HIT_SAMPLER_H
+#define RPROF_HIT_SAMPLER_H
 
 #include <linux/irq_work.h>
 #include <rprof/netlink.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The table of processes that a session follows. */
-#ifndef RPROF_TARGET_H
-#define RPROF_TARGET_H
+#ifndef RPROF_HIT_TARGET_H
+#define RPROF_HIT_TARGET_H
 
 #include <linux/refcount.h>
 #include <linux/sched.h>

@@ -3,8 +3,8 @@
  * Holds events to a share of a CPU. Each CPU meters its own hits, and once a second the meters are
  * judged together, because a thread may wander over all CPUs. Times are in cycles.
  */
-#ifndef RPROF_CORE_THROTTLE_H
-#define RPROF_CORE_THROTTLE_H
+#ifndef RPROF_HIT_THROTTLE_H
+#define RPROF_HIT_THROTTLE_H
 
 #include "base/port.h"
 

@@ -3,8 +3,8 @@
  * The numbers that are the same in every supported CRuby, under CRuby's names where it has them.
  * Whatever differs between two Rubies belongs in struct rprof_layout.
  */
-#ifndef RPROF_CORE_CRUBY_H
-#define RPROF_CORE_CRUBY_H
+#ifndef RPROF_RUBY_CRUBY_H
+#define RPROF_RUBY_CRUBY_H
 
 /* An object's first word holds its flags, and the second its class: include/ruby/ruby.h. */
 #define RBASIC_KLASS 8

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Gives a frame its id, and sends its line and names when they are new. */
-#ifndef RPROF_CORE_DESCRIBE_H
-#define RPROF_CORE_DESCRIBE_H
+#ifndef RPROF_RUBY_DESCRIBE_H
+#define RPROF_RUBY_DESCRIBE_H
 
 #include "ruby/walk.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The values that an event has by itself, such as the state of a thread that waits. */
-#ifndef RPROF_CORE_FIELD_H
-#define RPROF_CORE_FIELD_H
+#ifndef RPROF_RUBY_FIELD_H
+#define RPROF_RUBY_FIELD_H
 
 #include "base/port.h"
 

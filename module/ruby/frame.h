@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds a stack's frames, and reads one of them. */
-#ifndef RPROF_CORE_FRAME_H
-#define RPROF_CORE_FRAME_H
+#ifndef RPROF_RUBY_FRAME_H
+#define RPROF_RUBY_FRAME_H
 
 #include "ruby/describe.h"
 #include "ruby/lens.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The loads of the walker's hot loops. All of them run inside rprof_peek_begin(). */
-#ifndef RPROF_CORE_LENS_H
-#define RPROF_CORE_LENS_H
+#ifndef RPROF_RUBY_LENS_H
+#define RPROF_RUBY_LENS_H
 
 #include "ruby/reader.h"
 

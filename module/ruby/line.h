@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Maps a pc to its line. */
-#ifndef RPROF_CORE_LINE_H
-#define RPROF_CORE_LINE_H
+#ifndef RPROF_RUBY_LINE_H
+#define RPROF_RUBY_LINE_H
 
 #include "ruby/reader.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Names the class or module that owns a method. */
-#ifndef RPROF_CORE_OWNER_H
-#define RPROF_CORE_OWNER_H
+#ifndef RPROF_RUBY_OWNER_H
+#define RPROF_RUBY_OWNER_H
 
 #include "ruby/reader.h"
 

@@ -5,8 +5,8 @@
  * The first failure sticks in the reader: every later read gives 0 and touches no memory. So code
  * follows a chain of pointers without a test at each step, and looks at @failure once.
  */
-#ifndef RPROF_CORE_READER_H
-#define RPROF_CORE_READER_H
+#ifndef RPROF_RUBY_READER_H
+#define RPROF_RUBY_READER_H
 
 #include <rprof/layout.h>
 #include <rprof/record.h>

@@ -5,8 +5,8 @@
  * Ruby reuses an address only after a sweep or a compaction. So each entry is stamped with its
  * process and with the GC's cycle and phase, and is believed as it stands only while those last.
  */
-#ifndef RPROF_CORE_SEEN_H
-#define RPROF_CORE_SEEN_H
+#ifndef RPROF_RUBY_SEEN_H
+#define RPROF_RUBY_SEEN_H
 
 #include "base/port.h"
 

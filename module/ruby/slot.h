@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads the allocator's pages, slots and counters. */
-#ifndef RPROF_CORE_SLOT_H
-#define RPROF_CORE_SLOT_H
+#ifndef RPROF_RUBY_SLOT_H
+#define RPROF_RUBY_SLOT_H
 
 #include <rprof/alloc.h>
 

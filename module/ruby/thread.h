@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds the Ruby thread that a native thread is running. */
-#ifndef RPROF_CORE_THREAD_H
-#define RPROF_CORE_THREAD_H
+#ifndef RPROF_RUBY_THREAD_H
+#define RPROF_RUBY_THREAD_H
 
 #include "ruby/reader.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The walker's two hot loops, which pass the frames that have been seen before. */
-#ifndef RPROF_CORE_TRAIL_H
-#define RPROF_CORE_TRAIL_H
+#ifndef RPROF_RUBY_TRAIL_H
+#define RPROF_RUBY_TRAIL_H
 
 #include "ruby/frame.h"
 

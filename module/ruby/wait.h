@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads from a thread's own state what it waits for. */
-#ifndef RPROF_CORE_WAIT_H
-#define RPROF_CORE_WAIT_H
+#ifndef RPROF_RUBY_WAIT_H
+#define RPROF_RUBY_WAIT_H
 
 #include "ruby/field.h"
 #include "ruby/thread.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Walks a Ruby stack. */
-#ifndef RPROF_CORE_WALK_H
-#define RPROF_CORE_WALK_H
+#ifndef RPROF_RUBY_WALK_H
+#define RPROF_RUBY_WALK_H
 
 #include "ruby/reader.h"
 #include "base/ring.h"

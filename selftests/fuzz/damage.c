@@ -8,7 +8,7 @@
 #define MAX_PATCHES 32
 #define HISTORY 65536
 #define PAGE_BYTES 4096
-/* As in core/reader.c. */
+/* As in ruby/reader.c. */
 #define FAULT_COST 64
 
 enum how {

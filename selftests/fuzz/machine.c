@@ -9,7 +9,7 @@
 #include "filter/decode.h"
 #include "filter/filter.h"
 
-/* As in core/filter.c. */
+/* As in expr/filter.c. */
 #define RUN_BUDGET 131072
 /* A run may spend its own budget and a walk's, and as walker.c says, some reads are free. */
 #define MAX_COST (2 * (RUN_BUDGET + READ_BUDGET) + 8 * RPROF_MAX_FRAMES)

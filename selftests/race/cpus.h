@@ -281,7 +281,7 @@ struct genl_info {
 #define GENL_SET_ERR_MSG(info, message) ((void)0)
 #define nla_memcpy memcpy
 
-#define RPROF_COMPAT_H
+#define RPROF_BASE_COMPAT_H
 #define compat_uprobe_sync NULL
 struct compat_uprobe {
 };

@@ -304,7 +304,7 @@ RACE(a_hit_sees_its_target_whole_and_never_after_it_is_freed)
 static struct rprof_slots *inherited;
 static atomic_t nodes;
 
-/* As own_set() in source/alloc_track.c, and then some changes that no other process may see. */
+/* As own_set() in alloc/track.c, and then some changes that no other process may see. */
 static void *change_slots(void *cpu)
 {
 	struct rprof_slots *slots = inherited;
