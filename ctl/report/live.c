@@ -4,7 +4,7 @@
 
 #include "report/history.h"
 #include "report/live.h"
-#include "report/print.h"
+#include "util/spell.h"
 #include "util/array.h"
 #include "util/hash.h"
 
