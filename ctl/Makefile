@@ -15,12 +15,15 @@ portable := ../module/base/ring.c $(wildcard ../module/ruby/*.c ../module/expr/*
 
 objects = $(patsubst %.c,$(O)/.obj/%.o,$(1))
 
-ctl := $(call objects,main.c $(wildcard cmd/*.c session/*.c session/*/*.c ruby/*.c filter/*.c \
-	heap/*.c util/*.c) capture/writer.c $(subst ../module/,,$(portable)))
+lib := $(wildcard lib/*.c)
+# All of rprofctl but its commands.
+engine := $(call objects,$(filter-out control/cmd/%,$(wildcard control/*/*.c inspect/*/*.c)) $(lib) \
+	capture/writer.c $(portable:../module/%=%))
+ctl := $(call objects,control/main.c $(wildcard control/cmd/*.c)) $(engine)
 protos := $(patsubst report/%.proto,$(O)/.obj/%.pb-c.o,$(wildcard report/proto/*.proto))
-report := $(call objects,$(wildcard report/*.c report/*/*.c capture/*.c util/*.c))
-layout := $(call objects,ruby/layouts/generate.c ruby/dwarf.c ruby/elf.c ruby/fields.c \
-	$(wildcard util/*.c))
+report := $(call objects,$(wildcard report/*/*.c capture/*.c) $(lib))
+layout := $(call objects,$(addprefix inspect/,layout/tables/generate.c layout/dwarf.c \
+	layout/fields.c elf/elf.c) $(lib))
 
 .PHONY: all protos clean
 all: $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout
@@ -36,6 +39,11 @@ $(O)/rprof-layout: $(layout)
 $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout:
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(libs)) \
 		-lm -pthread
+
+# For tests and benchmarks that drive a part of rprofctl.
+$(O)/.obj/engine.a: $(engine)
+	$(RM) $@
+	$(AR) qcs $@ $^
 
 vpath %.c ../module
 

@@ -12,7 +12,7 @@ DEPMOD ?= PATH="$$PATH:/usr/sbin:/sbin" depmod
 DKMS ?= PATH="$$PATH:/usr/sbin:/sbin" dkms
 RPROF_BUILD ?= $(CURDIR)/build
 
-release := $(shell sed -n 's/^.define RELEASE "\(.*\)"/\1/p' ctl/main.c)
+release := $(shell sed -n 's/^.define RELEASE "\(.*\)"/\1/p' ctl/control/main.c)
 kernel = $(shell sed -n 's/^.define UTS_RELEASE "\(.*\)"/\1/p' \
 	'$(KDIR)/include/generated/utsrelease.h')
 modules := $(DESTDIR)/lib/modules

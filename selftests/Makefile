@@ -11,6 +11,7 @@ B := $(abspath $(RPROF_BUILD))
 cache := $(shell . qemu/env && echo "$$RPROF_TEST_CACHE")
 jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
+engine := $(B)/ctl/.obj/engine.a
 demo_kernel := $(firstword $(RPROF_KERNELS))
 
 .PHONY: check check-matrix check-ruby bench lint demo setup build tools other-version \
@@ -46,7 +47,7 @@ bench: setup
 
 lint:
 	@qemu/packages build lint linux-6.1 ruby xz-utils
-	@./run lint script_lint
+	@./run lint script_lint layers
 
 # The value as typed: make must not expand the $ of a Ruby one-liner.
 unexport ARGS
@@ -65,7 +66,7 @@ setup:
 build: tools $(addprefix module-,$(RPROF_KERNELS))
 
 tools:
-	@$(MAKE) -s -C ../ctl O='$(B)/ctl' WERROR=1
+	@$(MAKE) -s -C ../ctl O='$(B)/ctl' WERROR=1 all '$(engine)'
 
 # For the test that the module and the tool check each other's version.
 other-version:
@@ -95,9 +96,7 @@ tracer: $(B)/tracer.so ;
 
 $(B)/bench/lines: bench/lines.c tools
 	@mkdir -p $(@D)
-	$(AR) qcs $@.a $(B)/ctl/.obj/{base,expr,ruby,session,util,capture}/*.o
-	$(CC) $(cflags) -O2 -o $@ $< $@.a $(libs)
-	@$(RM) $@.a
+	$(CC) $(cflags) -O2 -o $@ $< $(engine) $(libs)
 
 $(B)/tracer.so: overhead/tracer.c
 	@mkdir -p $(@D)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "capture/capture.h"
-#include "util/array.h"
+#include "lib/array.h"
 
 uint32_t capture_backtrace(const struct capture *capture, uint32_t node,
 			   struct capture_location *out)

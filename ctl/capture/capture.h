@@ -4,7 +4,7 @@
 #define RPROF_CAPTURE_CAPTURE_H
 
 #include "capture/values.h"
-#include "util/intern.h"
+#include "lib/intern.h"
 
 /* The node of the stack that has no frames. */
 #define CAPTURE_ROOT 0

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "capture/capture.h"
-#include "util/log.h"
+#include "lib/log.h"
 
 /* A report makes a pass over the stacks for each event. A session has a handful. */
 #define CAPTURE_MAX_EVENTS 256

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "capture/records.h"
-#include "util/array.h"
-#include "util/command.h"
+#include "lib/array.h"
+#include "lib/command.h"
 
 static uint32_t get_index(struct cursor *in, const struct id_map *map)
 {

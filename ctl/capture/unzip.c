@@ -8,7 +8,7 @@
 #include <zlib.h>
 
 #include "capture/unzip.h"
-#include "util/base.h"
+#include "lib/base.h"
 
 struct unzip {
 	gzFile file;

@@ -2,7 +2,7 @@
 /* Decodes a sample's values. */
 #include "capture/values.h"
 #include "capture/cursor.h"
-#include "util/base.h"
+#include "lib/base.h"
 
 _Static_assert(CAPTURE_MAX_FIELDS <= 64, "a set of fields is a 64-bit mask");
 

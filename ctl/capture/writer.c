@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "capture/writer.h"
-#include "util/base.h"
-#include "util/intern.h"
+#include "lib/base.h"
+#include "lib/intern.h"
 
 /* One write() for some thousands of samples. */
 #define FLUSH_SIZE 65536

@@ -30,7 +30,7 @@ static struct rprof_field class_field(u64 flags, u64 klass)
 void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,
 			struct rprof_ractor *ractor, struct rprof_hit *hit, struct rprof_pick pick)
 {
-	/* In the order of ctl/session/events/alloc.c. A Ruby that is not attached yet has no reader. */
+	/* In the order of ctl/control/event/alloc.c. A Ruby that is not attached yet has no reader. */
 	enum {
 		ADDRESS,
 		CLASS,

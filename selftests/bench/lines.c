@@ -10,9 +10,9 @@
 
 #include "../unit/tracee.h"
 #include "base/ring.h"
-#include "ruby/memory.h"
-#include "ruby/ruby.h"
-#include "session/walker.h"
+#include "inspect/ruby/memory.h"
+#include "inspect/ruby/ruby.h"
+#include "inspect/stack/walker.h"
 
 /* Twice the cache that lines.rb asks for. */
 #define EVICTION_SIZE (2 << 20)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Fuzzes the compiler of expressions. The body is conditions and captures, with NULs between. */
 #include "expr/filter.h"
-#include "filter/filter.h"
+#include "control/expr/filter.h"
 #include "fuzz.h"
 
 #define MAX_TEXTS 40

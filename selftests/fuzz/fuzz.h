@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/port.h"
-#include "util/log.h"
+#include "lib/log.h"
 
 #define MB (1UL << 20)
 #define NR_CHOICES 6

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "damage.h"
-#include "heap/dump.h"
-#include "heap/hidden.h"
-#include "heap/object.h"
-#include "heap/roots.h"
-#include "heap/variables.h"
+#include "inspect/heap/dump.h"
+#include "inspect/heap/hidden.h"
+#include "inspect/heap/object.h"
+#include "inspect/heap/roots.h"
+#include "inspect/heap/variables.h"
 #include "hooks.h"
-#include "util/array.h"
+#include "lib/array.h"
 
 #define OBJECTS_PER_KIND 2
 #define OBJECTS_PER_INPUT 3

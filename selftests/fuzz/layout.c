@@ -4,9 +4,9 @@
  * all. The tools read by a layout from the cache or from DWARF only once it has passed its check.
  */
 #include "damage.h"
-#include "ruby/check.h"
-#include "ruby/classes.h"
-#include "ruby/method.h"
+#include "inspect/ruby/check.h"
+#include "inspect/ruby/classes.h"
+#include "inspect/ruby/method.h"
 
 enum user {
 	WALKER,

@@ -6,8 +6,8 @@
 #include "expr/filter.h"
 #include "ruby/thread.h"
 #include "damage.h"
-#include "filter/decode.h"
-#include "filter/filter.h"
+#include "control/expr/decode.h"
+#include "control/expr/filter.h"
 
 /* As in expr/filter.c. */
 #define RUN_BUDGET 131072

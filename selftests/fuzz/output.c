@@ -7,7 +7,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "fuzz.h"
-#include "util/text.h"
+#include "lib/text.h"
 
 /* Inputs have a few thousand bytes, and a report may repeat a name for each frame of each sample. */
 #define MAX_OUTPUT (256 * MB)

@@ -3,7 +3,7 @@
 #include <sys/personality.h>
 
 #include "../unit/tracee.h"
-#include "ruby/memory.h"
+#include "inspect/ruby/memory.h"
 #include "subject.h"
 
 static struct subject subjects[16];

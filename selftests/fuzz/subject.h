@@ -5,8 +5,8 @@
 
 #include "ruby/walk.h"
 #include "fuzz.h"
-#include "ruby/ruby.h"
-#include "ruby/threads.h"
+#include "inspect/ruby/ruby.h"
+#include "inspect/ruby/threads.h"
 
 #define NR_STACK_VALUES 64
 

@@ -9,8 +9,8 @@
 #define FAKE_BASE 0x10000000
 
 #include "../unit/fake_vm.h"
-#include "filter/filter.h"
-#include "session/link.h"
+#include "control/expr/filter.h"
+#include "control/link/link.h"
 
 #define IMPOSTOR_PAGE 4096
 #define IMPOSTOR_HEAP_PAGE 16384

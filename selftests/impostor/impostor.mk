@@ -19,12 +19,7 @@ $(B)/impostor/%.o: impostor/%.c | $(kselftest)
 	$(CC) $(cflags) -c -o $@ $<
 
 # The tools' own objects: the sanitizers would take the addresses that an impostor needs.
-$(B)/impostor/product.a: tools
-	@mkdir -p $(@D)
-	@$(RM) $@
-	$(AR) qcs $@ $(B)/ctl/.obj/{base,expr,filter,ruby,session,util}/*.o
-
-$(impostors): %: %.o $(filter-out $(impostors:=.o),$(impostor_objects)) $(B)/impostor/product.a
-	$(CC) -o $@ $^ $(libs)
+$(impostors): %: %.o $(filter-out $(impostors:=.o),$(impostor_objects)) tools
+	$(CC) -o $@ $(filter %.o,$^) $(engine) $(libs)
 
 -include $(impostor_objects:.o=.d)

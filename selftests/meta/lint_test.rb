@@ -8,7 +8,7 @@
 require_relative "../lib/paths"
 require_relative "../lib/processes"
 
-GENERATED = %r{\Actl/ruby/layouts/.*\.(h|inc|txt)\z|(\A|/)\.obj/|\.(o|d|cmd|mod\.c)\z}
+GENERATED = %r{\Actl/inspect/layout/tables/.*\.(h|inc|txt)\z|(\A|/)\.obj/|\.(o|d|cmd|mod\.c)\z}
 
 FILES = Dir.glob("{.ci,ctl,debian,dist,include,module,selftests}/**/*", base: Paths::ROOT)
            .grep_v(GENERATED).select { |file| File.file?("#{Paths::ROOT}/#{file}") }.freeze

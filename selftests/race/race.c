@@ -10,7 +10,7 @@
 #include "base/ring.h"
 #include "base/doorbell.h"
 #include "hits.h"
-#include "report/fleet/spool.h"
+#include "report/push/spool.h"
 #include "alloc/set.h"
 #include "hit/target.h"
 

@@ -5,7 +5,7 @@
 handlers := $(addprefix module/,governor ruby/reader ruby/slot $(addprefix hit/,buffers sample throttle) \
 	$(addprefix alloc/,aim alloc heap lookout pick point ractor track))
 racing := $(wildcard race/*.c) $(handlers:%=../%.c) $(addprefix ../module/,base/ring.c hit/target.c \
-	alloc/set.c) $(addprefix ../ctl/,report/fleet/spool.c util/base.c util/log.c util/text.c)
+	alloc/set.c) $(addprefix ../ctl/,report/push/spool.c lib/base.c lib/log.c lib/text.c)
 racing_objects := $(patsubst $(abspath ..)/%.c,$(B)/tsan/%.o,$(abspath $(racing)))
 # Each of these stands for race/kernel.h.
 stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts cpuhotplug hash hw_breakpoint \

@@ -4,12 +4,12 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
-#include "ruby/alloc.h"
-#include "ruby/disasm.h"
-#include "ruby/raise.h"
-#include "session/renewal.h"
-#include "session/report.h"
-#include "util/proc.h"
+#include "inspect/ruby/alloc.h"
+#include "inspect/arch/disasm.h"
+#include "inspect/code/raise.h"
+#include "control/session/renewal.h"
+#include "control/session/report.h"
+#include "lib/proc.h"
 
 #include "harness.h"
 

@@ -4,7 +4,7 @@
 #include <getopt.h>
 
 #include "capture_model.h"
-#include "report/job.h"
+#include "report/job/job.h"
 
 #include "harness.h"
 

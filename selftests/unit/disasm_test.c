@@ -2,7 +2,7 @@
 /* Code with instructions that are newer than capstone is cut where the assembler cut it. */
 #include <fcntl.h>
 
-#include "ruby/disasm.h"
+#include "inspect/arch/disasm.h"
 
 #include "harness.h"
 

@@ -9,11 +9,11 @@
 #include <search.h>
 
 #include "ruby/thread.h"
-#include "filter/decode.h"
-#include "filter/filter.h"
+#include "control/expr/decode.h"
+#include "control/expr/filter.h"
 #include "mutate.h"
-#include "ruby/memory.h"
-#include "ruby/ruby.h"
+#include "inspect/ruby/memory.h"
+#include "inspect/ruby/ruby.h"
 #include "tracee.h"
 
 #define MAX_QUESTIONS 100000

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "util/proc.h"
+#include "lib/proc.h"
 
 #include "harness.h"
 
@@ -25,7 +25,7 @@ static int open_too_late(pid_t pid, const struct proc_mapping *mapping)
 }
 
 #define proc_open_mapping open_too_late
-#include "session/native.c"
+#include "inspect/stack/native.c"
 
 static __attribute__((noinline)) void where_time_goes(void)
 {

@@ -4,7 +4,7 @@
 #define RPROF_FAKE_VM_H
 
 #include "ruby/walk.h"
-#include "ruby/layout.h"
+#include "inspect/layout/layout.h"
 
 #ifndef FAKE_BASE
 #define FAKE_BASE 0x10000

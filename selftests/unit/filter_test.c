@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What the compiler and the verifier refuse, and what the machine does with the rest. */
-#include "filter/decode.h"
-#include "filter/filter.h"
+#include "control/expr/decode.h"
+#include "control/expr/filter.h"
 #include "mutate.h"
-#include "ruby/backtrace.h"
-#include "ruby/layout.h"
+#include "inspect/ruby/backtrace.h"
+#include "inspect/layout/layout.h"
 
 #include "harness.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Names that a target or a capture chose do not pile up in one bucket. */
-#include "util/hash.h"
+#include "lib/hash.h"
 
 #include "harness.h"
 

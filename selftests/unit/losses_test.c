@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What a session missed, beside the records that it lost, ends up in its capture. */
 #define capture_notice take_notice
-#include "session/losses.c"
+#include "control/collect/losses.c"
 
 #include "harness.h"
 

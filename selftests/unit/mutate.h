@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "expr/filter.h"
-#include "util/base.h"
+#include "lib/base.h"
 
 /* Mostly small, as a number must be to get past the verifier. */
 static inline u64 random_operand(void)

@@ -2,7 +2,7 @@
 /* Values are read as people type them, and nothing else is guessed at. */
 #include <stdlib.h>
 
-#include "cmd/options.h"
+#include "control/cmd/options.h"
 
 #include "harness.h"
 

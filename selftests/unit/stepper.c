@@ -5,9 +5,9 @@
  */
 #include <fcntl.h>
 
-#include "ruby/memory.h"
-#include "ruby/ruby.h"
-#include "session/walker.h"
+#include "inspect/ruby/memory.h"
+#include "inspect/ruby/ruby.h"
+#include "inspect/stack/walker.h"
 #include "tracee.h"
 
 static int step(const struct ruby *ruby, long steps, struct capture_writer *writer)

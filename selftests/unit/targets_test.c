@@ -26,7 +26,7 @@ struct rprof_session {
 	bool all;
 };
 
-#include "util/base.h"
+#include "lib/base.h"
 
 #define link_follow fake_follow
 #define link_targets fake_targets
@@ -36,8 +36,8 @@ struct rprof_session {
 
 #include "../race/kernel.c"
 #include "follow.c"
-#include "session/status.c"
-#include "session/targets.c"
+#include "control/session/status.c"
+#include "control/collect/targets.c"
 #include "hit/target.c"
 
 #include <kselftest_harness.h>

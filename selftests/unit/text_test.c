@@ -3,9 +3,9 @@
 #include <iconv.h>
 #include <yajl/yajl_tree.h>
 
-#include "util/base.h"
-#include "util/json.h"
-#include "util/text.h"
+#include "lib/base.h"
+#include "lib/json.h"
+#include "lib/text.h"
 
 #include "harness.h"
 

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "util/log.h"
+#include "lib/log.h"
 
 static inline bool stopped(pid_t pid)
 {

@@ -7,7 +7,7 @@
 #include "ruby/line.h"
 #include "ruby/thread.h"
 #include "fake_vm.h"
-#include "util/base.h"
+#include "lib/base.h"
 
 #include "harness.h"
 

@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_DIFF_DIFF_H
 #define RPROF_REPORT_DIFF_DIFF_H
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 enum side {
 	BEFORE,

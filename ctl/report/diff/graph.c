@@ -7,8 +7,8 @@
 #include "report/diff/diff.h"
 #include "report/export/flame.h"
 #include "report/export/folded.h"
-#include "report/notices.h"
-#include "util/text.h"
+#include "report/print/notices.h"
+#include "lib/text.h"
 
 /* A change below this share of the larger side gets no colour. */
 #define LEAST_CHANGE 0.02

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "report/diff/diff.h"
-#include "report/methods.h"
-#include "report/print.h"
-#include "report/table.h"
-#include "util/text.h"
+#include "report/profile/methods.h"
+#include "report/print/print.h"
+#include "report/print/table.h"
+#include "lib/text.h"
 
 #define RED "\033[31m"
 #define BLUE "\033[34m"

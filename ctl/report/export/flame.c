@@ -5,8 +5,8 @@
 
 #include "report/export/flame.h"
 #include "report/export/flame_page.h"
-#include "report/print.h"
-#include "util/text.h"
+#include "report/print/print.h"
+#include "lib/text.h"
 
 /* In pixels. The script widens the page to the window. */
 #define PAGE_WIDTH 1200U

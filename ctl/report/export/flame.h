@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_EXPORT_FLAME_H
 #define RPROF_REPORT_EXPORT_FLAME_H
 
-#include "report/calls.h"
+#include "report/profile/calls.h"
 
 /* The steps of red and of blue: the style sheet has a class for each. */
 #define FLAME_STEPS 4

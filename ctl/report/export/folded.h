@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_EXPORT_FOLDED_H
 #define RPROF_REPORT_EXPORT_FOLDED_H
 
-#include "report/calls.h"
+#include "report/profile/calls.h"
 
 /* A line for each call with weight of its own. @write_counts prints what follows its stack. */
 void fold_calls(FILE *out, const struct capture *capture, const struct call *calls, uint32_t count,

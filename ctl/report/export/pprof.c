@@ -4,10 +4,10 @@
 
 #include "report/export/pprof.h"
 #include "report/export/pprof_wire.h"
-#include "report/notices.h"
-#include "report/print.h"
-#include "report/value.h"
-#include "util/array.h"
+#include "report/print/notices.h"
+#include "report/print/print.h"
+#include "report/profile/value.h"
+#include "lib/array.h"
 
 /* An event has at most two. */
 #define MAX_COLUMNS (2 * CAPTURE_MAX_EVENTS)

@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_EXPORT_PPROF_H
 #define RPROF_REPORT_EXPORT_PPROF_H
 
-#include "report/export.h"
+#include "report/export/export.h"
 
 struct pprof_part {
 	const struct group *groups;

@@ -7,8 +7,8 @@
 #include <zlib.h>
 
 #include "report/export/pprof_wire.h"
-#include "util/array.h"
-#include "util/text.h"
+#include "lib/array.h"
+#include "lib/text.h"
 
 /* The largest window, and the 16 that asks for gzip's header. */
 #define GZIP_WINDOW (15 + 16)

@@ -2,11 +2,11 @@
 /* The stacks format: each sample's thread, and its frames as Ruby prints a backtrace. */
 #include <stdlib.h>
 
-#include "report/backtrace.h"
-#include "report/export.h"
-#include "report/notices.h"
-#include "report/print.h"
-#include "report/value.h"
+#include "report/print/backtrace.h"
+#include "report/export/export.h"
+#include "report/print/notices.h"
+#include "report/print/print.h"
+#include "report/profile/value.h"
 
 /* A snapshot's own fields read as a sentence. */
 static void print_state(FILE *out, const struct profile *profile, const struct capture_entry *entry)

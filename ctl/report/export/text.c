@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "report/digest.h"
-#include "report/export.h"
-#include "report/methods.h"
-#include "report/notices.h"
-#include "report/print.h"
-#include "report/table.h"
-#include "util/array.h"
+#include "report/profile/digest.h"
+#include "report/export/export.h"
+#include "report/profile/methods.h"
+#include "report/print/notices.h"
+#include "report/print/print.h"
+#include "report/print/table.h"
+#include "lib/array.h"
 
 #define SUMMARY_ROWS 10
 #define COHORT_ROWS 5

@@ -4,10 +4,10 @@
 
 #include "report/firefox/markers.h"
 #include "report/firefox/tables.h"
-#include "report/print.h"
-#include "report/value.h"
+#include "report/print/print.h"
+#include "report/profile/value.h"
 #include "report/viewer/origin.h"
-#include "util/array.h"
+#include "lib/array.h"
 
 enum marker_phase {
 	PHASE_INSTANT,

@@ -4,7 +4,7 @@
 
 #include "report/firefox/tables.h"
 #include "report/viewer/origin.h"
-#include "util/array.h"
+#include "lib/array.h"
 
 /* Distinct texts, which are in the profile's strings from @base on. */
 struct names {

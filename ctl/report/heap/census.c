@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "report/heap/census.h"
-#include "util/array.h"
+#include "lib/array.h"
 
 /* An object with a child that retains more than this share of it only passes the memory on. */
 #define PASSED_ON_PERCENT 70

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "heap/format.h"
+#include "lib/heap_format.h"
 #include "report/heap/copy.h"
 #include "report/heap/mend.h"
-#include "util/json.h"
-#include "util/text.h"
+#include "lib/json.h"
+#include "lib/text.h"
 
 #define LAST_LINE ROOT_LINE "\"" DUMP_LAST_ROOT "\""
 #define LINE_END "}\n"

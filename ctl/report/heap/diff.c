@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/export.h"
+#include "report/export/export.h"
 #include "report/heap/heap.h"
 #include "report/heap/load.h"
 #include "report/heap/show.h"
-#include "report/print.h"
+#include "report/print/print.h"
 
 #define ROW "%12s %15s %15s %12s  "
 

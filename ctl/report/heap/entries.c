@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "heap/format.h"
+#include "lib/heap_format.h"
 #include "report/heap/entries.h"
 #include "report/heap/mend.h"
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "util/base.h"
+#include "lib/base.h"
 
 /* As getline() leaves it. */
 struct entry {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "report/heap/graph.h"
-#include "util/array.h"
+#include "lib/array.h"
 
 /* Longer than any name that a person wrote. */
 #define MAX_TEXT 1024

@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-#include "util/address.h"
-#include "util/intern.h"
+#include "lib/address.h"
+#include "lib/intern.h"
 
 #define NO_NODE ADDRESS_UNKNOWN
 /* The node that has an edge to each kind of root. */

@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_HEAP_HEAP_H
 #define RPROF_REPORT_HEAP_HEAP_H
 
-#include "report/job.h"
+#include "report/job/job.h"
 
 /* rprof-report heap QUERY ...; argv[0] is "heap". */
 int heap_main(int argc, char **argv);

@@ -5,7 +5,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "report/heap/line.h"
-#include "util/json.h"
+#include "lib/json.h"
 
 enum key_kind {
 	KEY_OTHER,

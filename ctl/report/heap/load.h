@@ -4,7 +4,7 @@
 #define RPROF_REPORT_HEAP_LOAD_H
 
 #include "report/heap/graph.h"
-#include "util/log.h"
+#include "lib/log.h"
 
 struct dump_source {
 	FILE *in;

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "heap/format.h"
+#include "lib/heap_format.h"
 #include "report/heap/mend.h"
 
 #define KEY(name) ", \"" name "\":"

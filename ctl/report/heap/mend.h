@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "util/base.h"
+#include "lib/base.h"
 
 /*
  * Whether @line starts an object as Ruby does, with a space after the address. A line that has been

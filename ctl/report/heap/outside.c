@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "report/heap/outside.h"
-#include "util/array.h"
+#include "lib/array.h"
 
 struct flood {
 	const struct graph *graph;

@@ -4,7 +4,7 @@
 #define RPROF_REPORT_HEAP_QUERY_H
 
 #include "report/heap/graph.h"
-#include "util/log.h"
+#include "lib/log.h"
 
 struct query {
 	const struct graph *graph;

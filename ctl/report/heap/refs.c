@@ -6,8 +6,8 @@
 
 #include "report/heap/query.h"
 #include "report/heap/show.h"
-#include "report/print.h"
-#include "util/text.h"
+#include "report/print/print.h"
+#include "lib/text.h"
 
 /* A real dump has about half as many kinds of root. A damaged one may have millions. */
 #define MAX_TITLES 16

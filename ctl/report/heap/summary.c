@@ -5,7 +5,7 @@
 #include "report/heap/census.h"
 #include "report/heap/query.h"
 #include "report/heap/show.h"
-#include "report/print.h"
+#include "report/print/print.h"
 
 #define ROW "%12s %15s %15s %11s  "
 

@@ -5,8 +5,8 @@
 
 #include "report/heap/query.h"
 #include "report/heap/show.h"
-#include "report/print.h"
-#include "util/array.h"
+#include "report/print/print.h"
+#include "lib/array.h"
 
 #define DEFAULT_WAYS 3
 #define MAX_SUGGESTIONS 8

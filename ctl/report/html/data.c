@@ -4,11 +4,11 @@
 
 #include "report/html/data.h"
 #include "report/html/values.h"
-#include "report/notices.h"
-#include "report/print.h"
+#include "report/print/notices.h"
+#include "report/print/print.h"
 #include "report/viewer/document.h"
 #include "report/viewer/origin.h"
-#include "util/base.h"
+#include "lib/base.h"
 
 /* Each digit holds five bits, the lowest first. The sixth says that more follow. */
 #define RADIX 32

@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_HTML_DATA_H
 #define RPROF_REPORT_HTML_DATA_H
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 /* Writes one JSON object. */
 void html_write_data(FILE *out, const struct profile *profile);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "report/html/values.h"
-#include "report/value.h"
-#include "util/array.h"
-#include "util/hash.h"
+#include "report/profile/value.h"
+#include "lib/array.h"
+#include "lib/hash.h"
 
 struct listed_value {
 	UT_hash_handle hh;

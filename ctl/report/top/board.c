@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "report/notices.h"
-#include "report/print.h"
-#include "report/table.h"
+#include "report/print/notices.h"
+#include "report/print/print.h"
+#include "report/print/table.h"
 #include "report/top/board.h"
 
 #define WINDOW_NS (WINDOW_SECONDS * NSEC_PER_SEC)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "report/table.h"
+#include "report/print/table.h"
 #include "report/top/screen.h"
 
 #define KEYS "q quit  space pause  s sort  p process  t thread  e event  a all time  r reset"

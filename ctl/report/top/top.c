@@ -5,8 +5,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "report/job.h"
-#include "report/notices.h"
+#include "report/job/job.h"
+#include "report/print/notices.h"
 #include "report/top/screen.h"
 
 #define REFRESH_NS NSEC_PER_SEC

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "report/viewer/document.h"
-#include "util/base.h"
-#include "util/text.h"
+#include "lib/base.h"
+#include "lib/text.h"
 
 #define NUMBER_SIZE sizeof("18446744073709.551615")
 

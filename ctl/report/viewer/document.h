@@ -5,7 +5,7 @@
 
 #include "report/viewer/stacks.h"
 #include "report/viewer/tracks.h"
-#include "util/json.h"
+#include "lib/json.h"
 
 struct document {
 	const struct profile *profile;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "report/viewer/origin.h"
-#include "report/wall.h"
+#include "report/profile/wall.h"
 
 /* What is left of @text without @prefix and @suffix; none if it lacks either. */
 static struct capture_text between(struct capture_text text, const char *prefix, const char *suffix)

@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_VIEWER_STACKS_H
 #define RPROF_REPORT_VIEWER_STACKS_H
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 struct used_stacks {
 	const struct capture_function **functions;

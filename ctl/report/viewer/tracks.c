@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "report/viewer/tracks.h"
-#include "util/array.h"
-#include "util/text.h"
+#include "lib/array.h"
+#include "lib/text.h"
 
 char *describe_thread(const struct capture_thread *thread)
 {

@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_VIEWER_TRACKS_H
 #define RPROF_REPORT_VIEWER_TRACKS_H
 
-#include "report/profile.h"
+#include "report/profile/profile.h"
 
 /* One thread's samples of one event. */
 struct track {

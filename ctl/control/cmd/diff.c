@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* rprofctl diff: what changed between two captures, or between two heap dumps. */
+#include "control/cmd/cmd.h"
+#include "control/cmd/relay.h"
+
+static int run(int argc, char **argv)
+{
+	return relay(argc, argv, "--diff");
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.synopsis = "BEFORE AFTER [-f FORMAT] [-o FILE] [OPTIONS]",
+	.summary = "what got slower or faster between two captures",
+	.help = "BEFORE and AFTER are two captures, or two heap dumps.\n"
+		"\n"
+		"  -f, --format FORMAT     text (the default), svg or folded\n"
+		"  -o, --output FILE       write here; without -f, its extension picks the format\n"
+		"      --normalise HOW     scale BEFORE to AFTER's length (the default), to its total,\n"
+		"                          or by none\n" SELECTION_HELP "\n"
+		"Examples:\n"
+		"  rprofctl diff rprof.data.old rprof.data\n"
+		"  rprofctl diff monday.data tuesday.data -e wall -o change.svg\n"
+		"  rprofctl diff old-suite.data new-suite.data --normalise none\n",
+	.run = run,
+};

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* rprofctl dump: a report from captures, during their sessions or after them. */
+#include "control/cmd/cmd.h"
+#include "control/cmd/relay.h"
+
+static int run(int argc, char **argv)
+{
+	return relay(argc, argv, NULL);
+}
+
+const struct command dump_command = {
+	.name = "dump",
+	.synopsis = "[CAPTURE...] [-f FORMAT] [-o FILE] [OPTIONS]",
+	.summary = "report on a capture, during its session or after it",
+	.help = "CAPTURE is rprof.data unless given. Several are merged.\n"
+		"\n"
+		"  -f, --format FORMAT     text (the default), jsonl, folded, svg, html, pprof,\n"
+		"                          speedscope, firefox or stacks\n"
+		"  -o, --output FILE       write here; without -f, its extension picks the format\n" SELECTION_HELP
+		"      --annotate METHOD   print its source, with the share of each line\n"
+		"      --source DIR        where --annotate looks for files that have moved\n"
+		"\n"
+		"Examples:\n"
+		"  rprofctl dump -o flame.svg\n"
+		"  rprofctl dump --thread 'puma srv*' --from 30s --fold-gems\n"
+		"  rprofctl dump --annotate 'Shop::Cart#total'\n"
+		"  rprofctl dump --live --bytes -o leak.html\n"
+		"  rprofctl dump web1.data web2.data -f jsonl | jq .thread\n",
+	.run = run,
+};

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the commands share in reading their arguments. All return an exit status, and print why. */
+#ifndef RPROF_CMD_OPTIONS_H
+#define RPROF_CMD_OPTIONS_H
+
+#include <getopt.h>
+
+#include "control/collect/config.h"
+
+#define SESSION_HELP                                                                            \
+	"TARGET is one of:\n"                                                                   \
+	"  -p, --pid PID[,PID...]  these processes and their children\n"                        \
+	"  -a, --all               every Ruby on the machine, later ones too\n"                 \
+	"  -- COMMAND ARGS...      a new command, run as the user who called sudo\n"            \
+	"\n"                                                                                    \
+	"  -e, --event EVENT       cpu (the default), wall, gc, raise, alloc, free,\n"          \
+	"                          method:CLASS#NAME, uprobe:[FILE:]SYMBOL or kprobe:SYMBOL;\n" \
+	"                          may be repeated\n"                                           \
+	"      --as NAME           rename the -e before it\n"                                   \
+	"      --if EXPR           keep its events only when EXPR holds\n"                      \
+	"      --capture NAME=EXPR add a value to their fields\n"                               \
+	"      --slower-than TIME  keep only its calls, waits or pauses that last this long\n"  \
+	"      --explain           print the expressions' operations, and exit\n"               \
+	"  -F, --rate HZ           samples a second, from 1 to 10000; default 99\n"             \
+	"  -c, --count N           alloc records one object in N; default 512, and 1 for all\n" \
+	"      --max-overhead PCT  throttle all events to this share of one CPU; 100 for\n"     \
+	"                          never; by default each gets 50, unless -F or -c is for it\n" \
+	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                       \
+	"      --native            add the innermost native function and the kernel's frames\n"
+
+#define OUTPUT_HELP                                                                              \
+	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n" \
+	"      --max-size MIB      stop when the capture has this size; default 4096\n"
+
+/* For getopt_long()'s '?' and ':'. The command's name is argv[0]. */
+int refuse_option(int option, char **argv);
+int refuse_argument(const char *argument, char **argv);
+
+int parse_number(const char *what, const char *text, uint32_t max, uint32_t *value);
+/* The same, but @unit or the start of it may follow. */
+int parse_amount(const char *what, const char *text, const char *unit, uint32_t max,
+		 uint32_t *value);
+int parse_pids(const char *text, struct pid_list *pids);
+int parse_duration(const char *text, uint64_t *ns);
+/* The same, from a nanosecond up. */
+int parse_threshold(const char *text, uint64_t *ns);
+
+/* A command's long options without a letter count from here. */
+#define OPTION_OWN 512
+
+/* What a command adds to a session's options. With "o:" among its letters, -o is its own. */
+struct own_options {
+	const char *letters; /* as for getopt() */
+	const struct option *options;
+	int (*take)(int option, const char *value, void *data);
+	void *data;
+	int repeats; /* the one option that may have several values, if any */
+	const bool *settles_output; /* once that is true, the name of -o picks no format */
+};
+
+/* The arguments of a command that runs a session. @own may be NULL. */
+int parse_session(int argc, char **argv, struct config *config, const struct own_options *own);
+
+#endif

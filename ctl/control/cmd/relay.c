@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Hands a command's options and its open captures to rprof-report. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/writer.h"
+#include "control/cmd/options.h"
+#include "control/cmd/relay.h"
+#include "control/session/control.h"
+#include "control/session/output.h"
+#include "control/session/report.h"
+#include "lib/file.h"
+
+static int add_options(struct report_args *args, int argc, char **argv)
+{
+	int option;
+
+	while ((option = getopt_long(argc, argv, REPORT_LETTERS, report_options, NULL)) != -1) {
+		if (option == '?' || option == ':')
+			return refuse_option(option, argv);
+		report_pass(args, report_options, option, optarg);
+	}
+	return EXIT_DONE;
+}
+
+bool catch_up(int fd)
+{
+	struct error err;
+	char *text;
+
+	if (!capture_session(fd) || !capture_file_is_live(fd))
+		return false;
+	if (control_ask(capture_session(fd), CONTROL_SYNC, &text, &err) < 0 && errno != ENOENT)
+		say("the last moments may be missing: %s", err.text);
+	free(text);
+	return true;
+}
+
+/* rprof-report inherits the descriptor: under sudo, the caller may not be able to open the file. */
+static int add_capture(struct report_args *args, const char *path)
+{
+	const int fd = strcmp(path, "-") ? open(path, O_RDONLY) : STDIN_FILENO;
+
+	if (fd < 0)
+		return complain(EXIT_FAILED, "cannot open %s: %m; %s", path,
+				errno == EACCES ?
+					"run rprofctl as its owner, or with sudo" :
+					"name a capture, or make one with: rprofctl record -p PID");
+	report_arg(args, "--%s=%d:%s", catch_up(fd) ? "growing-fd" : "fd", fd,
+		   fd == STDIN_FILENO ? "the standard input" : path);
+	return EXIT_DONE;
+}
+
+int relay(int argc, char **argv, const char *mode)
+{
+	struct report_args args = {};
+	int status;
+
+	/* All captures are open at once, and a day of intervals is more than the usual limit. */
+	allow_many_files();
+	if (mode)
+		report_arg(&args, "%s", mode);
+	status = add_options(&args, argc, argv);
+	if (!status && !mode && optind == argc)
+		status = add_capture(&args, DEFAULT_CAPTURE);
+	for (int i = optind; i < argc && !status; i++)
+		status = add_capture(&args, argv[i]);
+	if (!status)
+		return report_spawn(&args, STDIN_FILENO, STDOUT_FILENO);
+	report_args_free(&args);
+	return status;
+}

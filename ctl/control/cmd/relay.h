@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What dump and diff share: they open captures, and leave all the rest to rprof-report. */
+#ifndef RPROF_CMD_RELAY_H
+#define RPROF_CMD_RELAY_H
+
+#include <stdbool.h>
+
+#include "lib/report_options.h"
+
+/*
+ * Runs rprof-report with the options that were given, and with the captures that were named.
+ * A NULL @mode is dump's, which has a default capture. Returns an exit status.
+ */
+int relay(int argc, char **argv, const char *mode);
+
+/* Whether a session is still writing the capture in @fd. If so, it puts in all that it has. */
+bool catch_up(int fd);
+
+#endif

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Sets the module's budget, and tells the capture and the user what the module did not record. */
+#include <stdlib.h>
+
+#include "control/collect/collector.h"
+#include "control/collect/losses.h"
+#include "control/link/trial.h"
+
+/* What each event may take of one CPU, unless --max-overhead says otherwise. */
+#define DEFAULT_PERCENT 50
+/* A timer is late now and then on any machine. More than this is worth a line at the end. */
+#define MISSED_PERCENT 2
+
+static void set_prices(struct rprof_budget *budget, const struct event_type *type)
+{
+	const bool needed[RPROF_NR_TRAPS] = {
+		[RPROF_TRAP_KPROBE] = type == &kprobe_event,
+		[RPROF_TRAP_EMULATED] = type->arm_ruby,
+		[RPROF_TRAP_STEPPED] = type->arm_ruby,
+		[RPROF_TRAP_WATCHPOINT] = type->watches || type == &alloc_event,
+	};
+
+	for (int trap = 0; trap < RPROF_NR_TRAPS; trap++)
+		if (needed[trap])
+			budget->trap_ns[trap] = trial_price(trap);
+}
+
+int losses_set_budget(struct link *link, const struct config *config, struct error *err)
+{
+	struct rprof_budget budget = {
+		.percent = config->max_overhead ?: DEFAULT_PERCENT,
+		.strict = !!config->max_overhead,
+	};
+	int ret;
+
+	if (config->max_overhead == ANY_OVERHEAD)
+		return 0;
+	for (uint32_t i = 0; i < config->nr_events; i++) {
+		const struct event *event = &config->events[i];
+
+		budget.exempt |= (uint32_t)event->has_own_rate << i;
+		if (budget.strict || !event->has_own_rate)
+			set_prices(&budget, event->type);
+	}
+	ret = link_budget(link, &budget);
+	return ret ? fail(err, "cannot set the budget: %s", link_why(link, ret)) : 0;
+}
+
+static const char *remedy(const struct event *event)
+{
+	if (event->type == &alloc_event)
+		return "raise -c";
+	if (event->type == &cpu_event)
+		return "lower -F";
+	return "choose a rarer event";
+}
+
+static void explain(struct recorder *recorder, const struct rprof_counters *counters)
+{
+	const uint32_t budget = recorder->collector->targets->config->max_overhead;
+	const struct event *event = recorder->event;
+	const struct rprof_ruling *ruling = &counters->rulings.events[event->index];
+	const bool throttled = counters->events[event->index].throttled;
+
+	if (throttled && budget)
+		recorder_notice(
+			recorder,
+			"throttled, as the session took %u%% of a CPU; the hits that it skips count as lost; %s, or raise --max-overhead from %u",
+			ruling->percent, remedy(event), budget);
+	else if (throttled)
+		recorder_notice(
+			recorder,
+			"throttled, as %s took %u%% of a CPU; the hits that it skips count as lost; %s, or record them all with --max-overhead %d",
+			ruling->shared ? "the session" : "it", ruling->percent, remedy(event),
+			ANY_OVERHEAD);
+	if (ruling->removed)
+		recorder_notice(
+			recorder,
+			"removed, as its traps alone took over %u%% of a CPU; later hits are neither recorded nor counted; %s, or raise --max-overhead",
+			budget, remedy(event));
+}
+
+static void write_lost(const struct recorder *recorder, uint64_t known, uint64_t now,
+		       const char *reason)
+{
+	if (now > known)
+		capture_lost(recorder->collector->writer, recorder->event->index, now_ns(),
+			     now - known, reason);
+}
+
+void losses_note(struct recorder *recorder, const struct rprof_counters *counters)
+{
+	const struct rprof_losses *now = &counters->events[recorder->event->index];
+	struct rprof_losses *known = &recorder->losses;
+
+	explain(recorder, counters);
+	write_lost(recorder, known->ring_full, now->ring_full, "the ring was full");
+	write_lost(recorder, known->nested, now->nested, "it fired inside another handler");
+	write_lost(recorder, known->throttled, now->throttled, "it was throttled");
+	*known = *now;
+}
+
+char *losses_describe_missed(const struct recorder *recorder)
+{
+	const struct event_type *type = recorder->event->type;
+	const unsigned long long missed = recorder->losses.missed;
+
+	/* The ticks of wall share all the time that was run, however few they are. */
+	if (type == &cpu_event && missed * 100 > recorder->records * MISSED_PERCENT)
+		return xasprintf(
+			"missed %llu ticks, so times are too low by that many periods; lower -F",
+			missed);
+	if (type->missed && missed)
+		return xasprintf("%llu %s", missed, type->missed);
+	if (!type->ticks && missed)
+		return xasprintf(
+			"the kernel skipped %llu hits, in any process, that came inside another kprobe",
+			missed);
+	return NULL;
+}
+
+static void write_notice(struct collector *collector, uint32_t event, uint64_t time_ns, char *text)
+{
+	if (text)
+		capture_notice(collector->writer, event, time_ns, text);
+	free(text);
+}
+
+void losses_conclude(struct collector *collector, const struct rprof_counters *counters,
+		     uint64_t end_ns)
+{
+	const struct config *config = collector->targets->config;
+
+	/* A stream is not kept, and its user is told as the session ends. */
+	if (config->stream)
+		return;
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		write_notice(collector, i, end_ns,
+			     losses_describe_missed(&collector->recorders[i]));
+	if (counters->unfollowed)
+		write_notice(collector, CAPTURE_NONE, end_ns,
+			     xasprintf(UNFOLLOWED, counters->unfollowed));
+}
+
+uint64_t losses_total(const struct rprof_losses *losses)
+{
+	return losses->ring_full + losses->nested + losses->throttled;
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Puts notes in order of time. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "control/collect/order.h"
+#include "lib/array.h"
+
+struct held_note {
+	struct note note;
+	uint64_t arrival;
+};
+
+void order_add(struct order *order, const struct note *note)
+{
+	struct held_note held = { .arrival = order->arrivals++ };
+
+	note_copy(&held.note, note);
+	array_append(order->notes, order->count, held);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct held_note *x = a, *y = b;
+
+	if (x->note.time_ns != y->note.time_ns)
+		return x->note.time_ns < y->note.time_ns ? -1 : 1;
+	return x->arrival < y->arrival ? -1 : 1;
+}
+
+void order_release(struct order *order, uint64_t time_ns, struct recorder *recorders)
+{
+	size_t done;
+
+	if (!order->count)
+		return;
+	qsort(order->notes, order->count, sizeof(*order->notes), by_time);
+	for (done = 0; done < order->count && order->notes[done].note.time_ns <= time_ns; done++) {
+		struct note *note = &order->notes[done].note;
+
+		recorders[note->event].event->type->take(&recorders[note->event], note);
+		note_free(note);
+	}
+	order->count -= done;
+	memmove(order->notes, order->notes + done, order->count * sizeof(*order->notes));
+}
+
+void order_free(struct order *order)
+{
+	while (order->count)
+		note_free(&order->notes[--order->count].note);
+	free(order->notes);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Puts notes in order of time. Each CPU has its own ring, so a thread's notes can arrive in any
+ * order; but when one is in a ring, so are all that the thread made before it.
+ */
+#ifndef RPROF_SESSION_ORDER_H
+#define RPROF_SESSION_ORDER_H
+
+#include "control/collect/recorder.h"
+
+/* A zeroed one is empty. */
+struct order {
+	struct held_note *notes;
+	size_t count;
+	uint64_t arrivals;
+};
+
+/* Keeps a copy. */
+void order_add(struct order *order, const struct note *note);
+
+/* Gives each note up to @time_ns, which was before the rings were drained, to its recorder. */
+void order_release(struct order *order, uint64_t time_ns, struct recorder *recorders);
+
+void order_free(struct order *order);
+
+#endif

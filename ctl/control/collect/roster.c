@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The attached processes, for the events that have to look after each one. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "control/collect/roster.h"
+
+void roster_init(struct roster *roster, struct recorder *recorders, uint32_t count)
+{
+	*roster = (struct roster){ .recorders = recorders, .nr_recorders = count };
+	for (uint32_t i = 0; i < count; i++)
+		roster->needed |= !!recorders[i].event->type->tend;
+}
+
+static struct member *find(const struct roster *roster, uint32_t cookie)
+{
+	struct member *member;
+
+	HASH_FIND(hh, roster->members, &cookie, sizeof(cookie), member);
+	return member;
+}
+
+bool roster_has(const struct roster *roster, uint32_t cookie)
+{
+	return find(roster, cookie);
+}
+
+static struct member *add(struct roster *roster, const struct ruby *ruby, uint32_t cookie,
+			  const struct member *relative)
+{
+	struct member *member =
+		xzalloc(sizeof(*member) + roster->nr_recorders * sizeof(*member->visits));
+
+	member->cookie = cookie;
+	member->ruby = *ruby;
+	for (uint32_t i = 0; i < roster->nr_recorders; i++) {
+		const struct event_type *type = roster->recorders[i].event->type;
+		struct visit *visit = &member->visits[i];
+
+		visit->next_ns = type->tend ? 0 : NEVER;
+		visit->state = type->visit_size ? xzalloc(type->visit_size) : NULL;
+		if (relative && visit->state)
+			memcpy(visit->state, relative->visits[i].state, type->visit_size);
+	}
+	HASH_ADD(hh, roster->members, cookie, sizeof(cookie), member);
+	return member;
+}
+
+void roster_add(struct roster *roster, const struct ruby *ruby, uint32_t cookie)
+{
+	if (roster->needed)
+		add(roster, ruby, cookie, NULL);
+}
+
+static void drop(struct roster *roster, struct member *member)
+{
+	HASH_DEL(roster->members, member);
+	for (uint32_t i = 0; i < roster->nr_recorders; i++)
+		free(member->visits[i].state);
+	free(member);
+}
+
+void roster_free(struct roster *roster)
+{
+	while (roster->members)
+		drop(roster, roster->members);
+}
+
+/* A forked child has the VM of the process that was attached, whose entry is the oldest. */
+static struct member *add_child(struct roster *roster, const struct rprof_target_info *target)
+{
+	const struct member *relative = roster->members;
+	struct member *child;
+
+	while (relative && relative->ruby.vm.id != target->vm)
+		relative = relative->hh.next;
+	if (!relative)
+		return NULL;
+	child = add(roster, &relative->ruby, target->cookie, relative);
+	child->ruby.pid = target->pid;
+	return child;
+}
+
+void roster_refresh(struct roster *roster)
+{
+	struct member *member, *next;
+	struct target_list list = {};
+
+	roster->unseen_since_ns = roster->refreshed_ns;
+	roster->refreshed_ns = now_ns();
+	if (!roster->members || link_targets(roster->recorders->link, false, &list)) {
+		free(list.targets);
+		return;
+	}
+	for (size_t i = 0; i < list.count; i++) {
+		if (!list.targets[i].vm)
+			continue;
+		member = find(roster, list.targets[i].cookie) ?:
+								add_child(roster, &list.targets[i]);
+		if (member)
+			member->listed = true;
+	}
+	free(list.targets);
+
+	HASH_ITER(hh, roster->members, member, next) {
+		if (member->listed)
+			member->listed = false;
+		else
+			drop(roster, member);
+	}
+}
+
+/* A process that has just ended is no failure. */
+static int visit(struct recorder *recorder, struct member *member, struct error *err)
+{
+	struct visit *visit = &member->visits[recorder->event->index];
+	const uint64_t now = now_ns();
+	struct error gone;
+	int ret;
+
+	visit->next_ns = NEVER;
+	ret = recorder->event->type->tend(recorder, member, visit, err);
+	visit->count++;
+	visit->last_ns = now;
+	return ret && !ruby_is_gone(member->ruby.pid, &gone) ? -1 : 0;
+}
+
+static int start_event(struct roster *roster, struct recorder *recorder, struct error *err)
+{
+	struct member *member, *next;
+	struct error why;
+	bool any = !roster->members;
+
+	err->text[0] = '\0';
+	HASH_ITER(hh, roster->members, member, next) {
+		if (!visit(recorder, member, &why))
+			any = true;
+		else if (!err->text[0])
+			*err = why;
+	}
+	return any ? 0 : -1;
+}
+
+int roster_start(struct roster *roster, bool strict, struct error *err)
+{
+	struct error why;
+
+	roster_refresh(roster);
+	for (uint32_t i = 0; i < roster->nr_recorders; i++) {
+		struct recorder *recorder = &roster->recorders[i];
+
+		if (!recorder->event->type->tend)
+			continue;
+		if (start_event(roster, recorder, &why) && strict)
+			return fail(err, "%s: %s", recorder->event->spec, why.text);
+		if (why.text[0])
+			recorder_notice(recorder, "%s", why.text);
+	}
+	roster->started_ns = now_ns();
+	return 0;
+}
+
+static uint64_t visit_due(struct roster *roster, uint64_t by)
+{
+	struct member *member, *next;
+	uint64_t soonest = NEVER;
+	struct error err;
+
+	roster->again = false;
+	HASH_ITER(hh, roster->members, member, next) {
+		for (uint32_t i = 0; i < roster->nr_recorders; i++) {
+			const uint64_t *due = &member->visits[i].next_ns;
+
+			if (*due <= by && visit(&roster->recorders[i], member, &err))
+				recorder_notice(&roster->recorders[i], "%s", err.text);
+			if (*due < soonest)
+				soonest = *due;
+		}
+	}
+	return roster->again ? 0 : soonest;
+}
+
+uint64_t roster_tend(struct roster *roster)
+{
+	return roster->members ? visit_due(roster, now_ns()) : NEVER;
+}
+
+void roster_finish(struct roster *roster)
+{
+	roster->finishing = true;
+	roster_refresh(roster);
+	visit_due(roster, NEVER - 1);
+}
+
+void roster_recall(struct roster *roster, const struct recorder *recorder)
+{
+	struct member *member, *next;
+
+	HASH_ITER(hh, roster->members, member, next)
+		member->visits[recorder->event->index].next_ns = 0;
+	roster->again = true;
+}

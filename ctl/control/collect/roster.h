@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The attached processes, for the events that have to look after each one. */
+#ifndef RPROF_SESSION_ROSTER_H
+#define RPROF_SESSION_ROSTER_H
+
+#include "control/collect/recorder.h"
+#include "lib/hash.h"
+
+#define NEVER UINT64_MAX
+
+/* What one event knows of one process. */
+struct visit {
+	uint32_t count; /* of earlier visits */
+	uint64_t last_ns;
+	uint64_t next_ns; /* NEVER, unless a visit sets it */
+	void *state; /* zeroed at first or, in a forked child, a copy of a relative's */
+};
+
+struct member {
+	uint32_t cookie;
+	struct ruby ruby;
+	bool listed;
+	UT_hash_handle hh;
+	struct visit visits[];
+};
+
+struct roster {
+	struct recorder *recorders;
+	uint32_t nr_recorders;
+	struct member *members;
+	bool needed; /* some event tends processes */
+	uint64_t started_ns; /* when the first visits were over; 0 until then */
+	bool finishing; /* these are the last */
+	bool again;
+	uint64_t refreshed_ns;
+	uint64_t unseen_since_ns; /* a member that has had no visit appeared after this */
+};
+
+void roster_init(struct roster *roster, struct recorder *recorders, uint32_t count);
+void roster_free(struct roster *roster);
+
+void roster_add(struct roster *roster, const struct ruby *ruby, uint32_t cookie);
+bool roster_has(const struct roster *roster, uint32_t cookie);
+
+/* Learns from the module which processes have been forked, and which are gone. */
+void roster_refresh(struct roster *roster);
+
+/* Makes the first visits. With @strict, an event that fails in every process is an error. */
+int roster_start(struct roster *roster, bool strict, struct error *err);
+
+/* Makes the visits that are due, and returns when the next is. A failure becomes a notice. */
+uint64_t roster_tend(struct roster *roster);
+
+/* Makes at once each visit that is planned. */
+void roster_finish(struct roster *roster);
+
+/* Has @recorder visit every process again, at once. */
+void roster_recall(struct roster *roster, const struct recorder *recorder);
+
+#endif

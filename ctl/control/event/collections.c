@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Writes how many collections each process has finished, and when one that held objects ends. */
+#include "control/event/collections.h"
+#include "ruby/cruby.h"
+#include "inspect/ruby/gc.h"
+#include "inspect/ruby/memory.h"
+#include "control/collect/collector.h"
+#include "inspect/stack/stacks.h"
+
+/* A look costs one read of the target. A report works out from the frees what came after the last. */
+#define LOOK_NS (250 * NSEC_PER_MSEC)
+
+/* The count comes first: if the GC rests after that, all those collections are over. */
+static bool read_counts(const struct ruby *ruby, struct collections_seen *counts)
+{
+	struct rprof_memory *memory = memory_open(ruby->pid);
+	struct rprof_reader first, second;
+	bool busy;
+
+	if (!memory)
+		return false;
+	first = memory_reader(memory, &ruby->vm);
+	counts->started = rprof_word(&first, ruby->vm.gc_count);
+	second = memory_reader(memory, &ruby->vm);
+	busy = gc_is_running(&second) ||
+	       (rprof_int(&second, ruby->vm.gc_flags) & GC_MODE_MASK) != GC_MODE_NONE;
+	counts->finished = counts->started - (busy && counts->started);
+	memory_close(memory);
+	return !first.failure && !second.failure;
+}
+
+int collections_look(struct recorder *recorder, const struct member *member, struct visit *visit,
+		     struct error *err)
+{
+	struct collections_seen *seen = visit->state, counts;
+	const bool readable = read_counts(&member->ruby, &counts);
+
+	visit->next_ns = now_ns() + LOOK_NS;
+	if (!readable ||
+	    (visit->count && seen->started == counts.started && seen->finished == counts.finished))
+		return 0;
+	*seen = counts;
+	order_add(&recorder->collector->order, &(struct note){
+						       .time_ns = now_ns(),
+						       .key = counts.started,
+						       .weight = counts.finished,
+						       .pid = member->ruby.pid,
+						       .tid = member->ruby.pid,
+						       .cookie = member->cookie,
+						       .vm = member->ruby.vm.id,
+						       .event = recorder->event->index,
+						       .bare = true,
+					       });
+	return 0;
+}
+
+static uint32_t define(struct collector *collector, const char *name, const char *type,
+		       const char *const *fields, uint32_t nr_fields)
+{
+	const struct capture_event_spec spec = { name, type,   CAPTURE_UNIT_COUNT,
+						 1,    fields, nr_fields };
+
+	return capture_define_event(collector->writer, &spec);
+}
+
+static struct capture_sample sample_of(struct collector *collector, uint32_t event,
+				       const struct note *note)
+{
+	return (struct capture_sample){
+		.event = event,
+		.thread = collector_thread(collector, note, (struct capture_text){}),
+		.stack = stacks_id(collector->stacks, NULL, 0, NULL, 0),
+		.time_ns = note->time_ns,
+		.weight = 1,
+	};
+}
+
+static void write_with(struct collector *collector, struct capture_sample sample,
+		       const struct capture_value *values, uint32_t nr_values)
+{
+	sample.values = values;
+	sample.nr_values = nr_values;
+	capture_full_sample(collector->writer, &sample);
+}
+
+void collections_take(struct collections *collections, struct collector *collector,
+		      const struct note *note)
+{
+	static const char *const fields[] = { "started", "finished" };
+	const struct capture_value values[] = { capture_integer(note->key),
+						capture_integer(note->weight) };
+
+	if (!collections->count_event)
+		collections->count_event = define(collector, "free:collected",
+						  CAPTURE_TYPE_COLLECTED, fields,
+						  ARRAY_SIZE(fields));
+	write_with(collector, sample_of(collector, collections->count_event, note), values,
+		   ARRAY_SIZE(values));
+}
+
+void collections_exit(struct collections *collections, struct collector *collector,
+		      const struct note *note, struct ledger_will will)
+{
+	static const char *const fields[] = { "heir", "inherited", "last" };
+	const struct capture_value values[] = { capture_integer(will.heir),
+						capture_integer(will.last_inherited),
+						capture_integer(0) };
+
+	collections->last_exit.weight = 0;
+	if (!will.has_objects)
+		return;
+	if (!collections->exit_event)
+		collections->exit_event = define(collector, "free:exit", CAPTURE_TYPE_EXIT, fields,
+						 ARRAY_SIZE(fields));
+	collections->last_exit = sample_of(collector, collections->exit_event, note);
+	write_with(collector, collections->last_exit, values, ARRAY_SIZE(values));
+}
+
+/* A process whose exit ends the session is what the user asked about, and no worker among others. */
+void collections_finish(struct collections *collections, struct collector *collector)
+{
+	const struct capture_value values[] = { capture_integer(0), capture_integer(0),
+						capture_integer(1) };
+	const struct targets *targets = collector->targets;
+
+	if (collections->last_exit.weight && !targets->roster.members && !targets->config->all)
+		write_with(collector, collections->last_exit, values, ARRAY_SIZE(values));
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Finds the files that a library's short name stands for: "libc" and "libc.so" name libc.so.6. */
+#ifndef RPROF_SESSION_EVENTS_LIBRARY_H
+#define RPROF_SESSION_EVENTS_LIBRARY_H
+
+#include "control/event/probe.h"
+#include "lib/proc.h"
+
+typedef void library_visitor(const struct image *image, void *data);
+
+/* How many of @maps have that name. */
+size_t library_count(const struct proc_maps *maps, const char *name);
+
+/* Visits those. An image lacks its file if that is no ELF file. */
+void library_visit_mapped(pid_t pid, const struct proc_maps *maps, const char *name,
+			  library_visitor *visit, void *data);
+
+/* Visits the files that @ruby would likely load: the system's libraries, extensions and gems. */
+void library_visit_likely(const struct ruby *ruby, const char *name, library_visitor *visit,
+			  void *data);
+
+/* Whether @ruby cannot start without it. */
+bool library_is_needed(const struct ruby *ruby, const char *name);
+
+#endif

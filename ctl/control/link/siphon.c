@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A thread that empties the module's rings into memory while the collector is at other work. It
+ * only copies bytes, so it shares nothing with the collector but the link.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "control/link/siphon.h"
+
+/* No CPU fills its ring in this time. Work that takes less never wakes the thread. */
+#define PERIOD_NS (5 * NSEC_PER_MSEC)
+/* Beyond this, records are left to the rings, which count what they lose. */
+#define MAX_HELD (64 << 20)
+
+struct siphon {
+	struct link *link;
+	siphon_source *source;
+	pthread_t thread;
+	int timer;
+
+	pthread_mutex_t lock; /* for all that follows */
+	bool running, closing;
+	char *bytes;
+	size_t len;
+	size_t left_over; /* of those, what came during the last drain */
+};
+
+static void set_timer(const struct siphon *siphon, long ns)
+{
+	timerfd_settime(siphon->timer, 0, &(struct itimerspec){ .it_value.tv_nsec = ns }, NULL);
+}
+
+static void hold(const void *payload, size_t len, void *data)
+{
+	struct siphon *siphon = data;
+
+	siphon->bytes = xreallocarray(siphon->bytes, siphon->len + len, 1);
+	memcpy(siphon->bytes + siphon->len, payload, len);
+	siphon->len += len;
+}
+
+/* A link that fails here fails for the collector too, which then says why. */
+static void *run(void *data)
+{
+	struct siphon *siphon = data;
+	bool closing = false;
+	uint64_t expiries;
+
+	while (!closing) {
+		if (read(siphon->timer, &expiries, sizeof(expiries)) < 0)
+			continue;
+		pthread_mutex_lock(&siphon->lock);
+		closing = siphon->closing;
+		if (siphon->running && siphon->len < MAX_HELD &&
+		    !siphon->source(siphon->link, hold, siphon))
+			set_timer(siphon, PERIOD_NS);
+		pthread_mutex_unlock(&siphon->lock);
+	}
+	return NULL;
+}
+
+struct siphon *siphon_new(struct link *link, siphon_source *source)
+{
+	struct siphon *siphon = xzalloc(sizeof(*siphon));
+	sigset_t all, old;
+	bool started;
+
+	*siphon = (struct siphon){
+		.link = link,
+		.source = source,
+		.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	/* Signals are for the collector to take. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	started = siphon->timer >= 0 && !pthread_create(&siphon->thread, NULL, run, siphon);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (started)
+		return siphon;
+
+	if (siphon->timer >= 0)
+		close(siphon->timer);
+	free(siphon);
+	return NULL;
+}
+
+void siphon_free(struct siphon *siphon)
+{
+	if (!siphon)
+		return;
+	pthread_mutex_lock(&siphon->lock);
+	siphon->running = false;
+	siphon->closing = true;
+	set_timer(siphon, 1);
+	pthread_mutex_unlock(&siphon->lock);
+	pthread_join(siphon->thread, NULL);
+
+	close(siphon->timer);
+	free(siphon->bytes);
+	free(siphon);
+}
+
+static void set_running(struct siphon *siphon, bool running)
+{
+	pthread_mutex_lock(&siphon->lock);
+	siphon->running = running;
+	set_timer(siphon, running ? PERIOD_NS : 0);
+	pthread_mutex_unlock(&siphon->lock);
+}
+
+void siphon_start(struct siphon *siphon)
+{
+	set_running(siphon, true);
+}
+
+void siphon_stop(struct siphon *siphon)
+{
+	set_running(siphon, false);
+}
+
+/*
+ * Working through what piled up takes long too, so the thread runs meanwhile. That happens only
+ * once in a row: a collector that is simply too slow would else keep its memory full for good.
+ */
+int siphon_drain(struct siphon *siphon, link_receiver *receive, void *data)
+{
+	const bool piled_up = siphon->len > siphon->left_over;
+	const int ret = piled_up ? siphon->source(siphon->link, hold, siphon) : 0;
+	const size_t len = siphon->len;
+	char *bytes = siphon->bytes;
+
+	siphon->bytes = NULL;
+	siphon->len = 0;
+	if (piled_up)
+		siphon_start(siphon);
+	if (len)
+		receive(bytes, len, data);
+	free(bytes);
+	if (piled_up)
+		siphon_stop(siphon);
+	siphon->left_over = siphon->len;
+	return piled_up ? ret : siphon->source(siphon->link, receive, data);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Runs a session in the foreground, and sees its command out. Both return an exit status. */
+#ifndef RPROF_SESSION_FOREGROUND_H
+#define RPROF_SESSION_FOREGROUND_H
+
+#include "control/collect/config.h"
+#include "control/session/report.h"
+
+int foreground_run(struct config *config);
+
+/* The capture goes to an rprof-report with these arguments, and to no file. */
+int foreground_stream(struct config *config, const struct report_args *args);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A session from start to end, as the collector runs it. */
+#ifndef RPROF_SESSION_SESSION_H
+#define RPROF_SESSION_SESSION_H
+
+#include "control/collect/collector.h"
+#include "control/session/launch.h"
+#include "control/session/output.h"
+#include "control/session/renewal.h"
+
+struct session {
+	const struct config *config;
+	uint32_t id;
+	uint64_t start_ns, end_ns;
+	uint64_t deadline_ns; /* NEVER without -d */
+
+	struct link *link;
+	struct rprof_counters counters;
+	uint64_t polled_ns; /* just before those were read */
+	uint64_t synced_ns, settled_ns, next_drain_ns;
+	struct targets targets;
+	struct collector collector;
+	struct capture_writer *writer;
+	struct capture_file file;
+	struct launch launch;
+	struct renewal renewal;
+	struct session *successor; /* once one runs beside it; whoever ran this one takes it over */
+
+	int nice; /* as the process had it before */
+	int signals; /* a signalfd */
+	int stream_fd; /* of a successor: memory at first, and then the stream; else -1 */
+	int listener;
+	int stopper; /* the client whose stop ended the session, or -1 */
+	int write_error; /* the negative errno with which the capture's file failed */
+	bool signalled; /* a signal from another process ended it */
+	bool published; /* there is something to keep */
+	bool reader_gone;
+	bool outgrown; /* it ended to make way for a fresh one */
+	bool full; /* it ended because the capture reached its limit */
+	bool counting; /* the terminal shows a live count */
+};
+
+/* Returns once the session is armed, and its command has started. Either way, close it. */
+int session_open(struct session *session, const struct config *config, struct error *err);
+
+/*
+ * Collects until the session ends, then removes the probes, finishes the capture and says so.
+ * Returns an exit status.
+ */
+int session_run(struct session *session);
+
+void session_close(struct session *session);
+
+/* The rest is for handover.c. This opens a session that writes to memory, and takes no clients. */
+int session_open_beside(struct session *session, const struct session *old, struct error *err);
+
+/*
+ * Attaches and drains what is due, and sets *@wake to when more is. Returns 1 to go on, 0 to end
+ * the session, and -1 on failure.
+ */
+int session_step(struct session *session, uint64_t *wake, struct error *err);
+
+/* Makes the capture complete up to @time_ns, which has just passed, with all that is under way. */
+int session_settle_at(struct session *session, uint64_t time_ns, struct error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Follows a slot through registers and the stack. Its holders are a mask of registers. */
+#ifndef RPROF_RUBY_ALLOC_SLOT_H
+#define RPROF_RUBY_ALLOC_SLOT_H
+
+#include "inspect/arch/alloc_code.h"
+
+/* The base of step @at and its copies, just before that step. */
+uint32_t holders_at(const struct routine *routine, size_t at);
+
+uint32_t holders_after(const struct step *step, uint32_t holders);
+
+/* Those of @holders through which the steps from @at on write an object's contents. */
+uint32_t holders_that_fill(const struct routine *routine, size_t at, uint32_t holders);
+
+struct slot_fate {
+	bool returned;
+	struct addresses births; /* the stores that complete its flags and class */
+};
+
+/* What becomes of a blank slot that has these @holders just before step @at. */
+struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t holders);
+
+#endif

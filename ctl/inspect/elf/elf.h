@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Reads ELF files, which may be cut short, malformed or huge, or change while they are open. */
+#ifndef RPROF_RUBY_ELF_H
+#define RPROF_RUBY_ELF_H
+
+#include <gelf.h>
+#include <sys/types.h>
+
+#include "lib/log.h"
+
+/* In hexadecimal, with its NUL. Linkers write 20 bytes. */
+#define BUILD_ID_SIZE (2 * 64 + 1)
+
+/* Symbols, their names and relocations; a libruby has about 2 MiB. */
+#define ELF_MAX_TABLES_MIB 256
+/* All sections, uncompressed, of a file whose DWARF is read; a libruby has some tens of MiB. */
+#define ELF_MAX_DWARF_MIB 512
+
+struct elf_bindings;
+
+struct elf_file {
+	int fd;
+	pid_t home; /* the process in whose root, and as whose user, its links are followed */
+	Elf *elf;
+	bool native; /* built for the architecture that rprof runs on */
+	bool is_32_bit;
+	bool truncated;
+	GElf_Phdr *segments; /* those that are loaded */
+	size_t nr_segments;
+	struct elf_bindings *bindings; /* filled in when first asked for */
+};
+
+/* Takes over @fd, which may be -1. Returns NULL for no ELF file, and with EFBIG past the limit. */
+struct elf_file *elf_file_open(int fd);
+void elf_file_close(struct elf_file *file);
+
+/* Opens the separate debug file that the build id names, in @pid's root or else in ours. */
+struct elf_file *elf_file_open_debug(const struct elf_file *file, pid_t pid);
+
+/* Opens the file that @file links to by a @name and by a build id of @len bytes. */
+struct elf_file *elf_file_open_linked(const struct elf_file *file, const char *name,
+				      const void *build_id, ssize_t len);
+
+bool elf_file_dwarf_fits(const struct elf_file *file);
+
+/* Calls @visit for each symbol, exported ones first, until it returns true. Returns whether. */
+bool elf_file_symbols(const struct elf_file *file,
+		      bool (*visit)(const char *name, const GElf_Sym *symbol, void *data),
+		      void *data);
+
+/* Finds a symbol that the file defines. */
+bool elf_file_symbol(const struct elf_file *file, const char *name, GElf_Sym *symbol);
+
+/* Whether a program defines or imports @name for dynamic linking or, if it is static, at all. */
+bool elf_file_links(const struct elf_file *file, const char *name);
+
+/* The function of this file that the loader puts in the GOT at @slot; 0 for any other. */
+uint64_t elf_file_bound_function(const struct elf_file *file, uint64_t slot);
+
+/* The first string with this @tag in the dynamic section that starts with @prefix, or NULL. */
+const char *elf_file_dynamic(const struct elf_file *file, int64_t tag, const char *prefix);
+
+/* The loaded segment that holds @address, as the file numbers addresses, or NULL. */
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint64_t address);
+
+/* Converts between the file's addresses and its offsets. */
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/* Reads up to @len bytes at @address, and returns how many. */
+size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, size_t len);
+
+bool elf_file_build_id(const struct elf_file *file, char id[BUILD_ID_SIZE]);
+
+#endif

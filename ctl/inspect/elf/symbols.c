@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Tables from addresses to the names of functions, for an ELF file and for the kernel. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "inspect/elf/symbols.h"
+#include "lib/array.h"
+
+/* No alias has more before its name. */
+#define MAX_UNDERSCORES 8
+
+static void add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name)
+{
+	const struct symbol symbol = {
+		.address = address,
+		.size = size,
+		.name = symbols->owns_names ? xstrdup(name) : name,
+		.order = symbols->count,
+	};
+
+	array_append(symbols->list, symbols->count, symbol);
+}
+
+static int underscores(const char *name)
+{
+	int count = 0;
+
+	while (count < MAX_UNDERSCORES && name[count] == '_')
+		count++;
+	return count;
+}
+
+/* Among aliases the best known comes last, where symbols_find() looks: "read", not "__read". */
+static int by_address(const void *a, const void *b)
+{
+	const struct symbol *x = a, *y = b;
+
+	if (x->address != y->address)
+		return x->address < y->address ? -1 : 1;
+	return underscores(y->name) - underscores(x->name) ?: (int)(y->order - x->order);
+}
+
+static struct symbols sorted(struct symbols symbols)
+{
+	if (symbols.count)
+		qsort(symbols.list, symbols.count, sizeof(*symbols.list), by_address);
+	return symbols;
+}
+
+static bool add_function(const char *name, const GElf_Sym *symbol, void *symbols)
+{
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size)
+		add(symbols, symbol->st_value, symbol->st_size, name);
+	return false;
+}
+
+struct symbols symbols_of_file(const struct elf_file *file, const struct elf_file *debug)
+{
+	struct symbols symbols = {};
+
+	elf_file_symbols(file, add_function, &symbols);
+	if (debug)
+		elf_file_symbols(debug, add_function, &symbols);
+	return sorted(symbols);
+}
+
+struct symbols symbols_of_kernel(void)
+{
+	FILE *kallsyms = fopen("/proc/kallsyms", "re");
+	struct symbols symbols = { .owns_names = true };
+	char line[1024], *rest;
+
+	/* "ffffffff81000000 T name\t[module]", with an address of 0 where kptr_restrict hides it. */
+	while (kallsyms && fgets(line, sizeof(line), kallsyms)) {
+		const uint64_t address = strtoull(line, &rest, 16);
+
+		if (!address || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+			continue;
+		rest += 3;
+		rest[strcspn(rest, "\t\n")] = '\0';
+		add(&symbols, address, UINT64_MAX, rest);
+	}
+	if (kallsyms)
+		fclose(kallsyms);
+	return sorted(symbols);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	for (size_t i = 0; symbols->owns_names && i < symbols->count; i++)
+		free((char *)symbols->list[i].name);
+	free(symbols->list);
+}
+
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+{
+	size_t low = 0, high = symbols->count;
+	struct symbol *symbol;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (symbols->list[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	symbol = low ? &symbols->list[low - 1] : NULL;
+	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Tables from addresses to the names of functions, for an ELF file and for the kernel. */
+#ifndef RPROF_SESSION_SYMBOLS_H
+#define RPROF_SESSION_SYMBOLS_H
+
+#include "inspect/elf/elf.h"
+
+struct symbol {
+	uint64_t address;
+	uint64_t size; /* UINT64_MAX if it runs up to the next */
+	const char *name;
+	uint32_t frame; /* the user's own; starts as 0 */
+	uint32_t order;
+};
+
+struct symbols {
+	struct symbol *list;
+	size_t count;
+	bool owns_names;
+};
+
+/* From the file and, if there is one, from its debug file. The names stay those files' own. */
+struct symbols symbols_of_file(const struct elf_file *file, const struct elf_file *debug);
+struct symbols symbols_of_kernel(void);
+void symbols_free(struct symbols *symbols);
+
+/* The function that holds @address, or NULL: never just the nearest one. */
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+#endif

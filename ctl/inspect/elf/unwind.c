@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The bounds of a file's functions, from the unwind tables that stripping leaves. */
+#include <dwarf.h>
+
+#include "inspect/elf/unwind.h"
+
+/* .eh_frame_hdr, in the one encoding that linkers write; see the LSB's "Exception Frames". */
+struct index_header {
+	uint8_t version, frames_encoding, count_encoding, table_encoding;
+	int32_t frames;
+	uint32_t count;
+};
+
+/* Both count from the header. The entries are sorted. */
+struct index_entry {
+	int32_t function, fde;
+};
+
+struct fde {
+	uint32_t length, cie;
+	int32_t function; /* from this member */
+	uint32_t function_size;
+};
+
+#define READ(file, address, object) \
+	(elf_file_read(file, address, object, sizeof(*(object))) == sizeof(*(object)))
+
+static uint64_t find_index(const struct elf_file *file)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			return segment.p_vaddr;
+	return 0;
+}
+
+bool unwind_function(const struct elf_file *file, uint64_t address, struct code_range *range)
+{
+	const uint64_t index = find_index(file);
+	struct index_header header;
+	uint64_t found = 0;
+	struct fde fde;
+
+	if (!index || !READ(file, index, &header) || header.count_encoding != DW_EH_PE_udata4 ||
+	    header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return false;
+
+	for (uint64_t low = 0, high = header.count; low < high;) {
+		const uint64_t middle = (low + high) / 2;
+		struct index_entry entry;
+
+		if (!READ(file, index + sizeof(header) + middle * sizeof(entry), &entry))
+			return false;
+		if (index + entry.function <= address) {
+			range->start = index + entry.function;
+			found = index + entry.fde;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	if (!found || !READ(file, found, &fde))
+		return false;
+	range->end = range->start + fde.function_size;
+	return found + offsetof(struct fde, function) + fde.function == range->start &&
+	       address < range->end;
+}

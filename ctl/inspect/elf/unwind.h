@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The bounds of a file's functions, from the unwind tables that stripping leaves. */
+#ifndef RPROF_RUBY_UNWIND_H
+#define RPROF_RUBY_UNWIND_H
+
+#include "inspect/elf/elf.h"
+
+struct code_range {
+	uint64_t start, end;
+};
+
+/* The function, or the cold part of one, that holds @address. */
+bool unwind_function(const struct elf_file *file, uint64_t address, struct code_range *range);
+
+#endif

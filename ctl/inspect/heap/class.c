@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads a class, a module, or the iclass that stands for an included module. */
+#include "lib/heap_format.h"
+#include "inspect/heap/names.h"
+#include "inspect/heap/object.h"
+#include "inspect/heap/tables.h"
+#include "inspect/heap/variables.h"
+#include "inspect/ruby/id_table.h"
+
+/* constant.h: rb_const_entry_t */
+#define CONST_ENTRY_FILE 16
+
+/* vm_callinfo.h: struct rb_class_cc_entries, whose entries are two words each. */
+#define CCS_LEN 4
+#define CCS_CME 8
+#define CCS_ENTRIES 16
+
+static u64 ext_member(struct heap *heap, u64 class, u32 member)
+{
+	return member == RPROF_ABSENT ? 0 :
+					peek(heap, rprof_class_ext(&heap->reader, class) + member);
+}
+
+static u64 methods_of(struct heap *heap, u64 class)
+{
+	return class_table_of(&heap->reader, class, CLASS_METHODS);
+}
+
+static u64 read_methods(struct heap *heap, u64 table)
+{
+	struct id_cursor at = {};
+
+	while (id_table_next(&heap->reader, table, &at)) {
+		const char *name = symbol_name(heap, at.serial);
+
+		put(&heap->name, "#");
+		put(&heap->name, name);
+		refer(heap, at.value, buffer_take(&heap->name));
+	}
+	return id_table_bytes(&heap->reader, table);
+}
+
+static u64 read_constants(struct heap *heap, u64 table)
+{
+	struct id_cursor at = {};
+
+	while (id_table_next(&heap->reader, table, &at)) {
+		refer(heap, constant_value(&heap->reader, at.value), symbol_name(heap, at.serial));
+		refer(heap, peek(heap, at.value + CONST_ENTRY_FILE), NULL);
+	}
+	return id_table_bytes(&heap->reader, table);
+}
+
+u64 read_call_caches(struct heap *heap, u64 table)
+{
+	struct id_cursor at = {};
+
+	while (id_table_next(&heap->reader, table, &at)) {
+		const u64 cme = peek(heap, at.value + CCS_CME), entries = at.value + CCS_ENTRIES;
+
+		if (is_outdated_method(heap, cme))
+			continue;
+		refer_if_live(heap, cme, NULL);
+		refer_words(heap, is_since(heap, 4, 0) ? entries : peek(heap, entries),
+			    2ULL * peek_int(heap, at.value + CCS_LEN), refer_if_live, NULL);
+	}
+	return id_table_bytes(&heap->reader, table);
+}
+
+static u64 read_caches(struct heap *heap, u64 class)
+{
+	const struct rprof_layout *l = heap->layout;
+	const u64 calls = ext_member(heap, class, l->ext_call_caches);
+
+	if (!is_since(heap, 4, 0))
+		return read_call_caches(heap, calls);
+	refer_if_live(heap, calls, NULL);
+	refer_if_live(heap, ext_member(heap, class, l->ext_cvar_caches), NULL);
+	return 0;
+}
+
+/* An iclass shares its module's methods, unless it is where a prepend has moved them. */
+static u64 read_iclass(struct heap *heap, u64 iclass)
+{
+	const u64 methods = methods_of(heap, iclass);
+	u64 bytes = read_methods(heap, ext_member(heap, iclass, heap->layout->ext_callables));
+
+	if (!heap->class || methods != methods_of(heap, heap->class))
+		bytes += read_methods(heap, methods);
+	return bytes;
+}
+
+static void put_names(struct heap *heap, u64 class, bool singleton)
+{
+	const char *name = class_path(heap, singleton ? class_real(heap, class) : class);
+
+	if (name && singleton)
+		put_string(&heap->out, "real_class_name", name);
+	else if (name)
+		put_string(&heap->out, "name", name);
+	put_if(&heap->out, "singleton", singleton);
+}
+
+u64 read_class(struct heap *heap, const struct object *object)
+{
+	const struct rprof_layout *l = heap->layout;
+	const u64 class = object->address, type = object->flags & T_MASK;
+	const bool singleton = type == T_CLASS && object->flags & l->class_singleton_mask;
+	const u64 super = class_super(&heap->reader, class);
+	u64 bytes = l->class_ext_ptr != RPROF_ABSENT ? l->ext_sizeof : 0;
+
+	if (super) {
+		put_key(&heap->out, "superclass");
+		put_address(&heap->out, super);
+		refer(heap, super, "(superclass)");
+	}
+	bytes += read_caches(heap, class);
+	if (type == T_ICLASS)
+		return bytes + read_iclass(heap, class);
+
+	put_names(heap, class, singleton);
+	bytes += read_constants(heap, ext_member(heap, class, l->ext_constants));
+	bytes += visit_class_variables(heap, class, refer).bytes;
+	bytes += read_methods(heap, methods_of(heap, class));
+	refer(heap, ext_member(heap, class, l->ext_fields_object), SILENT_EDGE);
+	refer(heap, ext_member(heap, class, l->ext_path), "(name)");
+	if (singleton)
+		refer(heap, ext_member(heap, class, l->ext_attached), "(attached object)");
+	return bytes;
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Finds the pages of the heap. No header declares the objspace, so each guess is checked. */
+#include "inspect/heap/pages.h"
+#include "lib/array.h"
+
+/* Fewer than a Ruby has when it starts. */
+#define MIN_PAGES 8
+/* 256 GB in the smallest pages. */
+#define MAX_PAGES (1U << 24)
+
+/* gc.c: after its start, a page has a free list, a list node, and then its bitmaps. */
+#define START_TO_BITMAPS 32
+#define PAGE_BEFORE_SWEEP 1
+#define GC_MODE_SWEEPING 2
+
+/* darray.h */
+#define DARRAY_ITEMS 16
+
+/* A page's body starts with the address of its header. */
+static bool read_page(const struct heap *heap, u64 header, struct page *page)
+{
+	const struct series *series = &heap->series;
+	const u64 bytes = 1U << series->page_shift;
+	struct rprof_reader r = heap_aside(heap);
+	const u32 counts = rprof_int(&r, header);
+	u64 body;
+
+	page->header = header;
+	page->start = rprof_word(&r, header + series->page_start);
+	page->slot_size = series->sized_slots ? (u16)counts : BASE_SLOT_SIZE;
+	page->nr_slots = series->sized_slots ? counts >> 16 : (u16)counts;
+	body = page->start & -bytes;
+	return page->nr_slots && page->slot_size >= BASE_SLOT_SIZE && !(page->slot_size % WORD) &&
+	       page->start - body + (u64)page->nr_slots * page->slot_size <= bytes &&
+	       rprof_word(&r, body) == header && !r.failure;
+}
+
+static bool add_page(struct heap *heap, u64 header)
+{
+	u32 count = heap->page_numbers.count;
+	struct page page = {};
+
+	if (!read_page(heap, header, &page) || count == MAX_PAGES ||
+	    address_intern(&heap->page_numbers, page.start >> heap->series.page_shift) != count)
+		return false;
+	array_append(heap->pages, count, page);
+	*page_hint(heap, page.start) = count;
+	return true;
+}
+
+/* Takes @field for objspace->heap_pages.sorted. Pages without slots are passed over. */
+static void add_listed_pages(struct heap *heap, u64 field)
+{
+	struct rprof_reader r = heap_aside(heap);
+	const u64 list = rprof_word(&r, field);
+	const bool darray = heap->series.darray_pages;
+	const u64 count = rprof_word(&r, darray ? list : field + WORD);
+	const u64 items = list + (darray ? DARRAY_ITEMS : 0);
+
+	if (count < MIN_PAGES || count > MAX_PAGES)
+		return;
+	/* A page's header points to other pages too, but not with each of its words. */
+	for (u64 i = 0; i < MIN_PAGES; i++) {
+		const u64 header = rprof_word(&r, items + i * WORD);
+
+		if (is_immediate(header))
+			return;
+		rprof_word(&r, header);
+	}
+	for (u64 i = 0; i < count && !r.failure; i++)
+		add_page(heap, rprof_word(&r, items + i * WORD));
+}
+
+bool pages_find(struct heap *heap)
+{
+	const struct rprof_vm *vm = &heap->ruby->vm;
+
+	heap->page_hints = xzalloc(NR_PAGE_HINTS * sizeof(*heap->page_hints));
+	/* The list lies between these two. */
+	for (u64 field = vm->gc_flags & -WORD; field < vm->gc_count; field += WORD) {
+		add_listed_pages(heap, field);
+		if (heap->page_numbers.count) {
+			heap->page_list = field;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool page_adopt(struct heap *heap, u64 address)
+{
+	struct rprof_reader r = heap_aside(heap);
+
+	return add_page(heap, rprof_word(&r, address & -(1ULL << heap->series.page_shift)));
+}
+
+static bool is_in_page(const struct page *page, u64 address)
+{
+	return address - page->start < page->nr_slots * page->slot_size;
+}
+
+static __always_inline struct page *page_around(const struct heap *heap, u64 address)
+{
+	u32 number = *page_hint(heap, address);
+
+	if (!number)
+		return NULL;
+	if (is_in_page(&heap->pages[number - 1], address))
+		return &heap->pages[number - 1];
+	number = address_find(&heap->page_numbers, address >> heap->series.page_shift);
+	if (number == ADDRESS_UNKNOWN || !is_in_page(&heap->pages[number], address))
+		return NULL;
+	return &heap->pages[number];
+}
+
+struct page *page_of(const struct heap *heap, u64 address, u32 *slot)
+{
+	struct page *page = page_around(heap, address);
+
+	if (!page || (u32)(address - page->start) % page->slot_size)
+		return NULL;
+	*slot = (u32)(address - page->start) / page->slot_size;
+	return page;
+}
+
+static bool is_unswept(const struct heap *heap, const struct page *page)
+{
+	struct rprof_reader r = heap_aside(heap);
+
+	return (rprof_int(&r, heap->ruby->vm.gc_flags & -sizeof(u32)) & GC_MODE_MASK) ==
+		       GC_MODE_SWEEPING &&
+	       rprof_int(&r, page->header + heap->series.page_flags) & PAGE_BEFORE_SWEEP;
+}
+
+bool page_read_bits(const struct heap *heap, const struct page *page, struct gc_bits *bits)
+{
+	const u32 bytes = WORD * ((1U << heap->series.page_shift) / BASE_SLOT_SIZE / 64 + 1);
+	const u64 first = page->header + heap->series.page_start + START_TO_BITMAPS;
+	struct rprof_reader r = heap_aside(heap);
+	struct page now;
+
+	bits->unswept = is_unswept(heap, page);
+	rprof_read_bytes(&r, bits->unprotected, first, bytes);
+	rprof_read_bytes(&r, bits->marked, first + bytes, bytes);
+	rprof_read_bytes(&r, bits->uncollectible, first + 2 * bytes, bytes);
+	return !r.failure && read_page(heap, page->header, &now) && now.start == page->start &&
+	       now.slot_size == page->slot_size;
+}
+
+enum slot_state slot_state(const struct heap *heap, u64 address, u64 flags,
+			   const struct gc_bits *bits)
+{
+	switch (flags & T_MASK) {
+	case T_NONE:
+		return SLOT_FREE;
+	case T_MOVED:
+		return SLOT_MOVED;
+	case T_ZOMBIE:
+		return SLOT_DEAD;
+	default:
+		return bits->unswept && !test_bit(bits->marked, gc_bit(heap, address)) ? SLOT_DEAD :
+											 SLOT_LIVE;
+	}
+}
+
+enum slot_state address_state(const struct heap *heap, u64 address)
+{
+	struct rprof_reader r = heap_aside(heap);
+	struct gc_bits bits;
+	u32 slot;
+	const struct page *page = page_of(heap, address, &slot);
+
+	if (!page)
+		return page_around(heap, address) ? SLOT_INSIDE : SLOT_OUTSIDE;
+	if (test_bit(page->written, slot))
+		return SLOT_LIVE;
+	bits.unswept = is_unswept(heap, page);
+	if (bits.unswept && !page_read_bits(heap, page, &bits))
+		return SLOT_OUTSIDE;
+	return slot_state(heap, address, rprof_word(&r, address), &bits);
+}
+
+u64 live_flags(const struct heap *heap, u64 address)
+{
+	struct rprof_reader r = heap_aside(heap);
+
+	return address_state(heap, address) == SLOT_LIVE ? rprof_word(&r, address) : 0;
+}

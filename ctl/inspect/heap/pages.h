@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The pages of the heap, their slots, and which of those hold live objects. */
+#ifndef RPROF_HEAP_PAGES_H
+#define RPROF_HEAP_PAGES_H
+
+#include "inspect/heap/heap.h"
+
+#define NR_PAGE_HINTS 65536
+#define MAX_PAGE_BYTES 65536
+#define BITMAP_WORDS (MAX_PAGE_BYTES / BASE_SLOT_SIZE / 64 + 1)
+
+struct page {
+	u64 header; /* its struct heap_page */
+	u64 start;
+	u32 slot_size;
+	u32 nr_slots;
+	/* By slot. */
+	u64 written[BITMAP_WORDS];
+	u64 wanted[BITMAP_WORDS]; /* some line refers to it */
+};
+
+/* What the GC has noted of a page's objects, by gc_bit(). */
+struct gc_bits {
+	bool unswept; /* its unmarked objects are dead */
+	u64 unprotected[BITMAP_WORDS];
+	u64 marked[BITMAP_WORDS];
+	u64 uncollectible[BITMAP_WORDS];
+};
+
+enum slot_state {
+	SLOT_OUTSIDE, /* of the heap's pages */
+	SLOT_INSIDE, /* of a slot, and not at its start */
+	SLOT_FREE,
+	SLOT_MOVED,
+	SLOT_DEAD,
+	SLOT_LIVE,
+};
+
+static inline bool test_bit(const u64 *bits, u32 bit)
+{
+	return bits[bit / 64] >> bit % 64 & 1;
+}
+
+static inline void set_bit(u64 *bits, u32 bit)
+{
+	bits[bit / 64] |= 1ULL << bit % 64;
+}
+
+static inline u32 gc_bit(const struct heap *heap, u64 address)
+{
+	return (address & ((1U << heap->series.page_shift) - 1)) / BASE_SLOT_SIZE;
+}
+
+/* The number plus one of some page whose address has the same middle bits; 0 if none has. */
+static inline u32 *page_hint(const struct heap *heap, u64 address)
+{
+	return &heap->page_hints[(address >> heap->series.page_shift) % NR_PAGE_HINTS];
+}
+
+/* Lists the pages, and tells whether any could be found. */
+bool pages_find(struct heap *heap);
+
+/* Adds the page around @address, if the heap has grown by it. That may move all pages. */
+bool page_adopt(struct heap *heap, u64 address);
+
+/* The page in which @address is the start of slot number @slot, or NULL. */
+struct page *page_of(const struct heap *heap, u64 address, u32 *slot);
+
+/* False if the page is no longer what it was. */
+bool page_read_bits(const struct heap *heap, const struct page *page, struct gc_bits *bits);
+
+/* Of a slot whose first word is @flags. */
+enum slot_state slot_state(const struct heap *heap, u64 address, u64 flags,
+			   const struct gc_bits *bits);
+
+/* Of any address. */
+enum slot_state address_state(const struct heap *heap, u64 address);
+
+/* The flags of the live object at @address, or 0. */
+u64 live_flags(const struct heap *heap, u64 address);
+
+#endif

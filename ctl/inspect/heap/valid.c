@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* heap valid, for a running process: it reads one slot, and not the whole heap. */
+#include "inspect/heap/dump.h"
+#include "inspect/heap/names.h"
+#include "inspect/heap/object.h"
+
+static const char *const reasons[] = {
+	[SLOT_OUTSIDE] = "it is outside the heap",
+	[SLOT_INSIDE] = "it is inside a slot, and not at its start",
+	[SLOT_FREE] = "its slot is free",
+	[SLOT_MOVED] = "a compaction has moved its object",
+	[SLOT_DEAD] = "its object is dead, and waits to be swept or finalized",
+};
+
+/* The names are escaped for JSON, which leaves nothing that a terminal acts on. */
+static void show_object(struct heap *heap, u64 address)
+{
+	const u64 flags = peek(heap, address), type = flags & T_MASK;
+	const u64 class = peek(heap, address + RBASIC_KLASS);
+
+	if ((type == T_CLASS || type == T_MODULE) && class_path(heap, address))
+		printf("%s %s\n", type == T_CLASS ? "class" : "module", class_path(heap, address));
+	else if (type == T_IMEMO || type == T_ICLASS)
+		printf("(%s)\n", type_name(flags));
+	else if (!class)
+		printf("(hidden %s)\n", type_name(flags));
+	else
+		puts(class_path(heap, class_real(heap, class)) ?: "(anonymous class)");
+}
+
+int heap_valid(struct heap *heap, u64 address)
+{
+	const enum slot_state state = address_state(heap, address);
+
+	if (state != SLOT_LIVE) {
+		printf("0x%llx is not a live object: %s\n", address, reasons[state]);
+		return EXIT_NO;
+	}
+	printf("0x%llx is a live object: ", address);
+	show_object(heap, address);
+	return EXIT_DONE;
+}

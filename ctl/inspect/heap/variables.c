@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Lists an object's instance variables; see variable.c and shape.c. */
+#include <stdlib.h>
+
+#include "inspect/heap/blocks.h"
+#include "lib/heap_format.h"
+#include "inspect/heap/names.h"
+#include "inspect/heap/tables.h"
+#include "inspect/heap/variables.h"
+#include "inspect/ruby/id_table.h"
+#include "lib/array.h"
+
+/* Far more than any class has. Those beyond it are listed without their names. */
+#define MAX_NAMED 65536
+/* Of Struct's subclasses, with what they include; and the end of a chain that loops. */
+#define MAX_SUPERS 1000
+
+/* shape.h */
+#define SHAPE_IVAR 1
+
+/* variable.h: struct gen_ivtbl is a count, then the values. */
+#define GEN_IVTBL_VALUES 8
+
+static bool has_shapes(const struct heap *heap)
+{
+	return heap->layout->shape_sizeof != RPROF_ABSENT;
+}
+
+static u64 shape_at(const struct heap *heap, u32 id)
+{
+	if (heap->series.field_objects)
+		id &= SHAPE_ID_OFFSET_MASK;
+	return heap->ruby->vm.shapes + (u64)id * heap->layout->shape_sizeof;
+}
+
+static u32 shape_number(const struct heap *heap, struct rprof_reader *r, u64 address)
+{
+	const u32 number = rprof_int(r, address);
+
+	return heap->series.field_objects ? (u16)number : number;
+}
+
+static u32 next_index(const struct heap *heap, struct rprof_reader *r, u64 shape)
+{
+	const struct rprof_layout *l = heap->layout;
+
+	return shape_number(heap, r,
+			    shape + (l->shape_next_index != RPROF_ABSENT ? l->shape_next_index :
+									   l->shape_next_field));
+}
+
+/* Then its variables are in an st_table. */
+static bool is_too_complex(struct heap *heap, u32 id)
+{
+	const struct rprof_layout *l = heap->layout;
+
+	if (l->complex_shape_mask != RPROF_ABSENT)
+		return id & l->complex_shape_mask;
+	return (u8)peek_int(heap, shape_at(heap, id) + l->shape_kind) == l->complex_shape_kind;
+}
+
+static struct name_list *new_names(u64 count, size_t more_bytes)
+{
+	struct name_list *list;
+
+	count = min_t(u64, count, MAX_NAMED);
+	list = xzalloc(sizeof(*list) + count * sizeof(*list->names) + more_bytes);
+	list->count = count;
+	return list;
+}
+
+static const struct name_list *names_by_shape(struct heap *heap, u32 id)
+{
+	const struct rprof_layout *l = heap->layout;
+	struct name_list *list = memo_get(&heap->variables, id);
+	struct rprof_reader r = heap_aside(heap);
+
+	if (list)
+		return list;
+	list = memo_set(&heap->variables, id,
+			new_names(next_index(heap, &r, shape_at(heap, id)), 0));
+	for (int i = 0; i < 2 * MAX_NAMED && id != INVALID_SHAPE_ID && !r.failure; i++) {
+		const u64 shape = shape_at(heap, id);
+		const u32 index = next_index(heap, &r, shape) - 1;
+
+		if (index < list->count && (u8)rprof_int(&r, shape + l->shape_kind) == SHAPE_IVAR)
+			list->names[index] = symbol_name(
+				heap, rprof_id_serial(rprof_word(&r, shape + l->shape_name)));
+		id = rprof_int(&r, shape + l->shape_parent);
+	}
+	return list;
+}
+
+/* Up to Ruby 3.1 the class numbers them. From 3.0 its table points to the numbers. */
+static const struct name_list *names_by_class(struct heap *heap, u64 class)
+{
+	struct name_list *list = memo_get(&heap->variables, class);
+	struct rprof_reader r = heap_aside(heap);
+	struct items entries;
+	const u64 *entry;
+	u64 table;
+
+	if (list)
+		return list;
+	table = rprof_word(&r, rprof_class_ext(&r, class_real(heap, class)) +
+				       heap->layout->ext_ivar_indices);
+	list = memo_set(&heap->variables, class, new_names(table ? st_count(&r, table) : 0, 0));
+	st_start(&entries, &r, table);
+	while ((entry = st_next(&entries))) {
+		const u64 index = is_since(heap, 3, 0) ? rprof_int(&r, entry[1]) : entry[1];
+
+		if (index < list->count)
+			list->names[index] = symbol_name(heap, rprof_id_serial(entry[0]));
+	}
+	return list;
+}
+
+static void visit_values(struct heap *heap, u64 values, u64 count, const struct name_list *list,
+			 edge_visitor *visit)
+{
+	struct items items;
+	const u64 *value;
+
+	items_start(&items, &heap->reader, values, count, 1);
+	for (u64 i = 0; (value = items_next(&items)); i++)
+		visit(heap, *value, i < list->count ? list->names[i] : NULL);
+}
+
+static struct variables visit_table(struct heap *heap, u64 table, edge_visitor *visit)
+{
+	struct variables variables = { .bytes = st_bytes(&heap->reader, table) };
+	struct items entries;
+	const u64 *entry;
+
+	st_start(&entries, &heap->reader, table);
+	for (; (entry = st_next(&entries)); variables.count++)
+		visit(heap, entry[1], symbol_name(heap, rprof_id_serial(entry[0])));
+	return variables;
+}
+
+/* Early releases of Ruby 3.2 use an rb_id_table. It has its items where the other has a count. */
+static struct variables visit_complex(struct heap *heap, u64 table, edge_visitor *visit)
+{
+	struct variables variables = {};
+	struct id_cursor at = {};
+
+	if (is_since(heap, 3, 3) ||
+	    (peek(heap, table) && !could_be_block(heap, peek(heap, table + ID_TABLE_ITEMS))))
+		return visit_table(heap, table, visit);
+	for (; id_table_next(&heap->reader, table, &at); variables.count++)
+		visit(heap, at.value, symbol_name(heap, at.serial));
+	variables.bytes = id_table_bytes(&heap->reader, table);
+	return variables;
+}
+
+/* @place is the values or, for a shape that is too complex, their table. */
+static struct variables visit_shaped(struct heap *heap, u64 flags, u64 place, edge_visitor *visit)
+{
+	const u32 id = flags >> SHAPE_FLAG_SHIFT;
+	const u64 shape = shape_at(heap, id);
+	struct variables variables;
+
+	if (is_too_complex(heap, id))
+		return visit_complex(heap, place, visit);
+	variables.count = next_index(heap, &heap->reader, shape);
+	variables.bytes =
+		WORD * shape_number(heap, &heap->reader, shape + heap->layout->shape_capacity);
+	if (variables.count)
+		visit_values(heap, place, variables.count, names_by_shape(heap, id), visit);
+	return variables;
+}
+
+struct variables visit_object_variables(struct heap *heap, u64 object, u64 flags,
+					edge_visitor *visit)
+{
+	const struct rprof_layout *l = heap->layout;
+	bool embedded = l->object_heap_mask != RPROF_ABSENT ? !(flags & l->object_heap_mask) :
+							      flags & l->object_embedded_mask;
+	const u64 body = object + SLOT_BODY;
+	struct variables variables;
+
+	if (has_shapes(heap)) {
+		embedded = embedded && !is_too_complex(heap, flags >> SHAPE_FLAG_SHIFT);
+		variables = visit_shaped(heap, flags, embedded ? body : peek(heap, body), visit);
+	} else {
+		variables.count = embedded ? ROBJECT_EMBED_LEN_MAX : peek_int(heap, body);
+		variables.bytes = variables.count * WORD;
+		visit_values(heap, embedded ? body : peek(heap, object + l->object_ivars),
+			     variables.count, names_by_class(heap, heap->class), visit);
+	}
+	if (embedded)
+		variables.bytes = 0;
+	return variables;
+}
+
+struct variables visit_class_variables(struct heap *heap, u64 class, edge_visitor *visit)
+{
+	const struct rprof_layout *l = heap->layout;
+	const u64 ext = rprof_class_ext(&heap->reader, class);
+
+	if (heap->series.field_objects)
+		return (struct variables){};
+	if (has_shapes(heap))
+		return visit_shaped(heap, peek(heap, class), peek(heap, ext + l->ext_ivars), visit);
+	return visit_table(heap, peek(heap, ext + l->ext_ivar_table), visit);
+}
+
+void generic_variables_load(struct heap *heap, u64 table)
+{
+	struct rprof_reader r = heap_aside(heap);
+	struct items entries;
+	const u64 *entry;
+
+	st_start(&entries, &r, table);
+	while ((entry = st_next(&entries))) {
+		u32 count = heap->generic_owners.count;
+
+		if (address_intern(&heap->generic_owners, entry[0]) == count)
+			array_append(heap->generic_tables, count, entry[1]);
+	}
+}
+
+bool has_generic_variables(const struct heap *heap, u64 flags)
+{
+	const u32 id = flags >> SHAPE_FLAG_SHIFT;
+
+	if (!heap->series.field_objects)
+		return flags & FL_EXIVAR;
+	return id & (SHAPE_ID_OFFSET_MASK | heap->layout->complex_shape_mask);
+}
+
+u64 refer_generic_variables(struct heap *heap, u64 object, u64 flags)
+{
+	const u32 number = address_find(&heap->generic_owners, object);
+	u64 table, count;
+
+	if (number == ADDRESS_UNKNOWN) {
+		heap->unknown = true;
+		return 0;
+	}
+	table = heap->generic_tables[number];
+	if (heap->series.field_objects) {
+		refer(heap, table, SILENT_EDGE);
+		return 0;
+	}
+	if (has_shapes(heap) && is_too_complex(heap, flags >> SHAPE_FLAG_SHIFT))
+		return visit_table(heap, peek(heap, table), refer).bytes;
+	count = peek_int(heap, table);
+	visit_values(heap, table + GEN_IVTBL_VALUES, count,
+		     has_shapes(heap) ? names_by_shape(heap, flags >> SHAPE_FLAG_SHIFT) :
+					names_by_class(heap, heap->class),
+		     refer);
+	return GEN_IVTBL_VALUES + count * WORD;
+}
+
+static void note_members(struct heap *heap, u64 value, const char *name)
+{
+	if (name && !strcmp(name, "__members__"))
+		heap->found = value;
+}
+
+/* The Array of Symbols; see struct_ivar_get() in struct.c. */
+static u64 find_members(struct heap *heap, u64 class)
+{
+	heap->found = 0;
+	for (int i = 0; i < MAX_SUPERS && class && !heap->found; i++) {
+		if (!heap->series.field_objects) {
+			visit_class_variables(heap, class, note_members);
+		} else {
+			const u64 fields = peek(heap, rprof_class_ext(&heap->reader, class) +
+							      heap->layout->ext_fields_object);
+
+			if (fields)
+				visit_object_variables(heap, fields, peek(heap, fields),
+						       note_members);
+		}
+		class = class_real(heap, class_super(&heap->reader, class));
+	}
+	return heap->found;
+}
+
+const struct name_list *struct_members(struct heap *heap, u64 class)
+{
+	const struct rprof_reader before = heap->reader;
+	struct name_list *list = memo_get(&heap->members, class);
+	u64 members, count = 0;
+	const char *text;
+	size_t len;
+
+	if (list)
+		return list;
+	members = find_members(heap, class);
+	for (; count < MAX_NAMED; count++) {
+		const u64 symbol = rprof_array_at(&heap->reader, members, count);
+
+		if (heap->reader.failure)
+			break;
+		put(&heap->name, ".");
+		if (is_immediate(symbol))
+			put(&heap->name,
+			    symbol_name(heap, rprof_id_serial(symbol >> RUBY_SPECIAL_SHIFT)));
+		else
+			name_string(heap, peek(heap, symbol + RSYMBOL_FSTR));
+		put_bytes(&heap->name, "", 1);
+	}
+	heap->reader = before;
+
+	/* The texts follow the list, in one allocation. */
+	len = heap->name.len;
+	list = new_names(count, len);
+	text = memcpy(list->names + count, buffer_take(&heap->name), len);
+	for (u32 i = 0; i < count; i++, text += strlen(text) + 1)
+		list->names[i] = text;
+	return memo_set(&heap->members, class, list);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Derives a layout from DWARF: a Ruby's own, or that of its compiled headers. */
+#ifndef RPROF_RUBY_DWARF_H
+#define RPROF_RUBY_DWARF_H
+
+#include <rprof/layout.h>
+
+#include "inspect/elf/elf.h"
+
+int dwarf_layout(const struct elf_file *file, struct rprof_layout *layout, struct error *err);
+
+#endif

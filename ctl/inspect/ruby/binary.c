@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A binary is the file that holds a Ruby's VM: a libruby, or a static interpreter. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "inspect/ruby/alloc.h"
+#include "inspect/ruby/binary.h"
+#include "lib/array.h"
+
+const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
+	[SYMBOL_RATIONAL] = "rb_cRational",
+	[SYMBOL_OBJECT] = "rb_cObject",
+	[SYMBOL_ERRINFO] = "rb_errinfo",
+	[SYMBOL_GC_COUNT] = "rb_gc_count",
+	[SYMBOL_DURING_GC] = "rb_during_gc",
+	[SYMBOL_SYMBOL_COUNT] = "rb_sym_immortal_count",
+	[SYMBOL_SHAPE_BY_ID] = "rb_shape_get_shape_by_id",
+	[SYMBOL_SHAPE_TREE] = "rb_shape_tree",
+	[SYMBOL_NUMCMP] = "rb_st_numcmp",
+	[SYMBOL_OLD_NUMCMP] = "st_numcmp",
+};
+
+static struct binary **binaries; /* by id; NULL where one has been closed */
+static uint32_t nr_binaries;
+
+const struct binary *binary_by_id(uint32_t id)
+{
+	return id < nr_binaries ? binaries[id] : NULL;
+}
+
+uint32_t binaries_count(void)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < nr_binaries; i++)
+		count += !!binaries[i];
+	return count;
+}
+
+void binaries_age(void)
+{
+	for (uint32_t i = 0; i < nr_binaries; i++)
+		if (binaries[i])
+			binaries[i]->old = true;
+}
+
+void binaries_close_old(void)
+{
+	for (uint32_t i = 0; i < nr_binaries; i++) {
+		struct binary *binary = binaries[i];
+
+		if (!binary || !binary->old)
+			continue;
+		allocator_free(binary->allocator);
+		elf_file_close(binary->file);
+		free(binary->path);
+		free(binary);
+		binaries[i] = NULL;
+	}
+}
+
+void binaries_close(void)
+{
+	binaries_age();
+	binaries_close_old();
+	free(binaries);
+	binaries = NULL;
+	nr_binaries = 0;
+}
+
+static struct binary *find_open(const struct stat *st)
+{
+	for (uint32_t i = 0; i < nr_binaries; i++) {
+		const struct stat *known = binaries[i] ? &binaries[i]->stat : NULL;
+
+		if (known && known->st_dev == st->st_dev && known->st_ino == st->st_ino &&
+		    known->st_size == st->st_size &&
+		    !memcmp(&known->st_mtim, &st->st_mtim, sizeof(st->st_mtim)))
+			return binaries[i];
+	}
+	return NULL;
+}
+
+static uint32_t free_id(void)
+{
+	for (uint32_t i = 0; i < nr_binaries; i++)
+		if (!binaries[i])
+			return i;
+	array_append(binaries, nr_binaries, NULL);
+	return nr_binaries - 1;
+}
+
+static bool note_symbol(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct binary *binary = data;
+
+	/* The full table starts with a file's name, and matters only if nothing is exported. */
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FILE && binary->symbols[SYMBOL_ERRINFO])
+		return true;
+	for (int i = 0; i < NR_BINARY_SYMBOLS; i++)
+		if (symbol->st_shndx != SHN_UNDEF && !strcmp(name, binary_symbol_names[i]))
+			binary->symbols[i] = symbol->st_value;
+	return false;
+}
+
+static int read_binary(struct binary *binary, const char *path, struct error *err)
+{
+	const struct elf_file *file = binary->file;
+	GElf_Sym version;
+
+	if (!file && errno == EFBIG)
+		return fail(err,
+			    "maps %s, whose tables take over %d MiB; strip it, or use another Ruby",
+			    path, ELF_MAX_TABLES_MIB);
+	if (!file || file->truncated)
+		return fail(
+			err,
+			"maps %s, which is truncated or damaged; reinstall that Ruby and restart the process",
+			path);
+	if (!file->native)
+		return fail(err, "is a %s; rprof reads x86-64 Rubies only",
+			    file->is_32_bit ? "32-bit Ruby" : "Ruby for another architecture");
+	if (elf_file_dynamic(file, DT_NEEDED, "libc.musl") ||
+	    !strcmp(elf_file_dynamic(file, DT_NEEDED, "libc.so") ?: "", "libc.so"))
+		return fail(
+			err,
+			"is a Ruby on musl, which rprof cannot read yet; use a Ruby built for glibc");
+
+	if (elf_file_symbol(file, "ruby_version", &version))
+		elf_file_read(file, version.st_value, binary->version, sizeof(binary->version) - 1);
+	binary->version_number = ruby_version_number(binary->version);
+	if (!binary->version_number)
+		return fail(
+			err,
+			"maps %s, which states no ruby_version, so it is an unsupported Ruby; use CRuby 2.6 or later",
+			path);
+
+	binary->rodata = elf_file_segment(file, version.st_value);
+	elf_file_symbols(file, note_symbol, binary);
+	return 0;
+}
+
+struct binary *binary_open(int fd, const char *path, struct error *err)
+{
+	struct binary new = {}, *binary;
+
+	if (fd < 0 || fstat(fd, &new.stat)) {
+		fail(err, "maps %s, which cannot be opened: %m; run rprofctl with sudo", path);
+		return NULL;
+	}
+	binary = find_open(&new.stat);
+	if (binary) {
+		close(fd);
+		binary->old = false;
+		return binary;
+	}
+
+	new.file = elf_file_open(fd);
+	if (read_binary(&new, path, err)) {
+		elf_file_close(new.file);
+		return NULL;
+	}
+	new.id = free_id();
+	new.path = xstrdup(path);
+	binary = xzalloc(sizeof(*binary));
+	*binary = new;
+	binaries[binary->id] = binary;
+	return binary;
+}

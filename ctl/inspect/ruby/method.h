@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Resolves the name of a method in a live process, as a call would. */
+#ifndef RPROF_RUBY_METHOD_H
+#define RPROF_RUBY_METHOD_H
+
+#include <rprof/netlink.h>
+
+#include "ruby/reader.h"
+#include "inspect/ruby/ruby.h"
+
+/* Constants in a name, and the method. */
+#define MAX_NAME_PARTS 16
+
+/* Zeroed at first. It makes the next search of the same name in the same VM cheap. */
+struct method_memo {
+	u32 serials[MAX_NAME_PARTS];
+};
+
+struct method {
+	u64 bytecode;
+	u64 call; /* the word that bears the call event */
+	u64 definition; /* for one that define_method made, whose bytecode others may share */
+	char owner[256]; /* if it is not the class that was named */
+};
+
+enum method_status {
+	METHOD_FOUND,
+	METHOD_MISSING,
+	METHOD_AUTOLOAD, /* its class is named, but yet to be loaded */
+	METHOD_NO_BYTECODE,
+	METHOD_UNREADABLE, /* for now */
+};
+
+/* Whether @name has the form Class#method or Class.method. */
+int method_check_name(const char *name, struct error *err);
+
+/* Whether the layout has what a search needs. */
+bool method_can_find(const struct ruby *ruby);
+
+/* Any other status than METHOD_FOUND leaves in @err what follows "in pid N, ". */
+enum method_status method_find(struct rprof_reader *r, const struct ruby *ruby, const char *name,
+			       struct method_memo *memo, struct method *method, struct error *err);
+
+/* Fills in what the module needs to know of a method that was found. */
+bool method_describe(struct rprof_reader *r, const struct ruby *ruby, const struct method *method,
+		     struct rprof_method *description);
+
+/* Whether the process has a JIT at work, or something that looks like one. */
+bool method_may_be_compiled(struct rprof_reader *r, const struct ruby *ruby);
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Runs the module's walker here, on another process's memory. */
+#include <stdlib.h>
+
+#include "ruby/walk.h"
+#include "inspect/stack/walker.h"
+
+/* Holds the names of the deepest stack, if they are of any ordinary length. */
+#define RING_SIZE (16 << 20)
+
+struct walker {
+	struct rprof_seen seen;
+	struct rprof_ring ring;
+	struct stacks *stacks;
+	u64 seed;
+	bool interrupted;
+	u64 record[RPROF_MAX_CODE / 8];
+	struct rprof_machine machine;
+	u64 values[RPROF_MAX_VALUES / 8];
+};
+
+struct walker *walker_new(struct stacks *stacks, bool interrupted)
+{
+	struct walker *walker = xzalloc_aligned(sizeof(*walker), __alignof__(struct walker));
+
+	walker->ring = (struct rprof_ring){ .data = xzalloc(RING_SIZE), .size = RING_SIZE };
+	walker->stacks = stacks;
+	walker->seed = now_ns();
+	walker->interrupted = interrupted;
+	return walker;
+}
+
+void walker_free(struct walker *walker)
+{
+	free(walker->ring.data);
+	free(walker);
+}
+
+static void learn_names(struct walker *walker)
+{
+	struct rprof_record *record = (struct rprof_record *)walker->record;
+
+	while (rprof_ring_used(&walker->ring)) {
+		rprof_ring_read(&walker->ring, record, sizeof(*record));
+		rprof_ring_read(&walker->ring, record + 1, record->size - sizeof(*record));
+		stacks_define(walker->stacks, record);
+	}
+}
+
+/* Returns the thread's ec. */
+static u64 begin(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		 struct rprof_walker *w)
+{
+	*w = (struct rprof_walker){
+		.reader = reader,
+		.seen = &walker->seen,
+		.ring = &walker->ring,
+		.scratch = (struct rprof_code *)walker->record,
+		.seed = walker->seed,
+		.interrupted = walker->interrupted,
+	};
+	rprof_walk_begin(w, cookie);
+	return rprof_word(&w->reader, thread + reader.vm->layout.thread_ec);
+}
+
+bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		   struct walk *walk, const struct rprof_program *program,
+		   struct rprof_context *context)
+{
+	struct rprof_walker w;
+	bool wanted;
+
+	context->ec = begin(walker, reader, cookie, thread, &w);
+	context->walker = rprof_recover(&w.reader) ? NULL : &w;
+	context->machine = &walker->machine;
+	context->values = walker->values;
+	context->walked = true;
+	context->frames = walk->frames;
+	context->nr_frames = walk->count;
+	wanted = rprof_filter(program, context);
+	context->walker = NULL;
+	learn_names(walker);
+	return wanted;
+}
+
+void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		struct walk *walk)
+{
+	struct rprof_walker w;
+	const u64 ec = begin(walker, reader, cookie, thread, &w);
+
+	walk->count = rprof_walk(&w, ec, walk->frames);
+	if (w.ring_full) {
+		walk->frames[0] = RPROF_MARK_OVER_BUDGET;
+		walk->count = 1;
+	}
+	learn_names(walker);
+}

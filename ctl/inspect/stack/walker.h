@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Runs the module's walker here, on another process's memory. */
+#ifndef RPROF_SESSION_WALKER_H
+#define RPROF_SESSION_WALKER_H
+
+#include "expr/filter.h"
+#include "inspect/stack/stacks.h"
+
+struct walk {
+	uint32_t count;
+	u64 frames[RPROF_MAX_FRAMES + 1];
+};
+
+struct walker;
+
+/* Frames are defined in @stacks as they are met. @interrupted is as in struct rprof_walker. */
+struct walker *walker_new(struct stacks *stacks, bool interrupted);
+void walker_free(struct walker *walker);
+
+/* Walks @thread's stack once, as @reader sees it. Each process needs a @cookie of its own. */
+void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		struct walk *walk);
+
+/*
+ * Runs @program for @thread, whose stack is @walk. The caller has set the ids, the name and the
+ * fields in @context. The values that it then holds last until the next call.
+ */
+bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
+		   struct walk *walk, const struct rprof_program *program,
+		   struct rprof_context *context);
+
+#endif

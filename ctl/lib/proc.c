@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What /proc says of a process. */
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/array.h"
+#include "lib/file.h"
+#include "lib/proc.h"
+#include "lib/user.h"
+
+/* Task flags, from the kernel's include/linux/sched.h. */
+#define PF_EXITING 0x00000004
+#define PF_KTHREAD 0x00200000
+
+#define DELETED " (deleted)"
+
+int proc_open(pid_t pid, const char *name)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static FILE *proc_stream(pid_t pid, const char *name)
+{
+	int fd = proc_open(pid, name);
+
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+void proc_text(pid_t pid, const char *name, char *text, size_t size)
+{
+	int fd = proc_open(pid, name);
+	ssize_t len = 0;
+
+	if (fd >= 0) {
+		len = read(fd, text, size - 1);
+		close(fd);
+	}
+	while (len > 0 && (!text[len - 1] || isspace((unsigned char)text[len - 1])))
+		len--;
+	for (ssize_t i = 0; i < len; i++)
+		if (!text[i])
+			text[i] = ' ';
+	text[len > 0 ? len : 0] = '\0';
+}
+
+int proc_stat(pid_t pid, struct proc_stat *stat)
+{
+	const char *first, *last;
+	unsigned int flags;
+	char line[256];
+
+	/* The name may hold anything, but no later field holds a parenthesis. */
+	proc_text(pid, "stat", line, sizeof(line));
+	first = strchr(line, '(');
+	last = strrchr(line, ')');
+	if (!first || !last ||
+	    sscanf(last, ") %c %*d %*d %*d %*d %*d %u", &stat->state, &flags) != 2) {
+		errno = ESRCH;
+		return -1;
+	}
+	snprintf(stat->comm, sizeof(stat->comm), "%.*s", (int)(last - first - 1), first + 1);
+	stat->exiting = flags & PF_EXITING;
+	stat->kernel_thread = flags & PF_KTHREAD;
+	return 0;
+}
+
+long proc_status(pid_t pid, pid_t tid, const char *key)
+{
+	size_t len = strlen(key), size = 0;
+	char name[48], *line = NULL;
+	long value = -1;
+	FILE *status;
+
+	snprintf(name, sizeof(name), "task/%d/status", tid);
+	status = proc_stream(pid, name);
+	if (!status)
+		return -1;
+	while (value < 0 && getline(&line, &size, status) > 0)
+		if (!strncmp(line, key, len) && line[len] == ':' && strchr(line, '\t'))
+			value = atol(strrchr(line, '\t'));
+	free(line);
+	fclose(status);
+	return value;
+}
+
+bool proc_call(pid_t pid, pid_t tid, struct proc_call *call)
+{
+	char name[48], text[256], *at;
+
+	snprintf(name, sizeof(name), "task/%d/syscall", tid);
+	proc_text(pid, name, text, sizeof(text));
+	*call = (struct proc_call){ .nr = strtol(text, &at, 10) };
+	if (at == text)
+		return false;
+	for (size_t i = 0; call->nr >= 0 && i < ARRAY_SIZE(call->args); i++)
+		call->args[i] = strtoull(at, &at, 16);
+	return true;
+}
+
+bool proc_has_our_pids(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}
+
+bool proc_clock_is_shifted(void)
+{
+	long long seconds, ns;
+	char text[128];
+
+	proc_text(getpid(), "timens_offsets", text, sizeof(text));
+	return sscanf(text, "monotonic %lld %lld", &seconds, &ns) == 2 && (seconds || ns);
+}
+
+uint32_t proc_switches(pid_t pid, pid_t tid)
+{
+	return proc_status(pid, tid, "voluntary_ctxt_switches") +
+	       proc_status(pid, tid, "nonvoluntary_ctxt_switches");
+}
+
+static bool parse_mapping(char *line, struct proc_mapping *mapping)
+{
+	const char *modes = strchr(line, ' ');
+	unsigned int major, minor;
+	char *path;
+	size_t len;
+	int at = 0;
+
+	/* Most lines go here, before the costly part. */
+	if (!modes || strnlen(modes, 4) < 4 || modes[3] != 'x')
+		return false;
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping->start, &mapping->end, &mapping->offset, &major, &minor,
+		   &mapping->inode, &at) != 6)
+		return false;
+
+	path = line + at;
+	len = strcspn(path, "\n");
+	if (len > strlen(DELETED) &&
+	    !memcmp(path + len - strlen(DELETED), DELETED, strlen(DELETED)))
+		len -= strlen(DELETED);
+	path[len] = '\0';
+	mapping->device = (uint64_t)major << 32 | minor;
+	mapping->path = xstrdup(path);
+	return true;
+}
+
+int proc_maps(pid_t pid, struct proc_maps *maps)
+{
+	FILE *stream = proc_stream(pid, "maps");
+	struct proc_mapping mapping;
+	char *line = NULL;
+	size_t size = 0;
+
+	*maps = (struct proc_maps){};
+	if (!stream)
+		return -1;
+	while (getline(&line, &size, stream) > 0)
+		if (parse_mapping(line, &mapping))
+			array_append(maps->list, maps->count, mapping);
+	free(line);
+	fclose(stream);
+	return 0;
+}
+
+void proc_maps_free(struct proc_maps *maps)
+{
+	for (size_t i = 0; i < maps->count; i++)
+		free(maps->list[i].path);
+	free(maps->list);
+	*maps = (struct proc_maps){};
+}
+
+int proc_open_file(pid_t pid, const char *path)
+{
+	/* The last id on each line is the one for files. */
+	const struct user user = { proc_status(pid, pid, "Uid"), proc_status(pid, pid, "Gid") };
+	char link[32];
+	int root, fd;
+
+	if (pid == getpid())
+		return open_regular(path);
+
+	snprintf(link, sizeof(link), "/proc/%d/root", pid);
+	root = open(link, O_PATH | O_CLOEXEC);
+	if (root < 0)
+		return -1;
+	fd = user.uid == (uid_t)-1 ? -1 : open_regular_as(user, root, path);
+	close(root);
+	return fd;
+}
+
+int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping)
+{
+	char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+			       mapping->end);
+	int fd = open_regular(path);
+
+	/* Only root may go through map_files. */
+	if (fd < 0 && errno == EPERM) {
+		free(path);
+		path = xasprintf("/proc/%d/root%s", pid, mapping->path);
+		/* Any other user can read no process but their own, so has no rights to shed. */
+		fd = geteuid() ? open_regular(path) : proc_open_file(pid, mapping->path);
+	}
+	free(path);
+	return fd;
+}
+
+static struct pid_list numbered_entries(const char *path)
+{
+	struct pid_list list = {};
+	const struct dirent *entry;
+	DIR *dir = opendir(path);
+
+	if (!dir)
+		return list;
+	while ((entry = readdir(dir)))
+		if (isdigit((unsigned char)entry->d_name[0]))
+			array_append(list.pids, list.count, atoi(entry->d_name));
+	closedir(dir);
+	return list;
+}
+
+struct pid_list proc_processes(void)
+{
+	return numbered_entries("/proc");
+}
+
+struct pid_list proc_threads(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return numbered_entries(path);
+}
+
+struct pid_list proc_descriptors(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+	return numbered_entries(path);
+}
+
+struct pid_list proc_children(pid_t pid)
+{
+	struct pid_list threads = proc_threads(pid), children = {};
+
+	for (size_t i = 0; i < threads.count; i++) {
+		char name[48];
+		FILE *stream;
+		pid_t child;
+
+		snprintf(name, sizeof(name), "task/%d/children", threads.pids[i]);
+		stream = proc_stream(pid, name);
+		if (!stream)
+			continue;
+		while (fscanf(stream, "%d", &child) == 1)
+			array_append(children.pids, children.count, child);
+		fclose(stream);
+	}
+	free(threads.pids);
+	return children;
+}

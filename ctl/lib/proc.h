@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What /proc says of a process. */
+#ifndef RPROF_UTIL_PROC_H
+#define RPROF_UTIL_PROC_H
+
+#include <sys/types.h>
+
+#include "lib/base.h"
+
+struct proc_stat {
+	char comm[64];
+	char state;
+	bool exiting;
+	bool kernel_thread;
+};
+
+/* An executable mapping. */
+struct proc_mapping {
+	uint64_t start, end, offset;
+	uint64_t device, inode;
+	char *path;
+};
+
+struct proc_maps {
+	struct proc_mapping *list; /* by address */
+	size_t count;
+};
+
+struct pid_list {
+	pid_t *pids;
+	size_t count;
+};
+
+/* These return -1 and set errno on failure. */
+int proc_open(pid_t pid, const char *name);
+int proc_stat(pid_t pid, struct proc_stat *stat);
+int proc_maps(pid_t pid, struct proc_maps *maps);
+
+/* The last number on a line of a task's status file, such as "Tgid" or "NSpid". */
+long proc_status(pid_t pid, pid_t tid, const char *key);
+
+/* What a sleeping task is in. */
+struct proc_call {
+	long nr; /* of the system call, or -1 */
+	uint64_t args[6];
+};
+
+/* False if the task is running, runnable or gone. */
+bool proc_call(pid_t pid, pid_t tid, struct proc_call *call);
+
+/* Whether /proc is mounted, and is that of this process's pid namespace. */
+bool proc_has_our_pids(void);
+
+/* Whether a time namespace sets this process's CLOCK_MONOTONIC apart from the kernel's. */
+bool proc_clock_is_shifted(void);
+
+/* How often a task has left a CPU. */
+uint32_t proc_switches(pid_t pid, pid_t tid);
+
+/* Opens a regular file to read, as the process could: within its root, and as its user. */
+int proc_open_file(pid_t pid, const char *path);
+
+/* Opens the mapped file, even if it is deleted or in a container. */
+int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping);
+
+void proc_maps_free(struct proc_maps *maps);
+
+/* The start of a file with its NULs as spaces and no space at its end; "" on failure. */
+void proc_text(pid_t pid, const char *name, char *text, size_t size);
+
+/* The caller frees @pids. */
+struct pid_list proc_processes(void);
+struct pid_list proc_threads(pid_t pid);
+struct pid_list proc_children(pid_t pid);
+struct pid_list proc_descriptors(pid_t pid);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Tells whether a file that was not found through one process may be found through another. */
+#ifndef RPROF_UTIL_VIEW_H
+#define RPROF_UTIL_VIEW_H
+
+#include <sys/types.h>
+
+#include "lib/base.h"
+
+/* What decides which files a process can open. A zeroed one is nobody's. */
+struct view {
+	uint64_t device, inode; /* of its root */
+	uint64_t mounts; /* its namespace */
+	uint64_t uid;
+};
+
+/* Nobody's for a process that is exiting, so take it after the search whose result it is to mark. */
+struct view view_of(pid_t pid);
+
+bool view_is_same(struct view a, struct view b);
+
+#endif

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads rprof-report's arguments. */
+#include <limits.h>
+#include <stdlib.h>
+
+#include "lib/report_options.h"
+#include "report/job/request.h"
+#include "lib/array.h"
+#include "lib/once.h"
+
+#define DEFAULT_FRAMES 3
+/* Centuries, and well inside 64 bits of nanoseconds. */
+#define MAX_SECONDS 1e10
+#define DIGITS "0123456789"
+#define SEPARATORS ", \t\n"
+
+enum {
+	OPTION_NAME = NR_REPORT_OPTIONS,
+	OPTION_LIVE_SESSION,
+	OPTION_FD,
+	OPTION_GROWING_FD,
+	OPTION_FRAMES,
+	OPTION_MODE, /* plus the mode */
+};
+
+const char request_usage[] =
+	"usage: rprof-report [OPTIONS] [CAPTURE...]\n"
+	"       rprof-report --diff [OPTIONS] BEFORE AFTER\n"
+	"       rprof-report --is-export FILE\n"
+	"\n"
+	"Reads each CAPTURE, or the standard input. rprofctl runs this for you.\n"
+	"It takes the options of rprofctl dump and rprofctl diff, and these:\n"
+	"\n"
+	"  --summary             only the ten hottest methods of each event\n"
+	"  --trace               print each event as it arrives, as text or jsonl\n"
+	"  --frames N            the frames that a trace prints of each stack; default 3\n"
+	"  --top                 a table of methods that follows the capture as it grows\n"
+	"  --name NAME           what to call the capture in messages\n"
+	"  --live-session        the capture is still growing, so expect no end\n"
+	"  --fd FD:NAME          a capture that is open already\n"
+	"  --growing-fd FD:NAME  the same, and still growing\n"
+	"  --extension FORMAT    print the extension of FORMAT's files\n"
+	"  --is-export FILE      exit with 0 if FILE's extension names a format, else with 3\n";
+
+/* Moves *@text past a number of at most @max. */
+static bool take_number(const char **text, uint32_t max, uint32_t *value)
+{
+	const size_t len = strspn(*text, DIGITS);
+	const unsigned long long number = strtoull(*text, NULL, 10);
+
+	*value = number;
+	*text += len;
+	return len && number <= max;
+}
+
+static int add_pids(const char *text, struct selection *selection)
+{
+	const char *at = text + strspn(text, SEPARATORS);
+
+	do {
+		uint32_t pid;
+
+		if (!take_number(&at, INT_MAX, &pid))
+			return complain(EXIT_USAGE,
+					"'%s' is no list of pids; give numbers, as in -p 412,413",
+					text);
+		array_append(selection->pids, selection->nr_pids, pid);
+		at += strspn(at, SEPARATORS);
+	} while (*at);
+	return EXIT_DONE;
+}
+
+static int parse_time(const char *option, const char *text, uint64_t *ns)
+{
+	static const char *const units[] = { "", "s", "ms", "m", "min", "h" };
+	static const double seconds[] = { 1, 1, 1e-3, 60, 60, 3600 };
+	char *unit;
+	const double number = strtod(text, &unit);
+	const bool plain = unit > text && unit == text + strspn(text, DIGITS ".");
+
+	for (size_t i = 0; plain && i < ARRAY_SIZE(units); i++) {
+		if (!strcmp(unit, units[i]) && number * seconds[i] < MAX_SECONDS) {
+			*ns = number * seconds[i] * NSEC_PER_SEC + 0.5;
+			return EXIT_DONE;
+		}
+	}
+	return complain(
+		EXIT_USAGE,
+		"%s '%s' is no time; count from the capture's start, as in 30, 1.5s, 500ms, 2m or 1h",
+		option, text);
+}
+
+static int add_fd(const char *text, bool growing, struct request *request)
+{
+	struct input input = { .name = text, .growing = growing };
+	uint32_t fd;
+
+	if (!take_number(&input.name, INT_MAX, &fd) || *input.name++ != ':')
+		return complain(EXIT_USAGE, "'%s' is no FD:NAME; see: rprof-report --help", text);
+	input.fd = fd;
+	array_append(request->inputs, request->nr_inputs, input);
+	return EXIT_DONE;
+}
+
+static void add_path(const char *path, struct request *request)
+{
+	const struct input standard = { .name = "the standard input", .fd = STDIN_FILENO };
+	const struct input file = { .name = path, .path = path, .fd = -1 };
+
+	array_append(request->inputs, request->nr_inputs, strcmp(path, "-") ? file : standard);
+}
+
+static int add_group(const char *field, struct shape *shape)
+{
+	for (uint32_t i = 0; i < shape->nr_group_by; i++) {
+		if (!strcmp(shape->group_by[i], field))
+			return EXIT_DONE;
+	}
+	if (shape->nr_group_by == MAX_GROUP_FIELDS)
+		return complain(EXIT_USAGE, "more than %d of --group-by; drop some",
+				MAX_GROUP_FIELDS);
+	shape->group_by[shape->nr_group_by++] = field;
+	return EXIT_DONE;
+}
+
+static int set_mode(enum mode mode, struct request *request)
+{
+	if (request->mode != MODE_DUMP && request->mode != MODE_HELP && request->mode != mode)
+		return complain(
+			EXIT_USAGE,
+			"--summary, --trace, --top and --diff exclude each other; give one");
+	if (request->mode != MODE_HELP)
+		request->mode = mode;
+	return EXIT_DONE;
+}
+
+/* Each further value of these adds to the others. */
+static bool may_repeat(int option)
+{
+	return option == 'e' || option == 'p' || option == REPORT_THREAD ||
+	       option == REPORT_FOCUS || option == REPORT_GROUP_BY || option == OPTION_FD ||
+	       option == OPTION_GROWING_FD;
+}
+
+static int parse_selection(int option, const char *value, struct selection *selection)
+{
+	switch (option) {
+	case 'e':
+		if (!selection->nr_events ||
+		    !selects_event(selection, (struct capture_text){ value, strlen(value) }))
+			array_append(selection->events, selection->nr_events, value);
+		break;
+	case 'p':
+		return add_pids(value, selection);
+	case REPORT_THREAD:
+		array_append(selection->threads, selection->nr_threads, value);
+		break;
+	case REPORT_FOCUS:
+		array_append(selection->methods, selection->nr_methods, value);
+		break;
+	case REPORT_FROM:
+		return parse_time("--from", value, &selection->from_ns);
+	case REPORT_TO:
+		if (parse_time("--to", value, &selection->to_ns))
+			return EXIT_USAGE;
+		if (!selection->to_ns)
+			return complain(EXIT_USAGE, "--to %s leaves nothing; give a later time",
+					value);
+		break;
+	case REPORT_LIVE:
+		selection->live = true;
+		break;
+	}
+	return EXIT_DONE;
+}
+
+static int parse_option(int option, const char *value, struct request *request)
+{
+	const char *rest = value;
+
+	switch (option) {
+	case 'f':
+		request->format = value;
+		break;
+	case 'o':
+		request->output = value;
+		break;
+	case REPORT_BYTES:
+		request->shape.bytes = true;
+		break;
+	case REPORT_LINES:
+		request->shape.lines = true;
+		break;
+	case REPORT_FOLD_GEMS:
+		request->shape.fold_gems = true;
+		break;
+	case REPORT_GROUP_BY:
+		return add_group(value, &request->shape);
+	case REPORT_ANNOTATE:
+		request->annotate = value;
+		break;
+	case REPORT_SOURCE:
+		request->source = value;
+		break;
+	case REPORT_NORMALISE:
+		request->normalise = value;
+		break;
+	case OPTION_FD:
+	case OPTION_GROWING_FD:
+		return add_fd(value, option == OPTION_GROWING_FD, request);
+	case OPTION_FRAMES:
+		if (!take_number(&rest, CAPTURE_MAX_STORED_DEPTH, &request->frames) || *rest)
+			return complain(EXIT_USAGE, "--frames '%s': give a number from 0 to %u",
+					value, CAPTURE_MAX_STORED_DEPTH);
+		break;
+	case 'h':
+		request->mode = MODE_HELP;
+		break;
+	case OPTION_MODE ... OPTION_MODE + MODE_HELP:
+		request->output = value ?: request->output;
+		return set_mode(option - OPTION_MODE, request);
+	default:
+		return parse_selection(option, value, &request->selection);
+	}
+	return EXIT_DONE;
+}
+
+static int check(const struct request *request)
+{
+	const struct selection *selection = &request->selection;
+	const bool follows = request->mode == MODE_TRACE || request->mode == MODE_TOP;
+
+	if (selection->to_ns && selection->from_ns >= selection->to_ns)
+		return complain(EXIT_USAGE, "--from is not before --to; both count from the start");
+	if (request->mode == MODE_DIFF && request->nr_inputs != 2)
+		return complain(EXIT_USAGE, "a diff takes two captures; name BEFORE and AFTER");
+	if (follows && request->nr_inputs > 1)
+		return complain(EXIT_USAGE, "%s: one capture too many; name only one",
+				request->inputs[1].name);
+	if (follows && selection->live)
+		return complain(EXIT_USAGE,
+				"--live needs a whole capture; use: rprofctl dump --live");
+	if (request->annotate && request->mode != MODE_DUMP)
+		return complain(EXIT_USAGE,
+				"--annotate shows one profile; use it with rprofctl dump");
+	if (request->normalise && request->mode != MODE_DIFF)
+		return complain(EXIT_USAGE,
+				"--normalise scales a comparison; use it with rprofctl diff");
+	if (request->source && !request->annotate)
+		return complain(EXIT_USAGE, "--source serves --annotate; add --annotate METHOD");
+	return EXIT_DONE;
+}
+
+int request_parse(int argc, char **argv, struct request *request)
+{
+	static const struct option own_options[] = {
+		{ "name", required_argument, NULL, OPTION_NAME },
+		{ "live-session", no_argument, NULL, OPTION_LIVE_SESSION },
+		{ "fd", required_argument, NULL, OPTION_FD },
+		{ "growing-fd", required_argument, NULL, OPTION_GROWING_FD },
+		{ "frames", required_argument, NULL, OPTION_FRAMES },
+		{ "summary", no_argument, NULL, OPTION_MODE + MODE_SUMMARY },
+		{ "trace", no_argument, NULL, OPTION_MODE + MODE_TRACE },
+		{ "top", no_argument, NULL, OPTION_MODE + MODE_TOP },
+		{ "diff", no_argument, NULL, OPTION_MODE + MODE_DIFF },
+		{ "is-export", required_argument, NULL, OPTION_MODE + MODE_IS_EXPORT },
+		{ "help", no_argument, NULL, 'h' },
+	};
+	struct option options[ARRAY_SIZE(own_options) + ARRAY_SIZE(report_options)];
+	const char *name = NULL;
+	struct once once = {};
+	bool growing = false;
+	int option;
+
+	memcpy(mempcpy(options, own_options, sizeof(own_options)), report_options,
+	       sizeof(report_options));
+	*request = (struct request){ .frames = DEFAULT_FRAMES };
+	while ((option = getopt_long(argc, argv, REPORT_LETTERS "h", options, NULL)) != -1) {
+		if (option == '?' || option == ':')
+			return complain(EXIT_USAGE, "%s: %s; see: rprof-report --help",
+					argv[optind - 1],
+					option == ':' ? "needs a value" : "unknown option");
+		if (!may_repeat(option) && once_take(&once, options, option, optarg))
+			return EXIT_USAGE;
+		if (option == OPTION_NAME)
+			name = optarg;
+		else if (option == OPTION_LIVE_SESSION)
+			growing = true;
+		else if (parse_option(option, optarg, request))
+			return EXIT_USAGE;
+	}
+	for (; optind < argc; optind++)
+		add_path(argv[optind], request);
+	if (!request->nr_inputs)
+		add_path("-", request);
+	request->inputs[0].name = name ?: request->inputs[0].name;
+	request->inputs[0].growing |= growing;
+	return check(request);
+}
+
+void request_free(struct request *request)
+{
+	free(request->inputs);
+	free(request->selection.events);
+	free(request->selection.pids);
+	free(request->selection.threads);
+	free(request->selection.methods);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What rprof-report has been asked to do. */
+#ifndef RPROF_REPORT_REQUEST_H
+#define RPROF_REPORT_REQUEST_H
+
+#include "report/profile/profile.h"
+
+enum mode {
+	MODE_DUMP,
+	MODE_SUMMARY,
+	MODE_TRACE,
+	MODE_TOP,
+	MODE_DIFF,
+	MODE_IS_EXPORT,
+	MODE_HELP,
+};
+
+struct input {
+	const char *name; /* for messages */
+	const char *path; /* NULL if @fd is open already */
+	int fd;
+	bool growing; /* so that no end record is expected */
+};
+
+/* Its texts point into argv. */
+struct request {
+	enum mode mode;
+	struct input *inputs;
+	uint32_t nr_inputs;
+	const char *format;
+	const char *output; /* or the file that MODE_IS_EXPORT asks about */
+	struct selection selection;
+	struct shape shape;
+	const char *annotate;
+	const char *source;
+	const char *normalise;
+	uint32_t frames; /* that a trace prints of each stack */
+};
+
+extern const char request_usage[];
+
+/* Returns an exit status, and has printed any error. */
+int request_parse(int argc, char **argv, struct request *request);
+void request_free(struct request *request);
+
+#endif

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Compares each selector with what the capture has, and names the alternatives. */
+#include <stdlib.h>
+
+#include "report/print/check.h"
+#include "report/print/print.h"
+
+/* More would not fit the line. */
+#define MAX_CHOICES 8
+
+struct choices {
+	struct string_table seen;
+	char *list;
+};
+
+static void offer(struct choices *choices, const char *choice)
+{
+	const uint32_t known = choices->seen.count;
+
+	if (known <= MAX_CHOICES && intern_string(&choices->seen, choice, strlen(choice)) == known)
+		choices->list = list_append(choices->list, known < MAX_CHOICES ? choice : "...");
+}
+
+static void offer_number(struct choices *choices, uint32_t number)
+{
+	char text[sizeof("4294967295")];
+
+	snprintf(text, sizeof(text), "%u", number);
+	offer(choices, text);
+}
+
+static int withdraw(struct choices *choices, bool found)
+{
+	string_table_free(&choices->seen);
+	free(choices->list);
+	return found ? EXIT_DONE : EXIT_USAGE;
+}
+
+/* Frees @choices. */
+static int verdict(const struct profile *profile, bool found, const char *what, const char *name,
+		   const char *option, struct choices *choices)
+{
+	if (!found && choices->list)
+		say("%s has no %s '%s'; use %s with one of: %s", profile->name, what, name, option,
+		    choices->list);
+	else if (!found)
+		say("%s has no %s '%s'; it has none, so leave out %s", profile->name, what, name,
+		    option);
+	return withdraw(choices, found);
+}
+
+char *event_names(const struct profile *profile)
+{
+	const struct capture *capture = &profile->capture;
+	char *names = NULL;
+
+	for (uint32_t event = 0; event < capture->nr_events; event++) {
+		if (profile_offers(profile, event))
+			names = list_append(names, capture->events[event].name.data);
+	}
+	return names;
+}
+
+static int check_event(const struct profile *profile, const char *name)
+{
+	const struct capture *capture = &profile->capture;
+	struct choices choices = { .list = event_names(profile) };
+	bool found = false;
+
+	for (uint32_t i = 0; i < capture->nr_events; i++)
+		found |= profile_offers(profile, i) &&
+			 capture_text_is(capture->events[i].name, name);
+	return verdict(profile, found, "event", name, "-e", &choices);
+}
+
+static int check_pid(const struct profile *profile, uint32_t pid)
+{
+	const struct capture *capture = &profile->capture;
+	char name[sizeof("4294967295")];
+	struct choices choices = {};
+	bool found = false;
+
+	for (uint32_t i = 0; i < capture->nr_threads + capture->nr_processes; i++) {
+		const uint32_t known = i < capture->nr_threads ?
+					       capture->threads[i].pid :
+					       capture->processes[i - capture->nr_threads].pid;
+
+		found |= known == pid;
+		offer_number(&choices, known);
+	}
+	snprintf(name, sizeof(name), "%u", pid);
+	return verdict(profile, found, "pid", name, "-p", &choices);
+}
+
+static int check_thread(const struct profile *profile, const char *pattern)
+{
+	struct choices choices = {};
+	bool found = false;
+
+	for (uint32_t i = 0; i < profile->capture.nr_threads; i++) {
+		const struct capture_thread *thread = &profile->capture.threads[i];
+
+		found |= thread_matches(thread, pattern);
+		if (thread->name.len)
+			offer(&choices, thread->name.data);
+		else
+			offer_number(&choices, thread->tid);
+	}
+	return verdict(profile, found, "thread", pattern, "--thread", &choices);
+}
+
+/* What follows the class: a wrong class, or a # for a dot, is the likely slip. */
+static const char *bare_name(const char *name)
+{
+	const char *separator = strrchr(name, '#') ?: strrchr(name, '.');
+
+	return separator ? separator + 1 : name;
+}
+
+int check_method(const struct profile *profile, const char *name)
+{
+	struct choices choices = {};
+	bool found = false;
+
+	for (uint32_t i = 0; i < profile->capture.nr_functions; i++) {
+		const struct capture_text label = profile->capture.functions[i].label;
+
+		found |= method_matches(label, name);
+		if (strcasestr(label.data, bare_name(name)))
+			offer(&choices, label.data);
+	}
+	if (!found)
+		say("%s has no samples of a method '%s'; %s%s", profile->name, name,
+		    choices.list ? "did you mean: " : "rprofctl dump lists those that it has",
+		    choices.list ?: "");
+	return withdraw(&choices, found);
+}
+
+static int check_field(const struct profile *profile, const char *name)
+{
+	struct choices choices = {};
+	bool found = !strcmp(name, "pid") || !strcmp(name, "thread");
+
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		const struct capture_event *definition = &profile->capture.events[event];
+
+		if (!profile_shows(profile, event))
+			continue;
+		found |= capture_field(definition, name) >= 0;
+		for (uint32_t i = 0; i < definition->nr_fields; i++)
+			offer(&choices, definition->fields[i].data);
+	}
+	offer(&choices, "pid");
+	offer(&choices, "thread");
+	return verdict(profile, found, "field", name, "--group-by", &choices);
+}
+
+static int check_allocations(const struct profile *profile)
+{
+	bool has_alloc = false, has_free = false, shows_alloc = false;
+
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		const bool is_alloc = capture_event_is(&profile->capture.events[event], "alloc");
+
+		has_alloc |= is_alloc;
+		shows_alloc |= is_alloc && profile_shows(profile, event);
+		has_free |= capture_event_is(&profile->capture.events[event], "free");
+	}
+	if (profile->selection.live && !(has_alloc && has_free))
+		return complain(
+			EXIT_USAGE,
+			"--live needs alloc and free, and %s has no %s; record with: -e alloc -e free",
+			profile->name, has_alloc ? "free" : "alloc");
+	if (profile->shape.bytes && !has_alloc)
+		return complain(EXIT_USAGE,
+				"--bytes weighs alloc, which %s has not; record with: -e alloc",
+				profile->name);
+	if ((profile->selection.live || profile->shape.bytes) && !shows_alloc)
+		return complain(EXIT_USAGE, "%s is about alloc, not about %s; leave out -e",
+				profile->selection.live ? "--live" : "--bytes",
+				profile->selection.events[0]);
+	return EXIT_DONE;
+}
+
+int check_selection(const struct profile *profile)
+{
+	const struct selection *selection = &profile->selection;
+	int status = EXIT_DONE;
+
+	for (uint32_t i = 0; i < selection->nr_events; i++)
+		status = status ?: check_event(profile, selection->events[i]);
+	status = status ?: check_allocations(profile);
+	for (uint32_t i = 0; i < selection->nr_pids; i++)
+		status = status ?: check_pid(profile, selection->pids[i]);
+	for (uint32_t i = 0; i < selection->nr_threads; i++)
+		status = status ?: check_thread(profile, selection->threads[i]);
+	for (uint32_t i = 0; i < selection->nr_methods; i++)
+		status = status ?: check_method(profile, selection->methods[i]);
+	for (uint32_t i = 0; i < profile->shape.nr_group_by; i++)
+		status = status ?: check_field(profile, profile->shape.group_by[i]);
+	if (!status && selection->from_ns && !profile->length_ns)
+		say("--from lies past the end of %s, so nothing is left; give an earlier time",
+		    profile->name);
+	return status;
+}

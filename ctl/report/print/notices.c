@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Words a capture's notices. */
+#include <stdlib.h>
+
+#include "report/print/notices.h"
+#include "lib/array.h"
+#include "lib/text.h"
+
+char *describe_notice(const struct capture *capture, const struct capture_notice *notice)
+{
+	char *text = text_for_terminal(notice->text.data, notice->text.len);
+	const struct capture_event *event;
+	char *name, *line;
+
+	if (notice->event == CAPTURE_NONE)
+		return text;
+	event = &capture->events[notice->event];
+	if (capture_event_is(event, "snapshot"))
+		return text;
+	name = text_for_terminal(event->name.data, event->name.len);
+	line = xasprintf("%s: %s", name, text);
+	free(name);
+	free(text);
+	return line;
+}
+
+char **list_notices(const struct profile *profile)
+{
+	const struct capture *capture = &profile->capture;
+	struct string_table seen = {};
+	char **notices = NULL;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < capture->nr_notices; i++) {
+		char *line;
+
+		if (!profile_shows_notice(profile, &capture->notices[i]))
+			continue;
+		line = describe_notice(capture, &capture->notices[i]);
+		if (intern_string(&seen, line, strlen(line)) == count)
+			array_append(notices, count, line);
+		else
+			free(line);
+	}
+	array_append(notices, count, NULL);
+	string_table_free(&seen);
+	return notices;
+}
+
+void free_notices(char **notices)
+{
+	for (char **notice = notices; *notice; notice++)
+		free(*notice);
+	free(notices);
+}
+
+void print_notices(FILE *out, const struct profile *profile)
+{
+	char **notices = list_notices(profile);
+
+	for (char **notice = notices; *notice; notice++)
+		fprintf(out, "%snote: %s\n", notice == notices ? "\n" : "", *notice);
+	free_notices(notices);
+}
+
+void say_notices(const struct profile *profile)
+{
+	char **notices = list_notices(profile);
+
+	for (char **notice = notices; *notice; notice++)
+		say("%s", *notice);
+	free_notices(notices);
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Spells names, weights and an event's totals. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "report/print/print.h"
+#include "report/profile/value.h"
+#include "lib/text.h"
+
+/* A session has a few. A line that lists thousands would help nobody. */
+#define MAX_REASONS 8
+
+struct number spell_weight(const struct capture_event *event, uint64_t weight)
+{
+	if (!weight || event->unit == CAPTURE_UNIT_COUNT)
+		return spell_count(weight);
+	return event->unit == CAPTURE_UNIT_NS ? spell_time(weight) : spell_bytes(weight);
+}
+
+const char *unit_name(const struct capture_event *event)
+{
+	static const char *const names[] = {
+		[CAPTURE_UNIT_COUNT] = "count",
+		[CAPTURE_UNIT_NS] = "time",
+		[CAPTURE_UNIT_BYTES] = "bytes",
+	};
+
+	return names[event->unit];
+}
+
+double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * part / whole : 0;
+}
+
+void print_text(FILE *out, struct capture_text text)
+{
+	char *safe = text_for_terminal(text.data, text.len);
+
+	fputs(safe, out);
+	free(safe);
+}
+
+void print_thread(FILE *out, const struct capture_thread *thread)
+{
+	fprintf(out, "pid %u, ", thread->pid);
+	if (thread->tid)
+		fprintf(out, "tid %u", thread->tid);
+	else
+		fputs("no native thread", out);
+	if (thread->name.len) {
+		fputs(", \"", out);
+		print_text(out, thread->name);
+		fputc('"', out);
+	}
+}
+
+void print_location(FILE *out, const struct capture *capture, struct capture_location location)
+{
+	const struct capture_text path = capture_function_of(capture, location.place)->path;
+	const int32_t line = capture->frames[location.place].line;
+
+	if (path.len) {
+		print_text(out, path);
+		if (line)
+			fprintf(out, ":%d", line);
+		fputc(':', out);
+	}
+	fputs("in '", out);
+	print_text(out, capture_function_of(capture, location.frame)->label);
+	fputc('\'', out);
+}
+
+void print_frame(FILE *out, const struct capture *capture, struct capture_location location)
+{
+	fputs("    ", out);
+	print_location(out, capture, location);
+	fputc('\n', out);
+}
+
+void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry)
+{
+	struct capture_value values[CAPTURE_MAX_FIELDS];
+	const uint32_t count = capture_values(entry->values, values);
+	const bool timed = event->unit == CAPTURE_UNIT_NS;
+
+	print_text(out, event->name);
+	if (timed)
+		fprintf(out, " %s", spell_time(entry->weight).text);
+	else if (entry->weight != 1)
+		fprintf(out, " (weight %s)", spell_weight(event, entry->weight).text);
+
+	for (uint32_t i = 0; i < count; i++) {
+		char *text;
+
+		if (timed && capture_text_is(event->fields[i], "duration") &&
+		    values[i].kind == CAPTURE_INTEGER && values[i].address == entry->weight)
+			continue;
+		text = value_text(&values[i]);
+		fputc(' ', out);
+		print_text(out, event->fields[i]);
+		fprintf(out, "=%s", text);
+		free(text);
+	}
+}
+
+void print_loss(FILE *out, const struct capture *capture, const struct capture_entry *entry)
+{
+	fprintf(out, "lost %s of ", spell_samples(entry->count).text);
+	print_text(out, capture->events[entry->event].name);
+	fputs(": ", out);
+	print_text(out, capture->reasons[entry->reason]);
+	fputc('\n', out);
+}
+
+char *list_append(char *list, const char *item)
+{
+	char *longer = list ? xasprintf("%s, %s", list, item) : xstrdup(item);
+
+	free(list);
+	return longer;
+}
+
+static const char *noun_of(const struct capture_event *event)
+{
+	if (capture_event_is(event, "gc"))
+		return "pause";
+	return capture_event_is(event, "raise") ? "exception" : "sample";
+}
+
+char *describe_samples(const struct profile *profile, uint32_t event)
+{
+	const struct capture_event *definition = &profile->capture.events[event];
+	const struct event_totals *totals = &profile->totals[event];
+	char *name = text_for_terminal(definition->name.data, definition->name.len);
+	const bool of_objects =
+		definition->unit == CAPTURE_UNIT_COUNT &&
+		(capture_event_is(definition, "alloc") || capture_event_is(definition, "free"));
+	struct text_stream line;
+
+	text_stream_open(&line);
+	fprintf(line.out, "%s: %s", name,
+		totals->samples ? spell_noun(totals->samples, noun_of(definition)).text :
+				  "no samples");
+	if (totals->left_out)
+		fprintf(line.out, " of %s", spell_count(totals->samples + totals->left_out).text);
+	if (totals->samples && of_objects)
+		fprintf(line.out, ", for %s",
+			spell_noun(totals->weight,
+				   profile->selection.live ? "live object" : "object")
+				.text);
+	else if (totals->samples &&
+		 (definition->unit != CAPTURE_UNIT_COUNT || totals->weight != totals->samples))
+		fprintf(line.out, ", %s in all", spell_weight(definition, totals->weight).text);
+	if (profile->selection.live && !profile->shape.cohorts)
+		fprintf(line.out, "%s %s", totals->samples && of_objects ? "" : ", for objects",
+			cohort_phrase(profile->cohorts[event].cohort));
+	free(name);
+	return text_stream_close(&line);
+}
+
+char *describe_loss(const struct profile *profile, uint32_t event)
+{
+	const struct event_totals *totals = &profile->totals[event];
+	const struct tally *losses = &profile->losses;
+	char *reasons = NULL, *line;
+	unsigned int listed = 0;
+
+	if (!totals->lost)
+		return NULL;
+	for (uint32_t i = 0; i < losses->keys.count && listed < MAX_REASONS; i++) {
+		const struct pair key = losses->keys.pairs[i];
+		const struct capture_text reason = profile->capture.reasons[key.second];
+		char *name, *item;
+
+		if (key.first != event)
+			continue;
+		name = text_for_terminal(reason.data, reason.len);
+		item = xasprintf("%s: %s", name, spell_count(losses->counts[i]).text);
+		reasons = list_append(reasons, item);
+		listed++;
+		free(item);
+		free(name);
+	}
+	line = xasprintf("lost %s (%s), %.1f%% of all", spell_samples(totals->lost).text, reasons,
+			 100.0 * totals->lost /
+				 ((double)totals->lost + totals->samples + totals->left_out));
+	free(reasons);
+	return line;
+}
+
+void print_totals(FILE *out, const struct profile *profile, uint32_t event)
+{
+	char *samples = describe_samples(profile, event);
+	char *loss = describe_loss(profile, event);
+
+	fprintf(out, "%s%s%s\n", samples, loss ? "; " : "", loss ?: "");
+	free(samples);
+	free(loss);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Names and numbers, as the formats that people read spell them. */
+#ifndef RPROF_REPORT_PRINT_H
+#define RPROF_REPORT_PRINT_H
+
+#include "report/profile/profile.h"
+#include "lib/spell.h"
+
+/* A time, a count or bytes, as the unit of @event has it. */
+struct number spell_weight(const struct capture_event *event, uint64_t weight);
+/* "time", "count" or "bytes" */
+const char *unit_name(const struct capture_event *event);
+
+double percent(uint64_t part, uint64_t whole);
+
+/* Prints a target's text so that a terminal cannot act on it. */
+void print_text(FILE *out, struct capture_text text);
+
+/* pid 412, tid 415, "main" */
+void print_thread(FILE *out, const struct capture_thread *thread);
+/* app.rb:3:in 'Cart#total' */
+void print_location(FILE *out, const struct capture *capture, struct capture_location location);
+/* The same, as an indented line. */
+void print_frame(FILE *out, const struct capture *capture, struct capture_location location);
+/* gc 1.2 ms cycle=7 major=false */
+void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry);
+/* A whole line. */
+void print_loss(FILE *out, const struct capture *capture, const struct capture_entry *entry);
+
+/* Frees @list, which starts as NULL, and returns it with ", @item" added. */
+char *list_append(char *list, const char *item);
+
+/* These return text fit for a terminal, which the caller frees. */
+char *describe_samples(const struct profile *profile, uint32_t event);
+char *describe_loss(const struct profile *profile, uint32_t event); /* NULL for none */
+/* Both, as a whole line. */
+void print_totals(FILE *out, const struct profile *profile, uint32_t event);
+
+#endif

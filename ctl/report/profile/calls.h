@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* One event's call tree: its stacks, merged without regard to lines. */
+#ifndef RPROF_REPORT_CALLS_H
+#define RPROF_REPORT_CALLS_H
+
+#include "report/profile/profile.h"
+
+enum call_merge {
+	MERGE_BY_FUNCTION,
+	MERGE_BY_LABEL, /* for a format that cannot show a path */
+};
+
+struct call {
+	uint32_t function; /* for call_function() */
+	uint32_t depth; /* 0 for the outermost */
+	uint64_t self; /* these two are weights */
+	uint64_t total;
+	uint64_t samples; /* that make up @total */
+};
+
+/*
+ * Calls are listed depth first, with siblings in order of label, so that a plain loop walks a
+ * tree of any depth. The caller frees the list.
+ */
+struct call *calls_of_event(const struct profile *profile, uint32_t event, enum call_merge merge,
+			    uint32_t *count);
+
+/* The capture's functions, and after them one that stands for a stack without frames. */
+uint32_t nr_call_functions(const struct capture *capture);
+const struct capture_function *call_function(const struct capture *capture, uint32_t function);
+
+/* Orders by label, then by path. */
+int compare_functions(const struct capture *capture, uint32_t left, uint32_t right);
+
+#endif

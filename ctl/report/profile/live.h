@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Finds the alloc samples whose objects were never freed, in any of several captures. */
+#ifndef RPROF_REPORT_LIVE_H
+#define RPROF_REPORT_LIVE_H
+
+#include "report/profile/profile.h"
+
+struct tracker *tracker_new(struct profile *profile);
+
+/* Takes each entry that @reader gives, and then its end. The captures may come in any order. */
+void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
+		 struct capture_entry *entry);
+void tracker_end_file(struct tracker *tracker, const struct capture_reader *reader);
+
+/* Gives the objects that are left to profile_add_live(). */
+void tracker_conclude(struct tracker *tracker);
+void tracker_free(struct tracker *tracker);
+
+#endif

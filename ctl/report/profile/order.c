@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Sorts entries by time between a capture's sync records, in a binary heap. */
+#include <stdlib.h>
+
+#include "report/profile/order.h"
+
+#define FIRST_ROOM 256
+
+/* Ties keep the capture's order. Positions wrap around. */
+static bool is_before(const struct capture_entry *a, const struct capture_entry *b)
+{
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns;
+	return (int32_t)(a->position - b->position) < 0;
+}
+
+static void push(struct order *order, struct capture_entry entry)
+{
+	size_t at = order->count++;
+
+	if (at == order->room) {
+		order->room = order->room ? 2 * order->room : FIRST_ROOM;
+		order->heap = xreallocarray(order->heap, order->room, sizeof(*order->heap));
+	}
+	entry.position = order->position++;
+	entry.values = capture_values_copy(entry.values);
+	for (; at && is_before(&entry, &order->heap[(at - 1) / 2]); at = (at - 1) / 2)
+		order->heap[at] = order->heap[(at - 1) / 2];
+	order->heap[at] = entry;
+}
+
+static struct capture_entry pop(struct order *order)
+{
+	struct capture_entry *heap = order->heap;
+	const struct capture_entry first = heap[0], last = heap[--order->count];
+	size_t at = 0, child;
+
+	for (; (child = 2 * at + 1) < order->count; at = child) {
+		if (child + 1 < order->count && is_before(&heap[child + 1], &heap[child]))
+			child++;
+		if (!is_before(&heap[child], &last))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = last;
+	return first;
+}
+
+void order_init(struct order *order, struct capture_reader *reader)
+{
+	*order = (struct order){ .reader = reader, .status = CAPTURE_ENTRY };
+	capture_report_syncs(reader);
+}
+
+enum capture_status order_read(struct order *order, struct capture_entry *entry, struct error *err)
+{
+	free((void *)order->given);
+	order->given = NULL;
+
+	while (order->status == CAPTURE_ENTRY) {
+		order->status = capture_read(order->reader, entry, err);
+		if (order->status == CAPTURE_ENTRY)
+			push(order, *entry);
+		else
+			order->sync_ns = order->status == CAPTURE_SYNC ? entry->time_ns :
+									 UINT64_MAX;
+	}
+	if (order->count && order->heap[0].time_ns <= order->sync_ns) {
+		*entry = pop(order);
+		order->given = entry->values;
+		return CAPTURE_ENTRY;
+	}
+	if (order->status != CAPTURE_SYNC)
+		return order->status;
+	order->status = CAPTURE_ENTRY;
+	*entry = (struct capture_entry){ .time_ns = order->sync_ns };
+	return CAPTURE_SYNC;
+}
+
+void order_free(struct order *order)
+{
+	for (size_t i = 0; i < order->count; i++)
+		free((void *)order->heap[i].values);
+	free(order->heap);
+	free((void *)order->given);
+}

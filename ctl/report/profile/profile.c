@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Sums a capture's entries, and keeps what a format needs of them. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "report/profile/digest.h"
+#include "report/profile/groups.h"
+#include "report/profile/live.h"
+#include "report/profile/profile.h"
+#include "report/profile/recorded.h"
+#include "lib/array.h"
+
+/* Holds any sample's values, even once moved, and tens of thousands of the usual ones. */
+#define CHUNK_SIZE (sizeof(struct capture_values) + CAPTURE_MAX_RECORD + CAPTURE_MAX_VARINT)
+
+struct value_chunk {
+	struct value_chunk *next;
+	size_t used;
+	uint8_t bytes[CHUNK_SIZE];
+};
+
+struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key)
+{
+	uint32_t known = sums->keys.count;
+	const uint32_t index = intern_pair(&sums->keys, event, key);
+
+	if (index == known)
+		array_append(sums->amounts, known, (struct amount){});
+	return &sums->amounts[index];
+}
+
+void sums_free(struct sums *sums)
+{
+	pair_table_free(&sums->keys);
+	free(sums->amounts);
+	sums->amounts = NULL;
+}
+
+uint64_t allocated_bytes(const struct profile *profile, const struct capture_entry *entry)
+{
+	const struct capture_value size = entry_field(profile, entry, "bytes");
+	uint64_t bytes;
+
+	if (size.kind != CAPTURE_INTEGER || size.integer < 0)
+		return 0;
+	return __builtin_mul_overflow(entry->weight, size.integer, &bytes) ? UINT64_MAX : bytes;
+}
+
+static const struct capture_values *keep_values(struct profile *profile,
+						const struct capture_values *values)
+{
+	const size_t size = sizeof(*values) + values->size;
+	struct value_chunk *chunk = profile->chunks;
+	void *kept;
+
+	if (!chunk || chunk->used + size > CHUNK_SIZE) {
+		chunk = xzalloc(sizeof(*chunk));
+		chunk->next = profile->chunks;
+		profile->chunks = chunk;
+	}
+	kept = memcpy(chunk->bytes + chunk->used, values, size);
+	chunk->used += size + -size % __alignof__(*values);
+	return kept;
+}
+
+static void keep_entry(struct profile *profile, struct capture_entry *entry)
+{
+	entry->position = profile->nr_entries;
+	if (entry->values)
+		entry->values = keep_values(profile, entry->values);
+	array_append(profile->entries, profile->nr_entries, *entry);
+}
+
+static void add_loss(struct profile *profile, const struct capture_entry *entry)
+{
+	struct tally *losses = &profile->losses;
+	uint32_t known = losses->keys.count;
+	const uint32_t index = intern_pair(&losses->keys, entry->event, entry->reason);
+
+	if (index == known)
+		array_append(losses->counts, known, 0);
+	add_saturating(&losses->counts[index], entry->count);
+	add_saturating(&profile->totals[entry->event].lost, entry->count);
+}
+
+static void add_sample(struct profile *profile, struct capture_entry *entry, const char *label)
+{
+	struct capture_event *event = &profile->capture.events[entry->event];
+	struct event_totals *totals = &profile->totals[entry->event];
+	struct capture_entry counted;
+
+	entry->node = reshape_under(profile, entry, label);
+	counted = *entry;
+	if (profile->shape.bytes && capture_event_is(event, "alloc")) {
+		event->unit = CAPTURE_UNIT_BYTES;
+		entry->weight = allocated_bytes(profile, entry);
+	}
+	if (entry->weight > UINT64_MAX - totals->weight)
+		entry->weight = UINT64_MAX - totals->weight;
+
+	totals->samples++;
+	totals->weight += entry->weight;
+	totals->uneven |= entry->weight != event->weight;
+	amount_add(sums_at(&profile->samples, entry->event, entry->node), entry->weight);
+	if (profile->input == EXPORT_DIGESTS)
+		digest_add(profile, &counted);
+	else if (profile->input == EXPORT_GROUPS)
+		groups_add(profile, entry, allocated_bytes(profile, &counted));
+}
+
+void profile_add_live(struct profile *profile, const struct capture_span *span,
+		      struct capture_entry *entry, enum cohort cohort)
+{
+	const uint32_t part = profile->cohorts[entry->event].parts[cohort];
+
+	if (!profile_shows(profile, entry->event))
+		return;
+	if (!select_entry(profile, span, entry)) {
+		profile->totals[entry->event].left_out += !entry->lost;
+		return;
+	}
+	if (part) {
+		profile->totals[entry->event].left_out++;
+		entry->event = part;
+	}
+	if (entry->lost)
+		add_loss(profile, entry);
+	else
+		add_sample(profile, entry, part ? NULL : cohort_label(cohort));
+	if (profile->input == EXPORT_ENTRIES)
+		keep_entry(profile, entry);
+}
+
+void profile_add(struct profile *profile, const struct capture_span *span,
+		 struct capture_entry *entry)
+{
+	profile_add_live(profile, span, entry, COHORT_SURVIVORS);
+}
+
+bool profile_offers(const struct profile *profile, uint32_t event)
+{
+	const struct capture_event *definition = &profile->capture.events[event];
+
+	return !profile->cohorts[event].cohort &&
+	       !capture_event_is(definition, CAPTURE_TYPE_COLLECTED) &&
+	       !capture_event_is(definition, CAPTURE_TYPE_EXIT);
+}
+
+bool profile_shows(const struct profile *profile, uint32_t event)
+{
+	const struct capture_event *definition = &profile->capture.events[event];
+
+	if (!profile_offers(profile, event))
+		return profile->totals[event].samples;
+	if (profile->selection.live && !capture_event_is(definition, "alloc"))
+		return false;
+	return selects_event(&profile->selection, definition->name);
+}
+
+/* What was not seen of free bears on what seems to live. */
+bool profile_shows_notice(const struct profile *profile, const struct capture_notice *notice)
+{
+	return notice->event == CAPTURE_NONE || profile_shows(profile, notice->event) ||
+	       (profile->selection.live &&
+		capture_event_is(&profile->capture.events[notice->event], "free"));
+}
+
+bool profile_has_ticks(const struct profile *profile, uint32_t event)
+{
+	const struct capture_event *definition = &profile->capture.events[event];
+
+	return definition->unit == CAPTURE_UNIT_NS && definition->weight &&
+	       !profile->totals[event].uneven && !capture_event_is(definition, "wall");
+}
+
+/* Ties keep the capture's order: the threads of a snapshot may all have one time. */
+static int by_time(const void *left, const void *right)
+{
+	const struct capture_entry *a = left, *b = right;
+
+	return compare(a->time_ns, b->time_ns) ?: compare(a->position, b->position);
+}
+
+static void add_span(struct profile *profile, const struct capture_span *whole)
+{
+	const struct capture_span span = select_span(&profile->selection, whole);
+
+	if (!profile->to_ns || span.start_ns < profile->from_ns)
+		profile->from_ns = span.start_ns;
+	if (span.end_ns > profile->to_ns)
+		profile->to_ns = span.end_ns;
+	add_saturating(&profile->length_ns, span.end_ns - span.start_ns);
+}
+
+static void add_lengths(struct profile *profile, const struct capture_reader *reader,
+			const struct extent *extents)
+{
+	const struct capture_span shown = select_span(&profile->selection, capture_span(reader));
+
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		struct capture_span span;
+
+		if (!capture_reader_defines(reader, event))
+			continue;
+		span = recorded_span(&profile->capture, reader, extents, event);
+		span.start_ns = MAX(span.start_ns, shown.start_ns);
+		span.end_ns = MIN(span.end_ns, shown.end_ns);
+		if (span.end_ns > span.start_ns)
+			add_saturating(&profile->totals[event].length_ns,
+				       span.end_ns - span.start_ns);
+	}
+}
+
+enum capture_status profile_read(struct profile *profile, struct capture_reader *reader,
+				 struct error *err)
+{
+	const struct capture_span *span = capture_span(reader);
+	struct extent extents[CAPTURE_MAX_EVENTS] = {};
+	enum capture_status status;
+	struct capture_entry entry;
+
+	if (profile->selection.live && !profile->tracker)
+		profile->tracker = tracker_new(profile);
+	while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY) {
+		if (!entry.lost)
+			extent_add(&extents[entry.event], &profile->capture, &entry);
+		if (profile->tracker)
+			tracker_add(profile->tracker, reader, &entry);
+		else
+			profile_add(profile, span, &entry);
+	}
+	if (profile->tracker)
+		tracker_end_file(profile->tracker, reader);
+	profile->incomplete |= status != CAPTURE_FINISHED;
+	add_span(profile, span);
+	add_lengths(profile, reader, extents);
+	return status;
+}
+
+void profile_conclude(struct profile *profile)
+{
+	if (!profile->tracker)
+		return;
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		const struct cohort_event *part = &profile->cohorts[event];
+
+		if (part->cohort)
+			profile->totals[event].length_ns = profile->totals[part->alloc].length_ns;
+		else if (profile_shows(profile, event) && !profile->shape.cohorts)
+			cohort_add_events(&profile->capture, profile->cohorts, event);
+	}
+	tracker_conclude(profile->tracker);
+	tracker_free(profile->tracker);
+	profile->tracker = NULL;
+}
+
+void profile_sort(struct profile *profile)
+{
+	if (profile->entries)
+		qsort(profile->entries, profile->nr_entries, sizeof(*profile->entries), by_time);
+	groups_sort(profile);
+}
+
+void profile_free(struct profile *profile)
+{
+	while (profile->chunks) {
+		struct value_chunk *chunk = profile->chunks;
+
+		profile->chunks = chunk->next;
+		free(chunk);
+	}
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++)
+		digest_free(profile->digests[event]);
+	tracker_free(profile->tracker);
+	groups_free(profile);
+	selector_free(&profile->selector);
+	reshaper_free(&profile->reshaper);
+	capture_free(&profile->capture);
+	sums_free(&profile->samples);
+	pair_table_free(&profile->losses.keys);
+	free(profile->losses.counts);
+	free(profile->entries);
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The selected entries of a capture, summed or in order of time: what every format is made from. */
+#ifndef RPROF_REPORT_PROFILE_H
+#define RPROF_REPORT_PROFILE_H
+
+#include "capture/reader.h"
+#include "report/profile/cohort.h"
+#include "report/profile/reshape.h"
+#include "report/profile/select.h"
+
+/* Stands for a stack that has no frames. */
+#define NO_FRAMES "(no Ruby frames)"
+
+/* What a format needs besides the totals, the losses and the sums by node. */
+enum export_input {
+	EXPORT_ONE_EVENT, /* nothing, and it shows one event */
+	EXPORT_DIGESTS, /* see digest.h */
+	EXPORT_GROUPS,
+	EXPORT_ENTRIES, /* memory then grows with each */
+};
+
+/* Counts for the pairs (event, key) that occur. */
+struct tally {
+	struct pair_table keys;
+	uint64_t *counts;
+};
+
+struct amount {
+	uint64_t samples;
+	uint64_t weight;
+};
+
+/* The same, of amounts. */
+struct sums {
+	struct pair_table keys;
+	struct amount *amounts;
+};
+
+/* No sum of an event's weights overflows, since this one does not. */
+struct event_totals {
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t lost;
+	uint64_t left_out; /* samples that were not selected */
+	uint64_t length_ns; /* in which it was recorded, of the time that is shown */
+	bool uneven; /* some sample has not the event's own weight */
+};
+
+/* The samples that are alike in all but time. Addresses, ids, durations and cycles are nil. */
+struct group {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t node;
+	const struct capture_values *values;
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t bytes; /* of all the objects that alloc samples stand for */
+};
+
+struct profile {
+	/* The caller sets these four, and zeroes the rest. */
+	const char *name;
+	struct selection selection;
+	struct shape shape;
+	enum export_input input;
+
+	struct capture capture;
+	uint64_t from_ns; /* the time that is shown */
+	uint64_t to_ns;
+	uint64_t length_ns; /* the same, without the gaps between captures */
+	bool incomplete; /* a capture was damaged, cut short or still growing */
+	struct event_totals totals[CAPTURE_MAX_EVENTS];
+	struct sums samples; /* by node */
+	struct tally losses; /* by reason */
+	struct digest *digests[CAPTURE_MAX_EVENTS];
+	struct group *groups;
+	uint32_t nr_groups;
+	struct capture_entry *entries; /* in order of time */
+	size_t nr_entries;
+	struct cohort_event cohorts[CAPTURE_MAX_EVENTS];
+
+	struct tracker *tracker; /* for --live, until profile_conclude() */
+	struct selector selector;
+	struct reshaper reshaper;
+	struct group_keys *group_keys;
+	struct value_chunk *chunks;
+};
+
+/* Adds all that @reader has, and returns its last status. Further captures may follow. */
+enum capture_status profile_read(struct profile *profile, struct capture_reader *reader,
+				 struct error *err);
+/* Adds what only the last capture could settle. Those read afterwards are followed on their own. */
+void profile_conclude(struct profile *profile);
+/* Puts entries and groups in the order that the formats need, once all captures have been read. */
+void profile_sort(struct profile *profile);
+void profile_free(struct profile *profile);
+
+/* Adds one entry, if it is selected, of the capture that covers @span. */
+void profile_add(struct profile *profile, const struct capture_span *span,
+		 struct capture_entry *entry);
+
+/* The same, for an object that was never freed. */
+void profile_add_live(struct profile *profile, const struct capture_span *span,
+		      struct capture_entry *entry, enum cohort cohort);
+
+/* Whether @event is one that the user recorded, or move: one that -e can name. */
+bool profile_offers(const struct profile *profile, uint32_t event);
+bool profile_shows(const struct profile *profile, uint32_t event);
+bool profile_shows_notice(const struct profile *profile, const struct capture_notice *notice);
+
+/* Whether @event's samples are the even ticks of a timer, so that counting them says it all. */
+bool profile_has_ticks(const struct profile *profile, uint32_t event);
+
+/* Whether @event tells what became of alloc's objects: its samples have no stacks. */
+static inline bool is_fate(const struct capture_event *event)
+{
+	return capture_event_is(event, "free") || capture_event_is(event, "move");
+}
+
+/* The bytes of the objects that an alloc sample stands for. */
+uint64_t allocated_bytes(const struct profile *profile, const struct capture_entry *entry);
+
+static inline struct capture_value entry_field(const struct profile *profile,
+					       const struct capture_entry *entry, const char *name)
+{
+	return capture_value_at(entry->values,
+				capture_field(&profile->capture.events[entry->event], name));
+}
+
+/* The amount of the pair, which starts as nothing. It moves when another pair is added. */
+struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key);
+void sums_free(struct sums *sums);
+
+static inline void amount_add(struct amount *amount, uint64_t weight)
+{
+	amount->samples++;
+	amount->weight += weight;
+}
+
+/* For numbers that come from a file, and may be anything. */
+static inline void add_saturating(uint64_t *sum, uint64_t count)
+{
+	if (__builtin_add_overflow(*sum, count, sum))
+		*sum = UINT64_MAX;
+}
+
+/* For qsort(). */
+static inline int compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+#endif

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Applies --lines, --fold-gems and --group-by, and adds tags. Each stack is rewritten once. */
+#include <stdlib.h>
+
+#include "report/profile/profile.h"
+#include "report/profile/value.h"
+#include "report/profile/wall.h"
+#include "lib/array.h"
+#include "lib/text.h"
+
+/* Not worked out yet. */
+#define UNKNOWN CAPTURE_NONE
+/* A line takes a few bytes of a capture, but its frame repeats the method's name and path. */
+#define MAX_LINE_BYTES (128 << 20)
+
+struct capture_text gem_of(struct capture_text path)
+{
+	static const char marker[] = "/gems/";
+	const char *end = path.data + path.len;
+	struct capture_text gem = {};
+
+	/* The last, as in /var/lib/gems/3.1.0/gems/rack-3.0.8/lib or bundler/gems/rack-1f3a/lib. */
+	for (const char *at = path.data; at && (at = memmem(at, end - at, marker, strlen(marker)));
+	     at++) {
+		const char *name = at + strlen(marker);
+		const char *slash = memchr(name, '/', end - name);
+
+		if (slash && memchr(name, '-', slash - name))
+			gem = (struct capture_text){ name, slash - name };
+	}
+	return gem;
+}
+
+/* Frees @label. */
+static uint32_t add_frame(struct capture *capture, enum capture_kind kind, char *label, size_t len,
+			  struct capture_text path, int32_t line)
+{
+	const struct capture_function function = { kind, { label, len }, path };
+	const uint32_t frame =
+		capture_add_frame(capture, capture_add_function(capture, &function), line);
+
+	free(label);
+	return frame;
+}
+
+static uint32_t group_frame(struct capture *capture, char *label)
+{
+	return add_frame(capture, CAPTURE_GROUP, label, strlen(label), (struct capture_text){}, 0);
+}
+
+static uint32_t line_frame(struct profile *profile, struct capture_function function, int32_t line)
+{
+	const bool omitted = profile->reshaper.line_bytes >= MAX_LINE_BYTES;
+	const char *slash = memrchr(function.path.data, '/', function.path.len);
+	const char *file = slash ? slash + 1 : function.path.data;
+	struct text_stream label;
+
+	text_stream_open(&label);
+	fwrite(function.label.data, 1, function.label.len, label.out);
+	fputs(" (", label.out);
+	fwrite(file, 1, function.path.data + function.path.len - file, label.out);
+	if (omitted)
+		fputs(", line omitted)", label.out);
+	else
+		fprintf(label.out, ":%d)", line);
+	text_stream_close(&label);
+	profile->reshaper.line_bytes += label.len + function.path.len;
+	return add_frame(&profile->capture, function.kind, label.text, label.len, function.path,
+			 line);
+}
+
+static uint32_t rewrite_frame(struct profile *profile, uint32_t frame)
+{
+	struct capture *capture = &profile->capture;
+	const struct shape *shape = &profile->shape;
+	const struct capture_function function = *capture_function_of(capture, frame);
+	const struct capture_text gem = gem_of(function.path);
+	const int32_t line = capture->frames[frame].line;
+
+	if (function.kind != CAPTURE_RUBY || !function.path.data)
+		return frame;
+	if (shape->fold_gems && gem.data)
+		return group_frame(capture, xasprintf("[gem %.*s]", (int)gem.len, gem.data));
+	return shape->lines && line ? line_frame(profile, function, line) : frame;
+}
+
+static uint32_t new_frame(struct profile *profile, uint32_t frame)
+{
+	struct reshaper *reshaper = &profile->reshaper;
+
+	while (reshaper->nr_frames <= frame)
+		array_append(reshaper->frames, reshaper->nr_frames, UNKNOWN);
+	if (reshaper->frames[frame] == UNKNOWN)
+		reshaper->frames[frame] = rewrite_frame(profile, frame);
+	return reshaper->frames[frame];
+}
+
+/* A gem's frame stands for the C methods that it calls, too. */
+static bool is_folded(const struct capture *capture, uint32_t outer, uint32_t frame)
+{
+	return frame == outer || capture_function_of(capture, frame)->kind == CAPTURE_CFUNC;
+}
+
+static uint32_t add_inside(struct profile *profile, uint32_t root, uint32_t node, uint32_t frame)
+{
+	struct capture *capture = &profile->capture;
+	const uint32_t outer = capture->nodes.pairs[node].second;
+
+	if (node != root && capture_function_of(capture, outer)->kind == CAPTURE_GROUP &&
+	    is_folded(capture, outer, frame))
+		return node;
+	return intern_pair(&capture->nodes, node, frame);
+}
+
+/* Lists the keys of @node and its callers, up to one that is known, and returns that one's copy. */
+static uint32_t find_known(struct profile *profile, uint32_t root, uint32_t node, uint32_t *count)
+{
+	struct reshaper *reshaper = &profile->reshaper;
+
+	for (; node != CAPTURE_ROOT; node = profile->capture.nodes.pairs[node].first) {
+		uint32_t known = reshaper->keys.count;
+		const uint32_t key = intern_pair(&reshaper->keys, root, node);
+
+		if (key < known)
+			return reshaper->nodes[key];
+		array_append(reshaper->nodes, known, UNKNOWN);
+		reshaper->path[(*count)++] = key;
+	}
+	return root;
+}
+
+static uint32_t copy_stack(struct profile *profile, uint32_t root, uint32_t node)
+{
+	struct reshaper *reshaper = &profile->reshaper;
+	uint32_t count = 0, copy;
+
+	if (!reshaper->path)
+		reshaper->path = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*reshaper->path));
+	copy = find_known(profile, root, node, &count);
+	while (count--) {
+		const uint32_t key = reshaper->path[count];
+		const uint32_t old = reshaper->keys.pairs[key].second;
+
+		copy = add_inside(profile, root, copy,
+				  new_frame(profile, profile->capture.nodes.pairs[old].second));
+		reshaper->nodes[key] = copy;
+	}
+	return copy;
+}
+
+/* NULL if @entry's event has no such field. */
+static char *group_label(const struct profile *profile, const struct capture_entry *entry,
+			 const char *name)
+{
+	const struct capture_thread *thread = &profile->capture.threads[entry->thread];
+	const int field = capture_field(&profile->capture.events[entry->event], name);
+	const struct capture_value value = capture_value_at(entry->values, field);
+	char *text, *label;
+
+	if (field >= 0)
+		text = value_text(&value);
+	else if (!strcmp(name, "pid"))
+		text = xasprintf("%u", thread->pid);
+	else if (!strcmp(name, "thread") && thread->name.len)
+		text = text_for_terminal(thread->name.data, thread->name.len);
+	else if (!strcmp(name, "thread"))
+		text = xasprintf("%u", thread->tid);
+	else
+		return NULL;
+	label = xasprintf("%s=%s", name, text);
+	free(text);
+	return label;
+}
+
+/* NULL if the stack says all. */
+static char *tag_label(const struct profile *profile, const struct capture_entry *entry)
+{
+	const struct capture_event *event = &profile->capture.events[entry->event];
+	struct capture_value class;
+	char *text, *label;
+
+	if (capture_event_is(event, "wall")) {
+		const enum wall_state state = wall_state(profile, entry);
+
+		return state > WALL_GC ? xasprintf("[%s]", wall_state_name(state)) : NULL;
+	}
+	if (!capture_event_is(event, "alloc") && !capture_event_is(event, "raise"))
+		return NULL;
+	class = entry_field(profile, entry, "class");
+	if (class.kind == CAPTURE_NIL)
+		return NULL;
+	text = value_plain(&class);
+	label = xasprintf("[%s]", text);
+	free(text);
+	return label;
+}
+
+/* Frees @label. */
+static uint32_t add_group(struct capture *capture, uint32_t node, char *label)
+{
+	return label ? intern_pair(&capture->nodes, node, group_frame(capture, label)) : node;
+}
+
+uint32_t reshape_under(struct profile *profile, const struct capture_entry *entry,
+		       const char *label)
+{
+	const struct shape *shape = &profile->shape;
+	uint32_t root = CAPTURE_ROOT, node = entry->node;
+
+	if (label)
+		root = add_group(&profile->capture, root, xstrdup(label));
+	for (uint32_t i = 0; i < shape->nr_group_by; i++)
+		root = add_group(&profile->capture, root,
+				 group_label(profile, entry, shape->group_by[i]));
+	if (root != CAPTURE_ROOT || shape->lines || shape->fold_gems)
+		node = copy_stack(profile, root, node);
+	if (shape->tags && entry->values)
+		node = add_group(&profile->capture, node, tag_label(profile, entry));
+	return node;
+}
+
+uint32_t reshape(struct profile *profile, const struct capture_entry *entry)
+{
+	return reshape_under(profile, entry, NULL);
+}
+
+void reshaper_free(struct reshaper *reshaper)
+{
+	pair_table_free(&reshaper->keys);
+	free(reshaper->nodes);
+	free(reshaper->frames);
+	free(reshaper->path);
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Applies --pid, --thread, --from, --to and --focus. Each thread and stack is judged once. */
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "report/profile/profile.h"
+#include "lib/array.h"
+
+bool selects_event(const struct selection *selection, struct capture_text name)
+{
+	for (uint32_t i = 0; i < selection->nr_events; i++) {
+		if (capture_text_is(name, selection->events[i]))
+			return true;
+	}
+	return !selection->nr_events;
+}
+
+bool selects_pid(const struct selection *selection, uint32_t pid)
+{
+	for (uint32_t i = 0; i < selection->nr_pids; i++) {
+		if (selection->pids[i] == pid)
+			return true;
+	}
+	return !selection->nr_pids;
+}
+
+bool thread_matches(const struct capture_thread *thread, const char *pattern)
+{
+	char tid[sizeof("4294967295")];
+
+	snprintf(tid, sizeof(tid), "%u", thread->tid);
+	return !strcmp(pattern, tid) || capture_text_is(thread->name, pattern) ||
+	       (thread->name.data && !fnmatch(pattern, thread->name.data, 0));
+}
+
+bool method_matches(struct capture_text label, const char *name)
+{
+	const size_t len = strlen(name);
+
+	if (label.len < len || memcmp(label.data + label.len - len, name, len))
+		return false;
+	return label.len == len || memchr(" #.:", label.data[label.len - len - 1], 4);
+}
+
+static bool judge_thread(const struct selection *selection, const struct capture_thread *thread)
+{
+	bool matches = !selection->nr_threads;
+
+	for (uint32_t i = 0; i < selection->nr_threads; i++)
+		matches |= thread_matches(thread, selection->threads[i]);
+	return matches && selects_pid(selection, thread->pid);
+}
+
+static bool judge_function(const struct selection *selection,
+			   const struct capture_function *function)
+{
+	for (uint32_t i = 0; i < selection->nr_methods; i++) {
+		if (method_matches(function->label, selection->methods[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool selects_thread(struct profile *profile, uint32_t thread)
+{
+	struct selector *selector = &profile->selector;
+
+	while (selector->nr_threads <= thread) {
+		const bool verdict = judge_thread(&profile->selection,
+						  &profile->capture.threads[selector->nr_threads]);
+
+		array_append(selector->threads, selector->nr_threads, verdict);
+	}
+	return selector->threads[thread];
+}
+
+static bool selects_node(struct profile *profile, uint32_t node)
+{
+	const struct capture *capture = &profile->capture;
+	struct selector *selector = &profile->selector;
+
+	while (selector->nr_functions < capture->nr_functions) {
+		const bool verdict = judge_function(&profile->selection,
+						    &capture->functions[selector->nr_functions]);
+
+		array_append(selector->functions, selector->nr_functions, verdict);
+	}
+	while (selector->nr_nodes <= node) {
+		const struct pair next = capture->nodes.pairs[selector->nr_nodes];
+		const bool verdict = selector->nr_nodes != CAPTURE_ROOT &&
+				     (selector->nodes[next.first] ||
+				      selector->functions[capture->frames[next.second].function]);
+
+		array_append(selector->nodes, selector->nr_nodes, verdict);
+	}
+	return selector->nodes[node];
+}
+
+static uint64_t after(uint64_t time_ns, uint64_t ns)
+{
+	add_saturating(&time_ns, ns);
+	return time_ns;
+}
+
+struct capture_span select_span(const struct selection *selection, const struct capture_span *whole)
+{
+	struct capture_span span = { after(whole->start_ns, selection->from_ns), whole->end_ns };
+
+	if (selection->to_ns && after(whole->start_ns, selection->to_ns) < span.end_ns)
+		span.end_ns = whole->start_ns + selection->to_ns;
+	if (span.start_ns > span.end_ns)
+		span.start_ns = span.end_ns;
+	return span;
+}
+
+static bool select_time(const struct profile *profile, uint64_t start_ns,
+			struct capture_entry *entry)
+{
+	const struct selection *selection = &profile->selection;
+	const uint64_t from = selection->from_ns ? after(start_ns, selection->from_ns) : 0;
+	const uint64_t to = selection->to_ns ? after(start_ns, selection->to_ns) : UINT64_MAX;
+	uint64_t begin;
+
+	if (entry->lost || !capture_event_is(&profile->capture.events[entry->event], "wall"))
+		return entry->time_ns >= from && entry->time_ns < to;
+
+	/* A thread may sleep through the whole range in one sample. */
+	begin = entry->time_ns > entry->weight ? entry->time_ns - entry->weight : 0;
+	if (begin >= to || entry->time_ns <= from)
+		return false;
+	if (entry->time_ns > to)
+		entry->time_ns = to;
+	entry->weight = entry->time_ns - (begin > from ? begin : from);
+	return true;
+}
+
+bool select_entry(struct profile *profile, const struct capture_span *span,
+		  struct capture_entry *entry)
+{
+	const struct selection *selection = &profile->selection;
+
+	if ((selection->from_ns || selection->to_ns) &&
+	    !select_time(profile, span->start_ns, entry))
+		return false;
+	/* Nothing tells whose samples were lost, so they may have been selected ones. */
+	if (entry->lost)
+		return true;
+	return selects_thread(profile, entry->thread) &&
+	       (!selection->nr_methods || selects_node(profile, entry->node));
+}
+
+void selector_free(struct selector *selector)
+{
+	free(selector->threads);
+	free(selector->functions);
+	free(selector->nodes);
+	*selector = (struct selector){};
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * rprof-report --fleet: the unprivileged half of record --every. It reads captures from stdin, one
+ * for each session, and stores or pushes their intervals. rprofctl has checked the numbers.
+ */
+#include <getopt.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "report/push/cutter.h"
+#include "report/push/fleet.h"
+#include "report/push/push.h"
+#include "report/push/store.h"
+
+struct fleet {
+	struct cutting cutting;
+	struct store store;
+	struct server server;
+	struct labels labels;
+	size_t spool_limit;
+
+	struct coverage covered; /* by the last session */
+	struct spool *spool;
+	uint64_t stored, unstored;
+	int status;
+};
+
+static int take_option(struct fleet *fleet, int option)
+{
+	switch (option) {
+	case 'e':
+		fleet->cutting.every_ns = strtoull(optarg, NULL, 10);
+		break;
+	case 's':
+		fleet->cutting.settle_ns = strtoull(optarg, NULL, 10);
+		break;
+	case 'o':
+		fleet->store.directory = optarg;
+		break;
+	case 'f':
+		fleet->store.format = optarg;
+		break;
+	case 'k':
+		fleet->store.keep = strtoul(optarg, NULL, 10);
+		break;
+	case 'p':
+		fleet->server.url = optarg;
+		break;
+	case 't':
+		fleet->server.token_file = optarg;
+		break;
+	case 'a':
+		fleet->server.ca_file = optarg;
+		break;
+	case 'n':
+		fleet->server.tenant = optarg;
+		break;
+	case 'b':
+		fleet->spool_limit = strtoull(optarg, NULL, 10);
+		break;
+	case 'l':
+		return labels_parse(&fleet->labels, optarg);
+	default:
+		return complain(EXIT_USAGE,
+				"rprof-report is of another release; install both tools from one");
+	}
+	return EXIT_DONE;
+}
+
+static int parse(int argc, char **argv, struct fleet *fleet)
+{
+	static const struct option options[] = {
+		{ "every-ns", required_argument, NULL, 'e' },
+		{ "settle-ns", required_argument, NULL, 's' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "format", required_argument, NULL, 'f' },
+		{ "keep", required_argument, NULL, 'k' },
+		{ "push", required_argument, NULL, 'p' },
+		{ "token-file", required_argument, NULL, 't' },
+		{ "ca-file", required_argument, NULL, 'a' },
+		{ "tenant", required_argument, NULL, 'n' },
+		{ "spool-bytes", required_argument, NULL, 'b' },
+		{ "label", required_argument, NULL, 'l' },
+		{},
+	};
+	int option, status = EXIT_DONE;
+
+	while (!status && (option = getopt_long(argc, argv, ":", options, NULL)) != -1)
+		status = take_option(fleet, option);
+	if (!status && !fleet->cutting.every_ns)
+		return complain(EXIT_USAGE,
+				"--fleet is for rprofctl to run; use: rprofctl record --every 10s");
+	return status;
+}
+
+/* Neither a full disk nor a server ends the session: both may mend. */
+static void deliver(const struct slice *slice, void *data)
+{
+	struct fleet *fleet = data;
+	struct error err;
+
+	if (fleet->spool && push_slice(fleet->spool, &fleet->labels, slice, &err))
+		fleet->status = complain(EXIT_FAILED, "%s", err.text);
+	if (!fleet->store.directory)
+		return;
+	if (store_slice(&fleet->store, slice)) {
+		fleet->status = EXIT_FAILED;
+		fleet->unstored++;
+	} else {
+		fleet->stored++;
+	}
+}
+
+static bool has_more(FILE *in)
+{
+	return ungetc(getc(in), in) != EOF;
+}
+
+static int run(struct fleet *fleet)
+{
+	struct error err;
+
+	while (has_more(stdin)) {
+		if (cut_capture(&fleet->cutting, &fleet->covered, stdin, &err))
+			return complain(EXIT_FAILED, "%s", err.text);
+		/* rprofctl goes by this process's size to begin the next session. */
+		malloc_trim(0);
+	}
+	if (fleet->unstored)
+		say("intervals written to %s: %" PRIu64 "; lost: %" PRIu64, fleet->store.directory,
+		    fleet->stored, fleet->unstored);
+	else if (fleet->stored)
+		say("intervals written to %s: %" PRIu64, fleet->store.directory, fleet->stored);
+	return fleet->status;
+}
+
+/* Ctrl-C reaches both programs. This one goes on until the other has sent the last interval. */
+static void outlast_signals(void)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaddset(&set, signals[i]);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+int fleet_main(int argc, char **argv)
+{
+	struct fleet fleet = { .cutting = { .deliver = deliver, .data = &fleet } };
+	int status = parse(argc, argv, &fleet);
+
+	outlast_signals();
+	if (!status && fleet.server.url)
+		status = spool_start(&fleet.server, fleet.spool_limit, &fleet.spool);
+	if (!status && fleet.store.directory)
+		status = store_open(&fleet.store);
+	if (!status)
+		status = run(&fleet);
+	if (fleet.spool && spool_finish(fleet.spool))
+		status = EXIT_FAILED;
+	coverage_free(&fleet.covered);
+	labels_free(&fleet.labels);
+	return status;
+}

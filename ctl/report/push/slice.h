@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* One interval of a session, as a capture of its own in memory. */
+#ifndef RPROF_REPORT_FLEET_SLICE_H
+#define RPROF_REPORT_FLEET_SLICE_H
+
+#include "report/export/export.h"
+
+struct slice;
+
+/* Its entries refer to @capture, which may grow meanwhile. Returns NULL and sets errno. */
+struct slice *slice_new(const struct capture *capture, uint64_t from_ns);
+void slice_add(struct slice *slice, const struct capture_entry *entry);
+
+/* Returns -1 and sets errno if any of it could not be written. */
+int slice_finish(struct slice *slice, uint64_t to_ns);
+void slice_free(struct slice *slice);
+
+/* The rest are for a finished slice. */
+uint64_t slice_unix_ns(const struct slice *slice);
+/* A descriptor at its start, which the caller closes before the next of these calls. */
+int slice_reopen(const struct slice *slice);
+void slice_copy(const struct slice *slice, FILE *out);
+/* The caller has prepared @profile, and frees it either way. */
+int slice_read(const struct slice *slice, struct profile *profile, struct error *err);
+
+#endif
