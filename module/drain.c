@@ -2,8 +2,8 @@
 /* Fills the messages of the two netlink dumps. */
 #include <net/genetlink.h>
 
-#include "hit/buffers.h"
 #include "drain.h"
+#include "hit/buffers.h"
 #include "session.h"
 
 #define MESSAGE_OVERHEAD (NLMSG_HDRLEN + GENL_HDRLEN + NLA_HDRLEN)

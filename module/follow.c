@@ -3,8 +3,8 @@
 #include <linux/binfmts.h>
 #include <linux/sched/signal.h>
 
-#include "follow.h"
 #include "base/hook.h"
+#include "follow.h"
 #include "hit/sampler.h"
 
 static struct rprof_target new_target(const struct rprof_sampler *sampler, struct task_struct *task)

@@ -2,9 +2,9 @@
 /* Loads and unloads the module. Until a session starts, it hooks nothing that runs often. */
 #include <linux/module.h>
 
+#include "alloc/lookout.h"
 #include "base/hook.h"
 #include "netlink.h"
-#include "alloc/lookout.h"
 #include "source/tick.h"
 
 static int __init rprof_init(void)

@@ -6,8 +6,8 @@
 #include <linux/slab.h>
 #include <net/genetlink.h>
 
-#include "hit/buffers.h"
 #include "follow.h"
+#include "hit/buffers.h"
 #include "session.h"
 #include "sources.h"
 

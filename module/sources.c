@@ -4,9 +4,9 @@
 #include <linux/slab.h>
 #include <net/genetlink.h>
 
+#include "alloc/alloc.h"
 #include "hit/buffers.h"
 #include "session.h"
-#include "alloc/alloc.h"
 #include "source/uprobe.h"
 #include "sources.h"
 

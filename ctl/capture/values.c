@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Decodes a sample's values. */
-#include "capture/values.h"
 #include "capture/cursor.h"
+#include "capture/values.h"
 #include "lib/base.h"
 
 _Static_assert(CAPTURE_MAX_FIELDS <= 64, "a set of fields is a 64-bit mask");

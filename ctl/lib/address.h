@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Numbers distinct addresses or hashes from 0, in 16 to 24 bytes each. A zeroed table is empty. */
-#ifndef RPROF_UTIL_ADDRESS_H
-#define RPROF_UTIL_ADDRESS_H
+#ifndef RPROF_LIB_ADDRESS_H
+#define RPROF_LIB_ADDRESS_H
 
 #include "lib/slots.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Appends to arrays that only grow. */
-#ifndef RPROF_UTIL_ARRAY_H
-#define RPROF_UTIL_ARRAY_H
+#ifndef RPROF_LIB_ARRAY_H
+#define RPROF_LIB_ARRAY_H
 
 #include "lib/base.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The kernel idioms that the tools use too, and allocation that cannot fail. */
-#ifndef RPROF_UTIL_BASE_H
-#define RPROF_UTIL_BASE_H
+#ifndef RPROF_LIB_BASE_H
+#define RPROF_LIB_BASE_H
 
 #include <stdbool.h>
 #include <stddef.h>

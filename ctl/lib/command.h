@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What may be shown of a command line, which can hold passwords. */
-#ifndef RPROF_UTIL_COMMAND_H
-#define RPROF_UTIL_COMMAND_H
+#ifndef RPROF_LIB_COMMAND_H
+#define RPROF_LIB_COMMAND_H
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Opens files whose names a target chose, and as many as it brings. */
-#ifndef RPROF_UTIL_FILE_H
-#define RPROF_UTIL_FILE_H
+#ifndef RPROF_LIB_FILE_H
+#define RPROF_LIB_FILE_H
 
 /* Like open() for reading, but fails with EINVAL on a device or FIFO without opening it. */
 int open_regular(const char *path);

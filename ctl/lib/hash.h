@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* uthash, with allocation that cannot fail and a quicker, keyed hash. */
-#ifndef RPROF_UTIL_HASH_H
-#define RPROF_UTIL_HASH_H
+#ifndef RPROF_LIB_HASH_H
+#define RPROF_LIB_HASH_H
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the writer and the readers of a heap dump agree on; see Documentation/heap.rst. */
-#ifndef RPROF_HEAP_FORMAT_H
-#define RPROF_HEAP_FORMAT_H
+#ifndef RPROF_LIB_HEAP_FORMAT_H
+#define RPROF_LIB_HEAP_FORMAT_H
 
 /* The first and the last line are roots that hold nothing, which every reader takes in stride. */
 #define DUMP_FIRST_ROOT "rprof"

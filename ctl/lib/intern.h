@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Numbers distinct values from 0, in order of first sight. A zeroed table is empty. */
-#ifndef RPROF_UTIL_INTERN_H
-#define RPROF_UTIL_INTERN_H
+#ifndef RPROF_LIB_INTERN_H
+#define RPROF_LIB_INTERN_H
 
 #include "lib/slots.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Writes JSON values to a stream, whatever bytes their strings hold. */
-#ifndef RPROF_UTIL_JSON_H
-#define RPROF_UTIL_JSON_H
+#ifndef RPROF_LIB_JSON_H
+#define RPROF_LIB_JSON_H
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Messages to the user, and the exit statuses that go with them. */
-#ifndef RPROF_UTIL_LOG_H
-#define RPROF_UTIL_LOG_H
+#ifndef RPROF_LIB_LOG_H
+#define RPROF_LIB_LOG_H
 
 #include "lib/base.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Picks the names that are most like a misspelt one. */
-#ifndef RPROF_UTIL_NEAREST_H
-#define RPROF_UTIL_NEAREST_H
+#ifndef RPROF_LIB_NEAREST_H
+#define RPROF_LIB_NEAREST_H
 
 #include "lib/base.h"
 

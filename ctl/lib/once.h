@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Refuses a second value for an option that holds one. */
-#ifndef RPROF_UTIL_ONCE_H
-#define RPROF_UTIL_ONCE_H
+#ifndef RPROF_LIB_ONCE_H
+#define RPROF_LIB_ONCE_H
 
 #include <getopt.h>
 

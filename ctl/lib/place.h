@@ -4,8 +4,8 @@
  * caller, whatever fs.protected_symlinks says, and the directory is then held open, so that
  * nobody can put another in its place. All functions return -1 and set errno on failure.
  */
-#ifndef RPROF_UTIL_PLACE_H
-#define RPROF_UTIL_PLACE_H
+#ifndef RPROF_LIB_PLACE_H
+#define RPROF_LIB_PLACE_H
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What /proc says of a process. */
-#ifndef RPROF_UTIL_PROC_H
-#define RPROF_UTIL_PROC_H
+#ifndef RPROF_LIB_PROC_H
+#define RPROF_LIB_PROC_H
 
 #include <sys/types.h>
 

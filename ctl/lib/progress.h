@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Shows on stderr how far long work has come. Short work shows nothing. */
-#ifndef RPROF_UTIL_PROGRESS_H
-#define RPROF_UTIL_PROGRESS_H
+#ifndef RPROF_LIB_PROGRESS_H
+#define RPROF_LIB_PROGRESS_H
 
 #include "lib/base.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A file without a name, for more data than memory should hold. */
-#ifndef RPROF_UTIL_SCRATCH_H
-#define RPROF_UTIL_SCRATCH_H
+#ifndef RPROF_LIB_SCRATCH_H
+#define RPROF_LIB_SCRATCH_H
 
 /* Returns -1 and sets errno on failure. */
 int scratch_open(void);

@@ -3,8 +3,8 @@
  * An index into an array of distinct keys of eight bytes, which come by the million. With open
  * addressing, and at most half full, it takes 8 to 16 bytes for each, where uthash takes 80.
  */
-#ifndef RPROF_UTIL_SLOTS_H
-#define RPROF_UTIL_SLOTS_H
+#ifndef RPROF_LIB_SLOTS_H
+#define RPROF_LIB_SLOTS_H
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Spells counts, sizes and times for people. */
-#ifndef RPROF_UTIL_SPELL_H
-#define RPROF_UTIL_SPELL_H
+#ifndef RPROF_LIB_SPELL_H
+#define RPROF_LIB_SPELL_H
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns a target's bytes into text. Results end in a NUL, and the caller frees them. */
-#ifndef RPROF_UTIL_TEXT_H
-#define RPROF_UTIL_TEXT_H
+#ifndef RPROF_LIB_TEXT_H
+#define RPROF_LIB_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The caller: the user who ran sudo or, without sudo, whoever runs rprofctl. */
-#ifndef RPROF_UTIL_USER_H
-#define RPROF_UTIL_USER_H
+#ifndef RPROF_LIB_USER_H
+#define RPROF_LIB_USER_H
 
 #include <sys/types.h>
 

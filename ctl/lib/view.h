@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Tells whether a file that was not found through one process may be found through another. */
-#ifndef RPROF_UTIL_VIEW_H
-#define RPROF_UTIL_VIEW_H
+#ifndef RPROF_LIB_VIEW_H
+#define RPROF_LIB_VIEW_H
 
 #include <sys/types.h>
 

@@ -5,9 +5,9 @@
  * In a process with several Ractors, only a thread's own memory says which one it is in. That can
  * change without a context switch, so a last watchpoint is on a word that is written when it does.
  */
+#include "alloc/alloc.h"
 #include "hit/buffers.h"
 #include "ruby/thread.h"
-#include "alloc/alloc.h"
 
 /* Whoever holds the last register may let go, as a session does once its successor runs. */
 #define WIDENING_PAUSE HZ

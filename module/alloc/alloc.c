@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A new object. This source holds the event's state, and records the objects that are picked. */
-#include "hit/buffers.h"
 #include "alloc/alloc.h"
+#include "hit/buffers.h"
 
 static struct rprof_alloc *to_alloc(struct rprof_source *source)
 {

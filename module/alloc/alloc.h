@@ -7,9 +7,9 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
+#include "alloc/lookout.h"
 #include "alloc/ractor.h"
 #include "alloc/set.h"
-#include "alloc/lookout.h"
 #include "source/source.h"
 
 struct rprof_alloc {

@@ -4,9 +4,9 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "hit/buffers.h"
-#include "base/hook.h"
 #include "alloc/alloc.h"
+#include "base/hook.h"
+#include "hit/buffers.h"
 
 static struct rprof_heap *new_heap(const struct rprof_allocator *allocator, gfp_t gfp)
 {

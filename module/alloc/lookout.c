@@ -6,10 +6,10 @@
 #include <linux/mm_types.h>
 #include <linux/perf_event.h>
 
+#include "alloc/lookout.h"
 #include "base/arch.h"
 #include "base/doorbell.h"
 #include "base/hook.h"
-#include "alloc/lookout.h"
 #include "source/watch.h"
 
 /* Other CPUs only read the tgid and the group, press the doorbell and queue the call. */

@@ -4,8 +4,8 @@
 #include <linux/ptrace.h>
 #include <linux/sched/signal.h>
 
-#include "hit/buffers.h"
 #include "alloc/alloc.h"
+#include "hit/buffers.h"
 #include "source/uprobe.h"
 
 /* What is left above this holds the deaths of a whole page, or the deepest stack. */

@@ -8,8 +8,8 @@
  * A slot that stays in the set after its object has left loses nothing. It only gives notes about
  * an address at which the collector knows no object.
  */
-#include "hit/buffers.h"
 #include "alloc/alloc.h"
+#include "hit/buffers.h"
 
 void rprof_track_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rprof_alloc_note note,
 		      u64 key, u64 to)

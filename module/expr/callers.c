@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Answers an expression's questions about the whole Ruby stack. */
-#include "ruby/frame.h"
 #include "expr/item.h"
+#include "ruby/frame.h"
 #include "ruby/owner.h"
 
 static u64 ec_to_walk(struct rprof_machine *m)

@@ -3,8 +3,8 @@
 #ifndef RPROF_EXPR_FILTER_H
 #define RPROF_EXPR_FILTER_H
 
-#include "ruby/field.h"
 #include "expr/machine.h"
+#include "ruby/field.h"
 
 struct rprof_context {
 	struct rprof_machine *machine; /* must not outlive the programs that it has run */

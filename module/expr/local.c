@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds the innermost frame of the program's own Ruby code, and reads its variables. */
-#include "ruby/frame.h"
 #include "expr/item.h"
+#include "ruby/frame.h"
 #include "ruby/thread.h"
 
 /* The path of what Ruby has written in Ruby starts so. Under it, each iseq has a yes or a no. */

@@ -7,8 +7,8 @@
 #include <rprof/netlink.h>
 
 #include "expr/filter.h"
-#include "hit/throttle.h"
 #include "hit/target.h"
+#include "hit/throttle.h"
 
 /* A second of samples at 1000 Hz under 100 frames, or seven of the deepest. */
 #define RPROF_RING_SIZE SZ_1M

@@ -5,8 +5,8 @@
 #include <linux/timekeeping.h>
 
 #include "hit/buffers.h"
-#include "ruby/thread.h"
 #include "hit/sample.h"
+#include "ruby/thread.h"
 
 /*
  * The reads that one sample may spend on new frames and on EP chains: enough for about 4,000

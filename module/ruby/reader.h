@@ -11,8 +11,8 @@
 #include <rprof/layout.h>
 #include <rprof/record.h>
 
-#include "ruby/cruby.h"
 #include "base/port.h"
+#include "ruby/cruby.h"
 
 struct rprof_reader {
 	struct rprof_memory *memory;

@@ -3,8 +3,8 @@
 #ifndef RPROF_RUBY_WALK_H
 #define RPROF_RUBY_WALK_H
 
-#include "ruby/reader.h"
 #include "base/ring.h"
+#include "ruby/reader.h"
 #include "ruby/seen.h"
 
 /* Envs between a frame and its method entry. The deepest metaprogramming seen needs 10. */

@@ -7,8 +7,8 @@
  */
 #include <linux/ktime.h>
 
-#include "source/watch.h"
 #include "hit/target.h"
+#include "source/watch.h"
 
 /* enum gc_profile_record_flag, from gc.c. */
 #define GPR_FLAG_MAJOR_MASK 0xff

@@ -11,8 +11,8 @@
 #include <linux/slab.h>
 #include <asm/syscall.h>
 
-#include "ruby/wait.h"
 #include "base/hook.h"
+#include "ruby/wait.h"
 #include "source/deferred.h"
 #include "source/tick.h"
 

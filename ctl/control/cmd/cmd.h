@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The commands. Each is a file here and a row in main.c, and returns an exit status. */
-#ifndef RPROF_CMD_CMD_H
-#define RPROF_CMD_CMD_H
+#ifndef RPROF_CONTROL_CMD_CMD_H
+#define RPROF_CONTROL_CMD_CMD_H
 
 struct command {
 	const char *name;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The options of record --every, and the session that they ask for. */
-#ifndef RPROF_CMD_FLEET_H
-#define RPROF_CMD_FLEET_H
+#ifndef RPROF_CONTROL_CMD_FLEET_H
+#define RPROF_CONTROL_CMD_FLEET_H
 
 #include "control/cmd/options.h"
 #include "control/session/report.h"

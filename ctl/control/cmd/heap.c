@@ -11,9 +11,9 @@
 #include "control/cmd/cmd.h"
 #include "control/cmd/options.h"
 #include "control/cmd/relay.h"
-#include "inspect/heap/dump.h"
 #include "control/session/output.h"
 #include "control/session/report.h"
+#include "inspect/heap/dump.h"
 #include "lib/once.h"
 #include "lib/scratch.h"
 

@@ -8,8 +8,8 @@
 #include "control/cmd/cmd.h"
 #include "control/cmd/options.h"
 #include "inspect/heap/heap.h"
-#include "lib/text.h"
 #include "lib/once.h"
+#include "lib/text.h"
 
 static const char *const ec_homes[] = {
 	[RPROF_EC_GLOBAL] = "a global variable, then the list of threads",

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the commands share in reading their arguments. All return an exit status, and print why. */
-#ifndef RPROF_CMD_OPTIONS_H
-#define RPROF_CMD_OPTIONS_H
+#ifndef RPROF_CONTROL_CMD_OPTIONS_H
+#define RPROF_CONTROL_CMD_OPTIONS_H
 
 #include <getopt.h>
 

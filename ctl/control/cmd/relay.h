@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What dump and diff share: they open captures, and leave all the rest to rprof-report. */
-#ifndef RPROF_CMD_RELAY_H
-#define RPROF_CMD_RELAY_H
+#ifndef RPROF_CONTROL_CMD_RELAY_H
+#define RPROF_CONTROL_CMD_RELAY_H
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Moves records from the module's rings into the capture. */
-#ifndef RPROF_SESSION_COLLECTOR_H
-#define RPROF_SESSION_COLLECTOR_H
+#ifndef RPROF_CONTROL_COLLECT_COLLECTOR_H
+#define RPROF_CONTROL_COLLECT_COLLECTOR_H
 
 #include "control/collect/order.h"
 #include "control/collect/targets.h"

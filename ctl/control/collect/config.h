@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the user asked a session for. */
-#ifndef RPROF_SESSION_CONFIG_H
-#define RPROF_SESSION_CONFIG_H
+#ifndef RPROF_CONTROL_COLLECT_CONFIG_H
+#define RPROF_CONTROL_COLLECT_CONFIG_H
 
 #include "control/collect/event.h"
 #include "control/session/report.h"

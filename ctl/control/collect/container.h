@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Which container a process is in. */
-#ifndef RPROF_SESSION_CONTAINER_H
-#define RPROF_SESSION_CONTAINER_H
+#ifndef RPROF_CONTROL_COLLECT_CONTAINER_H
+#define RPROF_CONTROL_COLLECT_CONTAINER_H
 
 #include <sys/types.h>
 

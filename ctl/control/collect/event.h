@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The kinds of event that -e names. Each is a file in events/ and a row of a table. */
-#ifndef RPROF_SESSION_EVENT_H
-#define RPROF_SESSION_EVENT_H
+#ifndef RPROF_CONTROL_COLLECT_EVENT_H
+#define RPROF_CONTROL_COLLECT_EVENT_H
 
 #include "control/expr/filter.h"
-#include "inspect/ruby/ruby.h"
 #include "control/link/link.h"
+#include "inspect/ruby/ruby.h"
 
 /* What --slower-than adds to a record, in nanoseconds. */
 #define DURATION_FIELD "duration"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Sets the module's budget, and tells the capture and the user what the module did not record. */
-#ifndef RPROF_SESSION_LOSSES_H
-#define RPROF_SESSION_LOSSES_H
+#ifndef RPROF_CONTROL_COLLECT_LOSSES_H
+#define RPROF_CONTROL_COLLECT_LOSSES_H
 
 #include "control/collect/config.h"
 

@@ -3,8 +3,8 @@
  * Puts notes in order of time. Each CPU has its own ring, so a thread's notes can arrive in any
  * order; but when one is in a ring, so are all that the thread made before it.
  */
-#ifndef RPROF_SESSION_ORDER_H
-#define RPROF_SESSION_ORDER_H
+#ifndef RPROF_CONTROL_COLLECT_ORDER_H
+#define RPROF_CONTROL_COLLECT_ORDER_H
 
 #include "control/collect/recorder.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "control/expr/decode.h"
 #include "control/collect/collector.h"
+#include "control/expr/decode.h"
 
 void note_copy(struct note *to, const struct note *from)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A recorder is one event at work in one session: its state, its counts, and its way out. */
-#ifndef RPROF_SESSION_RECORDER_H
-#define RPROF_SESSION_RECORDER_H
+#ifndef RPROF_CONTROL_COLLECT_RECORDER_H
+#define RPROF_CONTROL_COLLECT_RECORDER_H
 
 #include "capture/writer.h"
 #include "control/collect/event.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The attached processes, for the events that have to look after each one. */
-#ifndef RPROF_SESSION_ROSTER_H
-#define RPROF_SESSION_ROSTER_H
+#ifndef RPROF_CONTROL_COLLECT_ROSTER_H
+#define RPROF_CONTROL_COLLECT_ROSTER_H
 
 #include "control/collect/recorder.h"
 #include "lib/hash.h"

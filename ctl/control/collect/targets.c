@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "inspect/stack/native.h"
 #include "control/collect/targets.h"
+#include "inspect/stack/native.h"
 #include "lib/array.h"
 #include "lib/hash.h"
 

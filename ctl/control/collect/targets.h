@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Tells the module which processes to follow, and what each of them runs. */
-#ifndef RPROF_SESSION_TARGETS_H
-#define RPROF_SESSION_TARGETS_H
+#ifndef RPROF_CONTROL_COLLECT_TARGETS_H
+#define RPROF_CONTROL_COLLECT_TARGETS_H
 
 #include "control/collect/config.h"
 #include "control/collect/roster.h"

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the events alloc and free share. All of free's work is done for each alloc. */
-#ifndef RPROF_SESSION_EVENTS_ALLOC_H
-#define RPROF_SESSION_EVENTS_ALLOC_H
+#ifndef RPROF_CONTROL_EVENT_ALLOC_H
+#define RPROF_CONTROL_EVENT_ALLOC_H
 
-#include "inspect/ruby/alloc.h"
 #include "control/collect/collector.h"
+#include "inspect/ruby/alloc.h"
 
 /* What joins an object's records. */
 #define ID_FIELD "id"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Times the calls of a C function for --slower-than, by pairing each entry with its return. */
-#ifndef RPROF_SESSION_EVENTS_CALLS_H
-#define RPROF_SESSION_EVENTS_CALLS_H
+#ifndef RPROF_CONTROL_EVENT_CALLS_H
+#define RPROF_CONTROL_EVENT_CALLS_H
 
 #include "control/collect/recorder.h"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Writes how many collections each process has finished, and when one that held objects ends. */
+#include "control/collect/collector.h"
 #include "control/event/collections.h"
-#include "ruby/cruby.h"
 #include "inspect/ruby/gc.h"
 #include "inspect/ruby/memory.h"
-#include "control/collect/collector.h"
 #include "inspect/stack/stacks.h"
+#include "ruby/cruby.h"
 
 /* A look costs one read of the target. A report works out from the frees what came after the last. */
 #define LOOK_NS (250 * NSEC_PER_MSEC)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What -e free notes of each process, so that a report can tell survivors from garbage. */
-#ifndef RPROF_SESSION_EVENTS_COLLECTIONS_H
-#define RPROF_SESSION_EVENTS_COLLECTIONS_H
+#ifndef RPROF_CONTROL_EVENT_COLLECTIONS_H
+#define RPROF_CONTROL_EVENT_COLLECTIONS_H
 
 #include "control/collect/ledger.h"
 #include "control/collect/roster.h"

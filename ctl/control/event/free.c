@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "control/collect/ledger.h"
 #include "control/event/alloc.h"
 #include "control/event/collections.h"
-#include "control/collect/ledger.h"
 #include "inspect/stack/stacks.h"
 
 #define MOVE_EVENT "move"

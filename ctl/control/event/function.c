@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/event/function.h"
 #include "inspect/arch/disasm.h"
 #include "inspect/arch/site.h"
-#include "control/event/function.h"
 
 /* Of one kind. Each is a uprobe, and registering one stalls every fork for a moment. */
 #define MAX_SITES 256

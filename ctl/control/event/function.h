@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Probes the calls of a C function, which one file may define in several versions, or for several CPUs. */
-#ifndef RPROF_SESSION_EVENTS_FUNCTION_H
-#define RPROF_SESSION_EVENTS_FUNCTION_H
+#ifndef RPROF_CONTROL_EVENT_FUNCTION_H
+#define RPROF_CONTROL_EVENT_FUNCTION_H
 
 #include "control/event/probe.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds the files that a library's short name stands for: "libc" and "libc.so" name libc.so.6. */
-#ifndef RPROF_SESSION_EVENTS_LIBRARY_H
-#define RPROF_SESSION_EVENTS_LIBRARY_H
+#ifndef RPROF_CONTROL_EVENT_LIBRARY_H
+#define RPROF_CONTROL_EVENT_LIBRARY_H
 
 #include "control/event/probe.h"
 #include "lib/proc.h"

@@ -2,10 +2,10 @@
 /* The event method:NAME. Each process is looked at again and again, since its methods change. */
 #include <stdlib.h>
 
-#include "inspect/ruby/memory.h"
-#include "inspect/ruby/method.h"
 #include "control/collect/collector.h"
 #include "control/event/watch.h"
+#include "inspect/ruby/memory.h"
+#include "inspect/ruby/method.h"
 
 /*
  * A process that lacks the method is looked at every millisecond while it is young, and less and

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "inspect/arch/site.h"
 #include "control/event/probe.h"
+#include "inspect/arch/site.h"
 
 int probe_arm(const struct recorder *recorder, const struct image *image, struct source source,
 	      struct error *err)

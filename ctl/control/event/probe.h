@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Arms a uprobe at an address of an ELF file. */
-#ifndef RPROF_SESSION_EVENTS_PROBE_H
-#define RPROF_SESSION_EVENTS_PROBE_H
+#ifndef RPROF_CONTROL_EVENT_PROBE_H
+#define RPROF_CONTROL_EVENT_PROBE_H
 
 #include "control/collect/recorder.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event raise. */
-#include "inspect/code/raise.h"
-#include "inspect/arch/site.h"
 #include "control/event/probe.h"
+#include "inspect/arch/site.h"
+#include "inspect/code/raise.h"
 
 #define NO_POINT "this build offers no place to see every exception"
 #define REMEDY "for most of them, use -e uprobe:rb_exc_raise -e uprobe:rb_make_exception"

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Shares the time that wall's threads have run among the ticks that met them. */
-#ifndef RPROF_SESSION_EVENTS_RUNS_H
-#define RPROF_SESSION_EVENTS_RUNS_H
+#ifndef RPROF_CONTROL_EVENT_RUNS_H
+#define RPROF_CONTROL_EVENT_RUNS_H
 
-#include "ruby/wait.h"
 #include "control/collect/recorder.h"
+#include "ruby/wait.h"
 
 /* What one thread has run. A zeroed one is empty. */
 struct run {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Tells wall of the threads that no context switch has shown yet, such as those asleep all along. */
-#ifndef RPROF_SESSION_EVENTS_SLEEPERS_H
-#define RPROF_SESSION_EVENTS_SLEEPERS_H
+#ifndef RPROF_CONTROL_EVENT_SLEEPERS_H
+#define RPROF_CONTROL_EVENT_SLEEPERS_H
 
 #include "control/collect/roster.h"
 #include "inspect/stack/walker.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Arms a hardware watchpoint in a process. */
-#ifndef RPROF_SESSION_EVENTS_WATCH_H
-#define RPROF_SESSION_EVENTS_WATCH_H
+#ifndef RPROF_CONTROL_EVENT_WATCH_H
+#define RPROF_CONTROL_EVENT_WATCH_H
 
 #include "control/collect/roster.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Puts a program together, one operation at a time. */
-#include "expr/item.h"
 #include "control/expr/build.h"
+#include "expr/item.h"
 
 #define TEXT_OF(number) #number
 #define STATED(number) TEXT_OF(number)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Puts a program together, one operation at a time. */
-#ifndef RPROF_FILTER_BUILD_H
-#define RPROF_FILTER_BUILD_H
+#ifndef RPROF_CONTROL_EXPR_BUILD_H
+#define RPROF_CONTROL_EXPR_BUILD_H
 
 #include "control/expr/lex.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns the values that a program wrote into a capture's. */
-#ifndef RPROF_FILTER_DECODE_H
-#define RPROF_FILTER_DECODE_H
+#ifndef RPROF_CONTROL_EXPR_DECODE_H
+#define RPROF_CONTROL_EXPR_DECODE_H
 
 #include <rprof/value.h>
 

@@ -3,8 +3,8 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "expr/item.h"
 #include "control/expr/filter.h"
+#include "expr/item.h"
 #include "lib/text.h"
 
 static void print_text(const struct rprof_program *program, const struct rprof_op *op, FILE *out)

@@ -2,8 +2,8 @@
 /* Compiles an event's --if and --capture expressions into a program for the module. */
 #include <stdlib.h>
 
-#include "expr/filter.h"
 #include "control/expr/parse.h"
+#include "expr/filter.h"
 #include "lib/array.h"
 
 /* Of an expression, this many bytes are repeated in an error: the rest could crowd out its cause. */

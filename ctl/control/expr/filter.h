@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Compiles an event's --if and --capture expressions into a program for the module. */
-#ifndef RPROF_FILTER_FILTER_H
-#define RPROF_FILTER_FILTER_H
+#ifndef RPROF_CONTROL_EXPR_FILTER_H
+#define RPROF_CONTROL_EXPR_FILTER_H
 
 #include <rprof/program.h>
 

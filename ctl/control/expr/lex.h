@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads the words and literals of an expression. What a character means is up to the parser. */
-#ifndef RPROF_FILTER_LEX_H
-#define RPROF_FILTER_LEX_H
+#ifndef RPROF_CONTROL_EXPR_LEX_H
+#define RPROF_CONTROL_EXPR_LEX_H
 
 #include <rprof/program.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Parses an expression, and builds its operations on the way. */
-#ifndef RPROF_FILTER_PARSE_H
-#define RPROF_FILTER_PARSE_H
+#ifndef RPROF_CONTROL_EXPR_PARSE_H
+#define RPROF_CONTROL_EXPR_PARSE_H
 
 #include "control/expr/build.h"
 #include "control/expr/filter.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The netlink client: one function for each command in rprof/netlink.h. */
-#ifndef RPROF_SESSION_LINK_H
-#define RPROF_SESSION_LINK_H
+#ifndef RPROF_CONTROL_LINK_LINK_H
+#define RPROF_CONTROL_LINK_LINK_H
 
 #include <rprof/layout.h>
 #include <rprof/netlink.h>

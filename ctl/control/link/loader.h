@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Loads the installed module, or says what stands in the way. */
-#ifndef RPROF_SESSION_LOADER_H
-#define RPROF_SESSION_LOADER_H
+#ifndef RPROF_CONTROL_LINK_LOADER_H
+#define RPROF_CONTROL_LINK_LOADER_H
 
 #include "lib/log.h"
 

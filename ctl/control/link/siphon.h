@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A thread that empties the module's rings into memory while the collector is at other work. */
-#ifndef RPROF_SESSION_SIPHON_H
-#define RPROF_SESSION_SIPHON_H
+#ifndef RPROF_CONTROL_LINK_SIPHON_H
+#define RPROF_CONTROL_LINK_SIPHON_H
 
 #include "control/link/link.h"
 

@@ -3,8 +3,8 @@
  * Tries each kind of trap on rprofctl itself. A hypervisor can make one cost ten times as much as
  * on bare metal, or swallow it. Each trial is made once in a process, when it is first needed.
  */
-#ifndef RPROF_SESSION_TRIAL_H
-#define RPROF_SESSION_TRIAL_H
+#ifndef RPROF_CONTROL_LINK_TRIAL_H
+#define RPROF_CONTROL_LINK_TRIAL_H
 
 #include <rprof/netlink.h>
 

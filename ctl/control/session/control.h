@@ -3,8 +3,8 @@
  * How stop, dump and status reach a running collector: a socket in /run/rprof for each session.
  * A request is one byte, which comes back as a receipt. The answer is an exit status, then text.
  */
-#ifndef RPROF_SESSION_CONTROL_H
-#define RPROF_SESSION_CONTROL_H
+#ifndef RPROF_CONTROL_SESSION_CONTROL_H
+#define RPROF_CONTROL_SESSION_CONTROL_H
 
 #include "lib/log.h"
 

@@ -6,9 +6,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "inspect/ruby/binary.h"
 #include "control/session/foreground.h"
 #include "control/session/handover.h"
+#include "inspect/ruby/binary.h"
 
 /* How long a command gets to end by itself, before the user is told that it has not. */
 #define GRACE_MS 1000

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Runs a session in the foreground, and sees its command out. Both return an exit status. */
-#ifndef RPROF_SESSION_FOREGROUND_H
-#define RPROF_SESSION_FOREGROUND_H
+#ifndef RPROF_CONTROL_SESSION_FOREGROUND_H
+#define RPROF_CONTROL_SESSION_FOREGROUND_H
 
 #include "control/collect/config.h"
 #include "control/session/report.h"

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "control/session/control.h"
 #include "control/event/calls.h"
+#include "control/session/control.h"
 #include "control/session/handover.h"
 #include "lib/file.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* How a session that runs for good gives way to a fresh one, without a gap. */
-#ifndef RPROF_SESSION_HANDOVER_H
-#define RPROF_SESSION_HANDOVER_H
+#ifndef RPROF_CONTROL_SESSION_HANDOVER_H
+#define RPROF_CONTROL_SESSION_HANDOVER_H
 
 #include "control/session/session.h"
 

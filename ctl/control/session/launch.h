@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Starts the user's command in two steps, so that it is followed from its exec on. */
-#ifndef RPROF_SESSION_LAUNCH_H
-#define RPROF_SESSION_LAUNCH_H
+#ifndef RPROF_CONTROL_SESSION_LAUNCH_H
+#define RPROF_CONTROL_SESSION_LAUNCH_H
 
 #include <signal.h>
 #include <sys/types.h>

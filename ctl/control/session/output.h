@@ -3,8 +3,8 @@
  * The capture's file. It starts under a temporary name, so a session that comes to nothing leaves
  * earlier captures as they were. A lock on it shows that a session is writing it.
  */
-#ifndef RPROF_SESSION_OUTPUT_H
-#define RPROF_SESSION_OUTPUT_H
+#ifndef RPROF_CONTROL_SESSION_OUTPUT_H
+#define RPROF_CONTROL_SESSION_OUTPUT_H
 
 #include "lib/log.h"
 #include "lib/place.h"

@@ -5,8 +5,8 @@
  */
 #include <unistd.h>
 
-#include "inspect/ruby/binary.h"
 #include "control/session/renewal.h"
+#include "inspect/ruby/binary.h"
 
 #define LOOK_NS NSEC_PER_SEC
 

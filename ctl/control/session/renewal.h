@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* When a session that runs for good gives way to a fresh one. */
-#ifndef RPROF_SESSION_RENEWAL_H
-#define RPROF_SESSION_RENEWAL_H
+#ifndef RPROF_CONTROL_SESSION_RENEWAL_H
+#define RPROF_CONTROL_SESSION_RENEWAL_H
 
 #include "control/collect/config.h"
 

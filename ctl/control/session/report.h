@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Runs rprof-report, as the caller: no format's code ever runs in the root process. */
-#ifndef RPROF_SESSION_REPORT_H
-#define RPROF_SESSION_REPORT_H
+#ifndef RPROF_CONTROL_SESSION_REPORT_H
+#define RPROF_CONTROL_SESSION_REPORT_H
 
 #include <getopt.h>
 #include <sys/types.h>

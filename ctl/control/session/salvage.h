@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finishes a capture that ran out of room, so that it still accounts for every hit. */
-#ifndef RPROF_SESSION_SALVAGE_H
-#define RPROF_SESSION_SALVAGE_H
+#ifndef RPROF_CONTROL_SESSION_SALVAGE_H
+#define RPROF_CONTROL_SESSION_SALVAGE_H
 
 #include "control/collect/collector.h"
 

@@ -11,14 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "control/collect/losses.h"
 #include "control/session/control.h"
 #include "control/session/handover.h"
-#include "control/collect/losses.h"
-#include "inspect/stack/native.h"
 #include "control/session/report.h"
 #include "control/session/salvage.h"
 #include "control/session/session.h"
 #include "control/session/status.h"
+#include "inspect/stack/native.h"
 #include "lib/file.h"
 
 /* How much a killed collector can lose. A ring that fills faster rings the doorbell. */

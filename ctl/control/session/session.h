@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A session from start to end, as the collector runs it. */
-#ifndef RPROF_SESSION_SESSION_H
-#define RPROF_SESSION_SESSION_H
+#ifndef RPROF_CONTROL_SESSION_SESSION_H
+#define RPROF_CONTROL_SESSION_SESSION_H
 
 #include "control/collect/collector.h"
 #include "control/session/launch.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Takes every thread's stack with the module's walker, but from here, and without the module. */
-#ifndef RPROF_SESSION_SNAPSHOT_H
-#define RPROF_SESSION_SNAPSHOT_H
+#ifndef RPROF_CONTROL_SESSION_SNAPSHOT_H
+#define RPROF_CONTROL_SESSION_SNAPSHOT_H
 
 #include "lib/log.h"
 #include "lib/proc.h"

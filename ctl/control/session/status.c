@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/expr/decode.h"
 #include "control/collect/losses.h"
+#include "control/expr/decode.h"
 #include "control/session/status.h"
 #include "lib/json.h"
 #include "lib/text.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Puts a session's state into words. The caller frees the strings. */
-#ifndef RPROF_SESSION_STATUS_H
-#define RPROF_SESSION_STATUS_H
+#ifndef RPROF_CONTROL_SESSION_STATUS_H
+#define RPROF_CONTROL_SESSION_STATUS_H
 
 #include "control/session/session.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Machine code, reduced to what the search for the allocator's probe points asks about. */
-#ifndef RPROF_RUBY_ALLOC_CODE_H
-#define RPROF_RUBY_ALLOC_CODE_H
+#ifndef RPROF_INSPECT_ARCH_ALLOC_CODE_H
+#define RPROF_INSPECT_ARCH_ALLOC_CODE_H
 
 #include "inspect/elf/unwind.h"
 

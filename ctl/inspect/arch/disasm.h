@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads the machine code of a file that may be stripped. Addresses are the file's own. */
-#ifndef RPROF_RUBY_DISASM_H
-#define RPROF_RUBY_DISASM_H
+#ifndef RPROF_INSPECT_ARCH_DISASM_H
+#define RPROF_INSPECT_ARCH_DISASM_H
 
 #include "inspect/elf/unwind.h"
 

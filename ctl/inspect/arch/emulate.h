@@ -3,8 +3,8 @@
  * Finds what a stripped Ruby does not name, by stepping through one of its short exported
  * functions here, against the process's memory, and noting what the function loads.
  */
-#ifndef RPROF_RUBY_EMULATE_H
-#define RPROF_RUBY_EMULATE_H
+#ifndef RPROF_INSPECT_ARCH_EMULATE_H
+#define RPROF_INSPECT_ARCH_EMULATE_H
 
 #include <rprof/layout.h>
 

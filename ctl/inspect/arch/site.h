@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Decides where a uprobe may go. Addresses are the file's own. */
-#ifndef RPROF_RUBY_SITE_H
-#define RPROF_RUBY_SITE_H
+#ifndef RPROF_INSPECT_ARCH_SITE_H
+#define RPROF_INSPECT_ARCH_SITE_H
 
 #include "inspect/elf/elf.h"
 

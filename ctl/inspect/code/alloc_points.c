@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ruby/cruby.h"
+#include "inspect/arch/site.h"
 #include "inspect/code/alloc_points.h"
 #include "inspect/code/alloc_shapes.h"
 #include "inspect/code/alloc_slot.h"
-#include "inspect/arch/site.h"
 #include "lib/array.h"
+#include "ruby/cruby.h"
 
 #define SLOW_PATH_MESSAGE "object allocation during garbage collection phase"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds where a Ruby's code makes, frees and moves objects. It needs no local symbol. */
-#ifndef RPROF_RUBY_ALLOC_POINTS_H
-#define RPROF_RUBY_ALLOC_POINTS_H
+#ifndef RPROF_INSPECT_CODE_ALLOC_POINTS_H
+#define RPROF_INSPECT_CODE_ALLOC_POINTS_H
 
 #include <rprof/alloc.h>
 

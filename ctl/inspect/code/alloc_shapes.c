@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Recognises statements of CRuby's gc.c in the steps that compilers make of them. */
-#include "ruby/cruby.h"
 #include "inspect/code/alloc_shapes.h"
+#include "ruby/cruby.h"
 
 /* From reading a page's freelist to clearing it. */
 #define FAR 24

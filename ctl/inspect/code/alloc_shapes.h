@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Recognises statements of CRuby's gc.c in the steps that compilers make of them. */
-#ifndef RPROF_RUBY_ALLOC_SHAPES_H
-#define RPROF_RUBY_ALLOC_SHAPES_H
+#ifndef RPROF_INSPECT_CODE_ALLOC_SHAPES_H
+#define RPROF_INSPECT_CODE_ALLOC_SHAPES_H
 
 #include "inspect/arch/alloc_code.h"
 

@@ -2,9 +2,9 @@
 /* Follows a slot through registers and the stack. */
 #include <stdlib.h>
 
-#include "ruby/cruby.h"
 #include "inspect/code/alloc_slot.h"
 #include "lib/array.h"
+#include "ruby/cruby.h"
 
 #define RBASIC_SIZEOF 16
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Follows a slot through registers and the stack. Its holders are a mask of registers. */
-#ifndef RPROF_RUBY_ALLOC_SLOT_H
-#define RPROF_RUBY_ALLOC_SLOT_H
+#ifndef RPROF_INSPECT_CODE_ALLOC_SLOT_H
+#define RPROF_INSPECT_CODE_ALLOC_SLOT_H
 
 #include "inspect/arch/alloc_code.h"
 

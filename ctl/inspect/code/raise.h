@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds the function through which every exception is raised. */
-#ifndef RPROF_RUBY_RAISE_H
-#define RPROF_RUBY_RAISE_H
+#ifndef RPROF_INSPECT_CODE_RAISE_H
+#define RPROF_INSPECT_CODE_RAISE_H
 
 #include "inspect/elf/elf.h"
 

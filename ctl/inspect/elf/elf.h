@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads ELF files, which may be cut short, malformed or huge, or change while they are open. */
-#ifndef RPROF_RUBY_ELF_H
-#define RPROF_RUBY_ELF_H
+#ifndef RPROF_INSPECT_ELF_ELF_H
+#define RPROF_INSPECT_ELF_ELF_H
 
 #include <gelf.h>
 #include <sys/types.h>

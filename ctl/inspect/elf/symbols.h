@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Tables from addresses to the names of functions, for an ELF file and for the kernel. */
-#ifndef RPROF_SESSION_SYMBOLS_H
-#define RPROF_SESSION_SYMBOLS_H
+#ifndef RPROF_INSPECT_ELF_SYMBOLS_H
+#define RPROF_INSPECT_ELF_SYMBOLS_H
 
 #include "inspect/elf/elf.h"
 

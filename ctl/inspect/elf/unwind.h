@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The bounds of a file's functions, from the unwind tables that stripping leaves. */
-#ifndef RPROF_RUBY_UNWIND_H
-#define RPROF_RUBY_UNWIND_H
+#ifndef RPROF_INSPECT_ELF_UNWIND_H
+#define RPROF_INSPECT_ELF_UNWIND_H
 
 #include "inspect/elf/elf.h"
 

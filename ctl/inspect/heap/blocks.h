@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The blocks that malloc gave to C code, and the references that scanning finds in them. */
-#ifndef RPROF_HEAP_BLOCKS_H
-#define RPROF_HEAP_BLOCKS_H
+#ifndef RPROF_INSPECT_HEAP_BLOCKS_H
+#define RPROF_INSPECT_HEAP_BLOCKS_H
 
 #include "inspect/heap/heap.h"
 

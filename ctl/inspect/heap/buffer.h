@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Builds JSON text. It does without stdio and yajl, which would cost more than reading the heap. */
-#ifndef RPROF_HEAP_BUFFER_H
-#define RPROF_HEAP_BUFFER_H
+#ifndef RPROF_INSPECT_HEAP_BUFFER_H
+#define RPROF_INSPECT_HEAP_BUFFER_H
 
 #include "base/port.h"
 

@@ -3,8 +3,8 @@
  * Another process's memory, for a reader that visits all of it. Unlike ruby/memory.h it holds
  * enough for the tables of a large program, and a word that it has takes no call.
  */
-#ifndef RPROF_HEAP_CACHE_H
-#define RPROF_HEAP_CACHE_H
+#ifndef RPROF_INSPECT_HEAP_CACHE_H
+#define RPROF_INSPECT_HEAP_CACHE_H
 
 #include <sys/types.h>
 

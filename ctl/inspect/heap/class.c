@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads a class, a module, or the iclass that stands for an included module. */
-#include "lib/heap_format.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
 #include "inspect/ruby/id_table.h"
+#include "lib/heap_format.h"
 
 /* constant.h: rb_const_entry_t */
 #define CONST_ENTRY_FILE 16

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads an Array, a Hash, a Struct or a Set, and names each item as Ruby code would reach it. */
-#include "lib/heap_format.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
+#include "lib/heap_format.h"
 
 #define RARRAY_AUX 24
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The numbers of CRuby's heap that no installed header gives, or that never change. */
-#ifndef RPROF_HEAP_CRUBY_H
-#define RPROF_HEAP_CRUBY_H
+#ifndef RPROF_INSPECT_HEAP_CRUBY_H
+#define RPROF_INSPECT_HEAP_CRUBY_H
 
 #include "ruby/cruby.h"
 

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 
 #include "inspect/heap/blocks.h"
-#include "lib/heap_format.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/stack.h"
 #include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
+#include "lib/heap_format.h"
 
 /* include/ruby/internal/core/rtypeddata.h and rdata.h */
 #define RDATA_DMARK 16 /* or its type */

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "inspect/heap/dump.h"
-#include "lib/heap_format.h"
 #include "inspect/heap/hidden.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/roots.h"
 #include "inspect/heap/variables.h"
 #include "inspect/ruby/gc.h"
+#include "lib/heap_format.h"
 #include "lib/progress.h"
 
 #define FLUSH_BYTES 65536

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Writes a process's heap as JSON lines, and judges one address in it. */
-#ifndef RPROF_HEAP_DUMP_H
-#define RPROF_HEAP_DUMP_H
+#ifndef RPROF_INSPECT_HEAP_DUMP_H
+#define RPROF_INSPECT_HEAP_DUMP_H
 
 #include "inspect/heap/heap.h"
 #include "inspect/heap/pause.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Collects the references of the line being made. A name is escaped already, or NULL. */
-#ifndef RPROF_HEAP_EDGES_H
-#define RPROF_HEAP_EDGES_H
+#ifndef RPROF_INSPECT_HEAP_EDGES_H
+#define RPROF_INSPECT_HEAP_EDGES_H
 
 #include "inspect/heap/heap.h"
 

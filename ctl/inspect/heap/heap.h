@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* One process's heap, open for reading, and the line of the dump that is being made. */
-#ifndef RPROF_HEAP_HEAP_H
-#define RPROF_HEAP_HEAP_H
+#ifndef RPROF_INSPECT_HEAP_HEAP_H
+#define RPROF_INSPECT_HEAP_HEAP_H
 
-#include "ruby/reader.h"
 #include "inspect/heap/buffer.h"
 #include "inspect/heap/cache.h"
 #include "inspect/heap/cruby.h"
 #include "inspect/heap/series.h"
 #include "inspect/ruby/ruby.h"
 #include "lib/address.h"
+#include "ruby/reader.h"
 
 /* Far more than any object needs but for its items, and soon spent in a structure that loops. */
 #define READS_PER_OBJECT (1U << 24)

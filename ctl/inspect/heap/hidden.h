@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Recognises the tables and lists that CRuby keeps in variables that no symbol or layout names. */
-#ifndef RPROF_HEAP_HIDDEN_H
-#define RPROF_HEAP_HIDDEN_H
+#ifndef RPROF_INSPECT_HEAP_HIDDEN_H
+#define RPROF_INSPECT_HEAP_HIDDEN_H
 
 #include "inspect/heap/heap.h"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads the VM's internal objects; see gc_mark_imemo() in gc.c, and rb_iseq_mark() in iseq.c. */
-#include "lib/heap_format.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/stack.h"
 #include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
+#include "lib/heap_format.h"
 
 #define SLOT_WORDS (BASE_SLOT_SIZE / WORD)
 

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "ruby/line.h"
 #include "inspect/heap/names.h"
+#include "ruby/line.h"
 
 /* Longer than any name that a person wrote. */
 #define MAX_NAME 1024

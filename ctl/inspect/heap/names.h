@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The names of the target's things, escaped for JSON. None of these fails the line being made. */
-#ifndef RPROF_HEAP_NAMES_H
-#define RPROF_HEAP_NAMES_H
+#ifndef RPROF_INSPECT_HEAP_NAMES_H
+#define RPROF_INSPECT_HEAP_NAMES_H
 
-#include "ruby/owner.h"
 #include "inspect/heap/heap.h"
 #include "inspect/ruby/classes.h"
+#include "ruby/owner.h"
 
 /* These last as long as the heap. */
 const char *symbol_name(struct heap *heap, u64 serial);

@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "inspect/heap/blocks.h"
-#include "lib/heap_format.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/variables.h"
+#include "lib/heap_format.h"
 
 /* A longer string has no "value". */
 #define MAX_VALUE_BYTES (1 << 20)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Makes the line of one object: what ObjectSpace.dump_all says of it, and what it refers to. */
-#ifndef RPROF_HEAP_OBJECT_H
-#define RPROF_HEAP_OBJECT_H
+#ifndef RPROF_INSPECT_HEAP_OBJECT_H
+#define RPROF_INSPECT_HEAP_OBJECT_H
 
 #include "inspect/heap/edges.h"
 #include "inspect/heap/pages.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The pages of the heap, their slots, and which of those hold live objects. */
-#ifndef RPROF_HEAP_PAGES_H
-#define RPROF_HEAP_PAGES_H
+#ifndef RPROF_INSPECT_HEAP_PAGES_H
+#define RPROF_INSPECT_HEAP_PAGES_H
 
 #include "inspect/heap/heap.h"
 

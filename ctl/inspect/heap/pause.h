@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Holds a process still, in a way that cannot outlast rprofctl and that its parent never sees. */
-#ifndef RPROF_HEAP_PAUSE_H
-#define RPROF_HEAP_PAUSE_H
+#ifndef RPROF_INSPECT_HEAP_PAUSE_H
+#define RPROF_INSPECT_HEAP_PAUSE_H
 
 #include "inspect/ruby/ruby.h"
 

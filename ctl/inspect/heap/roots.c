@@ -4,7 +4,6 @@
 
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/edges.h"
-#include "lib/heap_format.h"
 #include "inspect/heap/hidden.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/pages.h"
@@ -13,6 +12,7 @@
 #include "inspect/heap/tables.h"
 #include "inspect/ruby/id_table.h"
 #include "inspect/ruby/threads.h"
+#include "lib/heap_format.h"
 
 /* Deeper than any program nests its modules. Those beyond are reached through their parents. */
 #define MAX_NESTING 64

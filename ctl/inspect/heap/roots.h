@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The lines of a dump that list the roots, one for each kind. */
-#ifndef RPROF_HEAP_ROOTS_H
-#define RPROF_HEAP_ROOTS_H
+#ifndef RPROF_INSPECT_HEAP_ROOTS_H
+#define RPROF_INSPECT_HEAP_ROOTS_H
 
 #include "inspect/heap/heap.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What an ec holds: its frames' variables and operands, its native stack, and its own storage. */
-#ifndef RPROF_HEAP_STACK_H
-#define RPROF_HEAP_STACK_H
+#ifndef RPROF_INSPECT_HEAP_STACK_H
+#define RPROF_INSPECT_HEAP_STACK_H
 
 #include "inspect/heap/heap.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Steps through the target's arrays and st_tables, which may be of any length. */
-#ifndef RPROF_HEAP_TABLES_H
-#define RPROF_HEAP_TABLES_H
+#ifndef RPROF_INSPECT_HEAP_TABLES_H
+#define RPROF_INSPECT_HEAP_TABLES_H
 
 #include "ruby/reader.h"
 

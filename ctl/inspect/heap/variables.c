@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "inspect/heap/blocks.h"
-#include "lib/heap_format.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
 #include "inspect/ruby/id_table.h"
 #include "lib/array.h"
+#include "lib/heap_format.h"
 
 /* Far more than any class has. Those beyond it are listed without their names. */
 #define MAX_NAMED 65536

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Lists an object's instance variables, wherever this Ruby keeps them. */
-#ifndef RPROF_HEAP_VARIABLES_H
-#define RPROF_HEAP_VARIABLES_H
+#ifndef RPROF_INSPECT_HEAP_VARIABLES_H
+#define RPROF_INSPECT_HEAP_VARIABLES_H
 
 #include "inspect/heap/edges.h"
 

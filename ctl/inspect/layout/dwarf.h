@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Derives a layout from DWARF: a Ruby's own, or that of its compiled headers. */
-#ifndef RPROF_RUBY_DWARF_H
-#define RPROF_RUBY_DWARF_H
+#ifndef RPROF_INSPECT_LAYOUT_DWARF_H
+#define RPROF_INSPECT_LAYOUT_DWARF_H
 
 #include <rprof/layout.h>
 

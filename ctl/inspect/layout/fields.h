@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What each field of struct rprof_layout stands for in CRuby's types. */
-#ifndef RPROF_RUBY_FIELDS_H
-#define RPROF_RUBY_FIELDS_H
+#ifndef RPROF_INSPECT_LAYOUT_FIELDS_H
+#define RPROF_INSPECT_LAYOUT_FIELDS_H
 
 #include <rprof/layout.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Where layouts come from: the built-in tables, DWARF, and a cache of what DWARF gave. */
-#ifndef RPROF_RUBY_LAYOUT_H
-#define RPROF_RUBY_LAYOUT_H
+#ifndef RPROF_INSPECT_LAYOUT_LAYOUT_H
+#define RPROF_INSPECT_LAYOUT_LAYOUT_H
 
 #include <rprof/layout.h>
 

@@ -2,9 +2,9 @@
 /* What can be seen of a binary's allocator, and where. */
 #include <stdlib.h>
 
-#include "ruby/slot.h"
 #include "inspect/ruby/alloc.h"
 #include "inspect/ruby/memory.h"
+#include "ruby/slot.h"
 
 #define KIB 1024
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What can be seen of a binary's allocator, and where. */
-#ifndef RPROF_RUBY_ALLOC_H
-#define RPROF_RUBY_ALLOC_H
+#ifndef RPROF_INSPECT_RUBY_ALLOC_H
+#define RPROF_INSPECT_RUBY_ALLOC_H
 
 #include "inspect/code/alloc_points.h"
 #include "inspect/ruby/ruby.h"

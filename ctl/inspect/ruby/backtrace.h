@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns what the walker saw into what this Ruby's caller_locations would say. */
-#ifndef RPROF_RUBY_BACKTRACE_H
-#define RPROF_RUBY_BACKTRACE_H
+#ifndef RPROF_INSPECT_RUBY_BACKTRACE_H
+#define RPROF_INSPECT_RUBY_BACKTRACE_H
 
 #include <rprof/record.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A binary is the file that holds a Ruby's VM: a libruby, or a static interpreter. */
-#ifndef RPROF_RUBY_BINARY_H
-#define RPROF_RUBY_BINARY_H
+#ifndef RPROF_INSPECT_RUBY_BINARY_H
+#define RPROF_INSPECT_RUBY_BINARY_H
 
 #include <sys/stat.h>
 

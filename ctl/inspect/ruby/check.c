@@ -2,12 +2,12 @@
 /* Checks a layout against a live VM, by reading things whose values are known. */
 #include <stdlib.h>
 
+#include "inspect/ruby/check.h"
+#include "inspect/ruby/threads.h"
 #include "ruby/describe.h"
 #include "ruby/line.h"
 #include "ruby/owner.h"
 #include "ruby/thread.h"
-#include "inspect/ruby/check.h"
-#include "inspect/ruby/threads.h"
 
 /* Ruby interns the names that we look for within its first thousand or so. */
 #define MAX_EARLY_SERIAL 4096

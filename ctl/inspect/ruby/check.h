@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Checks a layout against a live VM. */
-#ifndef RPROF_RUBY_CHECK_H
-#define RPROF_RUBY_CHECK_H
+#ifndef RPROF_INSPECT_RUBY_CHECK_H
+#define RPROF_INSPECT_RUBY_CHECK_H
 
 #include "ruby/reader.h"
 

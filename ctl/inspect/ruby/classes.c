@@ -2,10 +2,10 @@
 /* Looks names up in the classes of a live process. */
 #include <stdio.h>
 
-#include "ruby/owner.h"
 #include "inspect/ruby/classes.h"
 #include "inspect/ruby/id_table.h"
 #include "lib/nearest.h"
+#include "ruby/owner.h"
 
 /* rb_const_entry_t, from constant.h. */
 #define CONST_ENTRY_VALUE 8

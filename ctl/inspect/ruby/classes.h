@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Looks names up in the classes of a live process. */
-#ifndef RPROF_RUBY_CLASSES_H
-#define RPROF_RUBY_CLASSES_H
+#ifndef RPROF_INSPECT_RUBY_CLASSES_H
+#define RPROF_INSPECT_RUBY_CLASSES_H
 
-#include "ruby/reader.h"
 #include "inspect/ruby/ruby.h"
+#include "ruby/reader.h"
 
 /* Where a T_DATA object keeps its pointer; see struct RData. */
 #define RDATA_DATA 32

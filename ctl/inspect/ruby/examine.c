@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "inspect/arch/emulate.h"
 #include "inspect/ruby/backtrace.h"
 #include "inspect/ruby/check.h"
-#include "inspect/arch/emulate.h"
 #include "inspect/ruby/gc.h"
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/ruby.h"

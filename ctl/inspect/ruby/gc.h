@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Whether the GC is running, and where it notes why it ran. */
-#ifndef RPROF_RUBY_GC_H
-#define RPROF_RUBY_GC_H
+#ifndef RPROF_INSPECT_RUBY_GC_H
+#define RPROF_INSPECT_RUBY_GC_H
 
 #include "ruby/reader.h"
 

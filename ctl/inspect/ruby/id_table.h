@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads an rb_id_table, in which a class keeps its constants and its methods. */
-#ifndef RPROF_RUBY_ID_TABLE_H
-#define RPROF_RUBY_ID_TABLE_H
+#ifndef RPROF_INSPECT_RUBY_ID_TABLE_H
+#define RPROF_INSPECT_RUBY_ID_TABLE_H
 
 #include "ruby/reader.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads another process's memory for the core, a page at a time, without pausing it. */
-#ifndef RPROF_RUBY_MEMORY_H
-#define RPROF_RUBY_MEMORY_H
+#ifndef RPROF_INSPECT_RUBY_MEMORY_H
+#define RPROF_INSPECT_RUBY_MEMORY_H
 
 #include <sys/types.h>
 

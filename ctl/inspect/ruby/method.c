@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ruby/line.h"
-#include "inspect/ruby/classes.h"
 #include "inspect/arch/disasm.h"
+#include "inspect/ruby/classes.h"
 #include "inspect/ruby/method.h"
 #include "lib/proc.h"
+#include "ruby/line.h"
 
 /* rb_method_type_t, from method.h. */
 enum {

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Resolves the name of a method in a live process, as a call would. */
-#ifndef RPROF_RUBY_METHOD_H
-#define RPROF_RUBY_METHOD_H
+#ifndef RPROF_INSPECT_RUBY_METHOD_H
+#define RPROF_INSPECT_RUBY_METHOD_H
 
 #include <rprof/netlink.h>
 
-#include "ruby/reader.h"
 #include "inspect/ruby/ruby.h"
+#include "ruby/reader.h"
 
 /* Constants in a name, and the method. */
 #define MAX_NAME_PARTS 16

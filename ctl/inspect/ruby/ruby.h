@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds the Ruby in a process, and learns enough about it to walk its stacks. */
-#ifndef RPROF_RUBY_RUBY_H
-#define RPROF_RUBY_RUBY_H
+#ifndef RPROF_INSPECT_RUBY_RUBY_H
+#define RPROF_INSPECT_RUBY_RUBY_H
 
 #include "inspect/ruby/binary.h"
 

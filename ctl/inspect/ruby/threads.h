@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Lists the threads of a VM. */
-#ifndef RPROF_RUBY_THREADS_H
-#define RPROF_RUBY_THREADS_H
+#ifndef RPROF_INSPECT_RUBY_THREADS_H
+#define RPROF_INSPECT_RUBY_THREADS_H
 
 #include "ruby/reader.h"
 

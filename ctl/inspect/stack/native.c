@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "inspect/stack/native.h"
 #include "inspect/elf/symbols.h"
+#include "inspect/stack/native.h"
 #include "lib/array.h"
 #include "lib/hash.h"
 #include "lib/proc.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Names the native addresses in samples. The addresses themselves never reach a capture. */
-#ifndef RPROF_SESSION_NATIVE_H
-#define RPROF_SESSION_NATIVE_H
+#ifndef RPROF_INSPECT_STACK_NATIVE_H
+#define RPROF_INSPECT_STACK_NATIVE_H
 
 #include <rprof/record.h>
 #include <sys/types.h>

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ruby/frame.h"
-#include "ruby/thread.h"
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/threads.h"
 #include "inspect/stack/survey.h"
 #include "lib/address.h"
+#include "ruby/frame.h"
+#include "ruby/thread.h"
 
 struct rprof_reader *survey_read(struct survey *survey)
 {

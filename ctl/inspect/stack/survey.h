@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Looks at the threads of a process from outside, without pausing it and without the module. */
-#ifndef RPROF_SESSION_SURVEY_H
-#define RPROF_SESSION_SURVEY_H
+#ifndef RPROF_INSPECT_STACK_SURVEY_H
+#define RPROF_INSPECT_STACK_SURVEY_H
 
-#include "ruby/wait.h"
 #include "inspect/ruby/ruby.h"
 #include "inspect/stack/walker.h"
 #include "lib/proc.h"
+#include "ruby/wait.h"
 
 /* The target changes while it is read, so some reads are tried this often. */
 #define SURVEY_ATTEMPTS 32

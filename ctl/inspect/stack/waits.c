@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-#include "ruby/frame.h"
 #include "inspect/ruby/classes.h"
 #include "inspect/stack/descriptors.h"
 #include "inspect/stack/waits.h"
 #include "lib/address.h"
 #include "lib/array.h"
+#include "ruby/frame.h"
 
 /* The Mutexes of one thread, and the end of a list that loops. */
 #define MAX_HELD 10000

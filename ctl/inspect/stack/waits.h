@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Says what each thread of a survey waits for, and finds the threads that wait for each other. */
-#ifndef RPROF_SESSION_WAITS_H
-#define RPROF_SESSION_WAITS_H
+#ifndef RPROF_INSPECT_STACK_WAITS_H
+#define RPROF_INSPECT_STACK_WAITS_H
 
 #include "inspect/stack/survey.h"
 

@@ -2,8 +2,8 @@
 /* Runs the module's walker here, on another process's memory. */
 #include <stdlib.h>
 
-#include "ruby/walk.h"
 #include "inspect/stack/walker.h"
+#include "ruby/walk.h"
 
 /* Holds the names of the deepest stack, if they are of any ordinary length. */
 #define RING_SIZE (16 << 20)

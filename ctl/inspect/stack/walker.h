@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Runs the module's walker here, on another process's memory. */
-#ifndef RPROF_SESSION_WALKER_H
-#define RPROF_SESSION_WALKER_H
+#ifndef RPROF_INSPECT_STACK_WALKER_H
+#define RPROF_INSPECT_STACK_WALKER_H
 
 #include "expr/filter.h"
 #include "inspect/stack/stacks.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "report/export/annotate.h"
-#include "report/print/check.h"
 #include "report/export/export.h"
 #include "report/job/job.h"
+#include "report/print/check.h"
 #include "report/print/notices.h"
 
 /* NULL if --format names none. */

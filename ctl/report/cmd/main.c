@@ -3,9 +3,9 @@
 #include <locale.h>
 
 #include "report/export/export.h"
-#include "report/push/fleet.h"
 #include "report/heap/heap.h"
 #include "report/job/job.h"
+#include "report/push/fleet.h"
 
 static int run(const struct request *request)
 {

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "report/print/backtrace.h"
 #include "report/export/export.h"
 #include "report/export/jsonl.h"
 #include "report/job/job.h"
+#include "report/print/backtrace.h"
 #include "report/print/notices.h"
-#include "report/profile/order.h"
 #include "report/print/print.h"
+#include "report/profile/order.h"
 
 struct trace {
 	struct profile *profile;

@@ -2,11 +2,11 @@
 /* --diff: reads two captures, pairs their events, and settles how to scale them. */
 #include <stdlib.h>
 
-#include "report/print/check.h"
 #include "report/diff/diff.h"
 #include "report/export/export.h"
 #include "report/heap/heap.h"
 #include "report/job/job.h"
+#include "report/print/check.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
 

@@ -4,11 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "report/diff/diff.h"
 #include "report/export/flame.h"
 #include "report/export/folded.h"
 #include "report/print/notices.h"
-#include "lib/text.h"
 
 /* A change below this share of the larger side gets no colour. */
 #define LEAST_CHANGE 0.02

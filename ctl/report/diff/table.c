@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "report/diff/diff.h"
-#include "report/profile/methods.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
-#include "lib/text.h"
+#include "report/profile/methods.h"
 
 #define RED "\033[31m"
 #define BLUE "\033[34m"

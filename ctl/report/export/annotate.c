@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "lib/array.h"
+#include "lib/file.h"
 #include "report/export/annotate.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
-#include "lib/array.h"
-#include "lib/file.h"
 
 /* The lines shown on each side of one that has samples: most methods then appear whole. */
 #define CONTEXT 4

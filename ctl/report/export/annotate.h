@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* --annotate: a method's source, with the share of each line. */
-#ifndef RPROF_REPORT_ANNOTATE_H
-#define RPROF_REPORT_ANNOTATE_H
+#ifndef RPROF_REPORT_EXPORT_ANNOTATE_H
+#define RPROF_REPORT_EXPORT_ANNOTATE_H
 
 #include "report/export/export.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The output formats. Each is a file in export/ and a row of the table in export.c. */
-#ifndef RPROF_REPORT_EXPORT_H
-#define RPROF_REPORT_EXPORT_H
+#ifndef RPROF_REPORT_EXPORT_EXPORT_H
+#define RPROF_REPORT_EXPORT_EXPORT_H
 
 #include "report/profile/profile.h"
 

@@ -2,12 +2,12 @@
 /* The firefox format: the "processed profile" that profiler.firefox.com opens. */
 #include <stdlib.h>
 
+#include "lib/base.h"
 #include "report/export/export.h"
 #include "report/firefox/markers.h"
 #include "report/firefox/tables.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
-#include "lib/base.h"
 
 /* The first in which threads share their stacks. The viewer upgrades every older version. */
 #define PROCESSED_VERSION 60

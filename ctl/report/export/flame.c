@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "report/export/flame.h"
 #include "report/export/flame_page.h"
 #include "report/print/print.h"
-#include "lib/text.h"
 
 /* In pixels. The script widens the page to the window. */
 #define PAGE_WIDTH 1200U

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "report/export/export.h"
 #include "report/export/folded.h"
-#include "lib/text.h"
 
 /* The backslash goes too, so that undoing each \xNN gives back the very bytes. */
 #define RESERVED ";\\"

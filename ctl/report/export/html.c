@@ -2,11 +2,11 @@
 /* The html format: one page that holds its style, its script and the profile. */
 #include <stdlib.h>
 
+#include "lib/base.h"
 #include "report/export/export.h"
 #include "report/html/assets.h"
 #include "report/html/data.h"
 #include "report/print/print.h"
-#include "lib/base.h"
 
 /* The script gets the profile as one string, and V8 has none of 512 MiB: 40 million samples. */
 #define MAX_DATA_SIZE (500UL << 20)

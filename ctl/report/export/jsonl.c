@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "report/print/backtrace.h"
+#include "lib/array.h"
 #include "report/export/export.h"
 #include "report/export/jsonl.h"
+#include "report/print/backtrace.h"
 #include "report/profile/value.h"
-#include "lib/array.h"
 
 /* The members of an object that are the same in many, as JSON with no closing brace. */
 struct fragments {

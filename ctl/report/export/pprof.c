@@ -2,12 +2,12 @@
 /* The pprof format: columns for each event, and a labelled sample for each group. */
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "report/export/pprof.h"
 #include "report/export/pprof_wire.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
-#include "lib/array.h"
 
 /* An event has at most two. */
 #define MAX_COLUMNS (2 * CAPTURE_MAX_EVENTS)

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "report/export/pprof_wire.h"
 #include "lib/array.h"
 #include "lib/text.h"
+#include "report/export/pprof_wire.h"
 
 /* The largest window, and the 16 that asks for gzip's header. */
 #define GZIP_WINDOW (15 + 16)

@@ -2,10 +2,10 @@
 /* The speedscope format: for each event, a profile of all threads and one of each. */
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "report/export/export.h"
 #include "report/print/print.h"
 #include "report/viewer/document.h"
-#include "lib/array.h"
 
 /* speedscope recurses once a frame: in Chromium, 3,000 work and 10,000 fail the whole file. */
 #define MAX_FRAMES 2000

@@ -2,8 +2,8 @@
 /* The stacks format: each sample's thread, and its frames as Ruby prints a backtrace. */
 #include <stdlib.h>
 
-#include "report/print/backtrace.h"
 #include "report/export/export.h"
+#include "report/print/backtrace.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"

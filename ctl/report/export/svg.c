@@ -2,11 +2,11 @@
 /* The svg format: one event's flame graph, coloured by kind. */
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "report/export/export.h"
 #include "report/export/flame.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
-#include "lib/text.h"
 
 /* Ruby frames have shades, to tell their files apart: the style sheet has a class for each. */
 #define SHADES 6

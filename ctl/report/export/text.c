@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "report/profile/digest.h"
+#include "lib/array.h"
 #include "report/export/export.h"
-#include "report/profile/methods.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
-#include "lib/array.h"
+#include "report/profile/digest.h"
+#include "report/profile/methods.h"
 
 #define SUMMARY_ROWS 10
 #define COHORT_ROWS 5

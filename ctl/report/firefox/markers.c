@@ -2,12 +2,12 @@
 /* Writes a thread's markers, and the schema that tells the viewer how to show them. */
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "report/firefox/markers.h"
 #include "report/firefox/tables.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
 #include "report/viewer/origin.h"
-#include "lib/array.h"
 
 enum marker_phase {
 	PHASE_INSTANT,

@@ -2,9 +2,9 @@
 /* Writes a Firefox profile's strings, functions, frames and stacks, a column at a time. */
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "report/firefox/tables.h"
 #include "report/viewer/origin.h"
-#include "lib/array.h"
 
 /* Distinct texts, which are in the profile's strings from @base on. */
 struct names {

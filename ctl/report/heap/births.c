@@ -4,10 +4,10 @@
 
 #include "capture/reader.h"
 #include "capture/values.h"
-#include "report/heap/births.h"
-#include "report/print/print.h"
 #include "lib/array.h"
 #include "lib/hash.h"
+#include "report/heap/births.h"
+#include "report/print/print.h"
 
 /* A session that still runs writes a sync point this often. */
 #define MAX_GAP_NS (2 * NSEC_PER_SEC)

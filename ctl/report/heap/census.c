@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/heap/census.h"
 #include "lib/array.h"
+#include "report/heap/census.h"
 
 /* An object with a child that retains more than this share of it only passes the memory on. */
 #define PASSED_ON_PERCENT 70

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "capture/unzip.h"
+#include "lib/scratch.h"
 #include "report/export/export.h"
 #include "report/heap/copy.h"
 #include "report/heap/heap.h"
 #include "report/heap/load.h"
 #include "report/heap/query.h"
 #include "report/job/output.h"
-#include "lib/scratch.h"
 
 struct task {
 	int (*answer)(const struct query *query); /* NULL for a dump */

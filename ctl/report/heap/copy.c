@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "lib/heap_format.h"
-#include "report/heap/copy.h"
-#include "report/heap/mend.h"
 #include "lib/json.h"
 #include "lib/text.h"
+#include "report/heap/copy.h"
+#include "report/heap/mend.h"
 
 #define LAST_LINE ROOT_LINE "\"" DUMP_LAST_ROOT "\""
 #define LINE_END "}\n"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/heap/graph.h"
 #include "lib/array.h"
+#include "report/heap/graph.h"
 
 /* Longer than any name that a person wrote. */
 #define MAX_TEXT 1024

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-#include "report/heap/line.h"
 #include "lib/json.h"
+#include "report/heap/line.h"
 
 enum key_kind {
 	KEY_OTHER,

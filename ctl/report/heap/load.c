@@ -8,15 +8,15 @@
 #include <unistd.h>
 
 #include "capture/unzip.h"
+#include "lib/array.h"
 #include "lib/heap_format.h"
+#include "lib/progress.h"
 #include "report/heap/entries.h"
 #include "report/heap/line.h"
 #include "report/heap/load.h"
 #include "report/heap/mend.h"
 #include "report/heap/outside.h"
 #include "report/print/print.h"
-#include "lib/array.h"
-#include "lib/progress.h"
 
 /* Enough to recognise a string by. */
 #define VALUE_SHOWN 32

@@ -3,8 +3,8 @@
 #ifndef RPROF_REPORT_HEAP_LOAD_H
 #define RPROF_REPORT_HEAP_LOAD_H
 
-#include "report/heap/graph.h"
 #include "lib/log.h"
+#include "report/heap/graph.h"
 
 struct dump_source {
 	FILE *in;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/heap/outside.h"
 #include "lib/array.h"
+#include "report/heap/outside.h"
 
 struct flood {
 	const struct graph *graph;

@@ -3,8 +3,8 @@
 #ifndef RPROF_REPORT_HEAP_QUERY_H
 #define RPROF_REPORT_HEAP_QUERY_H
 
-#include "report/heap/graph.h"
 #include "lib/log.h"
+#include "report/heap/graph.h"
 
 struct query {
 	const struct graph *graph;

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/text.h"
 #include "report/heap/query.h"
 #include "report/heap/show.h"
 #include "report/print/print.h"
-#include "lib/text.h"
 
 /* A real dump has about half as many kinds of root. A damaged one may have millions. */
 #define MAX_TITLES 16

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/array.h"
 #include "lib/heap_format.h"
 #include "report/heap/show.h"
 #include "report/print/print.h"
-#include "lib/array.h"
 
 #define ARROW " → "
 /* Of a longer path, this many steps are shown at each end. */

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/array.h"
 #include "report/heap/query.h"
 #include "report/heap/show.h"
 #include "report/print/print.h"
-#include "lib/array.h"
 
 #define DEFAULT_WAYS 3
 #define MAX_SUGGESTIONS 8

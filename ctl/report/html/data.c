@@ -2,13 +2,13 @@
 /* Writes names as JSON, and the long tables as strings of packed numbers, at half the size. */
 #include <stdlib.h>
 
+#include "lib/base.h"
 #include "report/html/data.h"
 #include "report/html/values.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/viewer/document.h"
 #include "report/viewer/origin.h"
-#include "lib/base.h"
 
 /* Each digit holds five bits, the lowest first. The sixth says that more follow. */
 #define RADIX 32

@@ -2,10 +2,10 @@
 /* Lists a field's values. Each is spelled once, when it is first seen. */
 #include <stdlib.h>
 
-#include "report/html/values.h"
-#include "report/profile/value.h"
 #include "lib/array.h"
 #include "lib/hash.h"
+#include "report/html/values.h"
+#include "report/profile/value.h"
 
 struct listed_value {
 	UT_hash_handle hh;

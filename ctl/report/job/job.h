@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What every mode does: open its captures and its output, and say how they ended. */
-#ifndef RPROF_REPORT_JOB_H
-#define RPROF_REPORT_JOB_H
+#ifndef RPROF_REPORT_JOB_JOB_H
+#define RPROF_REPORT_JOB_JOB_H
 
 #include "report/job/output.h"
 #include "report/job/request.h"

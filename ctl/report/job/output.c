@@ -8,8 +8,8 @@
 
 #include "capture/format.h"
 #include "capture/unzip.h"
-#include "report/job/output.h"
 #include "lib/place.h"
+#include "report/job/output.h"
 
 #define BUFFER_SIZE 65536
 

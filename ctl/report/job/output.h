@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Where a report goes. A regular file is replaced whole or not at all, and a capture never. */
-#ifndef RPROF_REPORT_OUTPUT_H
-#define RPROF_REPORT_OUTPUT_H
+#ifndef RPROF_REPORT_JOB_OUTPUT_H
+#define RPROF_REPORT_JOB_OUTPUT_H
 
 #include <stdio.h>
 

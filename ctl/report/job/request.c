@@ -3,10 +3,10 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "lib/report_options.h"
-#include "report/job/request.h"
 #include "lib/array.h"
 #include "lib/once.h"
+#include "lib/report_options.h"
+#include "report/job/request.h"
 
 #define DEFAULT_FRAMES 3
 /* Centuries, and well inside 64 bits of nanoseconds. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What rprof-report has been asked to do. */
-#ifndef RPROF_REPORT_REQUEST_H
-#define RPROF_REPORT_REQUEST_H
+#ifndef RPROF_REPORT_JOB_REQUEST_H
+#define RPROF_REPORT_JOB_REQUEST_H
 
 #include "report/profile/profile.h"
 

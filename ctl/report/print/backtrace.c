@@ -2,8 +2,8 @@
 /* Keeps the text of each frame, and which of them each node has. */
 #include <stdlib.h>
 
-#include "report/print/backtrace.h"
 #include "lib/array.h"
+#include "report/print/backtrace.h"
 
 /* A longer frame is spelled each time: a capture may name one long text in any number of them. */
 #define MAX_KEPT_TEXT 1024

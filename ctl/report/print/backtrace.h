@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Spells stacks quickly: a listing is mostly the same few frames, so each is spelled once. */
-#ifndef RPROF_REPORT_BACKTRACE_H
-#define RPROF_REPORT_BACKTRACE_H
+#ifndef RPROF_REPORT_PRINT_BACKTRACE_H
+#define RPROF_REPORT_PRINT_BACKTRACE_H
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Refuses a selection that names what the capture does not have, so that a typo gives no zero. */
-#ifndef RPROF_REPORT_CHECK_H
-#define RPROF_REPORT_CHECK_H
+#ifndef RPROF_REPORT_PRINT_CHECK_H
+#define RPROF_REPORT_PRINT_CHECK_H
 
 #include "report/profile/profile.h"
 

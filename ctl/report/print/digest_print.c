@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "report/profile/digest.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
+#include "report/profile/digest.h"
 
 #define BAR_COLUMNS 32
 

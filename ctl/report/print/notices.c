@@ -2,9 +2,9 @@
 /* Words a capture's notices. */
 #include <stdlib.h>
 
-#include "report/print/notices.h"
 #include "lib/array.h"
 #include "lib/text.h"
+#include "report/print/notices.h"
 
 char *describe_notice(const struct capture *capture, const struct capture_notice *notice)
 {

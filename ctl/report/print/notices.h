@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Passes a capture's notices on. */
-#ifndef RPROF_REPORT_NOTICES_H
-#define RPROF_REPORT_NOTICES_H
+#ifndef RPROF_REPORT_PRINT_NOTICES_H
+#define RPROF_REPORT_PRINT_NOTICES_H
 
 #include "report/profile/profile.h"
 

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
-#include "lib/text.h"
 
 /* A session has a few. A line that lists thousands would help nobody. */
 #define MAX_REASONS 8

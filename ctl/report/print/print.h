@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Names and numbers, as the formats that people read spell them. */
-#ifndef RPROF_REPORT_PRINT_H
-#define RPROF_REPORT_PRINT_H
+#ifndef RPROF_REPORT_PRINT_PRINT_H
+#define RPROF_REPORT_PRINT_PRINT_H
 
-#include "report/profile/profile.h"
 #include "lib/spell.h"
+#include "report/profile/profile.h"
 
 /* A time, a count or bytes, as the unit of @event has it. */
 struct number spell_weight(const struct capture_event *event, uint64_t weight);

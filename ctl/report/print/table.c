@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <wchar.h>
 
+#include "lib/text.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
-#include "lib/text.h"
 
 #define MAX_COLUMNS 48
 

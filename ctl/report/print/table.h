@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Lines up the columns of a table, by the width that a terminal gives each character. */
-#ifndef RPROF_REPORT_TABLE_H
-#define RPROF_REPORT_TABLE_H
+#ifndef RPROF_REPORT_PRINT_TABLE_H
+#define RPROF_REPORT_PRINT_TABLE_H
 
 #include "report/profile/methods.h"
 

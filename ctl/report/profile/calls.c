@@ -2,8 +2,8 @@
 /* Builds a call tree. A parent's number is below its children's, so no step needs recursion. */
 #include <stdlib.h>
 
-#include "report/profile/calls.h"
 #include "lib/array.h"
+#include "report/profile/calls.h"
 
 struct branch {
 	struct call call;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* One event's call tree: its stacks, merged without regard to lines. */
-#ifndef RPROF_REPORT_CALLS_H
-#define RPROF_REPORT_CALLS_H
+#ifndef RPROF_REPORT_PROFILE_CALLS_H
+#define RPROF_REPORT_PROFILE_CALLS_H
 
 #include "report/profile/profile.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Keeps apart the objects that --live finds, by what is known of them. */
-#ifndef RPROF_REPORT_COHORT_H
-#define RPROF_REPORT_COHORT_H
+#ifndef RPROF_REPORT_PROFILE_COHORT_H
+#define RPROF_REPORT_PROFILE_COHORT_H
 
 #include "capture/capture.h"
 

@@ -2,9 +2,9 @@
 /* Sums samples by state, by duration and by site. */
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "report/profile/digest.h"
 #include "report/profile/value.h"
-#include "lib/array.h"
 
 uint64_t bucket_floor(unsigned int bucket)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the text format says of an event before its methods: it depends on the event's type. */
-#ifndef RPROF_REPORT_DIGEST_H
-#define RPROF_REPORT_DIGEST_H
+#ifndef RPROF_REPORT_PROFILE_DIGEST_H
+#define RPROF_REPORT_PROFILE_DIGEST_H
 
 #include "report/profile/wall.h"
 

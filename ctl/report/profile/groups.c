@@ -2,8 +2,8 @@
 /* Sums the samples that differ only in time, for a format that labels them. */
 #include <stdlib.h>
 
-#include "report/profile/groups.h"
 #include "lib/array.h"
+#include "report/profile/groups.h"
 
 struct group_keys {
 	struct string_table value_keys;

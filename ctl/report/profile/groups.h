@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Fills a profile's groups: see struct group. */
-#ifndef RPROF_REPORT_GROUPS_H
-#define RPROF_REPORT_GROUPS_H
+#ifndef RPROF_REPORT_PROFILE_GROUPS_H
+#define RPROF_REPORT_PROFILE_GROUPS_H
 
 #include "report/profile/profile.h"
 

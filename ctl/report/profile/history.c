@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "lib/array.h"
 #include "report/profile/history.h"
 #include "report/profile/profile.h"
-#include "lib/array.h"
 
 /* A daemon forks twice. This only bounds the work that a made-up capture can cause. */
 #define MAX_HEIRS 64

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* How many collections each process finished, and whether it ended, from captures in any order. */
-#ifndef RPROF_REPORT_HISTORY_H
-#define RPROF_REPORT_HISTORY_H
+#ifndef RPROF_REPORT_PROFILE_HISTORY_H
+#define RPROF_REPORT_PROFILE_HISTORY_H
 
 #include "capture/reader.h"
 #include "report/profile/cohort.h"

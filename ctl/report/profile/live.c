@@ -2,11 +2,11 @@
 /* Follows each recorded object by its id, from its alloc sample to its free, from file to file. */
 #include <stdlib.h>
 
-#include "report/profile/history.h"
-#include "report/profile/live.h"
-#include "lib/spell.h"
 #include "lib/array.h"
 #include "lib/hash.h"
+#include "lib/spell.h"
+#include "report/profile/history.h"
+#include "report/profile/live.h"
 
 /* Each session counts its ids from 1. */
 struct object_key {

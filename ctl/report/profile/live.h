@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds the alloc samples whose objects were never freed, in any of several captures. */
-#ifndef RPROF_REPORT_LIVE_H
-#define RPROF_REPORT_LIVE_H
+#ifndef RPROF_REPORT_PROFILE_LIVE_H
+#define RPROF_REPORT_PROFILE_LIVE_H
 
 #include "report/profile/profile.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* One event's methods, each with its self and total weight. */
-#ifndef RPROF_REPORT_METHODS_H
-#define RPROF_REPORT_METHODS_H
+#ifndef RPROF_REPORT_PROFILE_METHODS_H
+#define RPROF_REPORT_PROFILE_METHODS_H
 
 #include "report/profile/calls.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Reads a capture's entries in order of time, holding each back only until the next sync. */
-#ifndef RPROF_REPORT_ORDER_H
-#define RPROF_REPORT_ORDER_H
+#ifndef RPROF_REPORT_PROFILE_ORDER_H
+#define RPROF_REPORT_PROFILE_ORDER_H
 
 #include "capture/reader.h"
 

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "lib/array.h"
 #include "report/profile/digest.h"
 #include "report/profile/groups.h"
 #include "report/profile/live.h"
 #include "report/profile/profile.h"
 #include "report/profile/recorded.h"
-#include "lib/array.h"
 
 /* Holds any sample's values, even once moved, and tens of thousands of the usual ones. */
 #define CHUNK_SIZE (sizeof(struct capture_values) + CAPTURE_MAX_RECORD + CAPTURE_MAX_VARINT)

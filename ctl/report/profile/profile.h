@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The selected entries of a capture, summed or in order of time: what every format is made from. */
-#ifndef RPROF_REPORT_PROFILE_H
-#define RPROF_REPORT_PROFILE_H
+#ifndef RPROF_REPORT_PROFILE_PROFILE_H
+#define RPROF_REPORT_PROFILE_PROFILE_H
 
 #include "capture/reader.h"
 #include "report/profile/cohort.h"

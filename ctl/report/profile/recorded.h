@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The time in which each event was recorded, which leaves out the arming and disarming of probes. */
-#ifndef RPROF_REPORT_RECORDED_H
-#define RPROF_REPORT_RECORDED_H
+#ifndef RPROF_REPORT_PROFILE_RECORDED_H
+#define RPROF_REPORT_PROFILE_RECORDED_H
 
 #include "capture/reader.h"
 

@@ -2,11 +2,11 @@
 /* Applies --lines, --fold-gems and --group-by, and adds tags. Each stack is rewritten once. */
 #include <stdlib.h>
 
+#include "lib/array.h"
+#include "lib/text.h"
 #include "report/profile/profile.h"
 #include "report/profile/value.h"
 #include "report/profile/wall.h"
-#include "lib/array.h"
-#include "lib/text.h"
 
 /* Not worked out yet. */
 #define UNKNOWN CAPTURE_NONE

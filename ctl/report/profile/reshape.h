@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Rewrites a sample's stack, so that every format groups it as the user asked. */
-#ifndef RPROF_REPORT_RESHAPE_H
-#define RPROF_REPORT_RESHAPE_H
+#ifndef RPROF_REPORT_PROFILE_RESHAPE_H
+#define RPROF_REPORT_PROFILE_RESHAPE_H
 
 #include "capture/reader.h"
 

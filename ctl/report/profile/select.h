@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Which of a capture's entries a report shows. */
-#ifndef RPROF_REPORT_SELECT_H
-#define RPROF_REPORT_SELECT_H
+#ifndef RPROF_REPORT_PROFILE_SELECT_H
+#define RPROF_REPORT_PROFILE_SELECT_H
 
 #include "capture/reader.h"
 

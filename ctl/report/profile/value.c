@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "report/profile/value.h"
 #include "lib/base.h"
 #include "lib/text.h"
+#include "report/profile/value.h"
 
 /* Where Float#to_s changes to an exponent; a number with a fraction is never too large. */
 #define SMALLEST_EXPONENT (-4)

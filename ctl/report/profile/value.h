@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Spells the value of a field. */
-#ifndef RPROF_REPORT_VALUE_H
-#define RPROF_REPORT_VALUE_H
+#ifndef RPROF_REPORT_PROFILE_VALUE_H
+#define RPROF_REPORT_PROFILE_VALUE_H
 
 #include "capture/capture.h"
 #include "lib/json.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What a thread was doing, by a wall sample. */
-#ifndef RPROF_REPORT_WALL_H
-#define RPROF_REPORT_WALL_H
+#ifndef RPROF_REPORT_PROFILE_WALL_H
+#define RPROF_REPORT_PROFILE_WALL_H
 
 #include "report/profile/profile.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* libcurl, loaded only for --push: it brings thirty libraries, which would slow every report. */
-#ifndef RPROF_REPORT_FLEET_CURL_H
-#define RPROF_REPORT_FLEET_CURL_H
+#ifndef RPROF_REPORT_PUSH_CURL_H
+#define RPROF_REPORT_PUSH_CURL_H
 
 /* Its checks are macros, under the names of the functions. */
 #define CURL_DISABLE_TYPECHECK

@@ -5,8 +5,8 @@
  */
 #include <stdlib.h>
 
-#include "report/push/cutter.h"
 #include "lib/array.h"
+#include "report/push/cutter.h"
 
 /* Three or four are open at a time, unless the collector has been held up. */
 #define MAX_OPEN 64

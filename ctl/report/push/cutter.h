@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Cuts the capture that a session is streaming into intervals. */
-#ifndef RPROF_REPORT_FLEET_CUTTER_H
-#define RPROF_REPORT_FLEET_CUTTER_H
+#ifndef RPROF_REPORT_PUSH_CUTTER_H
+#define RPROF_REPORT_PUSH_CUTTER_H
 
 #include "report/push/overlap.h"
 #include "report/push/slice.h"

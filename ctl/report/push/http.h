@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Posts requests to a Pyroscope server. */
-#ifndef RPROF_REPORT_FLEET_HTTP_H
-#define RPROF_REPORT_FLEET_HTTP_H
+#ifndef RPROF_REPORT_PUSH_HTTP_H
+#define RPROF_REPORT_PUSH_HTTP_H
 
 #include <stdatomic.h>
 

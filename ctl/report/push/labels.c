@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#include "report/push/labels.h"
-#include "lib/log.h"
 #include "lib/command.h"
+#include "lib/log.h"
 #include "lib/text.h"
+#include "report/push/labels.h"
 
 /* Pyroscope's own limits. */
 #define MAX_NAME 1024

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The labels by which Pyroscope files a profile. */
-#ifndef RPROF_REPORT_FLEET_LABELS_H
-#define RPROF_REPORT_FLEET_LABELS_H
+#ifndef RPROF_REPORT_PUSH_LABELS_H
+#define RPROF_REPORT_PUSH_LABELS_H
 
 #include "capture/capture.h"
 

@@ -8,8 +8,8 @@
  */
 #include <stdlib.h>
 
-#include "report/push/overlap.h"
 #include "lib/array.h"
+#include "report/push/overlap.h"
 
 /* The handlers of one return run back to back, and take far less than this. */
 #define SAME_RETURN_NS NSEC_PER_MSEC

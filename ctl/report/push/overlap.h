@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Tells which samples of a session its predecessor has recorded too. */
-#ifndef RPROF_REPORT_FLEET_OVERLAP_H
-#define RPROF_REPORT_FLEET_OVERLAP_H
+#ifndef RPROF_REPORT_PUSH_OVERLAP_H
+#define RPROF_REPORT_PUSH_OVERLAP_H
 
 #include "capture/reader.h"
 

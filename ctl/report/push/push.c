@@ -6,10 +6,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "proto/push.pb-c.h"
 #include "report/export/pprof.h"
 #include "report/push/push.h"
-#include "lib/array.h"
 
 /* By default Pyroscope refuses more samples, and never has room in its rate limit for 2 MB. */
 #define MAX_SAMPLES 16000

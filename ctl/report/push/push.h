@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns an interval into requests to Pyroscope. */
-#ifndef RPROF_REPORT_FLEET_PUSH_H
-#define RPROF_REPORT_FLEET_PUSH_H
+#ifndef RPROF_REPORT_PUSH_PUSH_H
+#define RPROF_REPORT_PUSH_PUSH_H
 
 #include "report/push/labels.h"
 #include "report/push/slice.h"

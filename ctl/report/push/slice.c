@@ -7,8 +7,8 @@
 #include <time.h>
 
 #include "capture/writer.h"
-#include "report/push/slice.h"
 #include "lib/array.h"
+#include "report/push/slice.h"
 
 /* A notice holds from then on, so each interval repeats the latest. */
 #define MAX_NOTICES 100

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* One interval of a session, as a capture of its own in memory. */
-#ifndef RPROF_REPORT_FLEET_SLICE_H
-#define RPROF_REPORT_FLEET_SLICE_H
+#ifndef RPROF_REPORT_PUSH_SLICE_H
+#define RPROF_REPORT_PUSH_SLICE_H
 
 #include "report/export/export.h"
 

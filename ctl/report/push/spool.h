@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Requests that wait in memory, and the thread that sends them. */
-#ifndef RPROF_REPORT_FLEET_SPOOL_H
-#define RPROF_REPORT_FLEET_SPOOL_H
+#ifndef RPROF_REPORT_PUSH_SPOOL_H
+#define RPROF_REPORT_PUSH_SPOOL_H
 
 #include "report/push/http.h"
 

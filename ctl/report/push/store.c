@@ -8,9 +8,9 @@
 #include <sys/file.h>
 #include <time.h>
 
-#include "report/push/store.h"
-#include "report/job/job.h"
 #include "lib/place.h"
+#include "report/job/job.h"
+#include "report/push/store.h"
 
 #define D2 "[0-9][0-9]"
 /* Only what is named just as name_of() would is ever removed. Names sort by time. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The directory that keeps the latest intervals. */
-#ifndef RPROF_REPORT_FLEET_STORE_H
-#define RPROF_REPORT_FLEET_STORE_H
+#ifndef RPROF_REPORT_PUSH_STORE_H
+#define RPROF_REPORT_PUSH_STORE_H
 
 #include "report/push/slice.h"
 

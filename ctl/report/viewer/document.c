@@ -2,9 +2,9 @@
 /* Sets a viewer's document up, and writes its texts and numbers. */
 #include <stdlib.h>
 
-#include "report/viewer/document.h"
 #include "lib/base.h"
 #include "lib/text.h"
+#include "report/viewer/document.h"
 
 #define NUMBER_SIZE sizeof("18446744073709.551615")
 

@@ -3,9 +3,9 @@
 #ifndef RPROF_REPORT_VIEWER_DOCUMENT_H
 #define RPROF_REPORT_VIEWER_DOCUMENT_H
 
+#include "lib/json.h"
 #include "report/viewer/stacks.h"
 #include "report/viewer/tracks.h"
-#include "lib/json.h"
 
 struct document {
 	const struct profile *profile;

@@ -2,8 +2,8 @@
 /* Tells a function's origin from its kind, its path and, if a report made it, its label. */
 #include <ctype.h>
 
-#include "report/viewer/origin.h"
 #include "report/profile/wall.h"
+#include "report/viewer/origin.h"
 
 /* What is left of @text without @prefix and @suffix; none if it lacks either. */
 static struct capture_text between(struct capture_text text, const char *prefix, const char *suffix)

@@ -2,9 +2,9 @@
 /* Picks the nodes, frames and functions that samples reach. */
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "report/profile/calls.h"
 #include "report/viewer/stacks.h"
-#include "lib/array.h"
 
 /* By the capture's ids: the new number plus one, or 0. */
 struct numbers {

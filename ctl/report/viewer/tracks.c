@@ -2,9 +2,9 @@
 /* Deals the samples out to their tracks, which keeps each track in order of time. */
 #include <stdlib.h>
 
-#include "report/viewer/tracks.h"
 #include "lib/array.h"
 #include "lib/text.h"
+#include "report/viewer/tracks.h"
 
 char *describe_thread(const struct capture_thread *thread)
 {
