@@ -4,7 +4,6 @@
 #define RPROF_CONTROL_COLLECT_CONFIG_H
 
 #include "control/collect/event.h"
-#include "control/session/report.h"
 #include "lib/proc.h"
 
 #define DEFAULT_CAPTURE "rprof.data"

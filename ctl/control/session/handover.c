@@ -13,6 +13,7 @@
 #include "control/event/calls.h"
 #include "control/session/control.h"
 #include "control/session/handover.h"
+#include "control/session/report.h"
 #include "lib/file.h"
 
 /* A pause is timed only by a session that saw it begin. This outlasts a major GC of a large heap. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "control/session/renewal.h"
+#include "control/session/report.h"
 #include "inspect/ruby/binary.h"
 
 #define LOOK_NS NSEC_PER_SEC
