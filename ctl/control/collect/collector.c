@@ -65,7 +65,7 @@ void collector_free(struct collector *collector)
 {
 	for (uint32_t i = 0; i < RPROF_MAX_EVENTS; i++)
 		recorder_free(&collector->recorders[i]);
-	order_free(&collector->order);
+	note_order_free(&collector->order);
 	forget_threads(collector);
 	stacks_free(collector->stacks);
 	free(collector->stream);
@@ -199,7 +199,7 @@ static bool add_sample(struct collector *collector, const struct rprof_sample *s
 
 	recorder = &collector->recorders[note.event];
 	if (is_for_type(recorder->event->type, &note))
-		order_add(&collector->order, &note);
+		note_order_add(&collector->order, &note);
 	else if (!note.bare && note.weight >= recorder->event->slower_than_ns)
 		recorder_write(recorder, &note, note.time_ns, note.weight);
 	return true;
@@ -283,7 +283,7 @@ int collector_drain(struct collector *collector, const struct rprof_counters *co
 		losses_note(&collector->recorders[i], counters);
 		state_recording(collector, i, counters->rulings.events[i].removed ? time_ns : 0);
 	}
-	order_release(&collector->order, time_ns, collector->recorders);
+	note_order_release(&collector->order, time_ns, collector->recorders);
 	return 0;
 }
 

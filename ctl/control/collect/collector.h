@@ -12,7 +12,7 @@ struct collector {
 	struct stacks *stacks;
 
 	struct recorder recorders[RPROF_MAX_EVENTS];
-	struct order order;
+	struct note_order order;
 
 	/* For a session that gives way to another: when that one was armed, and when it took over. */
 	uint64_t succeeded_ns, until_ns; /* NEVER until then */

@@ -11,7 +11,7 @@ struct held_note {
 	uint64_t arrival;
 };
 
-void order_add(struct order *order, const struct note *note)
+void note_order_add(struct note_order *order, const struct note *note)
 {
 	struct held_note held = { .arrival = order->arrivals++ };
 
@@ -28,7 +28,7 @@ static int by_time(const void *a, const void *b)
 	return x->arrival < y->arrival ? -1 : 1;
 }
 
-void order_release(struct order *order, uint64_t time_ns, struct recorder *recorders)
+void note_order_release(struct note_order *order, uint64_t time_ns, struct recorder *recorders)
 {
 	size_t done;
 
@@ -45,7 +45,7 @@ void order_release(struct order *order, uint64_t time_ns, struct recorder *recor
 	memmove(order->notes, order->notes + done, order->count * sizeof(*order->notes));
 }
 
-void order_free(struct order *order)
+void note_order_free(struct note_order *order)
 {
 	while (order->count)
 		note_free(&order->notes[--order->count].note);

@@ -9,18 +9,18 @@
 #include "control/collect/recorder.h"
 
 /* A zeroed one is empty. */
-struct order {
+struct note_order {
 	struct held_note *notes;
 	size_t count;
 	uint64_t arrivals;
 };
 
 /* Keeps a copy. */
-void order_add(struct order *order, const struct note *note);
+void note_order_add(struct note_order *order, const struct note *note);
 
 /* Gives each note up to @time_ns, which was before the rings were drained, to its recorder. */
-void order_release(struct order *order, uint64_t time_ns, struct recorder *recorders);
+void note_order_release(struct note_order *order, uint64_t time_ns, struct recorder *recorders);
 
-void order_free(struct order *order);
+void note_order_free(struct note_order *order);
 
 #endif

@@ -40,17 +40,17 @@ int collections_look(struct recorder *recorder, const struct member *member, str
 	    (visit->count && seen->started == counts.started && seen->finished == counts.finished))
 		return 0;
 	*seen = counts;
-	order_add(&recorder->collector->order, &(struct note){
-						       .time_ns = now_ns(),
-						       .key = counts.started,
-						       .weight = counts.finished,
-						       .pid = member->ruby.pid,
-						       .tid = member->ruby.pid,
-						       .cookie = member->cookie,
-						       .vm = member->ruby.vm.id,
-						       .event = recorder->event->index,
-						       .bare = true,
-					       });
+	note_order_add(&recorder->collector->order, &(struct note){
+							    .time_ns = now_ns(),
+							    .key = counts.started,
+							    .weight = counts.finished,
+							    .pid = member->ruby.pid,
+							    .tid = member->ruby.pid,
+							    .cookie = member->cookie,
+							    .vm = member->ruby.vm.id,
+							    .event = recorder->event->index,
+							    .bare = true,
+						    });
 	return 0;
 }
 

@@ -43,7 +43,7 @@ static void deliver(const struct round *round, struct note *note)
 	struct recorder *recorder = round->recorder;
 
 	if (!round->wanted)
-		order_add(&recorder->collector->order, note);
+		note_order_add(&recorder->collector->order, note);
 	else if (note->role != RPROF_ROLE_END)
 		recorder->event->type->take(recorder, note);
 }
