@@ -12,16 +12,16 @@
 #include "kernel.h"
 #include "hit/target.h"
 
-/* What follow.c needs of module/session.h and of the scheduler. */
-#define RPROF_SESSION_H
+/* What follow.c needs of hit/sampler.h and of the scheduler. */
+#define RPROF_HIT_SAMPLER_H
 #define PF_KTHREAD 1
 #define task_tgid_nr_ns(task, ns) ((task)->tgid)
-#define rprof_session_ring(session) ((void)0)
+#define rprof_sampler_ring(sampler) ((void)0)
 #define on_exit on_task_exit
 
 struct linux_binprm;
 
-struct rprof_session {
+struct rprof_sampler {
 	struct rprof_targets targets;
 	bool all;
 };
@@ -42,7 +42,7 @@ struct rprof_session {
 
 #include <kselftest_harness.h>
 
-static struct rprof_session module;
+static struct rprof_sampler module;
 static struct config config;
 static struct session session = { .config = &config, .targets.config = &config };
 
