@@ -69,7 +69,7 @@ static bool open_on_huge_pmd(struct rprof_window *window, const pmd_t *pmdp, pmd
 		return is_pmd_migration_entry(pmd) &&
 		       open_on(window, pmdp, &pmd, swp_offset_pfn(pmd_to_swp_entry(pmd)) + index);
 	return !rprof_pmd_faults(pmd) || (pfn_valid(pmd_pfn(pmd) + index) &&
-				      open_on(window, pmdp, &pmd, pmd_pfn(pmd) + index));
+					  open_on(window, pmdp, &pmd, pmd_pfn(pmd) + index));
 }
 
 static __always_inline bool open_on_pmd(struct rprof_window *window, const pmd_t *pmdp)

@@ -196,8 +196,8 @@ KTAP.test "a kprobe on what a handler calls is counted, and one on rprof itself 
   skipped = assert_match(/#{clock}: the kernel skipped \d+ hits.*/, rprofctl!("stop").err)[0]
   assert_match(/^note: #{skipped}$/, rprofctl!("dump", "-e", clock, "-f", "text").out)
 
-  assert_refused rprofctl("start", "-e", "kprobe:rprof_hit_begin", "-p", target.pid, "-o", "own"), 1,
-                 /cannot probe its own code/
+  assert_refused rprofctl("start", "-e", "kprobe:rprof_hit_begin", "-p", target.pid, "-o", "own"),
+                 1, /cannot probe its own code/
 end
 
 Load.full_test "kprobes in the scheduler, the fault path and locks harm nothing", timeout: 1800 do

@@ -33,8 +33,7 @@ static int open_session(void)
 	u32 id;
 
 	session = link_open(false, false, &id, &error);
-	if (!session && !strstr(error.text, "no memory") &&
-	    !strstr(error.text, strerror(ENOMEM)))
+	if (!session && !strstr(error.text, "no memory") && !strstr(error.text, strerror(ENOMEM)))
 		errx(1, "%s", error.text);
 	return session ? 0 : -ENOMEM;
 }
