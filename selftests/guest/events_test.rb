@@ -91,18 +91,21 @@ end
 
 Doings.on_each_ruby "wall tells waits apart, and adds up to each thread's life" do |child|
   order child, "idles"
-  life = inside = nil
+  life = ended = inside = nil
   before = clock
   events = events_of(child, "-e", "wall") do
     from = clock
     life = order(child, "bursts", 100)
+    ended = clock
     order child, "contends", 400
     inside = clock - from
   end
   threads = events["wall"].group_by { _1["thread"] }
   assert_idlers_seen threads, inside, clock - before
   assert_adds_up events["wall"].select { _1["tid"] == child.pid }, inside, clock - before
-  assert_adds_up threads.fetch("bursts"), *life
+  # A tick may meet it before it has its name, and Ruby may give its tid to a later thread.
+  tid = threads.fetch("bursts").first["tid"]
+  assert_adds_up events["wall"].select { _1["tid"] == tid && _1["time_ns"] <= ended }, *life
   assert_gvl_wait_seen threads.fetch("woken")
   assert(threads.fetch("spinner").any? do |record|
     record.dig("fields", "state") == "running" && labels(record).include?("Doings#spin")
