@@ -9,6 +9,7 @@
 # cost: 20
 
 require_relative "../fixtures/targets"
+require_relative "../lib/empty_handlers"
 
 METHOD = "method:Calls#call_yield"
 CALLS = 20_000
@@ -24,7 +25,6 @@ module Traps
     (clock - from) / CALLS
   end
 
-  # The handler rejects each hit at once, so that the trap is most of the cost.
   def with_probe(target, event, percent)
     start_session "-e", event, "--if", "$pid == 1", "-p", target.pid, "--max-overhead", percent
     yield.tap { rprofctl! "stop" }
@@ -46,16 +46,16 @@ module Traps
   end
 end
 
-KTAP::Context.include(Traps)
+KTAP::Context.include(Traps, EmptyHandlers)
 
 ["uprobe:rb_yield", METHOD].each do |event|
   KTAP.test "#{event} is removed when its traps really exceed the budget, and not before" do
     target = start_workload("calls")
     plain = time_of_call(target)
-    cost = with_probe(target, event, 100) { time_of_call(target) } - plain
-    note "a hit costs #{cost} instructions"
-    assert !removed?(target, event, 0.8 * BUDGET_NS / cost), "removed within the budget"
-    assert removed?(target, event, 1.7 * BUDGET_NS / cost), "kept over the budget"
+    cost = with_empty_handler { with_probe(target, event, 100) { time_of_call(target) } } - plain
+    note "a trap costs #{cost} instructions"
+    assert !removed?(target, event, 0.6 * BUDGET_NS / cost), "removed within the budget"
+    assert removed?(target, event, 1.5 * BUDGET_NS / cost), "kept over the budget"
   end
 end
 
