@@ -15,11 +15,20 @@ PPID = Load::PPID
 
 def throttled?(counts) = counts.dig("lost", "throttled").positive?
 
+# The guest's CPUs take turns on one thread, so a busy collector would halve the handlers' share.
+def wait_for_throttling(*events)
+  collector = sessions.dig(0, "collector")
+  wait_until("throttling of #{events.join(' and ')}") do
+    while_stopped(collector) { sleep 2.5 }
+    counters.values_at(*events).all? { throttled?(_1) }
+  end
+end
+
 KTAP.test "a probe that takes over half of a CPU is throttled, and no hit goes uncounted" do
   target = start_workload("hot")
   start_session "-e", PPID, "-p", target.pid, throttle: true
   calls = while_hot(target, "getppid", depth: DEPTH) do
-    wait_for_counters("throttling") { throttled?(_1[PPID]) }
+    wait_for_throttling PPID
   end
   counts = counters[PPID]
   assert_equal calls, accounted(counts), "status: #{counts}"
@@ -41,7 +50,7 @@ KTAP.test "probes that starve a thread together are throttled, though none takes
   start_session(*probes.flat_map { ["-e", _1] }, "-e", "cpu", "--if", "$pid == #{ticked.pid}",
                 "-F", 300, "-p", "#{target.pid},#{ticked.pid}", throttle: true)
   calls = while_hot(target, "getppid", depth: 4 * DEPTH) do
-    wait_for_counters("throttling of both") { |all| probes.all? { throttled?(all[_1]) } }
+    wait_for_throttling(*probes)
     # These ticks take more than they would get of the half that the events now share.
     while_hot(ticked, "works", depth: 7 * DEPTH) { sleep 3 }
   end
@@ -55,8 +64,8 @@ end
 KTAP.test "wall's switches are throttled, though -F is given" do
   targets = Array.new(2) { start_workload("hot").tap { pin _1, 0 } }
   start_session "-e", "wall", "-F", 10, "-p", targets.map(&:pid).join(","), throttle: true
-  targets.each { _1.puts "#{DEPTH} passes" }
-  wait_for_counters("throttling") { throttled?(_1["wall"]) }
+  targets.each { _1.puts "#{7 * DEPTH} passes" }
+  wait_for_throttling "wall"
   assert_match(/\Athrottled, as it took/, counters.dig("wall", "notices", 0))
 end
 
