@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Builds and runs the tests; see Documentation/testing.rst. All it builds goes in ../build.
+# Builds and runs the tests; see Documentation/hacking.rst. All it builds goes in ../build.
 
 RPROF_BUILD ?= $(abspath ../build)
 RPROF_KERNELS ?= 6.1 6.12

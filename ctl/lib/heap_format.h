@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the writer and the readers of a heap dump agree on; see Documentation/heap.rst. */
+/* What the writer and the readers of a heap dump agree on; see Documentation/memory.rst. */
 #ifndef RPROF_LIB_HEAP_FORMAT_H
 #define RPROF_LIB_HEAP_FORMAT_H
 

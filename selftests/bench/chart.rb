@@ -2,7 +2,7 @@
 # frozen_string_literal: true
 
 # usage: chart.rb >Documentation/images/overhead.svg
-# Draws the peers' table of overhead.rst, so that the picture has no figures of its own.
+# Draws the peers' table of production.rst, so that the picture has no figures of its own.
 
 require_relative "../lib/paths"
 
@@ -14,7 +14,7 @@ TOP = 70
 ROW = 56
 
 # For each work, each tool's cost at 1000 Hz as it is written, which is the third cell from the end.
-COSTS = File.readlines("#{Paths::ROOT}/Documentation/overhead.rst", chomp: true)
+COSTS = File.readlines("#{Paths::ROOT}/Documentation/production.rst", chomp: true)
             .map { |line| line.split(/ {2,}/) }.select { |cells| COLOURS.key?(cells[1]) }
             .group_by(&:first).transform_values { |rows| rows.to_h { [_1[1], _1[-3]] } }
 BOTTOM = TOP + (ROW * COSTS.size)

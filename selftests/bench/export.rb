@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # usage: export.rb [FORMAT...]
-# Times each format on a million samples and on ten million; see Documentation/formats.rst.
+# Times each format on a million samples and on ten million.
 
 require "tmpdir"
 require_relative "../lib/paths"

@@ -2,7 +2,7 @@
 # frozen_string_literal: true
 
 # usage: heap.rb [rails] [OBJECTS...]
-# Prints the table of Documentation/heap.rst, inside the counting guest.
+# Prints what reading a heap costs, inside the counting guest.
 
 require_relative "../lib/heaps"
 require_relative "machine"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Runs the shop with a leak under Puma, for the recipe in Documentation/heap.rst.
+# Runs the shop with a leak under Puma, for Documentation/guide.rst.
 
 require "socket"
 require_relative "heaps"

@@ -81,7 +81,7 @@ KTAP.test "each command's --help has an example" do
   assert_equal([], commands.reject { help(_1).match?(/^Examples?:\n.*rprofctl #{_1}\b/m) })
 end
 
-KTAP.test "the chart shows the figures of overhead.rst" do
+KTAP.test "the chart shows the figures of production.rst" do
   chart = execute!("ruby", "#{Paths::ROOT}/selftests/bench/chart.rb").out
   assert chart == File.read("#{Paths::ROOT}/Documentation/images/overhead.svg"),
          "draw it again; the head of selftests/bench/chart.rb says how"

@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # usage: overhead_test.rb [PART...]
-# Prints what each probe costs the thread that hits it; see Documentation/overhead.rst.
+# Prints what each probe costs the thread that hits it; see Documentation/hacking.rst.
 #
 # It runs from the directory that `make kselftest-install` fills. Each row is a test, and a PART
 # selects those with it in their name. RPROF_QUICK=1 checks the counts of a few calls, and past

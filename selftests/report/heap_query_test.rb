@@ -9,7 +9,7 @@ require "pty"
 require_relative "../lib/heaps"
 require_relative "helper"
 
-# Writes a dump as Documentation/heap.rst says. Objects are known by numbers.
+# Writes a dump as Documentation/memory.rst says. Objects are known by numbers.
 class Dump
   def self.address(number) = format("0x%x", 0x10000 + (40 * number))
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# The server of Documentation/recipes.rst: three threads serve orders for ever, with four faults.
+# The server of Documentation/guide.rst: three threads serve orders for ever, with four faults.
 module Shop
   class Item
     attr_reader :price

@@ -19,7 +19,7 @@
 
 #define UNSUPPORTED "pid %d runs an unsupported Ruby, %s: "
 #define REMEDY \
-	"; install its debug symbols, use a build with -g, or add its layout as Documentation/adding-a-ruby.rst shows"
+	"; install its debug symbols, use a build with -g, or add its layout as Documentation/hacking.rst shows"
 
 struct exam {
 	struct ruby *ruby;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Where Documentation/expressions.rst lets a value be unreadable, though Ruby has one.
+# Where Documentation/events.rst lets a value be unreadable, though Ruby has one.
 module Limits
   COMPARISONS = %w[== != < <= > >=].freeze
   ARITHMETIC = %w[+ - * / % << >> & | ^ ~ -@].freeze
