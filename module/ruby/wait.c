@@ -96,23 +96,39 @@ static u64 innermost_ep(struct rprof_reader *r, u64 thread)
 	return stack.cfp < stack.end ? rprof_word(r, stack.cfp + r->vm->layout.cfp_ep) : 0;
 }
 
-bool rprof_is_in_method_of(struct rprof_reader *r, u64 thread, const char *const *owners)
+struct owner_name {
+	u64 words[RPROF_WORDS(MAX_OWNER) + 1];
+};
+
+/* Of the class whose method the innermost frame runs. Empty if there is none, or it is long. */
+static struct owner_name innermost_owner(struct rprof_reader *r, u64 thread)
 {
 	const u64 ep = innermost_ep(r, thread), cme = ep ? rprof_cme(r, ep) : 0;
-	u64 name = 0, words[RPROF_WORDS(MAX_OWNER) + 1] = {};
+	struct owner_name owner = {};
 	struct rprof_bytes bytes = {};
+	u64 name = 0;
 
 	if (cme > RPROF_CME_UNKNOWN)
 		name = rprof_owner(r, rprof_word(r, cme + r->vm->layout.me_owner)).name;
 	if (name)
 		bytes = rprof_string(r, name);
-	if (!bytes.len || bytes.len > MAX_OWNER)
-		return false;
+	if (bytes.len && bytes.len <= MAX_OWNER)
+		rprof_read_bytes(r, owner.words, bytes.address, bytes.len);
+	return owner;
+}
 
-	rprof_read_bytes(r, words, bytes.address, bytes.len);
-	while (*owners && strcmp(*owners, (const char *)words))
-		owners++;
-	return *owners;
+static bool is_one_of(const struct owner_name *owner, const char *const *names)
+{
+	while (*names && strcmp(*names, (const char *)owner->words))
+		names++;
+	return *names;
+}
+
+bool rprof_is_in_method_of(struct rprof_reader *r, u64 thread, const char *const *owners)
+{
+	const struct owner_name owner = innermost_owner(r, thread);
+
+	return is_one_of(&owner, owners);
 }
 
 static bool is_awaiting(struct rprof_reader *r, u64 ec, u32 list)
@@ -165,10 +181,11 @@ static enum rprof_wait futex_of(struct rprof_reader *r, u64 thread)
 					       "Socket",    "SOCKSSocket", "TCPServer",
 					       "TCPSocket", "UDPSocket",   NULL };
 	static const char *const ractors[] = { "Ractor", "Ractor::Port", NULL };
+	const struct owner_name owner = innermost_owner(r, thread);
 
-	if (rprof_is_in_method_of(r, thread, sockets))
+	if (is_one_of(&owner, sockets))
 		return RPROF_WAIT_RESOLVER;
-	return rprof_is_in_method_of(r, thread, ractors) ? RPROF_WAIT_RACTOR : RPROF_WAIT_LOCK;
+	return is_one_of(&owner, ractors) ? RPROF_WAIT_RACTOR : RPROF_WAIT_LOCK;
 }
 
 enum rprof_wait rprof_wait_of(struct rprof_reader *r, u64 thread, long nr, u64 arg)
