@@ -3,14 +3,13 @@
  * A thread that empties the module's rings into memory while the collector is at other work. It
  * only copies bytes, so it shares nothing with the collector but the link.
  */
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "control/link/siphon.h"
+#include "lib/thread.h"
 
 /* No CPU fills its ring in this time. Work that takes less never wakes the thread. */
 #define PERIOD_NS (5 * NSEC_PER_MSEC)
@@ -67,8 +66,6 @@ static void *run(void *data)
 struct siphon *siphon_new(struct link *link, siphon_source *source)
 {
 	struct siphon *siphon = xzalloc(sizeof(*siphon));
-	sigset_t all, old;
-	bool started;
 
 	*siphon = (struct siphon){
 		.link = link,
@@ -76,12 +73,7 @@ struct siphon *siphon_new(struct link *link, siphon_source *source)
 		.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	/* Signals are for the collector to take. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	started = siphon->timer >= 0 && !pthread_create(&siphon->thread, NULL, run, siphon);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (started)
+	if (siphon->timer >= 0 && !thread_start(&siphon->thread, run, siphon))
 		return siphon;
 
 	if (siphon->timer >= 0)

@@ -3,13 +3,12 @@
 #include <link.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "control/link/trial.h"
+#include "lib/thread.h"
 
 /* The median batch counts, so that neither a cold cache nor an interrupt does. */
 #define NR_BATCHES 15
@@ -67,15 +66,11 @@ static void *close_event(void *fd)
 static void close_later(intptr_t fd)
 {
 	pthread_t closer;
-	sigset_t all, old;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	if (pthread_create(&closer, NULL, close_event, (void *)fd))
+	if (thread_start(&closer, close_event, (void *)fd))
 		close(fd);
 	else
 		pthread_detach(closer);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 
 static struct trial try_event(struct perf_event_attr *attr, void (*hit)(void))
