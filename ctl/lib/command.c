@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "lib/base.h"
 #include "lib/command.h"
@@ -264,13 +263,7 @@ char *command_redact(const char *bytes, size_t len)
 
 char *command_of_process(pid_t pid)
 {
-	const int fd = proc_open(pid, "cmdline");
 	char bytes[MAX_READ];
-	ssize_t len = 0;
 
-	if (fd >= 0) {
-		len = read(fd, bytes, sizeof(bytes));
-		close(fd);
-	}
-	return command_redact(bytes, len > 0 ? len : 0);
+	return command_redact(bytes, proc_read(pid, "cmdline", bytes, sizeof(bytes)));
 }

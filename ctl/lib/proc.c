@@ -36,21 +36,28 @@ static FILE *proc_stream(pid_t pid, const char *name)
 	return fd < 0 ? NULL : fdopen(fd, "r");
 }
 
-void proc_text(pid_t pid, const char *name, char *text, size_t size)
+size_t proc_read(pid_t pid, const char *name, char *bytes, size_t size)
 {
 	int fd = proc_open(pid, name);
 	ssize_t len = 0;
 
 	if (fd >= 0) {
-		len = read(fd, text, size - 1);
+		len = read(fd, bytes, size);
 		close(fd);
 	}
-	while (len > 0 && (!text[len - 1] || isspace((unsigned char)text[len - 1])))
+	return len > 0 ? len : 0;
+}
+
+void proc_text(pid_t pid, const char *name, char *text, size_t size)
+{
+	size_t len = proc_read(pid, name, text, size - 1);
+
+	while (len && (!text[len - 1] || isspace((unsigned char)text[len - 1])))
 		len--;
-	for (ssize_t i = 0; i < len; i++)
+	for (size_t i = 0; i < len; i++)
 		if (!text[i])
 			text[i] = ' ';
-	text[len > 0 ? len : 0] = '\0';
+	text[len] = '\0';
 }
 
 int proc_stat(pid_t pid, struct proc_stat *stat)

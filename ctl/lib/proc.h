@@ -65,6 +65,9 @@ int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping);
 
 void proc_maps_free(struct proc_maps *maps);
 
+/* Reads the start of a file. Returns its length, which is 0 on failure. */
+size_t proc_read(pid_t pid, const char *name, char *bytes, size_t size);
+
 /* The start of a file with its NULs as spaces and no space at its end; "" on failure. */
 void proc_text(pid_t pid, const char *name, char *text, size_t size);
 
