@@ -9,6 +9,7 @@
 #include "control/event/runs.h"
 #include "control/event/sleepers.h"
 #include "lib/array.h"
+#include "lib/compare.h"
 
 struct timeline {
 	uint32_t tid, cookie;
@@ -272,13 +273,6 @@ static bool lacks_stack(const struct recorder *recorder, uint32_t tid)
 	return line && is_deferred(line);
 }
 
-static int by_value(const void *a, const void *b)
-{
-	const uint32_t *x = a, *y = b;
-
-	return (*x > *y) - (*x < *y);
-}
-
 /* Looks once at each process that has a wait without a stack. */
 static void fetch_stacks(struct recorder *recorder)
 {
@@ -292,9 +286,9 @@ static void fetch_stacks(struct recorder *recorder)
 			array_append(cookies, count, line->cookie);
 	if (!count)
 		return;
-	qsort(cookies, count, sizeof(*cookies), by_value);
+	qsort(cookies, count, sizeof(*cookies), by_u32);
 	for (const struct member *member = roster->members; member; member = member->hh.next)
-		if (bsearch(&member->cookie, cookies, count, sizeof(*cookies), by_value))
+		if (bsearch(&member->cookie, cookies, count, sizeof(*cookies), by_u32))
 			sleepers_revisit(recorder, member, wall->walker, lacks_stack);
 	free(cookies);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "control/link/trial.h"
+#include "lib/compare.h"
 #include "lib/thread.h"
 
 /* The median batch counts, so that neither a cold cache nor an interrupt does. */
@@ -34,13 +35,6 @@ static void call_kernel(void)
 	getppid();
 }
 
-static int by_size(const void *a, const void *b)
-{
-	const uint64_t *x = a, *y = b;
-
-	return (*x > *y) - (*x < *y);
-}
-
 static uint32_t time_of(void (*hit)(void))
 {
 	uint64_t times[NR_BATCHES];
@@ -52,7 +46,7 @@ static uint32_t time_of(void (*hit)(void))
 			hit();
 		times[batch] = now_ns() - start;
 	}
-	qsort(times, NR_BATCHES, sizeof(*times), by_size);
+	qsort(times, NR_BATCHES, sizeof(*times), by_u64);
 	return times[NR_BATCHES / 2] / BATCH_SIZE;
 }
 

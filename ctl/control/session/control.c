@@ -13,6 +13,7 @@
 
 #include "control/session/control.h"
 #include "lib/array.h"
+#include "lib/compare.h"
 #include "lib/file.h"
 #include "lib/user.h"
 
@@ -153,13 +154,6 @@ static int dial(uint32_t session)
 	return -1;
 }
 
-static int by_id(const void *a, const void *b)
-{
-	const uint32_t *x = a, *y = b;
-
-	return (*x > *y) - (*x < *y);
-}
-
 struct session_ids control_sessions(void)
 {
 	struct session_ids list = {};
@@ -178,7 +172,7 @@ struct session_ids control_sessions(void)
 	}
 	globfree(&found);
 	if (list.count)
-		qsort(list.ids, list.count, sizeof(*list.ids), by_id);
+		qsort(list.ids, list.count, sizeof(*list.ids), by_u32);
 	return list;
 }
 

@@ -4,6 +4,7 @@
 #define RPROF_REPORT_PROFILE_PROFILE_H
 
 #include "capture/reader.h"
+#include "lib/compare.h"
 #include "report/profile/cohort.h"
 #include "report/profile/reshape.h"
 #include "report/profile/select.h"
@@ -142,12 +143,6 @@ static inline void add_saturating(uint64_t *sum, uint64_t count)
 {
 	if (__builtin_add_overflow(*sum, count, sum))
 		*sum = UINT64_MAX;
-}
-
-/* For qsort(). */
-static inline int compare(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
 }
 
 #endif
