@@ -55,6 +55,12 @@ static bool can_read_function(const struct elf_file *file, const char *name)
 	       disasm_function(file, symbol.st_value, &pieces, NULL, NULL);
 }
 
+static void close_all(void)
+{
+	binaries_age();
+	binaries_close_old();
+}
+
 TEST(a_search_of_code_gives_up_past_its_limit)
 {
 	struct error err;
@@ -65,7 +71,7 @@ TEST(a_search_of_code_gives_up_past_its_limit)
 	EXPECT_FALSE(can_read_function(binary->file, "huge"));
 	EXPECT_EQ(0, raise_point(binary->file));
 	EXPECT_EQ(0, allocator_of(binary)->points.count);
-	binaries_close();
+	close_all();
 }
 
 TEST(a_file_may_have_128_segments)
@@ -108,7 +114,7 @@ TEST(many_new_binaries_end_a_session_and_are_then_closed)
 		ASSERT_EQ(i == MAX_NEW_BINARIES, renewal_is_due(&renewal, &config));
 		renewal.next_look_ns = 1;
 	}
-	binaries_close();
+	close_all();
 	EXPECT_EQ(before, count_descriptors());
 	EXPECT_EQ(NULL, binary_by_id(0));
 }
@@ -126,7 +132,7 @@ TEST(a_renewal_closes_the_binaries_that_the_successor_has_not_opened)
 	EXPECT_EQ(1, binaries_count());
 	EXPECT_EQ(binary, binary_by_id(binary->id));
 	EXPECT_EQ(NULL, binary_by_id(dropped));
-	binaries_close();
+	close_all();
 }
 
 TEST_HARNESS_MAIN

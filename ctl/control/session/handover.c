@@ -4,7 +4,7 @@
  *
  * The successor is armed while the old session still runs, and records into memory. At one instant
  * the old capture ends, and both settle what is under way. The successor's capture then follows on
- * the stream, whose reader leaves out what the two have in common; see report/fleet/overlap.c.
+ * the stream, whose reader leaves out what the two have in common; see report/push/overlap.c.
  */
 #include <fcntl.h>
 #include <stdlib.h>

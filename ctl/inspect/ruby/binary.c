@@ -61,15 +61,6 @@ void binaries_close_old(void)
 	}
 }
 
-void binaries_close(void)
-{
-	binaries_age();
-	binaries_close_old();
-	free(binaries);
-	binaries = NULL;
-	nr_binaries = 0;
-}
-
 static struct binary *find_open(const struct stat *st)
 {
 	for (uint32_t i = 0; i < nr_binaries; i++) {

@@ -61,10 +61,10 @@ const struct binary *binary_by_id(uint32_t id);
 /* How many are open. Each keeps a descriptor, and with it a container's file system. */
 uint32_t binaries_count(void);
 
-/* Closes all, once nothing points to one and no record with an id is left to read. */
-void binaries_close(void);
-
-/* The second closes only those that nobody has opened again since the first. */
+/*
+ * The second closes those that nobody has opened again since the first. Nothing may point to one by
+ * then, and no record with its id may be left to read.
+ */
 void binaries_age(void);
 void binaries_close_old(void);
 
