@@ -110,7 +110,8 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 #define rprof_peek(memory, word, address, fault) \
 	rprof_peek_plain(memory, word, (address)&rprof_user_word_mask, fault)
 
-/* Seen from outside, no page is veiled. */
+/* Seen from outside, no page is veiled or swapped out. */
+#define rprof_is_swapped_out(address) false
 #define rprof_is_wary() false
 #define rprof_may_be_veiled(memory, address) false
 #define rprof_memory_begin(memory, budget, from_user) ((void)0)

@@ -117,6 +117,17 @@ static __always_inline bool open_in(struct rprof_window *window, pmd_t *pmds, u6
 	return open_on_pmd(window, pmds + pmd_index(page));
 }
 
+bool rprof_is_swapped_out(u64 address)
+{
+	pmd_t *pmds = has_own_tables() ? find_pmds(address) : NULL, pmd;
+
+	if (IS_ERR_OR_NULL(pmds))
+		return false;
+	pmd = READ_ONCE(pmds[pmd_index(address)]);
+	return pmd_present(pmd) && !pmd_leaf(pmd) &&
+	       is_swap_pte(READ_ONCE(*pte_offset_kernel(&pmd, address)));
+}
+
 static bool pay(struct rprof_memory *memory, u32 cost)
 {
 	if (memory->allowance < cost)

@@ -81,6 +81,9 @@ struct rprof_loaded {
 struct rprof_loaded rprof_load_veiled(struct rprof_memory *memory, u64 address);
 bool rprof_copy_veiled(struct rprof_memory *memory, void *to, u64 address, size_t len);
 
+/* Tells such a page from one that is not mapped. Interrupts must be off. */
+bool rprof_is_swapped_out(u64 address);
+
 static __always_inline unsigned long rprof_window_slot(u64 address)
 {
 	return (address >> PAGE_SHIFT) % RPROF_NR_WINDOWS;

@@ -31,7 +31,7 @@ struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 /*
  * ruby_vm_destruct() frees the main thread, stack first, before it empties the list of threads. A
  * fork that exits in its block still has frames on that stack. The status alone does not tell,
- * as finalizers run on a thread that has ended.
+ * as finalizers run on a thread that has ended. Nor does the fault, as their stack may be in swap.
  */
 bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp)
 {
@@ -42,7 +42,8 @@ bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp)
 	if (rprof_recover(r) != RPROF_MARK_UNREADABLE || l->thread_status_bit == RPROF_ABSENT)
 		return false;
 	ended = rprof_thread_status(r, rprof_word(r, ec + l->ec_thread)) == RPROF_THREAD_KILLED;
-	return !rprof_recover(r) && ended;
+	return !rprof_recover(r) && ended &&
+	       !rprof_is_swapped_out((cfp + l->cfp_ep) & rprof_user_word_mask);
 }
 
 /* GCC would otherwise split it in two, with a call inside rprof_peek_begin(). */

@@ -252,6 +252,22 @@ static void test_change(const struct impostor_event *event)
 			 "%s: records are sound when the VM changes in mid-walk\n", event->name);
 }
 
+/* This is no damage like the others, since wall rightly takes no stack of such a thread. */
+static void test_finalizer(const struct impostor_event *event)
+{
+	struct audit audit = {};
+
+	impostor_build();
+	if (!damage_swap_finalizer()) {
+		ksft_test_result_skip("this machine cannot swap a stack out\n");
+		return;
+	}
+	impostor_fire(event);
+	must(audit_rings(session, &audit), "drain");
+	ksft_test_result(!audit.fault && audit.marks >> RPROF_MARK_UNREADABLE & 1,
+			 "a finalizer's stack in swap is unreadable, and not taken for freed\n");
+}
+
 int main(int argc, char **argv)
 {
 	struct error error;
@@ -262,7 +278,7 @@ int main(int argc, char **argv)
 		ksft_exit_skip("needs root and rprof.ko\n");
 	counting = argc > 1 && !strcmp(argv[1], "count");
 	thorough = counting || !strcmp(getenv("RPROF_MATRIX") ?: "", "all");
-	ksft_set_plan(nr_damages + 1 + (nr_impostor_events - 1) / (thorough ? 1 : CHANGE_STRIDE));
+	ksft_set_plan(nr_damages + 2 + (nr_impostor_events - 1) / (thorough ? 1 : CHANGE_STRIDE));
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	srandom(1);
 	run_on(0);
@@ -275,6 +291,8 @@ int main(int argc, char **argv)
 		must(impostor_attach(session, getpid(), &impostor.f->vm), "attach");
 		arm(NEIGHBOURS, &neighbours_event);
 		arm(TESTED, &impostor_events[i]);
+		if (!i)
+			test_finalizer(&impostor_events[i]);
 		test_damage(&impostor_events[i]);
 		if (!counting && (thorough || i % CHANGE_STRIDE == 0))
 			test_change(&impostor_events[i]);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "impostor.h"
+#include "ruby/thread.h"
 
 /* More than any budget lets a handler read, in bytes and in frames that it has yet to describe. */
 #define ENDLESS (1 << 20)
@@ -224,7 +225,7 @@ static bool protect_all(void)
 	return !mprotect((void *)FAKE_BASE, 8 * impostor.f->used, PROT_NONE);
 }
 
-static bool swap_out_objects(void)
+static bool swap_out(u64 start, size_t size)
 {
 	const int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 	struct sysinfo machine;
@@ -232,11 +233,24 @@ static bool swap_out_objects(void)
 
 	while (!(entry & PAGEMAP_SWAPPED))
 		if (sysinfo(&machine) || !machine.freeswap ||
-		    madvise((void *)impostor.objects, objects_size(), MADV_PAGEOUT) ||
-		    pread(pagemap, &entry, 8, impostor.objects / IMPOSTOR_PAGE * 8) != 8)
+		    madvise((void *)start, size, MADV_PAGEOUT) ||
+		    pread(pagemap, &entry, 8, start / IMPOSTOR_PAGE * 8) != 8)
 			break;
 	close(pagemap);
 	return entry & PAGEMAP_SWAPPED;
+}
+
+static bool swap_out_objects(void)
+{
+	return swap_out(impostor.objects, objects_size());
+}
+
+bool damage_swap_finalizer(void)
+{
+	const u32 bit = LAYOUT(thread_status_bit);
+
+	VM_WORD(impostor.thread + bit / 64 * 8) |= (u64)RPROF_THREAD_KILLED << bit % 64;
+	return swap_out(impostor.f->cfp & -(u64)IMPOSTOR_PAGE, IMPOSTOR_PAGE);
 }
 
 /*

@@ -65,6 +65,9 @@ struct damage {
 extern const struct damage damages[];
 extern const size_t nr_damages;
 
+/* Ends the thread, as before its finalizers run, and swaps its stack out. False without swap. */
+bool damage_swap_finalizer(void);
+
 /* Takes back what outlasts the VM. Returns how often a watchpoint of the damage's was set off. */
 u64 damage_end(void);
 /* A word of the VM's objects, and something wrong to put there. Both use random(). */
