@@ -7,9 +7,6 @@
 /* The path of what Ruby has written in Ruby starts so. Under it, each iseq has a yes or a no. */
 static const char internal[] = "<internal:";
 
-/* Up to Ruby 3.2, smaller numbers than this stand for an iseq that is not compiled. */
-#define FIRST_JIT_ADDRESS 4
-
 enum local_role {
 	LOCAL_PLAIN,
 	LOCAL_MISSING,
@@ -79,18 +76,12 @@ static bool may_be_compiled(struct rprof_machine *m, u64 cfp, u64 iseq)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	u64 body, word = 0;
 
 	if (r->vm->habits & RPROF_HABIT_TIDY_JIT)
 		return false;
-	if (l->cfp_jit_return != RPROF_ABSENT)
-		word = rprof_load(r, cfp + l->cfp_jit_return);
-	body = rprof_load(r, iseq + l->iseq_body);
-	if (!word && l->body_zjit != RPROF_ABSENT)
-		word = rprof_load(r, body + l->body_zjit);
-	if (!word && l->body_jit_entry != RPROF_ABSENT)
-		word = rprof_load(r, body + l->body_jit_entry);
-	return word >= FIRST_JIT_ADDRESS;
+	if (l->cfp_jit_return != RPROF_ABSENT && rprof_load(r, cfp + l->cfp_jit_return))
+		return true;
+	return rprof_is_compiled(r, rprof_load(r, iseq + l->iseq_body));
 }
 
 static bool search_stack(struct rprof_machine *m, u64 ec)

@@ -108,6 +108,9 @@
 #define VM_FRAME_MAGIC_RESCUE 0x78880001
 #define VM_FRAME_MAGIC_DUMMY 0x79990001
 
+/* Up to Ruby 3.2, smaller numbers than this stand for an iseq that is not compiled. */
+#define FIRST_JIT_ADDRESS 4
+
 #define ISEQ_TYPE_METHOD 1
 #define ISEQ_TYPE_BLOCK 2
 #define ISEQ_TYPE_RESCUE 4

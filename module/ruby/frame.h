@@ -26,6 +26,16 @@ bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
 /* The stack less an innermost frame that is not. */
 struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec);
 
+/* Whether a JIT has taken up the iseq with this @body. */
+static inline bool rprof_is_compiled(struct rprof_reader *r, u64 body)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	return (l->body_zjit != RPROF_ABSENT && rprof_load(r, body + l->body_zjit)) ||
+	       (l->body_jit_entry != RPROF_ABSENT &&
+		rprof_load(r, body + l->body_jit_entry) >= FIRST_JIT_ADDRESS);
+}
+
 /* The method entry of the frame with this ep: 0 for none, or RPROF_CME_UNKNOWN. */
 u64 rprof_cme(struct rprof_reader *r, u64 ep);
 

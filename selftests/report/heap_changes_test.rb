@@ -135,3 +135,15 @@ KTAP.test "a Ractor does not hold what is on its fiber's stack" do
   end
   assert_equal before["references"], ractor.call["references"]
 end
+
+%w[3.4 4.0].each do |version|
+  KTAP.test "on #{version}, what only compiled code holds is not simply called garbage" do
+    child = start_heap("commands", Ruby.stripped(version), env: { "RUBY_YJIT_ENABLE" => "1" })
+    assert_equal "1", ask(child, "compile"), "objects that outlive the GC"
+    heap! "dump", "-p", child.pid, "--pause", "-o", "our.json"
+    code = dump_lines("our.json").select { _1["imemo_type"] == "iseq" }
+    assert code.count { _1["references_unknown"] }.between?(1, 50), "just the compiled code"
+    assert_match(/garbage that awaits the GC, or held by an object whose references are unknown/,
+                 heap("why", "Commands::Survivor", "-i", "our.json").out)
+  end
+end

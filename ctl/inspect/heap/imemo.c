@@ -6,6 +6,7 @@
 #include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
 #include "lib/heap_format.h"
+#include "ruby/frame.h"
 
 #define SLOT_WORDS (BASE_SLOT_SIZE / WORD)
 
@@ -120,6 +121,8 @@ static u64 read_iseq(struct heap *heap, const struct object *object)
 
 	if (!body)
 		return 0;
+	/* Its machine code holds objects too, such as the classes that it checks for. */
+	heap->unknown |= rprof_is_compiled(&heap->reader, body);
 	refer_words(heap, body, l->body_nr_variables / WORD, refer_if_live, NULL);
 	if (l->body_overload != RPROF_ABSENT)
 		refer_if_live(heap, peek(heap, body + l->body_overload), NULL);

@@ -60,6 +60,21 @@ module Commands
       "done"
     end
 
+    # Compiled code checks for an object's class, and so keeps that class, and what it holds.
+    def compile
+      Thread.new do
+        kind = Class.new { const_set(:HELD, Survivor.new) }
+        100.times { receive(kind.new) }
+      end.join
+      100.times { receive(nil) }
+      3.times { GC.start }
+      ObjectSpace.each_object(Survivor).count
+    end
+
+    def receive(object)
+      object.frozen?
+    end
+
     def collect
       GC.start
       "done"
