@@ -35,6 +35,12 @@
 #define SECRET_NAME \
 	"*@(pass?(w?(or)d|phrase)|pwd|secret|token|key|auth?(orization)|bearer|credential?(s))"
 
+/* These make their titles of a version, a state and the application's name, whatever that is. */
+#define KNOWN_SERVER "@(puma|sidekiq|Passenger|resque|thin|pitchfork|solid-queue)?([-:]*)"
+/* Beyond a long name of a class, and a Unix time. */
+#define MAX_PLAIN_LETTERS 20
+#define MAX_PLAIN_DIGITS 10
+
 struct line {
 	char *word; /* NULL at the end */
 	char *rest;
@@ -206,9 +212,25 @@ static bool is_title_word(const char *word)
 	       strcmp(word, COMMAND_MORE);
 }
 
+/* Whether it has only names, numbers and versions, as keys and most passwords have not. */
+static bool is_plain(const char *word)
+{
+	while (*(word += strcspn(word, LETTERS DIGITS))) {
+		const size_t len = strspn(word, LETTERS DIGITS), v = *word == 'v';
+
+		if ((strspn(word, LETTERS) < len || len > MAX_PLAIN_LETTERS) &&
+		    (v + strspn(word + v, DIGITS) < len || len > MAX_PLAIN_DIGITS))
+			return false;
+		word += len;
+	}
+	return true;
+}
+
+/* Any other program may have put its arguments in its title, after its name. */
 static void keep_title(struct line *line)
 {
-	const char *limit = line->word + MAX_TITLE;
+	const char *name = line->word, *limit = name + MAX_TITLE;
+	const bool known = is(name, KNOWN_SERVER);
 	bool go_on = true;
 
 	while (go_on && line->word && line->rest < limit) {
@@ -216,7 +238,8 @@ static void keep_title(struct line *line)
 			go_on = keep_urls(line);
 			continue;
 		}
-		if (!is_title_word(line->word))
+		if (!is_title_word(line->word) ||
+		    !(known || line->word == name || is_plain(line->word)))
 			return;
 		go_on = fnmatch(SECRET_NAME "?(:)", line->word, FNM_EXTMATCH | FNM_CASEFOLD) &&
 			!is(line->word, "*.rb");
@@ -264,6 +287,7 @@ char *command_redact(const char *bytes, size_t len)
 char *command_of_process(pid_t pid)
 {
 	char bytes[MAX_READ];
+	const size_t len = proc_read(pid, "cmdline", bytes, sizeof(bytes));
 
-	return command_redact(bytes, proc_read(pid, "cmdline", bytes, sizeof(bytes)));
+	return command_redact(bytes, len);
 }

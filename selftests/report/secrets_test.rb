@@ -16,7 +16,9 @@ TITLES = [
   "Passenger RubyApp: /srv/shop (production)", "thin server (0.0.0.0:3000) [shop]",
   "resque-2.6.0: Processing mail since 1700000000 [Mailer]", "delayed_job.0",
   "pitchfork (gen:0) worker[3] - requests: 9, waiting", "bin/rails server",
-  "solid-queue-worker(1.1.0): waiting for jobs in *", "/rvm/ruby-3.1@shop/bin/rake db:migrate"
+  "solid-queue-worker(1.1.0): waiting for jobs in *", "/rvm/ruby-3.1@shop/bin/rake db:migrate",
+  "puma: cluster worker 0: 412 [app1]", "sidekiq 7.2.0 web-7d9f8 [0 of 10 busy]",
+  "s3-sync v2.1 worker[3]: MailJob since 1700000000 [shop]"
 ].freeze
 
 # Each % is the secret.
@@ -40,7 +42,10 @@ LINES = {
   "worker pg://bob:a/@%@db x" => "worker pg://db ...", "worker pg://u:%?@db" => "worker pg://...",
   "worker https://h?to=a@%" => "worker https://...", "worker https://h#%" => "worker https://h",
   "worker pg://bob:% %@db" => "worker pg://... ...", "worker url=pg://u:%@db" => "worker ...",
-  "redis://:%@db" => "redis://db",
+  "redis://:%@db" => "redis://db", "worker 3 % idle" => "worker 3 ...",
+  "worker [shop:%]" => "worker ...", "unicorn master %" => "unicorn master ...",
+  "worker sk_live_%" => "worker ...", "worker kqZxTbWpLmNvRsDfGhJcYa" => "worker ...",
+  "worker 4111111111111111" => "worker ...",
   "puma 6.4.2 (ssl://0.0.0.0:443?key_password=a,%&b=c,tcp://bob:%@[::1]:80) [shop]" =>
     "puma 6.4.2 (ssl://0.0.0.0:443,tcp://[::1]:80) [shop]"
 }.transform_keys { _1.gsub("%", SECRET) }.freeze
