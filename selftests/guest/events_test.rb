@@ -85,6 +85,7 @@ Doings.on_each_ruby "each exception, GC pause and call is seen" do |child|
   end
   assert_equal ["gc", ADD, "raise"], events.keys.sort
   assert_raises_seen events["raise"]
+  assert_match(/raise: .*SystemStackError and NoMemoryError are not seen/, notices)
   assert_pauses_seen events["gc"], *counts
   assert_calls_seen events[ADD], child.pid
 end

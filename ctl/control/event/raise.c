@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event raise. */
+#include "control/collect/collector.h"
 #include "control/event/probe.h"
 #include "inspect/arch/site.h"
 #include "inspect/code/raise.h"
 
 #define NO_POINT "this build offers no place to see every exception"
+#define UNSEEN "SystemStackError and NoMemoryError are not seen, as Ruby raises them in another way"
 #define REMEDY "for most of them, use -e uprobe:rb_exc_raise -e uprobe:rb_make_exception"
 
 static const struct filter_field fields[] = {
@@ -20,6 +22,13 @@ static uint64_t point_of(struct binary *binary)
 	if (entry)
 		binary->raise_point = site_of_entry(binary->file, entry, true);
 	return binary->raise_point;
+}
+
+/* It holds for every session, so it is for the capture's reports, and no news for status. */
+static int arm(struct recorder *recorder, struct error *err)
+{
+	capture_notice(recorder->collector->writer, recorder->event->index, now_ns(), UNSEEN);
+	return 0;
 }
 
 static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct error *err)
@@ -41,6 +50,7 @@ const struct event_type raise_event = {
 	.name = "raise",
 	.untimed = "an exception has no length; put --slower-than after the -e that it is for",
 	EVENT_FIELDS(fields),
+	.arm = arm,
 	.arm_ruby = arm_ruby,
 	.support = support,
 };
