@@ -6,6 +6,7 @@
 
 #include "capture/writer.h"
 #include "lib/base.h"
+#include "lib/file.h"
 #include "lib/intern.h"
 
 /* One write() for some thousands of samples. */
@@ -120,17 +121,7 @@ struct capture_writer *capture_writer_new(int fd, uint32_t session)
 
 int capture_flush(struct capture_writer *writer)
 {
-	for (size_t done = 0; done < writer->used && !writer->error;) {
-		const ssize_t written =
-			write(writer->fd, writer->buffer + done, writer->used - done);
-
-		if (written > 0)
-			done += written;
-		else if (!written)
-			writer->error = -EIO;
-		else if (errno != EINTR)
-			writer->error = -errno;
-	}
+	writer->error = writer->error ?: -write_all(writer->fd, writer->buffer, writer->used);
 	writer->used = 0;
 	return writer->error;
 }

@@ -60,6 +60,19 @@ int open_regular_in(int root, const char *path)
 	return read_if_regular(handle);
 }
 
+int write_all(int fd, const void *bytes, size_t len)
+{
+	for (size_t done = 0; done < len;) {
+		const ssize_t written = write(fd, bytes + done, len - done);
+
+		if (written > 0)
+			done += written;
+		else if (!written || errno != EINTR)
+			return written ? errno : EIO;
+	}
+	return 0;
+}
+
 int copy_file(int from, int to)
 {
 	off_t at = 0;

@@ -3,6 +3,8 @@
 #ifndef RPROF_LIB_FILE_H
 #define RPROF_LIB_FILE_H
 
+#include <stddef.h>
+
 /* Like open() for reading, but fails with EINVAL on a device or FIFO without opening it. */
 int open_regular(const char *path);
 
@@ -11,6 +13,9 @@ int open_regular_in(int root, const char *path);
 
 /* Opens the file that @fd stands for, which may be an O_PATH one. */
 int reopen(int fd, int flags);
+
+/* Returns 0, or the errno with which a write failed. */
+int write_all(int fd, const void *bytes, size_t len);
 
 /* Appends all of the regular file @from to @to. It moves no offset of @from. */
 int copy_file(int from, int to);

@@ -8,6 +8,7 @@
 
 #include "capture/format.h"
 #include "capture/unzip.h"
+#include "lib/file.h"
 #include "lib/place.h"
 #include "report/job/output.h"
 
@@ -143,20 +144,12 @@ static int open_fd(struct output *output, const char *path, struct error *err)
 }
 
 /* stdio remembers that a write failed, but not why. */
-static ssize_t write_all(void *cookie, const char *bytes, size_t len)
+static ssize_t write_out(void *cookie, const char *bytes, size_t len)
 {
 	struct output *output = cookie;
-	size_t done = 0;
 
-	while (done < len && !output->error) {
-		const ssize_t written = write(output->fd, bytes + done, len - done);
-
-		if (written > 0)
-			done += written;
-		else if (!written || errno != EINTR)
-			output->error = written ? errno : EIO;
-	}
-	return done;
+	output->error = output->error ?: write_all(output->fd, bytes, len);
+	return output->error ? 0 : len;
 }
 
 int output_open(struct output *output, const char *path, int input_fd, struct error *err)
@@ -171,7 +164,7 @@ int output_open(struct output *output, const char *path, int input_fd, struct er
 
 	if (!output_check(path, &input_fd, 1, err) && !open_fd(output, path, err)) {
 		output->stream =
-			fopencookie(output, "w", (cookie_io_functions_t){ .write = write_all });
+			fopencookie(output, "w", (cookie_io_functions_t){ .write = write_out });
 		if (output->stream) {
 			setvbuf(output->stream, buffer, _IOFBF, sizeof(buffer));
 			return 0;
