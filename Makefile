@@ -36,7 +36,7 @@ INSTALL_PATH ?= $(RPROF_BUILD)/kselftest
 .PHONY: overhead kselftest-install
 
 kselftest-install: all
-	@$(MAKE) -C selftests/overhead KDIR='$(abspath $(KDIR))' MODULE='$(CURDIR)/rprof.ko' \
+	@$(MAKE) -C selftests/bench/overhead KDIR='$(abspath $(KDIR))' MODULE='$(CURDIR)/rprof.ko' \
 		TOOLS='$(CURDIR)/ctl' OUTPUT='$(abspath $(RPROF_BUILD))/overhead' \
 		INSTALL_PATH='$(abspath $(INSTALL_PATH))'
 

@@ -85,7 +85,7 @@ uninstall-dkms: uninstall-tools
 
 # In a copy, since dpkg-buildpackage cleans its tree and writes to the directory above.
 deb:
-	@selftests/qemu/packages build dpkg-dev debhelper dh-dkms
+	@selftests/tools/packages build dpkg-dev debhelper dh-dkms
 	$(RM) -r '$(debs)'
 	mkdir -p '$(debs)/rprof'
 	cp -R Kbuild Makefile $(wildcard *.md) Documentation ctl debian dist include module \

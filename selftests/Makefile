@@ -8,7 +8,7 @@ export RPROF_BUILD RPROF_KERNELS
 SHELL := /bin/bash
 MAKEFLAGS += --no-print-directory
 B := $(abspath $(RPROF_BUILD))
-cache := $(shell . qemu/env && echo "$$RPROF_TEST_CACHE")
+cache := $(shell . tools/env && echo "$$RPROF_TEST_CACHE")
 jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
 engine := $(B)/ctl/.obj/engine.a
@@ -19,49 +19,49 @@ demo_kernel := $(firstword $(RPROF_KERNELS))
 .DELETE_ON_ERROR:
 
 check: setup
-	@qemu/packages lint
-	@fixtures/prepare
-	@report/fetch-readers
+	@tools/packages lint
+	@tools/fixtures/prepare
+	@tools/fetch-readers
 	@./run
 
 check-matrix: setup
 	@$(MAKE) $(jobs) build
-	@fixtures/matrix
+	@tools/matrix
 
 check-ruby: setup
 	@$(MAKE) $(jobs) tools module-6.12
-	@fixtures/prepare suite
-	@qemu/guest -k 6.12 -t 7200 -i guest/ruby_suite.rb
-	@qemu/guest -k 6.12 -t 7200 guest/ruby_suite.rb test_thread.rb test_gc.rb
+	@tools/fixtures/prepare suite
+	@tools/qemu/guest -k 6.12 -t 7200 -i guest/ruby_suite.rb
+	@tools/qemu/guest -k 6.12 -t 7200 guest/ruby_suite.rb test_thread.rb test_gc.rb
 
 .PHONY: check-faults check-storm check-soak
 check-faults: setup
-	@load/run throttle flood faults tracers
+	@guest/load/run throttle flood faults tracers
 
 check-storm check-soak: check-%: setup
-	@load/run $*
+	@guest/load/run $*
 
 bench: setup
 	@$(MAKE) $(jobs) build
 	@bench/run
 
 lint:
-	@qemu/packages build lint linux-6.1 ruby xz-utils
+	@tools/packages build lint linux-6.1 ruby xz-utils
 	@./run lint script_lint layers
 
 # The value as typed: make must not expand the $ of a Ruby one-liner.
 unexport ARGS
 demo: export RPROF_DEMO = $(value ARGS)
 demo:
-	@qemu/packages build guest linux-$(demo_kernel)
+	@tools/packages build guest linux-$(demo_kernel)
 	@echo 'Building the module and the tools in $(B)' >&2
 	@$(MAKE) -s $(jobs) tools module-$(demo_kernel)
-	@qemu/demo $(demo_kernel) "$$RPROF_DEMO"
+	@tools/demo $(demo_kernel) "$$RPROF_DEMO"
 
 setup:
-	@qemu/packages build guest tests $(kernel_packages)
-	@qemu/setup kernel $(RPROF_KERNELS)
-	@qemu/setup ruby 3.4
+	@tools/packages build guest tests $(kernel_packages)
+	@tools/setup kernel $(RPROF_KERNELS)
+	@tools/setup ruby 3.4
 
 build: tools $(addprefix module-,$(RPROF_KERNELS))
 
@@ -79,12 +79,12 @@ module_sources := ../Kbuild $(shell find ../module ../include -name '*.[ch]')
 module-%: $(B)/%/rprof.ko ;
 
 .PRECIOUS: $(B)/%/rprof.ko
-$(B)/%/rprof.ko: $(module_sources) qemu/build-module
-	@qemu/build-module $* $(@D)
+$(B)/%/rprof.ko: $(module_sources) tools/build-module
+	@tools/build-module $* $(@D)
 
 # The overhead selftest, installed for each kernel.
 kselftest-%: tools module-%
-	@. qemu/env && $(MAKE) -s -C overhead KDIR="$$(headers $*)" WERROR=1 \
+	@. tools/env && $(MAKE) -s -C bench/overhead KDIR="$$(headers $*)" WERROR=1 \
 		MODULE='$(B)/$*/rprof.ko' TOOLS='$(B)/ctl' OUTPUT='$(B)/$*/overhead' \
 		INSTALL_PATH='$(B)/$*/kselftest'
 
@@ -98,7 +98,7 @@ $(B)/bench/lines: bench/lines.c tools
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -O2 -o $@ $< $(engine) $(libs)
 
-$(B)/tracer.so: overhead/tracer.c
+$(B)/tracer.so: bench/overhead/tracer.c
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -O2 -fPIC -shared -o $@ $<
 
@@ -119,7 +119,7 @@ programs := $(patsubst %.c,$(B)/%,$(wildcard unit/*_test.c guest/*_test.c))
 programs: $(programs)
 
 $(kselftest):
-	@qemu/setup source
+	@tools/setup source
 
 # The tools' build generates the protobuf code.
 $(B)/asan/%.o: ../%.c | tools
@@ -144,10 +144,10 @@ $(B)/guest/%: guest/%.c | $(kselftest)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -o $@ $< $(libs)
 
-include debug/debug.mk
+include guest/debug/debug.mk
 include fuzz/fuzz.mk
-include impostor/impostor.mk
-include race/race.mk
+include guest/impostor/impostor.mk
+include unit/race/race.mk
 
 clean:
 	$(RM) -r '$(B)'

@@ -14,7 +14,7 @@ module Goals
   # What still counts as flat, or as fixed.
   MAX_COLLECTOR_GROWTH = 0.10
   MAX_KERNEL_GROWTH = 0.02
-  SELFTEST = "#{File.dirname(Paths::MODULE)}/kselftest/overhead/overhead_test.rb".freeze
+  SELFTEST = "#{File.dirname(Paths::MODULE)}/kselftest/bench/overhead/overhead_test.rb".freeze
   # Of graphql's queries; the long run has ten times as many.
   SHORT_ROUNDS = 10
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 require_relative "timed"
 
 # Measures in the counting guest, where one CPU does one instruction a nanosecond.

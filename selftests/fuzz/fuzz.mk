@@ -8,10 +8,10 @@ FUZZ_SECONDS ?= 600
 .PHONY: fuzz replay
 
 fuzz: setup
-	@qemu/packages clang libclang-rt-dev llvm
-	@fixtures/prepare
+	@tools/packages clang libclang-rt-dev llvm
+	@tools/fixtures/prepare
 ifneq ($(filter requests,$(or $(FUZZERS),requests)),)
-	@qemu/setup kernel debug
+	@tools/setup kernel debug
 	@$(MAKE) -s $(jobs) module-debug impostors
 endif
 	@$(MAKE) -s $(jobs) tools $(B)/fuzz/guided

@@ -4,11 +4,11 @@
 
 # Every case is exact on each cell of the matrix: Ruby, build, host or container, and kernel.
 #
-# Alone, this runs the cells that `make check` covers on this kernel; fixtures/matrix runs all.
+# Alone, this runs the cells that `make check` covers on this kernel; tools/matrix runs all.
 # cost: 240
 
 require "etc"
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 MATRIX = (Ruby.series - %w[2.6]).product(%w[symbols stripped], %w[host container])
                                 .map { |cell| cell.join("/") }.freeze

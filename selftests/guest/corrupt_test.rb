@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Runs the tests of impostor/corrupt.c. A guest is given swap space for them.
+# Runs the tests of guest/impostor/corrupt.c. A guest is given swap space for them.
 # kernels: 6.12
 # make: impostors
 # cost: 20
@@ -19,4 +19,4 @@ if File.directory?("/dev/job")
   system "busybox", "mkswap", "/dev/ram0", out: File::NULL, exception: true
   system "busybox", "swapon", "/dev/ram0", exception: true
 end
-exec "#{Paths::BUILD}/impostor/corrupt", *ARGV
+exec "#{Paths::BUILD}/guest/impostor/corrupt", *ARGV

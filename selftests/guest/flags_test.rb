@@ -9,7 +9,7 @@
 
 require_relative "../lib/allocs"
 
-# See fixtures/compile.
+# See tools/fixtures/compile.
 BUILDS = %w[plain frames hardened znver3 lto clang clang-avx2].freeze
 # One of each, from the lines of workloads/allocs.rb.
 KINDS = { "string" => "String", "array" => "Array", "hash" => "Hash", "proc" => "Proc",

@@ -6,7 +6,7 @@
 # kernels: 6.12
 # cost: 100
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 CALLS = 50
 # Both probes must be armed by the time that the script's very first line runs.

@@ -7,7 +7,7 @@
 # cost: 90
 
 require "fcntl"
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 # A refusal says what would help.
 ADVICE = /debug|DWARF/

@@ -6,7 +6,7 @@
 # cost: 8
 # kernels: 6.1
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 PROBES = %w[-e raise -e alloc -e free -e uprobe:rb_yield -e kprobe:do_sys_poll].freeze
 RECORDING = 15

@@ -6,7 +6,7 @@
 # kernels: 6.1
 # cost: 80
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 # Kernel frames, then at most one native frame, then Ruby's.
 ORDER = /\A(kernel )*(native )?((gc|ruby|cfunc|unknown) )*\z/

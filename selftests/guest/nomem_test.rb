@@ -12,7 +12,7 @@ require_relative "../lib/allocs"
 require_relative "../lib/load"
 
 FAIL = "/sys/module/faults/parameters/fail"
-TOUR = "#{Paths::BUILD}/impostor/tour".freeze
+TOUR = "#{Paths::BUILD}/guest/impostor/tour".freeze
 ENOMEM = -Errno::ENOMEM::Errno
 
 # What each kernel function that takes memory returns without it; the first match counts.

@@ -41,7 +41,7 @@ module Puma
     wait_until("#{SAMPLES} more samples") { sleep(1) && count.call >= goal }
   end
 
-  # The quick form of load/soak_test.rb. Puma takes too long to boot for a test of its own.
+  # The quick form of guest/load/soak_test.rb. Puma takes too long to boot for a test of its own.
   def assert_serves_under_every_event(puma, port)
     start_session "-p", puma.pid, *Shop::EVERY_EVENT, throttle: true
     wait_until("a record of each event that a request must cause") do

@@ -5,7 +5,7 @@
 # Ruby's own tests of threads, fibers, exceptions and the GC end the same with every event on as
 # without. `make check-ruby` runs this in the counting guest, whose clock no load on the host moves.
 
-require_relative "../fixtures/fixtures"
+require_relative "../lib/fixtures"
 
 FILES = %w[ruby/test_threadgroup.rb ruby/test_thread_cv.rb ruby/test_thread_queue.rb
            ruby/test_exception.rb ruby/test_backtrace.rb ruby/test_fiber.rb fiber/

@@ -6,7 +6,7 @@
 # kernels: 6.1
 # cost: 45
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 DEADLOCK = <<~RUBY
   def lock_both(first, second, turn)

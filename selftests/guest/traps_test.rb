@@ -8,7 +8,7 @@
 # guest: -i
 # cost: 20
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 require_relative "../lib/empty_handlers"
 
 METHOD = "method:Calls#call_yield"

@@ -6,7 +6,7 @@
 # kernels: 6.1
 # cost: 75
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 SLEEPER = ["-e", "$stdout.sync = true; puts 'ready'; sleep"].freeze
 

@@ -6,7 +6,7 @@
 # kernels: 6.12
 # cost: 120
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 # The most frames that a record keeps.
 MAX_FRAMES = 16_384

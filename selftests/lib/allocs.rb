@@ -3,7 +3,7 @@
 
 # Drives workloads/allocs.rb, and sums what was recorded of it by the names of its lines.
 
-require_relative "../fixtures/targets"
+require_relative "targets"
 
 # Mixed into every test.
 module Allocs

@@ -4,7 +4,7 @@
 # Drives workloads/doings.rb, on the Rubies that the tests of events cover.
 
 require "etc"
-require_relative "../fixtures/targets"
+require_relative "targets"
 
 # Mixed into every test.
 module Doings

@@ -3,7 +3,7 @@
 
 # Starts the workloads of workloads/heap, and reads their heaps. That needs no module.
 
-require_relative "../fixtures/fixtures"
+require_relative "fixtures"
 
 # Mixed into every test.
 module Heaps

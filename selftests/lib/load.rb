@@ -7,7 +7,7 @@ require_relative "harness"
 
 # Mixed into every test.
 module Load
-  # selftests/load/run runs every test at its full size.
+  # selftests/guest/load/run runs every test at its full size.
   FULL = ENV["RPROF_LOAD"] == "full"
   SEED = Integer(ENV.fetch("RPROF_SEED", "1"))
   PPID = "kprobe:__x64_sys_getppid"

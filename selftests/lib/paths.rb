@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Where the tests find things. Run by hand they use what `make` built; qemu/env has the same names.
+# Where the tests find things. Run by hand they use what `make` built; tools/env has the same names.
 module Paths
   def self.setting(name, default) = File.expand_path(ENV.fetch(name, default))
 

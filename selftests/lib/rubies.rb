@@ -8,7 +8,7 @@ require_relative "paths"
 
 # `version` is the series, such as "3.4".
 Ruby = Struct.new(:name, :version, :path) do
-  # Each that the tests cover. fixtures/prepare fetches them.
+  # Each that the tests cover. tools/fixtures/prepare fetches them.
   def self.series = %w[2.6 2.7 3.1 3.2 3.3 3.4 4.0]
 
   def self.debian = new("Debian's 3.1", "3.1", "/usr/bin/ruby")

@@ -4,7 +4,7 @@
 # Runs workloads/shop: Rails on Puma in cluster mode.
 
 require "socket"
-require_relative "../fixtures/targets"
+require_relative "targets"
 
 # Mixed into every test.
 module Shop

@@ -7,7 +7,7 @@ require_relative "ktap"
 
 # `failed` holds names. A crash, a hang or a broken plan is one more failure.
 class Tally
-  # What timeout(1) and qemu/guest exit with.
+  # What timeout(1) and tools/qemu/guest exit with.
   ENDINGS = { 97 => "the kernel logged a warning or an oops", 98 => "the guest gave no answer",
               124 => "it ran out of time" }.freeze
 

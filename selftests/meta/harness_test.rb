@@ -91,7 +91,7 @@ end
 
 KTAP.test "a kernel warning fails a guest whose command succeeded" do
   script = "echo out; echo '<4>WARNING: on purpose' >/dev/kmsg"
-  result = execute("#{__dir__}/../qemu/guest", "-n", "sh", "-c", script)
+  result = execute("#{__dir__}/../tools/qemu/guest", "-n", "sh", "-c", script)
   assert_equal ["out\n", 97], [result.out, result.status], result.err
   assert_match(/WARNING: on purpose/, result.err)
 end

@@ -22,7 +22,7 @@ CLEAN = ENV.keys.grep(/\A(MAKE|MFLAGS|RPROF_)/).to_h { [_1, nil] }.freeze
 def clone
   FileUtils.mkdir_p("origin/selftests")
   FileUtils.cp_r(Dir["#{Paths::ROOT}/#{TREE}"], "origin")
-  FileUtils.cp_r("#{Paths::ROOT}/selftests/qemu", "origin/selftests")
+  FileUtils.cp_r("#{Paths::ROOT}/selftests/tools", "origin/selftests")
   git = %w[git -C origin -c user.name=rprof -c user.email=rprof@example.org]
   [%w[init], %w[add .], %w[commit --no-gpg-sign -m tree]].each { execute!(*git, *_1) }
   execute! "git", "clone", "file://#{Dir.pwd}/origin", "rprof"
@@ -31,16 +31,16 @@ end
 def make(*args, env: {}) = execute!("make", "-j2", "-C", "rprof", *args, env: CLEAN.merge(env))
 
 def steps(runner, *names)
-  result = execute(*runner, "#{Paths::ROOT}/selftests/install/steps", "expect_none", *names,
+  result = execute(*runner, "#{Paths::ROOT}/selftests/meta/install/steps", "expect_none", *names,
                    env: CLEAN.merge("RPROF_TEST_CACHE" => Paths::CACHE))
   assert result.status.zero?, "#{result.out}#{result}"
 end
 
 def install_and_profile(install, remove)
-  guest = ["#{Paths::ROOT}/selftests/qemu/guest", "-n", "-k", "6.12", "-t", LIMIT]
+  guest = ["#{Paths::ROOT}/selftests/tools/qemu/guest", "-n", "-k", "6.12", "-t", LIMIT]
   return steps(guest, install, "profile", remove, "expect_none") if ALL
 
-  overlay = "#{Paths::ROOT}/selftests/install/overlay"
+  overlay = "#{Paths::ROOT}/selftests/meta/install/overlay"
   skip "an overlay needs root; run: make check-install" unless execute(overlay, "true").status.zero?
   steps overlay, install, "save", remove, "expect_none"
   steps guest, "restore", "profile"

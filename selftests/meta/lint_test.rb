@@ -30,7 +30,7 @@ def lint(*command)
 end
 
 KTAP.test "checkpatch", timeout: 900 do
-  execute! "#{Paths::ROOT}/selftests/qemu/setup", "source"
+  execute! "#{Paths::ROOT}/selftests/tools/setup", "source"
   checkpatch = "#{Paths::CACHE}/linux/scripts/checkpatch.pl"
   lint checkpatch, *(C - [LAYOUT])
   lint checkpatch, "--ignore", "TRAILING_SEMICOLON", LAYOUT
@@ -51,7 +51,7 @@ end
 
 # Debian 12's sparse is older than 6.12's headers, and cannot parse them.
 KTAP.test "sparse", timeout: 600 do
-  lint "selftests/qemu/build-module", "6.1", "#{Paths::BUILD}/6.1", "C=2"
+  lint "selftests/tools/build-module", "6.1", "#{Paths::BUILD}/6.1", "C=2"
 end
 
 KTAP.test "shellcheck" do

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Runs overhead/sharing.rb in a guest whose loads and stores are traced.
+# Runs bench/overhead/sharing.rb in a guest whose loads and stores are traced.
 # make: tracer kselftest-6.12
 # cost: 25
 
@@ -10,8 +10,9 @@ require "tmpdir"
 require_relative "../lib/paths"
 
 Dir.mktmpdir("rprof-trace") do |dir|
-  system("#{Paths::ROOT}/selftests/qemu/guest", "-k", "6.12", "-w", dir,
+  system("#{Paths::ROOT}/selftests/tools/qemu/guest", "-k", "6.12", "-w", dir,
          "-p", "#{Paths::BUILD}/tracer.so,dir=#{dir.gsub(',', ',,')}", "env", "TRACE=#{dir}",
-         "/usr/bin/ruby", "--disable-gems", "#{Paths::ROOT}/selftests/overhead/sharing.rb", *ARGV)
+         "/usr/bin/ruby", "--disable-gems",
+         "#{Paths::ROOT}/selftests/bench/overhead/sharing.rb", *ARGV)
 end
 exit Process.last_status.exitstatus || 1

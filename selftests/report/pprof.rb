@@ -10,7 +10,7 @@ require_relative "../lib/processes"
 module Pprof
   # What pprof prints of a file, of which it must have nothing to remark.
   def pprof(*args, path: "test.pb.gz")
-    execute! "#{Paths::ROOT}/selftests/qemu/setup", "pprof"
+    execute! "#{Paths::ROOT}/selftests/tools/setup", "pprof"
     result = execute!("#{Paths::CACHE}/pprof", *args, path, env: { "HOME" => Dir.pwd })
     assert_equal [], result.err.lines.grep_v(/as range, not regexp/), "pprof's stderr"
     result.out

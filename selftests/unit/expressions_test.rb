@@ -7,7 +7,7 @@
 # make: evaluator
 # cost: 30
 
-require_relative "../fixtures/fixtures"
+require_relative "../lib/fixtures"
 require_relative "../lib/harness"
 
 SEED = ENV.fetch("RPROF_SEED", 1)

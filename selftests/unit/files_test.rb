@@ -6,7 +6,7 @@
 # cost: 3
 # make: tools
 
-require_relative "../fixtures/fixtures"
+require_relative "../lib/fixtures"
 require_relative "../lib/users"
 require_relative "../report/capture"
 

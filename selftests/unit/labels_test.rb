@@ -6,7 +6,7 @@
 # cost: 5
 # make: tools
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 # Before 3.4 Ruby names no owner, and rprof does.
 OWNER = /(?<=\A|in )[A-Z][\w:]*[#.](?=[^ ]+\z)/

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A set of tracked slots counts all that its tree takes, wherever the target puts its objects. */
 #define XA_ENTRIES (2 * 64 * 64)
-#include "../race/kernel.c"
+#include "race/kernel.c"
 #include "alloc/set.c"
 
 #include "harness.h"

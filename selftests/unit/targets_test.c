@@ -34,7 +34,7 @@ struct rprof_sampler {
 #define ruby_await fake_find
 #define ruby_find fake_find
 
-#include "../race/kernel.c"
+#include "race/kernel.c"
 #include "follow.c"
 #include "control/session/status.c"
 #include "control/collect/targets.c"

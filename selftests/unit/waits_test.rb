@@ -6,7 +6,7 @@
 # cost: 10
 # make: tools
 
-require_relative "../fixtures/targets"
+require_relative "../lib/targets"
 
 # Mixed into every test.
 module Waits

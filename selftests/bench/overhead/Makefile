@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Builds the overhead selftest, and installs it with a copy of the product that it measures.
-# The top Makefile and ../Makefile call this one, with:
+# The top Makefile and ../../Makefile call this one, with:
 #
 #   KDIR          the kernel's headers
 #   MODULE, TOOLS rprof.ko, and the directory of rprofctl
 #   OUTPUT        where to build
 #   INSTALL_PATH  where to install
 
-root := $(abspath ../..)
-to := $(INSTALL_PATH)/overhead
-sources := $(wildcard module/*) $(shell find ../../module ../../include -name '*.[ch]')
+root := $(abspath ../../..)
+# The layout is that of selftests/, so that each file finds what it requires.
+to := $(INSTALL_PATH)/bench/overhead
+sources := $(wildcard module/*) $(shell find ../../../module ../../../include -name '*.[ch]')
 
 .PHONY: install
 .DELETE_ON_ERROR:
@@ -19,8 +20,9 @@ install: $(OUTPUT)/calls.so $(OUTPUT)/rprof_bench.ko
 	echo overhead:overhead_test.rb >'$(INSTALL_PATH)/kselftest-list.txt'
 	install -D -m 755 -t '$(to)' overhead_test.rb '$(TOOLS)/rprofctl' '$(TOOLS)/rprof-report'
 	install -m 644 -t '$(to)' $^ '$(MODULE)' kprobes.rb results.rb rig.rb rows.rb target.rb
-	install -D -m 644 -t '$(INSTALL_PATH)/bench' ../bench/deep.rb
-	install -D -m 644 -t '$(INSTALL_PATH)/lib' $(patsubst %,../lib/%.rb,ktap paths processes rprofctl)
+	install -D -m 644 -t '$(INSTALL_PATH)/bench' ../deep.rb
+	install -D -m 644 -t '$(INSTALL_PATH)/lib' \
+		$(patsubst %,../../lib/%.rb,ktap paths processes rprofctl)
 
 $(OUTPUT)/calls.so: calls.c ruby_api.h
 	@mkdir -p $(@D)

@@ -3,7 +3,7 @@
 
 require "io/nonblock"
 require "rbconfig"
-require_relative "../lib/rprofctl"
+require_relative "../../lib/rprofctl"
 
 # The processes, modules and session that the rows share. It leaves the machine as it found it.
 #
@@ -80,7 +80,7 @@ class Rig < KTAP::Context
     end
   end
 
-  # Whether a cycle is an instruction, as it is under `qemu/guest -i`.
+  # Whether a cycle is an instruction, as it is under `tools/qemu/guest -i`.
   def counting?
     @counting = (median_of(:known_work, 5) - clock_cost - 100_000).abs < 10 if @counting.nil?
     @counting

@@ -41,7 +41,7 @@ for test; do
 	# The output is indented as a subtest's, and the status leaves the pipe by descriptor 3.
 	{ status=$({ {
 		code=0
-		"./${test%%:*}/${test#*:}" 2>&1 3>&- 4>&- </dev/null || code=$?
+		"bench/${test%%:*}/${test#*:}" 2>&1 3>&- 4>&- </dev/null || code=$?
 		echo $code >&3
 	} | sed -u 's/^/  /' >&4; } 3>&1); } 4>&1
 	case $status in

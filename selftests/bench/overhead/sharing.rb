@@ -4,7 +4,7 @@
 # No cache line that one CPU writes in a handler is touched by another CPU in a handler.
 # meta/sharing_test.rb runs this under tracer.c, which sees every load and store.
 
-require_relative "../lib/rprofctl"
+require_relative "../../lib/rprofctl"
 
 DIR = ENV.fetch("TRACE")
 CPUS = [0, 1].freeze
@@ -95,7 +95,7 @@ def play_rounds(children) = 3.times { children.each(&:puts).each(&:gets) }
 
 KTAP.test "CPUs share no written line in any handler, and the tracer would see one", timeout: 500 do
   need_module
-  execute! "insmod", "#{File.dirname(Paths::MODULE)}/kselftest/overhead/rprof_bench.ko"
+  execute! "insmod", "#{File.dirname(Paths::MODULE)}/kselftest/bench/overhead/rprof_bench.ko"
   children = start_workloads
   start_session(*EVENTS, "-p", children.map(&:pid).join(","))
   # A process enters alloc's table at its first refill, which follows the first round's GC at the

@@ -4,7 +4,7 @@
 # The Ruby that is probed. Each line on stdin is a method of Target and its arguments, and gets one
 # line in answer.
 
-require_relative "../bench/deep"
+require_relative "../deep"
 require_relative "calls"
 
 def probed = nil

@@ -3,17 +3,17 @@
 
 .PHONY: check-debug
 check-debug: setup
-	@qemu/setup kernel debug
-	@fixtures/prepare
-	@./run -k debug $(wildcard debug/*_test.rb) guest
+	@tools/setup kernel debug
+	@tools/fixtures/prepare
+	@./run -k debug $(wildcard guest/debug/*_test.rb) guest
 
 faults-%: $(B)/%/faults/faults.ko ;
 
 # Kbuild writes beside the sources, so it gets a copy.
 .PRECIOUS: $(B)/%/faults/faults.ko
-$(B)/%/faults/faults.ko: debug/faults.[ch] debug/Kbuild $(B)/%/rprof.ko
+$(B)/%/faults/faults.ko: guest/debug/faults.[ch] guest/debug/Kbuild $(B)/%/rprof.ko
 	@mkdir -p $(@D)
-	@cp debug/faults.[ch] debug/Kbuild $(@D)
-	@. qemu/env && MAKEFLAGS= make -s -C "$$(headers $*)" M='$(@D)' KCFLAGS=-Werror modules
+	@cp guest/debug/faults.[ch] guest/debug/Kbuild $(@D)
+	@. tools/env && MAKEFLAGS= make -s -C "$$(headers $*)" M='$(@D)' KCFLAGS=-Werror modules
 
-$(B)/debug/rprof.ko: debug/kernel.config
+$(B)/debug/rprof.ko: tools/debug/kernel.config

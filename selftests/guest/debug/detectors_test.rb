@@ -6,8 +6,8 @@
 # cost: 60
 # make: faults-debug
 
-require_relative "../lib/paths"
-require_relative "../lib/processes"
+require_relative "../../lib/paths"
+require_relative "../../lib/processes"
 
 REPORTS = {
   "RCU's checks" => "suspicious RCU usage",
@@ -20,7 +20,7 @@ REPORTS = {
 }.freeze
 
 KTAP.test "each detector's report fails the guest", timeout: 900 do
-  result = execute("#{Paths::ROOT}/selftests/qemu/guest", "-k", "debug", "-n",
+  result = execute("#{Paths::ROOT}/selftests/tools/qemu/guest", "-k", "debug", "-n",
                    "insmod", "#{Paths::BUILD}/debug/faults/faults.ko", "bugs=1")
   assert_equal 97, result.status, result
   reasons = result.err.partition("logged a warning or an oops").last

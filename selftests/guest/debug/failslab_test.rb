@@ -7,9 +7,9 @@
 # cost: 20
 # make: impostors
 
-require_relative "../lib/harness"
+require_relative "../../lib/harness"
 
-TOUR = "#{Paths::BUILD}/impostor/tour".freeze
+TOUR = "#{Paths::BUILD}/guest/impostor/tour".freeze
 
 # Has the kernel's own allocators fail, whenever the code in `range` is on the stack.
 def inject(range, **settings)

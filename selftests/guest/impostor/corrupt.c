@@ -4,7 +4,7 @@
  * handler ends within its bound, and writes nothing that is the kernel's or another process's.
  *
  * Each damage meets one of the events, or with RPROF_MATRIX=all each of them. With the argument
- * "count", which is for `qemu/guest -i`, it does that and holds the handlers to their bound.
+ * "count", which is for `guest -i`, it does that and holds the handlers to their bound.
  */
 #include <pthread.h>
 #include <rprof/alloc.h>

@@ -8,7 +8,7 @@
 
 #define FAKE_BASE 0x10000000
 
-#include "../unit/fake_vm.h"
+#include "../../unit/fake_vm.h"
 #include "control/expr/filter.h"
 #include "control/link/link.h"
 

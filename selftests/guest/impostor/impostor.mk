@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The part of selftests/Makefile that builds the programs that pass for a Ruby in the guest.
 
-impostors := $(B)/impostor/corrupt $(B)/impostor/requests $(B)/impostor/tour
-impostor_objects := $(patsubst %.c,$(B)/%.o,$(wildcard impostor/*.c))
+impostors := $(B)/guest/impostor/corrupt $(B)/guest/impostor/requests $(B)/guest/impostor/tour
+impostor_objects := $(patsubst %.c,$(B)/%.o,$(wildcard guest/impostor/*.c))
 
 .PHONY: impostors check-corrupt
 impostors: $(impostors) ;
@@ -10,11 +10,11 @@ impostors: $(impostors) ;
 check-corrupt: setup
 	@$(MAKE) -s $(jobs) build impostors
 	@for series in $(RPROF_KERNELS); do \
-		RPROF_MATRIX=all qemu/guest -k $$series -t 3600 guest/corrupt_test.rb && \
-		qemu/guest -k $$series -i -t 3600 guest/corrupt_test.rb count || exit; \
+		RPROF_MATRIX=all tools/qemu/guest -k $$series -t 3600 guest/corrupt_test.rb && \
+		tools/qemu/guest -k $$series -i -t 3600 guest/corrupt_test.rb count || exit; \
 	done
 
-$(B)/impostor/%.o: impostor/%.c | $(kselftest)
+$(B)/guest/impostor/%.o: guest/impostor/%.c | $(kselftest)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -c -o $@ $<
 

@@ -13,7 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "../unit/mutate.h"
+#include "../../unit/mutate.h"
 #include "impostor.h"
 #include "kselftest.h"
 

@@ -4,7 +4,7 @@
 
 # Probes that fire at a real machine's rates, which only the clock of the counting guest allows.
 
-require_relative "../lib/load"
+require_relative "../../lib/load"
 
 # The kernel calls this for each descriptor that poll() is given; here all are stdin.
 POLL = "kprobe:pipe_poll"

@@ -7,8 +7,8 @@
 # RPROF_SOAK_MINUTES is the length. RPROF_SOAK_DIR holds the capture, which in the guest's own
 # files would count as memory.
 
-require_relative "../lib/memory"
-require_relative "../lib/shop"
+require_relative "../../lib/memory"
+require_relative "../../lib/shop"
 
 MINUTES = Integer(ENV.fetch("RPROF_SOAK_MINUTES", "60"))
 READINGS = 60

@@ -4,7 +4,7 @@
 
 # perf and bpftrace probe the same points as a session, and each of the three sees every call.
 
-require_relative "../lib/load"
+require_relative "../../lib/load"
 
 KERNEL_FUNCTION = Load::PPID.delete_prefix("kprobe:")
 # perf's cache would link to libruby, which on the guest's overlay makes it another file.
