@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "lib/report_options.h"
+#include "lib/options.h"
 
 /*
  * Runs rprof-report with the options that were given, and with the captures that were named.

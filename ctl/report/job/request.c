@@ -5,7 +5,7 @@
 
 #include "lib/array.h"
 #include "lib/once.h"
-#include "lib/report_options.h"
+#include "lib/options.h"
 #include "report/job/request.h"
 
 #define DEFAULT_FRAMES 3

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The options that rprofctl's dump and diff accept, and hand to rprof-report unread. */
-#ifndef RPROF_LIB_REPORT_OPTIONS_H
-#define RPROF_LIB_REPORT_OPTIONS_H
+#ifndef RPROF_LIB_OPTIONS_H
+#define RPROF_LIB_OPTIONS_H
 
 #include <getopt.h>
 #include <stddef.h>
