@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What the commands share in reading their arguments. */
+/* What both programs share in reading their arguments. */
+#include <rprof/netlink.h>
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
-#include "control/cmd/options.h"
+#include "lib/options.h"
 #include "lib/array.h"
 
+/* Centuries, and well inside 64 bits of nanoseconds. */
+#define MAX_SECONDS 1e10
 #define MAX_DURATION_DAYS 366
+#define MAX_DURATION_NS (MAX_DURATION_DAYS * 86400 * NSEC_PER_SEC)
 #define BLANKS " \t\r\n"
 #define DIGITS "0123456789"
 
@@ -62,7 +66,7 @@ int parse_number(const char *what, const char *text, uint32_t max, uint32_t *val
 }
 
 /* A pid_t is a wchar_t in size, and the library's search is quick enough for the longest list. */
-static bool is_listed(const struct pid_list *pids, pid_t pid)
+bool pid_is_listed(const struct pid_list *pids, pid_t pid)
 {
 	return pids->count && wmemchr(pids->pids, pid, pids->count);
 }
@@ -80,7 +84,7 @@ int parse_pids(const char *text, struct pid_list *pids)
 			return complain(EXIT_USAGE,
 					"'%s' is no list of pids; give numbers, as in -p 412,413",
 					text);
-		if (!is_listed(pids, pid))
+		if (!pid_is_listed(pids, pid))
 			array_append(pids->pids, pids->count, pid);
 		if (pids->count > RPROF_MAX_TARGETS)
 			return complain(
@@ -92,8 +96,7 @@ int parse_pids(const char *text, struct pid_list *pids)
 	return EXIT_DONE;
 }
 
-/* Returns 0 for text that is no time, or for one beyond the limit. */
-static uint64_t read_time(const char *text)
+bool read_time(const char *text, uint64_t *ns)
 {
 	static const struct {
 		const char *name;
@@ -108,23 +111,24 @@ static uint64_t read_time(const char *text)
 	const double number = strtod(start, &end);
 	const char *unit = end + strspn(end, BLANKS);
 	const size_t len = strcspn(unit, BLANKS);
-	const bool plain = end == start + strspn(start, DIGITS ".") &&
+	const bool plain = end > start && end == start + strspn(start, DIGITS ".") &&
 			   !unit[len + strspn(unit + len, BLANKS)];
 
 	for (size_t i = 0; plain && i < ARRAY_SIZE(units); i++) {
 		const double seconds = number * units[i].seconds;
 
 		if (strlen(units[i].name) == len && !strncmp(unit, units[i].name, len) &&
-		    seconds <= MAX_DURATION_DAYS * 86400.0)
-			return seconds * NSEC_PER_SEC + 0.5;
+		    seconds < MAX_SECONDS) {
+			*ns = seconds * NSEC_PER_SEC + 0.5;
+			return true;
+		}
 	}
-	return 0;
+	return false;
 }
 
 int parse_duration(const char *text, uint64_t *ns)
 {
-	*ns = read_time(text);
-	if (*ns >= NSEC_PER_MSEC)
+	if (read_time(text, ns) && *ns >= NSEC_PER_MSEC && *ns <= MAX_DURATION_NS)
 		return EXIT_DONE;
 	return complain(
 		EXIT_USAGE,
@@ -134,8 +138,7 @@ int parse_duration(const char *text, uint64_t *ns)
 
 int parse_threshold(const char *text, uint64_t *ns)
 {
-	*ns = read_time(text);
-	if (*ns)
+	if (read_time(text, ns) && *ns && *ns <= MAX_DURATION_NS)
 		return EXIT_DONE;
 	return complain(EXIT_USAGE,
 			"'%s' is no time; give one from 1ns to %d days, as in 50us, 10ms or 2s",

@@ -1,11 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The options that rprofctl's dump and diff accept, and hand to rprof-report unread. */
+/* What both programs share in reading their arguments. */
 #ifndef RPROF_LIB_OPTIONS_H
 #define RPROF_LIB_OPTIONS_H
 
 #include <getopt.h>
-#include <stddef.h>
 
+#include "lib/log.h"
+#include "lib/proc.h"
+
+bool pid_is_listed(const struct pid_list *pids, pid_t pid);
+
+/* Takes a time from 0 up, in seconds unless a unit follows. */
+bool read_time(const char *text, uint64_t *ns);
+
+/* The rest return an exit status, and print why. */
+
+/* For getopt_long()'s '?' and ':'. The command's name is argv[0]. */
+int refuse_option(int option, char **argv);
+int refuse_argument(const char *argument, char **argv);
+
+int parse_number(const char *what, const char *text, uint32_t max, uint32_t *value);
+/* The same, but @unit or the start of it may follow. */
+int parse_amount(const char *what, const char *text, const char *unit, uint32_t max,
+		 uint32_t *value);
+int parse_pids(const char *text, struct pid_list *pids);
+int parse_duration(const char *text, uint64_t *ns);
+/* The same, from a nanosecond up. */
+int parse_threshold(const char *text, uint64_t *ns);
+
+/* The options that rprofctl's dump and diff hand to rprof-report unread. */
 enum report_option {
 	REPORT_THREAD = 256,
 	REPORT_FROM,

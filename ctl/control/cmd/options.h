@@ -3,8 +3,7 @@
 #ifndef RPROF_CONTROL_CMD_OPTIONS_H
 #define RPROF_CONTROL_CMD_OPTIONS_H
 
-#include <getopt.h>
-
+#include "lib/options.h"
 #include "control/collect/config.h"
 
 #define SESSION_HELP                                                                            \
@@ -31,19 +30,6 @@
 #define OUTPUT_HELP                                                                              \
 	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n" \
 	"      --max-size MIB      stop when the capture has this size; default 4096\n"
-
-/* For getopt_long()'s '?' and ':'. The command's name is argv[0]. */
-int refuse_option(int option, char **argv);
-int refuse_argument(const char *argument, char **argv);
-
-int parse_number(const char *what, const char *text, uint32_t max, uint32_t *value);
-/* The same, but @unit or the start of it may follow. */
-int parse_amount(const char *what, const char *text, const char *unit, uint32_t max,
-		 uint32_t *value);
-int parse_pids(const char *text, struct pid_list *pids);
-int parse_duration(const char *text, uint64_t *ns);
-/* The same, from a nanosecond up. */
-int parse_threshold(const char *text, uint64_t *ns);
 
 /* A command's long options without a letter count from here. */
 #define OPTION_OWN 512

@@ -3,8 +3,6 @@
 #ifndef RPROF_CONTROL_CMD_RELAY_H
 #define RPROF_CONTROL_CMD_RELAY_H
 
-#include <stdbool.h>
-
 #include "lib/options.h"
 
 /*

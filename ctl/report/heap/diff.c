@@ -142,7 +142,7 @@ bool is_heap_diff(const struct job *job)
 
 static bool narrows(const struct selection *selection)
 {
-	return selection->nr_pids || selection->nr_threads || selection->nr_methods ||
+	return selection->pids.count || selection->nr_threads || selection->nr_methods ||
 	       selection->from_ns || selection->to_ns;
 }
 

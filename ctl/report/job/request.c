@@ -9,10 +9,7 @@
 #include "report/job/request.h"
 
 #define DEFAULT_FRAMES 3
-/* Centuries, and well inside 64 bits of nanoseconds. */
-#define MAX_SECONDS 1e10
 #define DIGITS "0123456789"
-#define SEPARATORS ", \t\n"
 
 enum {
 	OPTION_NAME = NR_REPORT_OPTIONS,
@@ -53,37 +50,10 @@ static bool take_number(const char **text, uint32_t max, uint32_t *value)
 	return len && number <= max;
 }
 
-static int add_pids(const char *text, struct selection *selection)
-{
-	const char *at = text + strspn(text, SEPARATORS);
-
-	do {
-		uint32_t pid;
-
-		if (!take_number(&at, INT_MAX, &pid))
-			return complain(EXIT_USAGE,
-					"'%s' is no list of pids; give numbers, as in -p 412,413",
-					text);
-		array_append(selection->pids, selection->nr_pids, pid);
-		at += strspn(at, SEPARATORS);
-	} while (*at);
-	return EXIT_DONE;
-}
-
 static int parse_time(const char *option, const char *text, uint64_t *ns)
 {
-	static const char *const units[] = { "", "s", "ms", "m", "min", "h" };
-	static const double seconds[] = { 1, 1, 1e-3, 60, 60, 3600 };
-	char *unit;
-	const double number = strtod(text, &unit);
-	const bool plain = unit > text && unit == text + strspn(text, DIGITS ".");
-
-	for (size_t i = 0; plain && i < ARRAY_SIZE(units); i++) {
-		if (!strcmp(unit, units[i]) && number * seconds[i] < MAX_SECONDS) {
-			*ns = number * seconds[i] * NSEC_PER_SEC + 0.5;
-			return EXIT_DONE;
-		}
-	}
+	if (read_time(text, ns))
+		return EXIT_DONE;
 	return complain(
 		EXIT_USAGE,
 		"%s '%s' is no time; count from the capture's start, as in 30, 1.5s, 500ms, 2m or 1h",
@@ -151,7 +121,7 @@ static int parse_selection(int option, const char *value, struct selection *sele
 			array_append(selection->events, selection->nr_events, value);
 		break;
 	case 'p':
-		return add_pids(value, selection);
+		return parse_pids(value, &selection->pids);
 	case REPORT_THREAD:
 		array_append(selection->threads, selection->nr_threads, value);
 		break;
@@ -302,7 +272,7 @@ void request_free(struct request *request)
 {
 	free(request->inputs);
 	free(request->selection.events);
-	free(request->selection.pids);
+	free(request->selection.pids.pids);
 	free(request->selection.threads);
 	free(request->selection.methods);
 }

@@ -190,8 +190,8 @@ int check_selection(const struct profile *profile)
 	for (uint32_t i = 0; i < selection->nr_events; i++)
 		status = status ?: check_event(profile, selection->events[i]);
 	status = status ?: check_allocations(profile);
-	for (uint32_t i = 0; i < selection->nr_pids; i++)
-		status = status ?: check_pid(profile, selection->pids[i]);
+	for (uint32_t i = 0; i < selection->pids.count; i++)
+		status = status ?: check_pid(profile, selection->pids.pids[i]);
 	for (uint32_t i = 0; i < selection->nr_threads; i++)
 		status = status ?: check_thread(profile, selection->threads[i]);
 	for (uint32_t i = 0; i < selection->nr_methods; i++)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "lib/options.h"
 #include "lib/array.h"
 #include "report/profile/profile.h"
 
@@ -17,11 +18,7 @@ bool selects_event(const struct selection *selection, struct capture_text name)
 
 bool selects_pid(const struct selection *selection, uint32_t pid)
 {
-	for (uint32_t i = 0; i < selection->nr_pids; i++) {
-		if (selection->pids[i] == pid)
-			return true;
-	}
-	return !selection->nr_pids;
+	return !selection->pids.count || pid_is_listed(&selection->pids, pid);
 }
 
 bool thread_matches(const struct capture_thread *thread, const char *pattern)

@@ -3,6 +3,7 @@
 #ifndef RPROF_REPORT_PROFILE_SELECT_H
 #define RPROF_REPORT_PROFILE_SELECT_H
 
+#include "lib/proc.h"
 #include "capture/reader.h"
 
 struct profile;
@@ -10,11 +11,10 @@ struct profile;
 /* A zeroed one selects all. Of each list, one item has to match. */
 struct selection {
 	const char **events;
-	uint32_t *pids;
+	struct pid_list pids;
 	const char **threads; /* a tid, a name, or a shell pattern for names */
 	const char **methods; /* somewhere on the stack */
 	uint32_t nr_events;
-	uint32_t nr_pids;
 	uint32_t nr_threads;
 	uint32_t nr_methods;
 	uint64_t from_ns; /* since the capture's start */
