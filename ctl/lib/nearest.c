@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/nearest.h"
+#include "lib/text.h"
 
 /* Nobody types a longer name. */
 #define MAX_LEN 255
@@ -69,14 +70,11 @@ void nearest_offer(struct nearest *nearest, const char *name)
 
 char *nearest_list(struct nearest *nearest)
 {
-	struct text_stream text;
+	char *list = NULL;
 
-	if (!nearest->best[0].name)
-		return NULL;
-	text_stream_open(&text);
 	for (size_t i = 0; i < MAX_NEAREST && nearest->best[i].name; i++) {
-		fprintf(text.out, "%s%s", i ? ", " : "", nearest->best[i].name);
+		list = list_append(list, nearest->best[i].name);
 		free(nearest->best[i].name);
 	}
-	return text_stream_close(&text);
+	return list;
 }

@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "lib/once.h"
+#include "lib/options.h"
 
 int once_take(struct once *once, const struct option *options, int option, const char *value)
 {
-	size_t row = 0;
+	const size_t row = option_row(options, option) - options;
 
-	while (options[row].name && options[row].val != option)
-		row++;
 	assert(row < MAX_OPTIONS);
 	if (!options[row].has_arg)
 		return EXIT_DONE;

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What both programs share in reading their arguments. */
-#include <rprof/netlink.h>
 #include <ctype.h>
 #include <limits.h>
+#include <rprof/netlink.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
-#include "lib/options.h"
 #include "lib/array.h"
+#include "lib/options.h"
 
 /* Centuries, and well inside 64 bits of nanoseconds. */
 #define MAX_SECONDS 1e10
@@ -16,6 +16,13 @@
 #define MAX_DURATION_NS (MAX_DURATION_DAYS * 86400 * NSEC_PER_SEC)
 #define BLANKS " \t\r\n"
 #define DIGITS "0123456789"
+
+const struct option *option_row(const struct option *options, int option)
+{
+	while (options->name && options->val != option)
+		options++;
+	return options;
+}
 
 int refuse_option(int option, char **argv)
 {

@@ -8,6 +8,9 @@
 #include "lib/log.h"
 #include "lib/proc.h"
 
+/* The first row for what getopt_long() has found; the empty last one if that is a mistake. */
+const struct option *option_row(const struct option *options, int option);
+
 bool pid_is_listed(const struct pid_list *pids, pid_t pid);
 
 /* Takes a time from 0 up, in seconds unless a unit follows. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Turns a target's bytes into text. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base.h"
@@ -99,4 +100,12 @@ char *text_for_terminal(const char *bytes, size_t len)
 char *text_without(const char *bytes, size_t len, const char *reserved)
 {
 	return escape(bytes, len, reserved, NULL);
+}
+
+char *list_append(char *list, const char *item)
+{
+	char *longer = list ? xasprintf("%s, %s", list, item) : xstrdup(item);
+
+	free(list);
+	return longer;
 }

@@ -101,10 +101,3 @@ KTAP.test "wrong usage exits with 2" do
   assert_refused report("--trace", path, path), 2, /only one/
   assert_equal [path], Dir.children(".")
 end
-
-KTAP.test "--is-export tells exports from captures" do
-  { "a.txt" => 0, "a.jsonl" => 0, "a.folded" => 0, "a.SVG" => 0, "a.svg.data" => 3, "svg" => 3,
-    "a.pb.gz" => 0, "a.svg/b" => 3, "" => 3 }.each do |path, status|
-    assert_equal ["", "", status], report("--is-export", path).to_a, path
-  end
-end

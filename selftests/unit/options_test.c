@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "control/cmd/options.h"
+#include "lib/format.h"
 
 #include "harness.h"
 
@@ -90,6 +91,19 @@ TEST(an_event_is_a_whole_name_with_the_argument_that_it_needs)
 	EXPECT_STREQ("/a:b/lib.so:malloc", event.argument);
 	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
 		EXPECT_EQ(-1, event_parse(wrong[i], &event, &err));
+}
+
+TEST(an_extension_tells_a_report_from_a_capture)
+{
+	static const char *const reports[] = { "a.txt", "a.jsonl", "a.folded", "a.SVG", "a.pb.gz" };
+	static const char *const captures[] = { "a.svg.data", "svg", "a.svg/b", "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+		EXPECT_NE(NULL, format_of_path(reports[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(captures); i++) {
+		EXPECT_EQ(NULL, format_of_path(captures[i]));
+		EXPECT_EQ(EXIT_DONE, check_output_name(captures[i], CONTENT_CAPTURE));
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -3,8 +3,8 @@
 #ifndef RPROF_CONTROL_CMD_OPTIONS_H
 #define RPROF_CONTROL_CMD_OPTIONS_H
 
-#include "lib/options.h"
 #include "control/collect/config.h"
+#include "lib/options.h"
 
 #define SESSION_HELP                                                                            \
 	"TARGET is one of:\n"                                                                   \

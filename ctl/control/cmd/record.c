@@ -1,15 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* rprofctl record: a session in the foreground. */
-#include <fcntl.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <libgen.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "control/cmd/cmd.h"
-#include "control/cmd/fleet.h"
+#include "control/cmd/options.h"
 #include "control/session/foreground.h"
+#include "lib/format.h"
+#include "lib/user.h"
+
+/* The collector drains this often. */
+#define MIN_EVERY_NS (100 * NSEC_PER_MSEC)
+/* By default Pyroscope refuses a profile that began over an hour ago. */
+#define MAX_EVERY_NS (1800 * NSEC_PER_SEC)
+/* With wall, an interval is complete twice this long after its end. */
+#define MAX_SETTLE_NS (2 * NSEC_PER_SEC)
+
+/* An hour, at the usual ten seconds. */
+#define DEFAULT_KEEP 360
+/* The directory is listed once in each interval. */
+#define MAX_KEEP 100000
+#define DEFAULT_SPOOL_MIB 32
+#define DEFAULT_MEMORY_MIB 64
+#define MAX_MIB 65536
+
+/* Those from OPTION_LABEL on mean nothing without --push. */
+enum {
+	OPTION_EVERY = OPTION_OWN,
+	OPTION_KEEP,
+	OPTION_MAX_MEMORY,
+	OPTION_USER,
+	OPTION_PUSH,
+	OPTION_LABEL,
+	OPTION_TOKEN_FILE,
+	OPTION_CA_FILE,
+	OPTION_TENANT,
+	OPTION_SPOOL,
+};
 
 static const struct option options[] = {
 	{ "format", required_argument, NULL, 'f' },
@@ -26,24 +57,118 @@ static const struct option options[] = {
 	{},
 };
 
+/* Most of the options of --every are for rprof-report, which does all but the collecting. */
 struct record {
 	const char *format;
-	struct fleet fleet;
 	bool has_options; /* each makes -o a report of a given format, or a directory */
+	uint64_t every_ns;
+	uint32_t keep, spool_mib, memory_mib;
+	bool pushes;
+	const char *needs_every, *needs_push; /* an option that was given */
+	struct report_args args;
 };
+
+static int take_every(struct record *record, const char *value)
+{
+	if (parse_duration(value, &record->every_ns))
+		return EXIT_USAGE;
+	if (record->every_ns < MIN_EVERY_NS || record->every_ns > MAX_EVERY_NS)
+		return complain(EXIT_USAGE,
+				"--every %s is out of range; give a time from 100ms to 30m", value);
+	return EXIT_DONE;
+}
+
+/* Whoever may run rprofctl with sudo does not thereby get to write as any other user. */
+static int take_user(const char *name)
+{
+	const struct passwd *account = getpwnam(name);
+
+	if (!account)
+		return complain(EXIT_USAGE,
+				"--user: there is no user %s; create it, or name another", name);
+	if (caller().uid && caller().uid != account->pw_uid)
+		return complain(
+			EXIT_USAGE,
+			"--user is for root without sudo, as in a service; leave it out, and rprofctl writes and sends as you");
+	caller_set((struct user){ account->pw_uid, account->pw_gid });
+	return EXIT_DONE;
+}
 
 static int take_option(int option, const char *value, void *data)
 {
+	const char *name = option_row(options, option)->name;
 	struct record *record = data;
-	const struct option *row = options;
 
 	record->has_options = true;
-	while (row->val != option)
-		row++;
-	if (option != 'f')
-		return fleet_take(&record->fleet, row, value);
-	record->format = value;
+	if (option >= OPTION_EVERY)
+		record->needs_every = name;
+	if (option >= OPTION_LABEL)
+		record->needs_push = name;
+	record->pushes |= option == OPTION_PUSH;
+
+	switch (option) {
+	case 'f':
+		record->format = value;
+		break;
+	case OPTION_EVERY:
+		return take_every(record, value);
+	case OPTION_KEEP:
+		return parse_number("number of files", value, MAX_KEEP, &record->keep);
+	case OPTION_MAX_MEMORY:
+		return parse_amount("size in MiB", value, "MiB", MAX_MIB, &record->memory_mib);
+	case OPTION_SPOOL:
+		return parse_amount("size in MiB", value, "MiB", MAX_MIB, &record->spool_mib);
+	case OPTION_USER:
+		return take_user(value);
+	}
+	report_option(&record->args, name, value);
 	return EXIT_DONE;
+}
+
+static int check_fleet(const struct record *record, const char *directory)
+{
+	if (!record->every_ns)
+		return complain(EXIT_USAGE, "--%s needs intervals; add --every 10s",
+				record->needs_every);
+	if (!directory && !record->pushes)
+		return complain(
+			EXIT_USAGE,
+			"--every has nowhere to put its profiles; add -o DIR, --push URL, or both");
+	if (record->needs_push && !record->pushes)
+		return complain(EXIT_USAGE, "--%s is for a server; add --push URL, or leave it out",
+				record->needs_push);
+	if (!directory && (record->keep || record->format))
+		return complain(EXIT_USAGE, "%s is for files; add -o DIR, or leave it out",
+				record->format ? "--format" : "--keep");
+	return EXIT_DONE;
+}
+
+/* With nothing to read, it only checks its options. */
+static int try_reader(const struct report_args *args)
+{
+	struct report_stream stream;
+
+	return report_stream_open(&stream, args) ?: report_stream_close(&stream);
+}
+
+static int run_fleet(struct record *record, struct config *config)
+{
+	const int status = check_fleet(record, config->output);
+	struct report_args *args = &record->args;
+
+	if (status)
+		return status;
+	config->export = NULL;
+	config->settle_ns = record->every_ns < MAX_SETTLE_NS ? record->every_ns : MAX_SETTLE_NS;
+	config->max_growth = (size_t)(record->memory_mib ?: DEFAULT_MEMORY_MIB) << 20;
+
+	report_option(args, "output", config->output);
+	report_arg(args, "--every-ns=%" PRIu64, record->every_ns);
+	report_arg(args, "--settle-ns=%" PRIu64, config->settle_ns);
+	report_arg(args, "--keep=%u", record->keep ?: DEFAULT_KEEP);
+	report_arg(args, "--spool-bytes=%" PRIu64,
+		   (uint64_t)(record->spool_mib ?: DEFAULT_SPOOL_MIB) << 20);
+	return try_reader(args) ?: foreground_stream(config, args);
 }
 
 /* No capture belongs beside a device or a descriptor, such as /dev/stdout or /dev/fd/3. */
@@ -59,30 +184,18 @@ static bool has_room_beside(const char *path)
 	return !special;
 }
 
-/* Only rprof-report knows the formats, and it refuses one that is none. */
 static int settle_format(struct config *config)
 {
-	struct report_args args = {};
-	char extension[32] = "";
-	int answer[2], status;
+	const char *extension = format_extension(config->format);
 
-	if (pipe2(answer, O_CLOEXEC))
-		return complain(EXIT_FAILED,
-				"cannot make a pipe: %m; raise the limit on open files");
-	report_arg(&args, "--extension");
-	report_arg(&args, "%s", config->format);
-	status = report_spawn(&args, STDIN_FILENO, answer[1]);
-	close(answer[1]);
-	if (read(answer[0], extension, sizeof(extension) - 1) < 0)
-		status = complain(EXIT_FAILED, "cannot hear rprof-report: %m; try again");
-	close(answer[0]);
-
+	if (!extension)
+		return refuse_format(config->format);
 	config->export = config->output ?: xasprintf("rprof%s", extension);
 	if (config->output && has_room_beside(config->output))
 		config->capture = xasprintf("%s.data", config->output);
 	else
 		config->capture = DEFAULT_CAPTURE;
-	return status;
+	return EXIT_DONE;
 }
 
 static int run(int argc, char **argv)
@@ -92,13 +205,15 @@ static int run(int argc, char **argv)
 	const struct own_options own = {
 		"f:", options, take_option, &record, OPTION_LABEL, &record.has_options,
 	};
-	int status = parse_session(argc, argv, &config, &own);
+	int status;
 
+	report_arg(&record.args, "--fleet");
+	status = parse_session(argc, argv, &config, &own);
 	if (status || config.explain)
 		return status;
 	config.format = record.format;
-	if (record.fleet.needs_every)
-		return fleet_run(&record.fleet, &config);
+	if (record.needs_every)
+		return run_fleet(&record, &config);
 	if (config.format)
 		status = settle_format(&config);
 	return status ?: foreground_run(&config);
@@ -111,7 +226,20 @@ const struct command record_command = {
 	.help = SESSION_HELP OUTPUT_HELP
 	"  -f, --format FORMAT     write this report, whatever the name of the file\n"
 	"      --file FILE         rbspy's name for -o\n"
-	"      --subprocesses      as in rbspy, but children are always followed\n" FLEET_HELP "\n"
+	"      --subprocesses      as in rbspy, but children are always followed\n"
+	"\n"
+	"To run for good:\n"
+	"      --every TIME        cut a profile this often, into -o DIR or for --push\n"
+	"      --keep N            the files that stay in DIR; default 360\n"
+	"      --push URL          send each profile to this Grafana Pyroscope\n"
+	"      --label NAME=VALUE  add a label to what is sent; may be repeated\n"
+	"      --token-file FILE   send the token in this file\n"
+	"      --ca-file FILE      trust these certificates, and not the system's\n"
+	"      --tenant ID         send this X-Scope-OrgID\n"
+	"      --spool MIB         hold this much while the server is down; default 32\n"
+	"      --max-memory MIB    renew the session once it has grown this much; default 64\n"
+	"      --user USER         write and send as this user, when sudo names none\n"
+	"\n"
 	"Examples:\n"
 	"  sudo rprofctl record -p 412 -d 30s -o flame.svg\n"
 	"  sudo rprofctl record -p 412 -e wall -o wall.svg\n"

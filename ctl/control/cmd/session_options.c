@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "control/cmd/options.h"
-#include "control/session/report.h"
 #include "lib/array.h"
+#include "lib/format.h"
 #include "lib/once.h"
 
 #define DEFAULT_RATE 99
@@ -140,7 +140,6 @@ static int settle_events(struct parse *parse)
 static int settle_output(const struct own_options *own, struct config *config)
 {
 	const char *output = config->output;
-	int status;
 
 	config->capture = output ?: DEFAULT_CAPTURE;
 	if (!output)
@@ -153,12 +152,11 @@ static int settle_output(const struct own_options *own, struct config *config)
 
 	if (own->settles_output && *own->settles_output)
 		return EXIT_DONE;
-	status = report_is_export(output);
-	if (status == EXIT_DONE) {
-		config->export = output;
-		config->capture = xasprintf("%s.data", output);
-	}
-	return status == EXIT_NO ? EXIT_DONE : status;
+	if (!format_of_path(output))
+		return check_output_name(output, CONTENT_CAPTURE);
+	config->export = output;
+	config->capture = xasprintf("%s.data", output);
+	return EXIT_DONE;
 }
 
 static int settle_target(int argc, char **argv, bool after_dashes, struct config *config)

@@ -12,6 +12,7 @@
 
 #include "control/session/report.h"
 #include "lib/array.h"
+#include "lib/options.h"
 #include "lib/user.h"
 
 #define STREAM_BYTES (1 << 20)
@@ -37,12 +38,8 @@ void report_option(struct report_args *args, const char *name, const char *value
 void report_pass(struct report_args *args, const struct option *options, int option,
 		 const char *value)
 {
-	while (options->val != option)
-		options++;
-	if (options->has_arg)
-		report_option(args, options->name, value);
-	else
-		report_arg(args, "--%s", options->name);
+	report_arg(args, "--%s%s%s", option_row(options, option)->name, value ? "=" : "",
+		   value ?: "");
 }
 
 void report_args_free(struct report_args *args)
@@ -153,12 +150,4 @@ int report_run(const struct report *report, int fd)
 
 	lseek(fd, 0, SEEK_SET);
 	return report_spawn(&args, fd, report->summary ? STDERR_FILENO : STDOUT_FILENO);
-}
-
-int report_is_export(const char *path)
-{
-	struct report_args args = {};
-
-	report_option(&args, "is-export", path);
-	return report_spawn(&args, STDIN_FILENO, STDOUT_FILENO);
 }

@@ -51,7 +51,4 @@ int report_stream_open(struct report_stream *stream, const struct report_args *a
 /* Waits until the reader has dealt with all that was written, and returns its exit status. */
 int report_stream_close(struct report_stream *stream);
 
-/* EXIT_DONE if @path's extension names a format, EXIT_NO if not, or a printed error's status. */
-int report_is_export(const char *path);
-
 #endif

@@ -9,14 +9,14 @@
 #include "report/print/notices.h"
 
 /* NULL if --format names none. */
-static const struct format *choose_format(const struct request *request)
+static const struct exporter *choose_format(const struct request *request)
 {
-	static const struct format summary = { "summary", NULL, EXPORT_DIGESTS,
-					       .write = export_summary };
+	static const struct exporter summary = { "summary", EXPORT_DIGESTS,
+						 .write = export_summary };
 
 	if (request->mode == MODE_SUMMARY)
 		return &summary;
-	return format_named(format_wanted(request->format, request->output));
+	return exporter_of(format_wanted(request->format, request->output));
 }
 
 /* The first event shown that has samples; failing that, one with loss; failing that, any. */
@@ -61,7 +61,7 @@ static void say_choice(const struct report *report, const char *what)
 int run_dump(struct job *job)
 {
 	const struct request *request = job->request;
-	const struct format *format = choose_format(request);
+	const struct exporter *format = choose_format(request);
 	struct profile *profile = &job->profile;
 	struct report report = { .profile = profile };
 	int status;
@@ -80,7 +80,7 @@ int run_dump(struct job *job)
 	status = job_open_output(job);
 	if (!status && format->binary && isatty(job->output.fd))
 		return complain(EXIT_USAGE, "%s is not for a terminal; use: -o profile%s",
-				format->name, format->extension);
+				format->name, format_extension(format->name));
 	for (uint32_t i = 0; i < request->nr_inputs; i++)
 		status = status ?: job_read(job, &job->sources[i]);
 	profile_conclude(profile);

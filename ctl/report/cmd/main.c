@@ -2,7 +2,6 @@
 /* rprof-report: turns captures into reports. rprofctl runs it, as the calling user. */
 #include <locale.h>
 
-#include "report/export/export.h"
 #include "report/heap/heap.h"
 #include "report/job/job.h"
 #include "report/push/fleet.h"
@@ -17,21 +16,7 @@ static int run(const struct request *request)
 
 	if (request->mode == MODE_HELP)
 		return fputs(request_usage, stdout) == EOF ? EXIT_FAILED : EXIT_DONE;
-	if (request->mode == MODE_IS_EXPORT && format_of_path(request->output))
-		return EXIT_DONE;
-	if (request->mode == MODE_IS_EXPORT)
-		return check_output_name(request->output, CONTENT_CAPTURE) ?: EXIT_NO;
 	return job_close(&job, job_open(&job, request) ?: modes[request->mode](&job));
-}
-
-/* For record --format, which has to name a file. */
-static int print_extension(const char *name)
-{
-	const struct format *format = format_named(name);
-
-	if (!format)
-		return refuse_format(name);
-	return fputs(format_extension(format), stdout) == EOF ? EXIT_FAILED : EXIT_DONE;
 }
 
 int main(int argc, char **argv)
@@ -42,8 +27,6 @@ int main(int argc, char **argv)
 	/* The output is UTF-8 in every locale, and wcwidth() has to know. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 
-	if (argc == 3 && !strcmp(argv[1], "--extension"))
-		return print_extension(argv[2]);
 	if (argc > 1 && !strcmp(argv[1], "--fleet"))
 		return fleet_main(argc - 1, argv + 1);
 	if (argc > 1 && !strcmp(argv[1], "heap"))

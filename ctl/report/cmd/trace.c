@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "report/export/export.h"
+#include "lib/format.h"
 #include "report/export/jsonl.h"
 #include "report/job/job.h"
 #include "report/print/backtrace.h"

@@ -2,8 +2,8 @@
 /* --diff: reads two captures, pairs their events, and settles how to scale them. */
 #include <stdlib.h>
 
+#include "lib/format.h"
 #include "report/diff/diff.h"
-#include "report/export/export.h"
 #include "report/heap/heap.h"
 #include "report/job/job.h"
 #include "report/print/check.h"

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "capture/unzip.h"
+#include "lib/format.h"
 #include "lib/scratch.h"
-#include "report/export/export.h"
 #include "report/heap/copy.h"
 #include "report/heap/heap.h"
 #include "report/heap/load.h"
@@ -161,10 +161,9 @@ static int work(struct task *task, FILE *out, bool *keep)
 /* A dump is text, and each of its lines is JSON. */
 static int check_name(const struct task *task)
 {
-	const struct format *format = format_of_path(task->output ?: "");
+	const char *format = format_of_path(task->output) ?: "";
 
-	if (!task->answer && format &&
-	    (!strcmp(format->name, "jsonl") || !strcmp(format->name, "text")))
+	if (!task->answer && (!strcmp(format, "jsonl") || !strcmp(format, "text")))
 		return EXIT_DONE;
 	return check_output_name(task->output, task->answer ? "text" : CONTENT_JSON);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/export/export.h"
+#include "lib/format.h"
 #include "report/heap/heap.h"
 #include "report/heap/load.h"
 #include "report/heap/show.h"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "capture/unzip.h"
-#include "report/export/export.h"
+#include "lib/format.h"
 #include "report/job/job.h"
 #include "report/print/print.h"
 

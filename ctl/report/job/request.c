@@ -23,7 +23,6 @@ enum {
 const char request_usage[] =
 	"usage: rprof-report [OPTIONS] [CAPTURE...]\n"
 	"       rprof-report --diff [OPTIONS] BEFORE AFTER\n"
-	"       rprof-report --is-export FILE\n"
 	"\n"
 	"Reads each CAPTURE, or the standard input. rprofctl runs this for you.\n"
 	"It takes the options of rprofctl dump and rprofctl diff, and these:\n"
@@ -35,9 +34,7 @@ const char request_usage[] =
 	"  --name NAME           what to call the capture in messages\n"
 	"  --live-session        the capture is still growing, so expect no end\n"
 	"  --fd FD:NAME          a capture that is open already\n"
-	"  --growing-fd FD:NAME  the same, and still growing\n"
-	"  --extension FORMAT    print the extension of FORMAT's files\n"
-	"  --is-export FILE      exit with 0 if FILE's extension names a format, else with 3\n";
+	"  --growing-fd FD:NAME  the same, and still growing\n";
 
 /* Moves *@text past a number of at most @max. */
 static bool take_number(const char **text, uint32_t max, uint32_t *value)
@@ -187,7 +184,6 @@ static int parse_option(int option, const char *value, struct request *request)
 		request->mode = MODE_HELP;
 		break;
 	case OPTION_MODE ... OPTION_MODE + MODE_HELP:
-		request->output = value ?: request->output;
 		return set_mode(option - OPTION_MODE, request);
 	default:
 		return parse_selection(option, value, &request->selection);
@@ -233,7 +229,6 @@ int request_parse(int argc, char **argv, struct request *request)
 		{ "trace", no_argument, NULL, OPTION_MODE + MODE_TRACE },
 		{ "top", no_argument, NULL, OPTION_MODE + MODE_TOP },
 		{ "diff", no_argument, NULL, OPTION_MODE + MODE_DIFF },
-		{ "is-export", required_argument, NULL, OPTION_MODE + MODE_IS_EXPORT },
 		{ "help", no_argument, NULL, 'h' },
 	};
 	struct option options[ARRAY_SIZE(own_options) + ARRAY_SIZE(report_options)];

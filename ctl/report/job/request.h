@@ -11,7 +11,6 @@ enum mode {
 	MODE_TRACE,
 	MODE_TOP,
 	MODE_DIFF,
-	MODE_IS_EXPORT,
 	MODE_HELP,
 };
 
@@ -28,7 +27,7 @@ struct request {
 	struct input *inputs;
 	uint32_t nr_inputs;
 	const char *format;
-	const char *output; /* or the file that MODE_IS_EXPORT asks about */
+	const char *output;
 	struct selection selection;
 	struct shape shape;
 	const char *annotate;

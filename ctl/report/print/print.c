@@ -113,14 +113,6 @@ void print_loss(FILE *out, const struct capture *capture, const struct capture_e
 	fputc('\n', out);
 }
 
-char *list_append(char *list, const char *item)
-{
-	char *longer = list ? xasprintf("%s, %s", list, item) : xstrdup(item);
-
-	free(list);
-	return longer;
-}
-
 static const char *noun_of(const struct capture_event *event)
 {
 	if (capture_event_is(event, "gc"))

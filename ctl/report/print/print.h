@@ -4,6 +4,7 @@
 #define RPROF_REPORT_PRINT_PRINT_H
 
 #include "lib/spell.h"
+#include "lib/text.h"
 #include "report/profile/profile.h"
 
 /* A time, a count or bytes, as the unit of @event has it. */
@@ -26,9 +27,6 @@ void print_frame(FILE *out, const struct capture *capture, struct capture_locati
 void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry);
 /* A whole line. */
 void print_loss(FILE *out, const struct capture *capture, const struct capture_entry *entry);
-
-/* Frees @list, which starts as NULL, and returns it with ", @item" added. */
-char *list_append(char *list, const char *item);
 
 /* These return text fit for a terminal, which the caller frees. */
 char *describe_samples(const struct profile *profile, uint32_t event);

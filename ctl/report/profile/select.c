@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "lib/options.h"
 #include "lib/array.h"
+#include "lib/options.h"
 #include "report/profile/profile.h"
 
 bool selects_event(const struct selection *selection, struct capture_text name)

@@ -3,8 +3,8 @@
 #ifndef RPROF_REPORT_PROFILE_SELECT_H
 #define RPROF_REPORT_PROFILE_SELECT_H
 
-#include "lib/proc.h"
 #include "capture/reader.h"
+#include "lib/proc.h"
 
 struct profile;
 

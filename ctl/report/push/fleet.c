@@ -5,6 +5,7 @@
  */
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -27,48 +28,6 @@ struct fleet {
 	int status;
 };
 
-static int take_option(struct fleet *fleet, int option)
-{
-	switch (option) {
-	case 'e':
-		fleet->cutting.every_ns = strtoull(optarg, NULL, 10);
-		break;
-	case 's':
-		fleet->cutting.settle_ns = strtoull(optarg, NULL, 10);
-		break;
-	case 'o':
-		fleet->store.directory = optarg;
-		break;
-	case 'f':
-		fleet->store.format = optarg;
-		break;
-	case 'k':
-		fleet->store.keep = strtoul(optarg, NULL, 10);
-		break;
-	case 'p':
-		fleet->server.url = optarg;
-		break;
-	case 't':
-		fleet->server.token_file = optarg;
-		break;
-	case 'a':
-		fleet->server.ca_file = optarg;
-		break;
-	case 'n':
-		fleet->server.tenant = optarg;
-		break;
-	case 'b':
-		fleet->spool_limit = strtoull(optarg, NULL, 10);
-		break;
-	case 'l':
-		return labels_parse(&fleet->labels, optarg);
-	default:
-		return complain(EXIT_USAGE,
-				"rprof-report is of another release; install both tools from one");
-	}
-	return EXIT_DONE;
-}
-
 static int parse(int argc, char **argv, struct fleet *fleet)
 {
 	static const struct option options[] = {
@@ -85,14 +44,28 @@ static int parse(int argc, char **argv, struct fleet *fleet)
 		{ "label", required_argument, NULL, 'l' },
 		{},
 	};
-	int option, status = EXIT_DONE;
+	const char *given[CHAR_MAX] = { ['e'] = "", ['s'] = "", ['k'] = "", ['b'] = "" };
+	int option;
 
-	while (!status && (option = getopt_long(argc, argv, ":", options, NULL)) != -1)
-		status = take_option(fleet, option);
-	if (!status && !fleet->cutting.every_ns)
+	while ((option = getopt_long(argc, argv, ":", options, NULL)) != -1) {
+		if (option == '?' || option == ':')
+			return complain(
+				EXIT_USAGE,
+				"rprof-report is of another release; install both tools from one");
+		if (option == 'l' && labels_parse(&fleet->labels, optarg))
+			return EXIT_USAGE;
+		given[option] = optarg;
+	}
+	fleet->cutting.every_ns = strtoull(given['e'], NULL, 10);
+	fleet->cutting.settle_ns = strtoull(given['s'], NULL, 10);
+	fleet->spool_limit = strtoull(given['b'], NULL, 10);
+	fleet->store =
+		(struct store){ given['o'], given['f'], .keep = strtoul(given['k'], NULL, 10) };
+	fleet->server = (struct server){ given['p'], given['t'], given['a'], given['n'] };
+	if (!fleet->cutting.every_ns)
 		return complain(EXIT_USAGE,
 				"--fleet is for rprofctl to run; use: rprofctl record --every 10s");
-	return status;
+	return EXIT_DONE;
 }
 
 /* Neither a full disk nor a server ends the session: both may mend. */

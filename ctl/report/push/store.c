@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <time.h>
 
+#include "lib/format.h"
 #include "lib/place.h"
 #include "report/job/job.h"
 #include "report/push/store.h"
@@ -18,14 +19,13 @@
 
 int store_open(struct store *store)
 {
-	const struct format *format = store->format ? format_named(store->format) : NULL;
 	const char *path = store->directory;
 	int status = EXIT_DONE;
 	struct place place;
 
-	if (store->format && !format)
+	store->extension = store->format ? format_extension(store->format) : ".data";
+	if (!store->extension)
 		return refuse_format(store->format);
-	store->extension = format ? format_extension(format) : ".data";
 
 	store->fd = place_open_directory(&place, path, 0700);
 	if (store->fd < 0 && (!place.exists || S_ISLNK(place.stat.st_mode)))
