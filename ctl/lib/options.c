@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What both programs share in reading their arguments. */
+#include <assert.h>
 #include <ctype.h>
 #include <limits.h>
 #include <rprof/netlink.h>
@@ -22,6 +23,20 @@ const struct option *option_row(const struct option *options, int option)
 	while (options->name && options->val != option)
 		options++;
 	return options;
+}
+
+int once_take(struct once *once, const struct option *options, int option, const char *value)
+{
+	const size_t row = option_row(options, option) - options;
+
+	assert(row < MAX_OPTIONS);
+	if (!options[row].has_arg)
+		return EXIT_DONE;
+	if (once->values[row] && strcmp(once->values[row], value))
+		return complain(EXIT_USAGE, "--%s is given twice, and holds one value; drop one",
+				options[row].name);
+	once->values[row] = value;
+	return EXIT_DONE;
 }
 
 int refuse_option(int option, char **argv)

@@ -8,6 +8,14 @@
 #include "lib/log.h"
 #include "lib/proc.h"
 
+/* More than any command has. */
+#define MAX_OPTIONS 48
+
+/* The options that have been given. A zeroed one has none. */
+struct once {
+	const char *values[MAX_OPTIONS]; /* by the option's first row in the table */
+};
+
 /* The first row for what getopt_long() has found; the empty last one if that is a mistake. */
 const struct option *option_row(const struct option *options, int option);
 
@@ -17,6 +25,9 @@ bool pid_is_listed(const struct pid_list *pids, pid_t pid);
 bool read_time(const char *text, uint64_t *ns);
 
 /* The rest return an exit status, and print why. */
+
+/* Refuses a second value for an option that holds one, unless it is the same. */
+int once_take(struct once *once, const struct option *options, int option, const char *value);
 
 /* For getopt_long()'s '?' and ':'. The command's name is argv[0]. */
 int refuse_option(int option, char **argv);

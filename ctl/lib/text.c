@@ -109,3 +109,21 @@ char *list_append(char *list, const char *item)
 	free(list);
 	return longer;
 }
+
+bool address_parse(const char *text, size_t len, uint64_t *address)
+{
+	size_t at = len > 2 && text[0] == '0' && (text[1] | ' ') == 'x' ? 2 : 0;
+	uint64_t value = 0;
+
+	if (at == len || len - at > 2 * sizeof(value))
+		return false;
+	for (; at < len; at++) {
+		const unsigned int digit = text[at] - '0', letter = (text[at] | ' ') - 'a';
+
+		if (digit > 9 && letter > 5)
+			return false;
+		value = value << 4 | (digit <= 9 ? digit : letter + 10);
+	}
+	*address = value;
+	return true;
+}

@@ -22,6 +22,9 @@ size_t text_decode(const char *bytes, size_t len, uint32_t *character);
 /* Whether @character could move a cursor, reorder a line or make XML ill-formed. */
 bool text_is_control(uint32_t character);
 
+/* Reads all of @text as hexadecimal, with or without 0x. */
+bool address_parse(const char *text, size_t len, uint64_t *address);
+
 /* Frees @list, which starts as NULL, and returns it with ", @item" added. */
 char *list_append(char *list, const char *item);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Stands for one CPU of the module, and checks what the core writes to its ring. */
 #include "damage.h"
-#include "lib/address.h"
+#include "lib/intern.h"
 
 #define MAX_RING (4 * MB)
 

@@ -14,8 +14,8 @@
 #include "control/session/output.h"
 #include "control/session/report.h"
 #include "inspect/heap/dump.h"
-#include "lib/once.h"
 #include "lib/scratch.h"
+#include "lib/text.h"
 
 #define QUERIES "dump, summary, roots, refs, why or valid"
 #define SEE_HELP "; see: rprofctl heap --help"

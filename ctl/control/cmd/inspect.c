@@ -8,7 +8,6 @@
 #include "control/cmd/cmd.h"
 #include "control/cmd/options.h"
 #include "inspect/heap/heap.h"
-#include "lib/once.h"
 #include "lib/text.h"
 
 static const char *const ec_homes[] = {

@@ -7,7 +7,6 @@
 #include "control/cmd/options.h"
 #include "lib/array.h"
 #include "lib/format.h"
-#include "lib/once.h"
 
 #define DEFAULT_RATE 99
 #define MAX_EVENT_NAME 1024

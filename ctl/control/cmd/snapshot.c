@@ -7,7 +7,6 @@
 #include "control/cmd/options.h"
 #include "control/session/report.h"
 #include "control/session/snapshot.h"
-#include "lib/once.h"
 
 static int run(int argc, char **argv)
 {

@@ -12,8 +12,8 @@
 #include "control/event/calls.h"
 #include "control/event/function.h"
 #include "control/event/library.h"
-#include "lib/address.h"
 #include "lib/file.h"
+#include "lib/intern.h"
 
 /* dlopen() maps its file within a millisecond. The late looks are for those that glibc loads. */
 #define MIN_WAIT_NS (NSEC_PER_MSEC / 10)

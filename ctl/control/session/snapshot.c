@@ -5,7 +5,7 @@
 #include "control/collect/collector.h"
 #include "control/session/snapshot.h"
 #include "inspect/stack/waits.h"
-#include "lib/address.h"
+#include "lib/intern.h"
 
 static const char *const fields[] = { "state", "wait", "waits_for" };
 

@@ -12,8 +12,8 @@
 
 #include "base/arch.h"
 #include "inspect/elf/elf.h"
-#include "lib/address.h"
 #include "lib/array.h"
+#include "lib/intern.h"
 #include "lib/proc.h"
 
 #define BY_BUILD_ID "/usr/lib/debug/.build-id/%.2s/%s.debug"

@@ -8,7 +8,7 @@
 #include "inspect/heap/cruby.h"
 #include "inspect/heap/series.h"
 #include "inspect/ruby/ruby.h"
-#include "lib/address.h"
+#include "lib/intern.h"
 #include "ruby/reader.h"
 
 /* Far more than any object needs but for its items, and soon spent in a structure that loops. */

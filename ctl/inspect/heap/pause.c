@@ -19,7 +19,7 @@
 #include "inspect/heap/pause.h"
 #include "inspect/ruby/gc.h"
 #include "inspect/ruby/memory.h"
-#include "lib/address.h"
+#include "lib/intern.h"
 #include "lib/proc.h"
 #include "lib/user.h"
 

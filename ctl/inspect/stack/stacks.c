@@ -5,8 +5,8 @@
 
 #include "inspect/ruby/backtrace.h"
 #include "inspect/stack/stacks.h"
-#include "lib/address.h"
 #include "lib/array.h"
+#include "lib/intern.h"
 
 #define MAX_DEPTH (RPROF_MAX_NATIVE + RPROF_MAX_FRAMES + 1)
 #define NOT_WRITTEN UINT32_MAX

@@ -6,7 +6,7 @@
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/threads.h"
 #include "inspect/stack/survey.h"
-#include "lib/address.h"
+#include "lib/intern.h"
 #include "ruby/frame.h"
 #include "ruby/thread.h"
 

@@ -6,8 +6,8 @@
 #include "inspect/ruby/classes.h"
 #include "inspect/stack/descriptors.h"
 #include "inspect/stack/waits.h"
-#include "lib/address.h"
 #include "lib/array.h"
+#include "lib/intern.h"
 #include "ruby/frame.h"
 
 /* The Mutexes of one thread, and the end of a list that loops. */

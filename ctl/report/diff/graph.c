@@ -4,11 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lib/text.h"
 #include "report/diff/diff.h"
 #include "report/export/flame.h"
 #include "report/export/folded.h"
-#include "report/print/notices.h"
 
 /* A change below this share of the larger side gets no colour. */
 #define LEAST_CHANGE 0.02
@@ -133,19 +131,15 @@ void diff_svg(const struct diff *diff)
 		{ "less3", "less" }, { "same", "same" }, { "more3", "more" }, {}
 	};
 	char *names = xasprintf("%s -> %s", diff->names[BEFORE], diff->names[AFTER]);
-	char *title = text_for_terminal(names, strlen(names));
-	char *totals = describe_diff(diff), *loss = describe_diff_loss(diff);
-	char **notices = list_notices(diff->profile);
 	struct tree tree;
 
 	tree_make(&tree, diff);
 	flame_write(&(struct flame){
 		.out = diff->out,
-		.capture = &diff->profile->capture,
-		.title = title,
-		.totals = totals,
-		.loss = loss,
-		.notices = notices,
+		.profile = diff->profile,
+		.title = names,
+		.totals = describe_diff(diff),
+		.loss = describe_diff_loss(diff),
 		.legend = legend,
 		.calls = tree.calls,
 		.nr_calls = tree.count,
@@ -155,10 +149,6 @@ void diff_svg(const struct diff *diff)
 		.context = &tree,
 	});
 	tree_free(&tree);
-	free_notices(notices);
-	free(loss);
-	free(totals);
-	free(title);
 	free(names);
 }
 

@@ -73,7 +73,7 @@ static void write_note(struct json *json, const char *label, char *text)
 static void write_notes(const struct document *document)
 {
 	const struct profile *profile = document->profile;
-	char **notices = list_notices(profile);
+	struct string_table notices = list_notices(profile);
 	struct json *json = document->json;
 
 	json_array(json, "extra");
@@ -89,12 +89,12 @@ static void write_notes(const struct document *document)
 	}
 	if (profile->incomplete)
 		write_note(json, "Note", xstrdup("the capture is damaged or unfinished"));
-	for (char **notice = notices; *notice; notice++)
-		write_note(json, "Note", xstrdup(*notice));
+	for (uint32_t i = 0; i < notices.count; i++)
+		write_note(json, "Note", xstrdup(notices.strings[i]));
 	json_array_end(json);
 	json_object_end(json);
 	json_array_end(json);
-	free_notices(notices);
+	string_table_free(&notices);
 }
 
 static void write_meta(const struct firefox *firefox)

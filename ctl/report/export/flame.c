@@ -2,10 +2,12 @@
 /* A flame graph that needs no other file, and no script to be looked at. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/text.h"
 #include "report/export/flame.h"
 #include "report/export/flame_page.h"
+#include "report/print/notices.h"
 #include "report/print/print.h"
 
 /* In pixels. The script widens the page to the window. */
@@ -29,7 +31,8 @@ struct graph {
 	FILE *out;
 	uint32_t nr_dropped;
 	uint32_t rows;
-	uint32_t nr_notices;
+	struct string_table notices;
+	uint32_t nr_notices; /* that are shown */
 	uint32_t header_height;
 };
 
@@ -101,7 +104,7 @@ static void write_frame(const struct graph *graph, const struct call *call, uint
 	static const struct capture_function all = { .label = { "all", sizeof("all") - 1 } };
 	const struct flame *flame = graph->flame;
 	const struct capture_function *function =
-		call ? call_function(flame->capture, call->function) : &all;
+		call ? call_function(&flame->profile->capture, call->function) : &all;
 	const uint64_t weight = call ? call->total : flame->weight;
 	const uint32_t row = call ? call->depth + 1 : 0;
 	const double width = percent(weight, flame->weight);
@@ -176,7 +179,6 @@ static void write_totals(const struct graph *graph)
 
 static void write_notices(const struct graph *graph)
 {
-	char *const *notices = graph->flame->notices;
 	uint32_t y = DETAILS_Y;
 
 	if (graph->flame->loss) {
@@ -188,9 +190,9 @@ static void write_notices(const struct graph *graph)
 	for (uint32_t i = 0; i < graph->nr_notices; i++) {
 		y += ROW_HEIGHT;
 		fprintf(graph->out, "<text class=\"notice\" x=\"1%%\" y=\"%u\">", y);
-		flame_text(graph->out, i + 1 == MAX_NOTICES && notices[i + 1] ?
+		flame_text(graph->out, i + 1 == MAX_NOTICES && graph->notices.count > MAX_NOTICES ?
 					       "and more notes, which the text format lists" :
-					       notices[i]);
+					       graph->notices.strings[i]);
 		fputs("</text>\n", graph->out);
 	}
 }
@@ -203,7 +205,7 @@ static void write_header(const struct graph *graph)
 	fprintf(out, "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
 		graph->header_height - 4);
 	fputs("<text id=\"name\" x=\"1%\" y=\"28\">", out);
-	flame_text(out, flame->title);
+	write_text(out, capture_name(flame->title).text);
 	fputs("</text>\n<text id=\"totals\" x=\"1%\" y=\"50\">", out);
 	write_totals(graph);
 	fprintf(out, "</text>\n<text id=\"details\" x=\"1%%\" y=\"%u\"/>\n", DETAILS_Y);
@@ -224,8 +226,8 @@ void flame_write(const struct flame *flame)
 
 	graph.nr_dropped = drop_narrowest(flame);
 	graph.rows = count_rows(flame);
-	while (graph.nr_notices < MAX_NOTICES && flame->notices[graph.nr_notices])
-		graph.nr_notices++;
+	graph.notices = list_notices(flame->profile);
+	graph.nr_notices = MIN(graph.notices.count, MAX_NOTICES);
 	graph.header_height = HEADER_HEIGHT + (graph.nr_notices + !!flame->loss) * ROW_HEIGHT;
 
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", graph.out);
@@ -241,4 +243,7 @@ void flame_write(const struct flame *flame)
 	if (flame->weight)
 		fprintf(graph.out, "<script><![CDATA[\n%s]]></script>\n", svg_script);
 	fputs("</svg>\n", graph.out);
+	string_table_free(&graph.notices);
+	free(flame->totals);
+	free(flame->loss);
 }

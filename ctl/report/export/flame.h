@@ -13,14 +13,13 @@ struct flame_key {
 	const char *text;
 };
 
-/* Its texts are fit for a terminal. */
+/* @totals and @loss are fit for a terminal, and flame_write() frees them. */
 struct flame {
 	FILE *out;
-	const struct capture *capture;
+	const struct profile *profile;
 	const char *title;
-	const char *totals;
-	const char *loss; /* or NULL */
-	char **notices; /* ends in NULL */
+	char *totals;
+	char *loss; /* or NULL */
 	const struct flame_key *legend; /* ends in a zeroed one */
 
 	/* A call's total is its width. The narrowest may lose their function. */

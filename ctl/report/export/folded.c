@@ -105,7 +105,7 @@ static void write_stacks(const struct report *report)
 /* The format has no comments, so loss is a stack of its own. */
 static void write_losses(const struct report *report)
 {
-	const struct tally *losses = &report->profile->losses;
+	const struct sums *losses = &report->profile->losses;
 
 	for (uint32_t i = 0; i < losses->keys.count; i++) {
 		const struct pair key = losses->keys.pairs[i];
@@ -114,7 +114,8 @@ static void write_losses(const struct report *report)
 		if (key.first != report->event)
 			continue;
 		reason = fold_name(report->profile->capture.reasons[key.second]);
-		fprintf(report->out, "(lost: %s) %" PRIu64 "\n", reason, losses->counts[i]);
+		fprintf(report->out, "(lost: %s) %" PRIu64 "\n", reason,
+			losses->amounts[i].samples);
 		free(reason);
 	}
 }

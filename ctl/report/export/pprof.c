@@ -130,7 +130,7 @@ static void put_head(struct writer *writer)
 	struct column *main = main_column(writer);
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 	Pprof__Column *columns[MAX_COLUMNS];
-	char **notices = list_notices(profile);
+	struct string_table notices = list_notices(profile);
 
 	for (size_t i = 0; i < writer->nr_columns; i++)
 		columns[i] = &writer->columns[i].wire;
@@ -145,13 +145,13 @@ static void put_head(struct writer *writer)
 		head.start_unix_ns = capture->start_unix_ns +
 				     (profile->from_ns - capture->start_ns) +
 				     writer->part->offset_ns;
-	for (char **notice = notices; *notice; notice++)
+	for (uint32_t i = 0; i < notices.count; i++)
 		array_append(head.comment_texts, head.n_comment_texts,
-			     pprof_string(writer->wire, *notice));
+			     pprof_string(writer->wire, notices.strings[i]));
 
 	pprof_put(writer->wire, &head);
 	free(head.comment_texts);
-	free_notices(notices);
+	string_table_free(&notices);
 }
 
 static Pprof__Label *add_label(struct writer *writer, const char *name)
@@ -301,7 +301,7 @@ static void put_loss(struct writer *writer, struct pair key, uint64_t count)
 size_t pprof_write(const struct profile *profile, const struct pprof_part *part, FILE *out)
 {
 	const struct capture *capture = &profile->capture;
-	const struct tally *losses = &profile->losses;
+	const struct sums *losses = &profile->losses;
 	struct writer *writer = xzalloc(sizeof(*writer));
 	size_t size;
 
@@ -320,7 +320,7 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 		put_group(writer, &part->groups[i]);
 	for (uint32_t i = 0; part->losses && i < losses->keys.count; i++) {
 		if (shows(writer, losses->keys.pairs[i].first))
-			put_loss(writer, losses->keys.pairs[i], losses->counts[i]);
+			put_loss(writer, losses->keys.pairs[i], losses->amounts[i].samples);
 	}
 
 	size = pprof_wire_finish(writer->wire);

@@ -90,30 +90,21 @@ static uint32_t location_id(struct pprof_wire *wire, int64_t name, int64_t path,
 	       intern_pair(&wire->locations, 1 + intern_pair(&wire->functions, name, path), line);
 }
 
-static uint32_t place_id(struct pprof_wire *wire, struct capture_location at)
+static uint32_t frame_id(struct pprof_wire *wire, struct capture_location at)
 {
 	const struct capture *capture = wire->capture;
-	uint32_t known = wire->places.count;
-	const uint32_t index = intern_pair(&wire->places, at.frame, at.place);
+	uint32_t *id = at.frame == at.place ?
+			       &wire->frame_ids[at.frame] :
+			       pair_item(&wire->places, wire->place_ids, at.frame, at.place);
 
-	if (index == known) {
+	if (!*id) {
 		const int64_t name =
 			pprof_text(wire, capture_function_of(capture, at.frame)->label);
 		const int64_t path = pprof_text(wire, capture_function_of(capture, at.place)->path);
 
-		array_append(wire->place_ids, known,
-			     location_id(wire, name, path, capture->frames[at.place].line));
+		*id = location_id(wire, name, path, capture->frames[at.place].line);
 	}
-	return wire->place_ids[index];
-}
-
-static uint32_t frame_id(struct pprof_wire *wire, struct capture_location at)
-{
-	if (at.frame != at.place)
-		return place_id(wire, at);
-	if (!wire->frame_ids[at.frame])
-		wire->frame_ids[at.frame] = place_id(wire, at);
-	return wire->frame_ids[at.frame];
+	return *id;
 }
 
 void pprof_stack(struct pprof_wire *wire, uint32_t node, Pprof__Sample *sample)

@@ -2,10 +2,8 @@
 /* The svg format: one event's flame graph, coloured by kind. */
 #include <stdlib.h>
 
-#include "lib/text.h"
 #include "report/export/export.h"
 #include "report/export/flame.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 
 /* Ruby frames have shades, to tell their files apart: the style sheet has a class for each. */
@@ -28,7 +26,7 @@ static void paint(const struct flame *flame, const struct call *call)
 		fputs("all", flame->out);
 		return;
 	}
-	function = call_function(flame->capture, call->function);
+	function = call_function(&flame->profile->capture, call->function);
 	fputs(capture_kind_name(function->kind), flame->out);
 	if (function->kind == CAPTURE_RUBY)
 		fprintf(flame->out, " shade%u", shade_of(function->path));
@@ -37,7 +35,7 @@ static void paint(const struct flame *flame, const struct call *call)
 static void describe(const struct flame *flame, const struct call *call)
 {
 	const struct report *report = flame->context;
-	const struct capture_event *event = &flame->capture->events[report->event];
+	const struct capture_event *event = &flame->profile->capture.events[report->event];
 	const struct event_totals *totals = &report->profile->totals[report->event];
 	const uint64_t weight = call ? call->total : totals->weight;
 
@@ -58,16 +56,13 @@ void export_svg(const struct report *report)
 	};
 	const struct profile *profile = report->profile;
 	const bool has_event = report->event != CAPTURE_NONE;
-	char *title = text_for_terminal(profile->name, strlen(profile->name));
-	char *totals = has_event ? describe_samples(profile, report->event) : xstrdup("no samples");
-	char *loss = has_event ? describe_loss(profile, report->event) : NULL;
 	struct flame flame = {
 		.out = report->out,
-		.capture = &profile->capture,
-		.title = title,
-		.totals = totals,
-		.loss = loss,
-		.notices = list_notices(profile),
+		.profile = profile,
+		.title = profile->name,
+		.totals = has_event ? describe_samples(profile, report->event) :
+				      xstrdup("no samples"),
+		.loss = has_event ? describe_loss(profile, report->event) : NULL,
 		.legend = legend,
 		.weight = has_event ? profile->totals[report->event].weight : 0,
 		.paint = paint,
@@ -78,8 +73,4 @@ void export_svg(const struct report *report)
 	flame.calls = calls_of_event(profile, report->event, MERGE_BY_FUNCTION, &flame.nr_calls);
 	flame_write(&flame);
 	free(flame.calls);
-	free_notices(flame.notices);
-	free(loss);
-	free(totals);
-	free(title);
 }

@@ -17,7 +17,7 @@ struct survivor {
 	UT_hash_handle hh;
 	int64_t id;
 	uint64_t address;
-	uint32_t class; /* in the catalog plus one, or 0 */
+	uint32_t class; /* in the classes plus one, or 0 */
 	uint32_t stack;
 	uint32_t generation;
 };
@@ -26,7 +26,7 @@ struct matcher {
 	struct births *births;
 	struct graph *graph;
 	struct survivor *survivors; /* oldest first */
-	struct catalog classes;
+	struct string_table classes;
 	uint32_t pid;
 	uint64_t nr_allocs;
 	bool other_pids, lost_frees;
@@ -57,7 +57,7 @@ static void add_alloc(struct matcher *m, const struct capture_entry *entry)
 	if (class.kind == CAPTURE_NAME && !class.cut) {
 		char *name = xasprintf("%.*s", (int)class.text.len, class.text.data);
 
-		survivor->class = catalog_add(&m->classes, name) + 1;
+		survivor->class = intern_text(&m->classes, name) + 1;
 		free(name);
 	}
 	HASH_ADD(hh, m->survivors, id, sizeof(survivor->id), survivor);
@@ -116,8 +116,8 @@ static struct birth birth_at(const struct capture *capture, uint32_t stack)
 static bool classes_agree(const struct matcher *m, const struct survivor *survivor,
 			  const struct node *node)
 {
-	const char *recorded = survivor->class ? m->classes.list[survivor->class - 1] : "(";
-	const char *found = m->graph->groups.list[node->group];
+	const char *recorded = survivor->class ? m->classes.strings[survivor->class - 1] : "(";
+	const char *found = m->graph->groups.strings[node->group];
 
 	return !strcmp(recorded, found) || (strchr("(#", *recorded) && *found == '(');
 }
@@ -127,21 +127,18 @@ static void place(struct matcher *m, const struct survivor *survivor)
 {
 	const uint32_t number = graph_object(m->graph, survivor->address);
 	struct births *births = m->births;
-	uint32_t count = births->keys.count, key;
-	struct birth birth;
+	struct birth *birth;
 
 	if (number == NO_NODE)
 		return;
 	births->by_node[number] = 0;
 	if (!classes_agree(m, survivor, &m->graph->nodes[number]))
 		return;
-	key = intern_pair(&births->keys, survivor->stack, survivor->generation);
-	if (key == count) {
-		birth = birth_at(&births->capture, survivor->stack);
-		birth.generation = survivor->generation;
-		array_append(births->list, count, birth);
-	}
-	births->by_node[number] = key + 1;
+	birth = pair_item(&births->keys, births->list, survivor->stack, survivor->generation);
+	if (!birth->file)
+		*birth = birth_at(&births->capture, survivor->stack);
+	birth->generation = survivor->generation;
+	births->by_node[number] = birth - births->list + 1;
 }
 
 static void place_all(struct matcher *m)
@@ -215,7 +212,7 @@ int births_read(struct births *births, struct graph *graph, FILE *in, const char
 	for (struct survivor *each = m.survivors; each && status; each = each->hh.next)
 		each->address = 0;
 	place_all(&m);
-	catalog_free(&m.classes);
+	string_table_free(&m.classes);
 	capture_reader_free(reader);
 	return status;
 }

@@ -38,17 +38,17 @@ static struct number spell_change(uint64_t before, uint64_t after)
 }
 
 static void show_changes(FILE *out, const char *title,
-			 const struct catalog *const catalog[NR_SIDES],
+			 const struct string_table *const names[NR_SIDES],
 			 const struct share *const shares[NR_SIDES])
 {
 	struct share(*rows)[NR_SIDES] =
-		xzalloc((catalog[BEFORE]->count + catalog[AFTER]->count + 1) * sizeof(*rows));
+		xzalloc((names[BEFORE]->count + names[AFTER]->count + 1) * sizeof(*rows));
 	struct ranking ranking = { .size = DEFAULT_ROWS };
-	struct catalog both = {};
+	struct string_table both = {};
 
 	for (int side = 0; side < NR_SIDES; side++)
-		for (uint32_t i = 0; i < catalog[side]->count; i++)
-			rows[catalog_add(&both, catalog[side]->list[i])][side] = shares[side][i];
+		for (uint32_t i = 0; i < names[side]->count; i++)
+			rows[intern_text(&both, names[side]->strings[i])][side] = shares[side][i];
 	for (uint32_t i = 0; i < both.count; i++)
 		ranking_offer(&ranking, i,
 			      distance(rows[i][BEFORE].bytes, rows[i][AFTER].bytes) +
@@ -63,14 +63,14 @@ static void show_changes(FILE *out, const char *title,
 			spell_change(row[BEFORE].bytes, row[AFTER].bytes).text,
 			spell_change(row[BEFORE].retained, row[AFTER].retained).text,
 			spell_count(row[AFTER].count).text);
-		show_text(out, both.list[ranking.rows[i].number]);
+		show_text(out, both.strings[ranking.rows[i].number]);
 		fputc('\n', out);
 	}
 	if (ranking.offered > ranking.count)
 		fprintf(out, ROW "and %s smaller changes\n", "", "", "", "",
 			spell_count(ranking.offered - ranking.count).text);
 	free(ranking.rows);
-	catalog_free(&both);
+	string_table_free(&both);
 	free(rows);
 }
 
@@ -81,7 +81,7 @@ static uint64_t retained_by(const struct side *side, uint64_t address, const cha
 	const uint32_t number = graph_object(graph, address);
 
 	if (number == NO_NODE || side->census.tree.rank[number] == NO_NODE ||
-	    strcmp(graph->groups.list[graph->nodes[number].group], class))
+	    strcmp(graph->groups.strings[graph->nodes[number].group], class))
 		return 0;
 	return side->census.tree.retained[side->census.tree.rank[number]];
 }
@@ -95,9 +95,9 @@ static void show_grown_holders(FILE *out, const struct side *sides)
 	for (uint32_t i = 0; i < census->nr_holders; i++) {
 		const uint32_t number = census->tree.node[census->holders[i]];
 		const uint64_t after = census->tree.retained[census->holders[i]];
-		const uint64_t before = retained_by(&sides[BEFORE],
-						    graph->addresses.addresses[number],
-						    graph->groups.list[graph->nodes[number].group]);
+		const uint64_t before =
+			retained_by(&sides[BEFORE], graph->addresses.addresses[number],
+				    graph->groups.strings[graph->nodes[number].group]);
 
 		if (after > before)
 			ranking_offer(&ranking, number, after - before);
@@ -122,10 +122,11 @@ static void show_diff(FILE *out, const struct side *sides)
 			spell_count(after->total.unreached_count).text,
 			spell_change(before->total.unreached_count, after->total.unreached_count)
 				.text);
-	show_changes(out, "class", (const struct catalog *[]){ &first->groups, &second->groups },
+	show_changes(out, "class",
+		     (const struct string_table *[]){ &first->groups, &second->groups },
 		     (const struct share *[]){ before->groups, after->groups });
 	show_changes(out, "allocation site, where it is known",
-		     (const struct catalog *[]){ &first->sites, &second->sites },
+		     (const struct string_table *[]){ &first->sites, &second->sites },
 		     (const struct share *[]){ before->sites, after->sites });
 	/* Addresses mean nothing across processes. */
 	if (!first->pid || !second->pid || first->pid == second->pid)

@@ -11,23 +11,6 @@
 #define MAX_TEXT 1024
 #define NUL_AS_TEXT "\\x00"
 
-uint32_t catalog_add(struct catalog *catalog, const char *text)
-{
-	const uint32_t number = intern_string(&catalog->table, text, strlen(text));
-
-	if (number == catalog->count)
-		array_append(catalog->list, catalog->count, xstrdup(text));
-	return number;
-}
-
-void catalog_free(struct catalog *catalog)
-{
-	for (uint32_t i = 0; i < catalog->count; i++)
-		free(catalog->list[i]);
-	free(catalog->list);
-	string_table_free(&catalog->table);
-}
-
 struct graph *graph_new(const char *name)
 {
 	struct graph *graph = xzalloc(sizeof(*graph));
@@ -46,9 +29,9 @@ struct graph *graph_new(const char *name)
 void graph_free(struct graph *graph)
 {
 	address_table_free(&graph->addresses);
-	catalog_free(&graph->kinds);
-	catalog_free(&graph->groups);
-	catalog_free(&graph->sites);
+	string_table_free(&graph->kinds);
+	string_table_free(&graph->groups);
+	string_table_free(&graph->sites);
 	free(graph->nodes);
 	free(graph->edges);
 	free(graph->texts);
@@ -113,7 +96,7 @@ void graph_add_edge(struct graph *graph, uint32_t to, uint32_t name)
 uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, const char *method)
 {
 	char *text = xasprintf("%s:%" PRId64 "%s%s", file, line, *method ? " in " : "", method);
-	const uint32_t site = catalog_add(&graph->sites, text);
+	const uint32_t site = intern_text(&graph->sites, text);
 
 	free(text);
 	return site + 1;
@@ -122,8 +105,8 @@ uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, con
 static uint32_t group_without_class(struct graph *graph, const struct node *node)
 {
 	char *name = xasprintf("(%s%s)", node->type == NODE_INTERNAL ? "" : "hidden ",
-			       graph->kinds.list[node->kind]);
-	const uint32_t group = catalog_add(&graph->groups, name);
+			       graph->kinds.strings[node->kind]);
+	const uint32_t group = intern_text(&graph->groups, name);
 
 	free(name);
 	return group;
@@ -153,15 +136,15 @@ static const char *const core_classes[][2] = {
 
 static uint32_t group_of_missing_class(struct graph *graph, const struct node *node)
 {
-	const char *kind = graph->kinds.list[node->kind];
+	const char *kind = graph->kinds.strings[node->kind];
 	uint32_t group;
 	char *name;
 
 	for (size_t i = 0; i < ARRAY_SIZE(core_classes); i++)
 		if (!strcmp(kind, core_classes[i][0]))
-			return catalog_add(&graph->groups, core_classes[i][1]);
+			return intern_text(&graph->groups, core_classes[i][1]);
 	name = xasprintf("(%s" CLASS_BY_ADDRESS, kind, graph->addresses.addresses[node->group]);
-	group = catalog_add(&graph->groups, name);
+	group = intern_text(&graph->groups, name);
 	free(name);
 	return group;
 }
@@ -172,7 +155,7 @@ static uint32_t group_of_class(struct graph *graph, const struct node *node)
 
 	if (class->type != NODE_CLASS)
 		return group_of_missing_class(graph, node);
-	return catalog_add(&graph->groups,
+	return intern_text(&graph->groups,
 			   class->text ? graph->texts + class->text : "(anonymous class)");
 }
 
@@ -190,7 +173,7 @@ void graph_group(struct graph *graph)
 			continue;
 		/* Older dumps do not say whose a singleton class is, and every class has one. */
 		if (node->type == NODE_CLASS || node->type == NODE_MODULE) {
-			node->group = catalog_add(&graph->groups,
+			node->group = intern_text(&graph->groups,
 						  node->type == NODE_CLASS ? "Class" : "Module");
 			continue;
 		}

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 
-#include "lib/address.h"
 #include "lib/intern.h"
 
 #define NO_NODE ADDRESS_UNKNOWN
@@ -52,13 +51,6 @@ struct edge {
 	uint32_t scanned : 1; /* a word that looks like a reference, and may be none */
 };
 
-/* Strings by number. A zeroed one is empty. */
-struct catalog {
-	struct string_table table;
-	char **list;
-	uint32_t count;
-};
-
 #define TEXT_CACHE_SIZE 65536
 
 struct graph {
@@ -70,7 +62,7 @@ struct graph {
 	struct node *nodes;
 	struct edge *edges;
 	uint32_t nr_edges;
-	struct catalog kinds, groups, sites;
+	struct string_table kinds, groups, sites;
 
 	char *texts; /* each ends in a NUL, and text 0 is none */
 	size_t texts_len, texts_room;
@@ -103,9 +95,6 @@ static inline bool is_object_address(uint64_t address)
 {
 	return address && !(address & 1);
 }
-
-uint32_t catalog_add(struct catalog *catalog, const char *text);
-void catalog_free(struct catalog *catalog);
 
 struct graph *graph_new(const char *name);
 void graph_free(struct graph *graph);

@@ -5,6 +5,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "lib/json.h"
+#include "lib/text.h"
 #include "report/heap/line.h"
 
 enum key_kind {

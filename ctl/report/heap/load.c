@@ -85,7 +85,7 @@ static uint32_t add_kind(struct graph *graph, const struct dump_line *line)
 
 	if (line->lengths[LINE_DETAIL])
 		strcpy(stpcpy(end, " "), line->texts[LINE_DETAIL]);
-	return catalog_add(&graph->kinds, kind);
+	return intern_text(&graph->kinds, kind);
 }
 
 static void set_type(struct graph *graph, struct node *node, const struct dump_line *line)

@@ -74,7 +74,7 @@ void show_node(FILE *out, const struct graph *graph, uint32_t number)
 	else if (node->type == NODE_CLASS || node->type == NODE_MODULE)
 		show_class(out, graph, node);
 	else
-		show_text(out, graph->groups.list[node->group]);
+		show_text(out, graph->groups.strings[node->group]);
 
 	if (node->type == NODE_COLLECTION) {
 		fprintf(out, " of %s", spell_count(node->text).text);
@@ -115,7 +115,7 @@ void show_row(FILE *out, const struct graph *graph, uint32_t number, const struc
 		fputs(" (scanned)", out);
 	if (node->site) {
 		fputs(", allocated at ", out);
-		show_text(out, graph->sites.list[node->site - 1]);
+		show_text(out, graph->sites.strings[node->site - 1]);
 	}
 	fputc('\n', out);
 }

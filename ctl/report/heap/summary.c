@@ -40,12 +40,12 @@ static void show_totals(const struct query *query, const struct census *census)
 	show_unreached(query->out, graph);
 }
 
-static void show_shares(const struct query *query, const char *title, const struct catalog *catalog,
-			const struct share *shares)
+static void show_shares(const struct query *query, const char *title,
+			const struct string_table *names, const struct share *shares)
 {
 	struct ranking ranking = { .size = query->top ?: DEFAULT_ROWS };
 
-	for (uint32_t i = 0; i < catalog->count; i++)
+	for (uint32_t i = 0; i < names->count; i++)
 		ranking_offer(&ranking, i,
 			      shares[i].retained + shares[i].unreached_bytes + !!shares[i].count);
 	if (ranking.count)
@@ -58,7 +58,7 @@ static void show_shares(const struct query *query, const char *title, const stru
 			spell_count(share->bytes + share->unreached_bytes).text,
 			spell_count(share->retained).text,
 			spell_count(share->unreached_count + share->undecided_count).text);
-		show_text(query->out, catalog->list[ranking.rows[i].number]);
+		show_text(query->out, names->strings[ranking.rows[i].number]);
 		fputc('\n', query->out);
 	}
 	if (ranking.offered > ranking.count)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/array.h"
+#include "lib/text.h"
 #include "report/heap/query.h"
 #include "report/heap/show.h"
 #include "report/print/print.h"
@@ -104,14 +105,11 @@ static bool is_instance(const struct node *node, uint32_t group)
 static void count_site(struct ways *ways, uint32_t number, uint32_t site)
 {
 	struct way *way = &ways->list[number];
-	uint32_t count = ways->sites.count;
-	const uint32_t pair = intern_pair(&ways->sites, number, site);
+	uint32_t *count = pair_item(&ways->sites, ways->site_counts, number, site);
 
-	if (pair == count)
-		array_append(ways->site_counts, count, 0);
 	way->with_site++;
-	if (++ways->site_counts[pair] > way->at_site) {
-		way->at_site = ways->site_counts[pair];
+	if (++*count > way->at_site) {
+		way->at_site = *count;
 		way->site = site;
 	}
 }
@@ -150,7 +148,7 @@ static void show_way(const struct query *query, const struct paths *paths, const
 		return;
 	fprintf(query->out, "%s of the %s with a known site were allocated at ",
 		spell_count(way->at_site).text, spell_count(way->with_site).text);
-	show_text(query->out, query->graph->sites.list[way->site - 1]);
+	show_text(query->out, query->graph->sites.strings[way->site - 1]);
 	fputc('\n', query->out);
 }
 
@@ -191,12 +189,12 @@ static int why_group(const struct query *query, uint32_t group)
 
 static int refuse_class(const struct query *query)
 {
-	const struct catalog *groups = &query->graph->groups;
+	const struct string_table *groups = &query->graph->groups;
 	char *similar = NULL;
 
 	for (uint32_t i = 0, count = 0; i < groups->count && count < MAX_SUGGESTIONS; i++) {
-		if (strcasestr(groups->list[i], query->subject)) {
-			similar = list_append(similar, groups->list[i]);
+		if (strcasestr(groups->strings[i], query->subject)) {
+			similar = list_append(similar, groups->strings[i]);
 			count++;
 		}
 	}
@@ -212,7 +210,7 @@ static int refuse_class(const struct query *query)
 /* The address may be that of a class which the dump lacks, and has instances of. */
 static int why_address(const struct query *query)
 {
-	const struct catalog *groups = &query->graph->groups;
+	const struct string_table *groups = &query->graph->groups;
 	uint32_t group = 0;
 	uint64_t address;
 	char *ending;
@@ -221,7 +219,7 @@ static int why_address(const struct query *query)
 	    graph_object(query->graph, address) != NO_NODE)
 		return why_object(query);
 	ending = xasprintf(CLASS_BY_ADDRESS, address);
-	while (group < groups->count && !strstr(groups->list[group], ending))
+	while (group < groups->count && !strstr(groups->strings[group], ending))
 		group++;
 	free(ending);
 	return group < groups->count ? why_group(query, group) : why_object(query);
@@ -229,13 +227,13 @@ static int why_address(const struct query *query)
 
 int query_why(const struct query *query)
 {
-	const struct catalog *groups = &query->graph->groups;
+	const struct string_table *groups = &query->graph->groups;
 
 	/* No class starts with a digit. */
 	if (query->subject[0] >= '0' && query->subject[0] <= '9')
 		return why_address(query);
 	for (uint32_t i = 0; i < groups->count; i++)
-		if (!strcmp(groups->list[i], query->subject + strspn(query->subject, ":")))
+		if (!strcmp(groups->strings[i], query->subject + strspn(query->subject, ":")))
 			return why_group(query, i);
 	return refuse_class(query);
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Writes names as JSON, and the long tables as strings of packed numbers, at half the size. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/base.h"
 #include "report/html/data.h"
-#include "report/html/values.h"
 #include "report/print/notices.h"
 #include "report/print/print.h"
+#include "report/profile/value.h"
 #include "report/viewer/document.h"
 #include "report/viewer/origin.h"
 
@@ -14,6 +15,16 @@
 #define RADIX 32
 /* A track's samples lie scattered among the others', so each is asked for this many ahead. */
 #define PREFETCH 16
+
+/* More than anybody reads through, and within the 16 bits that the script has for each. */
+#define MAX_LISTED_VALUES 10000
+
+/* The distinct values of one field, so that a sample in the page holds only a number. */
+struct value_list {
+	struct string_table keys;
+	char **texts; /* by number */
+	uint32_t count;
+};
 
 /* The fields of one event that the page lists. */
 struct columns {
@@ -145,6 +156,30 @@ static void write_processes(const struct document *document)
 	json_array_end(json);
 }
 
+/* Each value is spelled once. When the list is full, all further ones share one number. */
+static uint32_t value_list_add(struct value_list *list, const struct capture_value *value)
+{
+	char key[2 + CAPTURE_MAX_TEXT];
+	struct capture_text payload = { (const char *)&value->integer, sizeof(value->integer) };
+	uint32_t number;
+
+	if (capture_value_has_text(value->kind))
+		payload = value->text;
+	key[0] = value->kind;
+	key[1] = value->cut;
+	memcpy(key + 2, payload.data ?: "", payload.len);
+
+	if (list->count < MAX_LISTED_VALUES)
+		number = intern_string(&list->keys, key, 2 + payload.len);
+	else
+		number = string_find(&list->keys, key, 2 + payload.len);
+	number = MIN(number, MAX_LISTED_VALUES);
+	if (number == list->count)
+		array_append(list->texts, list->count,
+			     number < MAX_LISTED_VALUES ? value_text(value) : xstrdup("(others)"));
+	return number;
+}
+
 static void pack_values(const struct text_stream *packed, struct columns *columns,
 			const struct capture_entry *sample)
 {
@@ -212,10 +247,11 @@ static void write_samples(const struct document *document, uint32_t id)
 		json_shown(json, "name", event->fields[columns.fields[i]]);
 		json_array(json, "values");
 		for (uint32_t value = 0; value < columns.values[i].count; value++)
-			json_string(json, NULL, columns.values[i].texts[value]);
+			json_owned(json, NULL, columns.values[i].texts[value]);
 		json_array_end(json);
 		json_object_end(json);
-		value_list_free(&columns.values[i]);
+		string_table_free(&columns.values[i].keys);
+		free(columns.values[i].texts);
 	}
 	json_array_end(json);
 }
@@ -252,7 +288,7 @@ static void write_event(const struct document *document, uint32_t id)
 
 void html_write_data(FILE *out, const struct profile *profile)
 {
-	char **notices = list_notices(profile);
+	struct string_table notices = list_notices(profile);
 	struct document document;
 	struct json *json;
 
@@ -263,10 +299,10 @@ void html_write_data(FILE *out, const struct profile *profile)
 	json_uint(json, "duration", document.tracks.end_ns - document.tracks.start_ns);
 	json_truth(json, "incomplete", profile->incomplete);
 	json_array(json, "notices");
-	for (char **notice = notices; *notice; notice++)
-		json_string(json, NULL, *notice);
+	for (uint32_t i = 0; i < notices.count; i++)
+		json_string(json, NULL, notices.strings[i]);
 	json_array_end(json);
-	free_notices(notices);
+	string_table_free(&notices);
 
 	write_processes(&document);
 	write_threads(&document);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "lib/array.h"
-#include "lib/once.h"
 #include "lib/options.h"
 #include "report/job/request.h"
 

@@ -17,7 +17,7 @@ static void offer(struct choices *choices, const char *choice)
 {
 	const uint32_t known = choices->seen.count;
 
-	if (known <= MAX_CHOICES && intern_string(&choices->seen, choice, strlen(choice)) == known)
+	if (known <= MAX_CHOICES && intern_text(&choices->seen, choice) == known)
 		choices->list = list_append(choices->list, known < MAX_CHOICES ? choice : "...");
 }
 

@@ -203,7 +203,7 @@ static void print_sites(const struct ranking *ranking, struct site *sites, uint3
 
 static void print_ranks(struct ranking *ranking, const struct digest *digest)
 {
-	const uint32_t count = digest->nr_sites;
+	const uint32_t count = digest->site_keys.count;
 	struct site *sites = xreallocarray(NULL, count, sizeof(*sites));
 
 	for (uint32_t i = 0; i < count; i++) {
@@ -233,7 +233,7 @@ bool digest_print(FILE *out, const struct profile *profile, uint32_t event, uint
 	const bool is_wall = capture_event_is(ranking.event, "wall");
 	const bool is_gc = capture_event_is(ranking.event, "gc");
 
-	if (!digest || !(is_wall || digest->longest_ns || digest->nr_sites))
+	if (!digest || !(is_wall || digest->longest_ns || digest->site_keys.count))
 		return false;
 	if (is_wall)
 		print_states(out, digest, profile->totals[event].weight);
@@ -243,7 +243,7 @@ bool digest_print(FILE *out, const struct profile *profile, uint32_t event, uint
 			spell_count(digest->cycles.count - digest->major_cycles.count).text,
 			spell_count(digest->major_cycles.count).text);
 	print_histogram(out, digest, is_gc ? "pauses" : is_wall ? "waits" : "calls");
-	if (digest->nr_sites)
+	if (digest->site_keys.count)
 		print_ranks(&ranking, digest);
 	return true;
 }

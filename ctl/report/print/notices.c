@@ -24,12 +24,10 @@ char *describe_notice(const struct capture *capture, const struct capture_notice
 	return line;
 }
 
-char **list_notices(const struct profile *profile)
+struct string_table list_notices(const struct profile *profile)
 {
 	const struct capture *capture = &profile->capture;
-	struct string_table seen = {};
-	char **notices = NULL;
-	uint32_t count = 0;
+	struct string_table notices = {};
 
 	for (uint32_t i = 0; i < capture->nr_notices; i++) {
 		char *line;
@@ -37,37 +35,26 @@ char **list_notices(const struct profile *profile)
 		if (!profile_shows_notice(profile, &capture->notices[i]))
 			continue;
 		line = describe_notice(capture, &capture->notices[i]);
-		if (intern_string(&seen, line, strlen(line)) == count)
-			array_append(notices, count, line);
-		else
-			free(line);
+		intern_text(&notices, line);
+		free(line);
 	}
-	array_append(notices, count, NULL);
-	string_table_free(&seen);
 	return notices;
-}
-
-void free_notices(char **notices)
-{
-	for (char **notice = notices; *notice; notice++)
-		free(*notice);
-	free(notices);
 }
 
 void print_notices(FILE *out, const struct profile *profile)
 {
-	char **notices = list_notices(profile);
+	struct string_table notices = list_notices(profile);
 
-	for (char **notice = notices; *notice; notice++)
-		fprintf(out, "%snote: %s\n", notice == notices ? "\n" : "", *notice);
-	free_notices(notices);
+	for (uint32_t i = 0; i < notices.count; i++)
+		fprintf(out, "%snote: %s\n", i ? "" : "\n", notices.strings[i]);
+	string_table_free(&notices);
 }
 
 void say_notices(const struct profile *profile)
 {
-	char **notices = list_notices(profile);
+	struct string_table notices = list_notices(profile);
 
-	for (char **notice = notices; *notice; notice++)
-		say("%s", *notice);
-	free_notices(notices);
+	for (uint32_t i = 0; i < notices.count; i++)
+		say("%s", notices.strings[i]);
+	string_table_free(&notices);
 }

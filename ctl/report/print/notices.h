@@ -8,9 +8,8 @@
 /* "EVENT: TEXT", fit for a terminal. The caller frees it. */
 char *describe_notice(const struct capture *capture, const struct capture_notice *notice);
 
-/* Describes those that @profile shows, each text once. The list ends in NULL. */
-char **list_notices(const struct profile *profile);
-void free_notices(char **notices);
+/* Describes those that @profile shows, each text once. */
+struct string_table list_notices(const struct profile *profile);
 
 /* Prints them as lines that start with "note: ", after an empty line. */
 void print_notices(FILE *out, const struct profile *profile);

@@ -154,7 +154,7 @@ char *describe_samples(const struct profile *profile, uint32_t event)
 char *describe_loss(const struct profile *profile, uint32_t event)
 {
 	const struct event_totals *totals = &profile->totals[event];
-	const struct tally *losses = &profile->losses;
+	const struct sums *losses = &profile->losses;
 	char *reasons = NULL, *line;
 	unsigned int listed = 0;
 
@@ -168,7 +168,7 @@ char *describe_loss(const struct profile *profile, uint32_t event)
 		if (key.first != event)
 			continue;
 		name = text_for_terminal(reason.data, reason.len);
-		item = xasprintf("%s: %s", name, spell_count(losses->counts[i]).text);
+		item = xasprintf("%s: %s", name, spell_count(losses->amounts[i].samples).text);
 		reasons = list_append(reasons, item);
 		listed++;
 		free(item);

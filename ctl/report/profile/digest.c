@@ -29,19 +29,15 @@ static void add_duration(struct digest *digest, uint64_t ns)
 		digest->longest_ns = ns;
 }
 
-/* Frees or keeps @class. */
+/* Frees @class. */
 static struct site *add_site(struct digest *digest, uint32_t frame, char *class, uint64_t weight)
 {
-	const struct site fresh = { .frame = frame, .class = class };
-	const uint32_t index = intern_pair(&digest->site_keys, frame,
-					   intern_string(&digest->classes, class, strlen(class)));
-	struct site *site;
+	const uint32_t number = intern_text(&digest->classes, class);
+	struct site *site = pair_item(&digest->site_keys, digest->sites, frame, number);
 
-	if (index == digest->nr_sites)
-		array_append(digest->sites, digest->nr_sites, fresh);
-	else
-		free(class);
-	site = &digest->sites[index];
+	free(class);
+	site->frame = frame;
+	site->class = digest->classes.strings[number];
 	site->amount.samples++;
 	add_saturating(&site->amount.weight, weight);
 	return site;
@@ -132,10 +128,8 @@ void digest_free(struct digest *digest)
 {
 	if (!digest)
 		return;
-	for (uint32_t i = 0; i < digest->nr_sites; i++) {
-		free(digest->sites[i].class);
+	for (uint32_t i = 0; i < digest->site_keys.count; i++)
 		free(digest->sites[i].message);
-	}
 	free(digest->sites);
 	pair_table_free(&digest->site_keys);
 	string_table_free(&digest->classes);

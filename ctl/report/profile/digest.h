@@ -11,7 +11,7 @@
 /* The samples that have one innermost Ruby frame and one class; for gc, one kind and reason. */
 struct site {
 	uint32_t frame; /* or CAPTURE_NONE */
-	char *class;
+	const char *class;
 	char *message; /* the first one, or NULL */
 	bool more_messages;
 	struct amount amount;
@@ -30,7 +30,6 @@ struct digest {
 	struct string_table classes;
 	struct pair_table site_keys; /* (frame, class) */
 	struct site *sites;
-	uint32_t nr_sites;
 };
 
 void digest_add(struct profile *profile, const struct capture_entry *entry);

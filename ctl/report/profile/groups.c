@@ -5,15 +5,6 @@
 #include "lib/array.h"
 #include "report/profile/groups.h"
 
-struct group_keys {
-	struct string_table value_keys;
-	struct capture_values **values;
-	uint32_t nr_values;
-	struct pair_table labels; /* (thread, values) */
-	struct pair_table stacks; /* (event, node) */
-	struct pair_table groups; /* (labels, stack) */
-};
-
 static uint64_t field_bit(const struct capture_event *event, const char *name)
 {
 	const int field = capture_field(event, name);
@@ -35,12 +26,9 @@ static uint32_t add_values(struct group_keys *keys, const struct capture_event *
 			   const struct capture_values *all)
 {
 	struct capture_values *values = capture_values_blank(all, unique_fields(event));
-	const uint32_t id = intern_string(&keys->value_keys, values->bytes, values->size);
+	const uint32_t id = intern_string(&keys->values, values, sizeof(*values) + values->size);
 
-	if (id == keys->nr_values)
-		array_append(keys->values, keys->nr_values, values);
-	else
-		free(values);
+	free(values);
 	return id;
 }
 
@@ -50,14 +38,11 @@ void groups_add(struct profile *profile, const struct capture_entry *entry, uint
 			       .thread = entry->thread,
 			       .node = entry->node };
 	uint32_t values = CAPTURE_NONE, index;
-	struct group_keys *keys;
+	struct group_keys *keys = &profile->group_keys;
 
-	if (!profile->group_keys)
-		profile->group_keys = xzalloc(sizeof(*profile->group_keys));
-	keys = profile->group_keys;
 	if (entry->values) {
 		values = add_values(keys, &profile->capture.events[entry->event], entry->values);
-		group.values = keys->values[values];
+		group.values = (const struct capture_values *)keys->values.strings[values];
 	}
 	index = intern_pair(&keys->groups, intern_pair(&keys->labels, entry->thread, values),
 			    intern_pair(&keys->stacks, entry->event, entry->node));
@@ -84,17 +69,11 @@ void groups_sort(struct profile *profile)
 
 void groups_free(struct profile *profile)
 {
-	struct group_keys *keys = profile->group_keys;
+	struct group_keys *keys = &profile->group_keys;
 
-	if (!keys)
-		return;
-	for (uint32_t i = 0; i < keys->nr_values; i++)
-		free(keys->values[i]);
-	free(keys->values);
-	string_table_free(&keys->value_keys);
+	string_table_free(&keys->values);
 	pair_table_free(&keys->labels);
 	pair_table_free(&keys->stacks);
 	pair_table_free(&keys->groups);
-	free(keys);
 	free(profile->groups);
 }

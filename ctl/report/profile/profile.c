@@ -21,12 +21,7 @@ struct value_chunk {
 
 struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key)
 {
-	uint32_t known = sums->keys.count;
-	const uint32_t index = intern_pair(&sums->keys, event, key);
-
-	if (index == known)
-		array_append(sums->amounts, known, (struct amount){});
-	return &sums->amounts[index];
+	return pair_item(&sums->keys, sums->amounts, event, key);
 }
 
 void sums_free(struct sums *sums)
@@ -73,13 +68,8 @@ static void keep_entry(struct profile *profile, struct capture_entry *entry)
 
 static void add_loss(struct profile *profile, const struct capture_entry *entry)
 {
-	struct tally *losses = &profile->losses;
-	uint32_t known = losses->keys.count;
-	const uint32_t index = intern_pair(&losses->keys, entry->event, entry->reason);
-
-	if (index == known)
-		array_append(losses->counts, known, 0);
-	add_saturating(&losses->counts[index], entry->count);
+	add_saturating(&sums_at(&profile->losses, entry->event, entry->reason)->samples,
+		       entry->count);
 	add_saturating(&profile->totals[entry->event].lost, entry->count);
 }
 
@@ -277,7 +267,6 @@ void profile_free(struct profile *profile)
 	reshaper_free(&profile->reshaper);
 	capture_free(&profile->capture);
 	sums_free(&profile->samples);
-	pair_table_free(&profile->losses.keys);
-	free(profile->losses.counts);
+	sums_free(&profile->losses);
 	free(profile->entries);
 }

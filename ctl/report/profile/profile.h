@@ -20,18 +20,12 @@ enum export_input {
 	EXPORT_ENTRIES, /* memory then grows with each */
 };
 
-/* Counts for the pairs (event, key) that occur. */
-struct tally {
-	struct pair_table keys;
-	uint64_t *counts;
-};
-
 struct amount {
 	uint64_t samples;
 	uint64_t weight;
 };
 
-/* The same, of amounts. */
+/* Amounts for the pairs (event, key) that occur. */
 struct sums {
 	struct pair_table keys;
 	struct amount *amounts;
@@ -58,6 +52,13 @@ struct group {
 	uint64_t bytes; /* of all the objects that alloc samples stand for */
 };
 
+struct group_keys {
+	struct string_table values;
+	struct pair_table labels; /* (thread, values) */
+	struct pair_table stacks; /* (event, node) */
+	struct pair_table groups; /* (labels, stack) */
+};
+
 struct profile {
 	/* The caller sets these four, and zeroes the rest. */
 	const char *name;
@@ -72,7 +73,7 @@ struct profile {
 	bool incomplete; /* a capture was damaged, cut short or still growing */
 	struct event_totals totals[CAPTURE_MAX_EVENTS];
 	struct sums samples; /* by node */
-	struct tally losses; /* by reason */
+	struct sums losses; /* by reason; they have no weight */
 	struct digest *digests[CAPTURE_MAX_EVENTS];
 	struct group *groups;
 	uint32_t nr_groups;
@@ -83,7 +84,7 @@ struct profile {
 	struct tracker *tracker; /* for --live, until profile_conclude() */
 	struct selector selector;
 	struct reshaper reshaper;
-	struct group_keys *group_keys;
+	struct group_keys group_keys;
 	struct value_chunk *chunks;
 };
 

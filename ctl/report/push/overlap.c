@@ -29,12 +29,8 @@ static bool is_seen_by_both(const struct capture *capture, const struct capture_
 static uint64_t *last_hit(struct coverage *coverage, const struct capture *capture,
 			  const struct capture_entry *sample)
 {
-	const uint32_t id = intern_pair(&coverage->hitters, capture->threads[sample->thread].tid,
-					sample->event);
-
-	if (id == coverage->count)
-		array_append(coverage->last_ns, coverage->count, 0);
-	return &coverage->last_ns[id];
+	return pair_item(&coverage->hitters, coverage->last_ns,
+			 capture->threads[sample->thread].tid, sample->event);
 }
 
 void coverage_add(struct coverage *coverage, const struct capture *capture,

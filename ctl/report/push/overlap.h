@@ -10,7 +10,6 @@ struct coverage {
 	uint64_t end_ns;
 	struct pair_table hitters; /* tid and event */
 	uint64_t *last_ns; /* of each of those */
-	uint32_t count;
 };
 
 void coverage_add(struct coverage *coverage, const struct capture *capture,
