@@ -88,7 +88,7 @@ kselftest-%: tools module-%
 		MODULE='$(B)/$*/rprof.ko' TOOLS='$(B)/ctl' OUTPUT='$(B)/$*/overhead' \
 		INSTALL_PATH='$(B)/$*/kselftest'
 
-# What bench/lines.rb and meta/sharing_test.rb drive. Valgrind cannot run the sanitizers.
+# What bench/lines.rb and `guest -l` drive. Valgrind cannot run the sanitizers.
 
 .PHONY: lines tracer
 lines: $(B)/bench/lines ;
@@ -98,7 +98,7 @@ $(B)/bench/lines: bench/lines.c tools
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -O2 -o $@ $< $(engine) $(libs)
 
-$(B)/tracer.so: bench/overhead/tracer.c
+$(B)/tracer.so: tools/qemu/tracer.c
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -O2 -fPIC -shared -o $@ $<
 

@@ -5,6 +5,10 @@
  *
  * Each damage meets one of the events, or with RPROF_MATRIX=all each of them. With the argument
  * "count", which is for `guest -i`, it does that and holds the handlers to their bound.
+ *
+ * kernels: 6.12
+ * guest: -m
+ * cost: 20
  */
 #include <pthread.h>
 #include <rprof/alloc.h>
@@ -13,7 +17,7 @@
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 
-#include "impostor.h"
+#include "impostor/impostor.h"
 #include "kselftest.h"
 
 /* In instructions, from the trap to the return. */

@@ -4,6 +4,9 @@
  * layout, programs and sources, whose messages are then damaged too.
  *
  * RPROF_FUZZ_SECONDS has it go on for that long, and RPROF_SEED picks other rounds.
+ *
+ * kernels: 6.1
+ * cost: 15
  */
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
@@ -13,8 +16,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "../../unit/mutate.h"
-#include "impostor.h"
+#include "../unit/mutate.h"
+#include "impostor/impostor.h"
 #include "kselftest.h"
 
 #define QUICK_ROUNDS 6

@@ -1,12 +1,17 @@
+#!/usr/bin/ruby --disable-gems
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
 # No cache line that one CPU writes in a handler is touched by another CPU in a handler.
-# meta/sharing_test.rb runs this under tracer.c, which sees every load and store.
+# tools/qemu/tracer.c sees every load and store.
+# kernels: 6.12
+# guest: -l
+# make: tracer kselftest-%
+# cost: 25
 
-require_relative "../../lib/rprofctl"
+require_relative "../lib/rprofctl"
 
-DIR = ENV.fetch("TRACE")
+DIR = "/dev/job"
 CPUS = [0, 1].freeze
 STACK_SIZE = 16 * 1024
 
@@ -95,6 +100,7 @@ def play_rounds(children) = 3.times { children.each(&:puts).each(&:gets) }
 
 KTAP.test "CPUs share no written line in any handler, and the tracer would see one", timeout: 500 do
   need_module
+  skip "needs the tracer; selftests/run gives it a guest with one" unless File.directory?(DIR)
   execute! "insmod", "#{File.dirname(Paths::MODULE)}/kselftest/bench/overhead/rprof_bench.ko"
   children = start_workloads
   start_session(*EVENTS, "-p", children.map(&:pid).join(","))

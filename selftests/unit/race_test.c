@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * What CPUs or threads share, on real threads under ThreadSanitizer. The code is the product's own,
- * on the stand-ins of kernel.h. RPROF_ROUNDS multiplies the work.
+ * on the stand-ins of race/kernel.h. RPROF_ROUNDS multiplies the work.
+ *
+ * gcc 12's ThreadSanitizer cannot start where addresses are very random.
+ *
+ * addresses: fixed
+ * cost: 2
  */
 #include <fcntl.h>
 #include <semaphore.h>
@@ -9,7 +14,7 @@
 
 #include "base/ring.h"
 #include "base/doorbell.h"
-#include "hits.h"
+#include "race/hits.h"
 #include "report/push/spool.h"
 #include "alloc/set.h"
 #include "hit/target.h"

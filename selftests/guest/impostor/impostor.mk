@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The part of selftests/Makefile that builds the programs that pass for a Ruby in the guest.
 
-impostors := $(B)/guest/impostor/corrupt $(B)/guest/impostor/requests $(B)/guest/impostor/tour
-impostor_objects := $(patsubst %.c,$(B)/%.o,$(wildcard guest/impostor/*.c))
+impostors := $(B)/guest/corrupt_test $(B)/guest/requests_test $(B)/guest/impostor/tour
+impostor_objects := $(sort $(impostors:=.o) $(patsubst %.c,$(B)/%.o,$(wildcard guest/impostor/*.c)))
 
 .PHONY: impostors check-corrupt
 impostors: $(impostors) ;
@@ -10,11 +10,11 @@ impostors: $(impostors) ;
 check-corrupt: setup
 	@$(MAKE) -s $(jobs) build impostors
 	@for series in $(RPROF_KERNELS); do \
-		RPROF_MATRIX=all tools/qemu/guest -k $$series -t 3600 guest/corrupt_test.rb && \
-		tools/qemu/guest -k $$series -i -t 3600 guest/corrupt_test.rb count || exit; \
+		RPROF_MATRIX=all tools/qemu/guest -k $$series -m -t 3600 $(B)/guest/corrupt_test && \
+		tools/qemu/guest -k $$series -i -m -t 3600 $(B)/guest/corrupt_test count || exit; \
 	done
 
-$(B)/guest/impostor/%.o: guest/impostor/%.c | $(kselftest)
+$(impostor_objects): $(B)/%.o: %.c | $(kselftest)
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -c -o $@ $<
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* RCU and the xarray, for race.c. */
+/* RCU and the xarray, for race_test.c. */
 #include "kernel.h"
 
 /* A grace period is one turn of its writer. Readers order nothing among themselves. */

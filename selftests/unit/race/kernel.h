@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Enough of the kernel for race.c to compile the module's shared structures as they are.
+ * Enough of the kernel for race_test.c to compile the module's shared structures as they are.
  *
  * Each call orders what the kernel promises that it does, and no more: any further ordering would
  * hide a race from ThreadSanitizer.

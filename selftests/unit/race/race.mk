@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# The part of selftests/Makefile that builds unit/race/, under ThreadSanitizer.
+# The part of selftests/Makefile that builds unit/race_test.c, under ThreadSanitizer.
 
 # These need unit/race/cpus.h too.
 handlers := $(addprefix module/,governor ruby/reader ruby/slot $(addprefix hit/,buffers sample throttle) \
 	$(addprefix alloc/,aim alloc heap lookout pick point ractor track))
-racing := $(wildcard unit/race/*.c) $(handlers:%=../%.c) \
+racing := unit/race_test.c $(wildcard unit/race/*.c) $(handlers:%=../%.c) \
 	$(addprefix ../module/,base/ring.c hit/target.c alloc/set.c) \
 	$(addprefix ../ctl/,report/push/spool.c lib/base.c lib/log.c lib/text.c)
 racing_objects := $(patsubst $(abspath ..)/%.c,$(B)/tsan/%.o,$(abspath $(racing)))
@@ -31,10 +31,8 @@ unthreaded := $(B)/unit/slots_test $(B)/unit/targets_test
 $(unthreaded): private cflags += -I$(B)/tsan/include -Iunit/race -Wno-missing-field-initializers
 $(unthreaded): | $(stand_ins)
 
-.PHONY: races
-races: $(B)/tsan/race ;
-
-$(B)/tsan/race: $(racing_objects)
+$(B)/unit/race_test: $(racing_objects)
+	@mkdir -p $(@D)
 	$(CC) -fsanitize=thread -o $@ $^
 
 -include $(racing_objects:.o=.d)
