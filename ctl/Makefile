@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Builds rprofctl, rprof-report and rprof-layout. O=DIR builds them elsewhere.
+# Builds the three programs, and rprof-layout. O=DIR builds them elsewhere.
 
 O ?= .
 CFLAGS ?= -O2 -g
@@ -8,40 +8,45 @@ PROTOC ?= protoc-c
 
 flags := -std=gnu11 -D_GNU_SOURCE -I. -I../include -I../module -I$(O)/.obj -MMD -MP \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
-	-Wno-unused-parameter -fstack-protector-strong $(if $(WERROR),-Werror)
+	-Wno-unused-parameter -fstack-protector-strong -ffunction-sections $(if $(WERROR),-Werror)
 
 # What the tools share with the module.
 portable := ../module/base/ring.c $(wildcard ../module/ruby/*.c ../module/expr/*.c)
 
 objects = $(patsubst %.c,$(O)/.obj/%.o,$(1))
 
-lib := $(wildcard lib/*.c)
-# All of rprofctl but its commands.
-engine := $(call objects,$(filter-out control/cmd/%,$(wildcard control/*/*.c inspect/*/*.c)) $(lib) \
-	capture/writer.c $(portable:../module/%=%))
-ctl := $(call objects,control/main.c $(wildcard control/cmd/*.c)) $(engine)
+# Each program takes from this only what it uses.
+common := $(call objects,$(wildcard lib/*.c names/*.c capture/*.c) $(portable:../module/%=%))
+control := $(call objects,$(wildcard control/*.c control/*/*.c))
+inspect := $(call objects,$(wildcard inspect/*/*.c))
+report := $(call objects,$(wildcard report/*/*.c))
 protos := $(patsubst report/%.proto,$(O)/.obj/%.pb-c.o,$(wildcard report/proto/*.proto))
-report := $(call objects,$(wildcard report/*/*.c capture/*.c) $(lib))
 layout := $(call objects,$(addprefix inspect/,layout/tables/generate.c layout/dwarf.c \
-	layout/fields.c elf/elf.c) $(lib))
+	layout/fields.c elf/elf.c))
+programs := $(addprefix $(O)/,rprofctl rprof-inspect rprof-report rprof-layout)
 
 .PHONY: all protos clean
-all: $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout
+all: $(programs)
 protos: $(protos)
 
-$(O)/rprofctl: libs := libmnl libelf libdw capstone yajl
-$(O)/rprofctl: $(ctl)
+$(O)/rprofctl: libs := libmnl
+$(O)/rprofctl: $(control)
+$(O)/rprof-inspect: libs := libelf libdw capstone libseccomp
+$(O)/rprof-inspect: $(inspect)
 $(O)/rprof-report: libs := yajl zlib libprotobuf-c ncursesw
 $(O)/rprof-report: $(report) $(protos)
-$(O)/rprof-layout: libs := libelf libdw yajl
+$(O)/rprof-layout: libs := libelf libdw
 $(O)/rprof-layout: $(layout)
 
-$(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout:
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(libs)) \
-		-lm -pthread
+$(programs): $(O)/.obj/common.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $< -Wl,--gc-sections,--as-needed \
+		$(shell $(PKG_CONFIG) --libs $(libs)) -lm -pthread
 
-# For tests and benchmarks that drive a part of rprofctl.
-$(O)/.obj/engine.a: $(engine)
+$(O)/.obj/common.a: $(common)
+# For tests and benchmarks that drive a part of rprofctl or of rprof-inspect.
+$(O)/.obj/engine.a: $(common) $(filter-out %/main.o,$(control) $(inspect))
+
+$(O)/.obj/%.a:
 	$(RM) $@
 	$(AR) qcs $@ $^
 
@@ -66,6 +71,6 @@ $(protos): %.o: %.c
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 clean:
-	$(RM) -r $(O)/.obj $(O)/rprofctl $(O)/rprof-report $(O)/rprof-layout
+	$(RM) -r $(O)/.obj $(programs)
 
--include $(sort $(ctl:.o=.d) $(report:.o=.d) $(layout:.o=.d))
+-include $(patsubst %.o,%.d,$(sort $(common) $(control) $(inspect) $(report) $(layout)))

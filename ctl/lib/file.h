@@ -8,7 +8,7 @@
 /* Like open() for reading, but fails with EINVAL on a device or FIFO without opening it. */
 int open_regular(const char *path);
 
-/* The same, with the directory @root as "/": no link and no ".." leads out of it. */
+/* The same, with the directory @root, unless it is AT_FDCWD, as "/": nothing leads out of it. */
 int open_regular_in(int root, const char *path);
 
 /* Opens the file that @fd stands for, which may be an O_PATH one. */

@@ -57,3 +57,15 @@ int complain(enum exit_status status, const char *format, ...)
 	va_end(args);
 	return status;
 }
+
+void print_lines(const char *text)
+{
+	while (*text) {
+		const int len = strcspn(text, "\n");
+		char *safe = text_for_terminal(text, len);
+
+		puts(safe);
+		free(safe);
+		text += len + !!text[len];
+	}
+}

@@ -25,6 +25,8 @@ __printf(1, 2) void say(const char *format, ...);
 
 /* The same for each line of @text. */
 void say_lines(const char *text);
+/* The same on stdout, and without the name. */
+void print_lines(const char *text);
 
 /* Like say(), and returns @status. */
 __printf(2, 3) int complain(enum exit_status status, const char *format, ...);

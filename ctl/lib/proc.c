@@ -8,12 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "lib/access.h"
 #include "lib/array.h"
-#include "lib/file.h"
 #include "lib/proc.h"
-#include "lib/user.h"
 
 /* Task flags, from the kernel's include/linux/sched.h. */
 #define PF_EXITING 0x00000004
@@ -23,10 +23,23 @@
 
 int proc_open(pid_t pid, const char *name)
 {
-	char path[96];
+	return process_access(ACCESS_OPEN, pid, name, NULL, 0);
+}
 
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	return open(path, O_RDONLY | O_CLOEXEC);
+bool proc_link(pid_t pid, const char *name, char target[PATH_MAX])
+{
+	const int len = process_access(ACCESS_LINK, pid, name, target, PATH_MAX - 1);
+
+	target[len < 0 ? 0 : len] = '\0';
+	return len >= 0;
+}
+
+bool proc_descriptor(pid_t pid, int fd, char target[PATH_MAX])
+{
+	char name[24];
+
+	snprintf(name, sizeof(name), "fd/%d", fd);
+	return proc_link(pid, name, target);
 }
 
 static FILE *proc_stream(pid_t pid, const char *name)
@@ -38,13 +51,8 @@ static FILE *proc_stream(pid_t pid, const char *name)
 
 size_t proc_read(pid_t pid, const char *name, char *bytes, size_t size)
 {
-	int fd = proc_open(pid, name);
-	ssize_t len = 0;
+	const int len = process_access(ACCESS_READ, pid, name, bytes, size);
 
-	if (fd >= 0) {
-		len = read(fd, bytes, size);
-		close(fd);
-	}
 	return len > 0 ? len : 0;
 }
 
@@ -79,6 +87,27 @@ int proc_stat(pid_t pid, struct proc_stat *stat)
 	stat->exiting = flags & PF_EXITING;
 	stat->kernel_thread = flags & PF_KTHREAD;
 	return 0;
+}
+
+bool proc_is_gone(pid_t pid, struct error *err)
+{
+	struct proc_stat stat;
+
+	if (proc_stat(pid, &stat))
+		fail(err,
+		     "there is no process with pid %d: it has exited, or never ran; find the pid with: pgrep -a ruby",
+		     pid);
+	else if (stat.state == 'Z')
+		fail(err,
+		     "pid %d is a zombie: it has exited, and waits for its parent; name a running process",
+		     pid);
+	else if (stat.exiting)
+		fail(err,
+		     "pid %d exited during attach; to catch a short run, use: rprofctl record -- COMMAND",
+		     pid);
+	else
+		return false;
+	return true;
 }
 
 long proc_status(pid_t pid, pid_t tid, const char *key)
@@ -191,45 +220,25 @@ void proc_maps_free(struct proc_maps *maps)
 
 int proc_open_file(pid_t pid, const char *path)
 {
-	/* The last id on each line is the one for files. */
-	const struct user user = { proc_status(pid, pid, "Uid"), proc_status(pid, pid, "Gid") };
-	char link[32];
-	int root, fd;
-
-	if (pid == getpid())
-		return open_regular(path);
-
-	snprintf(link, sizeof(link), "/proc/%d/root", pid);
-	root = open(link, O_PATH | O_CLOEXEC);
-	if (root < 0)
-		return -1;
-	fd = user.uid == (uid_t)-1 ? -1 : open_regular_as(user, root, path);
-	close(root);
-	return fd;
+	return process_access(ACCESS_FILE, pid, path, NULL, 0);
 }
 
 int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping)
 {
-	char *path = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-			       mapping->end);
-	int fd = open_regular(path);
+	char *name = xasprintf("%" PRIx64 "-%" PRIx64 " %s", mapping->start, mapping->end,
+			       mapping->path);
+	const int fd = process_access(ACCESS_MAPPING, pid, name, NULL, 0);
 
-	/* Only root may go through map_files. */
-	if (fd < 0 && errno == EPERM) {
-		free(path);
-		path = xasprintf("/proc/%d/root%s", pid, mapping->path);
-		/* Any other user can read no process but their own, so has no rights to shed. */
-		fd = geteuid() ? open_regular(path) : proc_open_file(pid, mapping->path);
-	}
-	free(path);
+	free(name);
 	return fd;
 }
 
-static struct pid_list numbered_entries(const char *path)
+/* Closes @fd. */
+static struct pid_list numbered_entries(int fd)
 {
 	struct pid_list list = {};
 	const struct dirent *entry;
-	DIR *dir = opendir(path);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
 	if (!dir)
 		return list;
@@ -242,23 +251,17 @@ static struct pid_list numbered_entries(const char *path)
 
 struct pid_list proc_processes(void)
 {
-	return numbered_entries("/proc");
+	return numbered_entries(open("/proc", O_RDONLY | O_CLOEXEC));
 }
 
 struct pid_list proc_threads(pid_t pid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return numbered_entries(path);
+	return numbered_entries(proc_open(pid, "task"));
 }
 
 struct pid_list proc_descriptors(pid_t pid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	return numbered_entries(path);
+	return numbered_entries(proc_open(pid, "fd"));
 }
 
 struct pid_list proc_children(pid_t pid)
@@ -280,4 +283,14 @@ struct pid_list proc_children(pid_t pid)
 	}
 	free(threads.pids);
 	return children;
+}
+
+uint64_t proc_cpu_time(pid_t pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+		return 0;
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }

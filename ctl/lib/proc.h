@@ -3,9 +3,10 @@
 #ifndef RPROF_LIB_PROC_H
 #define RPROF_LIB_PROC_H
 
+#include <limits.h>
 #include <sys/types.h>
 
-#include "lib/base.h"
+#include "lib/log.h"
 
 struct proc_stat {
 	char comm[64];
@@ -35,6 +36,16 @@ struct pid_list {
 int proc_open(pid_t pid, const char *name);
 int proc_stat(pid_t pid, struct proc_stat *stat);
 int proc_maps(pid_t pid, struct proc_maps *maps);
+
+/* Says so in @err if the process has ended or is ending. */
+bool proc_is_gone(pid_t pid, struct error *err);
+
+/* Where a link in /proc/PID leads, or one of its descriptors. */
+bool proc_link(pid_t pid, const char *name, char target[PATH_MAX]);
+bool proc_descriptor(pid_t pid, int fd, char target[PATH_MAX]);
+
+/* The nanoseconds that all its threads have run; 0 if it is gone. */
+uint64_t proc_cpu_time(pid_t pid);
 
 /* The last number on a line of a task's status file, such as "Tgid" or "NSpid". */
 long proc_status(pid_t pid, pid_t tid, const char *key);

@@ -127,3 +127,29 @@ bool address_parse(const char *text, size_t len, uint64_t *address)
 	*address = value;
 	return true;
 }
+
+void text_put_json(FILE *out, const char *string)
+{
+	size_t len, size;
+	char *text;
+
+	if (!string) {
+		fputs("null", out);
+		return;
+	}
+	text = text_as_utf8(string, strlen(string), &len);
+	fputc('"', out);
+	for (size_t at = 0; at < len; at += size) {
+		uint32_t character = 0;
+
+		size = text_decode(text + at, len - at, &character) ?: 1;
+		if (text_is_control(character))
+			fprintf(out, "\\u%04X", character);
+		else if (character == '"' || character == '\\')
+			fprintf(out, "\\%c", character);
+		else
+			fwrite(text + at, 1, size, out);
+	}
+	fputc('"', out);
+	free(text);
+}

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* Valid UTF-8: each byte that is not becomes \xNN. NULs stay, so *out_len gives the length. */
 char *text_as_utf8(const char *bytes, size_t len, size_t *out_len);
@@ -27,5 +28,8 @@ bool address_parse(const char *text, size_t len, uint64_t *address);
 
 /* Frees @list, which starts as NULL, and returns it with ", @item" added. */
 char *list_append(char *list, const char *item);
+
+/* Prints a JSON string, or null, for rprofctl, which as root links no parser of JSON. */
+void text_put_json(FILE *out, const char *string);
 
 #endif

@@ -7,6 +7,8 @@
 
 #include "lib/base.h"
 
+#define NOBODY 65534
+
 struct user {
 	uid_t uid;
 	gid_t gid;

@@ -3,9 +3,10 @@
 #ifndef RPROF_LIB_VIEW_H
 #define RPROF_LIB_VIEW_H
 
+#include <string.h>
 #include <sys/types.h>
 
-#include "lib/base.h"
+#include "lib/access.h"
 
 /* What decides which files a process can open. A zeroed one is nobody's. */
 struct view {
@@ -15,8 +16,17 @@ struct view {
 };
 
 /* Nobody's for a process that is exiting, so take it after the search whose result it is to mark. */
-struct view view_of(pid_t pid);
+static inline struct view view_of(pid_t pid)
+{
+	struct view view = {};
 
-bool view_is_same(struct view a, struct view b);
+	process_access(ACCESS_VIEW, pid, "", &view, sizeof(view));
+	return view;
+}
+
+static inline bool view_is_same(struct view a, struct view b)
+{
+	return a.mounts && !memcmp(&a, &b, sizeof(a));
+}
 
 #endif

@@ -7,11 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "inspect/ruby/backtrace.h"
-#include "inspect/ruby/binary.h"
-
-/* From here on, all of Ruby's own Ruby code shows as C. */
-#define HIDES_INTERNALS RUBY_VERSION(4, 0, 0)
+#include "names/backtrace.h"
+#include "names/literals.h"
 
 #define INTERNAL_PATH "<internal:"
 
@@ -23,18 +20,6 @@ struct name {
 	size_t len;
 };
 
-uint32_t backtrace_habits(unsigned int version)
-{
-	return (version < RUBY_VERSION(3, 0, 0) ? RPROF_HABIT_EARLY_FRAMES : 0) |
-	       (version < RUBY_VERSION(3, 2, 0) ? RPROF_HABIT_SLEEPY_AUTOLOAD : 0) |
-	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_INLINE_HASHES : 0) |
-	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_SILENT_QUEUE : 0) |
-	       (RUBY_SERIES(version) == RUBY_SERIES(RUBY_VERSION(3, 3, 0)) ? RPROF_HABIT_TIDY_JIT :
-									     0) |
-	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_COUNTED_BLOCKS : 0) |
-	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_MERGED_CLAUSES : 0);
-}
-
 static void mark_cut(struct name *name)
 {
 	const size_t len = name->len;
@@ -45,7 +30,7 @@ static void mark_cut(struct name *name)
 	name->len = stpcpy(name->bytes + name->len, ELLIPSIS) - name->bytes;
 }
 
-static bool read_names(const struct rprof_code *record, const struct binary *binary,
+static bool read_names(const struct rprof_code *record, const struct literals *literals,
 		       struct name names[RPROF_NR_NAMES])
 {
 	size_t at = sizeof(*record);
@@ -56,10 +41,8 @@ static bool read_names(const struct rprof_code *record, const struct binary *bin
 
 		names[i].len = len;
 		if (len && from->rodata != RPROF_NAME_COPIED) {
-			/* Only a file that shrank under its process can fall short. */
 			memset(names[i].bytes, '?', len);
-			elf_file_read(binary->file, binary->rodata->p_vaddr + from->rodata,
-				      names[i].bytes, len);
+			literals_read(literals, from->rodata, names[i].bytes, len);
 		} else if (at + len <= record->record.size) {
 			memcpy(names[i].bytes, (const char *)record + at, len);
 			at += 8 * RPROF_WORDS(len);
@@ -120,16 +103,16 @@ static struct capture_text make_label(const struct rprof_code *record, const str
 
 struct code *code_read(const struct rprof_code *record)
 {
-	const struct binary *binary = binary_by_id(record->binary);
+	const struct literals *literals = literals_of(record->binary);
 	struct name names[RPROF_NR_NAMES];
 	const struct name *path = &names[RPROF_NAME_PATH];
 	struct code *code;
 
-	if (!binary || !read_names(record, binary, names))
+	if (!literals || !read_names(record, literals, names))
 		return NULL;
 
 	code = xzalloc(sizeof(*code));
-	if (binary->version_number >= HIDES_INTERNALS && path->len >= strlen(INTERNAL_PATH) &&
+	if (literals->binary.hides_internals && path->len >= strlen(INTERNAL_PATH) &&
 	    !memcmp(path->bytes, INTERNAL_PATH, strlen(INTERNAL_PATH)))
 		code->role = ROLE_INTERNAL;
 	else if (record->flags & (RPROF_CODE_CFUNC | RPROF_CODE_C_TRACE))

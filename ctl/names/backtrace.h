@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns what the walker saw into what this Ruby's caller_locations would say. */
-#ifndef RPROF_INSPECT_RUBY_BACKTRACE_H
-#define RPROF_INSPECT_RUBY_BACKTRACE_H
+#ifndef RPROF_NAMES_BACKTRACE_H
+#define RPROF_NAMES_BACKTRACE_H
 
 #include <rprof/record.h>
 
 #include "capture/writer.h"
 #include "lib/base.h"
-
-/* The rules that the walker itself must follow, as flags of enum rprof_habit. */
-uint32_t backtrace_habits(unsigned int version);
 
 /* How a frame takes part in a backtrace. */
 enum role {

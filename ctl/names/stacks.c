@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "inspect/ruby/backtrace.h"
-#include "inspect/stack/stacks.h"
 #include "lib/array.h"
 #include "lib/intern.h"
+#include "names/backtrace.h"
+#include "names/stacks.h"
 
 #define MAX_DEPTH (RPROF_MAX_NATIVE + RPROF_MAX_FRAMES + 1)
 #define NOT_WRITTEN UINT32_MAX

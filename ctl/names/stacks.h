@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns the walker's frame ids into a capture's stacks, and writes those that are new. */
-#ifndef RPROF_INSPECT_STACK_STACKS_H
-#define RPROF_INSPECT_STACK_STACKS_H
+#ifndef RPROF_NAMES_STACKS_H
+#define RPROF_NAMES_STACKS_H
 
 #include <rprof/record.h>
 

@@ -25,19 +25,11 @@
 		RPROF_FIELD_TEXT, .text = string \
 	}
 
-const struct rprof_field rprof_wait_fields[RPROF_NR_WAITS][RPROF_NR_WAIT_FIELDS] = {
-	[RPROF_WAIT_NONE] = { TEXT("running"), { .kind = RPROF_FIELD_NIL } },
-	[RPROF_WAIT_CPU] = { TEXT("preempted"), { .kind = RPROF_FIELD_NIL } },
-	[RPROF_WAIT_GVL] = { TEXT("gvl"), { .kind = RPROF_FIELD_NIL } },
-	[RPROF_WAIT_LOCK] = { TEXT("blocked"), TEXT("lock") },
-	[RPROF_WAIT_IO] = { TEXT("blocked"), TEXT("io") },
-	[RPROF_WAIT_SLEEP] = { TEXT("blocked"), TEXT("sleep") },
-	[RPROF_WAIT_AUTOLOAD] = { TEXT("blocked"), TEXT("lock") },
-	[RPROF_WAIT_CHILD] = { TEXT("blocked"), TEXT("io") },
-	[RPROF_WAIT_RESOLVER] = { TEXT("blocked"), TEXT("io") },
-	[RPROF_WAIT_PARKED] = { TEXT("blocked"), TEXT("io") },
-	[RPROF_WAIT_RACTOR] = { TEXT("blocked"), TEXT("sleep") },
-};
+#define STATE(wait, word) [wait] = { TEXT(word), { .kind = RPROF_FIELD_NIL } },
+#define BLOCKED(wait, word) [wait] = { TEXT("blocked"), TEXT(word) },
+
+const struct rprof_field rprof_wait_fields[RPROF_NR_WAITS][RPROF_NR_WAIT_FIELDS] = { RPROF_WAITS(
+	STATE, BLOCKED) };
 
 bool rprof_knows_waits(const struct rprof_layout *l)
 {

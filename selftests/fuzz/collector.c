@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "inspect/stack/stacks.h"
+#include "names/stacks.h"
 #include "subject.h"
 
 /* A report holds a whole line, in which each frame may have three long names, all escaped. */

@@ -14,6 +14,22 @@
 #include "hooks.h"
 #include "lib/array.h"
 
+static void ignore_progress(u32 done, u32 total)
+{
+}
+
+static enum rprof_pause_end no_pause(void)
+{
+	return RPROF_PAUSE_NONE;
+}
+
+static void note(const char *text)
+{
+	say("%s", text);
+}
+
+static const struct onlooker onlooker = { ignore_progress, no_pause, note };
+
 #define OBJECTS_PER_KIND 2
 #define OBJECTS_PER_INPUT 3
 /* The flags that say how an object is laid out, and not those of the GC. */
@@ -137,11 +153,11 @@ static bool carry_out(const struct subject *subject, const struct ruby *ruby, co
 	if (!opened)
 		status = complain(EXIT_FAILED, "%s", err.text);
 	else if (task == WHOLE_DUMP)
-		status = heap_dump(&heap, &(struct pause){}, STDOUT_FILENO, &error);
+		status = heap_dump(&heap, &onlooker, STDOUT_FILENO, &error);
 	else if (task == ROOTS)
 		roots_put(&heap);
 	else if (task == PAGES)
-		status = heap_valid(&heap, subject->objects[first % subject->nr_objects]);
+		status = heap_valid(&heap, subject->objects[first % subject->nr_objects], stdout);
 	else
 		put_objects(&heap, subject, first);
 

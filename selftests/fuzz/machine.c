@@ -6,7 +6,7 @@
 #include "expr/filter.h"
 #include "ruby/thread.h"
 #include "damage.h"
-#include "control/expr/decode.h"
+#include "report/collect/decode.h"
 #include "control/expr/filter.h"
 
 /* As in expr/filter.c. */

@@ -12,5 +12,6 @@ module Paths
   TOOLS = setting("RPROF_TOOLS", "#{ROOT}/ctl")
   MODULE = setting("RPROF_MODULE", "#{ROOT}/rprof.ko")
   RPROFCTL = "#{TOOLS}/rprofctl".freeze
+  INSPECT = "#{TOOLS}/rprof-inspect".freeze
   REPORT = "#{TOOLS}/rprof-report".freeze
 end

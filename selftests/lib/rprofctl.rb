@@ -68,7 +68,7 @@ module Rprofctl
     need_module
     dir = Dir.mktmpdir
     defer { FileUtils.rm_r(dir) }
-    FileUtils.cp([Paths::RPROFCTL, Paths::REPORT], dir)
+    FileUtils.cp([Paths::RPROFCTL, Paths::INSPECT, Paths::REPORT], dir)
     FileUtils.chown_R(NOBODY, NOBODY, [dir, "."])
     "#{dir}/rprofctl"
   end

@@ -9,16 +9,17 @@ require_relative "../lib/ktap"
 require_relative "../lib/paths"
 
 PORTABLE = %w[module/expr module/ruby module/base].freeze
-COMMON = %w[ctl/capture ctl/lib].freeze
+COMMON = %w[ctl/names ctl/capture ctl/lib].freeze
 # Documentation/architecture.rst says what each folder is for.
 PROGRAMS = {
   "rprof.ko" => %w[module module/alloc module/source module/hit] + PORTABLE,
   "rprofctl" => %w[ctl/control] +
-                %w[cmd session event collect link expr].map { "ctl/control/#{_1}" } +
-                %w[heap stack ruby code layout/tables layout arch elf].map { "ctl/inspect/#{_1}" } +
-                COMMON + PORTABLE,
-  "rprof-report" => %w[cmd push top diff heap job export firefox html viewer print profile]
-           .map { "ctl/report/#{_1}" } + COMMON
+                %w[cmd session event target helper link expr].map { "ctl/control/#{_1}" } +
+                %w[ctl/capture ctl/lib] + PORTABLE,
+  "rprof-inspect" => %w[serve heap stack ruby code layout/tables layout arch elf]
+           .map { "ctl/inspect/#{_1}" } + COMMON + PORTABLE,
+  "rprof-report" => %w[cmd event collect push top diff heap job export firefox html viewer print
+                       profile].map { "ctl/report/#{_1}" } + COMMON
 }.freeze
 SOURCES = Dir.glob("{ctl,module}/**/*.[ch]", base: Paths::ROOT).freeze
 

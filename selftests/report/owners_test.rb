@@ -31,7 +31,7 @@ end
 
 KTAP.test "another user can read neither a process's stacks nor its heap" do
   share_directory
-  FileUtils.cp([Paths::RPROFCTL, Paths::REPORT], ".", preserve: true)
+  FileUtils.cp([Paths::RPROFCTL, Paths::INSPECT, Paths::REPORT], ".", preserve: true)
   stranger = { uid: Users::STRANGER, gid: Users::STRANGER }
   pid = sleeper
   [%w[snapshot], %w[inspect], %w[heap dump]].each do |command|

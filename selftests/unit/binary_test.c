@@ -3,13 +3,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <unistd.h>
 
-#include "inspect/ruby/alloc.h"
 #include "inspect/arch/disasm.h"
 #include "inspect/code/raise.h"
-#include "control/session/renewal.h"
-#include "control/session/report.h"
-#include "lib/proc.h"
+#include "inspect/ruby/alloc.h"
 
 #include "harness.h"
 
@@ -38,14 +36,6 @@ static int copy_of_self(void)
 	return copy;
 }
 
-static size_t count_descriptors(void)
-{
-	const struct pid_list list = proc_descriptors(getpid());
-
-	free(list.pids);
-	return list.count;
-}
-
 static bool can_read_function(const struct elf_file *file, const char *name)
 {
 	struct pieces pieces;
@@ -53,12 +43,6 @@ static bool can_read_function(const struct elf_file *file, const char *name)
 
 	return elf_file_symbol(file, name, &symbol) &&
 	       disasm_function(file, symbol.st_value, &pieces, NULL, NULL);
-}
-
-static void close_all(void)
-{
-	binaries_age();
-	binaries_close_old();
 }
 
 TEST(a_search_of_code_gives_up_past_its_limit)
@@ -71,7 +55,6 @@ TEST(a_search_of_code_gives_up_past_its_limit)
 	EXPECT_FALSE(can_read_function(binary->file, "huge"));
 	EXPECT_EQ(0, raise_point(binary->file));
 	EXPECT_EQ(0, allocator_of(binary)->points.count);
-	close_all();
 }
 
 TEST(a_file_may_have_128_segments)
@@ -89,50 +72,6 @@ TEST(a_file_may_have_128_segments)
 		EXPECT_EQ(count == 128, !!file);
 		elf_file_close(file);
 	}
-}
-
-/* A file that has changed is another binary, as is the same one in another container. */
-static bool open_another(int fd)
-{
-	const struct timespec times[2] = { {}, { .tv_sec = binaries_count() } };
-	struct error err;
-
-	return !futimens(fd, times) && binary_open(dup(fd), "libruby", &err);
-}
-
-TEST(many_new_binaries_end_a_session_and_are_then_closed)
-{
-	struct report_stream stream = { .pid = getpid() };
-	const struct config config = { .max_growth = SIZE_MAX, .stream = &stream };
-	const int fd = copy_of_self();
-	const size_t before = count_descriptors();
-	struct renewal renewal = {};
-
-	/* Those that a session begins with are not new. */
-	for (int i = 0; i <= MAX_NEW_BINARIES; i++) {
-		ASSERT_TRUE(open_another(fd));
-		ASSERT_EQ(i == MAX_NEW_BINARIES, renewal_is_due(&renewal, &config));
-		renewal.next_look_ns = 1;
-	}
-	close_all();
-	EXPECT_EQ(before, count_descriptors());
-	EXPECT_EQ(NULL, binary_by_id(0));
-}
-
-TEST(a_renewal_closes_the_binaries_that_the_successor_has_not_opened)
-{
-	const int kept = copy_of_self();
-	struct error err;
-	const uint32_t dropped = binary_open(copy_of_self(), "libruby", &err)->id;
-	const struct binary *binary = binary_open(dup(kept), "libruby", &err);
-
-	binaries_age();
-	EXPECT_EQ(binary, binary_open(kept, "libruby", &err));
-	binaries_close_old();
-	EXPECT_EQ(1, binaries_count());
-	EXPECT_EQ(binary, binary_by_id(binary->id));
-	EXPECT_EQ(NULL, binary_by_id(dropped));
-	close_all();
 }
 
 TEST_HARNESS_MAIN

@@ -11,7 +11,7 @@ require_relative "../report/capture"
 
 KTAP.test "once its file is replaced, it runs the rprof-report there, and not the directory's" do
   FileUtils.mkdir("bin")
-  FileUtils.cp([Paths::RPROFCTL, Paths::REPORT], "bin")
+  FileUtils.cp([Paths::RPROFCTL, Paths::INSPECT, Paths::REPORT], "bin")
   FileUtils.cp("/bin/false", "rprof-report")
   capture = Capture.new.sample(%w[a]).save
   result = File.open("bin/rprofctl") do |old|

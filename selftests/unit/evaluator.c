@@ -9,7 +9,7 @@
 #include <search.h>
 
 #include "ruby/thread.h"
-#include "control/expr/decode.h"
+#include "report/collect/decode.h"
 #include "control/expr/filter.h"
 #include "mutate.h"
 #include "inspect/ruby/memory.h"

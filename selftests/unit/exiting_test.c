@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A process that exits while it is attached costs no other its native names. */
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "lib/proc.h"
@@ -32,65 +31,53 @@ static __attribute__((noinline)) void where_time_goes(void)
 	pause();
 }
 
-FIXTURE(native)
+FIXTURE(names)
 {
-	int fd;
-	struct capture_writer *writer;
-	struct native *native;
+	char name[4096];
 };
 
-FIXTURE_SETUP(native)
+FIXTURE_SETUP(names)
 {
 	doomed = fork();
 	ASSERT_LE(0, doomed);
 	while (!doomed)
 		where_time_goes();
-	self->fd = memfd_create("capture", 0);
-	self->writer = capture_writer_new(self->fd, 1);
-	self->native = native_new(self->writer);
 }
 
-FIXTURE_TEARDOWN(native)
+FIXTURE_TEARDOWN(names)
 {
 	kill(doomed, SIGKILL);
 	waitpid(doomed, NULL, 0);
-	native_free(self->native);
-	capture_writer_free(self->writer);
-	close(self->fd);
 }
 
 /* Whether a sample of this process, which has the VM @vm, gets its function's name. */
-static bool is_named(FIXTURE_DATA(native) * self, uint32_t vm)
+static bool is_named(FIXTURE_DATA(names) * self, uint32_t vm)
 {
-	const struct rprof_sample sample = { .pid = getpid(), .vm = vm, .nr_native = 1 };
-	const __u64 address = (uintptr_t)where_time_goes;
-	char bytes[4096];
-	uint32_t frame;
-	ssize_t len;
+	FILE *out = fmemopen(self->name, sizeof(self->name), "w");
 
-	native_frames(self->native, &sample, &address, &frame);
-	capture_flush(self->writer);
-	len = pread(self->fd, bytes, sizeof(bytes), 0);
-	return len > 0 && memmem(bytes, len, "where_time_goes", strlen("where_time_goes"));
+	native_name((struct rprof_who){ getpid(), 0, vm }, (uintptr_t)where_time_goes,
+		    &(struct rprof_found_name){}, out);
+	fclose(out);
+	return !strcmp(self->name, "where_time_goes");
 }
 
-TEST_F(native, the_next_process_opens_what_it_could_not)
+TEST_F(names, the_next_process_opens_what_it_could_not)
 {
-	native_add_vm(self->native, 1, doomed);
-	native_add_vm(self->native, 2, getpid());
+	native_add_vm(1, doomed);
+	native_add_vm(2, getpid());
 	EXPECT_TRUE(is_named(self, 2));
 }
 
-TEST_F(native, so_does_a_fork_of_it)
+TEST_F(names, so_does_a_fork_of_it)
 {
-	native_add_vm(self->native, 1, doomed);
+	native_add_vm(1, doomed);
 	EXPECT_TRUE(is_named(self, 1));
 }
 
-TEST_F(native, a_fork_has_its_mappings_if_it_had_none_left)
+TEST_F(names, a_fork_has_its_mappings_if_it_had_none_left)
 {
 	make_zombie(doomed);
-	native_add_vm(self->native, 1, doomed);
+	native_add_vm(1, doomed);
 	EXPECT_TRUE(is_named(self, 1));
 }
 

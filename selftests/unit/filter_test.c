@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What the compiler and the verifier refuse, and what the machine does with the rest. */
-#include "control/expr/decode.h"
+#include "report/collect/decode.h"
+#include "lib/why.h"
 #include "control/expr/filter.h"
 #include "mutate.h"
-#include "inspect/ruby/backtrace.h"
+#include "inspect/ruby/ruby.h"
 #include "inspect/layout/layout.h"
 
 #include "harness.h"

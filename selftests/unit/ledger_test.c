@@ -2,7 +2,7 @@
 /* Each tracked object has one fate, whatever compactions and forks come between. */
 #include <string.h>
 
-#include "control/collect/ledger.h"
+#include "report/event/ledger.h"
 
 #include "harness.h"
 

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What a session missed, beside the records that it lost, ends up in its capture. */
-#define capture_notice take_notice
-#include "control/collect/losses.c"
+#define feed_notice take_notice
+#include "control/target/losses.c"
 
 #include "harness.h"
 
 static struct config config = { .nr_events = 1 };
-static struct targets targets = { .config = &config };
-static struct collector collector = { .targets = &targets };
+static struct rig rig = { .config = &config };
 static char notices[256];
 
-void take_notice(struct capture_writer *writer, uint32_t event, uint64_t time_ns, const char *text)
+void take_notice(struct feed *feed, uint32_t event, uint64_t time_ns, const char *text)
 {
 	const size_t len = strlen(notices);
 
@@ -20,12 +19,14 @@ void take_notice(struct capture_writer *writer, uint32_t event, uint64_t time_ns
 /* The notices of a session with one event, which wrote 1,000 records. */
 static const char *conclude(const struct event_type *type, uint64_t missed, uint64_t unfollowed)
 {
+	const struct recorder recorder = { .event = &config.events[0],
+					   .rig = &rig,
+					   .tally = &(struct rprof_event_tally){ .records = 1000 },
+					   .losses.missed = missed };
+
 	config.events[0].type = type;
-	collector.recorders[0] = (struct recorder){ .event = &config.events[0],
-						    .records = 1000,
-						    .losses.missed = missed };
 	notices[0] = '\0';
-	losses_conclude(&collector, &(struct rprof_counters){ .unfollowed = unfollowed }, 1);
+	losses_conclude(&recorder, &(struct rprof_counters){ .unfollowed = unfollowed }, 1);
 	return notices;
 }
 

@@ -31,20 +31,22 @@ struct rprof_sampler {
 #define link_follow fake_follow
 #define link_targets fake_targets
 #define proc_processes fake_processes
-#define ruby_await fake_find
-#define ruby_find fake_find
+#define ask_await fake_find
+#define ask_find fake_find
 
 #include "race/kernel.c"
 #include "follow.c"
 #include "control/session/status.c"
-#include "control/collect/targets.c"
+#include "control/target/targets.c"
 #include "hit/target.c"
 
 #include <kselftest_harness.h>
 
 static struct rprof_sampler module;
 static struct config config;
-static struct session session = { .config = &config, .targets.config = &config };
+static struct session session = { .config = &config,
+				  .rig.config = &config,
+				  .targets.rig = &session.rig };
 
 static struct task_struct *task(pid_t tgid)
 {
@@ -87,7 +89,8 @@ struct pid_list fake_processes(void)
 	return list;
 }
 
-enum ruby_status fake_find(pid_t pid, struct ruby *ruby, struct error *err)
+enum ruby_status fake_find(struct inspector *inspector, pid_t pid, struct ruby *ruby,
+			   struct error *err)
 {
 	return RUBY_OK;
 }

@@ -5,7 +5,7 @@
 
 #include "capture/reader.h"
 /* Code records can only be read with a Ruby's file at hand, so the codes are put in directly. */
-#include "inspect/stack/stacks.c"
+#include "names/stacks.c"
 
 #include "harness.h"
 

@@ -6,14 +6,16 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "control/cmd/cmd.h"
 #include "control/cmd/options.h"
 #include "control/cmd/relay.h"
+#include "control/helper/pause.h"
 #include "control/session/output.h"
 #include "control/session/report.h"
-#include "inspect/heap/dump.h"
+#include "lib/progress.h"
 #include "lib/scratch.h"
 #include "lib/text.h"
 
@@ -198,21 +200,66 @@ static int answer_from_dump(const struct task *task)
 	return report_on_file(task, fd);
 }
 
-/* Returns the errno of a failed write in @error. */
-static int dump_to(const struct task *task, struct heap *heap, struct pause *pause, int fd,
-		   int *error)
-{
-	const int status = heap_dump(heap, pause, fd, error);
+/* A process whose heap the inspector has open. */
+struct reading {
+	struct watcher watcher;
+	struct inspector inspector;
+	struct ruby ruby;
+	struct pause pause;
+	struct progress progress;
+};
 
+static void show_progress(struct watcher *watcher, uint32_t done, uint32_t total)
+{
+	progress_show(&((struct reading *)watcher)->progress, done, total);
+}
+
+static enum rprof_pause_end resume(struct watcher *watcher)
+{
+	struct reading *reading = (struct reading *)watcher;
+
+	progress_end(&reading->progress);
+	if (!reading->pause.holder)
+		return RPROF_PAUSE_NONE;
+	return pause_end(&reading->pause) ? RPROF_PAUSE_HELD : RPROF_PAUSE_BROKE;
+}
+
+/* Returns the errno of a failed write in @error. */
+static int dump_to(const struct task *task, struct reading *reading, int fd, int *error)
+{
+	struct inquiry inquiry = inquiry_about(&reading->ruby, RPROF_ASK_DUMP, NULL);
+	struct error err;
+	int status;
+
+	inquiry.output = &fd;
+	inquiry.watcher = &reading->watcher;
+	reading->progress = progress_start("reading the heap");
+	status = inspector_ask(&reading->inspector, &inquiry, &err);
+	*error = status < 0 ? 0 : inquiry.answer.write_error;
+	resume(&reading->watcher);
 	/* rprof-report is about to need the memory. */
-	heap_close(heap);
+	inspector_stop(&reading->inspector);
 	/* Only now can the capture have every free that the dump has seen the effect of. */
 	if (task->capture)
 		catch_up(task->capture_fd);
+	return status < 0 ? complain(EXIT_FAILED, "%s", err.text) : status;
+}
+
+static int judge_address(const struct task *task, struct reading *reading)
+{
+	struct inquiry inquiry = inquiry_about(&reading->ruby, RPROF_ASK_VALID, NULL);
+	struct error err;
+	int status;
+
+	inquiry.question.address = task->address;
+	status = inspector_ask(&reading->inspector, &inquiry, &err);
+	if (status < 0)
+		return complain(EXIT_FAILED, "%s", err.text);
+	print_lines(inquiry.text);
 	return status;
 }
 
-static int answer_while_running(const struct task *task, struct heap *heap, struct pause *pause)
+static int answer_while_running(const struct task *task, struct reading *reading)
 {
 	struct report_stream stream;
 	int status, error;
@@ -221,12 +268,12 @@ static int answer_while_running(const struct task *task, struct heap *heap, stru
 		return EXIT_FAILED;
 	/* A reader that has gone has said why, or has had enough. */
 	signal(SIGPIPE, SIG_IGN);
-	status = dump_to(task, heap, pause, stream.fd, &error);
+	status = dump_to(task, reading, stream.fd, &error);
 	return report_stream_close(&stream) ?: status;
 }
 
 /* The dump goes to a file first, so that no slow reader can prolong the pause. */
-static int answer_after_pause(const struct task *task, struct heap *heap, struct pause *pause)
+static int answer_after_pause(const struct task *task, struct reading *reading)
 {
 	const int scratch = scratch_open();
 	int status, error;
@@ -234,7 +281,7 @@ static int answer_after_pause(const struct task *task, struct heap *heap, struct
 	if (scratch < 0)
 		return complain(EXIT_FAILED, "%s", scratch_advice("make"));
 	signal(SIGXFSZ, SIG_IGN);
-	status = dump_to(task, heap, pause, scratch, &error);
+	status = dump_to(task, reading, scratch, &error);
 	if (error) {
 		errno = error;
 		return complain(EXIT_FAILED, "%s", scratch_advice("write"));
@@ -257,29 +304,29 @@ static int check_name(const struct task *task)
 
 static int answer_from_process(const struct task *task)
 {
-	struct pause pause = {};
+	static struct reading reading = { { show_progress, resume }, .inspector.for_heap = true };
+	struct inquiry inquiry;
 	struct error err;
-	struct heap heap;
-	struct ruby ruby;
 	int status = task->output ? check_name(task) : EXIT_DONE;
 
 	if (status)
 		return status;
 	if ((task->output && strcmp(task->output, "-") && export_file_check(task->output, &err)) ||
-	    ruby_await(task->pid, &ruby, &err) != RUBY_OK ||
-	    (task->pause && pause_begin(&pause, &ruby, &err)))
+	    ask_await(&reading.inspector, task->pid, &reading.ruby, &err) != RUBY_OK ||
+	    (task->pause && pause_begin(&reading.pause, &reading.inspector, &reading.ruby, &err)))
 		return complain(EXIT_FAILED, "%s", err.text);
 
-	if (heap_open(&heap, &ruby, &err))
+	inquiry = inquiry_about(&reading.ruby, RPROF_ASK_HEAP, NULL);
+	if (inspector_ask(&reading.inspector, &inquiry, &err))
 		status = complain(EXIT_FAILED, "%s", err.text);
 	else if (!strcmp(task->query->name, "valid") && !task->output)
-		status = heap_valid(&heap, task->address);
+		status = judge_address(task, &reading);
 	else if (task->pause)
-		status = answer_after_pause(task, &heap, &pause);
+		status = answer_after_pause(task, &reading);
 	else
-		status = answer_while_running(task, &heap, &pause);
-	pause_end(&pause);
-	heap_close(&heap);
+		status = answer_while_running(task, &reading);
+	pause_end(&reading.pause);
+	inspector_stop(&reading.inspector);
 	return status;
 }
 

@@ -3,7 +3,7 @@
 #ifndef RPROF_CONTROL_CMD_OPTIONS_H
 #define RPROF_CONTROL_CMD_OPTIONS_H
 
-#include "control/collect/config.h"
+#include "control/target/config.h"
 #include "lib/options.h"
 
 #define SESSION_HELP                                                                            \

@@ -1,12 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* rprofctl snapshot: every thread's stack, now. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "control/cmd/cmd.h"
 #include "control/cmd/options.h"
 #include "control/session/report.h"
-#include "control/session/snapshot.h"
+#include "lib/intern.h"
+
+static void enqueue(struct address_table *queue, const struct pid_list *pids)
+{
+	for (size_t i = 0; i < pids->count; i++)
+		address_intern(queue, pids->pids[i]);
+}
+
+static int snapshot_write(const struct pid_list *roots, int fd, struct error *err)
+{
+	struct inquiry inquiry = { RPROF_ASK_SNAPSHOT, .output = &fd };
+	struct inspector inspector = {};
+	struct address_table queue = {};
+	int ret = 0;
+
+	enqueue(&queue, roots);
+	for (uint32_t i = 0; i < queue.count && !ret; i++) {
+		struct pid_list children = proc_children(queue.addresses[i]);
+
+		inquiry.question.pid = queue.addresses[i];
+		inquiry.question.flags = i < roots->count ? 0 : RPROF_SNAPSHOT_DESCENDANT;
+		enqueue(&queue, &children);
+		free(children.pids);
+		ret = inspector_ask(&inspector, &inquiry, err);
+	}
+	inquiry.question.pid = 0;
+	ret = ret ?: inspector_ask(&inspector, &inquiry, err);
+	inspector_stop(&inspector);
+	address_table_free(&queue);
+	return ret;
+}
 
 static int run(int argc, char **argv)
 {

@@ -7,7 +7,6 @@
 #include "control/cmd/cmd.h"
 #include "control/cmd/options.h"
 #include "control/session/control.h"
-#include "lib/json.h"
 
 static const char *const module_states[] = {
 	[MODULE_LOADED] = "loaded",
@@ -15,8 +14,7 @@ static const char *const module_states[] = {
 	[MODULE_MISMATCH] = "mismatch",
 };
 
-/* Prints text if @json is NULL. */
-static int show_sessions(struct json *json)
+static int show_sessions(bool json)
 {
 	struct session_ids list = control_sessions();
 	int status = EXIT_DONE, shown = 0;
@@ -27,10 +25,8 @@ static int show_sessions(struct json *json)
 		int ret = control_ask(list.ids[i], json ? CONTROL_STATUS_JSON : CONTROL_STATUS,
 				      &text, &err);
 
-		if (!ret && json)
-			json_verbatim(json, NULL, text, strlen(text));
-		else if (!ret)
-			fputs(text, stdout);
+		if (!ret)
+			printf("%s%s", json && shown ? "," : "", text);
 		else if (ret > 0 || errno != ENOENT)
 			status = complain(EXIT_FAILED, "%s", text ?: err.text);
 		shown += !ret;
@@ -61,18 +57,11 @@ static int run(int argc, char **argv)
 	control_pass_on_word();
 	module = module_state(&err);
 	if (as_json) {
-		struct json *json = json_new(stdout);
-
-		json_object(json, NULL);
-		json_string(json, "module", module_states[module]);
-		json_array(json, "sessions");
-		status = show_sessions(json);
-		json_array_end(json);
-		json_object_end(json);
-		json_end_line(json);
-		json_free(json);
+		printf("{\"module\":\"%s\",\"sessions\":[", module_states[module]);
+		status = show_sessions(true);
+		puts("]}");
 	} else if (module != MODULE_MISSING) {
-		status = show_sessions(NULL);
+		status = show_sessions(false);
 	}
 	return module == MODULE_LOADED ? status : complain(EXIT_FAILED, "%s", err.text);
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event cpu. */
-#include "control/collect/recorder.h"
+#include "control/target/recorder.h"
 
 static int arm(struct recorder *recorder, struct error *err)
 {
 	const struct source tick = { RPROF_SOURCE_CPU, .rate = recorder->event->rate };
 	const int ret = recorder_arm(recorder, &tick);
 
-	return ret ? fail(err, "cannot start the tick: %s", link_why(recorder->link, ret)) : 0;
+	return ret ? fail(err, "cannot start the tick: %s", recorder_why(recorder, ret)) : 0;
 }
 
 const struct event_type cpu_event = {
@@ -16,5 +16,4 @@ const struct event_type cpu_event = {
 	.lasts = true,
 	.untimed = "a tick has no length; for long waits, use -e wall",
 	.arm = arm,
-	.support = event_always_works,
 };

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event gc. */
-#include "control/collect/collector.h"
 #include "control/event/watch.h"
 
 static const struct filter_field fields[] = {
@@ -13,7 +12,7 @@ static const struct filter_field fields[] = {
 /* The number of gc events before this one. */
 static uint32_t slot_of(const struct recorder *recorder)
 {
-	const struct event *events = recorder->collector->targets->config->events;
+	const struct event *events = recorder->rig->config->events;
 	uint32_t slot = 0;
 
 	for (uint32_t i = 0; i < recorder->event->index; i++)
@@ -37,11 +36,6 @@ static int tend(struct recorder *recorder, const struct member *member, struct v
 	return 0;
 }
 
-static const char *support(const struct ruby *ruby)
-{
-	return ruby->vm.gc_reason ? "works" : "works, but this build hides major and reason";
-}
-
 const struct event_type gc_event = {
 	.name = "gc",
 	.lasts = true,
@@ -49,5 +43,4 @@ const struct event_type gc_event = {
 	EVENT_FIELDS(fields),
 	.arm = watch_try,
 	.tend = tend,
-	.support = support,
 };

@@ -25,14 +25,15 @@ static int arm(struct recorder *recorder, struct error *err)
 		return fail(
 			err,
 			"%s: the kernel allows no probe there (%s); pick a function from /sys/kernel/tracing/available_filter_functions",
-			event->spec, link_why(recorder->link, ret));
+			event->spec, recorder_why(recorder, ret));
 	return 0;
 }
 
 const struct event_type kprobe_event = {
 	.name = "kprobe",
 	.argument = "SYMBOL",
+	.treatment = RPROF_TREAT_CALLS,
+	.has_args = true,
 	.arm = arm,
-	CALL_EVENT,
-	.support = event_always_works,
+	.settle = calls_settle,
 };

@@ -45,22 +45,21 @@ size_t library_count(const struct proc_maps *maps, const char *name)
 	return count;
 }
 
+static void visit_file(struct image image, library_visitor *visit, void *data)
+{
+	visit(&image, data);
+	if (image.fd >= 0)
+		close(image.fd);
+}
+
 void library_visit_mapped(pid_t pid, const struct proc_maps *maps, const char *name,
 			  library_visitor *visit, void *data)
 {
-	for (size_t i = 0; i < maps->count; i++) {
-		const struct proc_mapping *mapping = &maps->list[i];
-		struct elf_file *file;
-		uint64_t start = 0;
-
-		if (!is_named(mapping->path, name))
-			continue;
-		file = elf_file_open(proc_open_mapping(pid, mapping));
-		if (file)
-			elf_file_code_address(file, mapping->offset, &start);
-		visit(&(struct image){ file, mapping->path, pid, mapping->start - start }, data);
-		elf_file_close(file);
-	}
+	for (const struct proc_mapping *m = maps->list; m < maps->list + maps->count; m++)
+		if (is_named(m->path, name))
+			visit_file((struct image){ proc_open_mapping(pid, m), m->path, pid,
+						   m->start },
+				   visit, data);
 }
 
 /* A command inherits these from the caller, who chose them. A running target's are its own. */
@@ -86,9 +85,12 @@ static char *likely_pattern(const struct ruby *ruby, const char *name)
 	const struct binary *binary = ruby->binary;
 	char *home = xasprintf("%.*s{.,../lib}", (int)(basename(binary->path) - binary->path),
 			       binary->path);
-	char *series = xasprintf("%.*s.*", (int)(strrchr(binary->version, '.') - binary->version),
-				 binary->version);
+	unsigned int major = 0, minor = 0;
 	struct text_stream text;
+	char *series;
+
+	sscanf(binary->found.version, "%3u.%3u", &major, &minor);
+	series = xasprintf("%u.%u.*", major, minor);
 
 	text_stream_open(&text);
 	fprintf(text.out, "{" SYSTEM_DIRS ",%s,%s/ruby{,/vendor_ruby}/%s" NESTED, home, home,
@@ -160,24 +162,21 @@ void library_visit_likely(const struct ruby *ruby, const char *name, library_vis
 
 	for (size_t i = 0; i < found.gl_pathc && opened < MAX_LIKELY; i++) {
 		const char *path = found.gl_pathv[i];
-		struct elf_file *file;
 
 		if (!is_named(path, name) || !strstr(basename(path), ".so"))
 			continue;
 		opened++;
-		file = elf_file_open(proc_open_file(ruby->pid ?: getpid(), path));
-		if (file && file->native)
-			visit(&(struct image){ .file = file, .path = path }, data);
-		elf_file_close(file);
+		visit_file((struct image){ proc_open_file(ruby->pid ?: getpid(), path),
+					   .path = path },
+			   visit, data);
 	}
 	globfree(&found);
 }
 
-bool library_is_needed(const struct ruby *ruby, const char *name)
+bool library_is_needed(struct inspector *inspector, const struct ruby *ruby, const char *name)
 {
-	char *prefix = xasprintf("%s%s", name, strstr(name, ".so") ? "" : ".so");
-	const bool needed = elf_file_dynamic(ruby->binary->file, DT_NEEDED, prefix);
+	struct inquiry inquiry = inquiry_about(ruby, RPROF_ASK_LINKS, name);
+	struct error ignored;
 
-	free(prefix);
-	return needed;
+	return !inspector_ask(inspector, &inquiry, &ignored) && inquiry.answer.links;
 }

@@ -11,7 +11,7 @@ typedef void library_visitor(const struct image *image, void *data);
 /* How many of @maps have that name. */
 size_t library_count(const struct proc_maps *maps, const char *name);
 
-/* Visits those. An image lacks its file if that is no ELF file. */
+/* Visits those. An image's descriptor may be -1. */
 void library_visit_mapped(pid_t pid, const struct proc_maps *maps, const char *name,
 			  library_visitor *visit, void *data);
 
@@ -20,6 +20,6 @@ void library_visit_likely(const struct ruby *ruby, const char *name, library_vis
 			  void *data);
 
 /* Whether @ruby cannot start without it. */
-bool library_is_needed(const struct ruby *ruby, const char *name);
+bool library_is_needed(struct inspector *inspector, const struct ruby *ruby, const char *name);
 
 #endif

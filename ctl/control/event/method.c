@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event method:NAME. Each process is looked at again and again, since its methods change. */
-#include <stdlib.h>
+#include <string.h>
 
-#include "control/collect/collector.h"
 #include "control/event/watch.h"
-#include "inspect/ruby/memory.h"
-#include "inspect/ruby/method.h"
+#include "lib/method_name.h"
+#include "lib/obstacles.h"
 
 /*
  * A process that lacks the method is looked at every millisecond while it is young, and less and
@@ -22,8 +21,6 @@
 /* A program can turn a JIT on at any time, but reading its mappings is not cheap. */
 #define JIT_WAIT_NS (5 * NSEC_PER_SEC)
 
-#define JIT_WARNING "calls are not seen once a JIT has compiled the method"
-
 struct state {
 	uint32_t generation; /* counts how often all watchpoints were taken down */
 	bool found;
@@ -31,9 +28,9 @@ struct state {
 };
 
 struct process {
-	struct method_memo memo;
+	__u32 memo[RPROF_MAX_NAME_PARTS];
 	uint64_t since_ns;
-	u64 call; /* the word that is watched, or 0 */
+	uint64_t call; /* the word that is watched, or 0 */
 	uint32_t generation;
 	uint32_t armings;
 	uint64_t next_jit_ns;
@@ -53,8 +50,7 @@ static int arm(struct recorder *recorder, struct error *err)
 
 static double unseen_ms(const struct recorder *recorder, const struct visit *visit)
 {
-	const uint64_t since = visit->count ? visit->last_ns :
-					      recorder->collector->targets->roster.unseen_since_ns;
+	const uint64_t since = visit->count ? visit->last_ns : recorder->roster->unseen_since_ns;
 
 	return (now_ns() - since) / 1e6;
 }
@@ -73,24 +69,23 @@ static void start_over(struct recorder *recorder, const struct member *member,
 			recorder,
 			"redefined in pid %d; the new definition is watched from now on, and its calls of the last %.0f ms are not seen",
 			member->ruby.pid, unseen_ms(recorder, visit));
-	link_disarm_event(recorder->link, recorder->event->index);
+	link_disarm_event(recorder->rig->link, recorder->event->index);
 	state->generation++;
-	roster_recall(&recorder->collector->targets->roster, recorder);
+	roster_recall(recorder->roster, recorder);
 }
 
-static int watch(struct recorder *recorder, struct rprof_reader *r, const struct member *member,
-		 const struct method *method, struct error *err)
+static int watch(struct recorder *recorder, const struct member *member,
+		 const struct rprof_found_method *method, struct error *err)
 {
-	struct rprof_method description;
 	const struct source source = {
 		.type = RPROF_SOURCE_METHOD,
 		.address = method->call,
 		.extra_type = RPROF_ATTR_METHOD,
-		.extra = &description,
-		.extra_size = sizeof(description),
+		.extra = &method->description,
+		.extra_size = sizeof(method->description),
 	};
 
-	if (!method_describe(r, &member->ruby, method, &description))
+	if (!method->described)
 		return fail(
 			err,
 			"not seen in pid %d, whose interpreter is not direct-threaded; use a Ruby built by gcc or clang",
@@ -98,20 +93,30 @@ static int watch(struct recorder *recorder, struct rprof_reader *r, const struct
 	return watch_arm(recorder, member, source, err);
 }
 
-static int keep_watching(struct recorder *recorder, struct rprof_reader *r,
-			 const struct member *member, const struct visit *visit,
-			 const struct method *method, struct error *err)
+/* Whether the watchpoint that it has is armed for good, unless the method has changed. */
+static bool is_watched(const struct recorder *recorder, const struct visit *visit)
 {
+	const struct state *state = recorder->state;
+	const struct process *process = visit->state;
+
+	return visit->count && process->generation == state->generation && process->armings > 1;
+}
+
+static int keep_watching(struct recorder *recorder, const struct member *member,
+			 const struct visit *visit, const struct inquiry *inquiry,
+			 struct error *err)
+{
+	const struct rprof_found_method *method = &inquiry->answer.method;
 	struct state *state = recorder->state;
 	struct process *process = visit->state;
-	const struct roster *roster = &recorder->collector->targets->roster;
+	const struct roster *roster = recorder->roster;
 	const bool is_new = !process->call;
 
 	state->found = true;
 	if (method->call != process->call || process->generation != state->generation ||
 	    !visit->count)
 		process->armings = 0;
-	if (process->armings < 2 && watch(recorder, r, member, method, err))
+	if (process->armings < 2 && watch(recorder, member, method, err))
 		return -1;
 	process->armings++;
 	process->generation = state->generation;
@@ -122,14 +127,13 @@ static int keep_watching(struct recorder *recorder, struct rprof_reader *r,
 			recorder,
 			"found in pid %d, and watched from now on; calls of the last %.0f ms are not seen",
 			member->ruby.pid, unseen_ms(recorder, visit));
-	if (method->owner[0])
+	if (inquiry->text[0])
 		recorder_notice(recorder,
 				"defined by %s, so its calls on any receiver are recorded",
-				method->owner);
-	if (process->warned_of_jit || (now_ns() < process->next_jit_ns && !roster->finishing))
-		return 0;
-	process->next_jit_ns = now_ns() + JIT_WAIT_NS;
-	if (method_may_be_compiled(r, &member->ruby)) {
+				inquiry->text);
+	if (inquiry->question.flags & RPROF_METHOD_JIT)
+		process->next_jit_ns = now_ns() + JIT_WAIT_NS;
+	if (method->compiled) {
 		process->warned_of_jit = true;
 		recorder_notice(recorder,
 				"pid %d runs generated code, and " JIT_WARNING
@@ -139,32 +143,49 @@ static int keep_watching(struct recorder *recorder, struct rprof_reader *r,
 	return 0;
 }
 
-static int look(struct recorder *recorder, struct rprof_reader *r, const struct member *member,
-		const struct visit *visit, struct error *err)
+static int ask(struct recorder *recorder, const struct member *member, const struct visit *visit,
+	       struct inquiry *inquiry, struct error *err)
 {
-	const struct targets *targets = recorder->collector->targets;
+	struct process *process = visit->state;
+	int status;
+
+	*inquiry = inquiry_about(&member->ruby, RPROF_ASK_METHOD, recorder->event->argument);
+	memcpy(inquiry->question.memo, process->memo, sizeof(process->memo));
+	if (is_watched(recorder, visit))
+		inquiry->question.address = process->call;
+	if (!process->warned_of_jit &&
+	    (now_ns() >= process->next_jit_ns || recorder->roster->finishing))
+		inquiry->question.flags = RPROF_METHOD_JIT;
+	status = inspector_ask(&recorder->rig->inspector, inquiry, err);
+	if (status == METHOD_NO_TABLES)
+		return fail(err, "not seen in pid %d, whose layout lacks the tables of a class",
+			    member->ruby.pid);
+	memcpy(process->memo, inquiry->answer.method.memo, sizeof(process->memo));
+	return status;
+}
+
+static int look(struct recorder *recorder, const struct member *member, const struct visit *visit,
+		const struct inquiry *inquiry, struct error *err)
+{
+	const enum method_status status = inquiry->answer.status;
 	struct state *state = recorder->state;
 	struct process *process = visit->state;
-	struct method method;
-	struct error why;
-	const enum method_status status = method_find(r, &member->ruby, recorder->event->argument,
-						      &process->memo, &method, &why);
 
 	if (status == METHOD_UNREADABLE)
 		return 0;
-	if (process->call && method.call != process->call) {
+	if (process->call && inquiry->answer.method.call != process->call) {
 		start_over(recorder, member, visit, status != METHOD_FOUND);
 		if (status != METHOD_FOUND)
 			process->call = 0;
 	}
 	if (status == METHOD_FOUND)
-		return keep_watching(recorder, r, member, visit, &method, err);
+		return keep_watching(recorder, member, visit, inquiry, err);
 
-	fail(&state->missing, "in pid %d, %s", member->ruby.pid, why.text);
+	fail(&state->missing, "in pid %d, %s", member->ruby.pid, inquiry->text);
 	/* A process that has just started has yet to load its code. */
 	if (status == METHOD_NO_BYTECODE ||
-	    (status == METHOD_MISSING && !targets->roster.started_ns &&
-	     targets->config->pids.count)) {
+	    (status == METHOD_MISSING && !recorder->roster->started_ns &&
+	     recorder->rig->config->pids.count)) {
 		*err = state->missing;
 		return -1;
 	}
@@ -188,22 +209,14 @@ static int tend(struct recorder *recorder, const struct member *member, struct v
 {
 	struct process *process = visit->state;
 	const uint64_t start = now_ns();
-	struct rprof_memory *memory;
-	struct rprof_reader reader;
+	struct inquiry inquiry;
 	int ret;
 
-	if (!method_can_find(&member->ruby))
-		return fail(err, "not seen in pid %d, whose layout lacks the tables of a class",
-			    member->ruby.pid);
-	memory = memory_open(member->ruby.pid);
-	if (!memory)
-		return 0;
 	if (!visit->count)
 		process->since_ns = start;
-
-	reader = memory_reader(memory, &member->ruby.vm);
-	ret = look(recorder, &reader, member, visit, err);
-	memory_close(memory);
+	if (ask(recorder, member, visit, &inquiry, err) < 0)
+		return -1;
+	ret = look(recorder, member, visit, &inquiry, err);
 	visit->next_ns = now_ns() + next_wait(process, start);
 	return ret;
 }
@@ -216,31 +229,10 @@ static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 		recorder_notice(recorder, "never found, so no call was seen: %s",
 				state->missing.text[0] ? state->missing.text :
 							 "no Ruby ran for long enough");
-	else if (last && !recorder->records && !recorder->event->nr_conditions)
+	else if (last && !recorder->tally->records && !recorder->event->nr_conditions)
 		recorder_notice(
 			recorder,
 			"no call was seen: there was none, or a JIT ran it, or it was redefined just before its process ended");
-}
-
-static void release(struct recorder *recorder)
-{
-	free(recorder->state);
-}
-
-static const char *support(const struct ruby *ruby)
-{
-	struct rprof_memory *memory = memory_open(ruby->pid);
-	bool jit = false;
-
-	if (memory && method_can_find(ruby)) {
-		struct rprof_reader reader = memory_reader(memory, &ruby->vm);
-
-		jit = method_may_be_compiled(&reader, ruby);
-	}
-	memory_close(memory);
-	if (!method_can_find(ruby))
-		return "no: this layout lacks the tables of a class";
-	return jit ? "works, but " JIT_WARNING ", and this process runs generated code" : "works";
 }
 
 const struct event_type method_event = {
@@ -254,6 +246,4 @@ const struct event_type method_event = {
 	.tend = tend,
 	.visit_size = sizeof(struct process),
 	.settle = settle,
-	.release = release,
-	.support = support,
 };

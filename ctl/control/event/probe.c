@@ -1,34 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Arms a uprobe at an address of an ELF file. */
+/* Arms uprobes at the sites that rprof-inspect has found in a file. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "control/event/probe.h"
-#include "inspect/arch/site.h"
+#include "lib/proc.h"
 
-int probe_arm(const struct recorder *recorder, const struct image *image, struct source source,
-	      struct error *err)
+/* Where the process has the code at @offset, or 0. The inspector's word would not do for this. */
+static uint64_t address_of(const struct image *image, uint64_t offset)
+{
+	const struct proc_mapping *known = NULL;
+	struct proc_maps maps;
+	uint64_t address = 0;
+
+	proc_maps(image->pid, &maps);
+	for (size_t i = 0; i < maps.count; i++)
+		if (maps.list[i].start == image->start)
+			known = &maps.list[i];
+	for (const struct proc_mapping *m = maps.list; known && m < maps.list + maps.count; m++)
+		if (m->device == known->device && m->inode == known->inode &&
+		    offset - m->offset < m->end - m->start)
+			address = m->start + offset - m->offset;
+	proc_maps_free(&maps);
+	return address;
+}
+
+int probe_arm(const struct recorder *recorder, const struct image *image,
+	      const struct rprof_site *site, struct source source, struct error *err)
 {
 	const uint64_t page = sysconf(_SC_PAGESIZE);
+	const uint64_t offset = site->offset;
 	void *mapping = NULL;
-	uint64_t offset = 0;
 	int ret;
 
-	if (!site_is_safe(image->file, source.address))
+	if (!offset)
 		return fail(err,
 			    "%s: the kernel cannot safely probe the instruction at %#" PRIx64
 			    " in %s; probe a function that calls it, or one that it calls",
-			    recorder->event->spec, source.address, image->path);
+			    recorder->event->spec, (uint64_t)site->address, image->path);
 
-	elf_file_offset(image->file, source.address, &offset);
 	source.pid = image->pid;
-	source.address += image->bias;
+	source.address = image->pid ? address_of(image, offset) : 0;
 
 	/* The module takes a file from a mapping, so one that no target maps yet is mapped here. */
 	if (!image->pid) {
-		mapping = mmap(NULL, page, PROT_NONE, MAP_PRIVATE, image->file->fd, offset & -page);
+		mapping = mmap(NULL, page, PROT_NONE, MAP_PRIVATE, image->fd, offset & -page);
 		if (mapping == MAP_FAILED)
 			return fail(err,
 				    "%s: cannot map %s: %m; name a file on a regular file system",
@@ -41,9 +59,35 @@ int probe_arm(const struct recorder *recorder, const struct image *image, struct
 		munmap(mapping, page);
 	if (ret == -ENOSPC)
 		return fail(err, "%s: %s; record fewer events, or fewer kinds of Ruby at once",
-			    recorder->event->spec, link_why(recorder->link, ret));
+			    recorder->event->spec, recorder_why(recorder, ret));
 	if (ret)
 		return fail(err, "%s: the kernel refuses a probe there (%s); pick another function",
-			    recorder->event->spec, link_why(recorder->link, ret));
+			    recorder->event->spec, recorder_why(recorder, ret));
+	return 0;
+}
+
+int probe_function(const struct recorder *recorder, const struct image *image, const char *name,
+		   enum rprof_role role, struct error *err)
+{
+	const struct event *event = recorder->event;
+	const bool intact = event->nr_conditions || event->nr_captures || event->slower_than_ns;
+	const struct sites *sites = sites_of(recorder, image,
+					     (role == RPROF_ROLE_BEGIN ? RPROF_SITES_RETURNS : 0) |
+						     (intact ? RPROF_SITES_INTACT : 0),
+					     name);
+
+	if (sites->status) {
+		fail(err, "%s: %s", event->spec, sites->why);
+		return sites->status == RPROF_SITES_NO_ELF ? 1 : -1;
+	}
+	for (const struct rprof_site *site = sites->list; site < sites->list + sites->count;
+	     site++) {
+		const struct source probe = { RPROF_SOURCE_UPROBE,
+					      .role = site->role == RPROF_ROLE_POINT ? role :
+										       site->role };
+
+		if (probe_arm(recorder, image, site, probe, err))
+			return -1;
+	}
 	return 0;
 }

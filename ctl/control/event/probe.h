@@ -1,25 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Arms a uprobe at an address of an ELF file. */
+/* Arms uprobes at the sites that rprof-inspect has found in a file. */
 #ifndef RPROF_CONTROL_EVENT_PROBE_H
 #define RPROF_CONTROL_EVENT_PROBE_H
 
-#include "control/collect/recorder.h"
+#include "control/helper/sites.h"
+#include "control/target/recorder.h"
 
-/* A file, and a process that maps it. With pid 0, no target does so yet. */
-struct image {
-	const struct elf_file *file;
-	const char *path;
-	pid_t pid;
-	uint64_t bias;
-};
-
-static inline struct image ruby_image(const struct ruby *ruby)
+static inline const struct sites *sites_of(const struct recorder *recorder,
+					   const struct image *image, uint32_t flags,
+					   const char *function)
 {
-	return (struct image){ ruby->binary->file, ruby->binary->path, ruby->pid, ruby->bias };
+	return ask_sites(&recorder->rig->inspector, image, flags, function);
 }
 
-/* @source's address is the file's own. Refuses one that is not site_is_safe(). */
-int probe_arm(const struct recorder *recorder, const struct image *image, struct source source,
-	      struct error *err);
+/* Fills in the place of @source. Refuses a site that is not safe. */
+int probe_arm(const struct recorder *recorder, const struct image *image,
+	      const struct rprof_site *site, struct source source, struct error *err);
+
+/*
+ * Has each call of a C function give one note with @role. RPROF_ROLE_BEGIN has the returns probed
+ * too. Returns 0 or -1, or else 1 for a file that is no ELF file of this machine's.
+ */
+int probe_function(const struct recorder *recorder, const struct image *image, const char *name,
+		   enum rprof_role role, struct error *err);
 
 #endif

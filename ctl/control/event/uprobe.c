@@ -7,11 +7,11 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "control/collect/collector.h"
 #include "control/event/calls.h"
-#include "control/event/function.h"
 #include "control/event/library.h"
+#include "control/event/queries.h"
 #include "lib/file.h"
 #include "lib/intern.h"
 
@@ -21,7 +21,6 @@
 #define AGE_PER_WAIT 2
 
 struct state {
-	struct calls calls;
 	char *file; /* NULL for the Ruby VM */
 	bool loaded; /* some target was seen to map the library */
 	struct address_table probed; /* a hash of each file's device and inode */
@@ -69,9 +68,9 @@ static bool names_library(const struct state *state)
 
 static int arm_in(const struct recorder *recorder, const struct image *image, struct error *err)
 {
-	return function_arm(recorder, image, symbol_of(recorder->event),
-			    recorder->event->slower_than_ns ? RPROF_ROLE_BEGIN : RPROF_ROLE_POINT,
-			    err);
+	return probe_function(recorder, image, symbol_of(recorder->event),
+			      recorder->event->slower_than_ns ? RPROF_ROLE_BEGIN : RPROF_ROLE_POINT,
+			      err);
 }
 
 static bool is_new(struct address_table *table, uint64_t key)
@@ -87,14 +86,16 @@ static void try_file(const struct image *image, void *data)
 	struct state *state = attempt->recorder->state;
 	struct error err;
 	struct stat st;
+	const int ret = arm_in(attempt->recorder, image, &err);
 
-	if (arm_in(attempt->recorder, image, &err)) {
-		if (!attempt->err.text[0])
+	if (ret) {
+		/* Among the likely files are linker scripts, and those of other architectures. */
+		if (!attempt->err.text[0] && (ret < 0 || image->pid))
 			attempt->err = err;
 		return;
 	}
 	attempt->armed = true;
-	attempt->armed_anew |= !fstat(image->file->fd, &st) &&
+	attempt->armed_anew |= !fstat(image->fd, &st) &&
 			       is_new(&state->probed, st.st_ino ^ st.st_dev << 40);
 }
 
@@ -111,7 +112,9 @@ static int arm_likely(struct recorder *recorder, const struct ruby *ruby, struct
 	if (is_new(&state->guessed, ruby->binary->id))
 		library_visit_likely(ruby, state->file, try_file, &attempt);
 	/* A guess is no ground for a refusal, unless it is about a command that has yet to start. */
-	return !ruby->pid && library_is_needed(ruby, state->file) ? conclude(&attempt, err) : 0;
+	return !ruby->pid && library_is_needed(&recorder->rig->inspector, ruby, state->file) ?
+		       conclude(&attempt, err) :
+		       0;
 }
 
 static int arm_library(struct recorder *recorder, const struct ruby *ruby, struct error *err)
@@ -146,16 +149,17 @@ static int arm(struct recorder *recorder, struct error *err)
 	int ret = 0;
 
 	if (names_library(state)) {
-		if (!state->loaded && !recorder->collector->targets->config->command)
+		if (!state->loaded && !recorder->rig->config->command)
 			recorder_notice(
 				recorder,
 				"no target had loaded a library %s when the session began; waiting for one to",
 				state->file);
 	} else if (state->file) {
-		struct elf_file *file = elf_file_open(open_regular(state->file));
+		const int fd = open_regular(state->file);
 
-		ret = arm_in(recorder, &(struct image){ .file = file, .path = state->file }, err);
-		elf_file_close(file);
+		ret = arm_in(recorder, &(struct image){ .fd = fd, .path = state->file }, err);
+		if (fd >= 0)
+			close(fd);
 	}
 	return ret;
 }
@@ -165,7 +169,7 @@ static void watch_dlopen(const struct image *image, void *recorder)
 {
 	struct error ignored;
 
-	function_arm(recorder, image, "dlopen", RPROF_ROLE_LOAD, &ignored);
+	probe_function(recorder, image, "dlopen", RPROF_ROLE_LOAD, &ignored);
 }
 
 static int look(struct recorder *recorder, pid_t pid, const struct proc_maps *maps,
@@ -222,23 +226,12 @@ static int tend(struct recorder *recorder, const struct member *member, struct v
 	return ret;
 }
 
-static void take(struct recorder *recorder, struct note *note)
+void uprobe_loading(struct visit *visit, uint64_t time_ns)
 {
-	struct member *member;
+	struct process *process = visit->state;
 
-	if (note->role != RPROF_ROLE_LOAD) {
-		calls_take(recorder, note);
-		return;
-	}
-	HASH_FIND(hh, recorder->collector->targets->roster.members, &note->cookie,
-		  sizeof(note->cookie), member);
-	if (member) {
-		struct visit *visit = &member->visits[recorder->event->index];
-		struct process *process = visit->state;
-
-		process->loading_ns = note->time_ns;
-		visit->next_ns = 0;
-	}
+	process->loading_ns = time_ns;
+	visit->next_ns = 0;
 }
 
 static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
@@ -246,7 +239,7 @@ static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 	const struct state *state = state_of(recorder);
 
 	calls_settle(recorder, time_ns, last);
-	if (last && names_library(state) && !state->loaded && !recorder->records)
+	if (last && names_library(state) && !state->loaded && !recorder->tally->records)
 		recorder_notice(
 			recorder,
 			"no target was seen to load a library %s, so no call was seen; check the name in /proc/PID/maps",
@@ -260,32 +253,17 @@ static void release(struct recorder *recorder)
 	free(state->file);
 	address_table_free(&state->probed);
 	address_table_free(&state->guessed);
-	calls_release(recorder);
-}
-
-static const char *support(const struct ruby *ruby)
-{
-	struct elf_file *debug = elf_file_open_debug(ruby->binary->file, ruby->pid);
-	GElf_Sym symbol;
-	/* Every Ruby has this function, and none exports it. */
-	bool all = elf_file_symbol(debug ?: ruby->binary->file, "Init_VM", &symbol);
-
-	elf_file_close(debug);
-	return all ? "works, on any function" :
-		     "works, on exported functions only: this Ruby is stripped";
 }
 
 const struct event_type uprobe_event = {
 	.name = "uprobe",
 	.argument = "[FILE:]SYMBOL",
 	.has_args = true,
-	.pairs_calls = true,
+	.treatment = RPROF_TREAT_CALLS,
 	.arm = arm,
 	.arm_ruby = arm_ruby,
 	.tend = tend,
 	.visit_size = sizeof(struct process),
-	.take = take,
 	.settle = settle,
 	.release = release,
-	.support = support,
 };

@@ -29,6 +29,6 @@ int watch_arm(const struct recorder *recorder, const struct member *member, stru
 			source.pid, RPROF_MAX_WATCHES);
 	if (ret && ret != -ESRCH)
 		return fail(err, "not seen in pid %d, where a watchpoint fails: %s", source.pid,
-			    link_why(recorder->link, ret));
+			    recorder_why(recorder, ret));
 	return 0;
 }

@@ -3,7 +3,7 @@
 #ifndef RPROF_CONTROL_EVENT_WATCH_H
 #define RPROF_CONTROL_EVENT_WATCH_H
 
-#include "control/collect/roster.h"
+#include "control/target/roster.h"
 
 /* A thread that was being made during the arming lacks it, so it is armed again this much later. */
 #define WATCH_AGAIN_NS (200 * NSEC_PER_MSEC)

@@ -4,7 +4,7 @@
  * SIGSTOP would outlive a killed rprofctl, and a shell or a supervisor would act on it.
  *
  * The tracer is a child that does nothing else. It ends when rprofctl hangs up or dies, and also
- * when rprofctl stands still, as after Ctrl-Z or on a stalled disk.
+ * when the inspector stands still, as after Ctrl-Z or on a stalled disk.
  */
 #include <errno.h>
 #include <poll.h>
@@ -13,17 +13,14 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "inspect/heap/pause.h"
-#include "inspect/ruby/gc.h"
-#include "inspect/ruby/memory.h"
+#include "control/helper/pause.h"
 #include "lib/intern.h"
 #include "lib/proc.h"
 #include "lib/user.h"
 
-/* How long a thread may take to stop, and how long rprofctl may use no CPU. */
+/* How long a thread may take to stop, and how long the inspector may use no CPU. */
 #define PATIENCE_S 3
 /* Longer than a major GC of the largest heap. */
 #define GC_WAIT_NS (30 * NSEC_PER_SEC)
@@ -79,17 +76,7 @@ static int seize_all(pid_t pid)
 	return error;
 }
 
-uint64_t cpu_time(pid_t pid)
-{
-	struct timespec time;
-	clockid_t clock;
-
-	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
-		return 0;
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
-
-static int hold(pid_t pid, pid_t parent, int socket)
+static int hold(pid_t pid, pid_t reader, int socket)
 {
 	struct pollfd hangup = { .fd = socket, .events = POLLIN };
 	uint64_t used;
@@ -106,10 +93,10 @@ static int hold(pid_t pid, pid_t parent, int socket)
 	if (send(socket, &error, sizeof(error), MSG_NOSIGNAL) < 0 || error)
 		return EXIT_FAILED;
 	do {
-		used = cpu_time(parent);
+		used = proc_cpu_time(reader);
 		if (poll(&hangup, 1, PATIENCE_S * 1000) > 0)
 			return EXIT_DONE;
-	} while (cpu_time(parent) != used);
+	} while (proc_cpu_time(reader) != used);
 	return EXIT_FAILED;
 }
 
@@ -117,7 +104,7 @@ static int explain(pid_t pid, int error, struct error *err)
 {
 	const long tracer = proc_status(pid, pid, "TracerPid");
 
-	if (ruby_is_gone(pid, err))
+	if (proc_is_gone(pid, err))
 		return -1;
 	if (error == ETIMEDOUT)
 		return fail(
@@ -133,9 +120,8 @@ static int explain(pid_t pid, int error, struct error *err)
 		    pid, strerror(error));
 }
 
-static int start_holder(struct pause *pause, pid_t pid, struct error *err)
+static int start_holder(struct pause *pause, pid_t pid, pid_t reader, struct error *err)
 {
-	const pid_t parent = getpid();
 	int sockets[2], error;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
@@ -144,7 +130,7 @@ static int start_holder(struct pause *pause, pid_t pid, struct error *err)
 	pause->holder = fork();
 	if (!pause->holder) {
 		close(sockets[0]);
-		_exit(hold(pid, parent, sockets[1]));
+		_exit(hold(pid, reader, sockets[1]));
 	}
 	error = errno;
 	close(sockets[1]);
@@ -156,11 +142,12 @@ static int start_holder(struct pause *pause, pid_t pid, struct error *err)
 	return explain(pid, error, err);
 }
 
-static bool is_in_gc(const struct ruby *ruby, struct rprof_memory *memory)
+static bool is_in_gc(struct inspector *inspector, const struct ruby *ruby)
 {
-	struct rprof_reader r = memory_reader(memory, &ruby->vm);
+	struct inquiry inquiry = inquiry_about(ruby, RPROF_ASK_GC, NULL);
+	struct error ignored;
 
-	return gc_is_running(&r);
+	return !inspector_ask(inspector, &inquiry, &ignored) && inquiry.answer.gc.running;
 }
 
 static bool is_stopped(pid_t pid)
@@ -170,27 +157,24 @@ static bool is_stopped(pid_t pid)
 	return proc_stat(pid, &stat) || stat.state == 'T' || stat.state == 't';
 }
 
-int pause_begin(struct pause *pause, const struct ruby *ruby, struct error *err)
+int pause_begin(struct pause *pause, struct inspector *inspector, const struct ruby *ruby,
+		struct error *err)
 {
 	const uint64_t deadline = now_ns() + GC_WAIT_NS;
-	struct rprof_memory *memory = memory_open(ruby->pid);
 	int ret = 0;
 
 	*pause = (struct pause){};
-	if (!memory)
-		return explain(ruby->pid, errno, err);
 	while (!ret && !pause->holder) {
 		/* One that is stopped already will not leave its GC. */
 		const bool last_try = now_ns() > deadline || is_stopped(ruby->pid);
 
-		if (last_try || !is_in_gc(ruby, memory))
-			ret = start_holder(pause, ruby->pid, err);
-		if (!last_try && is_in_gc(ruby, memory)) {
+		if (last_try || !is_in_gc(inspector, ruby))
+			ret = start_holder(pause, ruby->pid, inspector->process.pid, err);
+		if (!last_try && is_in_gc(inspector, ruby)) {
 			pause_end(pause);
 			usleep(GC_POLL_US);
 		}
 	}
-	memory_close(memory);
 	return ret;
 }
 

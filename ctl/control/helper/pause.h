@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Holds a process still, in a way that cannot outlast rprofctl and that its parent never sees. */
-#ifndef RPROF_INSPECT_HEAP_PAUSE_H
-#define RPROF_INSPECT_HEAP_PAUSE_H
+#ifndef RPROF_CONTROL_HELPER_PAUSE_H
+#define RPROF_CONTROL_HELPER_PAUSE_H
 
-#include "inspect/ruby/ruby.h"
+#include "control/helper/ruby.h"
 
 struct pause {
 	pid_t holder; /* 0 when nothing is held */
@@ -11,12 +11,10 @@ struct pause {
 };
 
 /* Pauses it outside a GC, if it leaves the GC within some seconds. */
-int pause_begin(struct pause *pause, const struct ruby *ruby, struct error *err);
+int pause_begin(struct pause *pause, struct inspector *inspector, const struct ruby *ruby,
+		struct error *err);
 
 /* Tells whether the process was held all the time. */
 bool pause_end(struct pause *pause);
-
-/* The nanoseconds that all its threads have run; 0 if it is gone. */
-uint64_t cpu_time(pid_t pid);
 
 #endif

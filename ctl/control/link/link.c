@@ -369,7 +369,7 @@ static int read_rings(struct link *link, link_receiver *receive, void *data)
 int link_drain(struct link *link, link_receiver *receive, void *data)
 {
 	if (link->siphon)
-		return siphon_drain(link->siphon, receive, data);
+		siphon_drain(link->siphon, receive, data);
 	return read_rings(link, receive, data);
 }
 

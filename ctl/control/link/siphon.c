@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A thread that empties the module's rings into memory while the collector is at other work. It
- * only copies bytes, so it shares nothing with the collector but the link.
+ * A thread that empties the module's rings into memory while the session is at other work. It
+ * only copies bytes, so it shares nothing with the main thread but the link.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,6 @@ struct siphon {
 	bool running, closing;
 	char *bytes;
 	size_t len;
-	size_t left_over; /* of those, what came during the last drain */
 };
 
 static void set_timer(const struct siphon *siphon, long ns)
@@ -116,26 +115,11 @@ void siphon_stop(struct siphon *siphon)
 	set_running(siphon, false);
 }
 
-/*
- * Working through what piled up takes long too, so the thread runs meanwhile. That happens only
- * once in a row: a collector that is simply too slow would else keep its memory full for good.
- */
-int siphon_drain(struct siphon *siphon, link_receiver *receive, void *data)
+void siphon_drain(struct siphon *siphon, link_receiver *receive, void *data)
 {
-	const bool piled_up = siphon->len > siphon->left_over;
-	const int ret = piled_up ? siphon->source(siphon->link, hold, siphon) : 0;
-	const size_t len = siphon->len;
-	char *bytes = siphon->bytes;
-
+	if (siphon->len)
+		receive(siphon->bytes, siphon->len, data);
+	free(siphon->bytes);
 	siphon->bytes = NULL;
 	siphon->len = 0;
-	if (piled_up)
-		siphon_start(siphon);
-	if (len)
-		receive(bytes, len, data);
-	free(bytes);
-	if (piled_up)
-		siphon_stop(siphon);
-	siphon->left_over = siphon->len;
-	return piled_up ? ret : siphon->source(siphon->link, receive, data);
 }

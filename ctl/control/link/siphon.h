@@ -17,7 +17,7 @@ void siphon_start(struct siphon *siphon);
 /* Returns once the thread has left the link alone. */
 void siphon_stop(struct siphon *siphon);
 
-/* Hands on what a stopped siphon holds, and then what is in the rings. */
-int siphon_drain(struct siphon *siphon, link_receiver *receive, void *data);
+/* Hands on what a stopped siphon holds. */
+void siphon_drain(struct siphon *siphon, link_receiver *receive, void *data);
 
 #endif

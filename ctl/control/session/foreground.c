@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Runs a session in the foreground, and sees its command out. */
-#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -8,7 +7,6 @@
 
 #include "control/session/foreground.h"
 #include "control/session/handover.h"
-#include "inspect/ruby/binary.h"
 
 /* How long a command gets to end by itself, before the user is told that it has not. */
 #define GRACE_MS 1000
@@ -55,8 +53,6 @@ static bool renew(struct session **current, struct error *err)
 	const struct config *config = old->config;
 
 	session_close(old);
-	binaries_close_old();
-	malloc_trim(0);
 	if (next) {
 		free(old);
 		*current = next;

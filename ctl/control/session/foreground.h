@@ -3,8 +3,8 @@
 #ifndef RPROF_CONTROL_SESSION_FOREGROUND_H
 #define RPROF_CONTROL_SESSION_FOREGROUND_H
 
-#include "control/collect/config.h"
 #include "control/session/report.h"
+#include "control/target/config.h"
 
 int foreground_run(struct config *config);
 

@@ -6,15 +6,12 @@
  * the old capture ends, and both settle what is under way. The successor's capture then follows on
  * the stream, whose reader leaves out what the two have in common; see report/push/overlap.c.
  */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "control/event/calls.h"
 #include "control/session/control.h"
 #include "control/session/handover.h"
 #include "control/session/report.h"
-#include "lib/file.h"
 
 /* A pause is timed only by a session that saw it begin. This outlasts a major GC of a large heap. */
 #define PAUSE_OVERLAP_NS (5 * NSEC_PER_SEC)
@@ -43,10 +40,12 @@ static bool awaits_a_return(struct session *session)
 	const uint64_t armed_ns = session->successor->start_ns;
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++) {
-		struct recorder *recorder = &session->collector.recorders[i];
+		const struct recorder *recorder = &session->targets.recorders[i];
+		const uint64_t oldest_ns = recorder->tally->oldest_call_ns ?: NEVER;
 
-		if (recorder->event->slower_than_ns && recorder->event->type->pairs_calls &&
-		    (session->synced_ns < armed_ns || calls_before(recorder, armed_ns)))
+		if (recorder->event->slower_than_ns &&
+		    recorder->event->type->treatment == RPROF_TREAT_CALLS &&
+		    (session->synced_ns < armed_ns || oldest_ns < armed_ns))
 			return true;
 	}
 	return false;
@@ -57,7 +56,7 @@ static bool has_overlapped_enough(struct session *session)
 	const struct session *next = session->successor;
 	const uint64_t overlap = now_ns() - next->start_ns;
 
-	if (overlap >= MAX_OVERLAP_NS || lseek(next->stream_fd, 0, SEEK_CUR) > MAX_HELD)
+	if (overlap >= MAX_OVERLAP_NS || lseek(next->held, 0, SEEK_CUR) > MAX_HELD)
 		return true;
 	return overlap >= least_overlap_ns(session->config) && !awaits_a_return(session);
 }
@@ -68,8 +67,8 @@ void handover_cancel(struct session *session)
 		session_close(session->successor);
 	free(session->successor);
 	session->successor = NULL;
-	session->collector.succeeded_ns = NEVER;
-	session->collector.until_ns = NEVER;
+	session->succeeded_ns = NEVER;
+	session->until_ns = NEVER;
 }
 
 static void give_up(struct session *session, const struct error *why)
@@ -82,8 +81,8 @@ static void give_up(struct session *session, const struct error *why)
 /* Of the two, the one that waits has its rings kept empty. */
 static void turn(struct session *from, struct session *to)
 {
-	link_leave(from->link);
-	link_return(to->link);
+	link_leave(from->rig.link);
+	link_return(to->rig.link);
 }
 
 static void begin(struct session *session)
@@ -92,17 +91,16 @@ static void begin(struct session *session)
 	struct error err;
 	int ret;
 
-	binaries_age();
 	session->successor = next;
-	link_leave(session->link);
+	link_leave(session->rig.link);
 	ret = session_open_beside(next, session, &err);
 	if (ret) {
 		give_up(session, &err);
-		link_return(session->link);
+		link_return(session->rig.link);
 		return;
 	}
 	turn(next, session);
-	session->collector.succeeded_ns = next->start_ns;
+	session->succeeded_ns = next->start_ns;
 }
 
 uint64_t handover_tend(struct session *session)
@@ -112,7 +110,7 @@ uint64_t handover_tend(struct session *session)
 	struct error err;
 	int ret;
 
-	if (!session->successor && renewal_is_due(&session->renewal, session->config))
+	if (!session->successor && renewal_is_due(&session->renewal, &session->rig))
 		begin(session);
 	next = session->successor;
 	if (!next)
@@ -142,18 +140,17 @@ void handover_cut(struct session *session)
 	if (ret)
 		give_up(session, &err);
 	else
-		session->collector.until_ns = session->end_ns;
+		session->until_ns = session->end_ns;
 }
 
 int handover_finish(struct session *session, struct error *err)
 {
-	const int stream = session->config->stream->fd;
 	struct session *next = session->successor;
 
-	/* If the reader has gone, the successor finds that out as any session does. */
-	copy_file(next->stream_fd, stream);
-	if (dup3(stream, next->stream_fd, O_CLOEXEC) < 0)
-		return fail(err, "cannot pass the stream on: %m; raise the limit on open files");
+	feed_order(&next->rig.feed, RPROF_ORDER_OUTPUT, &(struct rprof_order){}, NULL,
+		   session->config->stream->fd);
+	close(next->held);
+	next->held = -1;
 
 	control_unlisten(session->id, session->listener);
 	session->listener = -1;

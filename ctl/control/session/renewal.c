@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * When a session that runs for good gives way to a fresh one. The module sends each name once, and
- * a capture defines each stack once, so within a session neither program can forget any.
+ * a capture defines each stack once, so within a session no program can forget any.
  */
 #include <unistd.h>
 
 #include "control/session/renewal.h"
 #include "control/session/report.h"
-#include "inspect/ruby/binary.h"
 
 #define LOOK_NS NSEC_PER_SEC
 
@@ -30,22 +29,24 @@ bool renewal_is_possible(const struct config *config)
 	return !config->command;
 }
 
-bool renewal_is_due(struct renewal *renewal, const struct config *config)
+bool renewal_is_due(struct renewal *renewal, const struct rig *rig)
 {
+	const struct config *config = rig->config;
 	const uint64_t now = now_ns();
 	size_t size;
 
 	if (!config->max_growth || now < renewal->next_look_ns)
 		return false;
 	if (!renewal->next_look_ns)
-		renewal->first_binaries = binaries_count();
+		renewal->first_binaries = rig->inspector.nr_binaries;
 	renewal->next_look_ns = now + LOOK_NS;
 
 	/* The reader has most of it, and may still have been freeing the last session's at first. */
-	size = size_of(getpid()) + size_of(config->stream->pid);
+	size = size_of(getpid()) + size_of(config->stream->pid) + size_of(rig->feed.process.pid) +
+	       size_of(rig->inspector.process.pid);
 	if (!renewal->least_size || size < renewal->least_size)
 		renewal->least_size = size;
 	return (size - renewal->least_size > config->max_growth ||
-		binaries_count() - renewal->first_binaries >= MAX_NEW_BINARIES) &&
+		rig->inspector.nr_binaries - renewal->first_binaries >= MAX_NEW_BINARIES) &&
 	       renewal_is_possible(config);
 }

@@ -3,7 +3,7 @@
 #ifndef RPROF_CONTROL_SESSION_RENEWAL_H
 #define RPROF_CONTROL_SESSION_RENEWAL_H
 
-#include "control/collect/config.h"
+#include "control/target/recorder.h"
 
 /* Each container brings its own binary, which stays open. A process may have 1,024 descriptors. */
 #define MAX_NEW_BINARIES 256
@@ -16,6 +16,6 @@ struct renewal {
 };
 
 bool renewal_is_possible(const struct config *config);
-bool renewal_is_due(struct renewal *renewal, const struct config *config);
+bool renewal_is_due(struct renewal *renewal, const struct rig *rig);
 
 #endif

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Runs rprof-report, as the caller: no format's code ever runs in the root process. */
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/helper/companion.h"
 #include "control/session/report.h"
 #include "lib/array.h"
 #include "lib/options.h"
@@ -52,16 +51,13 @@ void report_args_free(struct report_args *args)
 
 static int exec_companion(const struct report_args *args)
 {
-	char self[PATH_MAX] = "", **argv, *path;
+	struct error err;
+	const int program = companion_open("rprof-report", &err);
 	sigset_t none;
-	int program;
+	char **argv;
 
-	/* After an upgrade this ends in " (deleted)" and names no file, but its directory holds. */
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-		return complain(EXIT_FAILED, "cannot find rprof-report: %m; mount /proc");
-	path = xasprintf("%s/rprof-report", dirname(self));
-	/* Opened first: the caller may not be able to reach the directory that root ran us from. */
-	program = open(path, O_PATH | O_CLOEXEC);
+	if (program < 0)
+		return complain(EXIT_FAILED, "%s", err.text);
 
 	argv = xzalloc((args->count + 2) * sizeof(*argv));
 	argv[0] = "rprof-report";
@@ -69,10 +65,9 @@ static int exec_companion(const struct report_args *args)
 		argv[i + 1] = args->list[i];
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (program >= 0 && !become_caller())
+	if (!become_caller())
 		fexecve(program, argv, environ);
-	say("cannot run %s: %m; keep rprof-report beside rprofctl", path);
-	free(path);
+	say("cannot run rprof-report: %m; install it again");
 	free(argv);
 	return EXIT_FAILED;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A session from start to end, as the collector runs it. */
-#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,17 +7,16 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "control/collect/losses.h"
+#include "control/event/queries.h"
+#include "control/helper/sites.h"
 #include "control/session/control.h"
 #include "control/session/handover.h"
 #include "control/session/report.h"
-#include "control/session/salvage.h"
 #include "control/session/session.h"
 #include "control/session/status.h"
-#include "inspect/stack/native.h"
+#include "control/target/losses.h"
 #include "lib/file.h"
 
 /* How much a killed collector can lose. A ring that fills faster rings the doorbell. */
@@ -73,45 +71,52 @@ static int catch_signals(struct session *session, sigset_t *old, struct error *e
 	return sigprocmask(SIG_BLOCK, &set, old);
 }
 
-static int flush(struct session *session, struct error *err)
+/* Whether the last order that wrote the capture out could do so. */
+static int check_written(struct session *session, struct error *err)
 {
-	const int ret = capture_flush(session->writer);
+	const struct feed *feed = &session->rig.feed;
+	const int error = feed->tally.write_error;
 
+	if (feed->failure.text[0])
+		return fail(err, "%s", feed->failure.text);
 	/* The reader has said why, unless it just had enough. */
-	session->reader_gone |= ret && session->config->stream;
-	if (!ret || session->reader_gone)
+	session->reader_gone |= error && session->config->stream;
+	if (!error || session->reader_gone)
 		return 0;
-	session->write_error = ret;
+	session->write_error = error;
 	return fail(err, "cannot write %s: %s; " MAKE_ROOM, session->config->capture,
-		    strerror(-ret));
+		    strerror(error));
 }
 
 static int open_capture(struct session *session, struct error *err)
 {
 	const struct config *config = session->config;
-	struct timespec today;
-	int fd = config->stream ? config->stream->fd : -1;
+	/* Somebody is watching a stream, unless it is one that is settled now and then. */
+	const struct rprof_plan plan = { session->id, config->native,
+					 config->stream && !config->settle_ns };
+	struct feed *feed = &session->rig.feed;
+	int fd;
 
 	if (config->export && export_file_check(config->export, err))
 		return -1;
 	if (!config->stream && capture_file_create(&session->file, config->capture, err))
 		return -1;
-
-	if (session->targets.beside) {
+	fd = config->stream ? config->stream->fd : session->file.fd;
+	if (session->rig.beside) {
 		fd = memfd_create("rprof-successor", MFD_CLOEXEC);
 		if (fd < 0)
 			return fail(err, "cannot hold a capture: %m; raise this process's limits");
-		session->stream_fd = fd;
+		session->held = fd;
 	}
+	if (feed_start(feed, queries_serve, &session->targets, err))
+		return -1;
+	feed_order(feed, RPROF_ORDER_BEGIN, &(struct rprof_order){ .plan = plan }, NULL, fd);
+	targets_define_events(&session->targets);
 
-	session->writer = capture_writer_new(config->stream ? fd : session->file.fd, session->id);
-	clock_gettime(CLOCK_REALTIME, &today);
-	capture_start(session->writer, now_ns(), today.tv_sec * NSEC_PER_SEC + today.tv_nsec);
-	if (config->native)
-		session->targets.native = native_new(session->writer);
-	collector_init(&session->collector, &session->targets, session->writer);
 	/* A reader gets nothing of a session that cannot start. */
-	return config->stream ? 0 : flush(session, err);
+	if (!config->stream)
+		feed_order(feed, RPROF_ORDER_FLUSH, &(struct rprof_order){}, NULL, -1);
+	return check_written(session, err);
 }
 
 static int publish(struct session *session, struct error *err)
@@ -129,10 +134,11 @@ static int follow_command(struct session *session, const sigset_t *mask, struct 
 
 	if (launch_prepare(&session->launch, command, mask, err))
 		return -1;
-	ret = link_follow(session->link, session->launch.pid);
+	setpriority(PRIO_PROCESS, session->launch.pid, session->nice);
+	ret = link_follow(session->rig.link, session->launch.pid);
 	if (ret)
 		return fail(err, "cannot follow %s: %s; try again", command[0],
-			    link_why(session->link, ret));
+			    link_why(session->rig.link, ret));
 	return 0;
 }
 
@@ -146,9 +152,9 @@ static int arm(struct session *session, struct error *err)
 {
 	int ret;
 
-	link_leave(session->link);
+	link_leave(session->rig.link);
 	ret = targets_arm(&session->targets, err);
-	link_return(session->link);
+	link_return(session->rig.link);
 	session->start_ns = now_ns();
 	session->next_drain_ns = session->start_ns + drain_period(session);
 	return ret;
@@ -162,18 +168,23 @@ static int prepare(struct session *session, const struct config *config, bool be
 
 	*session = (struct session){
 		.config = config,
-		.targets.config = config,
-		.targets.beside = beside,
+		.rig = { .config = config, .beside = beside },
+		.targets.rig = &session->rig,
+		.succeeded_ns = NEVER,
+		.until_ns = NEVER,
+		.nice = getpriority(PRIO_PROCESS, 0),
 		.file.fd = -1,
-		.stream_fd = -1,
+		.held = -1,
 		.signals = -1,
 		.listener = -1,
 		.stopper = -1,
 	};
-	session->link = link_open(config->all, config->native, &session->id, err);
-	session->targets.link = session->link;
-	if (!session->link || check_namespaces(err) ||
-	    losses_set_budget(session->link, config, err) ||
+	session->rig.link = link_open(config->all, config->native, &session->id, err);
+	if (!session->rig.link || check_namespaces(err))
+		return -1;
+	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
+	if (inspector_start(&session->rig.inspector, err) ||
+	    losses_set_budget(session->rig.link, config, err) ||
 	    targets_follow(&session->targets, err) || catch_signals(session, &mask, err) ||
 	    open_capture(session, err) || (config->command && follow_command(session, &mask, err)))
 		return -1;
@@ -198,8 +209,6 @@ int session_open(struct session *session, const struct config *config, struct er
 	if (prepare(session, config, false, err))
 		return -1;
 	session->listener = control_listen(session->id, err);
-	session->nice = getpriority(PRIO_PROCESS, 0);
-	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
 	if (session->listener < 0 || arm(session, err))
 		return -1;
 
@@ -219,12 +228,39 @@ static int poll_module(struct session *session, struct error *err)
 	int ret;
 
 	session->polled_ns = now_ns();
-	ret = link_poll(session->link, &session->counters);
+	ret = link_poll(session->rig.link, &session->counters);
 	if (ret)
 		return fail(err, "lost the module's session: %s; start a new one",
-			    link_why(session->link, ret));
+			    link_why(session->rig.link, ret));
 	/* No wait is to be drawn out over the time in which nothing was seen. */
 	session->polled_ns = session->counters.rulings.abandoned_ns ?: session->polled_ns;
+	return 0;
+}
+
+/* Has the collector take all that the rings hold, and the losses that the counters show. */
+static int step(struct session *session, uint64_t time_ns, uint32_t flags, struct error *err)
+{
+	struct targets *targets = &session->targets;
+	struct recorder *const end = targets->recorders + session->config->nr_events;
+	struct rprof_step step = { flags, 0, targets->roster.started_ns, session->succeeded_ns,
+				   session->until_ns };
+
+	for (struct recorder *recorder = targets->recorders; recorder < end; recorder++) {
+		const uint32_t event = recorder->event->index;
+
+		losses_note(recorder, &session->counters);
+		step.removed |= (uint32_t) !!session->counters.rulings.events[event].removed
+				<< event;
+	}
+	if (feed_drain(&session->rig.feed, session->rig.link, time_ns, &step, err))
+		return -1;
+	if (targets->unnamed.text[0])
+		recorder_notice(targets->recorders, "some native frames have no names: %s",
+				targets->unnamed.text);
+	targets->unnamed.text[0] = '\0';
+	for (struct recorder *recorder = targets->recorders; recorder < end; recorder++)
+		if (flags & RPROF_STEP_SETTLE && recorder->event->type->settle)
+			recorder->event->type->settle(recorder, time_ns, flags & RPROF_STEP_LAST);
 	return 0;
 }
 
@@ -233,20 +269,24 @@ static int drain(struct session *session, bool settle, struct error *err)
 {
 	const struct config *config = session->config;
 	const uint64_t time = session->polled_ns;
+	uint32_t flags = 0;
 
-	roster_refresh(&session->targets.roster);
-	if (capture_file_check(&session->file, session->id, err) ||
-	    collector_drain(&session->collector, &session->counters, time, err))
-		return -1;
 	if (settle || (config->settle_ns && time >= session->settled_ns + config->settle_ns)) {
-		collector_settle(&session->collector, time, false);
+		flags |= RPROF_STEP_SETTLE;
 		session->settled_ns = time;
 	}
 	if (config->stream || time >= session->synced_ns + SYNC_NS) {
-		capture_sync(session->writer, collector_catch_up(&session->collector, time));
+		flags |= RPROF_STEP_SYNC;
 		session->synced_ns = time;
 	}
-	return flush(session, err);
+	roster_refresh(&session->targets.roster);
+	if (capture_file_check(&session->file, session->id, err) || step(session, time, flags, err))
+		return -1;
+	/* A dump is to have the notices that came of settling. */
+	if (settle)
+		feed_order(&session->rig.feed, RPROF_ORDER_FLUSH, &(struct rprof_order){}, NULL,
+			   -1);
+	return check_written(session, err);
 }
 
 int session_settle_at(struct session *session, uint64_t time_ns, struct error *err)
@@ -306,7 +346,7 @@ static int sleep_until(struct session *session, uint64_t when, struct error *err
 	struct pollfd fds[] = {
 		{ session->signals, POLLIN, 0 },
 		{ session->listener, POLLIN, 0 },
-		{ link_fd(session->link), POLLIN, 0 },
+		{ link_fd(session->rig.link), POLLIN, 0 },
 		{ session->config->stream ? session->config->stream->fd : -1, 0, 0 },
 	};
 	const uint64_t now = now_ns(), wait = when > now ? when - now : 0;
@@ -345,9 +385,9 @@ static uint64_t tend(struct session *session)
 {
 	uint64_t next;
 
-	link_leave(session->link);
+	link_leave(session->rig.link);
 	next = targets_tend(&session->targets, session->counters.pending);
-	link_return(session->link);
+	link_return(session->rig.link);
 	return next;
 }
 
@@ -365,7 +405,7 @@ int session_step(struct session *session, uint64_t *wake, struct error *err)
 	watch_command(session);
 	if (!session->counters.targets && !session->config->all)
 		return 0;
-	if (!link_rang(session->link) && now_ns() < session->next_drain_ns)
+	if (!link_rang(session->rig.link) && now_ns() < session->next_drain_ns)
 		return 1;
 
 	if (drain(session, false, err))
@@ -384,7 +424,7 @@ static int collect(struct session *session, struct error *err)
 	uint64_t wake;
 
 	/* A successor has had its rings kept empty until now. */
-	link_return(session->link);
+	link_return(session->rig.link);
 	while (go_on > 0 && now_ns() < session->deadline_ns) {
 		go_on = session_step(session, &wake, err);
 		if (go_on <= 0)
@@ -414,7 +454,7 @@ static void note_full(struct session *session)
 		"the capture reached its limit of %u MiB, so recording stopped; raise --max-size",
 		max_mib(session));
 
-	capture_notice(session->writer, CAPTURE_NONE, session->end_ns, text);
+	feed_notice(&session->rig.feed, SESSION_WIDE, session->end_ns, text);
 	if (session->config->background)
 		control_leave_word(session->id, text);
 	free(text);
@@ -431,13 +471,14 @@ static int stop_recording(struct session *session, struct error *err)
 			return -1;
 		handover_cut(session);
 	}
-	link_disarm(session->link);
+	link_disarm(session->rig.link);
 	/* What is lost after the cut is the successor's to count. */
 	return session->successor ? 0 : poll_module(session, err);
 }
 
 static int finish(struct session *session, struct error *err)
 {
+	uint32_t flags = RPROF_STEP_SETTLE | RPROF_STEP_LAST;
 	uint64_t abandoned_ns;
 
 	if (stop_recording(session, err) ||
@@ -445,17 +486,21 @@ static int finish(struct session *session, struct error *err)
 		return -1;
 	abandoned_ns = session->counters.rulings.abandoned_ns;
 	session->end_ns = earliest(session->end_ns, abandoned_ns ?: NEVER);
-	if (collector_drain(&session->collector, &session->counters, session->end_ns, err))
+	if (!session->targets.roster.members && !session->config->all)
+		flags |= RPROF_STEP_DESERTED;
+	if (step(session, session->end_ns, flags, err))
 		return -1;
-	collector_settle(&session->collector, session->end_ns, true);
-	losses_conclude(&session->collector, &session->counters, session->end_ns);
+	losses_conclude(session->targets.recorders, &session->counters, session->end_ns);
 	if (session->full)
 		note_full(session);
 	if (abandoned_ns)
-		capture_notice(session->writer, CAPTURE_NONE, abandoned_ns, ABANDONED);
-	capture_end(session->writer,
-		    abandoned_ns || session->successor ? session->end_ns : now_ns());
-	if (flush(session, err) || (is_worth_keeping(session) && publish(session, err)))
+		feed_notice(&session->rig.feed, SESSION_WIDE, abandoned_ns, ABANDONED);
+	feed_order(&session->rig.feed, RPROF_ORDER_END,
+		   &(struct rprof_order){ .time_ns = abandoned_ns || session->successor ?
+							     session->end_ns :
+							     now_ns() },
+		   NULL, -1);
+	if (check_written(session, err) || (is_worth_keeping(session) && publish(session, err)))
 		return -1;
 	if (abandoned_ns)
 		return fail(err, ABANDONED "; what came before is kept; start a new session");
@@ -464,15 +509,19 @@ static int finish(struct session *session, struct error *err)
 
 static int fail_with_account(struct session *session, struct error *err)
 {
-	struct salvage salvage;
-	const bool noted =
-		salvage_capture(&session->collector, session->file.fd, session->end_ns, &salvage);
+	const struct rprof_order order = { .time_ns = session->end_ns };
+	struct feed *feed = &session->rig.feed;
+	__u64 lost[RPROF_MAX_EVENTS];
 
+	for (uint32_t i = 0; i < RPROF_MAX_EVENTS; i++)
+		lost[i] = losses_total(&session->targets.recorders[i].losses);
+	feed_send(feed, &(struct parcel){ RPROF_ORDER_SALVAGE, HEAD(&order), lost, sizeof(lost) });
 	return fail(err,
-		    "cannot write %s: %s; it holds %" PRIu64 " records, and %s %" PRIu64
-		    " as lost; " MAKE_ROOM,
-		    session->config->capture, strerror(-session->write_error), salvage.records,
-		    noted ? "counts" : "has no room to count", salvage.lost);
+		    "cannot write %s: %s; it holds %llu records, and %s %llu as lost; " MAKE_ROOM,
+		    session->config->capture, strerror(session->write_error),
+		    feed->tally.salvaged.records,
+		    feed->tally.salvaged.noted ? "counts" : "has no room to count",
+		    feed->tally.salvaged.lost);
 }
 
 /* After a failed write the rings are drained all the same, so that every hit is counted. */
@@ -546,12 +595,15 @@ static void explain_no_capture(const struct session *session, struct error *err)
 		     command);
 }
 
-/* The reader goes on until the last descriptor is closed. */
-static void close_stream(struct session *session)
+/* A reader of the stream goes on until the collector has closed it. */
+static void stop_helpers(struct session *session)
 {
-	if (session->stream_fd >= 0)
-		close(session->stream_fd);
-	session->stream_fd = -1;
+	link_close(session->rig.link);
+	session->rig.link = NULL;
+	feed_stop(&session->rig.feed);
+	inspector_stop(&session->rig.inspector);
+	control_unlisten(session->id, session->listener);
+	session->listener = -1;
 }
 
 int session_run(struct session *session)
@@ -563,11 +615,7 @@ int session_run(struct session *session)
 
 	/* Whoever waits for the end may unload the module next. */
 	status_clear_count(session);
-	link_close(session->link);
-	session->link = NULL;
-	close_stream(session);
-	control_unlisten(session->id, session->listener);
-	session->listener = -1;
+	stop_helpers(session);
 	/* A report can take minutes, in which it must not have the targets' CPU. */
 	if (!session->successor)
 		setpriority(PRIO_PROCESS, 0, session->nice);
@@ -593,14 +641,13 @@ int session_run(struct session *session)
 void session_close(struct session *session)
 {
 	launch_cancel(&session->launch);
-	link_close(session->link);
-	control_unlisten(session->id, session->listener);
+	stop_helpers(session);
 	capture_file_close(&session->file);
-	collector_free(&session->collector);
-	native_free(session->targets.native);
 	targets_free(&session->targets);
-	capture_writer_free(session->writer);
-	close_stream(session);
+	sites_forget(&session->rig.inspector);
+	binaries_close(&session->rig.inspector);
+	if (session->held >= 0)
+		close(session->held);
 	if (session->signals >= 0)
 		close(session->signals);
 }

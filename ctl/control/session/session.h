@@ -3,10 +3,10 @@
 #ifndef RPROF_CONTROL_SESSION_SESSION_H
 #define RPROF_CONTROL_SESSION_SESSION_H
 
-#include "control/collect/collector.h"
 #include "control/session/launch.h"
 #include "control/session/output.h"
 #include "control/session/renewal.h"
+#include "control/target/targets.h"
 
 struct session {
 	const struct config *config;
@@ -14,24 +14,24 @@ struct session {
 	uint64_t start_ns, end_ns;
 	uint64_t deadline_ns; /* NEVER without -d */
 
-	struct link *link;
+	struct rig rig;
 	struct rprof_counters counters;
 	uint64_t polled_ns; /* just before those were read */
 	uint64_t synced_ns, settled_ns, next_drain_ns;
 	struct targets targets;
-	struct collector collector;
-	struct capture_writer *writer;
 	struct capture_file file;
 	struct launch launch;
 	struct renewal renewal;
 	struct session *successor; /* once one runs beside it; whoever ran this one takes it over */
 
+	uint64_t succeeded_ns, until_ns; /* when that was armed, and took over; NEVER until then */
+
 	int nice; /* as the process had it before */
 	int signals; /* a signalfd */
-	int stream_fd; /* of a successor: memory at first, and then the stream; else -1 */
+	int held; /* the memory to which a successor writes at first; else -1 */
 	int listener;
 	int stopper; /* the client whose stop ended the session, or -1 */
-	int write_error; /* the negative errno with which the capture's file failed */
+	int write_error; /* the errno with which the capture's file failed */
 	bool signalled; /* a signal from another process ended it */
 	bool published; /* there is something to keep */
 	bool reader_gone;

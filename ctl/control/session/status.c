@@ -6,11 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/collect/losses.h"
-#include "control/expr/decode.h"
 #include "control/session/status.h"
-#include "lib/json.h"
+#include "control/target/losses.h"
 #include "lib/text.h"
+#include "lib/why.h"
 
 #define SHELL_SAFE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=.,/@%:"
 
@@ -19,7 +18,7 @@ uint64_t status_records(const struct session *session)
 	uint64_t records = 0;
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++)
-		records += session->collector.recorders[i].records;
+		records += session->targets.recorders[i].tally->records;
 	return records;
 }
 
@@ -61,72 +60,60 @@ static const char *why_unreadable(const struct recorder *recorder)
 	return filter_why(recorder->losses.unreadable ? recorder->losses.why : recorder->why);
 }
 
-static void describe_event_as_json(const struct recorder *recorder, struct json *json)
+static void describe_event_as_json(const struct recorder *recorder, FILE *out)
 {
-	json_object(json, NULL);
-	json_string(json, "event", recorder->event->name);
-	json_uint(json, "records", recorder->records);
-	json_object(json, "lost");
-	json_uint(json, "ring_full", recorder->losses.ring_full);
-	json_uint(json, "nested", recorder->losses.nested);
-	json_uint(json, "throttled", recorder->losses.throttled);
-	json_object_end(json);
-	json_uint(json, "missed", recorder->losses.missed);
-	json_uint(json, "unreadable", unreadable(recorder));
-	json_uint(json, "unfinished", recorder->unfinished);
-	if (recorder->losses.expected) {
-		json_uint(json, "objects_seen", recorder->losses.seen);
-		json_uint(json, "objects_counted", recorder->losses.expected);
+	const struct rprof_losses *losses = &recorder->losses;
+
+	fputs("{\"event\":", out);
+	text_put_json(out, recorder->event->name);
+	fprintf(out,
+		",\"records\":%llu,\"lost\":{\"ring_full\":%llu,\"nested\":%llu,\"throttled\":%llu}",
+		recorder->tally->records, losses->ring_full, losses->nested, losses->throttled);
+	fprintf(out, ",\"missed\":%llu,\"unreadable\":%" PRIu64 ",\"unfinished\":%llu",
+		losses->missed, unreadable(recorder), recorder->tally->unfinished);
+	if (losses->expected)
+		fprintf(out, ",\"objects_seen\":%llu,\"objects_counted\":%llu", losses->seen,
+			losses->expected);
+	fputs(",\"notices\":[", out);
+	for (uint32_t i = 0; i < recorder->nr_notices; i++) {
+		fputs(i ? "," : "", out);
+		text_put_json(out, recorder->notices[i]);
 	}
-	json_array(json, "notices");
-	for (uint32_t i = 0; i < recorder->nr_notices; i++)
-		json_string(json, NULL, recorder->notices[i]);
-	json_array_end(json);
-	json_object_end(json);
+	fputs("]}", out);
 }
 
 static void describe_as_json(const struct session *session, const struct target_list *list,
 			     FILE *out)
 {
 	const struct targets *targets = &session->targets;
-	struct json *json = json_new(out);
+	const char *comma = "";
 
-	json_object(json, NULL);
-	json_uint(json, "id", session->id);
-	json_int(json, "collector", getpid());
-	json_string(json, "capture", session->file.path);
-	json_uint(json, "elapsed_ns", elapsed_ns(session));
-
-	json_array(json, "events");
-	for (uint32_t i = 0; i < session->config->nr_events; i++)
-		describe_event_as_json(&session->collector.recorders[i], json);
-	json_array_end(json);
-	json_uint(json, "unfollowed", session->counters.unfollowed);
-
-	json_array(json, "targets");
+	fprintf(out, "{\"id\":%u,\"collector\":%d,\"capture\":", session->id, getpid());
+	text_put_json(out, session->file.path);
+	fprintf(out, ",\"elapsed_ns\":%" PRIu64 ",\"events\":[", elapsed_ns(session));
+	for (uint32_t i = 0; i < session->config->nr_events; i++) {
+		fputs(i ? "," : "", out);
+		describe_event_as_json(&targets->recorders[i], out);
+	}
+	fprintf(out, "],\"unfollowed\":%llu,\"targets\":[", session->counters.unfollowed);
 	for (size_t i = 0; i < list->count; i++) {
 		const struct rprof_target_info *target = &list->targets[i];
 
 		if (target->state == RPROF_TARGET_IGNORED)
 			continue;
-		json_object(json, NULL);
-		json_uint(json, "pid", target->pid);
-		json_string(json, "state", target->vm ? "attached" : "attaching");
-		json_string(json, "ruby", targets_ruby_version(targets, target->vm));
-		json_object_end(json);
+		fprintf(out, "%s{\"pid\":%u,\"state\":\"%s\",\"ruby\":", comma, target->pid,
+			target->vm ? "attached" : "attaching");
+		text_put_json(out, targets_ruby_version(targets, target->vm));
+		fputc('}', out);
+		comma = ",";
 	}
-	json_array_end(json);
-
-	json_array(json, "skipped");
+	fputs("],\"skipped\":[", out);
 	for (size_t i = 0; i < nr_skipped(targets); i++) {
-		json_object(json, NULL);
-		json_int(json, "pid", targets->skipped[i].pid);
-		json_string(json, "reason", targets->skipped[i].reason);
-		json_object_end(json);
+		fprintf(out, "%s{\"pid\":%d,\"reason\":", i ? "," : "", targets->skipped[i].pid);
+		text_put_json(out, targets->skipped[i].reason);
+		fputc('}', out);
 	}
-	json_array_end(json);
-	json_object_end(json);
-	json_free(json);
+	fputs("]}", out);
 }
 
 static void put_skipped(const struct targets *targets, const char *prefix, FILE *out)
@@ -156,16 +143,15 @@ static void describe_event_as_text(const struct recorder *recorder, FILE *out)
 	fputs("  event    ", out);
 	put_text(out, recorder->event->name);
 	fprintf(out,
-		": %" PRIu64
-		" records; lost %llu to a full ring, %llu nested, %llu throttled; %llu missed",
-		recorder->records, losses->ring_full, losses->nested, losses->throttled,
+		": %llu records; lost %llu to a full ring, %llu nested, %llu throttled; %llu missed",
+		recorder->tally->records, losses->ring_full, losses->nested, losses->throttled,
 		losses->missed);
 	if (recorder->event->filter.program)
 		fprintf(out, "; %" PRIu64 " values unreadable", unreadable(recorder));
 	if (unreadable(recorder))
 		fprintf(out, " (%s)", why_unreadable(recorder));
-	if (recorder->unfinished)
-		fprintf(out, "; %" PRIu64 " unfinished", recorder->unfinished);
+	if (recorder->tally->unfinished)
+		fprintf(out, "; %llu unfinished", recorder->tally->unfinished);
 	if (recorder->losses.expected)
 		fprintf(out, "; saw %.1f%% of the VM's count",
 			100.0 * recorder->losses.seen / recorder->losses.expected);
@@ -182,7 +168,7 @@ static void describe_as_text(const struct session *session, const struct target_
 	fputc('\n', out);
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++)
-		describe_event_as_text(&session->collector.recorders[i], out);
+		describe_event_as_text(&session->targets.recorders[i], out);
 	for (size_t i = 0; i < list->count; i++) {
 		const struct rprof_target_info *target = &list->targets[i];
 		const char *version = targets_ruby_version(&session->targets, target->vm);
@@ -204,7 +190,7 @@ char *status_describe(const struct session *session, bool as_json)
 	struct target_list list;
 	struct text_stream text;
 
-	link_targets(session->link, false, &list);
+	link_targets(session->rig.link, false, &list);
 	text_stream_open(&text);
 	if (as_json)
 		describe_as_json(session, &list, text.out);
@@ -235,7 +221,7 @@ static void put_shortfalls(const struct session *session, FILE *out)
 			lost(session));
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++) {
-		const struct recorder *recorder = &session->collector.recorders[i];
+		const struct recorder *recorder = &session->targets.recorders[i];
 		const struct event *event = recorder->event;
 		char *missed = losses_describe_missed(recorder);
 

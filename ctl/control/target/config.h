@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the user asked a session for. */
-#ifndef RPROF_CONTROL_COLLECT_CONFIG_H
-#define RPROF_CONTROL_COLLECT_CONFIG_H
+#ifndef RPROF_CONTROL_TARGET_CONFIG_H
+#define RPROF_CONTROL_TARGET_CONFIG_H
 
-#include "control/collect/event.h"
+#include "control/target/event.h"
 #include "lib/proc.h"
 
 #define DEFAULT_CAPTURE "rprof.data"

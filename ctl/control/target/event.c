@@ -3,17 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "control/collect/config.h"
+#include "control/target/config.h"
 
 const struct event_type *const event_types[] = {
 	&cpu_event,  &wall_event,   &gc_event,	   &raise_event,  &alloc_event,
 	&free_event, &method_event, &uprobe_event, &kprobe_event, NULL,
 };
-
-const char *event_always_works(const struct ruby *ruby)
-{
-	return "works";
-}
 
 const struct event *event_of_type(const struct config *config, const struct event_type *type)
 {

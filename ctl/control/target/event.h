@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The kinds of event that -e names. Each is a file in events/ and a row of a table. */
-#ifndef RPROF_CONTROL_COLLECT_EVENT_H
-#define RPROF_CONTROL_COLLECT_EVENT_H
+/* The kinds of event that -e names. Each is a file in control/event/ and a row of a table. */
+#ifndef RPROF_CONTROL_TARGET_EVENT_H
+#define RPROF_CONTROL_TARGET_EVENT_H
+
+#include <rprof/collect.h>
 
 #include "control/expr/filter.h"
+#include "control/helper/ruby.h"
 #include "control/link/link.h"
-#include "inspect/ruby/ruby.h"
 
 /* What --slower-than adds to a record, in nanoseconds. */
 #define DURATION_FIELD "duration"
 
 struct config;
 struct member;
-struct note;
 struct recorder;
 struct visit;
 
@@ -33,17 +34,17 @@ struct event {
 	uint64_t slower_than_ns; /* 0 for any length */
 };
 
-/* Every function but support() is optional. */
+/* Every function is optional. */
 struct event_type {
 	const char *name;
 	const char *argument; /* its syntax, or NULL if it takes none */
 	bool ticks; /* it samples at the rate */
 	bool lasts; /* its records weigh nanoseconds, and not 1 */
 	bool has_args;
-	bool pairs_calls; /* its state starts with a struct calls */
+	enum rprof_treatment treatment; /* what the collector does with its notes */
 	bool watches; /* it takes one of each thread's debug registers */
 	const char *untimed; /* why --slower-than is refused, or NULL */
-	const char *serial; /* a last field, which holds note->serial, or NULL */
+	const char *serial; /* a last field, which the collector fills, or NULL */
 	const char *missed; /* what its count of missed is, if not ticks or kprobe hits */
 
 	/* In the order in which the module's source gives them. */
@@ -64,18 +65,10 @@ struct event_type {
 		    struct error *err);
 	size_t visit_size; /* of visit->state */
 
-	/* Gets the event's notes in order of time. A point that it does not get is a record. */
-	void (*take)(struct recorder *recorder, struct note *note);
-	bool takes_points;
-	/* After each drain. Returns the time up to which it holds back no record. */
-	uint64_t (*catch_up)(struct recorder *recorder, uint64_t time_ns);
-	/* Writes what is under way at @time_ns, which with @last is the session's end. */
+	/* Says what there is to say after the capture has been settled, which with @last is for good. */
 	void (*settle)(struct recorder *recorder, uint64_t time_ns, bool last);
-	/* Frees recorder->state, if that is set. */
+	/* Frees what recorder->state points to in turn, if that is set. */
 	void (*release)(struct recorder *recorder);
-
-	/* For rprofctl inspect: how far it works on this Ruby. */
-	const char *(*support)(const struct ruby *ruby);
 };
 
 #define EVENT_FIELDS(array) .fields = array, .nr_fields = ARRAY_SIZE(array)
@@ -93,8 +86,5 @@ int event_parse(const char *spec, struct event *event, struct error *err);
 
 /* Checks the event's options, and compiles its expressions. With @explain, prints the result. */
 int event_compile(struct event *event, FILE *explain, struct error *err);
-
-/* A support() for what needs nothing of a Ruby but its stack. */
-const char *event_always_works(const struct ruby *ruby);
 
 #endif

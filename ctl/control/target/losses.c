@@ -2,9 +2,8 @@
 /* Sets the module's budget, and tells the capture and the user what the module did not record. */
 #include <stdlib.h>
 
-#include "control/collect/collector.h"
-#include "control/collect/losses.h"
 #include "control/link/trial.h"
+#include "control/target/losses.h"
 
 /* What each event may take of one CPU, unless --max-overhead says otherwise. */
 #define DEFAULT_PERCENT 50
@@ -57,7 +56,7 @@ static const char *remedy(const struct event *event)
 
 static void explain(struct recorder *recorder, const struct rprof_counters *counters)
 {
-	const uint32_t budget = recorder->collector->targets->config->max_overhead;
+	const uint32_t budget = recorder->rig->config->max_overhead;
 	const struct event *event = recorder->event;
 	const struct rprof_ruling *ruling = &counters->rulings.events[event->index];
 	const bool throttled = counters->events[event->index].throttled;
@@ -84,8 +83,10 @@ static void write_lost(const struct recorder *recorder, uint64_t known, uint64_t
 		       const char *reason)
 {
 	if (now > known)
-		capture_lost(recorder->collector->writer, recorder->event->index, now_ns(),
-			     now - known, reason);
+		feed_order(&recorder->rig->feed, RPROF_ORDER_LOST,
+			   &(struct rprof_order){ recorder->event->index, .time_ns = now_ns(),
+						  now - known },
+			   reason, -1);
 }
 
 void losses_note(struct recorder *recorder, const struct rprof_counters *counters)
@@ -106,7 +107,7 @@ char *losses_describe_missed(const struct recorder *recorder)
 	const unsigned long long missed = recorder->losses.missed;
 
 	/* The ticks of wall share all the time that was run, however few they are. */
-	if (type == &cpu_event && missed * 100 > recorder->records * MISSED_PERCENT)
+	if (type == &cpu_event && missed * 100 > recorder->tally->records * MISSED_PERCENT)
 		return xasprintf(
 			"missed %llu ticks, so times are too low by that many periods; lower -F",
 			missed);
@@ -119,26 +120,26 @@ char *losses_describe_missed(const struct recorder *recorder)
 	return NULL;
 }
 
-static void write_notice(struct collector *collector, uint32_t event, uint64_t time_ns, char *text)
+static void write_notice(struct rig *rig, uint32_t event, uint64_t time_ns, char *text)
 {
 	if (text)
-		capture_notice(collector->writer, event, time_ns, text);
+		feed_notice(&rig->feed, event, time_ns, text);
 	free(text);
 }
 
-void losses_conclude(struct collector *collector, const struct rprof_counters *counters,
+void losses_conclude(const struct recorder *recorders, const struct rprof_counters *counters,
 		     uint64_t end_ns)
 {
-	const struct config *config = collector->targets->config;
+	struct rig *rig = recorders->rig;
+	const struct config *config = rig->config;
 
 	/* A stream is not kept, and its user is told as the session ends. */
 	if (config->stream)
 		return;
 	for (uint32_t i = 0; i < config->nr_events; i++)
-		write_notice(collector, i, end_ns,
-			     losses_describe_missed(&collector->recorders[i]));
+		write_notice(rig, i, end_ns, losses_describe_missed(&recorders[i]));
 	if (counters->unfollowed)
-		write_notice(collector, CAPTURE_NONE, end_ns,
+		write_notice(rig, SESSION_WIDE, end_ns,
 			     xasprintf(UNFOLLOWED, counters->unfollowed));
 }
 

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Sets the module's budget, and tells the capture and the user what the module did not record. */
-#ifndef RPROF_CONTROL_COLLECT_LOSSES_H
-#define RPROF_CONTROL_COLLECT_LOSSES_H
+#ifndef RPROF_CONTROL_TARGET_LOSSES_H
+#define RPROF_CONTROL_TARGET_LOSSES_H
 
-#include "control/collect/config.h"
+#include "control/target/recorder.h"
 
 #define UNFOLLOWED "%llu processes could not be followed; profile fewer at once"
-
-struct collector;
 
 /* Comes before any event is armed. */
 int losses_set_budget(struct link *link, const struct config *config, struct error *err);
@@ -19,7 +17,7 @@ void losses_note(struct recorder *recorder, const struct rprof_counters *counter
 char *losses_describe_missed(const struct recorder *recorder);
 
 /* Writes a notice for each count that has no place among the lost records. */
-void losses_conclude(struct collector *collector, const struct rprof_counters *counters,
+void losses_conclude(const struct recorder *recorders, const struct rprof_counters *counters,
 		     uint64_t end_ns);
 
 /* The sum of what status lists as lost. */

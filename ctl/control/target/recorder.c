@@ -4,136 +4,55 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "control/collect/collector.h"
-#include "control/expr/decode.h"
+#include "control/target/recorder.h"
 
-void note_copy(struct note *to, const struct note *from)
+static void add_field(struct feed *feed, const char *name)
 {
-	void *values = NULL;
-
-	if (from->values_size)
-		values = memcpy(xzalloc(from->values_size), from->values, from->values_size);
-	free(to->values);
-	*to = *from;
-	to->values = values;
+	feed_order(feed, RPROF_ORDER_FIELD, &(struct rprof_order){}, name, -1);
 }
 
-void note_free(struct note *note)
+void recorder_init(struct recorder *recorder, const struct event *event, struct rig *rig,
+		   struct roster *roster)
 {
-	free(note->values);
-	*note = (struct note){ .bare = true };
-}
-
-void recorder_init(struct recorder *recorder, const struct event *event,
-		   struct collector *collector)
-{
-	const char *fields[RPROF_MAX_OUTPUTS + 1];
-	struct capture_event_spec spec = {
-		.name = event->name,
-		.type = event->type->name,
-		.unit = event->type->lasts || event->slower_than_ns ? CAPTURE_UNIT_NS :
-								      CAPTURE_UNIT_COUNT,
-		.weight = event->type->ticks ? NSEC_PER_SEC / event->rate : 1,
-		.fields = fields,
+	const struct event_type *type = event->type;
+	struct rprof_order order = {
+		.event_plan = {
+			.treatment = type->treatment,
+			.rate = type->ticks ? event->rate : 0,
+			.lasts = type->lasts || event->slower_than_ns,
+			.nr_outputs = event->filter.nr_outputs,
+			.has_conditions = !!event->nr_conditions,
+			.slower_than_ns = event->slower_than_ns,
+		},
 	};
 
-	*recorder = (struct recorder){
-		.event = event,
-		.link = collector->targets->link,
-		.collector = collector,
-	};
+	*recorder = (struct recorder){ event, rig, roster,
+				       .tally = &rig->feed.tally.events[event->index] };
 	for (size_t i = 0; i < event->filter.nr_outputs; i++)
-		fields[spec.nr_fields++] = event->filter.outputs[i];
-	if (event->slower_than_ns)
-		fields[spec.nr_fields++] = DURATION_FIELD;
-	else if (event->type->serial)
-		fields[spec.nr_fields++] = event->type->serial;
-	capture_define_event(collector->writer, &spec);
+		add_field(&rig->feed, event->filter.outputs[i]);
+	if (event->slower_than_ns || type->serial)
+		add_field(&rig->feed, event->slower_than_ns ? DURATION_FIELD : type->serial);
+	snprintf(order.event_plan.type, sizeof(order.event_plan.type), "%s", type->name);
+	feed_order(&rig->feed, RPROF_ORDER_EVENT, &order, event->name, -1);
 }
 
 void recorder_free(struct recorder *recorder)
 {
-	if (recorder->state)
+	if (recorder->state && recorder->event->type->release)
 		recorder->event->type->release(recorder);
+	free(recorder->state);
 	while (recorder->nr_notices)
 		free(recorder->notices[--recorder->nr_notices]);
 }
 
 int recorder_arm(const struct recorder *recorder, const struct source *source)
 {
-	return link_arm(recorder->link, recorder->event->index, source);
-}
-
-/* Holds the literals of one record. */
-struct literals {
-	const struct binary *binary;
-	char *texts[RPROF_MAX_OUTPUTS];
-	size_t count;
-};
-
-static const char *read_literal(void *data, uint32_t offset, size_t len)
-{
-	struct literals *literals = data;
-	const struct binary *binary = literals->binary;
-	char *text;
-
-	if (!binary || literals->count == ARRAY_SIZE(literals->texts))
-		return NULL;
-	text = xzalloc(len + 1);
-	literals->texts[literals->count++] = text;
-	return elf_file_read(binary->file, binary->rodata->p_vaddr + offset, text, len) == len ?
-		       text :
-		       NULL;
-}
-
-static void write_with_values(struct recorder *recorder, const struct note *note,
-			      struct capture_sample *sample)
-{
-	struct literals literals = { .binary = targets_binary(recorder->collector->targets,
-							      note->vm) };
-	struct capture_value values[RPROF_MAX_OUTPUTS + 1];
-	struct filter_values decoded;
-
-	filter_decode(&decoded, note->values, note->values_size, read_literal, &literals);
-	memcpy(values, decoded.values, decoded.count * sizeof(*values));
-	sample->values = values;
-	sample->nr_values = decoded.count;
-	if (recorder->event->slower_than_ns && decoded.count == recorder->event->filter.nr_outputs)
-		values[sample->nr_values++] = capture_integer(sample->weight);
-	else if (note->serial && decoded.count == recorder->event->filter.nr_outputs)
-		values[sample->nr_values++] = capture_integer(note->serial);
-	capture_full_sample(recorder->collector->writer, sample);
-
-	filter_values_free(&decoded);
-	while (literals.count)
-		free(literals.texts[--literals.count]);
-}
-
-void recorder_write(struct recorder *recorder, const struct note *note, uint64_t time_ns,
-		    uint64_t weight)
-{
-	const struct event *event = recorder->event;
-	struct capture_sample sample = {
-		.event = event->index,
-		.thread = note->thread,
-		.stack = note->stack,
-		.time_ns = time_ns,
-		.weight = weight		     ?:
-				  event->type->ticks ? NSEC_PER_SEC / event->rate :
-						       1,
-	};
-
-	if (weight || note->values_size)
-		write_with_values(recorder, note, &sample);
-	else
-		capture_sample(recorder->collector->writer, sample.event, time_ns, sample.thread,
-			       sample.stack);
-	recorder->records++;
+	return link_arm(recorder->rig->link, recorder->event->index, source);
 }
 
 void recorder_notice(struct recorder *recorder, const char *format, ...)
 {
-	const struct config *config = recorder->collector->targets->config;
+	const struct config *config = recorder->rig->config;
 	struct error notice;
 	va_list args;
 
@@ -150,7 +69,7 @@ void recorder_notice(struct recorder *recorder, const char *format, ...)
 		fail(&notice, "there are further notices, which are left out");
 
 	recorder->notices[recorder->nr_notices++] = xstrdup(notice.text);
-	capture_notice(recorder->collector->writer, recorder->event->index, now_ns(), notice.text);
+	feed_notice(&recorder->rig->feed, recorder->event->index, now_ns(), notice.text);
 	/* A reader of the stream shows it in its place among the events. */
 	if (!config->background && !config->stream)
 		say("%s: %s", recorder->event->name, notice.text);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "control/collect/roster.h"
+#include "control/target/roster.h"
 
 void roster_init(struct roster *roster, struct recorder *recorders, uint32_t count)
 {
@@ -12,17 +12,12 @@ void roster_init(struct roster *roster, struct recorder *recorders, uint32_t cou
 		roster->needed |= !!recorders[i].event->type->tend;
 }
 
-static struct member *find(const struct roster *roster, uint32_t cookie)
+struct member *roster_find(const struct roster *roster, uint32_t cookie)
 {
 	struct member *member;
 
 	HASH_FIND(hh, roster->members, &cookie, sizeof(cookie), member);
 	return member;
-}
-
-bool roster_has(const struct roster *roster, uint32_t cookie)
-{
-	return find(roster, cookie);
 }
 
 static struct member *add(struct roster *roster, const struct ruby *ruby, uint32_t cookie,
@@ -88,15 +83,15 @@ void roster_refresh(struct roster *roster)
 
 	roster->unseen_since_ns = roster->refreshed_ns;
 	roster->refreshed_ns = now_ns();
-	if (!roster->members || link_targets(roster->recorders->link, false, &list)) {
+	if (!roster->members || link_targets(roster->recorders->rig->link, false, &list)) {
 		free(list.targets);
 		return;
 	}
 	for (size_t i = 0; i < list.count; i++) {
 		if (!list.targets[i].vm)
 			continue;
-		member = find(roster, list.targets[i].cookie) ?:
-								add_child(roster, &list.targets[i]);
+		member = roster_find(roster, list.targets[i].cookie) ?:
+				 add_child(roster, &list.targets[i]);
 		if (member)
 			member->listed = true;
 	}
@@ -122,7 +117,7 @@ static int visit(struct recorder *recorder, struct member *member, struct error 
 	ret = recorder->event->type->tend(recorder, member, visit, err);
 	visit->count++;
 	visit->last_ns = now;
-	return ret && !ruby_is_gone(member->ruby.pid, &gone) ? -1 : 0;
+	return ret && !proc_is_gone(member->ruby.pid, &gone) ? -1 : 0;
 }
 
 static int start_event(struct roster *roster, struct recorder *recorder, struct error *err)

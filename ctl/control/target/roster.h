@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The attached processes, for the events that have to look after each one. */
-#ifndef RPROF_CONTROL_COLLECT_ROSTER_H
-#define RPROF_CONTROL_COLLECT_ROSTER_H
+#ifndef RPROF_CONTROL_TARGET_ROSTER_H
+#define RPROF_CONTROL_TARGET_ROSTER_H
 
-#include "control/collect/recorder.h"
+#include "control/target/recorder.h"
 #include "lib/hash.h"
 
 #define NEVER UINT64_MAX
@@ -40,7 +40,7 @@ void roster_init(struct roster *roster, struct recorder *recorders, uint32_t cou
 void roster_free(struct roster *roster);
 
 void roster_add(struct roster *roster, const struct ruby *ruby, uint32_t cookie);
-bool roster_has(const struct roster *roster, uint32_t cookie);
+struct member *roster_find(const struct roster *roster, uint32_t cookie);
 
 /* Learns from the module which processes have been forked, and which are gone. */
 void roster_refresh(struct roster *roster);
@@ -56,5 +56,10 @@ void roster_finish(struct roster *roster);
 
 /* Has @recorder visit every process again, at once. */
 void roster_recall(struct roster *roster, const struct recorder *recorder);
+
+static inline struct rprof_who member_who(const struct member *member)
+{
+	return (struct rprof_who){ member->ruby.pid, member->cookie, member->ruby.vm.id };
+}
 
 #endif

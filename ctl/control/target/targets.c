@@ -5,8 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/collect/targets.h"
-#include "inspect/stack/native.h"
+#include "control/target/targets.h"
 #include "lib/array.h"
 #include "lib/hash.h"
 
@@ -42,7 +41,7 @@ static void skip(struct targets *targets, pid_t pid, const char *reason)
 
 	free(entry->reason);
 	*entry = (struct skipped){ pid, xstrdup(reason) };
-	if (!targets->config->background)
+	if (!targets->rig->config->background)
 		say("%s", reason);
 }
 
@@ -58,7 +57,7 @@ static int follow_tree(struct targets *targets, pid_t root)
 
 		if (queue.pids[i] == getpid())
 			continue;
-		ret = link_follow(targets->link, queue.pids[i]);
+		ret = link_follow(targets->rig->link, queue.pids[i]);
 		if (ret == -ESRCH && i)
 			ret = 0;
 		children = proc_children(queue.pids[i]);
@@ -76,7 +75,7 @@ static int follow_ruby(struct targets *targets, pid_t pid, struct error *err)
 
 	if (!ret)
 		return 0;
-	if (ruby_is_gone(pid, err))
+	if (proc_is_gone(pid, err))
 		return -1;
 	if (ret == -ENOSPC)
 		return fail(
@@ -84,7 +83,7 @@ static int follow_ruby(struct targets *targets, pid_t pid, struct error *err)
 			"cannot follow pid %d or a descendant: a session holds %d processes; profile fewer",
 			pid, RPROF_MAX_TARGETS);
 	return fail(err, "cannot follow pid %d: %s; profile fewer processes", pid,
-		    link_why(targets->link, ret));
+		    link_why(targets->rig->link, ret));
 }
 
 static int follow_pid(struct targets *targets, pid_t pid, struct error *err)
@@ -94,7 +93,9 @@ static int follow_pid(struct targets *targets, pid_t pid, struct error *err)
 
 	if (process > 0 && process != pid)
 		return fail(err, "%d is a thread, not a process; use -p %ld", pid, process);
-	return ruby_await(pid, &ruby, err) == RUBY_OK ? follow_ruby(targets, pid, err) : -1;
+	return ask_await(&targets->rig->inspector, pid, &ruby, err) == RUBY_OK ?
+		       follow_ruby(targets, pid, err) :
+		       -1;
 }
 
 static void follow_if_ruby(struct targets *targets, pid_t pid)
@@ -106,7 +107,7 @@ static void follow_if_ruby(struct targets *targets, pid_t pid)
 
 	if (proc_stat(pid, &stat) || stat.kernel_thread)
 		return;
-	status = ruby_find(pid, &ruby, &err);
+	status = ask_find(&targets->rig->inspector, pid, &ruby, &err);
 
 	/* Of a zombie, only the name is left. */
 	if (status == RUBY_GONE && strstr(stat.comm, "ruby"))
@@ -115,9 +116,19 @@ static void follow_if_ruby(struct targets *targets, pid_t pid)
 		skip(targets, pid, err.text);
 }
 
+void targets_define_events(struct targets *targets)
+{
+	const struct config *config = targets->rig->config;
+
+	for (uint32_t i = 0; i < config->nr_events; i++)
+		recorder_init(&targets->recorders[i], &config->events[i], targets->rig,
+			      &targets->roster);
+	roster_init(&targets->roster, targets->recorders, config->nr_events);
+}
+
 int targets_follow(struct targets *targets, struct error *err)
 {
-	const struct config *config = targets->config;
+	const struct config *config = targets->rig->config;
 
 	for (size_t i = 0; i < config->pids.count; i++)
 		if (follow_pid(targets, config->pids.pids[i], err))
@@ -137,8 +148,8 @@ void targets_inherit(struct targets *targets, const struct targets *old)
 {
 	struct target_list list = {};
 
-	if (!targets->config->all)
-		link_targets(old->link, false, &list);
+	if (!targets->rig->config->all)
+		link_targets(old->rig->link, false, &list);
 	for (size_t i = 0; i < list.count; i++)
 		follow_tree(targets, list.targets[i].pid);
 	free(list.targets);
@@ -149,8 +160,8 @@ static int arm_ruby(struct targets *targets, const struct ruby *ruby, struct err
 {
 	int ret = 0;
 
-	for (uint32_t i = 0; i < targets->config->nr_events; i++) {
-		const struct event *event = &targets->config->events[i];
+	for (uint32_t i = 0; i < targets->rig->config->nr_events; i++) {
+		const struct event *event = &targets->rig->config->events[i];
 		struct error why;
 
 		if (event->type->arm_ruby &&
@@ -163,20 +174,21 @@ static int arm_ruby(struct targets *targets, const struct ruby *ruby, struct err
 /* Refuses what the user could not have meant, before anything is recorded. */
 static int arm_named_rubies(struct targets *targets, struct error *err)
 {
-	const struct config *config = targets->config;
-	struct ruby ruby = {};
+	const struct config *config = targets->rig->config;
+	enum ruby_status status;
+	struct ruby ruby;
 
 	for (size_t i = 0; i < config->pids.count; i++)
-		if (ruby_find(config->pids.pids[i], &ruby, err) != RUBY_OK ||
+		if (ask_find(&targets->rig->inspector, config->pids.pids[i], &ruby, err) !=
+			    RUBY_OK ||
 		    arm_ruby(targets, &ruby, err))
 			return -1;
 
 	if (!config->command)
 		return 0;
-	ruby.binary = ruby_predict(config->command[0], err);
-	if (!ruby.binary)
-		return err->text[0] ? -1 : 0;
-	ruby_prepare(ruby.binary);
+	status = ask_predict(&targets->rig->inspector, config->command[0], &ruby, err);
+	if (status != RUBY_OK)
+		return status == RUBY_NONE ? 0 : -1;
 	return arm_ruby(targets, &ruby, err);
 }
 
@@ -202,7 +214,7 @@ static enum ruby_status find(struct targets *targets, struct process *process, s
 	enum ruby_status status = RUBY_OK;
 
 	if (!process->ruby.binary) {
-		status = ruby_find(process->ruby.pid, &process->ruby, err);
+		status = ask_find(&targets->rig->inspector, process->ruby.pid, &process->ruby, err);
 		if (status == RUBY_OK)
 			process->since = now_ns();
 	}
@@ -218,12 +230,26 @@ static void arm_process(struct targets *targets, struct process *process)
 	if (process->armed || !targets->armed)
 		return;
 	process->armed = true;
-	if (!arm_ruby(targets, &process->ruby, &why) || ruby_is_gone(process->ruby.pid, &err))
+	if (!arm_ruby(targets, &process->ruby, &why) || proc_is_gone(process->ruby.pid, &err))
 		return;
 
 	process->lacks_event = true;
 	fail(&err, "pid %d: %s", process->ruby.pid, why.text);
 	skip(targets, process->ruby.pid, err.text);
+}
+
+static void add_vm(struct targets *targets, const struct ruby *ruby)
+{
+	const struct binary *binary = ruby->binary;
+	struct inquiry inquiry = inquiry_about(ruby, RPROF_ASK_NOTE_MAPS, NULL);
+	struct rig *rig = targets->rig;
+	const bool nameless = rig->config->native &&
+			      inspector_ask(&rig->inspector, &inquiry, &targets->unnamed);
+
+	array_append(targets->vms, targets->nr_vms, ((struct attached_vm){ binary, nameless }));
+	feed_order(&rig->feed, RPROF_ORDER_VM,
+		   &(struct rprof_order){ .binary = { binary->id, binary->found } }, NULL,
+		   binary->fd);
 }
 
 static void attach(struct targets *targets, struct process *process)
@@ -233,21 +259,19 @@ static void attach(struct targets *targets, struct process *process)
 	int ret;
 
 	ruby->vm.id = targets->nr_vms + 1;
-	ret = link_attach(targets->link, ruby->pid, process->cookie, &ruby->vm);
+	ret = link_attach(targets->rig->link, ruby->pid, process->cookie, &ruby->vm);
 	if (ret && ret != -ESTALE && ret != -ESRCH && !process->overdue) {
 		process->overdue = true;
 		fail(&err,
 		     "the module refuses the layout of pid %d: %s; build it and rprofctl from one tree",
-		     ruby->pid, link_why(targets->link, ret));
+		     ruby->pid, link_why(targets->rig->link, ret));
 		skip(targets, ruby->pid, err.text);
 	}
 	if (ret) {
 		ruby->vm.id = 0;
 		return;
 	}
-	array_append(targets->vms, targets->nr_vms, ruby->binary);
-	if (targets->native)
-		native_add_vm(targets->native, ruby->vm.id, ruby->pid);
+	add_vm(targets, ruby);
 	targets->ready |= targets->armed && !process->lacks_event;
 	roster_add(&targets->roster, ruby, process->cookie);
 }
@@ -260,7 +284,7 @@ static void look_at(struct targets *targets, struct process *process)
 	process->status = find(targets, process, &err);
 	if (process->status == RUBY_OK) {
 		arm_process(targets, process);
-		process->status = ruby_examine(&process->ruby, &err);
+		process->status = ask_examine(&targets->rig->inspector, &process->ruby, &err);
 	}
 	/* It may yet be attached, so it is only listed. */
 	if (process->status == RUBY_NOT_YET && !process->overdue &&
@@ -273,10 +297,10 @@ static void look_at(struct targets *targets, struct process *process)
 		attach(targets, process);
 	} else if (process->status != RUBY_NOT_YET) {
 		/* The module refuses if the process has exec'd since, and then the verdict is void. */
-		const bool current = link_attach(targets->link, pid, process->cookie, NULL) !=
+		const bool current = link_attach(targets->rig->link, pid, process->cookie, NULL) !=
 				     -ESTALE;
 
-		if (process->status == RUBY_GONE ? process->is_ruby && targets->config->all :
+		if (process->status == RUBY_GONE ? process->is_ruby && targets->rig->config->all :
 						   process->status == RUBY_REFUSED && current)
 			skip(targets, pid, err.text);
 	}
@@ -310,7 +334,7 @@ static uint64_t tend_pending(struct targets *targets, bool any_pending)
 	uint64_t next = UINT64_MAX;
 
 	if (any_pending)
-		link_targets(targets->link, true, &list);
+		link_targets(targets->rig->link, true, &list);
 
 	targets->resume_at = 0;
 	for (size_t i = 0; i < list.count; i++) {
@@ -343,16 +367,16 @@ uint64_t targets_tend(struct targets *targets, bool any_pending)
 
 static int send_programs(struct targets *targets, struct error *err)
 {
-	for (uint32_t i = 0; i < targets->config->nr_events; i++) {
-		const struct event *event = &targets->config->events[i];
+	for (uint32_t i = 0; i < targets->rig->config->nr_events; i++) {
+		const struct event *event = &targets->rig->config->events[i];
 		const struct filter *filter = &event->filter;
-		const int ret = filter->program ? link_program(targets->link, i, filter->program,
-							       filter->size) :
+		const int ret = filter->program ? link_program(targets->rig->link, i,
+							       filter->program, filter->size) :
 						  0;
 
 		if (ret)
 			return fail(err, "%s: the module refuses its expressions: %s; shorten them",
-				    event->spec, link_why(targets->link, ret));
+				    event->spec, link_why(targets->rig->link, ret));
 	}
 	return 0;
 }
@@ -385,7 +409,7 @@ static bool awaits_named(const struct targets *targets, uint64_t seen_since)
 {
 	for (const struct process *each = targets->processes; each; each = each->hh.next)
 		if (each->status == RUBY_NOT_YET && !each->overdue &&
-		    each->last_seen >= seen_since && is_named(targets->config, each->ruby.pid))
+		    each->last_seen >= seen_since && is_named(targets->rig->config, each->ruby.pid))
 			return true;
 	return false;
 }
@@ -405,7 +429,7 @@ static void attach_running(struct targets *targets)
 
 int targets_arm(struct targets *targets, struct error *err)
 {
-	const struct config *config = targets->config;
+	const struct config *config = targets->rig->config;
 	struct process *process, *next;
 
 	/* Attached first, so that no record has to go without its stack. */
@@ -440,25 +464,20 @@ bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie)
 	if (process->status == RUBY_NONE || process->status == RUBY_REFUSED || process->overdue)
 		return false;
 	/* One that left before it could be looked at is the user's concern, unless they said -a. */
-	return process->is_ruby || !targets->config->all;
-}
-
-const struct binary *targets_binary(const struct targets *targets, uint32_t vm)
-{
-	return vm && vm <= targets->nr_vms ? targets->vms[vm - 1] : NULL;
+	return process->is_ruby || !targets->rig->config->all;
 }
 
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm)
 {
-	const struct binary *binary = targets_binary(targets, vm);
-
-	return binary ? binary->version : NULL;
+	return vm && vm <= targets->nr_vms ? targets->vms[vm - 1].binary->found.version : NULL;
 }
 
 void targets_free(struct targets *targets)
 {
 	forget_old(targets, UINT64_MAX);
 	roster_free(&targets->roster);
+	for (size_t i = 0; i < RPROF_MAX_EVENTS; i++)
+		recorder_free(&targets->recorders[i]);
 	for (size_t i = 0; i < MAX_SKIPPED; i++)
 		free(targets->skipped[i].reason);
 	free(targets->vms);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Tells the module which processes to follow, and what each of them runs. */
-#ifndef RPROF_CONTROL_COLLECT_TARGETS_H
-#define RPROF_CONTROL_COLLECT_TARGETS_H
+#ifndef RPROF_CONTROL_TARGET_TARGETS_H
+#define RPROF_CONTROL_TARGET_TARGETS_H
 
-#include "control/collect/config.h"
-#include "control/collect/roster.h"
+#include "control/target/config.h"
+#include "control/target/roster.h"
 
 /* The latest this many are listed; a loop that starts unreadable Rubies has no end. */
 #define MAX_SKIPPED 256
@@ -14,19 +14,20 @@ struct skipped {
 	char *reason;
 };
 
-struct native;
+struct attached_vm {
+	const struct binary *binary;
+	bool nameless; /* the inspector has failed on its native code */
+};
 
 struct targets {
-	const struct config *config;
-	struct link *link;
-	struct native *native; /* NULL without --native */
-	struct recorder *recorders;
+	struct rig *rig;
+	struct recorder recorders[RPROF_MAX_EVENTS];
 	struct roster roster;
 
-	const struct binary **vms; /* by id, less one */
+	struct attached_vm *vms; /* by id, less one */
 	uint32_t nr_vms;
+	struct error unnamed; /* why one is nameless, until that has been said */
 	bool armed;
-	bool beside; /* it is armed while the session that it replaces still runs */
 	bool saw_ruby; /* even one that ended before it could be attached */
 	bool ready; /* some Ruby is attached, with all the events */
 
@@ -36,6 +37,9 @@ struct targets {
 	struct process *processes; /* those that are, or lately were, pending */
 	size_t resume_at; /* among the pending */
 };
+
+/* Once the capture has begun. */
+void targets_define_events(struct targets *targets);
 
 /* Follows the pids or, for -a, every Ruby, and their descendants. Refuses a pid that is no Ruby. */
 int targets_follow(struct targets *targets, struct error *err);
@@ -52,8 +56,7 @@ uint64_t targets_tend(struct targets *targets, bool any_pending);
 /* Whether a record made before this process was attached belongs in the capture. */
 bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie);
 
-/* Both give NULL for an id of 0. */
-const struct binary *targets_binary(const struct targets *targets, uint32_t vm);
+/* NULL for an id of 0. */
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm);
 
 void targets_free(struct targets *targets);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Probes the calls of a C function, which one file may define in several versions, or for several CPUs. */
+/* Finds where to probe a C function, which one file may define in several versions, or for several CPUs. */
+#include <rprof/record.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "control/event/function.h"
 #include "inspect/arch/disasm.h"
 #include "inspect/arch/site.h"
+#include "inspect/code/function.h"
 
 /* Of one kind. Each is a uprobe, and registering one stalls every fork for a moment. */
 #define MAX_SITES 256
@@ -61,7 +61,7 @@ static bool note_variant(const struct insn *insn, void *data)
 }
 
 /*
- * An IFUNC's address is its resolver's, which is not for root to run. So each function that it names
+ * An IFUNC's address is its resolver's, which is not for us to run. So each function that it names
  * is probed. One that names no choice, or asks the loader as time() does, leads out of the file.
  */
 static bool add_variants(struct function *function, uint64_t resolver)
@@ -102,38 +102,31 @@ static bool note_entry(const char *name, const GElf_Sym *symbol, void *data)
 	return function->entries.count == MAX_SITES;
 }
 
-static int find_entries(struct function *function, const struct event *event,
-			const struct image *image, struct error *err)
+static int find_entries(struct function *function, const char *path, pid_t pid, struct error *err)
 {
-	if (!image->file)
-		return fail(err, "%s: cannot read %s as an ELF file; name a program or a library",
-			    event->spec, image->path);
-
-	elf_file_symbols(image->file, note_entry, function);
+	elf_file_symbols(function->file, note_entry, function);
 	if (!function->defined) {
-		struct elf_file *debug = elf_file_open_debug(image->file, image->pid ?: getpid());
+		struct elf_file *debug = elf_file_open_debug(function->file, pid);
 
 		if (debug)
 			elf_file_symbols(debug, note_entry, function);
 		elf_file_close(debug);
 	}
 	if (!function->defined)
-		return fail(err, "%s: no such symbol in %s; list its functions with: nm -D %s",
-			    event->spec, image->path, image->path);
+		return fail(err, "no such symbol in %s; list its functions with: nm -D %s", path,
+			    path);
 	if (function->elusive)
 		return fail(
 			err,
-			"%s: %s chooses the code for that symbol as it is loaded, perhaps from the vDSO; probe a function that calls it",
-			event->spec, image->path);
+			"%s chooses the code for that symbol as it is loaded, perhaps from the vDSO; probe a function that calls it",
+			path);
 	if (!function->plain || !function->entries.count)
-		return fail(
-			err,
-			"%s: that symbol is not a plain function; pick one that nm marks T in %s",
-			event->spec, image->path);
-	if (function->entries.count == MAX_SITES)
 		return fail(err,
-			    "%s: %s has over %d functions of that name; probe one that calls it",
-			    event->spec, image->path, MAX_SITES - 1);
+			    "that symbol is not a plain function; pick one that nm marks T in %s",
+			    path);
+	if (function->entries.count == MAX_SITES)
+		return fail(err, "%s has over %d functions of that name; probe one that calls it",
+			    path, MAX_SITES - 1);
 	return 0;
 }
 
@@ -199,12 +192,9 @@ static void prune_keeps(struct function *function)
 			keeps->addresses[i] = keeps->addresses[--keeps->count];
 }
 
-/* An entry that cannot move stays, for probe_arm() to refuse. */
-static void move_entries(struct function *function, const struct event *event)
+/* An entry that cannot move stays, to be refused. */
+static void move_entries(struct function *function, bool intact)
 {
-	const bool intact = event->nr_conditions || event->nr_captures || event->slower_than_ns ||
-			    function->forwards.count;
-
 	for (size_t i = 0; i < function->entries.count; i++) {
 		uint64_t *entry = &function->entries.addresses[i];
 
@@ -212,43 +202,46 @@ static void move_entries(struct function *function, const struct event *event)
 	}
 }
 
-static int arm_sites(const struct recorder *recorder, const struct image *image,
-		     const struct sites *sites, enum rprof_role role, struct error *err)
+static void put_sites(FILE *out, const struct elf_file *file, const struct sites *sites,
+		      enum rprof_role role)
 {
-	struct source probe = { .type = RPROF_SOURCE_UPROBE, .role = role };
-
-	for (size_t i = 0; i < sites->count; i++) {
-		probe.address = sites->addresses[i];
-		if (probe_arm(recorder, image, probe, err))
-			return -1;
-	}
-	return 0;
+	for (size_t i = 0; i < sites->count; i++)
+		site_put(out, file, (struct rprof_site){ sites->addresses[i], .role = role });
 }
 
-int function_arm(const struct recorder *recorder, const struct image *image, const char *name,
-		 enum rprof_role role, struct error *err)
+void site_put(FILE *out, const struct elf_file *file, struct rprof_site site)
 {
-	struct function function = { .file = image->file, .name = name, .plain = true };
+	uint64_t offset = 0;
 
-	if (find_entries(&function, recorder->event, image, err))
+	if (site_is_safe(file, site.address))
+		elf_file_offset(file, site.address, &offset);
+	site.offset = offset;
+	fwrite(&site, sizeof(site), 1, out);
+}
+
+int function_put_sites(FILE *out, const struct elf_file *file, const char *path, pid_t pid,
+		       const char *name, uint32_t flags, struct error *err)
+{
+	struct function function = { .file = file, .name = name, .plain = true };
+
+	if (find_entries(&function, path, pid, err))
 		return -1;
-	if (role == RPROF_ROLE_BEGIN && !find_returns(&function))
+	if (flags & RPROF_SITES_RETURNS && !find_returns(&function))
 		return fail(
 			err,
-			"%s: cannot find where that function returns, if it does; drop --slower-than, or time its caller",
-			recorder->event->spec);
+			"cannot find where that function returns, if it does; drop --slower-than, or time its caller");
 	if (function.exported && function.entries.count > 1)
 		find_forwards(&function);
-	move_entries(&function, recorder->event);
+	move_entries(&function, flags & RPROF_SITES_INTACT || function.forwards.count);
 	prune_keeps(&function);
 
 	/*
 	 * The entries come last: the module has them look out for the forwards that it knows, and at
 	 * an instruction that is both, the kernel runs the newest probe first.
 	 */
-	if (arm_sites(recorder, image, &function.returns, RPROF_ROLE_END, err) ||
-	    arm_sites(recorder, image, &function.keeps, RPROF_ROLE_KEEP, err) ||
-	    arm_sites(recorder, image, &function.forwards, RPROF_ROLE_FORWARD, err))
-		return -1;
-	return arm_sites(recorder, image, &function.entries, role, err);
+	put_sites(out, file, &function.returns, RPROF_ROLE_END);
+	put_sites(out, file, &function.keeps, RPROF_ROLE_KEEP);
+	put_sites(out, file, &function.forwards, RPROF_ROLE_FORWARD);
+	put_sites(out, file, &function.entries, RPROF_ROLE_POINT);
+	return 0;
 }

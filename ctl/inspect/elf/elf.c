@@ -227,10 +227,9 @@ struct elf_file *elf_file_open_debug(const struct elf_file *file, pid_t pid)
 /* The caller frees this. */
 static char *path_beside(const struct elf_file *file, const char *name)
 {
-	char link[32], path[PATH_MAX] = "";
+	char path[PATH_MAX];
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
-	if (name[0] == '/' || readlink(link, path, sizeof(path) - 1) < 0)
+	if (name[0] == '/' || !proc_descriptor(getpid(), file->fd, path))
 		return xstrdup(name);
 	return xasprintf("%s/%s", dirname(path), name);
 }

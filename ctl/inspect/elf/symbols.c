@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "inspect/elf/symbols.h"
+#include "lib/access.h"
 #include "lib/array.h"
 
 /* No alias has more before its name. */
@@ -67,7 +68,7 @@ struct symbols symbols_of_file(const struct elf_file *file, const struct elf_fil
 
 struct symbols symbols_of_kernel(void)
 {
-	FILE *kallsyms = fopen("/proc/kallsyms", "re");
+	FILE *kallsyms = fdopen(process_access(ACCESS_KALLSYMS, 0, "", NULL, 0), "r");
 	struct symbols symbols = { .owns_names = true };
 	char line[1024], *rest;
 
@@ -93,10 +94,10 @@ void symbols_free(struct symbols *symbols)
 	free(symbols->list);
 }
 
-struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+const char *symbols_find(const struct symbols *symbols, uint64_t address, struct code_range *alike)
 {
 	size_t low = 0, high = symbols->count;
-	struct symbol *symbol;
+	const struct symbol *symbol;
 
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;
@@ -106,6 +107,17 @@ struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 		else
 			high = middle;
 	}
-	symbol = low ? &symbols->list[low - 1] : NULL;
-	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+	*alike = (struct code_range){ 0, low < symbols->count ? symbols->list[low].address :
+								UINT64_MAX };
+	if (!low)
+		return NULL;
+	symbol = &symbols->list[low - 1];
+	if (address - symbol->address >= symbol->size) {
+		alike->start = symbol->address + symbol->size;
+		return NULL;
+	}
+	alike->start = symbol->address;
+	if (symbol->size < alike->end - alike->start)
+		alike->end = alike->start + symbol->size;
+	return symbol->name;
 }

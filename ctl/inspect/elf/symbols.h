@@ -3,13 +3,12 @@
 #ifndef RPROF_INSPECT_ELF_SYMBOLS_H
 #define RPROF_INSPECT_ELF_SYMBOLS_H
 
-#include "inspect/elf/elf.h"
+#include "inspect/elf/unwind.h"
 
 struct symbol {
 	uint64_t address;
 	uint64_t size; /* UINT64_MAX if it runs up to the next */
 	const char *name;
-	uint32_t frame; /* the user's own; starts as 0 */
 	uint32_t order;
 };
 
@@ -24,7 +23,7 @@ struct symbols symbols_of_file(const struct elf_file *file, const struct elf_fil
 struct symbols symbols_of_kernel(void);
 void symbols_free(struct symbols *symbols);
 
-/* The function that holds @address, or NULL: never just the nearest one. */
-struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+/* The function that holds @address, never just the nearest, or NULL. @alike has the same result. */
+const char *symbols_find(const struct symbols *symbols, uint64_t address, struct code_range *alike);
 
 #endif

@@ -11,7 +11,7 @@
 #include "inspect/heap/variables.h"
 #include "inspect/ruby/gc.h"
 #include "lib/heap_format.h"
-#include "lib/progress.h"
+#include "lib/proc.h"
 
 #define FLUSH_BYTES 65536
 /* A running process's CPU time may stand still until the scheduler's next tick. */
@@ -21,6 +21,7 @@
 
 struct dump {
 	struct heap *heap;
+	const struct onlooker *onlooker;
 	int fd;
 	int error;
 	bool gone;
@@ -55,7 +56,7 @@ static bool is_over(const struct dump *dump)
 static void keep_fresh(struct dump *dump)
 {
 	struct heap *heap = dump->heap;
-	const u64 cpu_ns = cpu_time(heap->ruby->pid);
+	const u64 cpu_ns = proc_cpu_time(heap->ruby->pid);
 
 	if (dump->cpu_ns != cpu_ns)
 		dump->busy_until_ns = now_ns() + MAX_TICK_NS;
@@ -123,14 +124,13 @@ static void put_page(struct dump *dump, u32 number, enum pass pass)
 
 static void put_objects(struct dump *dump)
 {
-	struct progress progress = progress_start("reading the heap");
 	struct heap *heap = dump->heap;
 	const u32 count = heap->page_numbers.count;
 	u64 before = 0;
 
 	for (u32 i = 0; i < count && !is_over(dump); i++) {
 		put_page(dump, i, FIRST_PASS);
-		progress_show(&progress, i, count);
+		dump->onlooker->progress(i, count);
 	}
 	for (int round = 0; round < MAX_ROUNDS && before != dump->nr_objects; round++) {
 		before = dump->nr_objects;
@@ -138,7 +138,6 @@ static void put_objects(struct dump *dump)
 			if (has_wants(&heap->pages[i]))
 				put_page(dump, i, LATER_PASS);
 	}
-	progress_end(&progress);
 }
 
 static u64 count_missing(const struct heap *heap)
@@ -235,16 +234,19 @@ static void put_last_line(struct dump *dump, const struct verdict *verdict)
 	put(out, "}\n");
 	/* First, so that it does not come amid the answer. */
 	if (note && !dump->error)
-		say("%s", note);
+		dump->onlooker->note(note);
 	flush(dump);
 	free(note);
 }
 
-int heap_dump(struct heap *heap, struct pause *pause, int fd, int *error)
+int heap_dump(struct heap *heap, const struct onlooker *onlooker, int fd, int *error)
 {
-	struct dump dump = { .heap = heap, .fd = fd, .first_cpu_ns = cpu_time(heap->ruby->pid) };
-	const bool paused = pause->holder;
+	struct dump dump = { .heap = heap,
+			     .onlooker = onlooker,
+			     .fd = fd,
+			     .first_cpu_ns = proc_cpu_time(heap->ruby->pid) };
 	struct verdict verdict = {};
+	enum rprof_pause_end pause;
 
 	dump.cpu_ns = dump.first_cpu_ns;
 	heap_refresh(heap);
@@ -261,9 +263,10 @@ int heap_dump(struct heap *heap, struct pause *pause, int fd, int *error)
 	if (dump.gone)
 		verdict.nr_gcs = 0;
 	verdict.nr_missing = count_missing(heap);
-	verdict.ran = cpu_time(heap->ruby->pid) != dump.first_cpu_ns;
-	if (paused) {
-		verdict.pause_broke = !pause_end(pause);
+	verdict.ran = proc_cpu_time(heap->ruby->pid) != dump.first_cpu_ns;
+	pause = onlooker->resume();
+	if (pause != RPROF_PAUSE_NONE) {
+		verdict.pause_broke = pause == RPROF_PAUSE_BROKE;
 		verdict.ran = verdict.pause_broke;
 	}
 	put_last_line(&dump, &verdict);

@@ -4,16 +4,20 @@
 #define RPROF_INSPECT_HEAP_DUMP_H
 
 #include "inspect/heap/heap.h"
-#include "inspect/heap/pause.h"
 
-/*
- * Ends @pause, which may hold nothing, as soon as it has read all. Tells the user if the dump is
- * inconsistent or incomplete, which its last line says too. Returns an exit status, and sets
- * @error to the errno of a failed write, of which it says nothing.
- */
-int heap_dump(struct heap *heap, struct pause *pause, int fd, int *error);
+/* Whoever has asked for a dump. */
+struct onlooker {
+	void (*progress)(u32 done, u32 total);
+	/* All has been read, so a paused process may go on. */
+	enum rprof_pause_end (*resume)(void);
+	/* The dump is inconsistent or incomplete, which its last line says too. */
+	void (*note)(const char *text);
+};
+
+/* Returns an exit status, and sets @error to the errno of a failed write. */
+int heap_dump(struct heap *heap, const struct onlooker *onlooker, int fd, int *error);
 
 /* Prints whether @address is a live object, and returns the exit status. */
-int heap_valid(struct heap *heap, u64 address);
+int heap_valid(struct heap *heap, u64 address, FILE *out);
 
 #endif

@@ -6,6 +6,7 @@
 #include "inspect/heap/pages.h"
 #include "inspect/ruby/classes.h"
 #include "lib/array.h"
+#include "lib/proc.h"
 
 void heap_refresh(struct heap *heap)
 {
@@ -30,7 +31,7 @@ int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
 			return 0;
 		}
 	}
-	if (ruby_is_gone(ruby->pid, err))
+	if (proc_is_gone(ruby->pid, err))
 		return -1;
 	return fail(
 		err,

@@ -13,30 +13,32 @@ static const char *const reasons[] = {
 };
 
 /* The names are escaped for JSON, which leaves nothing that a terminal acts on. */
-static void show_object(struct heap *heap, u64 address)
+static void show_object(struct heap *heap, u64 address, FILE *out)
 {
 	const u64 flags = peek(heap, address), type = flags & T_MASK;
 	const u64 class = peek(heap, address + RBASIC_KLASS);
 
 	if ((type == T_CLASS || type == T_MODULE) && class_path(heap, address))
-		printf("%s %s\n", type == T_CLASS ? "class" : "module", class_path(heap, address));
+		fprintf(out, "%s %s\n", type == T_CLASS ? "class" : "module",
+			class_path(heap, address));
 	else if (type == T_IMEMO || type == T_ICLASS)
-		printf("(%s)\n", type_name(flags));
+		fprintf(out, "(%s)\n", type_name(flags));
 	else if (!class)
-		printf("(hidden %s)\n", type_name(flags));
+		fprintf(out, "(hidden %s)\n", type_name(flags));
 	else
-		puts(class_path(heap, class_real(heap, class)) ?: "(anonymous class)");
+		fprintf(out, "%s\n",
+			class_path(heap, class_real(heap, class)) ?: "(anonymous class)");
 }
 
-int heap_valid(struct heap *heap, u64 address)
+int heap_valid(struct heap *heap, u64 address, FILE *out)
 {
 	const enum slot_state state = address_state(heap, address);
 
 	if (state != SLOT_LIVE) {
-		printf("0x%llx is not a live object: %s\n", address, reasons[state]);
+		fprintf(out, "0x%llx is not a live object: %s\n", address, reasons[state]);
 		return EXIT_NO;
 	}
-	printf("0x%llx is a live object: ", address);
-	show_object(heap, address);
+	fprintf(out, "0x%llx is a live object: ", address);
+	show_object(heap, address, out);
 	return EXIT_DONE;
 }

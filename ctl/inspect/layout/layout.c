@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Where layouts come from: the built-in tables, DWARF, and a cache of what DWARF gave. */
 #include <fcntl.h>
-#include <rprof/netlink.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "inspect/layout/dwarf.h"
 #include "inspect/layout/layout.h"
-#include "lib/place.h"
-
-#define CACHE_DIR "/var/cache/rprof"
+#include "lib/access.h"
 
 static const struct layout_table tables[] = {
 #include "inspect/layout/tables/all.inc"
@@ -71,61 +66,21 @@ const struct layout_table *layout_nearest(unsigned int version, size_t rank)
 	return rank < count ? sorted[rank] : NULL;
 }
 
-static const char *cache_dir(void)
-{
-	return getenv("RPROF_CACHE_DIR") ?: CACHE_DIR;
-}
-
-/* NULL for a file without a build id. The protocol's number changes with the structure. */
-static char *cache_path(const struct elf_file *file)
+bool layout_cached(const struct elf_file *file, struct rprof_layout *layout)
 {
 	char id[BUILD_ID_SIZE];
 
-	if (!elf_file_build_id(file, id))
-		return NULL;
-	return xasprintf("%s/%s.layout%d", cache_dir(), id, RPROF_PROTOCOL);
-}
-
-bool layout_cached(const struct elf_file *file, struct rprof_layout *layout)
-{
-	char *path = cache_path(file);
-	struct place place = {};
-	bool found;
-	int fd = -1;
-
-	if (path && !place_find(&place, path) && S_ISREG(place.stat.st_mode) &&
-	    place_is_trusted(&place))
-		fd = place_open(&place, O_RDONLY);
-	found = fd >= 0 && read(fd, layout, sizeof(*layout)) == sizeof(*layout);
-	if (fd >= 0)
-		close(fd);
-	place_close(&place);
-	free(path);
-	return found;
+	return elf_file_build_id(file, id) &&
+	       process_access(ACCESS_CACHED, 0, id, layout, sizeof(*layout)) == sizeof(*layout);
 }
 
 /* Failure costs only time, and whatever is read back is checked like any other layout. */
 void layout_cache(const struct elf_file *file, const struct rprof_layout *layout)
 {
-	char *path = cache_path(file);
-	struct place place;
-	int fd;
+	char id[BUILD_ID_SIZE];
 
-	if (!path)
-		return;
-	fd = place_open_directory(&place, cache_dir(), 0755);
-	if (fd >= 0)
-		close(fd);
-	place_close(&place);
-
-	fd = place_find(&place, path) || place.via_link ? -1 : place_create(&place);
-	if (fd >= 0) {
-		if (write(fd, layout, sizeof(*layout)) == sizeof(*layout) && !fchmod(fd, 0644))
-			place_publish(&place);
-		close(fd);
-	}
-	place_close(&place);
-	free(path);
+	if (elf_file_build_id(file, id))
+		process_access(ACCESS_CACHE, 0, id, (void *)layout, sizeof(*layout));
 }
 
 int layout_derive(const struct elf_file *file, pid_t pid, struct rprof_layout *layout,

@@ -71,13 +71,6 @@ const struct allocator *allocator_of(struct binary *binary)
 	return binary->allocator;
 }
 
-void allocator_free(struct allocator *allocator)
-{
-	if (allocator)
-		free(allocator->points.list);
-	free(allocator);
-}
-
 bool allocator_counts(const struct allocator *allocator, const struct ruby *ruby)
 {
 	struct rprof_memory *memory = memory_open(ruby->pid);

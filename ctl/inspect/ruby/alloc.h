@@ -14,7 +14,6 @@ struct allocator {
 
 /* Studies each binary once. */
 const struct allocator *allocator_of(struct binary *binary);
-void allocator_free(struct allocator *allocator);
 
 /* Whether the VM's count of objects can be read in this process. */
 bool allocator_counts(const struct allocator *allocator, const struct ruby *ruby);

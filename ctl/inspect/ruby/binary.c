@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "inspect/ruby/alloc.h"
 #include "inspect/ruby/binary.h"
 #include "lib/array.h"
+#include "names/literals.h"
 
 const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
 	[SYMBOL_RATIONAL] = "rb_cRational",
@@ -22,65 +22,20 @@ const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
 	[SYMBOL_OLD_NUMCMP] = "st_numcmp",
 };
 
-static struct binary **binaries; /* by id; NULL where one has been closed */
+static struct binary **binaries; /* by id */
 static uint32_t nr_binaries;
-
-const struct binary *binary_by_id(uint32_t id)
-{
-	return id < nr_binaries ? binaries[id] : NULL;
-}
-
-uint32_t binaries_count(void)
-{
-	uint32_t count = 0;
-
-	for (uint32_t i = 0; i < nr_binaries; i++)
-		count += !!binaries[i];
-	return count;
-}
-
-void binaries_age(void)
-{
-	for (uint32_t i = 0; i < nr_binaries; i++)
-		if (binaries[i])
-			binaries[i]->old = true;
-}
-
-void binaries_close_old(void)
-{
-	for (uint32_t i = 0; i < nr_binaries; i++) {
-		struct binary *binary = binaries[i];
-
-		if (!binary || !binary->old)
-			continue;
-		allocator_free(binary->allocator);
-		elf_file_close(binary->file);
-		free(binary->path);
-		free(binary);
-		binaries[i] = NULL;
-	}
-}
 
 static struct binary *find_open(const struct stat *st)
 {
 	for (uint32_t i = 0; i < nr_binaries; i++) {
-		const struct stat *known = binaries[i] ? &binaries[i]->stat : NULL;
+		const struct stat *known = &binaries[i]->stat;
 
-		if (known && known->st_dev == st->st_dev && known->st_ino == st->st_ino &&
+		if (known->st_dev == st->st_dev && known->st_ino == st->st_ino &&
 		    known->st_size == st->st_size &&
 		    !memcmp(&known->st_mtim, &st->st_mtim, sizeof(st->st_mtim)))
 			return binaries[i];
 	}
 	return NULL;
-}
-
-static uint32_t free_id(void)
-{
-	for (uint32_t i = 0; i < nr_binaries; i++)
-		if (!binaries[i])
-			return i;
-	array_append(binaries, nr_binaries, NULL);
-	return nr_binaries - 1;
 }
 
 static bool note_symbol(const char *name, const GElf_Sym *symbol, void *data)
@@ -133,9 +88,21 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 	return 0;
 }
 
+struct rprof_found_binary binary_describe(const struct binary *binary)
+{
+	struct rprof_found_binary found = {
+		.rodata = binary->rodata->p_offset,
+		.hides_internals = binary->version_number >= RUBY_VERSION(4, 0, 0),
+	};
+
+	memcpy(found.version, binary->version, sizeof(found.version));
+	return found;
+}
+
 struct binary *binary_open(int fd, const char *path, struct error *err)
 {
 	struct binary new = {}, *binary;
+	struct rprof_found_binary found;
 
 	if (fd < 0 || fstat(fd, &new.stat)) {
 		fail(err, "maps %s, which cannot be opened: %m; run rprofctl with sudo", path);
@@ -144,7 +111,6 @@ struct binary *binary_open(int fd, const char *path, struct error *err)
 	binary = find_open(&new.stat);
 	if (binary) {
 		close(fd);
-		binary->old = false;
 		return binary;
 	}
 
@@ -153,10 +119,12 @@ struct binary *binary_open(int fd, const char *path, struct error *err)
 		elf_file_close(new.file);
 		return NULL;
 	}
-	new.id = free_id();
+	new.id = nr_binaries;
 	new.path = xstrdup(path);
 	binary = xzalloc(sizeof(*binary));
 	*binary = new;
-	binaries[binary->id] = binary;
+	array_append(binaries, nr_binaries, binary);
+	found = binary_describe(binary);
+	literals_add(binary->id, fd, &found);
 	return binary;
 }

@@ -3,6 +3,7 @@
 #ifndef RPROF_INSPECT_RUBY_BINARY_H
 #define RPROF_INSPECT_RUBY_BINARY_H
 
+#include <rprof/inspect.h>
 #include <sys/stat.h>
 
 #include "inspect/layout/layout.h"
@@ -29,7 +30,6 @@ struct allocator;
 
 struct binary {
 	uint32_t id;
-	bool old; /* not opened since binaries_age() */
 	struct elf_file *file;
 	struct stat stat;
 	char *path;
@@ -37,7 +37,6 @@ struct binary {
 	unsigned int version_number;
 	uint64_t symbols[NR_BINARY_SYMBOLS]; /* addresses in the file; 0 if missing */
 	const GElf_Phdr *rodata;
-	uint64_t raise_point; /* once it has been looked for and found */
 	struct allocator *allocator; /* once it has been studied */
 
 	/* The layout that has passed a check, once one has, and how it was found. */
@@ -50,22 +49,12 @@ struct binary {
 };
 
 /*
- * Takes over @fd. Binaries last until they are closed below, and the same file gives the same one.
+ * Takes over @fd. Binaries last as long as the program, and the same file gives the same one.
  * On failure, @err completes the sentence "pid N ...".
  */
 struct binary *binary_open(int fd, const char *path, struct error *err);
 
-/* NULL for an id that was never given out. */
-const struct binary *binary_by_id(uint32_t id);
-
-/* How many are open. Each keeps a descriptor, and with it a container's file system. */
-uint32_t binaries_count(void);
-
-/*
- * The second closes those that nobody has opened again since the first. Nothing may point to one by
- * then, and no record with its id may be left to read.
- */
-void binaries_age(void);
-void binaries_close_old(void);
+/* All but where it is mapped. */
+struct rprof_found_binary binary_describe(const struct binary *binary);
 
 #endif

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "inspect/arch/emulate.h"
-#include "inspect/ruby/backtrace.h"
 #include "inspect/ruby/check.h"
 #include "inspect/ruby/gc.h"
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/ruby.h"
+#include "lib/proc.h"
 
 /* The VM runs while it is checked, so one failure may be bad luck. */
 #define ATTEMPTS 3
@@ -28,6 +28,18 @@ struct exam {
 	const char *misfit; /* what the first layout failed on */
 	bool unproven; /* some table of another series may yet turn out to fit */
 };
+
+uint32_t backtrace_habits(unsigned int version)
+{
+	return (version < RUBY_VERSION(3, 0, 0) ? RPROF_HABIT_EARLY_FRAMES : 0) |
+	       (version < RUBY_VERSION(3, 2, 0) ? RPROF_HABIT_SLEEPY_AUTOLOAD : 0) |
+	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_INLINE_HASHES : 0) |
+	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_SILENT_QUEUE : 0) |
+	       (RUBY_SERIES(version) == RUBY_SERIES(RUBY_VERSION(3, 3, 0)) ? RPROF_HABIT_TIDY_JIT :
+									     0) |
+	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_COUNTED_BLOCKS : 0) |
+	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_MERGED_CLAUSES : 0);
+}
 
 static bool run(const struct exam *exam, enum binary_symbol function, int min_loads,
 		struct trace *trace)
@@ -257,7 +269,7 @@ enum ruby_status ruby_examine(struct ruby *ruby, struct error *err)
 		status = examine_once(ruby, memory, err);
 	}
 	memory_close(memory);
-	return status != RUBY_OK && ruby_is_gone(ruby->pid, err) ? RUBY_GONE : status;
+	return status != RUBY_OK && proc_is_gone(ruby->pid, err) ? RUBY_GONE : status;
 }
 
 enum ruby_status ruby_await(pid_t pid, struct ruby *ruby, struct error *err)

@@ -9,27 +9,6 @@
 #include "inspect/ruby/ruby.h"
 #include "lib/proc.h"
 
-bool ruby_is_gone(pid_t pid, struct error *err)
-{
-	struct proc_stat stat;
-
-	if (proc_stat(pid, &stat))
-		fail(err,
-		     "there is no process with pid %d: it has exited, or never ran; find the pid with: pgrep -a ruby",
-		     pid);
-	else if (stat.state == 'Z')
-		fail(err,
-		     "pid %d is a zombie: it has exited, and waits for its parent; name a running process",
-		     pid);
-	else if (stat.exiting)
-		fail(err,
-		     "pid %d exited during attach; to catch a short run, use: rprofctl record -- COMMAND",
-		     pid);
-	else
-		return false;
-	return true;
-}
-
 static enum ruby_status open_binary(struct ruby *ruby, const struct proc_mapping *mapping,
 				    struct error *err)
 {
@@ -48,6 +27,8 @@ static enum ruby_status open_binary(struct ruby *ruby, const struct proc_mapping
 		     mapping->path);
 		return RUBY_NOT_YET;
 	}
+	ruby->start = mapping->start;
+	ruby->end = mapping->end;
 	ruby->bias = mapping->start - address;
 	return RUBY_OK;
 }
@@ -94,13 +75,12 @@ static enum ruby_status study_program(struct ruby *ruby, const struct proc_maps 
 				      struct error *err)
 {
 	struct elf_file *file = elf_file_open(proc_open(ruby->pid, "exe"));
-	char link[32], exe[PATH_MAX] = "";
+	char exe[PATH_MAX];
 	const struct proc_mapping *mapping;
 	enum ruby_status status;
 	GElf_Sym symbol;
 
-	snprintf(link, sizeof(link), "/proc/%d/exe", ruby->pid);
-	if (readlink(link, exe, sizeof(exe) - 1) < 0)
+	if (!proc_link(ruby->pid, "exe", exe))
 		strcpy(exe, "a kernel thread");
 	mapping = find_mapping(maps, exe);
 
@@ -135,5 +115,5 @@ enum ruby_status ruby_find(pid_t pid, struct ruby *ruby, struct error *err)
 				   study_program(ruby, &maps, err);
 		proc_maps_free(&maps);
 	}
-	return status != RUBY_OK && ruby_is_gone(pid, err) ? RUBY_GONE : status;
+	return status != RUBY_OK && proc_is_gone(pid, err) ? RUBY_GONE : status;
 }

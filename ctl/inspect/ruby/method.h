@@ -8,12 +8,9 @@
 #include "inspect/ruby/ruby.h"
 #include "ruby/reader.h"
 
-/* Constants in a name, and the method. */
-#define MAX_NAME_PARTS 16
-
 /* Zeroed at first. It makes the next search of the same name in the same VM cheap. */
 struct method_memo {
-	u32 serials[MAX_NAME_PARTS];
+	u32 serials[RPROF_MAX_NAME_PARTS];
 };
 
 struct method {
@@ -22,17 +19,6 @@ struct method {
 	u64 definition; /* for one that define_method made, whose bytecode others may share */
 	char owner[256]; /* if it is not the class that was named */
 };
-
-enum method_status {
-	METHOD_FOUND,
-	METHOD_MISSING,
-	METHOD_AUTOLOAD, /* its class is named, but yet to be loaded */
-	METHOD_NO_BYTECODE,
-	METHOD_UNREADABLE, /* for now */
-};
-
-/* Whether @name has the form Class#method or Class.method. */
-int method_check_name(const char *name, struct error *err);
 
 /* Whether the layout has what a search needs. */
 bool method_can_find(const struct ruby *ruby);

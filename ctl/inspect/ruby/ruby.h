@@ -3,19 +3,14 @@
 #ifndef RPROF_INSPECT_RUBY_RUBY_H
 #define RPROF_INSPECT_RUBY_RUBY_H
 
-#include "inspect/ruby/binary.h"
+#include <rprof/inspect.h>
 
-enum ruby_status {
-	RUBY_OK,
-	RUBY_NOT_YET, /* a Ruby that is still starting; ask again soon */
-	RUBY_NONE, /* some other program */
-	RUBY_REFUSED, /* a Ruby, or something that may be one, that cannot be read */
-	RUBY_GONE,
-};
+#include "inspect/ruby/binary.h"
 
 struct ruby {
 	pid_t pid;
 	struct binary *binary; /* set as soon as it is mapped */
+	uint64_t start, end; /* of the mapping of its code */
 	uint64_t bias; /* from the file's addresses to the process's */
 	struct rprof_vm vm;
 };
@@ -40,7 +35,7 @@ struct binary *ruby_predict(const char *command, struct error *err);
 /* Does the slow part of examining a binary ahead of its first process. */
 void ruby_prepare(struct binary *binary);
 
-/* Says so in @err if the process has ended or is ending. */
-bool ruby_is_gone(pid_t pid, struct error *err);
+/* The rules that the walker itself must follow, as flags of enum rprof_habit. */
+uint32_t backtrace_habits(unsigned int version);
 
 #endif

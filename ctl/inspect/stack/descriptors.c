@@ -20,10 +20,9 @@ struct listing {
 
 static void add(struct listing *list, int fd)
 {
-	char link[64], target[PATH_MAX] = "";
+	char target[PATH_MAX] = "";
 
-	snprintf(link, sizeof(link), "/proc/%d/fd/%d", list->pid, fd);
-	if (fd < 0 || (list->count < MAX_NAMED && readlink(link, target, sizeof(target) - 1) < 0) ||
+	if (fd < 0 || (list->count < MAX_NAMED && !proc_descriptor(list->pid, fd, target)) ||
 	    (list->is_set && list->count && !strcmp(target, "anon_inode:[eventfd]")))
 		return;
 	if (list->count++ < MAX_NAMED)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Names the native addresses in samples. The addresses themselves never reach a capture. */
+/* Names native addresses, in a process or in the kernel. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +14,8 @@
 #define REREAD_NS (100 * NSEC_PER_MSEC)
 /* Beyond this many processes, all their mappings are forgotten, and read again on demand. */
 #define MAX_SPACES 1024
+/* All that a capture keeps of one. */
+#define MAX_LABEL 65536
 
 struct mapped_file {
 	uint64_t key[2]; /* device and inode */
@@ -33,66 +35,36 @@ struct space {
 	UT_hash_handle hh;
 };
 
-struct native {
-	struct capture_writer *writer;
+static struct {
 	struct mapped_file *files;
 	struct space *spaces;
 	struct proc_maps *vms; /* by id, less one */
 	uint32_t nr_vms;
 	struct symbols kernel;
 	bool has_kernel;
-};
+} native;
 
-struct native *native_new(struct capture_writer *writer)
-{
-	struct native *native = xzalloc(sizeof(*native));
-
-	native->writer = writer;
-	return native;
-}
-
-static void forget_spaces(struct native *native)
+static void forget_spaces(void)
 {
 	struct space *space, *next;
 
-	HASH_ITER(hh, native->spaces, space, next) {
-		HASH_DEL(native->spaces, space);
+	HASH_ITER(hh, native.spaces, space, next) {
+		HASH_DEL(native.spaces, space);
 		proc_maps_free(&space->maps);
 		free(space);
 	}
 }
 
-void native_free(struct native *native)
-{
-	struct mapped_file *file, *next;
-
-	if (!native)
-		return;
-	HASH_ITER(hh, native->files, file, next) {
-		HASH_DEL(native->files, file);
-		elf_file_close(file->elf);
-		elf_file_close(file->debug);
-		symbols_free(&file->symbols);
-		free(file);
-	}
-	forget_spaces(native);
-	for (uint32_t i = 0; i < native->nr_vms; i++)
-		proc_maps_free(&native->vms[i]);
-	free(native->vms);
-	symbols_free(&native->kernel);
-	free(native);
-}
-
-static struct mapped_file *file_of(struct native *native, const struct proc_mapping *mapping)
+static struct mapped_file *file_of(const struct proc_mapping *mapping)
 {
 	const uint64_t key[2] = { mapping->device, mapping->inode };
 	struct mapped_file *file;
 
-	HASH_FIND(hh, native->files, key, sizeof(key), file);
+	HASH_FIND(hh, native.files, key, sizeof(key), file);
 	if (!file) {
 		file = xzalloc(sizeof(*file));
 		memcpy(file->key, key, sizeof(key));
-		HASH_ADD(hh, native->files, key, sizeof(key), file);
+		HASH_ADD(hh, native.files, key, sizeof(key), file);
 	}
 	return file;
 }
@@ -120,7 +92,7 @@ static void open_file(struct mapped_file *file, pid_t pid, const struct proc_map
 }
 
 /* The files are opened now, while the process is there to open them through. */
-static struct proc_maps read_maps(struct native *native, pid_t pid)
+static struct proc_maps read_maps(pid_t pid)
 {
 	const struct view view = view_of(pid);
 	struct proc_maps maps;
@@ -128,15 +100,20 @@ static struct proc_maps read_maps(struct native *native, pid_t pid)
 	proc_maps(pid, &maps);
 	for (size_t i = 0; i < maps.count; i++)
 		if (maps.list[i].inode)
-			open_file(file_of(native, &maps.list[i]), pid, &maps.list[i], view);
+			open_file(file_of(&maps.list[i]), pid, &maps.list[i], view);
 	return maps;
 }
 
-void native_add_vm(struct native *native, uint32_t vm, pid_t pid)
+static struct proc_maps *maps_of(uint32_t vm)
 {
-	while (native->nr_vms < vm)
-		array_append(native->vms, native->nr_vms, (struct proc_maps){});
-	native->vms[vm - 1] = read_maps(native, pid);
+	while (native.nr_vms < vm)
+		array_append(native.vms, native.nr_vms, (struct proc_maps){});
+	return &native.vms[vm - 1];
+}
+
+void native_add_vm(uint32_t vm, pid_t pid)
+{
+	*maps_of(vm) = read_maps(pid);
 }
 
 static const struct proc_mapping *mapping_at(const struct proc_maps *maps, uint64_t address)
@@ -157,34 +134,35 @@ static bool same_program(const struct proc_maps *now, const struct proc_maps *th
 	       program->inode == then->list[0].inode;
 }
 
-static const struct proc_mapping *find_mapping(struct native *native,
-					       const struct rprof_sample *sample, uint64_t address)
+static const struct proc_mapping *find_mapping(struct rprof_who who, uint64_t address,
+					       __u32 *inherited)
 {
 	const struct proc_mapping *mapping;
 	struct proc_maps *at_attach;
 	struct space *space;
 
-	if (!sample->vm || sample->vm > native->nr_vms)
+	if (!who.vm)
 		return NULL;
-	at_attach = &native->vms[sample->vm - 1];
+	at_attach = maps_of(who.vm);
 	/* The process that was attached had exited by then, but has left a child with its VM. */
 	if (!at_attach->count)
-		*at_attach = read_maps(native, sample->pid);
+		*at_attach = read_maps(who.pid);
 	mapping = mapping_at(at_attach, address);
-	if (mapping && (!mapping->inode || file_of(native, mapping)->opened))
+	*inherited = mapping && (!mapping->inode || file_of(mapping)->opened);
+	if (*inherited)
 		return mapping;
 
 	/* What a process has loaded since may differ from what its siblings have there. */
-	HASH_FIND(hh, native->spaces, &sample->cookie, sizeof(sample->cookie), space);
+	HASH_FIND(hh, native.spaces, &who.cookie, sizeof(who.cookie), space);
 	if (!space) {
-		if (HASH_COUNT(native->spaces) >= MAX_SPACES)
-			forget_spaces(native);
+		if (HASH_COUNT(native.spaces) >= MAX_SPACES)
+			forget_spaces();
 		space = xzalloc(sizeof(*space));
-		space->cookie = sample->cookie;
-		HASH_ADD(hh, native->spaces, cookie, sizeof(space->cookie), space);
+		space->cookie = who.cookie;
+		HASH_ADD(hh, native.spaces, cookie, sizeof(space->cookie), space);
 	}
 	if (!mapping_at(&space->maps, address) && now_ns() - space->read_at > REREAD_NS) {
-		struct proc_maps maps = read_maps(native, sample->pid), old = space->maps;
+		struct proc_maps maps = read_maps(who.pid), old = space->maps;
 
 		space->read_at = now_ns();
 		if (same_program(&maps, at_attach)) {
@@ -196,79 +174,64 @@ static const struct proc_mapping *find_mapping(struct native *native,
 	return mapping ?: mapping_at(&space->maps, address);
 }
 
-static uint32_t write_frame(struct native *native, enum capture_kind kind, const char *label,
-			    const char *path)
+/* Narrows @found to the addresses that have the same result. */
+static const char *find_symbol(const struct proc_mapping *mapping, uint64_t address,
+			       struct rprof_found_name *found)
 {
-	const struct capture_text label_text = { label, strlen(label) };
-	const struct capture_text path_text = { path, path ? strlen(path) : 0 };
+	struct mapped_file *file = file_of(mapping);
+	struct code_range alike;
+	const char *name;
+	uint64_t in_file;
 
-	return capture_frame(native->writer,
-			     capture_function(native->writer, kind, label_text, path_text), 0);
-}
-
-static uint32_t symbol_frame(struct native *native, struct symbol *symbol, enum capture_kind kind,
-			     const char *path)
-{
-	if (!symbol->frame)
-		symbol->frame = write_frame(native, kind, symbol->name, path) + 1;
-	return symbol->frame - 1;
-}
-
-static struct symbol *find_symbol(struct mapped_file *file, uint64_t offset)
-{
-	uint64_t address;
-
-	if (!file->elf || !elf_file_code_address(file->elf, offset, &address))
+	/* Another process may yet open it. */
+	if (!file->opened)
+		found->end = found->start;
+	if (!file->elf ||
+	    !elf_file_code_address(file->elf, address - mapping->start + mapping->offset, &in_file))
 		return NULL;
 	if (!file->has_symbols) {
 		file->symbols = symbols_of_file(file->elf, file->debug);
 		file->has_symbols = true;
 	}
-	return symbols_find(&file->symbols, address);
+	name = symbols_find(&file->symbols, in_file, &alike);
+	if (in_file - alike.start < address - found->start)
+		found->start = address - (in_file - alike.start);
+	if (alike.end - in_file < found->end - address)
+		found->end = address + (alike.end - in_file);
+	return name;
 }
 
-static uint32_t user_frame(struct native *native, const struct rprof_sample *sample,
-			   uint64_t address)
+void native_name(struct rprof_who who, uint64_t address, struct rprof_found_name *found, FILE *out)
 {
-	const struct proc_mapping *mapping = find_mapping(native, sample, address);
-	struct symbol *symbol;
-	uint32_t frame;
-	char *label;
+	const struct proc_mapping *mapping = find_mapping(who, address, &found->inherited);
+	const char *name;
 
 	if (!mapping)
-		return write_frame(native, CAPTURE_NATIVE, "(native code)", NULL);
+		return;
+	found->start = mapping->start;
+	found->end = mapping->end;
+
 	/* Such as [vdso], or a JIT's pages, which have no name. */
-	if (mapping->path[0] != '/')
-		return write_frame(native, CAPTURE_NATIVE,
-				   mapping->path[0] ? mapping->path : "(generated code)", NULL);
-
-	symbol = find_symbol(file_of(native, mapping), address - mapping->start + mapping->offset);
-	if (symbol)
-		return symbol_frame(native, symbol, CAPTURE_NATIVE, mapping->path);
-
-	label = xasprintf("[%s]", basename(mapping->path));
-	frame = write_frame(native, CAPTURE_NATIVE, label, mapping->path);
-	free(label);
-	return frame;
-}
-
-static uint32_t kernel_frame(struct native *native, uint64_t address)
-{
-	struct symbol *symbol;
-
-	if (!native->has_kernel) {
-		native->kernel = symbols_of_kernel();
-		native->has_kernel = true;
+	if (mapping->path[0] != '/') {
+		fputs(mapping->path[0] ? mapping->path : "(generated code)", out);
+		return;
 	}
-	symbol = symbols_find(&native->kernel, address);
-	return symbol ? symbol_frame(native, symbol, CAPTURE_KERNEL, NULL) :
-			write_frame(native, CAPTURE_KERNEL, "[kernel]", NULL);
+	name = find_symbol(mapping, address, found);
+	if (name)
+		fprintf(out, "%.*s", MAX_LABEL, name);
+	else
+		fprintf(out, "[%s]", basename(mapping->path));
+	fprintf(out, "%c%s", '\0', mapping->path);
 }
 
-void native_frames(struct native *native, const struct rprof_sample *sample, const __u64 *addresses,
-		   uint32_t *frames)
+void native_kernel_name(uint64_t address, struct rprof_found_name *found, FILE *out)
 {
-	for (int i = 0; i < sample->nr_native; i++)
-		frames[i] = i + 1 < sample->nr_native ? kernel_frame(native, addresses[i]) :
-							user_frame(native, sample, addresses[i]);
+	struct code_range alike;
+
+	if (!native.has_kernel) {
+		native.kernel = symbols_of_kernel();
+		native.has_kernel = true;
+	}
+	fputs(symbols_find(&native.kernel, address, &alike) ?: "", out);
+	*found = (struct rprof_found_name){ alike.start, alike.end, true };
 }

@@ -2,10 +2,9 @@
 /* Takes every thread's stack with the module's walker, but from here, and without the module. */
 #include <stdlib.h>
 
-#include "control/collect/collector.h"
-#include "control/session/snapshot.h"
+#include "inspect/stack/snapshot.h"
 #include "inspect/stack/waits.h"
-#include "lib/intern.h"
+#include "names/process.h"
 
 static const char *const fields[] = { "state", "wait", "waits_for" };
 
@@ -131,15 +130,20 @@ static enum survey_status take_process(struct snapshot *s, pid_t pid, struct err
 		return found == RUBY_NONE || found == RUBY_GONE ? SURVEY_OVER : SURVEY_FAILED;
 	status = survey_open(&s->survey, &s->ruby, err);
 	if (status == SURVEY_OK) {
-		collector_process(s->writer, pid, s->ruby.binary->version);
+		process_define(s->writer, pid, s->ruby.binary->version);
 		take_threads(s);
 	}
 	survey_close(&s->survey);
 	return status;
 }
 
+int snapshot_process(struct snapshot *s, pid_t pid, struct error *err)
+{
+	return take_process(s, pid, err) == SURVEY_OK ? 0 : -1;
+}
+
 /* One that is no Ruby is passed over. So is one that has just left Ruby, as a second look shows. */
-static void take_descendant(struct snapshot *s, pid_t pid)
+void snapshot_descendant(struct snapshot *s, pid_t pid)
 {
 	enum survey_status status = SURVEY_FAILED;
 	struct error err;
@@ -150,53 +154,20 @@ static void take_descendant(struct snapshot *s, pid_t pid)
 		capture_notice(s->writer, CAPTURE_NONE, now_ns(), err.text);
 }
 
-static void enqueue(struct address_table *queue, const struct pid_list *pids)
-{
-	for (size_t i = 0; i < pids->count; i++)
-		address_intern(queue, pids->pids[i]);
-}
-
-static int take_trees(struct snapshot *s, const struct pid_list *roots, struct error *err)
-{
-	struct address_table queue = {};
-	uint32_t nr_roots;
-	int ret = 0;
-
-	enqueue(&queue, roots);
-	nr_roots = queue.count;
-	for (uint32_t i = 0; i < queue.count && !ret; i++) {
-		const pid_t pid = queue.addresses[i];
-		struct pid_list children = proc_children(pid);
-
-		enqueue(&queue, &children);
-		free(children.pids);
-		if (i >= nr_roots)
-			take_descendant(s, pid);
-		else if (take_process(s, pid, err) != SURVEY_OK)
-			ret = -1;
-	}
-	address_table_free(&queue);
-	return ret;
-}
-
-int snapshot_write(const struct pid_list *pids, int fd, struct error *err)
+struct snapshot *snapshot_begin(int fd)
 {
 	struct snapshot *s = xzalloc(sizeof(*s));
-	int ret;
 
 	s->writer = capture_writer_new(fd, 0);
 	s->stacks = stacks_new(s->writer);
 	s->walker = walker_new(s->stacks, false);
-
 	capture_define_event(s->writer, &event);
-	ret = take_trees(s, pids, err);
-	capture_end(s->writer, now_ns());
-	if (capture_flush(s->writer) && !ret)
-		ret = fail(err, "no memory to hold the snapshot; free some");
+	return s;
+}
 
-	walker_free(s->walker);
-	stacks_free(s->stacks);
-	capture_writer_free(s->writer);
-	free(s);
-	return ret;
+int snapshot_end(struct snapshot *s, struct error *err)
+{
+	capture_end(s->writer, now_ns());
+	return capture_flush(s->writer) ? fail(err, "no memory to hold the snapshot; free some") :
+					  0;
 }

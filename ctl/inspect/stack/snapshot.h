@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Takes every thread's stack with the module's walker, but from here, and without the module. */
-#ifndef RPROF_CONTROL_SESSION_SNAPSHOT_H
-#define RPROF_CONTROL_SESSION_SNAPSHOT_H
+#ifndef RPROF_INSPECT_STACK_SNAPSHOT_H
+#define RPROF_INSPECT_STACK_SNAPSHOT_H
 
-#include "lib/log.h"
 #include "lib/proc.h"
 
-/* Writes a whole capture to @fd, with one sample for each thread of @pids and their descendants. */
-int snapshot_write(const struct pid_list *pids, int fd, struct error *err);
+/* Writes a capture to @fd, with one sample for each thread. It lasts as long as the program. */
+struct snapshot *snapshot_begin(int fd);
+int snapshot_process(struct snapshot *s, pid_t pid, struct error *err);
+void snapshot_descendant(struct snapshot *s, pid_t pid);
+int snapshot_end(struct snapshot *s, struct error *err);
 
 #endif

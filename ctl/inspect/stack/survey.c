@@ -7,6 +7,7 @@
 #include "inspect/ruby/threads.h"
 #include "inspect/stack/survey.h"
 #include "lib/intern.h"
+#include "lib/proc.h"
 #include "ruby/frame.h"
 #include "ruby/thread.h"
 
@@ -109,7 +110,7 @@ enum survey_status survey_open(struct survey *survey, const struct ruby *ruby, s
 	if (!survey->memory) {
 		fail(err, "cannot read the memory of pid %d: %m; run rprofctl with sudo",
 		     ruby->pid);
-		return ruby_is_gone(ruby->pid, err) ? SURVEY_OVER : SURVEY_FAILED;
+		return proc_is_gone(ruby->pid, err) ? SURVEY_OVER : SURVEY_FAILED;
 	}
 	for (int i = 0; i < SURVEY_ATTEMPTS && !listed; i++) {
 		free(list.threads);
@@ -128,7 +129,7 @@ enum survey_status survey_open(struct survey *survey, const struct ruby *ruby, s
 		fail(err, "the threads of pid %d change too fast to list; try again", ruby->pid);
 		return SURVEY_FAILED;
 	}
-	if (!ruby_is_gone(ruby->pid, err))
+	if (!proc_is_gone(ruby->pid, err))
 		fail(err,
 		     "pid %d is leaving Ruby, by an exit or an exec; name a process that stays",
 		     ruby->pid);

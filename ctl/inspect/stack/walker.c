@@ -12,6 +12,7 @@ struct walker {
 	struct rprof_seen seen;
 	struct rprof_ring ring;
 	struct stacks *stacks;
+	FILE *out;
 	u64 seed;
 	bool interrupted;
 	u64 record[RPROF_MAX_CODE / 8];
@@ -36,6 +37,11 @@ void walker_free(struct walker *walker)
 	free(walker);
 }
 
+void walker_write_to(struct walker *walker, FILE *out)
+{
+	walker->out = out;
+}
+
 static void learn_names(struct walker *walker)
 {
 	struct rprof_record *record = (struct rprof_record *)walker->record;
@@ -43,7 +49,10 @@ static void learn_names(struct walker *walker)
 	while (rprof_ring_used(&walker->ring)) {
 		rprof_ring_read(&walker->ring, record, sizeof(*record));
 		rprof_ring_read(&walker->ring, record + 1, record->size - sizeof(*record));
-		stacks_define(walker->stacks, record);
+		if (walker->out)
+			fwrite(record, record->size, 1, walker->out);
+		else
+			stacks_define(walker->stacks, record);
 	}
 }
 

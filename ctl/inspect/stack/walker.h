@@ -4,7 +4,7 @@
 #define RPROF_INSPECT_STACK_WALKER_H
 
 #include "expr/filter.h"
-#include "inspect/stack/stacks.h"
+#include "names/stacks.h"
 
 struct walk {
 	uint32_t count;
@@ -16,6 +16,9 @@ struct walker;
 /* Frames are defined in @stacks as they are met. @interrupted is as in struct rprof_walker. */
 struct walker *walker_new(struct stacks *stacks, bool interrupted);
 void walker_free(struct walker *walker);
+
+/* From now on the records that define frames go to @out, and not into the stacks. */
+void walker_write_to(struct walker *walker, FILE *out);
 
 /* Walks @thread's stack once, as @reader sees it. Each process needs a @cookie of its own. */
 void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,

@@ -2,6 +2,7 @@
 /* rprof-report: turns captures into reports. rprofctl runs it, as the calling user. */
 #include <locale.h>
 
+#include "report/cmd/collect.h"
 #include "report/heap/heap.h"
 #include "report/job/job.h"
 #include "report/push/fleet.h"
@@ -29,6 +30,8 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && !strcmp(argv[1], "--fleet"))
 		return fleet_main(argc - 1, argv + 1);
+	if (argc == 2 && !strcmp(argv[1], "--collect"))
+		return collect_main();
 	if (argc > 1 && !strcmp(argv[1], "heap"))
 		return heap_main(argc - 1, argv + 1);
 	status = request_parse(argc, argv, &request) ?: run(&request);

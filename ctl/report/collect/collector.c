@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Moves records from the module's rings into the capture. */
+/* Makes a capture of the records from the module's rings. */
 #include <rprof/value.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-#include "control/collect/collector.h"
-#include "control/collect/container.h"
-#include "control/collect/losses.h"
-#include "inspect/stack/native.h"
-#include "inspect/stack/stacks.h"
-#include "lib/command.h"
 #include "lib/hash.h"
+#include "names/process.h"
+#include "names/stacks.h"
+#include "report/collect/collector.h"
+#include "report/collect/native.h"
+#include "report/collect/query.h"
 
 #define MAX_RECORD (RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_VALUES)
 
@@ -30,23 +30,21 @@ struct thread {
 	char name[];
 };
 
-void collector_init(struct collector *collector, struct targets *targets,
-		    struct capture_writer *writer)
+void collector_begin(struct collector *collector, const struct rprof_plan *plan, int fd)
 {
-	const struct config *config = targets->config;
+	struct timespec today;
 
-	*collector = (struct collector){
-		.targets = targets,
-		.writer = writer,
-		.stacks = stacks_new(writer),
-		.succeeded_ns = NEVER,
-		.until_ns = NEVER,
-		.stream = xzalloc(MAX_RECORD),
-	};
-	for (uint32_t i = 0; i < config->nr_events; i++)
-		recorder_init(&collector->recorders[i], &config->events[i], collector);
-	targets->recorders = collector->recorders;
-	roster_init(&targets->roster, collector->recorders, config->nr_events);
+	collector->plan = *plan;
+	collector->writer = capture_writer_new(fd, plan->session);
+	collector->stacks = stacks_new(collector->writer);
+	collector->stream = xzalloc(MAX_RECORD);
+	clock_gettime(CLOCK_REALTIME, &today);
+	capture_start(collector->writer, now_ns(), today.tv_sec * NSEC_PER_SEC + today.tv_nsec);
+}
+
+const struct literals *collector_binary(const struct collector *collector, uint32_t vm)
+{
+	return vm && vm <= collector->nr_vms ? literals_of(collector->vms[vm - 1]) : NULL;
 }
 
 static void forget_thread(struct collector *collector, struct thread *thread)
@@ -59,29 +57,6 @@ static void forget_threads(struct collector *collector)
 {
 	while (collector->threads)
 		forget_thread(collector, collector->threads);
-}
-
-void collector_free(struct collector *collector)
-{
-	for (uint32_t i = 0; i < RPROF_MAX_EVENTS; i++)
-		recorder_free(&collector->recorders[i]);
-	note_order_free(&collector->order);
-	forget_threads(collector);
-	stacks_free(collector->stacks);
-	free(collector->stream);
-}
-
-void collector_process(struct capture_writer *writer, pid_t pid, const char *ruby_version)
-{
-	char *container = container_of_process(pid);
-	char *command = command_of_process(pid);
-
-	capture_process(writer, pid, (struct capture_text){ command, strlen(command) },
-			ruby_version);
-	if (container)
-		capture_container(writer, container);
-	free(container);
-	free(command);
 }
 
 static struct thread *find_thread(const struct collector *collector, struct thread_key key)
@@ -110,6 +85,7 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 	const struct thread_key key = { note->cookie, note->vm, note->tid };
 	const struct thread_key process = { note->cookie, note->vm, 0 };
 	struct thread *thread = find_thread(collector, key);
+	const struct literals *binary;
 
 	if (thread && !name.data)
 		return thread->id;
@@ -121,10 +97,10 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 		forget_thread(collector, thread);
 	if (HASH_COUNT(collector->threads) >= MAX_KNOWN_THREADS)
 		forget_threads(collector);
-	if (note->vm && !find_thread(collector, process)) {
+	binary = collector_binary(collector, note->vm);
+	if (binary && !find_thread(collector, process)) {
 		add_thread(collector, process, (struct capture_text){ "", 0 });
-		collector_process(collector->writer, note->pid,
-				  targets_ruby_version(collector->targets, note->vm));
+		process_define(collector->writer, note->pid, binary->binary.version);
 	}
 
 	thread = add_thread(collector, key, name);
@@ -140,10 +116,9 @@ static size_t size_before_values(const struct rprof_sample *sample)
 
 static bool is_well_formed(const struct collector *collector, const struct rprof_sample *sample)
 {
-	return sample->record.size >= sizeof(*sample) &&
-	       sample->event < collector->targets->config->nr_events &&
+	return sample->record.size >= sizeof(*sample) && sample->event < collector->nr_tracks &&
 	       sample->nr_frames <= RPROF_MAX_FRAMES + 1 &&
-	       sample->nr_native <= (collector->targets->native ? RPROF_MAX_NATIVE : 0) &&
+	       sample->nr_native <= (collector->plan.native ? RPROF_MAX_NATIVE : 0) &&
 	       sample->record.size >= size_before_values(sample);
 }
 
@@ -154,7 +129,7 @@ static void translate(struct collector *collector, const struct rprof_sample *sa
 	uint32_t native[RPROF_MAX_NATIVE];
 
 	if (sample->nr_native)
-		native_frames(collector->targets->native, sample, addresses, native);
+		native_frames(collector->writer, sample, addresses, native);
 	note->stack = stacks_id(collector->stacks, addresses + sample->nr_native, sample->nr_frames,
 				native, sample->nr_native);
 	note->thread = collector_thread(collector, note,
@@ -164,24 +139,9 @@ static void translate(struct collector *collector, const struct rprof_sample *sa
 	note->values_size = sample->record.size - size_before_values(sample);
 }
 
-static bool is_for_type(const struct event_type *type, const struct note *note)
+static inline struct note note_of(struct collector *collector, const struct rprof_sample *sample)
 {
-	return type->take && (type->takes_points || note->role != RPROF_ROLE_POINT);
-}
-
-static bool add_sample(struct collector *collector, const struct rprof_sample *sample)
-{
-	struct recorder *recorder;
-	struct note note;
-
-	if (!is_well_formed(collector, sample))
-		return false;
-	if (sample->time_ns > collector->until_ns)
-		return true;
-	if (!sample->vm && !targets_wanted(collector->targets, sample->pid, sample->cookie))
-		return true;
-
-	note = (struct note){
+	struct note note = {
 		.time_ns = sample->time_ns,
 		.weight = sample->weight,
 		.key = sample->key,
@@ -194,14 +154,35 @@ static bool add_sample(struct collector *collector, const struct rprof_sample *s
 		.role = sample->role,
 		.bare = sample->bare,
 	};
+
 	if (!note.bare)
 		translate(collector, sample, &note);
+	return note;
+}
 
-	recorder = &collector->recorders[note.event];
-	if (is_for_type(recorder->event->type, &note))
+static bool is_for_treatment(const struct treatment *treatment, const struct note *note)
+{
+	return treatment->take && (treatment->takes_points || note->role != RPROF_ROLE_POINT);
+}
+
+static bool add_sample(struct collector *collector, const struct rprof_sample *sample)
+{
+	struct track *track;
+	struct note note;
+
+	if (!is_well_formed(collector, sample))
+		return false;
+	if (sample->time_ns > collector->step.until_ns)
+		return true;
+	if (!sample->vm && !query_about(RPROF_QUERY_WANTED, sample->pid, sample->cookie))
+		return true;
+
+	note = note_of(collector, sample);
+	track = &collector->tracks[note.event];
+	if (is_for_treatment(track->treatment, &note))
 		note_order_add(&collector->order, &note);
-	else if (!note.bare && note.weight >= recorder->event->slower_than_ns)
-		recorder_write(recorder, &note, note.time_ns, note.weight);
+	else if (!note.bare && note.weight >= track->plan.slower_than_ns)
+		track_write(track, &note, note.time_ns, note.weight);
 	return true;
 }
 
@@ -226,7 +207,7 @@ static size_t take_records(struct collector *collector, const char *bytes, size_
 	return at;
 }
 
-/* Adds to the record that an earlier message began. Returns how many bytes were its. */
+/* Adds to the record that earlier bytes began. Returns how many bytes were its. */
 static size_t continue_record(struct collector *collector, const char *bytes, size_t len)
 {
 	const struct rprof_record *record = (const void *)collector->stream;
@@ -239,11 +220,9 @@ static size_t continue_record(struct collector *collector, const char *bytes, si
 	return used;
 }
 
-/* Records are read where they lie. A message has whole words, so it never splits a header. */
-static void receive(const void *message, size_t len, void *data)
+/* Records are read where they lie. The bytes are whole words, so they never split a header. */
+void collector_take(struct collector *collector, const char *bytes, size_t len)
 {
-	struct collector *collector = data;
-	const char *bytes = message;
 	size_t at = 0;
 
 	collector->garbled |= (len | (uintptr_t)bytes) % 8;
@@ -259,7 +238,7 @@ static void receive(const void *message, size_t len, void *data)
 /* Reports scale by this time, so it has no part of arming or disarming, which can take seconds. */
 static void state_recording(struct collector *collector, uint32_t event, uint64_t stopped_ns)
 {
-	const uint64_t started_ns = collector->targets->roster.started_ns;
+	const uint64_t started_ns = collector->step.started_ns;
 	uint32_t *stated = stopped_ns ? &collector->stopped : &collector->begun;
 
 	if (!((collector->stopped | *stated) & 1U << event))
@@ -267,50 +246,71 @@ static void state_recording(struct collector *collector, uint32_t event, uint64_
 	*stated |= 1U << event;
 }
 
-int collector_drain(struct collector *collector, const struct rprof_counters *counters,
-		    uint64_t time_ns, struct error *err)
+static void take_surveyed(struct track *track, struct rprof_who who, struct rprof_sample *sample,
+			  bool late)
 {
-	const int ret = link_drain(collector->targets->link, receive, collector);
+	struct note note;
 
-	if (ret)
-		return fail(err, "cannot read from the module: %s; start a new session",
-			    link_why(collector->targets->link, ret));
-	if (collector->garbled || collector->stream_len)
-		return fail(
-			err,
-			"the module sent a malformed record; build it and rprofctl from one tree");
-	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++) {
-		losses_note(&collector->recorders[i], counters);
-		state_recording(collector, i, counters->rulings.events[i].removed ? time_ns : 0);
-	}
-	note_order_release(&collector->order, time_ns, collector->recorders);
-	return 0;
+	/* The inspector speaks only of the process and the event that it was asked about. */
+	sample->pid = who.pid;
+	sample->cookie = who.cookie;
+	sample->vm = who.vm;
+	sample->event = track->index;
+	if (!is_well_formed(track->collector, sample) || sample->nr_native)
+		return;
+	note = note_of(track->collector, sample);
+	note.surveyed = true;
+	if (!late)
+		note_order_add(&track->collector->order, &note);
+	else if (note.role == RPROF_ROLE_BEGIN || note.role == RPROF_ROLE_IF_QUEUED)
+		track->treatment->take(track, &note);
 }
 
-uint64_t collector_catch_up(struct collector *collector, uint64_t time_ns)
+void collector_survey(struct track *track, struct rprof_who who, int fd, bool late)
 {
+	struct rprof_record *record = xreallocarray(NULL, 1, MAX_RECORD);
+	FILE *in = fdopen(fd, "r");
+
+	if (in)
+		rewind(in);
+	while (in && fread(record, sizeof(*record), 1, in) && record->size > sizeof(*record) &&
+	       record->size <= MAX_RECORD &&
+	       fread(record + 1, record->size - sizeof(*record), 1, in)) {
+		if (record->type == RPROF_RECORD_SAMPLE)
+			take_surveyed(track, who, (struct rprof_sample *)record, late);
+		else
+			stacks_define(track->collector->stacks, record);
+	}
+	if (in)
+		fclose(in);
+	free(record);
+}
+
+void collector_step(struct collector *collector, uint64_t time_ns)
+{
+	const struct rprof_step *step = &collector->step;
+	const bool last = step->flags & RPROF_STEP_LAST;
 	uint64_t whole_ns = time_ns;
 
-	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++) {
-		struct recorder *recorder = &collector->recorders[i];
-		const struct event_type *type = recorder->event->type;
-		const uint64_t own_ns = type->catch_up ? type->catch_up(recorder, time_ns) :
-							 time_ns;
+	collector->garbled |= collector->stream_len;
+	if (collector->garbled)
+		return;
+	for (uint32_t i = 0; i < collector->nr_tracks; i++)
+		state_recording(collector, i, step->removed & 1U << i ? time_ns : 0);
+	note_order_release(&collector->order, time_ns, collector->tracks);
 
-		if (own_ns < whole_ns)
-			whole_ns = own_ns;
-	}
-	return whole_ns;
-}
-
-void collector_settle(struct collector *collector, uint64_t time_ns, bool last)
-{
-	for (uint32_t i = 0; i < collector->targets->config->nr_events; i++) {
-		struct recorder *recorder = &collector->recorders[i];
-
-		if (recorder->event->type->settle)
-			recorder->event->type->settle(recorder, time_ns, last);
+	for (struct track *t = collector->tracks; t < collector->tracks + collector->nr_tracks;
+	     t++) {
+		if (step->flags & RPROF_STEP_SETTLE && t->treatment->settle)
+			t->treatment->settle(t, time_ns, last);
 		if (last)
-			state_recording(collector, i, time_ns);
+			state_recording(collector, t->index, time_ns);
+		if (step->flags & RPROF_STEP_SYNC && t->treatment->catch_up) {
+			const uint64_t own_ns = t->treatment->catch_up(t, time_ns);
+
+			whole_ns = own_ns < whole_ns ? own_ns : whole_ns;
+		}
 	}
+	if (step->flags & RPROF_STEP_SYNC)
+		capture_sync(collector->writer, whole_ns);
 }

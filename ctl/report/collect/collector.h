@@ -1,53 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Moves records from the module's rings into the capture. */
-#ifndef RPROF_CONTROL_COLLECT_COLLECTOR_H
-#define RPROF_CONTROL_COLLECT_COLLECTOR_H
+/* Makes a capture of the records from the module's rings. */
+#ifndef RPROF_REPORT_COLLECT_COLLECTOR_H
+#define RPROF_REPORT_COLLECT_COLLECTOR_H
 
-#include "control/collect/order.h"
-#include "control/collect/targets.h"
+#include "names/literals.h"
+#include "report/collect/order.h"
 
+/* It lasts as long as the program. A zeroed one needs collector_begin(). */
 struct collector {
-	struct targets *targets;
+	struct rprof_plan plan;
+	struct rprof_step step; /* the latest */
 	struct capture_writer *writer;
 	struct stacks *stacks;
 
-	struct recorder recorders[RPROF_MAX_EVENTS];
+	struct track tracks[RPROF_MAX_EVENTS];
+	uint32_t nr_tracks;
 	struct note_order order;
-
-	/* For a session that gives way to another: when that one was armed, and when it took over. */
-	uint64_t succeeded_ns, until_ns; /* NEVER until then */
-
 	uint32_t begun, stopped; /* a bit for each event of which the capture says so */
 
+	uint32_t *vms; /* the binary of each, by id less one */
+	uint32_t nr_vms;
 	struct thread *threads;
 	char *stream; /* what has arrived of the next record */
 	size_t stream_len;
 	bool garbled;
 };
 
-/* Also writes the events to the capture. */
-void collector_init(struct collector *collector, struct targets *targets,
-		    struct capture_writer *writer);
-void collector_free(struct collector *collector);
+void collector_begin(struct collector *collector, const struct rprof_plan *plan, int fd);
+
+/* Takes the next bytes of the rings, which may end amid a record. */
+void collector_take(struct collector *collector, const char *bytes, size_t len);
+
+/* After all the bytes of a drain: makes the capture complete up to @time_ns, as its step says. */
+void collector_step(struct collector *collector, uint64_t time_ns);
 
 /*
- * Writes everything that the rings hold, and the losses that @counters show. Those were read
- * after @time_ns, up to which the capture is then complete.
+ * Takes the records that rprof-inspect has written of a process's threads, and closes @fd. They are
+ * put in order with the module's or, if they are @late, given to @track at once.
  */
-int collector_drain(struct collector *collector, const struct rprof_counters *counters,
-		    uint64_t time_ns, struct error *err);
-
-/* Follows a drain. Returns the time up to which every sample has been written. */
-uint64_t collector_catch_up(struct collector *collector, uint64_t time_ns);
-
-/* After a drain up to @time_ns: also writes what is under way then. */
-void collector_settle(struct collector *collector, uint64_t time_ns, bool last);
+void collector_survey(struct track *track, struct rprof_who who, int fd, bool late);
 
 /* The capture's id for the thread of @note. A @name without data stands for its last. */
 uint32_t collector_thread(struct collector *collector, const struct note *note,
 			  struct capture_text name);
 
-/* Defines a process in the capture, by its command line. */
-void collector_process(struct capture_writer *writer, pid_t pid, const char *ruby_version);
+/* NULL for a VM of 0. */
+const struct literals *collector_binary(const struct collector *collector, uint32_t vm);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns the values that a program wrote into a capture's. */
-#ifndef RPROF_CONTROL_EXPR_DECODE_H
-#define RPROF_CONTROL_EXPR_DECODE_H
+#ifndef RPROF_REPORT_COLLECT_DECODE_H
+#define RPROF_REPORT_COLLECT_DECODE_H
 
 #include <rprof/value.h>
 
@@ -20,8 +20,5 @@ struct filter_values {
 void filter_decode(struct filter_values *values, const void *encoded, size_t size,
 		   filter_rodata_fn *rodata, void *data);
 void filter_values_free(struct filter_values *values);
-
-/* Says why a value was unreadable, given an enum rprof_why. */
-const char *filter_why(uint64_t why);
 
 #endif

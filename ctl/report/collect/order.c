@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "control/collect/order.h"
 #include "lib/array.h"
+#include "report/collect/order.h"
 
 struct held_note {
 	struct note note;
@@ -28,7 +28,7 @@ static int by_time(const void *a, const void *b)
 	return x->arrival < y->arrival ? -1 : 1;
 }
 
-void note_order_release(struct note_order *order, uint64_t time_ns, struct recorder *recorders)
+void note_order_release(struct note_order *order, uint64_t time_ns, struct track *tracks)
 {
 	size_t done;
 
@@ -38,16 +38,9 @@ void note_order_release(struct note_order *order, uint64_t time_ns, struct recor
 	for (done = 0; done < order->count && order->notes[done].note.time_ns <= time_ns; done++) {
 		struct note *note = &order->notes[done].note;
 
-		recorders[note->event].event->type->take(&recorders[note->event], note);
+		tracks[note->event].treatment->take(&tracks[note->event], note);
 		note_free(note);
 	}
 	order->count -= done;
 	memmove(order->notes, order->notes + done, order->count * sizeof(*order->notes));
-}
-
-void note_order_free(struct note_order *order)
-{
-	while (order->count)
-		note_free(&order->notes[--order->count].note);
-	free(order->notes);
 }

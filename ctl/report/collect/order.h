@@ -3,10 +3,10 @@
  * Puts notes in order of time. Each CPU has its own ring, so a thread's notes can arrive in any
  * order; but when one is in a ring, so are all that the thread made before it.
  */
-#ifndef RPROF_CONTROL_COLLECT_ORDER_H
-#define RPROF_CONTROL_COLLECT_ORDER_H
+#ifndef RPROF_REPORT_COLLECT_ORDER_H
+#define RPROF_REPORT_COLLECT_ORDER_H
 
-#include "control/collect/recorder.h"
+#include "report/collect/track.h"
 
 /* A zeroed one is empty. */
 struct note_order {
@@ -18,9 +18,7 @@ struct note_order {
 /* Keeps a copy. */
 void note_order_add(struct note_order *order, const struct note *note);
 
-/* Gives each note up to @time_ns, which was before the rings were drained, to its recorder. */
-void note_order_release(struct note_order *order, uint64_t time_ns, struct recorder *recorders);
-
-void note_order_free(struct note_order *order);
+/* Gives each note up to @time_ns, which was before the rings were drained, to its track. */
+void note_order_release(struct note_order *order, uint64_t time_ns, struct track *tracks);
 
 #endif

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "capture/cursor.h"
-#include "control/collect/losses.h"
-#include "control/session/salvage.h"
+#include "lib/log.h"
+#include "report/collect/salvage.h"
 
 #define REASON "the capture could not be written"
 #define NOTICE "the session ended early, as its capture could not be written"
@@ -77,25 +77,23 @@ static bool read_back(int fd, uint32_t nr_events, struct contents *kept)
 	return kept->nr_events >= nr_events;
 }
 
-bool salvage_capture(const struct collector *collector, int fd, uint64_t end_ns,
-		     struct salvage *result)
+bool salvage_capture(const struct collector *collector, int fd, uint64_t end_ns, const __u64 *lost,
+		     struct rprof_tally *tally)
 {
-	const uint32_t nr_events = collector->targets->config->nr_events;
+	const uint32_t nr_events = collector->nr_tracks;
 	struct contents kept = { .end = sizeof(struct capture_header) };
 	struct capture_writer *writer = collector->writer;
 	const bool readable = read_back(fd, nr_events, &kept);
 
-	*result = (struct salvage){};
 	capture_writer_restart(writer);
 	for (uint32_t i = 0; i < nr_events; i++) {
-		const struct recorder *recorder = &collector->recorders[i];
-		const uint64_t hits = recorder->records + losses_total(&recorder->losses);
+		const uint64_t hits = collector->tracks[i].records + lost[i];
 
 		if (hits > kept.records[i] + kept.lost[i])
 			capture_lost(writer, i, end_ns, hits - kept.records[i] - kept.lost[i],
 				     REASON);
-		result->records += kept.records[i];
-		result->lost += hits - kept.records[i];
+		tally->salvaged.records += kept.records[i];
+		tally->salvaged.lost += hits - kept.records[i];
 	}
 	capture_notice(writer, CAPTURE_NONE, end_ns, NOTICE);
 	capture_end(writer, end_ns);

@@ -1,58 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Writes how many collections each process has finished, and when one that held objects ends. */
-#include "control/collect/collector.h"
-#include "control/event/collections.h"
-#include "inspect/ruby/gc.h"
-#include "inspect/ruby/memory.h"
-#include "inspect/stack/stacks.h"
-#include "ruby/cruby.h"
-
-/* A look costs one read of the target. A report works out from the frees what came after the last. */
-#define LOOK_NS (250 * NSEC_PER_MSEC)
-
-/* The count comes first: if the GC rests after that, all those collections are over. */
-static bool read_counts(const struct ruby *ruby, struct collections_seen *counts)
-{
-	struct rprof_memory *memory = memory_open(ruby->pid);
-	struct rprof_reader first, second;
-	bool busy;
-
-	if (!memory)
-		return false;
-	first = memory_reader(memory, &ruby->vm);
-	counts->started = rprof_word(&first, ruby->vm.gc_count);
-	second = memory_reader(memory, &ruby->vm);
-	busy = gc_is_running(&second) ||
-	       (rprof_int(&second, ruby->vm.gc_flags) & GC_MODE_MASK) != GC_MODE_NONE;
-	counts->finished = counts->started - (busy && counts->started);
-	memory_close(memory);
-	return !first.failure && !second.failure;
-}
-
-int collections_look(struct recorder *recorder, const struct member *member, struct visit *visit,
-		     struct error *err)
-{
-	struct collections_seen *seen = visit->state, counts;
-	const bool readable = read_counts(&member->ruby, &counts);
-
-	visit->next_ns = now_ns() + LOOK_NS;
-	if (!readable ||
-	    (visit->count && seen->started == counts.started && seen->finished == counts.finished))
-		return 0;
-	*seen = counts;
-	note_order_add(&recorder->collector->order, &(struct note){
-							    .time_ns = now_ns(),
-							    .key = counts.started,
-							    .weight = counts.finished,
-							    .pid = member->ruby.pid,
-							    .tid = member->ruby.pid,
-							    .cookie = member->cookie,
-							    .vm = member->ruby.vm.id,
-							    .event = recorder->event->index,
-							    .bare = true,
-						    });
-	return 0;
-}
+#include "names/stacks.h"
+#include "report/collect/collector.h"
+#include "report/event/collections.h"
 
 static uint32_t define(struct collector *collector, const char *name, const char *type,
 		       const char *const *fields, uint32_t nr_fields)
@@ -121,8 +71,6 @@ void collections_finish(struct collections *collections, struct collector *colle
 {
 	const struct capture_value values[] = { capture_integer(0), capture_integer(0),
 						capture_integer(1) };
-	const struct targets *targets = collector->targets;
-
-	if (collections->last_exit.weight && !targets->roster.members && !targets->config->all)
+	if (collections->last_exit.weight && collector->step.flags & RPROF_STEP_DESERTED)
 		write_with(collector, collections->last_exit, values, ARRAY_SIZE(values));
 }

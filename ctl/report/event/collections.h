@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What -e free notes of each process, so that a report can tell survivors from garbage. */
-#ifndef RPROF_CONTROL_EVENT_COLLECTIONS_H
-#define RPROF_CONTROL_EVENT_COLLECTIONS_H
+#ifndef RPROF_REPORT_EVENT_COLLECTIONS_H
+#define RPROF_REPORT_EVENT_COLLECTIONS_H
 
-#include "control/collect/ledger.h"
-#include "control/collect/roster.h"
+#include "report/collect/track.h"
+#include "report/event/ledger.h"
 
 /* A zeroed one has written nothing. */
 struct collections {
@@ -12,14 +12,7 @@ struct collections {
 	struct capture_sample last_exit; /* with a weight of 0 if that one was not written */
 };
 
-/* What a visit keeps. */
-struct collections_seen {
-	uint64_t started, finished;
-};
-
-/* The event's tend(). It makes notes for collections_take(), which so come after their deaths. */
-int collections_look(struct recorder *recorder, const struct member *member, struct visit *visit,
-		     struct error *err);
+/* The note is of an RPROF_ORDER_GC, and comes after the deaths that those collections caused. */
 void collections_take(struct collections *collections, struct collector *collector,
 		      const struct note *note);
 

@@ -1,49 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event free, and the records of the moves that come with it. */
-#include <stdlib.h>
-#include <string.h>
+#include "names/stacks.h"
+#include "report/event/collections.h"
+#include "report/event/ledger.h"
+#include "report/event/treatments.h"
 
-#include "control/collect/ledger.h"
-#include "control/event/alloc.h"
-#include "control/event/collections.h"
-#include "inspect/stack/stacks.h"
-
-#define MOVE_EVENT "move"
-
-#define NO_SWEEP "this build's sweeper is not compiled in a form that rprof knows"
-#define NO_MOVE "an object that GC.compact moves is taken for dead in this build"
-
-static const struct filter_field fields[] = { { .name = "address" } };
-
+/* Of one alloc event. */
 struct fates {
 	struct ledger ledger;
-	struct recorder *recorder;
+	struct track *track;
 	const struct note *note; /* that is being taken */
 };
 
 /* The free event's own, since all alloc events write to it. */
 struct state {
-	uint32_t no_stack;
+	struct fates fates[RPROF_MAX_EVENTS];
 	uint32_t move_event; /* 0 until an object has moved */
 	struct collections collections;
 };
-
-static const char *free_obstacle(const struct allocator *allocator)
-{
-	return alloc_obstacle(allocator) ?:
-		       (allocator->points.found[RPROF_POINT_SWEPT] ? NULL : NO_SWEEP);
-}
 
 static void write_fate(const struct fates *fates, uint32_t event, uint64_t weight, uint64_t address,
 		       uint64_t id)
 {
 	const struct capture_value values[] = { capture_address(address), capture_integer(id) };
-	struct collector *collector = fates->recorder->collector;
-	const struct state *state = fates->recorder->state;
+	struct collector *collector = fates->track->collector;
 	const struct capture_sample sample = {
 		.event = event,
 		.thread = collector_thread(collector, fates->note, (struct capture_text){}),
-		.stack = state->no_stack,
+		.stack = stacks_id(collector->stacks, NULL, 0, NULL, 0),
 		.time_ns = fates->note->time_ns,
 		.weight = weight,
 		.values = values,
@@ -57,58 +41,38 @@ static void died(struct ledger *ledger, const struct ledger_object *object)
 {
 	const struct fates *fates = (struct fates *)ledger;
 
-	write_fate(fates, fates->recorder->event->index, object->weight, object->birthplace,
-		   object->id);
-	fates->recorder->records++;
+	write_fate(fates, fates->track->index, object->weight, object->birthplace, object->id);
+	fates->track->records++;
 }
 
 static void moved(struct ledger *ledger, const struct ledger_object *object)
 {
-	static const char *const names[] = { "address", ID_FIELD };
+	static const char *const names[] = { "address", RPROF_ID_FIELD };
 	static const struct capture_event_spec spec = {
-		.name = MOVE_EVENT,
-		.type = MOVE_EVENT,
+		.name = RPROF_MOVE_EVENT,
+		.type = RPROF_MOVE_EVENT,
 		.unit = CAPTURE_UNIT_COUNT,
 		.weight = 1,
 		.fields = names,
 		.nr_fields = ARRAY_SIZE(names),
 	};
 	const struct fates *fates = (struct fates *)ledger;
-	struct state *state = fates->recorder->state;
+	struct state *state = fates->track->state;
 
 	if (!state->move_event)
-		state->move_event = capture_define_event(fates->recorder->collector->writer, &spec);
+		state->move_event = capture_define_event(fates->track->collector->writer, &spec);
 	write_fate(fates, state->move_event, 1, object->address, object->id);
 }
 
-struct fates *fates_new(struct recorder *free_recorder)
+void fates_take(struct track *free_track, const struct track *alloc, const struct note *note)
 {
-	struct fates *fates = xzalloc(sizeof(*fates));
-
-	if (!free_recorder->state) {
-		struct state *state = xzalloc(sizeof(*state));
-
-		state->no_stack = stacks_id(free_recorder->collector->stacks, NULL, 0, NULL, 0);
-		free_recorder->state = state;
-	}
-	fates->ledger = (struct ledger){ .died = died, .moved = moved };
-	fates->recorder = free_recorder;
-	return fates;
-}
-
-void fates_free(struct fates *fates)
-{
-	if (fates)
-		ledger_free(&fates->ledger);
-	free(fates);
-}
-
-void fates_take(struct fates *fates, const struct note *note)
-{
-	struct collector *collector = fates->recorder->collector;
-	struct state *state = fates->recorder->state;
+	struct collector *collector = free_track->collector;
+	struct state *state = free_track->state;
+	struct fates *fates = &state->fates[alloc->index];
 	struct ledger *ledger = &fates->ledger;
 
+	if (!fates->track)
+		*fates = (struct fates){ { .died = died, .moved = moved }, .track = free_track };
 	fates->note = note;
 	if (!note->bare)
 		ledger_birth(ledger, note->pid, note->serial, note->key, note->weight);
@@ -126,88 +90,19 @@ void fates_take(struct fates *fates, const struct note *note)
 				 ledger_exit(ledger, note->pid));
 }
 
-static int fits(const struct event *event, const struct config *config, struct error *err)
+static void take(struct track *track, struct note *note)
 {
-	if (!event_of_type(config, &alloc_event))
-		return fail(err, "free tells of the objects that alloc records; add -e alloc");
-	if (event_of_type(config, &free_event) != event)
-		return fail(err, "one -e free serves every -e alloc; drop the others");
-	if (event->nr_conditions || event->nr_captures)
-		return fail(
-			err,
-			"a dead object has nothing to read; put --if and --capture after -e alloc");
-	for (uint32_t i = 0; i < config->nr_events; i++)
-		if (!strcmp(config->events[i].name, MOVE_EVENT))
-			return fail(err,
-				    "-e free adds records named %s; choose another name for --as",
-				    MOVE_EVENT);
-	return 0;
+	struct state *state = track->state;
+
+	collections_take(&state->collections, track->collector, note);
 }
 
-static bool misses_moves(const struct allocator *allocator)
+static void settle(struct track *track, uint64_t time_ns, bool last)
 {
-	return allocator->compacts && !allocator->points.found[RPROF_POINT_MOVE];
+	struct state *state = track->state;
+
+	if (last)
+		collections_finish(&state->collections, track->collector);
 }
 
-static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct error *err)
-{
-	const struct allocator *allocator = allocator_of(ruby->binary);
-
-	if (free_obstacle(allocator))
-		return fail(err, "%s: %s; compare two heap dumps instead", recorder->event->spec,
-			    free_obstacle(allocator));
-	if (misses_moves(allocator))
-		recorder_notice(recorder, NO_MOVE);
-	return 0;
-}
-
-static void take(struct recorder *recorder, struct note *note)
-{
-	struct state *state = recorder->state;
-
-	if (state)
-		collections_take(&state->collections, recorder->collector, note);
-}
-
-static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
-{
-	struct state *state = recorder->state;
-
-	if (last && state)
-		collections_finish(&state->collections, recorder->collector);
-	if (last && (recorder->losses.missed || recorder->losses.ring_full))
-		recorder_notice(recorder,
-				"some deaths were not seen, so --live shows too much; raise -c");
-}
-
-static void release(struct recorder *recorder)
-{
-	free(recorder->state);
-}
-
-static const char *support(const struct ruby *ruby)
-{
-	const struct allocator *allocator = allocator_of(ruby->binary);
-
-	if (alloc_obstacle(allocator))
-		return "no: it needs alloc";
-	if (free_obstacle(allocator))
-		return "no: " NO_SWEEP;
-	return misses_moves(allocator) ? "works, but " NO_MOVE : "works";
-}
-
-const struct event_type free_event = {
-	.name = "free",
-	.untimed = "a death has no length; put --slower-than after the -e that it is for",
-	.serial = ID_FIELD,
-	.missed = "times there was no memory to track objects in",
-	EVENT_FIELDS(fields),
-	.fits = fits,
-	.arm_ruby = arm_ruby,
-	.tend = collections_look,
-	.visit_size = sizeof(struct collections_seen),
-	.take = take,
-	.settle = settle,
-	.release = release,
-	.support = support,
-};
+const struct treatment free_treatment = { sizeof(struct state), take, .settle = settle };

@@ -2,8 +2,8 @@
 /* Knows each tracked object by its address, through compactions and forks, and gives it one fate. */
 #include <stdlib.h>
 
-#include "control/collect/ledger.h"
 #include "lib/hash.h"
+#include "report/event/ledger.h"
 
 struct copy {
 	struct ledger_object object;

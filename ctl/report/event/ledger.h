@@ -5,8 +5,8 @@
  * After a fork, several processes have a copy of an object. The copy that counts is that of the
  * process that made it. When that process ends, it is its youngest descendant's: a daemon's, say.
  */
-#ifndef RPROF_CONTROL_COLLECT_LEDGER_H
-#define RPROF_CONTROL_COLLECT_LEDGER_H
+#ifndef RPROF_REPORT_EVENT_LEDGER_H
+#define RPROF_REPORT_EVENT_LEDGER_H
 
 #include "lib/base.h"
 

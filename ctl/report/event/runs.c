@@ -12,10 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "control/collect/collector.h"
-#include "control/event/runs.h"
-#include "inspect/stack/stacks.h"
 #include "lib/array.h"
+#include "names/stacks.h"
+#include "report/collect/collector.h"
+#include "report/event/runs.h"
 
 /* With this many, the older half is written. */
 #define MAX_HELD 32
@@ -28,23 +28,23 @@
 /* Fewer short runs are no sample of anything, and each keeps its own time. */
 #define MIN_POOLED 8
 
-static struct capture_value value_of(const struct rprof_field *field)
-{
-	return capture_name(field->kind == RPROF_FIELD_TEXT ? field->text : NULL);
-}
+#define STATE(wait, word) [wait] = { word },
+#define BLOCKED(wait, word) [wait] = { "blocked", word },
 
-void unseen_write(struct recorder *recorder, const struct unseen *unseen)
+static const char *const wait_fields[][RPROF_NR_WAIT_FIELDS] = { RPROF_WAITS(STATE, BLOCKED) };
+
+void unseen_write(struct track *track, const struct unseen *unseen)
 {
-	const struct rprof_field *fields = rprof_wait_fields[unseen->wait];
-	const struct capture_value values[] = { value_of(&fields[0]), value_of(&fields[1]) };
-	struct collector *collector = recorder->collector;
+	const char *const *fields = wait_fields[unseen->wait];
+	const struct capture_value values[] = { capture_name(fields[0]), capture_name(fields[1]) };
+	struct collector *collector = track->collector;
 	const __u64 mark = unseen->why;
 
-	if (recorder->event->nr_conditions)
+	if (track->plan.has_conditions)
 		return;
 	capture_full_sample(collector->writer,
 			    &(struct capture_sample){
-				    .event = recorder->event->index,
+				    .event = track->index,
 				    .thread = unseen->thread,
 				    .stack = stacks_id(collector->stacks, &mark, 1, NULL, 0),
 				    .time_ns = unseen->time_ns,
@@ -52,7 +52,7 @@ void unseen_write(struct recorder *recorder, const struct unseen *unseen)
 				    .values = values,
 				    .nr_values = ARRAY_SIZE(values),
 			    });
-	recorder->records++;
+	track->records++;
 }
 
 /* A tick that was not wanted takes its part too. */
@@ -60,7 +60,7 @@ static void spend(struct runs *runs, struct run *run, const struct note *tick, u
 		  uint64_t weight)
 {
 	if (weight && !tick->bare)
-		recorder_write(runs->recorder, tick, time_ns, weight);
+		track_write(runs->track, tick, time_ns, weight);
 	run->ran_ns -= weight;
 	run->written_ns += weight;
 }
@@ -100,7 +100,7 @@ void run_settle(struct runs *runs, struct run *run, uint64_t time_ns)
 	else if (run->last.time_ns)
 		spend(runs, run, &run->last, time_ns, run->ran_ns);
 	else if (run->named && run->ran_ns)
-		unseen_write(runs->recorder,
+		unseen_write(runs->track,
 			     &(struct unseen){ RPROF_MARK_BETWEEN_TICKS, RPROF_WAIT_NONE,
 					       run->thread, time_ns, run->ran_ns });
 	run->written_ns += run->ran_ns;
@@ -138,7 +138,7 @@ static bool is_short(const struct runs *runs, const struct run *run)
 	const uint64_t whole_ns = run->written_ns + run->ran_ns;
 
 	return whole_ns < SHORT_NS &&
-	       whole_ns * runs->recorder->event->rate < SHORT_PERIODS * NSEC_PER_SEC;
+	       whole_ns * runs->track->plan.rate < SHORT_PERIODS * NSEC_PER_SEC;
 }
 
 void run_end(struct runs *runs, struct run *run, uint64_t time_ns)
@@ -175,14 +175,6 @@ void runs_settle(struct runs *runs, uint64_t time_ns)
 	run_settle(runs, &runs->pool, time_ns);
 }
 
-void runs_free(struct runs *runs)
-{
-	while (runs->nr_ended)
-		run_free(&runs->ended[--runs->nr_ended]);
-	free(runs->ended);
-	run_free(&runs->pool);
-}
-
 /* The last instant, up to @time_ns, of which @run holds nothing. */
 static uint64_t whole_until(const struct run *run, uint64_t time_ns)
 {
@@ -194,12 +186,9 @@ static uint64_t whole_until(const struct run *run, uint64_t time_ns)
 	return time_ns;
 }
 
-/* Somebody is watching a stream, unless it is one that is settled now and then. */
 static bool is_overdue(const struct runs *runs, uint64_t held_ns)
 {
-	const struct config *config = runs->recorder->collector->targets->config;
-
-	return held_ns > (config->stream && !config->settle_ns ? 0 : HOLD_NS);
+	return held_ns > (runs->track->collector->plan.watched ? 0 : HOLD_NS);
 }
 
 uint64_t run_catch_up(struct runs *runs, struct run *run, uint64_t time_ns)

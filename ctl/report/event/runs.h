@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Shares the time that wall's threads have run among the ticks that met them. */
-#ifndef RPROF_CONTROL_EVENT_RUNS_H
-#define RPROF_CONTROL_EVENT_RUNS_H
+#ifndef RPROF_REPORT_EVENT_RUNS_H
+#define RPROF_REPORT_EVENT_RUNS_H
 
-#include "control/collect/recorder.h"
-#include "ruby/wait.h"
+#include <rprof/wait.h>
+
+#include "report/collect/track.h"
 
 /* What one thread has run. A zeroed one is empty. */
 struct run {
@@ -19,9 +20,9 @@ struct run {
 	uint64_t ended_ns;
 };
 
-/* The short runs of a session. Only @recorder needs setting. */
+/* The short runs of a session. Only @track needs setting. */
 struct runs {
-	struct recorder *recorder;
+	struct track *track;
 	struct run *ended; /* not in the pool */
 	size_t nr_ended;
 	uint64_t nr_short;
@@ -42,7 +43,6 @@ void run_settle(struct runs *runs, struct run *run, uint64_t time_ns);
 void runs_settle(struct runs *runs, uint64_t time_ns);
 
 void run_free(struct run *run);
-void runs_free(struct runs *runs);
 
 /* Time of which only the kind is known. No expression can be judged for it. */
 struct unseen {
@@ -52,6 +52,6 @@ struct unseen {
 	uint64_t time_ns, weight;
 };
 
-void unseen_write(struct recorder *recorder, const struct unseen *unseen);
+void unseen_write(struct track *track, const struct unseen *unseen);
 
 #endif

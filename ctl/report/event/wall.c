@@ -5,11 +5,12 @@
  */
 #include <stdlib.h>
 
-#include "control/collect/collector.h"
-#include "control/event/runs.h"
-#include "control/event/sleepers.h"
 #include "lib/array.h"
 #include "lib/compare.h"
+#include "lib/hash.h"
+#include "report/collect/query.h"
+#include "report/event/runs.h"
+#include "report/event/treatments.h"
 
 struct timeline {
 	uint32_t tid, cookie;
@@ -31,11 +32,7 @@ struct timeline {
 struct wall {
 	struct timeline *timelines, *sleepers;
 	struct runs runs;
-	struct walker *walker;
 };
-
-static const struct filter_field fields[RPROF_NR_WAIT_FIELDS] = { { .name = "state" },
-								  { .name = "wait" } };
 
 /* Its stack comes when the wait ends, or from a look at the thread. */
 static bool is_deferred(const struct timeline *line)
@@ -43,34 +40,34 @@ static bool is_deferred(const struct timeline *line)
 	return line->off && line->wait.role == RPROF_ROLE_DEFERRED;
 }
 
-static void write_wait(struct recorder *recorder, struct timeline *line, uint64_t time_ns)
+static void write_wait(struct track *track, struct timeline *line, uint64_t time_ns)
 {
 	const struct note *wait = &line->wait;
 	const uint64_t weight = time_ns - line->since_ns;
 
 	/* The start of a wait that is not long enough yet is kept for when it is. */
-	if (time_ns - line->began_ns < recorder->event->slower_than_ns)
+	if (time_ns - line->began_ns < track->plan.slower_than_ns)
 		return;
 	line->since_ns = time_ns;
 	if (!wait->bare) {
-		recorder_write(recorder, wait, time_ns, weight);
+		track_write(track, wait, time_ns, weight);
 	} else if (is_deferred(line) && wait->weight < RPROF_NR_WAITS) {
 		const uint32_t thread =
-			collector_thread(recorder->collector, wait, (struct capture_text){});
+			collector_thread(track->collector, wait, (struct capture_text){});
 
-		unseen_write(recorder, &(struct unseen){ RPROF_MARK_OVER_BUDGET, wait->weight,
-							 thread, time_ns, weight });
+		unseen_write(track, &(struct unseen){ RPROF_MARK_OVER_BUDGET, wait->weight, thread,
+						      time_ns, weight });
 	}
 }
 
-static void advance(struct recorder *recorder, struct timeline *line, uint64_t time_ns)
+static void advance(struct track *track, struct timeline *line, uint64_t time_ns)
 {
 	if (time_ns <= line->since_ns)
 		return;
 	if (line->off) {
-		write_wait(recorder, line, time_ns);
+		write_wait(track, line, time_ns);
 	} else {
-		if (!recorder->event->slower_than_ns)
+		if (!track->plan.slower_than_ns)
 			line->run.ran_ns += time_ns - line->since_ns;
 		line->since_ns = time_ns;
 	}
@@ -118,16 +115,16 @@ static void add_sleeper(struct wall *wall, struct timeline *line, const struct n
 	HASH_ADD(sleeper_hh, wall->sleepers, sleeper, sizeof(line->sleeper), line);
 }
 
-static void join_queue(struct recorder *recorder, struct timeline *line, uint64_t time_ns)
+static void join_queue(struct track *track, struct timeline *line, uint64_t time_ns)
 {
-	advance(recorder, line, time_ns);
+	advance(track, line, time_ns);
 	begin_wait(line, &line->if_queued, time_ns > line->since_ns ? time_ns : line->since_ns);
 }
 
-static void take_queued(struct recorder *recorder, const struct note *note)
+static void take_queued(struct track *track, const struct note *note)
 {
 	const uint64_t key[2] = { note->cookie, note->key };
-	struct wall *wall = recorder->state;
+	struct wall *wall = track->state;
 	struct timeline *line;
 
 	HASH_FIND(sleeper_hh, wall->sleepers, key, sizeof(key), line);
@@ -136,7 +133,7 @@ static void take_queued(struct recorder *recorder, const struct note *note)
 	if (is_deferred(line))
 		line->queued_ns = note->time_ns;
 	else
-		join_queue(recorder, line, note->time_ns);
+		join_queue(track, line, note->time_ns);
 	forget_sleeper(wall, line);
 }
 
@@ -145,16 +142,15 @@ static bool is_of_wait(const struct timeline *line, const struct note *note)
 	return line && line->off && line->sequence == note->sequence;
 }
 
-static void take_if_queued(struct recorder *recorder, struct timeline *line,
-			   const struct note *note)
+static void take_if_queued(struct track *track, struct timeline *line, const struct note *note)
 {
 	if (!is_of_wait(line, note) || line->may_be_queued)
 		return;
 	note_copy(&line->if_queued, note);
 	if (line->queued_ns)
-		join_queue(recorder, line, line->queued_ns);
+		join_queue(track, line, line->queued_ns);
 	else
-		add_sleeper(recorder->state, line, note);
+		add_sleeper(track->state, line, note);
 }
 
 /* The stack of a wait that is under way. Both the module and a look at the thread may bring it. */
@@ -183,9 +179,9 @@ static bool follows(const struct timeline *line, const struct note *note)
 	       note->sequence == line->sequence + begins_wait(note);
 }
 
-static void take_step(struct recorder *recorder, struct timeline *line, const struct note *note)
+static void take_step(struct track *track, struct timeline *line, const struct note *note)
 {
-	struct wall *wall = recorder->state;
+	struct wall *wall = track->state;
 
 	forget_sleeper(wall, line);
 	line->sequence = note->sequence;
@@ -200,7 +196,7 @@ static void take_step(struct recorder *recorder, struct timeline *line, const st
 		begin_wait(line, note, note->time_ns);
 	if (note->role == RPROF_ROLE_DEFERRED)
 		add_sleeper(wall, line, note);
-	else if (is_tick(note) && !recorder->event->slower_than_ns)
+	else if (is_tick(note) && !track->plan.slower_than_ns)
 		run_tick(&wall->runs, &line->run, note);
 	else if (note->role == RPROF_ROLE_EXIT)
 		forget(wall, line);
@@ -214,12 +210,13 @@ static struct timeline *find_line(const struct wall *wall, uint32_t tid)
 	return line;
 }
 
-static void take(struct recorder *recorder, struct note *note)
+static void take(struct track *track, struct note *note)
 {
-	struct wall *wall = recorder->state;
-	const uint64_t start = recorder->collector->targets->roster.started_ns;
+	struct wall *wall = track->state;
+	const uint64_t start = track->collector->step.started_ns;
 	struct timeline *line = find_line(wall, note->tid);
 
+	wall->runs.track = track;
 	/* Looking at the threads took a while, and their times are to begin together. */
 	if (note->time_ns < start)
 		note->time_ns = start;
@@ -233,29 +230,29 @@ static void take(struct recorder *recorder, struct note *note)
 	if (!line && note->role == RPROF_ROLE_EXITING)
 		return;
 	if (note->role == RPROF_ROLE_QUEUED) {
-		take_queued(recorder, note);
+		take_queued(track, note);
 	} else if (note->role == RPROF_ROLE_IF_QUEUED) {
-		take_if_queued(recorder, line, note);
+		take_if_queued(track, line, note);
 	} else if (note->role == RPROF_ROLE_BEGIN && is_of_wait(line, note)) {
 		take_stack(wall, line, note);
 	} else if (!line) {
 		line = xzalloc(sizeof(*line));
 		*line = (struct timeline){ note->tid, note->cookie, .wait.bare = true };
 		HASH_ADD(hh, wall->timelines, tid, sizeof(line->tid), line);
-		take_step(recorder, line, note);
+		take_step(track, line, note);
 	} else if (!note->surveyed) {
 		if (follows(line, note))
-			advance(recorder, line, note->time_ns);
+			advance(track, line, note->time_ns);
 		else if (line->off && !line->wait.bare && !line->wait.surveyed)
-			recorder->unfinished++;
-		take_step(recorder, line, note);
+			track->unfinished++;
+		take_step(track, line, note);
 	}
 }
 
-static uint64_t catch_up(struct recorder *recorder, uint64_t time_ns)
+static uint64_t catch_up(struct track *track, uint64_t time_ns)
 {
-	struct wall *wall = recorder->state;
-	uint64_t whole_ns = runs_catch_up(&wall->runs, time_ns);
+	struct wall *wall = track->state;
+	uint64_t whole_ns = wall->runs.track ? runs_catch_up(&wall->runs, time_ns) : time_ns;
 
 	for (struct timeline *line = wall->timelines; line; line = line->hh.next) {
 		const uint64_t own_ns = run_catch_up(&wall->runs, &line->run, time_ns);
@@ -266,43 +263,59 @@ static uint64_t catch_up(struct recorder *recorder, uint64_t time_ns)
 	return whole_ns;
 }
 
-static bool lacks_stack(const struct recorder *recorder, uint32_t tid)
-{
-	const struct timeline *line = find_line(recorder->state, tid);
+struct sleeper {
+	struct rprof_who who;
+	uint32_t tid;
+};
 
-	return line && is_deferred(line);
+static int by_process(const void *a, const void *b)
+{
+	const struct sleeper *x = a, *y = b;
+
+	return compare(x->who.cookie, y->who.cookie) ?: compare(x->tid, y->tid);
 }
 
-/* Looks once at each process that has a wait without a stack. */
-static void fetch_stacks(struct recorder *recorder)
+/* Has each process that has a wait without a stack looked at, once. */
+static void fetch_stacks(struct track *track)
 {
-	const struct roster *roster = &recorder->collector->targets->roster;
-	struct wall *wall = recorder->state;
-	uint32_t *cookies = NULL;
-	size_t count = 0;
+	static uint32_t tids[RPROF_MAX_TIDS];
+	const struct wall *wall = track->state;
+	struct sleeper *list = NULL;
+	size_t count = 0, nr_tids = 0;
 
 	for (const struct timeline *line = wall->timelines; line; line = line->hh.next)
 		if (is_deferred(line))
-			array_append(cookies, count, line->cookie);
-	if (!count)
-		return;
-	qsort(cookies, count, sizeof(*cookies), by_u32);
-	for (const struct member *member = roster->members; member; member = member->hh.next)
-		if (bsearch(&member->cookie, cookies, count, sizeof(*cookies), by_u32))
-			sleepers_revisit(recorder, member, wall->walker, lacks_stack);
-	free(cookies);
+			array_append(
+				list, count,
+				((struct sleeper){ { line->wait.pid, line->cookie, line->wait.vm },
+						   line->tid }));
+	if (count)
+		qsort(list, count, sizeof(*list), by_process);
+	for (size_t i = 0; i < count; i++) {
+		const struct rprof_query what = { .who = list[i].who, .event = track->index };
+
+		tids[nr_tids++] = list[i].tid;
+		if (i + 1 < count && list[i + 1].who.cookie == what.who.cookie &&
+		    nr_tids < RPROF_MAX_TIDS)
+			continue;
+		collector_survey(
+			track, what.who,
+			query(RPROF_QUERY_SLEEPERS, &what, tids, nr_tids * sizeof(*tids)).fd, true);
+		nr_tids = 0;
+	}
+	free(list);
 }
 
-static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
+static void settle(struct track *track, uint64_t time_ns, bool last)
 {
-	struct wall *wall = recorder->state;
+	struct wall *wall = track->state;
 	struct timeline *line, *next;
 
-	fetch_stacks(recorder);
+	fetch_stacks(track);
 	HASH_ITER(hh, wall->timelines, line, next) {
 		/* When two threads end a process at once, the module can miss one's exit. */
-		if (roster_has(&recorder->collector->targets->roster, line->cookie)) {
-			advance(recorder, line, time_ns);
+		if (query_about(RPROF_QUERY_RUNNING, 0, line->cookie)) {
+			advance(track, line, time_ns);
 			run_settle(&wall->runs, &line->run, time_ns);
 		} else {
 			run_end(&wall->runs, &line->run, line->since_ns);
@@ -310,69 +323,9 @@ static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 		}
 	}
 	runs_settle(&wall->runs, time_ns);
-	if (last && recorder->unfinished)
-		capture_lost(recorder->collector->writer, recorder->event->index, time_ns,
-			     recorder->unfinished, "the ring was full when the wait ended");
+	if (last && track->unfinished)
+		capture_lost(track->collector->writer, track->index, time_ns, track->unfinished,
+			     "the ring was full when the wait ended");
 }
 
-static int arm(struct recorder *recorder, struct error *err)
-{
-	const struct source tick = { RPROF_SOURCE_WALL_TICK, .rate = recorder->event->rate };
-	struct wall *wall = xzalloc(sizeof(*wall));
-	int ret;
-
-	wall->walker = walker_new(recorder->collector->stacks, false);
-	wall->runs.recorder = recorder;
-	recorder->state = wall;
-	ret = recorder_arm(recorder, &(struct source){ .type = RPROF_SOURCE_SWITCH }) ?:
-		      recorder_arm(recorder, &tick);
-	if (ret)
-		return fail(err, "wall: cannot hook the scheduler: %s",
-			    link_why(recorder->link, ret));
-	return 0;
-}
-
-static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
-		struct error *err)
-{
-	const struct wall *wall = recorder->state;
-
-	if (!rprof_knows_waits(&member->ruby.vm.layout))
-		return fail(
-			err,
-			"the layout of pid %d lacks a thread's state, so its waits cannot be told apart; use -e cpu",
-			member->ruby.pid);
-	return sleepers_note(recorder, member, wall->walker, err);
-}
-
-static void release(struct recorder *recorder)
-{
-	struct wall *wall = recorder->state;
-
-	while (wall->timelines)
-		forget(wall, wall->timelines);
-	runs_free(&wall->runs);
-	walker_free(wall->walker);
-	free(wall);
-}
-
-static const char *support(const struct ruby *ruby)
-{
-	return rprof_knows_waits(&ruby->vm.layout) ? "works" :
-						     "no: this layout lacks a thread's state";
-}
-
-const struct event_type wall_event = {
-	.name = "wall",
-	.ticks = true,
-	.lasts = true,
-	EVENT_FIELDS(fields),
-	.arm = arm,
-	.tend = tend,
-	.take = take,
-	.takes_points = true,
-	.catch_up = catch_up,
-	.settle = settle,
-	.release = release,
-	.support = support,
-};
+const struct treatment wall_treatment = { sizeof(struct wall), take, true, catch_up, settle };

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Which container a process is in. The kernel has no such notion, but runtimes name their cgroups. */
+/* Defines a process in a capture, by its command line and its container. */
+#include <stdlib.h>
 #include <string.h>
 
-#include "control/collect/container.h"
+#include "lib/command.h"
 #include "lib/proc.h"
+#include "names/process.h"
 
 /* As with Docker, Podman, containerd and CRI-O, under either cgroup driver. */
 #define ID_LENGTH 64
 #define LXC_PREFIX "/lxc.payload."
 
-char *container_of_process(pid_t pid)
+/* NULL if it is in none. The kernel has no such notion, but runtimes name their cgroups. */
+static char *container_of_process(pid_t pid)
 {
 	const char *id = NULL, *name;
 	char cgroups[4096];
@@ -30,4 +33,17 @@ char *container_of_process(pid_t pid)
 		return NULL;
 	name += strlen(LXC_PREFIX);
 	return xasprintf("%.*s", (int)strcspn(name, "/\n"), name);
+}
+
+void process_define(struct capture_writer *writer, pid_t pid, const char *ruby_version)
+{
+	char *container = container_of_process(pid);
+	char *command = command_of_process(pid);
+
+	capture_process(writer, pid, (struct capture_text){ command, strlen(command) },
+			ruby_version);
+	if (container)
+		capture_container(writer, container);
+	free(container);
+	free(command);
 }

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Serves the collector's queries, which name only what the session follows, or get nothing. */
+#include <string.h>
+
+#include "control/event/queries.h"
+
+/* As much of a command line or a list of cgroups as is looked at. */
+#define MAX_READ 4096
+
+static void name(struct targets *targets, const struct rprof_query *query, struct parcel *reply)
+{
+	const struct rprof_who *who = &query->who;
+	struct attached_vm *vm = who->vm - 1 < targets->nr_vms ? &targets->vms[who->vm - 1] : NULL;
+	struct inquiry inquiry = {
+		.type = RPROF_ASK_NAME,
+		.question = { .pid = who->pid,
+			      .cookie = who->cookie,
+			      .address = query->value,
+			      .vm.id = vm ? who->vm : 0 },
+	};
+	struct rprof_reply *head = (struct rprof_reply *)reply->head;
+	struct error err;
+
+	if (!targets->rig->config->native || (who->pid && (!vm || vm->nameless)))
+		return;
+	if (!inspector_ask(&targets->rig->inspector, &inquiry, &err)) {
+		head->name = inquiry.answer.name;
+		reply->tail = inquiry.text;
+		reply->tail_size = inquiry.text_size;
+		return;
+	}
+	head->name = (struct rprof_found_name){ 0, UINT64_MAX, true };
+	fail(&targets->unnamed, "%s", err.text);
+	if (vm)
+		vm->nameless = true;
+}
+
+static void serve_member(struct recorder *recorder, struct member *member, uint32_t type,
+			 const struct rprof_query *query, const char *tail, size_t tail_size,
+			 struct parcel *reply)
+{
+	const struct event_type *event = recorder->event->type;
+	const size_t nr_tids = tail_size / sizeof(uint32_t);
+	static int fd;
+
+	if (type == RPROF_QUERY_LOADING && event == &uprobe_event) {
+		uprobe_loading(&member->visits[query->event], query->value);
+	} else if (type == RPROF_QUERY_SLEEPERS && event == &wall_event &&
+		   nr_tids <= RPROF_MAX_TIDS) {
+		fd = wall_survey(recorder, member, tail, nr_tids);
+		reply->fd = &fd;
+	}
+}
+
+void queries_serve(void *data, uint32_t type, const struct rprof_query *query, const char *tail,
+		   size_t tail_size, struct parcel *reply)
+{
+	struct targets *targets = data;
+	struct member *member = roster_find(&targets->roster, query->who.cookie);
+	struct rprof_reply *head = (struct rprof_reply *)reply->head;
+	static char text[MAX_READ];
+
+	if (type == RPROF_QUERY_RUNNING) {
+		head->yes = !!member;
+		return;
+	}
+	if (type == RPROF_QUERY_READ && (!strcmp(tail, "cmdline") || !strcmp(tail, "cgroup"))) {
+		reply->tail = text;
+		reply->tail_size = proc_read(query->who.pid, tail, text, sizeof(text));
+		return;
+	}
+
+	/* The rest may wait for the inspector. */
+	link_leave(targets->rig->link);
+	if (type == RPROF_QUERY_WANTED)
+		head->yes = targets_wanted(targets, query->who.pid, query->who.cookie);
+	else if (type == RPROF_QUERY_NAME)
+		name(targets, query, reply);
+	else if (member && query->event < targets->roster.nr_recorders)
+		serve_member(&targets->recorders[query->event], member, type, query, tail,
+			     tail_size, reply);
+	link_return(targets->rig->link);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The event wall. The module notes each tick and each context switch, and the collector adds them up. */
+#include <rprof/wait.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "control/event/queries.h"
+
+static const struct filter_field fields[RPROF_NR_WAIT_FIELDS] = { { .name = "state" },
+								  { .name = "wait" } };
+
+static int arm(struct recorder *recorder, struct error *err)
+{
+	const struct source tick = { RPROF_SOURCE_WALL_TICK, .rate = recorder->event->rate };
+	const int ret = recorder_arm(recorder, &(struct source){ .type = RPROF_SOURCE_SWITCH }) ?:
+				recorder_arm(recorder, &tick);
+
+	return ret ? fail(err, "wall: cannot hook the scheduler: %s", recorder_why(recorder, ret)) :
+		     0;
+}
+
+/* Even after a failure the file is for the collector: it may have names that come only once. */
+static int survey(struct recorder *recorder, const struct member *member, struct inquiry *inquiry,
+		  const void *tids, size_t nr_tids, const int *output, struct error *err)
+{
+	const struct filter *filter = &recorder->event->filter;
+	const size_t program_at = 8 * RPROF_WORDS(nr_tids * sizeof(uint32_t));
+	char *tail = xzalloc(program_at + filter->size);
+	int status;
+
+	if (nr_tids)
+		memcpy(tail, tids, nr_tids * sizeof(uint32_t));
+	memcpy(tail + program_at, filter->program, filter->size);
+	*inquiry = inquiry_about(&member->ruby, RPROF_ASK_SLEEPERS, NULL);
+	inquiry->question.cookie = member->cookie;
+	inquiry->question.nr_tids = nr_tids;
+	inquiry->tail = tail;
+	inquiry->tail_size = program_at + filter->size;
+	inquiry->output = output;
+	status = inspector_ask(&recorder->rig->inspector, inquiry, err);
+	inquiry->tail = NULL;
+	free(tail);
+
+	if (!status && inquiry->answer.sleepers.unreadable) {
+		recorder->unreadable += inquiry->answer.sleepers.unreadable;
+		recorder->why = inquiry->answer.sleepers.why;
+	}
+	return status ? -1 : 0;
+}
+
+int wall_survey(struct recorder *recorder, const struct member *member, const void *tids,
+		size_t nr_tids)
+{
+	const int fd = memfd_create("rprof-sleepers", MFD_CLOEXEC);
+	struct inquiry inquiry;
+	struct error ignored;
+
+	survey(recorder, member, &inquiry, tids, nr_tids, &fd, &ignored);
+	return fd;
+}
+
+/* No context switch shows the threads that are asleep all along. */
+static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
+		struct error *err)
+{
+	const int fd = memfd_create("rprof-sleepers", MFD_CLOEXEC);
+	struct inquiry inquiry;
+	const int ret = survey(recorder, member, &inquiry, NULL, 0, &fd, err);
+
+	feed_order(&recorder->rig->feed, RPROF_ORDER_SLEEPERS,
+		   &(struct rprof_order){ recorder->event->index, .who = member_who(member) }, NULL,
+		   fd);
+	close(fd);
+	if (!ret && inquiry.answer.sleepers.parked)
+		recorder_notice(
+			recorder,
+			"pid %d has M:N threads, whose waits are not seen, since they leave no native thread waiting",
+			member->ruby.pid);
+	return ret;
+}
+
+const struct event_type wall_event = {
+	.name = "wall",
+	.treatment = RPROF_TREAT_WALL,
+	.ticks = true,
+	.lasts = true,
+	EVENT_FIELDS(fields),
+	.arm = arm,
+	.tend = tend,
+};

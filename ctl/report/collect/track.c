@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Writes an event's records. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "names/literals.h"
+#include "report/collect/collector.h"
+#include "report/collect/decode.h"
+
+void note_copy(struct note *to, const struct note *from)
+{
+	void *values = NULL;
+
+	if (from->values_size)
+		values = memcpy(xzalloc(from->values_size), from->values, from->values_size);
+	free(to->values);
+	*to = *from;
+	to->values = values;
+}
+
+void note_free(struct note *note)
+{
+	free(note->values);
+	*note = (struct note){ .bare = true };
+}
+
+/* Holds the literals of one record. */
+struct held_literals {
+	const struct literals *from;
+	char *texts[RPROF_MAX_OUTPUTS];
+	size_t count;
+};
+
+static const char *read_literal(void *data, uint32_t offset, size_t len)
+{
+	struct held_literals *held = data;
+	char *text;
+
+	if (!held->from || held->count == ARRAY_SIZE(held->texts))
+		return NULL;
+	text = xzalloc(len + 1);
+	held->texts[held->count++] = text;
+	return literals_read(held->from, offset, text, len) ? text : NULL;
+}
+
+static void write_with_values(struct track *track, const struct note *note,
+			      struct capture_sample *sample)
+{
+	struct held_literals held = { .from = collector_binary(track->collector, note->vm) };
+	struct capture_value values[RPROF_MAX_OUTPUTS + 1];
+	struct filter_values decoded;
+
+	filter_decode(&decoded, note->values, note->values_size, read_literal, &held);
+	memcpy(values, decoded.values, decoded.count * sizeof(*values));
+	sample->values = values;
+	sample->nr_values = decoded.count;
+	if (track->plan.slower_than_ns && decoded.count == track->plan.nr_outputs)
+		values[sample->nr_values++] = capture_integer(sample->weight);
+	else if (note->serial && decoded.count == track->plan.nr_outputs)
+		values[sample->nr_values++] = capture_integer(note->serial);
+	capture_full_sample(track->collector->writer, sample);
+
+	filter_values_free(&decoded);
+	while (held.count)
+		free(held.texts[--held.count]);
+}
+
+void track_write(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
+{
+	if (weight || note->values_size)
+		write_with_values(
+			track, note,
+			&(struct capture_sample){ track->index, note->thread, note->stack, time_ns,
+						  .weight = weight ?: track_weight(track) });
+	else
+		capture_sample(track->collector->writer, track->index, time_ns, note->thread,
+			       note->stack);
+	track->records++;
+}

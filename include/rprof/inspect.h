@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What rprofctl asks of rprof-inspect, which reads targets in a sandbox.
+ *
+ * rprofctl sends a question. The inspector may then send needs, each of which gets a grant, and ends
+ * with an answer. Each message is a structure and a tail. The inspector has read what a target chose,
+ * so rprofctl trusts nothing that it sends.
+ */
+#ifndef RPROF_INSPECT_H
+#define RPROF_INSPECT_H
+
+#include <rprof/alloc.h>
+#include <rprof/layout.h>
+#include <rprof/netlink.h>
+
+/* Constants in the name of a method, and the method. */
+#define RPROF_MAX_NAME_PARTS 16
+/* In one question: as many as the module can defer. */
+#define RPROF_MAX_TIDS 16384
+
+enum rprof_question_type {
+	/* These need only the pid. The tail of the answer to the first two is the binary's path. */
+	RPROF_ASK_FIND,
+	RPROF_ASK_PREDICT, /* the tail is a command, and the pid is 0 */
+	RPROF_ASK_SITES, /* of the subject, which need be no Ruby; the tail is a function's name */
+	RPROF_ASK_NOTE_MAPS, /* while the process is there, for RPROF_ASK_NAME */
+	RPROF_ASK_NAME, /* of an address, and with a pid of 0 in the kernel */
+	RPROF_ASK_SNAPSHOT, /* adds the process to a capture in the output; with pid 0, ends that */
+
+	/* These are about a Ruby, whose binary is the subject. */
+	RPROF_ASK_EXAMINE,
+	RPROF_ASK_LINKS, /* whether it cannot start without the library that the tail names */
+	RPROF_ASK_DESCRIBE, /* the tail is the module's state */
+	RPROF_ASK_GC,
+	RPROF_ASK_METHOD, /* the tail is its name */
+	RPROF_ASK_SLEEPERS, /* the tail is tids, padded to a word, and a program */
+	RPROF_ASK_HEAP, /* opens it for the next two */
+	RPROF_ASK_VALID,
+	RPROF_ASK_DUMP,
+	RPROF_NR_QUESTIONS
+};
+
+enum rprof_question_flags {
+	/* For sites, which are a function's without one of the first two. */
+	RPROF_SITES_RAISE = 1 << 0,
+	RPROF_SITES_ALLOC = 1 << 1,
+	RPROF_SITES_RETURNS = 1 << 2,
+	RPROF_SITES_INTACT = 1 << 3, /* at an entry, the arguments must still be the call's */
+
+	RPROF_METHOD_JIT = 1 << 4, /* also tell whether a JIT is at work */
+	RPROF_SNAPSHOT_DESCENDANT = 1 << 5, /* it need be no Ruby */
+};
+
+struct rprof_question {
+	__s32 pid;
+	__u32 flags;
+	__u32 cookie;
+	__u32 nr_tids; /* with none, every thread is wanted */
+	__u32 memo[RPROF_MAX_NAME_PARTS]; /* from the last answer about this method */
+	__u64 address; /* for a method, the word that needs no description */
+	__u64 bias; /* from the binary's addresses to the process's */
+	struct rprof_vm vm; /* before it is examined, only its binary */
+};
+
+enum ruby_status {
+	RUBY_OK,
+	RUBY_NOT_YET, /* a Ruby that is still starting; ask again soon */
+	RUBY_NONE, /* some other program */
+	RUBY_REFUSED, /* a Ruby, or something that may be one, that cannot be read */
+	RUBY_GONE,
+};
+
+enum method_status {
+	METHOD_FOUND,
+	METHOD_MISSING,
+	METHOD_AUTOLOAD, /* its class is named, but yet to be loaded */
+	METHOD_NO_BYTECODE,
+	METHOD_UNREADABLE, /* for now */
+	METHOD_NO_TABLES, /* in this layout */
+};
+
+enum rprof_sites_status {
+	RPROF_SITES_FOUND,
+	RPROF_SITES_REFUSED,
+	RPROF_SITES_NO_ELF,
+};
+
+struct rprof_found_binary {
+	__u64 start, end; /* of the mapping of its code */
+	__u64 bias;
+	__u64 rodata; /* an offset in the file; see struct rprof_name */
+	char version[32];
+	__u32 hides_internals; /* its backtraces show all of Ruby's own Ruby code as C */
+};
+
+/* The tail is a list of sites, in the order in which they are to be armed. */
+struct rprof_found_sites {
+	struct rprof_allocator allocator;
+	__u32 found[RPROF_NR_POINT_KINDS];
+	__u32 compacts;
+};
+
+struct rprof_site {
+	__u64 address; /* as the file numbers them, for messages */
+	__u64 offset; /* in the file; 0 if a uprobe there would do harm */
+	__u64 role;
+	struct rprof_point point;
+};
+
+struct rprof_found_method {
+	__u64 call; /* the word that bears the call event */
+	struct rprof_method description;
+	__u32 described, compiled;
+	__u32 memo[RPROF_MAX_NAME_PARTS];
+};
+
+/* The tail is a label, a NUL and a path, which may be empty. */
+struct rprof_found_name {
+	__u64 start, end; /* the addresses that have it */
+	__u32 inherited; /* they have it in every process of the VM */
+};
+
+struct rprof_answer {
+	/* One of the three above, or else an exit status. Unless it is 0, the tail says why. */
+	__u32 status;
+	union {
+		struct rprof_found_binary binary;
+		struct rprof_found_sites sites;
+		struct rprof_found_method method; /* the tail is its owner, if that was not named */
+		struct rprof_found_name name;
+		struct rprof_vm vm;
+		struct {
+			__u64 started, finished;
+			__u32 running;
+		} gc;
+		struct {
+			__u64 unreadable, why;
+			__u32 parked; /* there are M:N threads */
+		} sleepers;
+		__u32 links;
+		__s32 write_error; /* of a dump */
+	};
+};
+
+/* The inspector's messages. Those below these are needs too, of an enum access. */
+enum rprof_inspector_message {
+	RPROF_NEED_SUBJECT = 64, /* the grant has the descriptor, and its tail the path */
+	RPROF_NEED_OUTPUT,
+	RPROF_NEED_PROGRESS, /* shown */
+	RPROF_NEED_RESUME, /* of a paused process; the grant's result is an enum rprof_pause_end */
+	RPROF_NEED_SAY, /* the tail */
+	RPROF_ANSWER,
+};
+
+enum rprof_pause_end {
+	RPROF_PAUSE_NONE,
+	RPROF_PAUSE_HELD,
+	RPROF_PAUSE_BROKE,
+};
+
+/* The tail is the name of what is needed. */
+struct rprof_need {
+	__s32 pid;
+	__u32 done, total;
+	struct rprof_layout layout; /* for the cache */
+};
+
+/* It comes with a descriptor, or with what was read as its tail. */
+struct rprof_grant {
+	__s32 result; /* or a negative errno */
+};
+
+#endif
