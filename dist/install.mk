@@ -23,9 +23,11 @@ debs := $(abspath $(RPROF_BUILD))/deb
 # $(call files,VERB) calls VERB with the mode, the source and the destination of each file.
 define files
 $(call $(1),755,ctl/rprofctl,$(BINDIR)/rprofctl)
+$(call $(1),755,ctl/rprof-inspect,$(BINDIR)/rprof-inspect)
 $(call $(1),755,ctl/rprof-report,$(BINDIR)/rprof-report)
 $(call $(1),644,Documentation/rprofctl.8,$(DATADIR)/man/man8/rprofctl.8)
-$(call $(1),644,dist/rprof-report.8,$(DATADIR)/man/man8/rprof-report.8)
+$(call $(1),644,dist/companion.8,$(DATADIR)/man/man8/rprof-inspect.8)
+$(call $(1),644,dist/companion.8,$(DATADIR)/man/man8/rprof-report.8)
 $(call $(1),644,dist/rprofctl.bash,$(DATADIR)/bash-completion/completions/rprofctl)
 $(call $(1),644,dist/rprofctl.zsh,$(ZSHDIR)/_rprofctl)
 $(call $(1),644,dist/rprof.service,$(UNITDIR)/rprof.service)

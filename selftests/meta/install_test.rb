@@ -52,7 +52,7 @@ def check_staging
   stage = ["DESTDIR=#{Dir.pwd}/a stage", "PREFIX=/opt/rprof", "KDIR=#{KDIR}", "CFLAGS=-O0"]
   result = make("install", *stage)
   assert_equal [], (result.out + result.err).lines.grep(/warning/i).grep_v(/compiler differs/)
-  expected = %w[bin/rprofctl bin/rprof-report share/man/man8/rprofctl.8
+  expected = %w[bin/rprofctl bin/rprof-inspect bin/rprof-report share/man/man8/rprofctl.8
                 share/bash-completion/completions/rprofctl share/zsh/site-functions/_rprofctl]
   assert_equal [], ["lib/modules/#{RELEASE}/extra/rprof.ko", *expected.map { "opt/rprof/#{_1}" }] -
                    files("a stage")

@@ -18,7 +18,8 @@ sources := $(wildcard module/*) $(shell find ../../../module ../../../include -n
 install: $(OUTPUT)/calls.so $(OUTPUT)/rprof_bench.ko
 	install -D -m 755 -t '$(INSTALL_PATH)' run_kselftest.sh
 	echo overhead:overhead_test.rb >'$(INSTALL_PATH)/kselftest-list.txt'
-	install -D -m 755 -t '$(to)' overhead_test.rb '$(TOOLS)/rprofctl' '$(TOOLS)/rprof-report'
+	install -D -m 755 -t '$(to)' overhead_test.rb '$(TOOLS)/rprofctl' '$(TOOLS)/rprof-inspect' \
+		'$(TOOLS)/rprof-report'
 	install -m 644 -t '$(to)' $^ '$(MODULE)' kprobes.rb results.rb rig.rb rows.rb target.rb
 	install -D -m 644 -t '$(INSTALL_PATH)/bench' ../deep.rb
 	install -D -m 644 -t '$(INSTALL_PATH)/lib' \
