@@ -102,6 +102,14 @@ $(B)/tracer.so: tools/qemu/tracer.c
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -O2 -fPIC -shared -o $@ $<
 
+# What makes rprof-inspect crash, hang or lie.
+.PHONY: saboteur
+saboteur: $(B)/saboteur.so tools ;
+
+$(B)/saboteur.so: lib/saboteur.c
+	@mkdir -p $(@D)
+	$(CC) $(cflags) -fPIC -shared -o $@ $<
+
 # Tests in C. Those of unit/ run the product's own code under the sanitizers.
 
 kselftest := $(cache)/linux/tools/testing/selftests
@@ -109,7 +117,7 @@ cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -I$(B)/ctl/
 	-isystem $(kselftest) -O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
 sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw capstone yajl zlib \
-	libprotobuf-c libcurl ncursesw) -lm
+	libprotobuf-c libcurl libseccomp ncursesw) -lm
 
 product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c) \
 	$(shell grep -L '^int main\b' $(shell find ../module/{ruby,expr} ../ctl -name '*.c') </dev/null)
