@@ -67,7 +67,7 @@ enum rprof_step_flags {
 	RPROF_STEP_DESERTED = 1 << 3, /* it ends because its last process has */
 };
 
-/* Makes the capture complete up to the order's time. */
+/* Makes the capture complete up to the order's time, which is 0 if more is to come of all of it. */
 struct rprof_step {
 	__u32 flags;
 	__u32 removed; /* a bit for each event that the module has taken down */
@@ -133,8 +133,14 @@ struct rprof_query {
 	__u64 value; /* an address, or a time */
 };
 
+enum rprof_verdict {
+	RPROF_NO,
+	RPROF_YES,
+	RPROF_LATER,
+};
+
 struct rprof_reply {
-	__u32 yes;
+	__u32 verdict;
 	struct rprof_found_name name;
 };
 

@@ -23,7 +23,7 @@ static void name(struct targets *targets, const struct rprof_query *query, struc
 
 	if (!targets->rig->config->native || (who->pid && (!vm || vm->nameless)))
 		return;
-	if (!inspector_ask(&targets->rig->inspector, &inquiry, &err)) {
+	if (!inspector_ask(&targets->rig->namer, &inquiry, &err)) {
 		head->name = inquiry.answer.name;
 		reply->tail = inquiry.text;
 		reply->tail_size = inquiry.text_size;
@@ -61,7 +61,7 @@ void queries_serve(void *data, uint32_t type, const struct rprof_query *query, c
 	static char text[MAX_READ];
 
 	if (type == RPROF_QUERY_RUNNING) {
-		head->yes = !!member;
+		head->verdict = member ? RPROF_YES : RPROF_NO;
 		return;
 	}
 	if (type == RPROF_QUERY_READ && (!strcmp(tail, "cmdline") || !strcmp(tail, "cgroup"))) {
@@ -73,10 +73,10 @@ void queries_serve(void *data, uint32_t type, const struct rprof_query *query, c
 	/* The rest may wait for the inspector. */
 	link_leave(targets->rig->link);
 	if (type == RPROF_QUERY_WANTED)
-		head->yes = targets_wanted(targets, query->who.pid, query->who.cookie);
+		head->verdict = targets_wanted(targets, query->who.pid, query->who.cookie);
 	else if (type == RPROF_QUERY_NAME)
 		name(targets, query, reply);
-	else if (member && query->event < targets->roster.nr_recorders)
+	else if (member && query->event < targets->roster.nr_recorders && !targets->rig->inspecting)
 		serve_member(&targets->recorders[query->event], member, type, query, tail,
 			     tail_size, reply);
 	link_return(targets->rig->link);

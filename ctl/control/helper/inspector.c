@@ -10,8 +10,9 @@
 #define MEMORY_MIB 1024
 /* A heap takes about a hundredth of its own size. */
 #define HEAP_MEMORY_MIB 8192
-/* Time is counted in these, so that none passes while Ctrl-Z stops us both. */
-#define SLICE_MS 100
+#define SLICE_NS (100 * NSEC_PER_MSEC)
+/* No more time counts at once, so that little passes while Ctrl-Z stops us both. */
+#define MAX_STEP_NS NSEC_PER_SEC
 
 static const struct {
 	uint8_t nr_statuses;
@@ -86,21 +87,25 @@ static enum outcome take_answer(struct inquiry *inquiry)
 	return ANSWERED;
 }
 
-static enum outcome converse(const struct companion *process, struct inquiry *inquiry)
+static enum outcome converse(const struct inspector *inspector, struct inquiry *inquiry)
 {
+	const struct companion *process = &inspector->process;
 	struct pollfd socket = { process->socket, POLLIN, 0 };
-	uint64_t spent_ns = 0, last_ns = now_ns();
+	uint64_t spent_ns = 0, last_ns = now_ns(), slices = 0;
 
 	if (message_send(socket.fd, &(struct parcel){ inquiry->type, HEAD(&inquiry->question),
 						      inquiry->tail, inquiry->tail_size }))
 		return DIED;
 	while (spent_ns < seconds_for(inquiry) * NSEC_PER_SEC) {
-		const bool ready = poll(&socket, 1, SLICE_MS) > 0;
+		const bool ready = poll(&socket, 1, SLICE_NS / NSEC_PER_MSEC) > 0;
 		const uint64_t passed_ns = now_ns() - last_ns;
 
-		spent_ns += passed_ns < SLICE_MS * NSEC_PER_MSEC ? passed_ns :
-								   SLICE_MS * NSEC_PER_MSEC;
+		spent_ns += passed_ns < MAX_STEP_NS ? passed_ns : MAX_STEP_NS;
 		last_ns += passed_ns;
+		if (inspector->meanwhile && spent_ns / SLICE_NS > slices) {
+			slices = spent_ns / SLICE_NS;
+			inspector->meanwhile(inspector->data);
+		}
 		if (!ready)
 			continue;
 		if (message_receive(socket.fd, &message, NULL))
@@ -145,7 +150,7 @@ int inspector_ask(struct inspector *inspector, struct inquiry *inquiry, struct e
 
 		if (inspector_start(inspector, err))
 			return -1;
-		outcome = converse(&inspector->process, inquiry);
+		outcome = converse(inspector, inquiry);
 		if (outcome == ANSWERED)
 			break;
 		end = companion_stop(&inspector->process, true);

@@ -36,6 +36,10 @@ struct inspector {
 	struct companion process;
 	bool used; /* it has answered since it started */
 	bool for_heap; /* it gets more memory */
+	/* If it is set, it is called ten times a second while a question takes longer than that. */
+	void (*meanwhile)(void *data);
+	void *data;
+
 	struct binary **binaries; /* by id; see ruby.h */
 	uint32_t nr_binaries;
 	struct known_sites *sites;

@@ -16,12 +16,12 @@ struct known_sites {
 	struct sites sites;
 };
 
-static void ask(struct sites *sites, const struct image *image, uint32_t flags,
-		const char *function)
+static void ask(const struct inspector *usual, struct sites *sites, const struct image *image,
+		uint32_t flags, const char *function)
 {
 	struct inquiry inquiry =
 		inquiry_about(&(struct ruby){ .pid = image->pid }, RPROF_ASK_SITES, function);
-	struct inspector fresh = {};
+	struct inspector fresh = { .meanwhile = usual->meanwhile, .data = usual->data };
 	struct error err;
 	int status;
 
@@ -57,7 +57,7 @@ const struct sites *ask_sites(struct inspector *inspector, const struct image *i
 	known = xzalloc(sizeof(*known));
 	*known = (struct known_sites){ inspector->sites, file, .flags = flags, xstrdup(function) };
 	inspector->sites = known;
-	ask(&known->sites, image, flags, function);
+	ask(inspector, &known->sites, image, flags, function);
 	known->view = view_of(pid);
 	return &known->sites;
 }

@@ -43,7 +43,7 @@ bool renewal_is_due(struct renewal *renewal, const struct rig *rig)
 
 	/* The reader has most of it, and may still have been freeing the last session's at first. */
 	size = size_of(getpid()) + size_of(config->stream->pid) + size_of(rig->feed.process.pid) +
-	       size_of(rig->inspector.process.pid);
+	       size_of(rig->inspector.process.pid) + size_of(rig->namer.process.pid);
 	if (!renewal->least_size || size < renewal->least_size)
 		renewal->least_size = size;
 	return (size - renewal->least_size > config->max_growth ||

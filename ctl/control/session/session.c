@@ -178,6 +178,7 @@ static int prepare(struct session *session, const struct config *config, bool be
 		.signals = -1,
 		.listener = -1,
 		.stopper = -1,
+		.dumper = -1,
 	};
 	session->rig.link = link_open(config->all, config->native, &session->id, err);
 	if (!session->rig.link || check_namespaces(err))
@@ -312,19 +313,17 @@ static bool take_signals(struct session *session)
 	return go_on;
 }
 
-static int serve(struct session *session, struct error *err)
+static int answer(struct session *session, int client, enum control_request request,
+		  struct error *err)
 {
-	enum control_request request;
-	const int client = control_accept(session->listener, &request);
 	char *text;
 
-	if (client < 0)
-		return 0;
 	if (request == CONTROL_STOP) {
 		session->stopper = client;
 		return 0;
 	}
-	if (poll_module(session, err) || drain(session, request == CONTROL_SYNC, err)) {
+	if (!session->rig.inspecting &&
+	    (poll_module(session, err) || drain(session, request == CONTROL_SYNC, err))) {
 		control_answer(client, EXIT_FAILED, err->text);
 		return -1;
 	}
@@ -332,6 +331,18 @@ static int serve(struct session *session, struct error *err)
 					 status_describe(session, request == CONTROL_STATUS_JSON);
 	control_answer(client, EXIT_DONE, text ?: "");
 	free(text);
+	return 0;
+}
+
+static int serve(struct session *session, struct error *err)
+{
+	enum control_request request;
+	const int client = control_accept(session->listener, &request);
+
+	if (client >= 0 && request == CONTROL_SYNC && session->rig.inspecting)
+		session->dumper = client;
+	else if (client >= 0)
+		return answer(session, client, request, err);
 	return 0;
 }
 
@@ -352,6 +363,8 @@ static int sleep_until(struct session *session, uint64_t when, struct error *err
 	const uint64_t now = now_ns(), wait = when > now ? when - now : 0;
 	const struct timespec timeout = { wait / NSEC_PER_SEC, wait % NSEC_PER_SEC };
 
+	if (session->stopper >= 0)
+		return 0;
 	if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) <= 0)
 		return 1;
 	if (fds[0].revents && !take_signals(session))
@@ -380,14 +393,40 @@ static uint32_t max_mib(const struct session *session)
 	return session->config->max_mib ?: DEFAULT_CAPTURE_MIB;
 }
 
-/* Attaching can take seconds, as can the first visit to a process with many threads. */
+/*
+ * No time is made complete, since the inspector may yet bring notes of it. A failure comes again at
+ * the next drain, which then ends the session.
+ */
+static void drain_meanwhile(void *data)
+{
+	struct session *session = data;
+	struct error err;
+
+	session->rig.inspecting = true;
+	link_return(session->rig.link);
+	if (!poll_module(session, &err) && !step(session, 0, 0, &err) && session->stopper < 0 &&
+	    session->dumper < 0)
+		serve(session, &err);
+	link_leave(session->rig.link);
+	session->rig.inspecting = false;
+}
+
+/* Attaching can take seconds: in the kernel, for which there is the siphon, or in the inspector. */
 static uint64_t tend(struct session *session)
 {
+	struct inspector *inspector = &session->rig.inspector;
+	struct error err;
 	uint64_t next;
 
+	inspector->meanwhile = drain_meanwhile;
+	inspector->data = session;
 	link_leave(session->rig.link);
 	next = targets_tend(&session->targets, session->counters.pending);
 	link_return(session->rig.link);
+	inspector->meanwhile = NULL;
+	if (session->dumper >= 0)
+		answer(session, session->dumper, CONTROL_SYNC, &err);
+	session->dumper = -1;
 	return next;
 }
 
@@ -602,6 +641,7 @@ static void stop_helpers(struct session *session)
 	session->rig.link = NULL;
 	feed_stop(&session->rig.feed);
 	inspector_stop(&session->rig.inspector);
+	inspector_stop(&session->rig.namer);
 	control_unlisten(session->id, session->listener);
 	session->listener = -1;
 }

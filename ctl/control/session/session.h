@@ -31,6 +31,7 @@ struct session {
 	int held; /* the memory to which a successor writes at first; else -1 */
 	int listener;
 	int stopper; /* the client whose stop ended the session, or -1 */
+	int dumper; /* one whose dump waits for the inspector, or -1 */
 	int write_error; /* the errno with which the capture's file failed */
 	bool signalled; /* a signal from another process ended it */
 	bool published; /* there is something to keep */

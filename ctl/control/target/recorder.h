@@ -12,6 +12,8 @@ struct rig {
 	struct link *link;
 	struct feed feed;
 	struct inspector inspector;
+	bool inspecting; /* it is amid a question, and this is what is done meanwhile */
+	struct inspector namer; /* of native addresses, which a drain needs even then */
 	bool beside; /* it is armed while the session that it replaces still runs */
 };
 

@@ -244,7 +244,7 @@ static void add_vm(struct targets *targets, const struct ruby *ruby)
 	struct inquiry inquiry = inquiry_about(ruby, RPROF_ASK_NOTE_MAPS, NULL);
 	struct rig *rig = targets->rig;
 	const bool nameless = rig->config->native &&
-			      inspector_ask(&rig->inspector, &inquiry, &targets->unnamed);
+			      inspector_ask(&rig->namer, &inquiry, &targets->unnamed);
 
 	array_append(targets->vms, targets->nr_vms, ((struct attached_vm){ binary, nameless }));
 	feed_order(&rig->feed, RPROF_ORDER_VM,
@@ -454,17 +454,20 @@ int targets_arm(struct targets *targets, struct error *err)
 	return roster_start(&targets->roster, config->pids.count, err);
 }
 
-bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie)
+enum rprof_verdict targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie)
 {
 	struct process *process = process_of(targets, pid, cookie);
 	struct error err;
 
-	if (process->status == RUBY_NOT_YET && !process->is_ruby)
+	if (process->status == RUBY_NOT_YET && !process->is_ruby) {
+		if (targets->rig->inspecting)
+			return RPROF_LATER;
 		process->status = find(targets, process, &err);
+	}
 	if (process->status == RUBY_NONE || process->status == RUBY_REFUSED || process->overdue)
-		return false;
+		return RPROF_NO;
 	/* One that left before it could be looked at is the user's concern, unless they said -a. */
-	return process->is_ruby || !targets->rig->config->all;
+	return process->is_ruby || !targets->rig->config->all ? RPROF_YES : RPROF_NO;
 }
 
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm)

@@ -54,7 +54,7 @@ int targets_arm(struct targets *targets, struct error *err);
 uint64_t targets_tend(struct targets *targets, bool any_pending);
 
 /* Whether a record made before this process was attached belongs in the capture. */
-bool targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie);
+enum rprof_verdict targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie);
 
 /* NULL for an id of 0. */
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm);

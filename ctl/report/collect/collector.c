@@ -165,6 +165,20 @@ static bool is_for_treatment(const struct treatment *treatment, const struct not
 	return treatment->take && (treatment->takes_points || note->role != RPROF_ROLE_POINT);
 }
 
+/* The sample is of a process that was not attached yet. */
+static bool is_wanted_now(struct collector *collector, const struct rprof_sample *sample)
+{
+	const enum rprof_verdict verdict =
+		query_about(RPROF_QUERY_WANTED, sample->pid, sample->cookie);
+
+	if (verdict == RPROF_LATER) {
+		if (!collector->undecided.out)
+			text_stream_open(&collector->undecided);
+		fwrite(sample, sample->record.size, 1, collector->undecided.out);
+	}
+	return verdict == RPROF_YES;
+}
+
 static bool add_sample(struct collector *collector, const struct rprof_sample *sample)
 {
 	struct track *track;
@@ -174,7 +188,7 @@ static bool add_sample(struct collector *collector, const struct rprof_sample *s
 		return false;
 	if (sample->time_ns > collector->step.until_ns)
 		return true;
-	if (!sample->vm && !query_about(RPROF_QUERY_WANTED, sample->pid, sample->cookie))
+	if (!sample->vm && !is_wanted_now(collector, sample))
 		return true;
 
 	note = note_of(collector, sample);
@@ -295,6 +309,13 @@ void collector_step(struct collector *collector, uint64_t time_ns)
 	collector->garbled |= collector->stream_len;
 	if (collector->garbled)
 		return;
+	if (time_ns && collector->undecided.out) {
+		char *bytes = text_stream_close(&collector->undecided);
+
+		collector->undecided.out = NULL;
+		take_records(collector, bytes, collector->undecided.len);
+		free(bytes);
+	}
 	for (uint32_t i = 0; i < collector->nr_tracks; i++)
 		state_recording(collector, i, step->removed & 1U << i ? time_ns : 0);
 	note_order_release(&collector->order, time_ns, collector->tracks);

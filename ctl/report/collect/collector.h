@@ -23,6 +23,7 @@ struct collector {
 	struct thread *threads;
 	char *stream; /* what has arrived of the next record */
 	size_t stream_len;
+	struct text_stream undecided; /* samples of processes that may turn out to be no Rubies */
 	bool garbled;
 };
 

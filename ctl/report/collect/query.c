@@ -9,7 +9,7 @@
 #include "report/collect/query.h"
 
 static struct address_table asked;
-static bool *answers; /* by the number of what was asked */
+static uint8_t *answers; /* by the number of what was asked */
 
 struct reply query(enum rprof_collector_message type, const struct rprof_query *what,
 		   const void *tail, size_t tail_size)
@@ -25,14 +25,14 @@ struct reply query(enum rprof_collector_message type, const struct rprof_query *
 	return reply;
 }
 
-bool query_about(enum rprof_collector_message type, uint32_t pid, uint32_t cookie)
+enum rprof_verdict query_about(enum rprof_collector_message type, uint32_t pid, uint32_t cookie)
 {
 	const struct rprof_query what = { .who = { .pid = pid, .cookie = cookie } };
 	uint32_t count = asked.count;
 	const uint32_t number = address_intern(&asked, (uint64_t)type << 32 | cookie);
 
 	if (number == count)
-		array_append(answers, count, query(type, &what, NULL, 0).head.yes);
+		array_append(answers, count, query(type, &what, NULL, 0).head.verdict);
 	return answers[number];
 }
 

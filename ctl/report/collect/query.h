@@ -18,8 +18,8 @@ struct reply {
 struct reply query(enum rprof_collector_message type, const struct rprof_query *what,
 		   const void *tail, size_t tail_size);
 
-/* For a yes or a no about a process. Each is asked once until query_forget(). */
-bool query_about(enum rprof_collector_message type, uint32_t pid, uint32_t cookie);
+/* For a verdict on a process. Each is asked once until query_forget(). */
+enum rprof_verdict query_about(enum rprof_collector_message type, uint32_t pid, uint32_t cookie);
 void query_forget(void);
 
 /* Reads files of /proc, which may be hidden from the caller. */
