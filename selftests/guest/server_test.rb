@@ -109,7 +109,8 @@ KTAP.test "a page that only rprof reads stays on its node, on #{ruby}" do
 
   assert_equal [MOTTO], records.map { _1.dig("fields", "motto")[0, MOTTO.size] }.uniq
   assert_equal [0, 0], [before, wait_until("the page") { node_of(child, address) }]
-  wait_until("a read by the target itself moves it") do
+  # A thread scans in proportion to its CPU time, so the reader is kept busy.
+  wait_until("a read by the target itself moves it", every: 0) do
     child.puts
     child.gets && node_of(child, address) == 1
   end
