@@ -5,6 +5,8 @@
 # Runs the linters over all the code, that of the tests included.
 # cost: 180
 
+require "digest"
+require "fileutils"
 require_relative "../lib/paths"
 require_relative "../lib/processes"
 
@@ -29,11 +31,29 @@ def lint(*command)
   assert result.status.zero?, result.out + result.err
 end
 
+def digest(*files) = files.map { Digest::SHA256.file(File.expand_path(_1, Paths::ROOT)) }.join
+
+# For a linter that reads each file alone. The cache remembers each file that has passed, by its
+# name and its bytes, the command, and the bytes of the linter and its `settings`.
+def lint_changed(command, files, settings)
+  dir = FileUtils.mkdir_p("#{Paths::CACHE}/linted").first
+  linter = [*command, digest(*settings)]
+  stamps = files.to_h do |file|
+    [file, "#{dir}/#{Digest::SHA256.hexdigest([*linter, file, digest(file)].join(' '))}"]
+  end
+  stamps.reject! { |_, stamp| File.exist?(stamp) }
+  return if stamps.empty?
+
+  lint(*command, *stamps.keys)
+  FileUtils.touch(stamps.values)
+end
+
 KTAP.test "checkpatch", timeout: 900 do
   execute! "#{Paths::ROOT}/selftests/tools/setup", "source"
-  checkpatch = "#{Paths::CACHE}/linux/scripts/checkpatch.pl"
-  lint checkpatch, *(C - [LAYOUT])
-  lint checkpatch, "--ignore", "TRAILING_SEMICOLON", LAYOUT
+  scripts = "#{Paths::CACHE}/linux/scripts"
+  settings = [*Dir["#{scripts}/*"], ".checkpatch.conf", "selftests/meta/typedefs.checkpatch"]
+  lint_changed ["#{scripts}/checkpatch.pl"], C - [LAYOUT], settings
+  lint "#{scripts}/checkpatch.pl", "--ignore", "TRAILING_SEMICOLON", LAYOUT
 end
 
 KTAP.test "clang-format" do
@@ -59,7 +79,9 @@ KTAP.test "shellcheck" do
 end
 
 KTAP.test "rubocop" do
-  lint "rubocop", "--cache=false", "--format=emacs", *RUBY
+  rubocop = ["rubocop", "--cache=false", "--format=emacs"]
+  settings = Dir["#{Paths::ROOT}/{,selftests/**/}.rubocop.yml"]
+  lint_changed rubocop, RUBY, [*settings, *Dir["/var/lib/dpkg/info/*rubocop*.md5sums"]]
 end
 
 KTAP.test "every source file names its licence" do
