@@ -17,12 +17,27 @@ module Rprofctl
   # Under emulation any probe may take half of a CPU, and most tests count every hit.
   UNTHROTTLED = "--max-overhead=100"
 
+  SYS_PERSONALITY = 135
+  ADDR_NO_RANDOMIZE = 0x40000
+  IN_GUEST = File.directory?("/dev/job")
+
   def rprofctl(*args, throttle: false, **options)
-    execute(Paths::RPROFCTL, *(throttle ? args : unthrottled(*args)), **options)
+    args = unthrottled(*args) unless throttle
+    at_fixed_addresses(args) { execute(Paths::RPROFCTL, *args, **options) }
   end
 
   def rprofctl!(*args, throttle: false, **options)
-    execute!(Paths::RPROFCTL, *(throttle ? args : unthrottled(*args)), **options)
+    args = unthrottled(*args) unless throttle
+    at_fixed_addresses(args) { execute!(Paths::RPROFCTL, *args, **options) }
+  end
+
+  # QEMU then translates the tools once, and not at each start. A command that rprofctl runs would
+  # inherit the setting, so that case is left alone.
+  def at_fixed_addresses(args)
+    before = syscall(SYS_PERSONALITY, ADDR_NO_RANDOMIZE) if IN_GUEST && !args.include?("--")
+    yield
+  ensure
+    syscall(SYS_PERSONALITY, before) if before
   end
 
   def unthrottled(*args)
