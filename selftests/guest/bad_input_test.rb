@@ -4,6 +4,7 @@
 
 # Bad input gets one line with the cause and the fix, arms nothing and spares earlier captures.
 # kernels: 6.1
+# addresses: fixed
 # cost: 70
 # make: other-version
 

@@ -24,6 +24,11 @@ CASES = Dir["#{Paths::WORKLOADS}/cases/*.rb"].map { File.basename(_1, ".rb") } -
 # The first Ruby that has what a case needs.
 SINCE = { "gc_compact" => "2.7", "ractor" => "3.0", "mn_threads" => "3.3", "yjit" => "3.3" }.freeze
 
+# These cases are about processes and their files, and always get random addresses. The others get
+# fixed ones unless the whole matrix is run, for the reason that the head of ../run gives.
+RANDOM = %w[binary_replaced daemonize exec_wrapper fork_worker proctitle yjit].freeze
+ALL = ENV["RPROF_MATRIX"] == "all"
+
 # The rate and the spin give each stack ten samples, or five where one sample is 5,000 frames.
 SESSIONS = [{ cases: CASES - ["deep_stack"], rate: 500, spin: 0.02 },
             { cases: ["deep_stack"], rate: 20, spin: 0.25 }].freeze
@@ -55,8 +60,9 @@ module Cells
 
   # Runs a case, and returns the span of time that it took.
   def run_case(launcher, name)
+    personality = ALL || RANDOM.include?(name) ? 0 : Rprofctl::ADDR_NO_RANDOMIZE
     from = clock
-    launcher.puts "#{File.expand_path(name)}.truth\t#{workload("cases/#{name}")}"
+    launcher.puts "#{File.expand_path(name)}.truth\t#{workload("cases/#{name}")}\t#{personality}"
     ending = launcher.gets
     raise KTAP::Failure, "#{name} failed: #{ending}\n#{launcher.finish.err}" if ending != "ok"
 
@@ -84,7 +90,7 @@ end
 KTAP::Context.include(Cells)
 
 kernel = Etc.uname[:release][/\A\d+\.\d+/]
-cells = ENV["RPROF_MATRIX"] == "all" ? MATRIX + BEYOND : COVERING.fetch(kernel, COVERING["6.12"])
+cells = ALL ? MATRIX + BEYOND : COVERING.fetch(kernel, COVERING["6.12"])
 
 cells.each do |cell|
   KTAP.test("every case is exact on #{cell}", timeout: 600) do

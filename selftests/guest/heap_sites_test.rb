@@ -4,6 +4,7 @@
 
 # What a running session records of allocations ends up on the right objects of a heap dump.
 # kernels: 6.12
+# addresses: fixed
 # cost: 25
 
 require_relative "../lib/leaky_shop"

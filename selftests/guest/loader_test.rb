@@ -5,6 +5,7 @@
 # rprofctl loads an installed module, or says what stands in the way.
 # Lockdown cannot be undone, so the order of these tests matters, and they need a guest.
 # kernels: 6.12
+# addresses: fixed
 # cost: 40
 
 require "etc"

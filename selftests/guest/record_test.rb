@@ -4,6 +4,7 @@
 
 # record ends when it should, keeps out of its command's way, and never loses a capture.
 # kernels: 6.12
+# addresses: fixed
 # cost: 75
 
 require "pty"

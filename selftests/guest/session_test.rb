@@ -4,6 +4,7 @@
 
 # start, status, dump and stop work together, and a session leaves nothing behind in the kernel.
 # kernels: 6.12
+# addresses: fixed
 # cost: 65
 
 require_relative "../lib/harness"

@@ -4,6 +4,7 @@
 
 # Samples land where the time goes, and never show a call that the program does not make.
 # kernels: 6.1
+# addresses: fixed
 # cost: 65
 
 require_relative "../lib/harness"

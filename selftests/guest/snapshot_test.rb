@@ -4,6 +4,7 @@
 
 # `rprofctl snapshot` prints every thread of a hung process, without the module.
 # kernels: 6.1
+# addresses: fixed
 # cost: 45
 
 require_relative "../lib/targets"

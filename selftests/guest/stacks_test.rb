@@ -5,6 +5,7 @@
 # Every sample inside the probe equals Ruby's own caller_locations, frame by frame.
 # kernels: 6.1
 # guest: -s
+# addresses: fixed
 # cost: 225
 
 require_relative "../lib/harness"

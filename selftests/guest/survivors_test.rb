@@ -3,6 +3,7 @@
 # frozen_string_literal: true
 
 # dump --live tells a leak from garbage, and follows objects from file to file.
+# addresses: fixed
 # cost: 20
 # kernels: 6.12
 

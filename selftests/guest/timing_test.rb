@@ -4,6 +4,7 @@
 
 # --slower-than keeps what lasts that long, dump counts waits under way, and trace prints at once.
 # kernels: 6.1
+# addresses: fixed
 # cost: 45
 
 require_relative "../lib/doings"

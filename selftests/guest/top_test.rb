@@ -4,6 +4,7 @@
 
 # rprofctl top, from a running Ruby to a terminal and to a pipe.
 # kernels: 6.12
+# addresses: fixed
 # cost: 20
 
 require "io/console"

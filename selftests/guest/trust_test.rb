@@ -5,6 +5,7 @@
 # A session and its capture are out of other users' reach, they keep to their limits, and the
 # target does not notice them. With RPROF_MATRIX=all, each test has more cases.
 # kernels: 6.1
+# addresses: fixed
 # cost: 25
 
 require "etc"

@@ -4,6 +4,7 @@
 
 # A process that cannot be profiled gets a message that says why; under -a, status lists it.
 # kernels: 6.1
+# addresses: fixed
 # cost: 75
 
 require_relative "../lib/targets"

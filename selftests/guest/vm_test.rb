@@ -4,6 +4,7 @@
 
 # Stacks stay right whatever the VM is doing: threads, C without the GVL, GC, deep calls and YJIT.
 # kernels: 6.12
+# addresses: fixed
 # cost: 120
 
 require_relative "../lib/targets"

@@ -4,6 +4,7 @@
 
 # wall gives a wait the same kind on every Ruby, and says no more of a process than is true.
 # kernels: 6.1
+# addresses: fixed
 # cost: 25
 
 require_relative "../lib/doings"
