@@ -12,6 +12,7 @@ require_relative "../lib/processes"
 
 ALL = ENV["RPROF_MATRIX"] == "all"
 LIMIT = ALL ? 7200 : 900
+JOBS = "-j#{Etc.nprocessors}".freeze
 RELEASE = Dir.glob("6.12.*", base: "/lib/modules").max_by { _1.scan(/\d+/).map(&:to_i) }
 KDIR = "/lib/modules/#{RELEASE}/build".freeze
 TREE = "{.gitignore,Kbuild,Makefile,*.md,Documentation,ctl,debian,dist,include,module}"
@@ -28,7 +29,7 @@ def clone
   execute! "git", "clone", "file://#{Dir.pwd}/origin", "rprof"
 end
 
-def make(*args, env: {}) = execute!("make", "-j2", "-C", "rprof", *args, env: CLEAN.merge(env))
+def make(*args, env: {}) = execute!("make", JOBS, "-C", "rprof", *args, env: CLEAN.merge(env))
 
 def steps(runner, *names)
   result = execute(*runner, "#{Paths::ROOT}/selftests/meta/install/steps", "expect_none", *names,
