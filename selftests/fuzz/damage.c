@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A subject's memory, seen through an input's patches. */
+/*
+ * A subject's memory, seen through an input's patches.
+ *
+ * The Ruby is stopped, and never written. A patch names a read by its number, so it always lands on
+ * a word that the code looks at.
+ */
 #include <unistd.h>
 
 #include "damage.h"

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Fuzzes the compiler of expressions. The body is conditions and captures, with NULs between. */
+/*
+ * Fuzzes the compiler of expressions. The body is conditions and captures, with NULs between.
+ *
+ * Every program that it makes must pass the verifier.
+ */
 #include "expr/filter.h"
 #include "control/expr/filter.h"
 #include "fuzz.h"

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Hands each input to the fuzzer that --fuzzer=NAME names, under limits on time and memory. */
+/*
+ * Hands each input to the fuzzer that --fuzzer=NAME names, under limits on time and memory.
+ *
+ * All that the product prints must be valid JSON, or text that no terminal acts on. A damaged
+ * capture or dump may fail only with a reason.
+ */
 #include <locale.h>
 #include <signal.h>
 #include <sys/time.h>

@@ -2,6 +2,9 @@
 /*
  * Fuzzes the verifier and the stack machine. After its patches the body has an
  * expression. They damage its program, which runs if the verifier lets it, and what that reads.
+ *
+ * Reads and bytes are held to the same rules as in walker.c, and what the machine remembers must
+ * change no answer.
  */
 #include "expr/filter.h"
 #include "ruby/thread.h"

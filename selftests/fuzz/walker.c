@@ -2,6 +2,9 @@
 /*
  * Fuzzes all that a sample reads: a thread's ec, its name, what it waits for, and its stack. One
  * CPU takes several samples, so that the later ones meet what the earlier ones left in its caches.
+ *
+ * Reads must stay in userspace and within the budget, no byte of the walker's own buffers may reach
+ * a record, and the capture must read back.
  */
 #include <asm/unistd.h>
 

@@ -5,6 +5,11 @@
 # Every case is exact on each cell of the matrix: Ruby, build, host or container, and kernel.
 #
 # Alone, this runs the cells that `make check` covers on this kernel; tools/matrix runs all.
+#
+# The builds are conda-forge's, with symbols and fully stripped, but the stripped 3.1 is Debian
+# 12's. A container has its own pid and mount namespaces, on overlayfs. The static 3.1 is built from
+# Debian's source, and is read through its DWARF alone. Debian 13's 3.3 is stripped, and brings its
+# own glibc.
 # cost: 240
 
 require "etc"

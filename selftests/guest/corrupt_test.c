@@ -6,6 +6,10 @@
  * Each damage meets one of the events, or with RPROF_MATRIX=all each of them. With the argument
  * "count", which is for `guest -i`, it does that and holds the handlers to their bound.
  *
+ * The damage is cycles, endless objects, kernel pointers, and unmapped or swapped pages; a cycle in
+ * the list of threads costs most. Before each event, another process leaves known bytes in the
+ * CPU's buffers. Every byte of every record must be accounted for, and padding must be zero.
+ *
  * kernels: 6.12
  * guest: -m
  * cost: 20

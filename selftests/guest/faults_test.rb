@@ -3,6 +3,9 @@
 # frozen_string_literal: true
 
 # Whatever befalls a session from outside, its target runs on and its counts add up.
+#
+# Records and losses must add up to the calls that the target itself counted. `make check-faults`
+# runs this at full size.
 # kernels: 6.12
 # cpus: 4
 # cost: 35

@@ -3,6 +3,8 @@
 # frozen_string_literal: true
 
 # record --every from end to end, and rbspy's spellings.
+#
+# rprofctl runs with the capabilities of rprof.service, but not under systemd itself.
 # kernels: 6.12
 # cost: 70
 

@@ -4,6 +4,9 @@
 
 # rprofctl loads an installed module, or says what stands in the way.
 # Lockdown cannot be undone, so the order of these tests matters, and they need a guest.
+#
+# Lockdown is tested for real. Secure Boot is not: the test supplies the firmware's variable and
+# checks the advice, but enrols no key.
 # kernels: 6.12
 # addresses: fixed
 # cost: 40

@@ -4,6 +4,9 @@
 
 # Makes each allocation in the module fail. The debug kernel finds what that leaks or breaks. On
 # another, unless RPROF_MATRIX is all, RPROF_SEED picks a few of them.
+#
+# The calls that take memory are found in the module's relocations, and a kprobe fails each once.
+# The request must be refused or the loss counted, except in the functions that SILENT lists.
 # kernels: 6.12
 # cost: 20
 # make: faults-% impostors

@@ -3,6 +3,10 @@
 # frozen_string_literal: true
 
 # Sessions come and go while their target makes threads, forks and execs, and it comes to no harm.
+#
+# `make check-storm` runs RPROF_CYCLES sessions (1,000), and reloads the module after every fifth.
+# vmalloc and per-CPU memory may grow by less than 1 MiB, and each kmalloc cache by less than one
+# object for two sessions.
 # kernels: 6.12
 # cpus: 4
 # cost: 50

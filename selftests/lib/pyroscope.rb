@@ -8,7 +8,9 @@ require_relative "ingest"
 # No request of a test may leave this machine by way of a proxy.
 ENV["no_proxy"] = "*"
 
-# A stand-in for Grafana Pyroscope's push API, on loopback.
+# A stand-in for Grafana Pyroscope's push API, on loopback. It is written from Pyroscope's API
+# reference and its source at commit 3fe6a457, and applies that version's default limits. It can
+# answer with any status, hang, or use TLS.
 class Pyroscope
   include Ingest
 

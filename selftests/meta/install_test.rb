@@ -4,6 +4,8 @@
 
 # The packages and `make install` give a clean guest a working rprof. DKMS and the compiler take
 # minutes under emulation, so they run in an overlay, unless RPROF_MATRIX=all.
+#
+# The overlay needs root and cannot load modules, so a guest gets the installed files.
 # cost: 300
 
 require "fileutils"

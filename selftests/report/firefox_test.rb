@@ -3,6 +3,8 @@
 # frozen_string_literal: true
 
 # The firefox format, as the Firefox Profiler's own command-line front end reads it.
+#
+# Its web front end is not tested.
 # cost: 14
 
 require_relative "viewers"

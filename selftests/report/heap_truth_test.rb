@@ -3,6 +3,8 @@
 # frozen_string_literal: true
 
 # A heap read from outside is the heap that Ruby's own ObjectSpace.dump_all describes.
+#
+# Both look at the same idle process, which has Rails 6.1 loaded on Ruby 3.1, 3.4 and 4.0.
 # cost: 40
 
 require_relative "../lib/heaps"

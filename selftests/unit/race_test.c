@@ -5,6 +5,8 @@
  *
  * gcc 12's ThreadSanitizer cannot start where addresses are very random.
  *
+ * The guest's CPUs take turns, so no test in the guest can find these races.
+ *
  * addresses: fixed
  * cost: 2
  */
