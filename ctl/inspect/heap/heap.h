@@ -6,7 +6,7 @@
 #include "inspect/heap/buffer.h"
 #include "inspect/heap/cache.h"
 #include "inspect/heap/cruby.h"
-#include "inspect/heap/series.h"
+#include "inspect/ruby/series.h"
 #include "inspect/ruby/ruby.h"
 #include "lib/intern.h"
 #include "ruby/reader.h"

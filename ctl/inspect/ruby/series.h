@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* How the heap differs between series of Ruby, where a layout cannot tell. */
-#ifndef RPROF_INSPECT_HEAP_SERIES_H
-#define RPROF_INSPECT_HEAP_SERIES_H
+#ifndef RPROF_INSPECT_RUBY_SERIES_H
+#define RPROF_INSPECT_RUBY_SERIES_H
 
 #include "base/port.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* How the heap differs between series of Ruby: each is the one before it, with its changes. */
 #include "inspect/heap/cruby.h"
-#include "inspect/heap/series.h"
+#include "inspect/ruby/series.h"
 #include "inspect/layout/layout.h"
 
 #define SERIES(major, minor) RUBY_SERIES(RUBY_VERSION(major, minor, 0))
