@@ -14,7 +14,7 @@
 #define RPROF_MAX_POOLS 5
 #define RPROF_BASE_SLOT 40
 
-/* One build's allocator. No header declares its structures; see ctl/inspect/ruby/alloc.c. */
+/* One build's allocator. No header declares its structures; see ctl/inspect/ruby/series.c. */
 struct rprof_allocator {
 	__u32 page_bytes; /* a page's body is aligned to its size */
 	__u32 nr_pools;

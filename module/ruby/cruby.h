@@ -8,21 +8,34 @@
 
 /* An object's first word holds its flags, and the second its class: include/ruby/ruby.h. */
 #define RBASIC_KLASS 8
+#define RBASIC_SIZEOF 16
 #define T_MASK 0x1f
+#define T_NONE 0x00
 #define T_OBJECT 0x01
 #define T_CLASS 0x02
 #define T_MODULE 0x03
 #define T_FLOAT 0x04
 #define T_STRING 0x05
+#define T_REGEXP 0x06
 #define T_ARRAY 0x07
 #define T_HASH 0x08
+#define T_STRUCT 0x09
 #define T_BIGNUM 0x0a
+#define T_FILE 0x0b
+#define T_DATA 0x0c
+#define T_MATCH 0x0d
+#define T_COMPLEX 0x0e
 #define T_RATIONAL 0x0f
 #define T_SYMBOL 0x14
 #define T_IMEMO 0x1a
 #define T_ICLASS 0x1c
 #define T_ZOMBIE 0x1d
 #define T_MOVED 0x1e
+#define FL_FINALIZE (1 << 7)
+#define FL_EXIVAR (1 << 10)
+#define FL_FREEZE (1 << 11)
+#define FL_USHIFT 12
+#define FL_USER(n) (1ULL << (FL_USHIFT + (n)))
 #define RUBY_IS_NIL(value) ((value) == 4 || (value) == 8) /* 8 up to Ruby 3.1 */
 #define RSTRING_NOEMBED 0x2000
 #define RARRAY_EMBED_FLAG 0x2000
@@ -88,13 +101,16 @@
 #define IMEMO_SVAR (0x2000 | T_IMEMO)
 #define IMEMO_MENT (0x6000 | T_IMEMO)
 #define IMEMO_ISEQ (0x7000 | T_IMEMO)
+#define IMEMO_FIELDS (0xd000 | T_IMEMO) /* from Ruby 4.0 */
 #define SVAR_CREF_OR_ME 8
 
 /* vm_core.h: the words at and before an ep, and the flags in the first. */
 #define VM_ENV_DATA_SIZE 3
 #define ENV_ME_CREF (-16)
 #define ENV_SPECVAL (-8)
+#define ENV_OBJECT 8 /* its imemo, once it has left the stack */
 #define VM_ENV_FLAG_LOCAL 0x0002
+#define VM_ENV_FLAG_ESCAPED 0x0004
 #define VM_FRAME_FLAG_BMETHOD 0x0040
 #define VM_FRAME_FLAG_CFRAME 0x0080
 #define VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM 0x0200
@@ -143,5 +159,6 @@
 #define GC_MODE_MASK 3
 #define GC_MODE_NONE 0
 #define GC_MODE_MARKING 1
+#define GC_MODE_SWEEPING 2
 
 #endif

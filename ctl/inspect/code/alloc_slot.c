@@ -6,8 +6,6 @@
 #include "lib/array.h"
 #include "ruby/cruby.h"
 
-#define RBASIC_SIZEOF 16
-
 /* The holder that is a word of the stack. No register has its number. */
 #define SPILLED REGISTER_BIT(NO_REGISTER - 1)
 

@@ -9,7 +9,6 @@
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/edges.h"
 #include "inspect/heap/pages.h"
-#include "inspect/heap/tables.h"
 #include "lib/array.h"
 #include "lib/proc.h"
 

@@ -2,9 +2,7 @@
 /* Reads a class, a module, or the iclass that stands for an included module. */
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
-#include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
-#include "inspect/ruby/id_table.h"
 #include "lib/heap_format.h"
 
 /* constant.h: rb_const_entry_t */
@@ -61,7 +59,7 @@ u64 read_call_caches(struct heap *heap, u64 table)
 		if (is_outdated_method(heap, cme))
 			continue;
 		refer_if_live(heap, cme, NULL);
-		refer_words(heap, is_since(heap, 4, 0) ? entries : peek(heap, entries),
+		refer_words(heap, heap->series.cache_objects ? entries : peek(heap, entries),
 			    2ULL * peek_int(heap, at.value + CCS_LEN), refer_if_live, NULL);
 	}
 	return id_table_bytes(&heap->reader, table);
@@ -72,7 +70,7 @@ static u64 read_caches(struct heap *heap, u64 class)
 	const struct rprof_layout *l = heap->layout;
 	const u64 calls = ext_member(heap, class, l->ext_call_caches);
 
-	if (!is_since(heap, 4, 0))
+	if (!heap->series.cache_objects)
 		return read_call_caches(heap, calls);
 	refer_if_live(heap, calls, NULL);
 	refer_if_live(heap, ext_member(heap, class, l->ext_cvar_caches), NULL);

@@ -2,7 +2,6 @@
 /* Reads an Array, a Hash, a Struct or a Set, and names each item as Ruby code would reach it. */
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
-#include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
 #include "lib/heap_format.h"
 
@@ -98,7 +97,7 @@ u64 read_hash(struct heap *heap, const struct object *object)
 	const u64 hash = object->address, flags = object->flags;
 	const u64 ifnone = peek(heap, hash + heap->series.hash_default);
 	const bool is_inline = has_inline_hashes(heap);
-	const u64 outside = is_inline ? 0 : peek(heap, hash + SLOT_BODY);
+	const u64 outside = is_inline ? 0 : peek(heap, hash + RBASIC_SIZEOF);
 	u64 bytes;
 
 	if (!(flags & RHASH_ST_TABLE_FLAG))
@@ -121,8 +120,9 @@ u64 read_struct(struct heap *heap, const struct object *object)
 {
 	const u64 address = object->address, flags = object->flags;
 	const u64 embedded_len = rprof_bit_field(flags, heap->series.struct_len_mask);
-	const u64 len = embedded_len ?: peek(heap, address + SLOT_BODY);
-	const u64 values = embedded_len ? address + SLOT_BODY : peek(heap, address + RSTRUCT_PTR);
+	const u64 len = embedded_len ?: peek(heap, address + RBASIC_SIZEOF);
+	const u64 values = embedded_len ? address + RBASIC_SIZEOF :
+					  peek(heap, address + RSTRUCT_PTR);
 	const struct name_list *members = struct_members(heap, heap->class);
 	u64 bytes = embedded_len ? 0 : len * WORD;
 	struct items items;

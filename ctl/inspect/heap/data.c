@@ -9,7 +9,6 @@
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/stack.h"
-#include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
 #include "lib/heap_format.h"
 
@@ -33,8 +32,6 @@
 #define BLOCK_TYPE_IFUNC 1
 #define BINDING_PATH 32
 
-/* proc.c: struct METHOD, to which Ruby 3.2 adds an owner. */
-#define METHOD_WORDS 4
 /* cont.c: a fiber's own object and its value lie within these. */
 #define FIBER_HEAD_WORDS 4
 /* thread_sync.c: struct rb_queue */
@@ -96,8 +93,7 @@ static u64 read_binding(struct heap *heap, u64 binding)
 static u64 read_method(struct heap *heap, u64 method)
 {
 	refer_if_live(heap, peek(heap, method), ".receiver");
-	refer_words(heap, method + WORD, METHOD_WORDS - 1 + is_since(heap, 3, 2), refer_if_live,
-		    NULL);
+	refer_words(heap, method + WORD, heap->series.method_words - 1, refer_if_live, NULL);
 	return 0;
 }
 
@@ -242,7 +238,7 @@ static const struct data_type *type_at(struct heap *heap, u64 address)
 	memcpy(type->name, name.data, name.len);
 	free(name.data);
 	type->mark = rprof_word(&r, address + TYPE_DMARK);
-	type->declared = is_since(heap, 3, 3) &&
+	type->declared = heap->series.declared_marking &&
 			 rprof_word(&r, address + TYPE_FLAGS) & RUBY_TYPED_DECL_MARKING;
 	/* An extension may use any name. */
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++)
@@ -258,10 +254,10 @@ static struct data data_of(struct heap *heap, u64 object)
 	const u64 flag = rprof_word(&r, object + RDATA_TYPED_FLAG);
 	struct data data = { .mark = rprof_word(&r, object + RDATA_DMARK) };
 
-	if (!is_since(heap, 4, 0) && flag && flag <= MAX_TYPED_FLAG) {
+	if (!heap->series.typed_data_flag && flag && flag <= MAX_TYPED_FLAG) {
 		data.type = type_at(heap, data.mark);
 		data.embedded = flag & TYPED_FLAG_EMBEDDED;
-	} else if (is_since(heap, 4, 0) && rprof_word(&r, object) & FL_IS_TYPED_DATA) {
+	} else if (heap->series.typed_data_flag && rprof_word(&r, object) & FL_IS_TYPED_DATA) {
 		const u64 type = rprof_word(&r, object + RTYPEDDATA_TYPE);
 
 		data.type = type_at(heap, type & ~TYPE_EMBEDDED);

@@ -2,8 +2,6 @@
 /* Collects the references of the line being made. */
 #include "inspect/heap/edges.h"
 #include "inspect/heap/pages.h"
-#include "inspect/heap/tables.h"
-#include "inspect/ruby/id_table.h"
 
 /* After this many values that are none, the rest of an object is not worth reading. */
 #define MAX_STRAYS 16

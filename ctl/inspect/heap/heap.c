@@ -4,7 +4,6 @@
 
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/pages.h"
-#include "inspect/ruby/classes.h"
 #include "lib/array.h"
 #include "lib/proc.h"
 
@@ -19,7 +18,8 @@ int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
 	u32 slot;
 
 	*heap = (struct heap){ .ruby = ruby, .layout = &ruby->vm.layout };
-	if (!series_of(ruby->binary->version_number, &heap->series))
+	heap->series = series_of(ruby->binary->version_number);
+	if (!heap->series.listed)
 		return fail(err, "the heap of Ruby %s is not known; use Ruby 2.6 to 4.0",
 			    ruby->binary->version);
 	heap->cache = cache_open(ruby->pid);

@@ -5,7 +5,8 @@
 
 #include "inspect/heap/buffer.h"
 #include "inspect/heap/cache.h"
-#include "inspect/heap/cruby.h"
+#include "inspect/heap/tables.h"
+#include "inspect/ruby/classes.h"
 #include "inspect/ruby/series.h"
 #include "inspect/ruby/ruby.h"
 #include "lib/intern.h"
@@ -109,12 +110,6 @@ static inline u32 peek_int(struct heap *heap, u64 address)
 static inline void tear(struct heap *heap)
 {
 	rprof_fail(&heap->reader, RPROF_MARK_INVALID);
-}
-
-/* For a difference that one place alone cares about. */
-static inline bool is_since(const struct heap *heap, unsigned int major, unsigned int minor)
-{
-	return heap->ruby->binary->version_number >= RUBY_VERSION(major, minor, 0);
 }
 
 static inline bool is_immediate(u64 value)

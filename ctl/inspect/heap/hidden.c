@@ -3,8 +3,6 @@
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/hidden.h"
 #include "inspect/heap/object.h"
-#include "inspect/heap/tables.h"
-#include "inspect/ruby/id_table.h"
 
 /* This many entries prove a table. In a running process, some may have changed meanwhile. */
 #define SAMPLE_ENTRIES 16

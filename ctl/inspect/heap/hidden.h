@@ -20,7 +20,6 @@ recogniser is_end_proc_list;
 #define GLOBAL_ENTRY_ID 8
 #define GLOBAL_VARIABLE_DATA 8
 #define GLOBAL_VARIABLE_GETTER 16
-#define GLOBAL_VARIABLE_TRACE 48 /* a word earlier before Ruby 3.0 */
 #define TRACE_VAR_DATA 16
 #define TRACE_VAR_NEXT 24
 

@@ -3,12 +3,11 @@
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/stack.h"
-#include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
 #include "lib/heap_format.h"
 #include "ruby/frame.h"
 
-#define SLOT_WORDS (BASE_SLOT_SIZE / WORD)
+#define SLOT_WORDS (RPROF_BASE_SLOT / WORD)
 
 /* vm_core.h: rb_env_t */
 #define ENV_ISEQ 8
@@ -148,8 +147,8 @@ static u64 read_call_cache(struct heap *heap, const struct object *object)
 	if (is_immediate(peek(heap, object->address + CALLCACHE_CLASS)) ||
 	    is_outdated_method(heap, entry))
 		return 0;
-	/* From Ruby 3.3 only those of super and of refinements hold it, when nothing else does. */
-	if (is_since(heap, 3, 3))
+	/* Then it counts only where nothing else holds the method. */
+	if (heap->series.weak_call_caches)
 		refer_scanned(heap, entry, NULL);
 	else
 		refer_if_live(heap, entry, NULL);
@@ -205,7 +204,7 @@ static const struct imemo_kind *kind_of(const struct heap *heap, u64 flags)
 
 	if (number >= FIRST_RENUMBERED + ARRAY_SIZE(renumbered))
 		return NULL;
-	if (number >= FIRST_RENUMBERED && is_since(heap, 4, 0))
+	if (number >= FIRST_RENUMBERED && heap->series.renumbered_imemos)
 		return &kinds[renumbered[number - FIRST_RENUMBERED]];
 	return &kinds[number];
 }

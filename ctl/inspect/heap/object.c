@@ -19,9 +19,6 @@
 #define RSTRING_FSTR FL_USER(17)
 
 #define RREGEXP_SRC 24
-/* rmatch.h. Up to Ruby 3.2 a pointer to the offsets comes first. */
-#define RMATCH_REGEXP 24
-#define RMATCH_OLD_REGEXP 32
 
 /* encindex.h */
 enum {
@@ -125,7 +122,7 @@ static u64 read_plain(struct heap *heap, const struct object *object)
 
 static u64 read_float(struct heap *heap, const struct object *object)
 {
-	const u64 bits = peek(heap, object->address + SLOT_BODY);
+	const u64 bits = peek(heap, object->address + RBASIC_SIZEOF);
 	char text[32];
 	double value;
 
@@ -141,20 +138,20 @@ static u64 read_bignum(struct heap *heap, const struct object *object)
 {
 	if (object->flags & BIGNUM_EMBED_FLAG)
 		return 0;
-	return peek(heap, object->address + SLOT_BODY) * SIZEOF_BDIGIT;
+	return peek(heap, object->address + RBASIC_SIZEOF) * SIZEOF_BDIGIT;
 }
 
 /* A Rational or a Complex. */
 static u64 read_pair(struct heap *heap, const struct object *object)
 {
-	refer_words(heap, object->address + SLOT_BODY, 2, refer, NULL);
+	refer_words(heap, object->address + RBASIC_SIZEOF, 2, refer, NULL);
 	return 0;
 }
 
 /* Its pattern starts with the address of the compiled program. */
 static u64 read_regexp(struct heap *heap, const struct object *object)
 {
-	const u64 pattern = peek(heap, object->address + SLOT_BODY);
+	const u64 pattern = peek(heap, object->address + RBASIC_SIZEOF);
 
 	refer(heap, peek(heap, object->address + RREGEXP_SRC), ".source");
 	return pattern ? block_size(heap, pattern) + block_size(heap, peek(heap, pattern)) : 0;
@@ -162,22 +159,19 @@ static u64 read_regexp(struct heap *heap, const struct object *object)
 
 static u64 read_match(struct heap *heap, const struct object *object)
 {
-	const u32 regexp = is_since(heap, 3, 3) ? RMATCH_REGEXP : RMATCH_OLD_REGEXP;
-
-	refer(heap, peek(heap, object->address + SLOT_BODY), ".string");
-	refer(heap, peek(heap, object->address + regexp), ".regexp");
+	refer(heap, peek(heap, object->address + RBASIC_SIZEOF), ".string");
+	refer(heap, peek(heap, object->address + heap->series.match_regexp), ".regexp");
 	return 0;
 }
 
-/* The descriptor follows a FILE pointer and, from Ruby 3.0, the object's own address. */
 static u64 read_file(struct heap *heap, const struct object *object)
 {
-	const u64 io = peek(heap, object->address + SLOT_BODY);
+	const u64 io = peek(heap, object->address + RBASIC_SIZEOF);
 	s32 fd;
 
 	if (!io)
 		return 0;
-	fd = peek_int(heap, io + (is_since(heap, 3, 0) ? 2 * WORD : WORD));
+	fd = peek_int(heap, io + heap->series.io_fd);
 	put(&heap->out, fd < 0 ? ", \"fd\":-" : ", \"fd\":");
 	put_number(&heap->out, fd < 0 ? 1 : fd);
 	return block_scan(heap, io);

@@ -11,7 +11,6 @@
 /* gc.c: after its start, a page has a free list, a list node, and then its bitmaps. */
 #define START_TO_BITMAPS 32
 #define PAGE_BEFORE_SWEEP 1
-#define GC_MODE_SWEEPING 2
 
 /* darray.h */
 #define DARRAY_ITEMS 16
@@ -20,6 +19,8 @@
 static bool read_page(const struct heap *heap, u64 header, struct page *page)
 {
 	const struct series *series = &heap->series;
+	/* Then the header starts with the size of its slots, and their count follows. */
+	const bool sized = series->allocator.page_slot_size != RPROF_ABSENT;
 	const u64 bytes = 1U << series->page_shift;
 	struct rprof_reader r = heap_aside(heap);
 	const u32 counts = rprof_int(&r, header);
@@ -27,10 +28,10 @@ static bool read_page(const struct heap *heap, u64 header, struct page *page)
 
 	page->header = header;
 	page->start = rprof_word(&r, header + series->page_start);
-	page->slot_size = series->sized_slots ? (u16)counts : BASE_SLOT_SIZE;
-	page->nr_slots = series->sized_slots ? counts >> 16 : (u16)counts;
+	page->slot_size = sized ? (u16)counts : RPROF_BASE_SLOT;
+	page->nr_slots = sized ? counts >> 16 : (u16)counts;
 	body = page->start & -bytes;
-	return page->nr_slots && page->slot_size >= BASE_SLOT_SIZE && !(page->slot_size % WORD) &&
+	return page->nr_slots && page->slot_size >= RPROF_BASE_SLOT && !(page->slot_size % WORD) &&
 	       page->start - body + (u64)page->nr_slots * page->slot_size <= bytes &&
 	       rprof_word(&r, body) == header && !r.failure;
 }
@@ -134,7 +135,7 @@ static bool is_unswept(const struct heap *heap, const struct page *page)
 
 bool page_read_bits(const struct heap *heap, const struct page *page, struct gc_bits *bits)
 {
-	const u32 bytes = WORD * ((1U << heap->series.page_shift) / BASE_SLOT_SIZE / 64 + 1);
+	const u32 bytes = WORD * ((1U << heap->series.page_shift) / RPROF_BASE_SLOT / 64 + 1);
 	const u64 first = page->header + heap->series.page_start + START_TO_BITMAPS;
 	struct rprof_reader r = heap_aside(heap);
 	struct page now;

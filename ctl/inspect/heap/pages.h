@@ -7,7 +7,7 @@
 
 #define NR_PAGE_HINTS 65536
 #define MAX_PAGE_BYTES 65536
-#define BITMAP_WORDS (MAX_PAGE_BYTES / BASE_SLOT_SIZE / 64 + 1)
+#define BITMAP_WORDS (MAX_PAGE_BYTES / RPROF_BASE_SLOT / 64 + 1)
 
 struct page {
 	u64 header; /* its struct heap_page */
@@ -48,7 +48,7 @@ static inline void set_bit(u64 *bits, u32 bit)
 
 static inline u32 gc_bit(const struct heap *heap, u64 address)
 {
-	return (address & ((1U << heap->series.page_shift) - 1)) / BASE_SLOT_SIZE;
+	return (address & ((1U << heap->series.page_shift) - 1)) / RPROF_BASE_SLOT;
 }
 
 /* The number plus one of some page whose address has the same middle bits; 0 if none has. */

@@ -5,7 +5,6 @@
  */
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/object.h"
-#include "inspect/heap/tables.h"
 
 #define MESSAGE "(message)"
 
@@ -70,7 +69,7 @@ void refer_messages(struct heap *heap, u64 ractor)
 {
 	struct rprof_reader r = heap_aside(heap);
 
-	if (is_since(heap, 4, 0))
+	if (!heap->series.basket_size)
 		read_lists(heap, &r, ractor + heap->series.ractor_queue);
 	else
 		read_ring(heap, &r, ractor + heap->series.ractor_queue);

@@ -9,8 +9,6 @@
 #include "inspect/heap/pages.h"
 #include "inspect/heap/roots.h"
 #include "inspect/heap/stack.h"
-#include "inspect/heap/tables.h"
-#include "inspect/ruby/id_table.h"
 #include "inspect/ruby/threads.h"
 #include "lib/heap_format.h"
 
@@ -51,7 +49,7 @@ static void refer_constants(struct heap *heap)
 
 static void refer_traces(struct heap *heap, u64 variable)
 {
-	u64 node = peek(heap, variable + GLOBAL_VARIABLE_TRACE - (is_since(heap, 3, 0) ? 0 : WORD));
+	u64 node = peek(heap, variable + heap->series.global_trace);
 
 	for (int i = 0; i < MAX_LIST_NODES && node && !heap->reader.failure; i++) {
 		refer_if_live(heap, peek(heap, node + TRACE_VAR_DATA), "(trace_var)");
@@ -195,14 +193,14 @@ static void refer_address_list(struct heap *heap, u64 node)
 	}
 }
 
-/* The list moved from the objspace to the VM in Ruby 3.4. */
 static void refer_c_globals(struct heap *heap)
 {
 	const u64 count = heap->ruby->vm.gc_count;
 
 	search_range(heap,
-		     is_since(heap, 3, 4) ? vm_range(heap) :
-					    (struct range){ count, count + AFTER_GC_COUNT },
+		     heap->series.vm_has_address_list ?
+			     vm_range(heap) :
+			     (struct range){ count, count + AFTER_GC_COUNT },
 		     is_address_list, refer_address_list);
 }
 

@@ -6,8 +6,6 @@
 #include "inspect/heap/edges.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/stack.h"
-#include "inspect/heap/tables.h"
-#include "inspect/ruby/id_table.h"
 
 #define ARROW " → "
 /* A thousand times the default of either stack. */
@@ -138,7 +136,7 @@ static u64 native_stack_end(struct heap *heap, u64 ec)
 	const u64 end = peek(heap, ec + heap->layout->ec_machine_end);
 
 	/* Older Rubies move it out of the ec; see fiber_setcontext() in cont.c. */
-	return end || is_since(heap, 3, 4) ? end : peek(heap, ec - CONT_STACK_TO_EC);
+	return end || heap->series.ec_keeps_stack_end ? end : peek(heap, ec - CONT_STACK_TO_EC);
 }
 
 void refer_native_stack(struct heap *heap, u64 ec, const char *name)
@@ -171,7 +169,7 @@ void refer_storage(struct heap *heap, u64 ec)
 	struct items entries;
 	const u64 *entry;
 
-	if (!is_since(heap, 3, 0)) {
+	if (!heap->series.id_table_storage) {
 		st_start(&entries, &heap->reader, table);
 		while ((entry = st_next(&entries)))
 			refer_stored(heap, rprof_id_serial(entry[0]), entry[1]);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Steps through the target's arrays and st_tables, a chunk at a time. */
-#include "inspect/heap/cruby.h"
 #include "inspect/heap/tables.h"
 
 /* 32 GB of references in one object. A longer one is torn. */

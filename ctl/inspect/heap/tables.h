@@ -5,6 +5,7 @@
 
 #include "ruby/reader.h"
 
+#define WORD sizeof(u64)
 #define MAX_ITEM_WORDS 4
 #define CHUNK_WORDS (24 * MAX_ITEM_WORDS)
 

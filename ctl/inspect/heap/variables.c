@@ -4,9 +4,7 @@
 
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/names.h"
-#include "inspect/heap/tables.h"
 #include "inspect/heap/variables.h"
-#include "inspect/ruby/id_table.h"
 #include "lib/array.h"
 #include "lib/heap_format.h"
 
@@ -107,7 +105,9 @@ static const struct name_list *names_by_class(struct heap *heap, u64 class)
 	list = memo_set(&heap->variables, class, new_names(table ? st_count(&r, table) : 0, 0));
 	st_start(&entries, &r, table);
 	while ((entry = st_next(&entries))) {
-		const u64 index = is_since(heap, 3, 0) ? rprof_int(&r, entry[1]) : entry[1];
+		const u64 index = heap->layout->index_entry_index != RPROF_ABSENT ?
+					  rprof_int(&r, entry[1]) :
+					  entry[1];
 
 		if (index < list->count)
 			list->names[index] = symbol_name(heap, rprof_id_serial(entry[0]));
@@ -144,7 +144,7 @@ static struct variables visit_complex(struct heap *heap, u64 table, edge_visitor
 	struct variables variables = {};
 	struct id_cursor at = {};
 
-	if (is_since(heap, 3, 3) ||
+	if (heap->series.complex_st_tables ||
 	    (peek(heap, table) && !could_be_block(heap, peek(heap, table + ID_TABLE_ITEMS))))
 		return visit_table(heap, table, visit);
 	for (; id_table_next(&heap->reader, table, &at); variables.count++)
@@ -176,7 +176,7 @@ struct variables visit_object_variables(struct heap *heap, u64 object, u64 flags
 	const struct rprof_layout *l = heap->layout;
 	bool embedded = l->object_heap_mask != RPROF_ABSENT ? !(flags & l->object_heap_mask) :
 							      flags & l->object_embedded_mask;
-	const u64 body = object + SLOT_BODY;
+	const u64 body = object + RBASIC_SIZEOF;
 	struct variables variables;
 
 	if (has_shapes(heap)) {

@@ -14,6 +14,16 @@ enum class_table {
 	CLASS_METHODS,
 };
 
+/* In an rb_id_table. A zeroed one is at the start. */
+struct id_cursor {
+	u32 next;
+	u32 serial; /* of the entry's symbol; see rprof_symbol_name() */
+	u64 value;
+};
+
+/* Moves to the next entry of @table, which may be 0. False at the end, or if @r has failed. */
+bool id_table_next(struct rprof_reader *r, u64 table, struct id_cursor *at);
+
 /* Whether the layout has what these need. */
 bool classes_readable(const struct ruby *ruby);
 

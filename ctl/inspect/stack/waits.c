@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "inspect/ruby/classes.h"
+#include "inspect/ruby/series.h"
 #include "inspect/stack/descriptors.h"
 #include "inspect/stack/waits.h"
 #include "lib/array.h"
@@ -51,9 +52,7 @@ static const struct surveyed_thread *thread_at(const struct waits *waits, u64 ad
 /* Brings the holder of each Mutex that @thread has up to date. Returns whether @wanted is one. */
 static bool list_held(struct waits *waits, const struct surveyed_thread *thread, u64 wanted)
 {
-	/* Where rb_mutex_t, in thread_sync.c, has its next_mutex. */
-	const u64 next = waits->survey->ruby->binary->version_number < RUBY_VERSION(4, 0, 0) ? 8 :
-											       16;
+	const u64 next = series_of(waits->survey->ruby->binary->version_number).next_mutex;
 	struct rprof_reader *r = survey_read(waits->survey);
 	u64 mutex = rprof_word(r, thread->address + r->vm->layout.thread_held_mutexes);
 	bool found = false;
