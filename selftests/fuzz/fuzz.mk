@@ -22,7 +22,7 @@ guided_product := $(patsubst ../%.c,$(B)/guided/%.o,$(product))
 guided_objects := $(patsubst %.c,$(B)/guided/selftests/%.o,$(fuzzers))
 replay_objects := $(patsubst %.c,$(B)/asan/selftests/%.o,$(fuzzers) fuzz/replay.c)
 # See fuzz/damage.c and fuzz/heap.c.
-wrapped := -Wl,--wrap=pread,--wrap=cache_open,--wrap=cache_close
+wrapped := -Wl,--wrap=pread,--wrap=memory_open_whole,--wrap=memory_close
 
 # The fuzzers' own code gives no coverage. Only clang objects to NULL + 0, which GNU C defines.
 $(B)/guided/%.o: ../%.c | tools

@@ -43,28 +43,30 @@ enum task {
 	OBJECTS,
 };
 
-static struct cache *kept_cache;
+static struct rprof_memory *kept_cache;
 static bool (*cached_copy)(struct rprof_memory *memory, void *to, u64 address, size_t len);
 static pid_t kept_pid;
 static bool uncached;
 
 /* Under ASan, a new cache would take longer than all else. */
-struct cache *__wrap_cache_open(pid_t pid)
+struct rprof_memory *__wrap_memory_open_whole(pid_t pid)
 {
 	if (pid != kept_pid) {
-		__real_cache_close(kept_cache);
-		kept_cache = __real_cache_open(pid);
+		__real_memory_close(kept_cache);
+		kept_cache = __real_memory_open_whole(pid);
 		require(kept_cache);
 		kept_pid = pid;
-		cached_copy = kept_cache->memory.copy;
-		damage_file(kept_cache->fd);
+		cached_copy = kept_cache->copy;
+		damage_file(((struct page_cache *)kept_cache)->fd);
 	}
-	kept_cache->memory.copy = uncached ? damaged_memory.copy : cached_copy;
+	kept_cache->copy = uncached ? damaged_memory.copy : cached_copy;
 	return kept_cache;
 }
 
-void __wrap_cache_close(struct cache *cache)
+void __wrap_memory_close(struct rprof_memory *memory)
 {
+	if (memory != kept_cache)
+		__real_memory_close(memory);
 }
 
 static struct subject *surveyed;

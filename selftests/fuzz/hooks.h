@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-struct cache;
+struct rprof_memory;
 
 size_t __sanitizer_get_allocated_size(const void *block);
 int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const void *, size_t),
@@ -14,7 +14,7 @@ void __sanitizer_print_stack_trace(void);
 
 /* The functions that fuzz.mk wraps. */
 ssize_t __real_pread(int fd, void *to, size_t len, off_t address);
-struct cache *__real_cache_open(pid_t pid);
-void __real_cache_close(struct cache *cache);
+struct rprof_memory *__real_memory_open_whole(pid_t pid);
+void __real_memory_close(struct rprof_memory *memory);
 
 #endif

@@ -9,8 +9,8 @@
 
 void heap_refresh(struct heap *heap)
 {
-	cache_forget(heap->cache);
-	heap->reader = heap_aside(heap);
+	heap->reader = memory_reader(heap->memory, &heap->ruby->vm);
+	heap->reader.budget = READS_PER_OBJECT;
 }
 
 int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
@@ -22,8 +22,8 @@ int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
 	if (!heap->series.listed)
 		return fail(err, "the heap of Ruby %s is not known; use Ruby 2.6 to 4.0",
 			    ruby->binary->version);
-	heap->cache = cache_open(ruby->pid);
-	if (heap->cache) {
+	heap->memory = memory_open_whole(ruby->pid);
+	if (heap->memory) {
 		heap_refresh(heap);
 		/* Pages that lack Object are not all of the heap. */
 		if (pages_find(heap) && page_of(heap, object_class(&heap->reader, ruby), &slot)) {
@@ -97,7 +97,7 @@ void heap_close(struct heap *heap)
 	address_table_free(&heap->page_numbers);
 	address_table_free(&heap->claimed_blocks);
 	address_table_free(&heap->generic_owners);
-	cache_close(heap->cache);
+	memory_close(heap->memory);
 	*heap = (struct heap){};
 }
 

@@ -4,9 +4,9 @@
 #define RPROF_INSPECT_HEAP_HEAP_H
 
 #include "inspect/heap/buffer.h"
-#include "inspect/heap/cache.h"
 #include "inspect/heap/tables.h"
 #include "inspect/ruby/classes.h"
+#include "inspect/ruby/memory.h"
 #include "inspect/ruby/series.h"
 #include "inspect/ruby/ruby.h"
 #include "lib/intern.h"
@@ -36,7 +36,7 @@ struct heap {
 	const struct ruby *ruby;
 	const struct rprof_layout *layout;
 	struct series series;
-	struct cache *cache;
+	struct rprof_memory *memory;
 	/* Its failure is that of the line being made. */
 	struct rprof_reader reader;
 
@@ -80,7 +80,7 @@ void heap_refresh(struct heap *heap);
 static inline struct rprof_reader heap_aside(const struct heap *heap)
 {
 	return (struct rprof_reader){
-		.memory = &heap->cache->memory,
+		.memory = heap->memory,
 		.vm = &heap->ruby->vm,
 		.budget = READS_PER_OBJECT,
 	};
@@ -96,7 +96,7 @@ void *memo_set(struct memo *memo, u64 key, void *value);
 /* Unlike rprof_word() it may read on after a failure, so a loop needs a bound of its own. */
 static inline u64 peek(struct heap *heap, u64 address)
 {
-	const u64 *word = cache_word(heap->cache, address);
+	const u64 *word = memory_word(heap->memory, address);
 
 	return word ? *word : rprof_word(&heap->reader, address);
 }
