@@ -6,25 +6,6 @@
 /* Under this name, a class's own is remembered. */
 static const char class_path[] = "name";
 
-static u64 superclass(struct rprof_machine *m, u64 class)
-{
-	const struct rprof_layout *l = rprof_layout(m);
-
-	if (l->ext_super != RPROF_ABSENT)
-		return rprof_word(m->reader, rprof_class_ext(m->reader, class) + l->ext_super);
-	return rprof_word(m->reader, class + l->class_super);
-}
-
-static u64 method_table(struct rprof_machine *m, u64 class)
-{
-	const struct rprof_layout *l = rprof_layout(m);
-	struct rprof_reader *r = m->reader;
-
-	if (l->class_methods != RPROF_ABSENT)
-		return rprof_word(r, class + l->class_methods);
-	return rprof_word(r, rprof_class_ext(r, class) + l->ext_methods);
-}
-
 u64 rprof_real_class(struct rprof_machine *m, u64 class)
 {
 	for (;;) {
@@ -36,7 +17,7 @@ u64 rprof_real_class(struct rprof_machine *m, u64 class)
 		}
 		if ((flags & T_MASK) == T_CLASS && !(flags & rprof_layout(m)->class_singleton_mask))
 			return class;
-		class = superclass(m, class);
+		class = rprof_class_super(m->reader, class);
 	}
 }
 
@@ -93,18 +74,11 @@ void rprof_class_of(struct rprof_machine *m, struct rprof_item *item)
 		rprof_set_text(item, RPROF_T_CLASS, ancestors_of(item->type)[0]);
 }
 
-static bool is_listed(const char *const *names, const char *name)
-{
-	while (*names && strcmp(*names, name))
-		names++;
-	return *names;
-}
-
 static bool inherits(struct rprof_machine *m, u64 class, const char *name, u32 len)
 {
 	struct rprof_reader *r = m->reader;
 
-	for (; class && !r->failure; class = superclass(m, class)) {
+	for (; class && !r->failure; class = rprof_class_super(m->reader, class)) {
 		const bool included = (rprof_flags(r, class) & T_MASK) == T_ICLASS;
 
 		if (is_called(m, included ? rprof_word(r, class + RBASIC_KLASS) : class, name, len))
@@ -120,7 +94,8 @@ bool rprof_is_a(struct rprof_machine *m, struct rprof_item *item, const struct r
 	u64 class;
 
 	if (item->type != RPROF_T_HEAP)
-		return is_listed(ancestors_of(item->type), name) || is_listed(roots, name);
+		return rprof_is_listed(ancestors_of(item->type), name) ||
+		       rprof_is_listed(roots, name);
 
 	class = rprof_word(m->reader, item->word + RBASIC_KLASS);
 	if (!class) {
@@ -135,10 +110,11 @@ bool rprof_is_a(struct rprof_machine *m, struct rprof_item *item, const struct r
 static bool is_left_to_core(struct rprof_machine *m, u64 class, const char *core,
 			    const char *method)
 {
-	for (; class && !m->reader->failure; class = superclass(m, class)) {
+	for (; class && !m->reader->failure; class = rprof_class_super(m->reader, class)) {
 		if (is_called(m, class, core, strlen(core)))
 			return true;
-		if (rprof_in_id_table(m, method_table(m, class), method, strlen(method)))
+		if (rprof_in_id_table(m, rprof_class_methods(m->reader, class), method,
+				      strlen(method)))
 			return false;
 	}
 	return false;

@@ -10,48 +10,18 @@ enum {
 	FIRST_INDEX,
 };
 
-static bool has_shapes(const struct rprof_layout *l)
-{
-	return l->shape_sizeof != RPROF_ABSENT;
-}
-
-static u64 shape_at(const struct rprof_vm *vm, u32 id)
-{
-	return vm->shapes + (u64)(id & SHAPE_ID_OFFSET_MASK) * vm->layout.shape_sizeof;
-}
-
-static bool is_too_complex(struct rprof_reader *r, u32 id)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-
-	if (l->complex_shape_mask != RPROF_ABSENT)
-		return id & l->complex_shape_mask;
-	return (u8)rprof_int(r, shape_at(r->vm, id) + l->shape_kind) == l->complex_shape_kind;
-}
-
 static u64 search_shape(struct rprof_machine *m, u32 id, const char *name, u32 len)
 {
-	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
 
 	if (!r->vm->shapes)
 		rprof_give_up(m, RPROF_WHY_UNKNOWN);
-	if (is_too_complex(r, id))
+	if (rprof_is_too_complex(r, id))
 		return IN_TABLE;
 
-	while (id != INVALID_SHAPE_ID && !r->failure) {
-		const u64 shape = shape_at(r->vm, id);
-
-		if (rprof_is_named(m, rprof_id_serial(rprof_word(r, shape + l->shape_name)), name,
-				   len)) {
-			const u32 next = l->shape_next_field != RPROF_ABSENT ?
-						 (u16)rprof_int(r, shape + l->shape_next_field) :
-						 rprof_int(r, shape + l->shape_next_index);
-
-			return FIRST_INDEX - 1ULL + next;
-		}
-		id = rprof_int(r, shape + l->shape_parent);
-	}
+	for_each_shape(shape, r, id)
+		if (rprof_is_named(m, rprof_shape_name(r, shape), name, len))
+			return FIRST_INDEX - 1ULL + rprof_shape_count(r, shape);
 	return NOT_SET;
 }
 
@@ -107,21 +77,21 @@ static u64 in_object(struct rprof_machine *m, u64 object, u64 flags, const char 
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	const bool embedded = l->object_heap_mask != RPROF_ABSENT ? !(flags & l->object_heap_mask) :
-								    flags & l->object_embedded_mask;
+	const bool embedded = rprof_is_embedded(l, flags);
 	const u64 class = rprof_load(r, object + RBASIC_KLASS);
-	const u64 where = has_shapes(l) ? by_shape(m, flags, name, len) :
-					  by_class(m, class, name, len);
+	const u64 where = rprof_has_shapes(l) ? by_shape(m, flags, name, len) :
+						by_class(m, class, name, len);
 	const u32 index = where - FIRST_INDEX;
 
 	/* An object may still be marked as embedded when it has a table. */
 	if (where == IN_TABLE)
 		return search_complex(m, rprof_load(r, object + l->object_ivars), name, len);
-	if (where == NOT_SET || (embedded && !has_shapes(l) && index >= ROBJECT_EMBED_LEN_MAX))
+	if (where == NOT_SET ||
+	    (embedded && !rprof_has_shapes(l) && index >= ROBJECT_EMBED_LEN_MAX))
 		return 0;
 	if (embedded)
 		return object + ROBJECT_ARY + 8ULL * index;
-	if (!has_shapes(l) && index >= rprof_int(r, object + l->object_nr_ivars))
+	if (!rprof_has_shapes(l) && index >= rprof_int(r, object + l->object_nr_ivars))
 		return 0;
 	return rprof_load(r, object + l->object_ivars) + 8ULL * index;
 }
@@ -156,8 +126,9 @@ static void expect_none(struct rprof_machine *m, u64 flags, const char *name, u3
 
 	if (!(flags & T_MASK) || (flags & T_MASK) > T_SYMBOL)
 		rprof_give_up(m, RPROF_WHY_INVALID);
-	else if (has_shapes(l) ? search_shape(m, flags >> SHAPE_FLAG_SHIFT, name, len) != NOT_SET :
-				 flags & l->generic_ivars_mask)
+	else if (rprof_has_shapes(l) ?
+			 search_shape(m, flags >> SHAPE_FLAG_SHIFT, name, len) != NOT_SET :
+			 flags & l->generic_ivars_mask)
 		rprof_give_up(m, RPROF_WHY_GENERIC_IVAR);
 }
 

@@ -44,12 +44,8 @@ static noinline u64 find_internal(struct rprof_machine *m, u64 iseq)
 	struct rprof_reader *r = m->reader;
 	struct rprof_item name;
 	bool found;
-	u64 path;
 
-	path = rprof_word(r, rprof_iseq_body(r, iseq) + rprof_layout(m)->body_path);
-	if ((rprof_flags(r, path) & T_MASK) == T_ARRAY)
-		path = rprof_array_at(r, path, 0);
-	rprof_set_string(m, &name, RPROF_T_STRING, path);
+	rprof_set_string(m, &name, RPROF_T_STRING, rprof_iseq_path(r, rprof_iseq_body(r, iseq)));
 	name.len = min_t(u32, name.len, strlen(internal));
 
 	/* Only Ruby's own paths are in its own file, whose pages may be missing. */

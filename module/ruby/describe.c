@@ -173,7 +173,6 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 body = rprof_iseq_body(r, place->iseq);
 	u64 local = rprof_iseq_body(r, rprof_word(r, body + l->body_local));
-	u64 path = rprof_word(r, body + l->body_path);
 	u64 labelled = labelled_body(r, body);
 	bool anonymous = false;
 
@@ -202,10 +201,7 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 		}
 	}
 
-	/* A path that differs from the real path comes as a pair; see pathobj_path(). */
-	if ((rprof_flags(r, path) & T_MASK) == T_ARRAY)
-		path = rprof_array_at(r, path, 0);
-	add_name(r, code, RPROF_NAME_PATH, path);
+	add_name(r, code, RPROF_NAME_PATH, rprof_iseq_path(r, body));
 	return anonymous;
 }
 

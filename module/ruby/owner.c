@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Names the class or module that owns a method. */
+/* Reads classes and shapes, and names the class or module that owns a method. */
 #include "ruby/owner.h"
 
 u64 rprof_class_ext(struct rprof_reader *r, u64 class)
@@ -9,6 +9,42 @@ u64 rprof_class_ext(struct rprof_reader *r, u64 class)
 	if (l->class_ext_ptr != RPROF_ABSENT)
 		return rprof_word(r, class + l->class_ext_ptr);
 	return class + l->class_ext;
+}
+
+u64 rprof_class_super(struct rprof_reader *r, u64 class)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	if (l->class_super == RPROF_ABSENT)
+		return rprof_word(r, rprof_class_ext(r, class) + l->ext_super);
+	return rprof_word(r, class + l->class_super);
+}
+
+u64 rprof_class_methods(struct rprof_reader *r, u64 class)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	if (l->class_methods != RPROF_ABSENT)
+		return rprof_word(r, class + l->class_methods);
+	return rprof_word(r, rprof_class_ext(r, class) + l->ext_methods);
+}
+
+u32 rprof_shape_count(struct rprof_reader *r, u64 shape)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	if (l->shape_next_field != RPROF_ABSENT)
+		return (u16)rprof_int(r, shape + l->shape_next_field);
+	return rprof_int(r, shape + l->shape_next_index);
+}
+
+bool rprof_is_too_complex(struct rprof_reader *r, u32 id)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+
+	if (l->complex_shape_mask != RPROF_ABSENT)
+		return id & l->complex_shape_mask;
+	return (u8)rprof_int(r, rprof_shape_at(r->vm, id) + l->shape_kind) == l->complex_shape_kind;
 }
 
 /* Up to Ruby 3.1, a class's instance variables are in an st_table, in order of insertion. */
@@ -32,19 +68,11 @@ static u64 ivar_in_table(struct rprof_reader *r, u64 table, u32 serial)
 /* In Ruby 3.2 its shape says where they are; see rb_shape_get_iv_index() in shape.c. */
 static u64 ivar_by_shape(struct rprof_reader *r, u64 class, u64 ivars, u32 serial)
 {
-	const struct rprof_layout *l = &r->vm->layout;
 	u32 id = rprof_word(r, class) >> SHAPE_FLAG_SHIFT;
 
-	while (id != INVALID_SHAPE_ID && !r->failure) {
-		u64 shape = r->vm->shapes + (u64)id * l->shape_sizeof;
-
-		if (rprof_id_serial(rprof_word(r, shape + l->shape_name)) == serial) {
-			u64 next = rprof_int(r, shape + l->shape_next_index);
-
-			return rprof_word(r, ivars + 8 * (next - 1));
-		}
-		id = rprof_int(r, shape + l->shape_parent);
-	}
+	for_each_shape(shape, r, id)
+		if (rprof_shape_name(r, shape) == serial)
+			return rprof_word(r, ivars + 8 * (rprof_shape_count(r, shape) - 1ULL));
 	return 0;
 }
 

@@ -123,6 +123,14 @@ struct rprof_values rprof_array(struct rprof_reader *r, u64 array);
 u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index);
 u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq);
 
+/* A path that differs from the real path comes as a pair; see pathobj_path(). */
+static inline u64 rprof_iseq_path(struct rprof_reader *r, u64 body)
+{
+	const u64 path = rprof_word(r, body + r->vm->layout.body_path);
+
+	return (rprof_flags(r, path) & T_MASK) == T_ARRAY ? rprof_array_at(r, path, 0) : path;
+}
+
 /* The entries of an st_table, in order of insertion and with those that were deleted. */
 struct rprof_st_entries {
 	u64 first;

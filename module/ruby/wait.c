@@ -109,18 +109,11 @@ static struct owner_name innermost_owner(struct rprof_reader *r, u64 thread)
 	return owner;
 }
 
-static bool is_one_of(const struct owner_name *owner, const char *const *names)
-{
-	while (*names && strcmp(*names, (const char *)owner->words))
-		names++;
-	return *names;
-}
-
 bool rprof_is_in_method_of(struct rprof_reader *r, u64 thread, const char *const *owners)
 {
 	const struct owner_name owner = innermost_owner(r, thread);
 
-	return is_one_of(&owner, owners);
+	return rprof_is_listed(owners, (const char *)owner.words);
 }
 
 static bool is_awaiting(struct rprof_reader *r, u64 ec, u32 list)
@@ -175,9 +168,10 @@ static enum rprof_wait futex_of(struct rprof_reader *r, u64 thread)
 	static const char *const ractors[] = { "Ractor", "Ractor::Port", NULL };
 	const struct owner_name owner = innermost_owner(r, thread);
 
-	if (is_one_of(&owner, sockets))
+	if (rprof_is_listed(sockets, (const char *)owner.words))
 		return RPROF_WAIT_RESOLVER;
-	return is_one_of(&owner, ractors) ? RPROF_WAIT_RACTOR : RPROF_WAIT_LOCK;
+	return rprof_is_listed(ractors, (const char *)owner.words) ? RPROF_WAIT_RACTOR :
+								     RPROF_WAIT_LOCK;
 }
 
 enum rprof_wait rprof_wait_of(struct rprof_reader *r, u64 thread, long nr, u64 arg)

@@ -78,8 +78,7 @@ u64 block_size(const struct heap *heap, u64 address)
 {
 	const u64 room =
 		heap->sized_blocks && !(address % CHUNK_ALIGNMENT) ? room_at(heap, address) : 0;
-	struct rprof_reader r = heap_aside(heap);
-	const u64 head = room ? rprof_word(&r, address - WORD) : 0;
+	const u64 head = room ? glance(heap, address - WORD) : 0;
 	const u64 size = head & ~CHUNK_FLAGS;
 
 	if (size < MIN_CHUNK || size % CHUNK_ALIGNMENT || size - 2 * WORD > room)
@@ -88,13 +87,13 @@ u64 block_size(const struct heap *heap, u64 address)
 		return (address - 2 * WORD) % MMAP_ALIGNMENT ? 0 : size - 2 * WORD;
 	/* A pointer into a structure often has a small number before it, but no free chunk. */
 	if (!(head & PREV_INUSE)) {
-		const u64 free_size = rprof_word(&r, address - 2 * WORD);
+		const u64 free_size = glance(heap, address - 2 * WORD);
 
 		if (free_size < MIN_CHUNK || free_size % CHUNK_ALIGNMENT)
 			return 0;
 	}
 	/* The next chunk knows whether this one is in use. */
-	return rprof_word(&r, address + size - WORD) & PREV_INUSE ? size - WORD : 0;
+	return glance(heap, address + size - WORD) & PREV_INUSE ? size - WORD : 0;
 }
 
 void blocks_prepare(struct heap *heap)

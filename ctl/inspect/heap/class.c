@@ -19,11 +19,6 @@ static u64 ext_member(struct heap *heap, u64 class, u32 member)
 					peek(heap, rprof_class_ext(&heap->reader, class) + member);
 }
 
-static u64 methods_of(struct heap *heap, u64 class)
-{
-	return class_table_of(&heap->reader, class, CLASS_METHODS);
-}
-
 static u64 read_methods(struct heap *heap, u64 table)
 {
 	struct id_cursor at = {};
@@ -80,10 +75,10 @@ static u64 read_caches(struct heap *heap, u64 class)
 /* An iclass shares its module's methods, unless it is where a prepend has moved them. */
 static u64 read_iclass(struct heap *heap, u64 iclass)
 {
-	const u64 methods = methods_of(heap, iclass);
+	const u64 methods = rprof_class_methods(&heap->reader, iclass);
 	u64 bytes = read_methods(heap, ext_member(heap, iclass, heap->layout->ext_callables));
 
-	if (!heap->class || methods != methods_of(heap, heap->class))
+	if (!heap->class || methods != rprof_class_methods(&heap->reader, heap->class))
 		bytes += read_methods(heap, methods);
 	return bytes;
 }
@@ -104,7 +99,7 @@ u64 read_class(struct heap *heap, const struct object *object)
 	const struct rprof_layout *l = heap->layout;
 	const u64 class = object->address, type = object->flags & T_MASK;
 	const bool singleton = type == T_CLASS && object->flags & l->class_singleton_mask;
-	const u64 super = class_super(&heap->reader, class);
+	const u64 super = rprof_class_super(&heap->reader, class);
 	u64 bytes = l->class_ext_ptr != RPROF_ABSENT ? l->ext_sizeof : 0;
 
 	if (super) {
@@ -119,7 +114,7 @@ u64 read_class(struct heap *heap, const struct object *object)
 	put_names(heap, class, singleton);
 	bytes += read_constants(heap, ext_member(heap, class, l->ext_constants));
 	bytes += visit_class_variables(heap, class, refer).bytes;
-	bytes += read_methods(heap, methods_of(heap, class));
+	bytes += read_methods(heap, rprof_class_methods(&heap->reader, class));
 	refer(heap, ext_member(heap, class, l->ext_fields_object), SILENT_EDGE);
 	refer(heap, ext_member(heap, class, l->ext_path), "(name)");
 	if (singleton)

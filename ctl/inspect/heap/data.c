@@ -250,22 +250,21 @@ static const struct data_type *type_at(struct heap *heap, u64 address)
 
 static struct data data_of(struct heap *heap, u64 object)
 {
-	struct rprof_reader r = heap_aside(heap);
-	const u64 flag = rprof_word(&r, object + RDATA_TYPED_FLAG);
-	struct data data = { .mark = rprof_word(&r, object + RDATA_DMARK) };
+	const u64 flag = glance(heap, object + RDATA_TYPED_FLAG);
+	struct data data = { .mark = glance(heap, object + RDATA_DMARK) };
 
 	if (!heap->series.typed_data_flag && flag && flag <= MAX_TYPED_FLAG) {
 		data.type = type_at(heap, data.mark);
 		data.embedded = flag & TYPED_FLAG_EMBEDDED;
-	} else if (heap->series.typed_data_flag && rprof_word(&r, object) & FL_IS_TYPED_DATA) {
-		const u64 type = rprof_word(&r, object + RTYPEDDATA_TYPE);
+	} else if (heap->series.typed_data_flag && glance(heap, object) & FL_IS_TYPED_DATA) {
+		const u64 type = glance(heap, object + RTYPEDDATA_TYPE);
 
 		data.type = type_at(heap, type & ~TYPE_EMBEDDED);
 		data.embedded = type & TYPE_EMBEDDED;
 	}
 	if (data.type)
 		data.mark = data.type->mark;
-	data.address = data.embedded ? object + RDATA_DATA : rprof_word(&r, object + RDATA_DATA);
+	data.address = data.embedded ? object + RDATA_DATA : glance(heap, object + RDATA_DATA);
 	return data;
 }
 

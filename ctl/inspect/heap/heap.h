@@ -101,6 +101,15 @@ static inline u64 peek(struct heap *heap, u64 address)
 	return word ? *word : rprof_word(&heap->reader, address);
 }
 
+/* The word at @address, or 0. A failure does not spoil the line being made. */
+static inline u64 glance(const struct heap *heap, u64 address)
+{
+	const u64 *word = memory_word(heap->memory, address);
+	struct rprof_reader r = heap_aside(heap);
+
+	return word ? *word : rprof_word(&r, address);
+}
+
 static inline u32 peek_int(struct heap *heap, u64 address)
 {
 	return RPROF_WORD_PART(peek(heap, address), address);

@@ -21,9 +21,7 @@ static struct rprof_reader guess_reader(const struct heap *heap)
 
 static u64 guess_word(const struct heap *heap, u64 block, u32 offset)
 {
-	struct rprof_reader r = heap_aside(heap);
-
-	return could_be_block(heap, block) ? rprof_word(&r, block + offset) : 0;
+	return could_be_block(heap, block) ? glance(heap, block + offset) : 0;
 }
 
 static bool is_id_table_of(struct heap *heap, u64 table, entry_test *fits)
@@ -58,10 +56,9 @@ static bool is_st_table_of(struct heap *heap, u64 table, entry_test *fits)
 /* An object that awaits its sweep is still in the tables. */
 static u64 slot_flags(const struct heap *heap, u64 address)
 {
-	struct rprof_reader r = heap_aside(heap);
 	u32 slot;
 
-	return page_of(heap, address, &slot) ? rprof_word(&r, address) : 0;
+	return page_of(heap, address, &slot) ? glance(heap, address) : 0;
 }
 
 static bool is_global_entry(struct heap *heap, u64 serial, u64 entry)

@@ -134,9 +134,7 @@ static u64 read_iseq(struct heap *heap, const struct object *object)
 
 bool is_outdated_method(const struct heap *heap, u64 cme)
 {
-	struct rprof_reader r = heap_aside(heap);
-
-	return rprof_word(&r, cme) & METHOD_ENTRY_INVALIDATED;
+	return glance(heap, cme) & METHOD_ENTRY_INVALIDATED;
 }
 
 static u64 read_call_cache(struct heap *heap, const struct object *object)

@@ -78,7 +78,7 @@ u64 class_real(const struct heap *heap, u64 class)
 {
 	struct rprof_reader r = heap_aside(heap);
 
-	for (int i = 0; i < MAX_SUPERS && class; i++, class = class_super(&r, class)) {
+	for (int i = 0; i < MAX_SUPERS && class; i++, class = rprof_class_super(&r, class)) {
 		const u64 flags = rprof_flags(&r, class);
 
 		if ((flags & T_MASK) == T_CLASS && !(flags & heap->layout->class_singleton_mask))
@@ -108,8 +108,7 @@ static void name_immediate(struct heap *heap, u64 value)
 
 static void name_object(struct heap *heap, u64 object)
 {
-	struct rprof_reader r = heap_aside(heap);
-	const u64 type = rprof_word(&r, object) & T_MASK;
+	const u64 type = glance(heap, object) & T_MASK;
 	struct buffer *name = &heap->name;
 
 	if (type == T_STRING) {
@@ -118,11 +117,11 @@ static void name_object(struct heap *heap, u64 object)
 		put(name, "\\\"");
 	} else if (type == T_SYMBOL) {
 		put(name, ":");
-		name_string(heap, rprof_word(&r, object + RSYMBOL_FSTR));
+		name_string(heap, glance(heap, object + RSYMBOL_FSTR));
 	} else if ((type == T_CLASS || type == T_MODULE) && class_path(heap, object)) {
 		put(name, class_path(heap, object));
 	} else {
-		const u64 class = class_real(heap, rprof_word(&r, object + RBASIC_KLASS));
+		const u64 class = class_real(heap, glance(heap, object + RBASIC_KLASS));
 
 		put(name, "#<");
 		put(name, class_path(heap, class) ?: "anonymous");
@@ -145,14 +144,12 @@ void name_place(struct heap *heap, u64 iseq, u64 pc)
 	const struct rprof_layout *l = heap->layout;
 	struct rprof_reader r = heap_aside(heap);
 	const u64 body = rprof_iseq_body(&r, iseq);
-	u64 path = rprof_word(&r, body + l->body_path), text[NAME_MAX / WORD + 1] = {};
+	u64 text[NAME_MAX / WORD + 1] = {};
 	const char *start = (const char *)text, *file;
 	size_t len;
 	s32 line;
 
-	if ((rprof_flags(&r, path) & T_MASK) == T_ARRAY)
-		path = rprof_array_at(&r, path, 0);
-	len = read_string(heap, path, text, NAME_MAX, true);
+	len = read_string(heap, rprof_iseq_path(&r, body), text, NAME_MAX, true);
 	len = min_t(size_t, len, NAME_MAX);
 	file = memrchr(start, '/', len);
 	file = file ? file + 1 : start;
@@ -167,8 +164,7 @@ void name_place(struct heap *heap, u64 iseq, u64 pc)
 
 const char *local_name(struct heap *heap, u64 body, u64 index)
 {
-	struct rprof_reader r = heap_aside(heap);
-	const u64 table = rprof_word(&r, body + heap->layout->body_variables);
+	const u64 table = glance(heap, body + heap->layout->body_variables);
 
-	return symbol_name(heap, rprof_id_serial(rprof_word(&r, table + index * WORD)));
+	return symbol_name(heap, rprof_id_serial(glance(heap, table + index * WORD)));
 }

@@ -90,9 +90,7 @@ bool pages_find(struct heap *heap)
 
 bool page_adopt(struct heap *heap, u64 address)
 {
-	struct rprof_reader r = heap_aside(heap);
-
-	return add_page(heap, rprof_word(&r, address & -(1ULL << heap->series.page_shift)));
+	return add_page(heap, glance(heap, address & -(1ULL << heap->series.page_shift)));
 }
 
 static bool is_in_page(const struct page *page, u64 address)
@@ -166,7 +164,6 @@ enum slot_state slot_state(const struct heap *heap, u64 address, u64 flags,
 
 enum slot_state address_state(const struct heap *heap, u64 address)
 {
-	struct rprof_reader r = heap_aside(heap);
 	struct gc_bits bits;
 	u32 slot;
 	const struct page *page = page_of(heap, address, &slot);
@@ -178,12 +175,10 @@ enum slot_state address_state(const struct heap *heap, u64 address)
 	bits.unswept = is_unswept(heap, page);
 	if (bits.unswept && !page_read_bits(heap, page, &bits))
 		return SLOT_OUTSIDE;
-	return slot_state(heap, address, rprof_word(&r, address), &bits);
+	return slot_state(heap, address, glance(heap, address), &bits);
 }
 
 u64 live_flags(const struct heap *heap, u64 address)
 {
-	struct rprof_reader r = heap_aside(heap);
-
-	return address_state(heap, address) == SLOT_LIVE ? rprof_word(&r, address) : 0;
+	return address_state(heap, address) == SLOT_LIVE ? glance(heap, address) : 0;
 }

@@ -65,10 +65,9 @@ static void refer_global_table(struct heap *heap, u64 table)
 	while (id_table_next(&heap->reader, table, &at)) {
 		const u64 variable = peek(heap, at.value);
 		u64 data = peek(heap, variable + GLOBAL_VARIABLE_DATA);
-		struct rprof_reader r = heap_aside(heap);
 
 		if (!is_immediate(data) && address_state(heap, data) == SLOT_OUTSIDE)
-			data = rprof_word(&r, data);
+			data = glance(heap, data);
 		refer_if_live(heap, data, symbol_name(heap, at.serial));
 		refer_traces(heap, variable);
 	}
@@ -186,9 +185,7 @@ static void refer_vm(struct heap *heap)
 static void refer_address_list(struct heap *heap, u64 node)
 {
 	for (int i = 0; i < MAX_LIST_NODES && node && !heap->reader.failure; i++) {
-		struct rprof_reader r = heap_aside(heap);
-
-		refer_if_live(heap, rprof_word(&r, peek(heap, node)), NULL);
+		refer_if_live(heap, glance(heap, peek(heap, node)), NULL);
 		node = peek(heap, node + ADDRESS_LIST_NEXT);
 	}
 }

@@ -35,10 +35,8 @@ const char *locals_name(struct heap *heap, const struct locals *locals, u64 addr
 
 void refer_env(struct heap *heap, u64 ep, const char *name)
 {
-	struct rprof_reader r = heap_aside(heap);
-
-	if (rprof_word(&r, ep) & VM_ENV_FLAG_ESCAPED)
-		refer_if_live(heap, rprof_word(&r, ep + ENV_OBJECT), name);
+	if (glance(heap, ep) & VM_ENV_FLAG_ESCAPED)
+		refer_if_live(heap, glance(heap, ep + ENV_OBJECT), name);
 }
 
 void refer_outer_env(struct heap *heap, u64 ep, const char *name)

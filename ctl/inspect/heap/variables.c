@@ -10,6 +10,8 @@
 
 /* Far more than any class has. Those beyond it are listed without their names. */
 #define MAX_NAMED 65536
+/* At most. A chain of shapes that loops ends with the budget. */
+#define READS_PER_SHAPE 4
 /* Of Struct's subclasses, with what they include; and the end of a chain that loops. */
 #define MAX_SUPERS 1000
 
@@ -18,44 +20,6 @@
 
 /* variable.h: struct gen_ivtbl is a count, then the values. */
 #define GEN_IVTBL_VALUES 8
-
-static bool has_shapes(const struct heap *heap)
-{
-	return heap->layout->shape_sizeof != RPROF_ABSENT;
-}
-
-static u64 shape_at(const struct heap *heap, u32 id)
-{
-	if (heap->series.field_objects)
-		id &= SHAPE_ID_OFFSET_MASK;
-	return heap->ruby->vm.shapes + (u64)id * heap->layout->shape_sizeof;
-}
-
-static u32 shape_number(const struct heap *heap, struct rprof_reader *r, u64 address)
-{
-	const u32 number = rprof_int(r, address);
-
-	return heap->series.field_objects ? (u16)number : number;
-}
-
-static u32 next_index(const struct heap *heap, struct rprof_reader *r, u64 shape)
-{
-	const struct rprof_layout *l = heap->layout;
-
-	return shape_number(heap, r,
-			    shape + (l->shape_next_index != RPROF_ABSENT ? l->shape_next_index :
-									   l->shape_next_field));
-}
-
-/* Then its variables are in an st_table. */
-static bool is_too_complex(struct heap *heap, u32 id)
-{
-	const struct rprof_layout *l = heap->layout;
-
-	if (l->complex_shape_mask != RPROF_ABSENT)
-		return id & l->complex_shape_mask;
-	return (u8)peek_int(heap, shape_at(heap, id) + l->shape_kind) == l->complex_shape_kind;
-}
 
 static struct name_list *new_names(u64 count, size_t more_bytes)
 {
@@ -76,15 +40,13 @@ static const struct name_list *names_by_shape(struct heap *heap, u32 id)
 	if (list)
 		return list;
 	list = memo_set(&heap->variables, id,
-			new_names(next_index(heap, &r, shape_at(heap, id)), 0));
-	for (int i = 0; i < 2 * MAX_NAMED && id != INVALID_SHAPE_ID && !r.failure; i++) {
-		const u64 shape = shape_at(heap, id);
-		const u32 index = next_index(heap, &r, shape) - 1;
+			new_names(rprof_shape_count(&r, rprof_shape_at(r.vm, id)), 0));
+	r.budget = 2 * MAX_NAMED * READS_PER_SHAPE;
+	for_each_shape(shape, &r, id) {
+		const u32 index = rprof_shape_count(&r, shape) - 1;
 
 		if (index < list->count && (u8)rprof_int(&r, shape + l->shape_kind) == SHAPE_IVAR)
-			list->names[index] = symbol_name(
-				heap, rprof_id_serial(rprof_word(&r, shape + l->shape_name)));
-		id = rprof_int(&r, shape + l->shape_parent);
+			list->names[index] = symbol_name(heap, rprof_shape_name(&r, shape));
 	}
 	return list;
 }
@@ -157,14 +119,15 @@ static struct variables visit_complex(struct heap *heap, u64 table, edge_visitor
 static struct variables visit_shaped(struct heap *heap, u64 flags, u64 place, edge_visitor *visit)
 {
 	const u32 id = flags >> SHAPE_FLAG_SHIFT;
-	const u64 shape = shape_at(heap, id);
+	const u64 shape = rprof_shape_at(&heap->ruby->vm, id);
+	u32 capacity;
 	struct variables variables;
 
-	if (is_too_complex(heap, id))
+	if (rprof_is_too_complex(&heap->reader, id))
 		return visit_complex(heap, place, visit);
-	variables.count = next_index(heap, &heap->reader, shape);
-	variables.bytes =
-		WORD * shape_number(heap, &heap->reader, shape + heap->layout->shape_capacity);
+	capacity = peek_int(heap, shape + heap->layout->shape_capacity);
+	variables.count = rprof_shape_count(&heap->reader, shape);
+	variables.bytes = WORD * (heap->series.field_objects ? (u16)capacity : capacity);
 	if (variables.count)
 		visit_values(heap, place, variables.count, names_by_shape(heap, id), visit);
 	return variables;
@@ -174,13 +137,13 @@ struct variables visit_object_variables(struct heap *heap, u64 object, u64 flags
 					edge_visitor *visit)
 {
 	const struct rprof_layout *l = heap->layout;
-	bool embedded = l->object_heap_mask != RPROF_ABSENT ? !(flags & l->object_heap_mask) :
-							      flags & l->object_embedded_mask;
+	bool embedded = rprof_is_embedded(l, flags);
 	const u64 body = object + RBASIC_SIZEOF;
 	struct variables variables;
 
-	if (has_shapes(heap)) {
-		embedded = embedded && !is_too_complex(heap, flags >> SHAPE_FLAG_SHIFT);
+	if (rprof_has_shapes(heap->layout)) {
+		embedded = embedded &&
+			   !rprof_is_too_complex(&heap->reader, flags >> SHAPE_FLAG_SHIFT);
 		variables = visit_shaped(heap, flags, embedded ? body : peek(heap, body), visit);
 	} else {
 		variables.count = embedded ? ROBJECT_EMBED_LEN_MAX : peek_int(heap, body);
@@ -200,7 +163,7 @@ struct variables visit_class_variables(struct heap *heap, u64 class, edge_visito
 
 	if (heap->series.field_objects)
 		return (struct variables){};
-	if (has_shapes(heap))
+	if (rprof_has_shapes(heap->layout))
 		return visit_shaped(heap, peek(heap, class), peek(heap, ext + l->ext_ivars), visit);
 	return visit_table(heap, peek(heap, ext + l->ext_ivar_table), visit);
 }
@@ -243,12 +206,14 @@ u64 refer_generic_variables(struct heap *heap, u64 object, u64 flags)
 		refer(heap, table, SILENT_EDGE);
 		return 0;
 	}
-	if (has_shapes(heap) && is_too_complex(heap, flags >> SHAPE_FLAG_SHIFT))
+	if (rprof_has_shapes(heap->layout) &&
+	    rprof_is_too_complex(&heap->reader, flags >> SHAPE_FLAG_SHIFT))
 		return visit_table(heap, peek(heap, table), refer).bytes;
 	count = peek_int(heap, table);
 	visit_values(heap, table + GEN_IVTBL_VALUES, count,
-		     has_shapes(heap) ? names_by_shape(heap, flags >> SHAPE_FLAG_SHIFT) :
-					names_by_class(heap, heap->class),
+		     rprof_has_shapes(heap->layout) ?
+			     names_by_shape(heap, flags >> SHAPE_FLAG_SHIFT) :
+			     names_by_class(heap, heap->class),
 		     refer);
 	return GEN_IVTBL_VALUES + count * WORD;
 }
@@ -274,7 +239,7 @@ static u64 find_members(struct heap *heap, u64 class)
 				visit_object_variables(heap, fields, peek(heap, fields),
 						       note_members);
 		}
-		class = class_real(heap, class_super(&heap->reader, class));
+		class = class_real(heap, rprof_class_super(&heap->reader, class));
 	}
 	return heap->found;
 }

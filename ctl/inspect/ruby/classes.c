@@ -4,7 +4,6 @@
 
 #include "inspect/ruby/classes.h"
 #include "lib/nearest.h"
-#include "ruby/owner.h"
 
 /* rb_const_entry_t, from constant.h. */
 #define CONST_ENTRY_VALUE 8
@@ -50,23 +49,11 @@ bool is_class(struct rprof_reader *r, u64 value)
 	return type == T_CLASS || type == T_MODULE;
 }
 
-u64 class_super(struct rprof_reader *r, u64 class)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-
-	if (l->class_super == RPROF_ABSENT)
-		return rprof_word(r, rprof_class_ext(r, class) + l->ext_super);
-	return rprof_word(r, class + l->class_super);
-}
-
 u64 class_table_of(struct rprof_reader *r, u64 class, enum class_table table)
 {
-	const struct rprof_layout *l = &r->vm->layout;
-
-	if (table == CLASS_METHODS && l->class_methods != RPROF_ABSENT)
-		return rprof_word(r, class + l->class_methods);
-	return rprof_word(r, rprof_class_ext(r, class) +
-				     (table == CLASS_METHODS ? l->ext_methods : l->ext_constants));
+	if (table == CLASS_METHODS)
+		return rprof_class_methods(r, class);
+	return rprof_word(r, rprof_class_ext(r, class) + r->vm->layout.ext_constants);
 }
 
 void string_text(struct rprof_reader *r, u64 string, char *text, size_t size)
@@ -90,7 +77,7 @@ u64 class_lookup(struct rprof_reader *r, u64 *class, enum class_table table, con
 {
 	char other[MAX_NAME];
 
-	for (; *class && !r->failure; *class = class_super(r, *class)) {
+	for (; *class && !r->failure; *class = rprof_class_super(r, *class)) {
 		const u64 entries = class_table_of(r, *class, table);
 		struct id_cursor at = {};
 
@@ -113,7 +100,7 @@ char *class_nearest(struct rprof_reader *r, u64 class, enum class_table table, c
 	struct nearest nearest = { .wanted = name, .len = len };
 	char other[MAX_NAME];
 
-	for (; class && !r->failure; class = class_super(r, class)) {
+	for (; class && !r->failure; class = rprof_class_super(r, class)) {
 		const u64 entries = class_table_of(r, class, table);
 		struct id_cursor at = {};
 

@@ -4,6 +4,7 @@
 #define RPROF_INSPECT_RUBY_CLASSES_H
 
 #include "inspect/ruby/ruby.h"
+#include "ruby/owner.h"
 #include "ruby/reader.h"
 
 /* Where a T_DATA object keeps its pointer; see struct RData. */
@@ -29,7 +30,6 @@ bool classes_readable(const struct ruby *ruby);
 
 u64 object_class(struct rprof_reader *r, const struct ruby *ruby);
 bool is_class(struct rprof_reader *r, u64 value);
-u64 class_super(struct rprof_reader *r, u64 class);
 
 /* Its rb_id_table, which may be 0. */
 u64 class_table_of(struct rprof_reader *r, u64 class, enum class_table table);

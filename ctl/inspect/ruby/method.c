@@ -122,7 +122,7 @@ static u64 find_entry(const struct search *s, u64 class, const char *name)
 					       TYPE_UNDEF ?
 				       0 :
 				       entry;
-		class = class_super(s->r, class);
+		class = rprof_class_super(s->r, class);
 	}
 	return 0;
 }
