@@ -28,6 +28,14 @@ uint32_t capture_backtrace(const struct capture *capture, uint32_t node,
 	return depth;
 }
 
+const struct capture_process *capture_process_of(const struct capture *capture, uint32_t pid)
+{
+	static const struct capture_process unknown;
+	const uint32_t at = address_find(&capture->pids, pid);
+
+	return at == ADDRESS_UNKNOWN ? &unknown : &capture->processes[capture->last_processes[at]];
+}
+
 const char *capture_kind_name(enum capture_kind kind)
 {
 	static const char *const names[] = {
@@ -210,5 +218,7 @@ void capture_free(struct capture *capture)
 	string_table_free(&capture->function_keys);
 	string_table_free(&capture->reason_keys);
 	pair_table_free(&capture->frame_keys);
+	address_table_free(&capture->pids);
+	free(capture->last_processes);
 	*capture = (struct capture){};
 }

@@ -80,6 +80,9 @@ struct capture {
 	struct string_table function_keys;
 	struct string_table reason_keys;
 	struct pair_table frame_keys;
+
+	struct address_table pids;
+	uint32_t *last_processes; /* for each of those */
 };
 
 /* One frame of a backtrace, and the frame that gives it a path and a line. */
@@ -97,6 +100,9 @@ static inline const struct capture_function *capture_function_of(const struct ca
 /* Lists @node's frames, innermost first, and counts them. @out holds CAPTURE_MAX_DEPTH. */
 uint32_t capture_backtrace(const struct capture *capture, uint32_t node,
 			   struct capture_location *out);
+
+/* What was last said of @pid, since an exec says it anew. All zeroes if that is nothing. */
+const struct capture_process *capture_process_of(const struct capture *capture, uint32_t pid);
 
 const char *capture_kind_name(enum capture_kind kind);
 

@@ -153,6 +153,7 @@ static void read_process(struct records *records, struct cursor *in)
 {
 	struct capture *capture = records->capture;
 	struct capture_process process = {};
+	uint32_t known = capture->pids.count, at;
 
 	process.pid = get_u32(in);
 	process.command = get_text(in);
@@ -161,6 +162,10 @@ static void read_process(struct records *records, struct cursor *in)
 		return;
 	process.command = redact(process.command);
 	process.ruby_version = capture_text_copy(process.ruby_version);
+	at = address_intern(&capture->pids, process.pid);
+	if (at == known)
+		array_append(capture->last_processes, known, 0);
+	capture->last_processes[at] = capture->nr_processes;
 	records->last_process = capture->nr_processes;
 	array_append(capture->processes, capture->nr_processes, process);
 }

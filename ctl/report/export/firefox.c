@@ -212,7 +212,7 @@ static void write_identity(struct firefox *firefox, const struct track *track)
 	const struct document *document = &firefox->document;
 	const struct capture_thread *thread = document->tracks.threads[track->thread];
 	const uint32_t known = firefox->tids.count;
-	const struct capture_process *process = document_process(document, thread->pid);
+	const struct capture_process *process = capture_process_of(document->capture, thread->pid);
 	struct json *json = document->json;
 	char *name = describe_thread(thread);
 	struct text_stream title;

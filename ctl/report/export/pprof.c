@@ -40,8 +40,6 @@ struct writer {
 	struct pprof_wire *wire;
 	struct column columns[MAX_COLUMNS];
 	size_t nr_columns;
-	struct pair_table pids;
-	struct capture_text *containers; /* of each */
 	struct thread_labels **threads; /* NULL until a thread has had a sample */
 
 	/* The sample that is being made. */
@@ -180,16 +178,6 @@ static void label_text(struct writer *writer, const char *name, struct capture_t
 		add_label(writer, name)->value_text = pprof_text(writer->wire, text);
 }
 
-static struct capture_text *container_of_pid(struct writer *writer, uint32_t pid)
-{
-	uint32_t known = writer->pids.count;
-	const uint32_t index = intern_pair(&writer->pids, pid, 0);
-
-	if (index == known)
-		array_append(writer->containers, known, (struct capture_text){});
-	return &writer->containers[index];
-}
-
 /* These are a sample's first labels, and the same in all of a thread's. */
 static void label_thread(struct writer *writer, uint32_t id)
 {
@@ -204,7 +192,8 @@ static void label_thread(struct writer *writer, uint32_t id)
 	label_number(writer, "pid", thread->pid, "count");
 	label_number(writer, "tid", thread->tid, "count");
 	label_text(writer, "thread", thread->name);
-	label_text(writer, "container", *container_of_pid(writer, thread->pid));
+	label_text(writer, "container",
+		   capture_process_of(&writer->profile->capture, thread->pid)->container);
 
 	known = xzalloc(sizeof(*known));
 	known->count = writer->sample.n_labels;
@@ -310,9 +299,6 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 	writer->wire = pprof_wire_new(capture, out);
 	writer->threads = xzalloc((capture->nr_threads + 1) * sizeof(*writer->threads));
 	pprof__sample__init(&writer->sample);
-	for (uint32_t i = 0; !part->series && i < capture->nr_processes; i++)
-		*container_of_pid(writer, capture->processes[i].pid) =
-			capture->processes[i].container;
 
 	choose_columns(writer);
 	put_head(writer);
@@ -324,8 +310,6 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 	}
 
 	size = pprof_wire_finish(writer->wire);
-	pair_table_free(&writer->pids);
-	free(writer->containers);
 	for (uint32_t i = 0; i < capture->nr_threads; i++)
 		free(writer->threads[i]);
 	free(writer->threads);

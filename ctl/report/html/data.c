@@ -146,7 +146,7 @@ static void write_processes(const struct document *document)
 
 		if (i && document->tracks.threads[i - 1]->pid == pid)
 			continue;
-		process = document_process(document, pid);
+		process = capture_process_of(document->capture, pid);
 		json_object(json, NULL);
 		json_uint(json, "pid", pid);
 		json_shown(json, "command", process->command);

@@ -89,10 +89,11 @@ static char *program_name(const char *command)
 	return name;
 }
 
-struct labels labels_of_process(const struct labels *user, uint32_t pid,
-				const struct capture_process *process)
+struct labels labels_of_process(const struct labels *user, const struct capture *capture,
+				uint32_t pid)
 {
-	char *name = program_name(process ? process->command.data ?: "" : "");
+	const struct capture_process *process = capture_process_of(capture, pid);
+	char *name = program_name(process->command.data ?: "");
 	char number[sizeof("4294967295")];
 	struct labels labels = labels_copy(user);
 	struct utsname system;
@@ -103,7 +104,7 @@ struct labels labels_of_process(const struct labels *user, uint32_t pid,
 	labels_add(&labels, "host", system.nodename);
 	labels_add(&labels, "process", pid ? name : "");
 	labels_add(&labels, "pid", pid ? number : "");
-	labels_add(&labels, "container", process ? process->container.data ?: "" : "");
+	labels_add(&labels, "container", process->container.data ?: "");
 	free(name);
 	return labels;
 }

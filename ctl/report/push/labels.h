@@ -26,9 +26,9 @@ int labels_parse(struct labels *labels, char *text);
 /* Does nothing if @labels has that name. An empty value stands for no label. */
 void labels_add(struct labels *labels, const char *name, const char *value);
 
-/* Those of @user, and of a process. @process may be NULL; a @pid of 0 is the whole host. */
-struct labels labels_of_process(const struct labels *user, uint32_t pid,
-				const struct capture_process *process);
+/* Those of @user, and of a process. A @pid of 0 is the whole host. */
+struct labels labels_of_process(const struct labels *user, const struct capture *capture,
+				uint32_t pid);
 
 struct labels labels_copy(const struct labels *labels);
 void labels_free(struct labels *labels);

@@ -125,16 +125,6 @@ static void add_series(struct push *push, const struct labels *set, struct pprof
 	free(name);
 }
 
-/* The latest, since a process that execs has several. */
-static const struct capture_process *process_of(const struct capture *capture, uint32_t pid)
-{
-	for (uint32_t i = capture->nr_processes; i--;) {
-		if (capture->processes[i].pid == pid)
-			return &capture->processes[i];
-	}
-	return NULL;
-}
-
 /* Processes share a set if --label has replaced what tells them apart. */
 static void label_threads(struct push *push, const struct labels *user)
 {
@@ -144,7 +134,7 @@ static void label_threads(struct push *push, const struct labels *user)
 	push->thread_sets = xreallocarray(NULL, capture->nr_threads, sizeof(*push->thread_sets));
 	for (uint32_t thread = 0; thread < capture->nr_threads; thread++) {
 		const uint32_t pid = capture->threads[thread].pid;
-		struct labels labels = labels_of_process(user, pid, process_of(capture, pid));
+		struct labels labels = labels_of_process(user, capture, pid);
 		struct text_stream key;
 
 		text_stream_open(&key);
@@ -190,7 +180,7 @@ static void add_samples(struct push *push)
 /* Nothing tells whose records were lost, so they are a series of the host's. */
 static void add_losses(struct push *push, const struct labels *user)
 {
-	struct labels labels = labels_of_process(user, 0, NULL);
+	struct labels labels = labels_of_process(user, &push->profile.capture, 0);
 
 	for (uint32_t event = 0; event < push->profile.capture.nr_events; event++) {
 		if (push->profile.totals[event].lost)

@@ -242,6 +242,7 @@ static void print_picked(const struct board *board, FILE *out)
 {
 	static const char *const orders[] = { "self", "total", "name" };
 	const struct capture *capture = &board->profile->capture;
+	const struct capture_process *process = capture_process_of(capture, board->pid);
 
 	fprintf(out, "by %s, of ", orders[board->order]);
 	if (board->thread != CAPTURE_NONE) {
@@ -249,14 +250,8 @@ static void print_picked(const struct board *board, FILE *out)
 	} else if (!board->pid) {
 		fputs("all processes", out);
 	} else {
-		fprintf(out, "pid %u", board->pid);
-		for (uint32_t i = capture->nr_processes; i--;) {
-			if (capture->processes[i].pid != board->pid)
-				continue;
-			fputs(": ", out);
-			print_text(out, capture->processes[i].command);
-			break;
-		}
+		fprintf(out, "pid %u%s", board->pid, process->pid ? ": " : "");
+		print_text(out, process->command);
 	}
 	fputc('\n', out);
 }

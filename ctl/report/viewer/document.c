@@ -8,26 +8,6 @@
 
 #define NUMBER_SIZE sizeof("18446744073709.551615")
 
-static int by_pid(const void *left, const void *right)
-{
-	return compare((*(const struct capture_process *const *)left)->pid,
-		       (*(const struct capture_process *const *)right)->pid);
-}
-
-static void index_processes(struct document *document)
-{
-	const struct capture *capture = document->capture;
-	struct pair_table seen = {};
-
-	document->processes = xzalloc(capture->nr_processes * sizeof(*document->processes));
-	for (uint32_t i = 0; i < capture->nr_processes; i++)
-		document->processes[intern_pair(&seen, capture->processes[i].pid, 0)] =
-			&capture->processes[i];
-	document->nr_processes = seen.count;
-	pair_table_free(&seen);
-	qsort(document->processes, document->nr_processes, sizeof(*document->processes), by_pid);
-}
-
 void document_begin(struct document *document, const struct profile *profile, FILE *out)
 {
 	*document = (struct document){
@@ -38,7 +18,6 @@ void document_begin(struct document *document, const struct profile *profile, FI
 	};
 	used_stacks_find(&document->stacks, profile);
 	tracks_sort(&document->tracks, profile);
-	index_processes(document);
 	json_object(document->json, NULL);
 }
 
@@ -47,19 +26,8 @@ void document_end(struct document *document)
 	json_object_end(document->json);
 	json_end_line(document->json);
 	json_free(document->json);
-	free(document->processes);
 	tracks_free(&document->tracks);
 	used_stacks_free(&document->stacks);
-}
-
-const struct capture_process *document_process(const struct document *document, uint32_t pid)
-{
-	static const struct capture_process unknown;
-	const struct capture_process wanted = { .pid = pid }, *key = &wanted;
-	const struct capture_process *const *found =
-		bsearch(&key, document->processes, document->nr_processes, sizeof(key), by_pid);
-
-	return found ? *found : &unknown;
 }
 
 uint64_t document_start_of(const struct document *document, const struct capture_entry *entry)

@@ -12,8 +12,6 @@ struct document {
 	const struct capture *capture;
 	struct used_stacks stacks;
 	struct tracks tracks;
-	const struct capture_process **processes; /* by pid, each once */
-	uint32_t nr_processes;
 	FILE *out;
 	struct json *json;
 };
@@ -21,9 +19,6 @@ struct document {
 /* These also open and close the outermost object. */
 void document_begin(struct document *document, const struct profile *profile, FILE *out);
 void document_end(struct document *document);
-
-/* What the capture last said of @pid. Its texts are none if that is nothing. */
-const struct capture_process *document_process(const struct document *document, uint32_t pid);
 
 /* When @entry began, in ns from the start of the tracks. */
 uint64_t document_start_of(const struct document *document, const struct capture_entry *entry);
