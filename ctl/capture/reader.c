@@ -4,25 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "capture/records.h"
+#include "capture/reader.h"
 #include "capture/unzip.h"
-
-struct capture_reader {
-	FILE *in;
-	const char *name;
-	uint64_t offset; /* of the next byte of @in */
-	uint64_t record_offset;
-	struct cursor fields; /* of the current record, those not yet decoded */
-	bool finished;
-	bool reports_syncs;
-	bool stops_at_end;
-	bool has_start;
-	struct capture_span span;
-	struct capture_span syncs;
-	struct capture_origin origin;
-	struct records records;
-	uint8_t record[CAPTURE_MAX_RECORD];
-};
 
 static int next_byte(struct capture_reader *reader)
 {
@@ -85,7 +68,7 @@ static void reach(struct capture_reader *reader, uint64_t time_ns)
 
 static void read_start(struct capture_reader *reader)
 {
-	struct capture *capture = reader->records.capture;
+	struct capture *capture = reader->capture;
 	const uint64_t time_ns = get_uint(&reader->fields);
 	const uint64_t unix_ns = get_uint(&reader->fields);
 
@@ -106,7 +89,7 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 	uint8_t type;
 
 	while (!fields->damage && (type = fetch_record(reader))) {
-		if (records_decode(&reader->records, type, fields, entry)) {
+		if (records_decode(reader, type, entry)) {
 			reach(reader, entry->time_ns);
 			return CAPTURE_ENTRY;
 		}
@@ -142,34 +125,9 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 	return CAPTURE_DAMAGED;
 }
 
-void capture_report_syncs(struct capture_reader *reader)
-{
-	reader->reports_syncs = true;
-}
-
-void capture_stop_at_end(struct capture_reader *reader)
-{
-	reader->stops_at_end = true;
-}
-
-const struct capture_span *capture_span(const struct capture_reader *reader)
-{
-	return &reader->span;
-}
-
-struct capture_origin capture_origin(const struct capture_reader *reader)
-{
-	return reader->origin;
-}
-
-struct capture_span capture_syncs(const struct capture_reader *reader)
-{
-	return reader->syncs;
-}
-
 bool capture_reader_defines(const struct capture_reader *reader, uint32_t event)
 {
-	const struct id_map *events = &reader->records.events;
+	const struct id_map *events = &reader->events;
 
 	for (uint32_t i = 0; i < events->count; i++) {
 		if (events->ids[i] == event)
@@ -219,12 +177,21 @@ struct capture_reader *capture_reader_new(FILE *in, const char *name, struct cap
 	reader->in = in;
 	reader->name = name;
 	reader->offset = sizeof(struct capture_header);
-	records_init(&reader->records, capture);
+	reader->capture = capture;
+	reader->earlier_events = capture->keep_events_apart ? 0 : capture->nr_events;
+	reader->last_process = CAPTURE_NONE;
+	reader->last_stack[0] = intern_pair(&capture->nodes, CAPTURE_NONE, CAPTURE_NONE);
+	reader->values = xzalloc(sizeof(*reader->values) + CAPTURE_MAX_RECORD);
 	return reader;
 }
 
 void capture_reader_free(struct capture_reader *reader)
 {
-	records_free(&reader->records);
+	free(reader->events.ids);
+	free(reader->threads.ids);
+	free(reader->functions.ids);
+	free(reader->frames.ids);
+	free(reader->stacks.ids);
+	free(reader->values);
 	free(reader);
 }

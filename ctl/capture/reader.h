@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "capture/capture.h"
+#include "capture/cursor.h"
 #include "lib/log.h"
 
 /* A report makes a pass over the stacks for each event. A session has a handful. */
@@ -53,7 +54,46 @@ enum capture_status {
 	CAPTURE_DAMAGED,
 };
 
-struct capture_reader;
+/* From the ids of one file to those of the capture in memory, which may hold several files. */
+struct id_map {
+	uint32_t *ids;
+	uint32_t count;
+};
+
+struct capture_reader {
+	/* The caller may set these two. */
+	bool reports_syncs; /* or capture_read() never returns CAPTURE_SYNC */
+	bool stops_at_end; /* for a stream in which another capture may follow */
+
+	struct capture_span span;
+	struct capture_span syncs; /* from the first sync record to the latest; zeroes for none */
+	struct capture_origin origin;
+
+	/* The rest is the reader's own. */
+	FILE *in;
+	const char *name;
+	uint64_t offset; /* of the next byte of @in */
+	uint64_t record_offset;
+	struct cursor fields; /* of the current record, those not yet decoded */
+	bool finished;
+	bool has_start;
+
+	struct capture *capture;
+	struct id_map events;
+	struct id_map threads;
+	struct id_map functions;
+	struct id_map frames;
+	struct id_map stacks; /* to nodes */
+	uint64_t weights[CAPTURE_MAX_EVENTS]; /* by the file's ids: its rate is its own */
+	uint32_t earlier_events; /* that this file's may be merged with */
+	uint32_t last_process;
+	uint64_t last_sample_ns;
+	uint64_t last_full_sample_ns;
+	uint32_t last_depth;
+	uint32_t last_stack[CAPTURE_MAX_STORED_DEPTH + 1]; /* its nodes, from the root on */
+	struct capture_values *values; /* of the last sample */
+	uint8_t record[CAPTURE_MAX_RECORD];
+};
 
 /*
  * Checks the header, and returns NULL if it is wrong. Definitions go to @capture, which outlives
@@ -63,24 +103,14 @@ struct capture_reader *capture_reader_new(FILE *in, const char *name, struct cap
 					  struct error *err);
 void capture_reader_free(struct capture_reader *reader);
 
-/* Without this, capture_read() never returns CAPTURE_SYNC. */
-void capture_report_syncs(struct capture_reader *reader);
-
-/* Reads nothing after the end record, for a stream in which another capture may follow. */
-void capture_stop_at_end(struct capture_reader *reader);
-
 /* Reads on to the next entry or sync. Any other status is the last; CAPTURE_DAMAGED fills @err. */
 enum capture_status capture_read(struct capture_reader *reader, struct capture_entry *entry,
 				 struct error *err);
 
-const struct capture_span *capture_span(const struct capture_reader *reader);
-
-struct capture_origin capture_origin(const struct capture_reader *reader);
-
-/* From the first sync record to the latest; zeroes if there has been none. */
-struct capture_span capture_syncs(const struct capture_reader *reader);
-
 /* Whether @event is one of this file's, and not only of another that was merged with it. */
 bool capture_reader_defines(const struct capture_reader *reader, uint32_t event);
+
+/* For reader.c, of records.c: whether the record was an entry. Unknown fields are left unread. */
+bool records_decode(struct capture_reader *reader, uint8_t type, struct capture_entry *entry);
 
 #endif

@@ -2,7 +2,7 @@
 /* Decodes and checks each type of record. */
 #include <stdlib.h>
 
-#include "capture/records.h"
+#include "capture/reader.h"
 #include "lib/array.h"
 #include "lib/command.h"
 
@@ -47,7 +47,7 @@ static struct capture_text type_in(struct capture_text name)
 	return (struct capture_text){ name.data, colon ? (size_t)(colon - name.data) : name.len };
 }
 
-static void read_event(struct records *records, struct cursor *in)
+static void read_event(struct capture_reader *reader, struct cursor *in)
 {
 	struct capture_text fields[CAPTURE_MAX_FIELDS];
 	struct capture_event event = { .fields = fields };
@@ -65,41 +65,41 @@ static void read_event(struct records *records, struct cursor *in)
 	for (uint32_t i = 0; i < event.nr_fields; i++)
 		fields[i] = or_empty(get_text(in));
 
-	if (!may_define(in, records->events.count, CAPTURE_MAX_EVENTS) ||
-	    !may_define(in, records->capture->nr_events, CAPTURE_MAX_EVENTS))
+	if (!may_define(in, reader->events.count, CAPTURE_MAX_EVENTS) ||
+	    !may_define(in, reader->capture->nr_events, CAPTURE_MAX_EVENTS))
 		return;
-	records->weights[records->events.count] = event.weight;
-	id = capture_add_event(records->capture, &event, records->earlier_events);
-	records->capture->events[id].from_ns = 0;
-	records->capture->events[id].to_ns = 0;
-	define(&records->events, id);
+	reader->weights[reader->events.count] = event.weight;
+	id = capture_add_event(reader->capture, &event, reader->earlier_events);
+	reader->capture->events[id].from_ns = 0;
+	reader->capture->events[id].to_ns = 0;
+	define(&reader->events, id);
 }
 
-static void read_recording(struct records *records, struct cursor *in)
+static void read_recording(struct capture_reader *reader, struct cursor *in)
 {
-	const uint32_t event = get_id(in, &records->events);
+	const uint32_t event = get_id(in, &reader->events);
 	const uint64_t from_ns = get_uint(in);
 	const uint64_t to_ns = get_uint(in);
 
 	if (in->damage)
 		return;
-	records->capture->events[event].from_ns = from_ns;
-	records->capture->events[event].to_ns = to_ns;
+	reader->capture->events[event].from_ns = from_ns;
+	reader->capture->events[event].to_ns = to_ns;
 }
 
-static void read_thread(struct records *records, struct cursor *in)
+static void read_thread(struct capture_reader *reader, struct cursor *in)
 {
 	struct capture_thread thread;
 
 	thread.pid = get_u32(in);
 	thread.tid = get_u32(in);
 	thread.name = get_text(in);
-	if (may_define(in, records->capture->nr_threads, CAPTURE_MAX_IDS) &&
-	    may_define(in, records->threads.count, CAPTURE_MAX_IDS))
-		define(&records->threads, capture_add_thread(records->capture, &thread));
+	if (may_define(in, reader->capture->nr_threads, CAPTURE_MAX_IDS) &&
+	    may_define(in, reader->threads.count, CAPTURE_MAX_IDS))
+		define(&reader->threads, capture_add_thread(reader->capture, &thread));
 }
 
-static void read_function(struct records *records, struct cursor *in)
+static void read_function(struct capture_reader *reader, struct cursor *in)
 {
 	const uint64_t kind = get_uint(in);
 	struct capture_function function;
@@ -108,37 +108,37 @@ static void read_function(struct records *records, struct cursor *in)
 	function.kind = kind < CAPTURE_UNKNOWN ? kind : CAPTURE_UNKNOWN;
 	function.label = or_empty(get_text(in));
 	function.path = get_text(in);
-	if (may_define(in, records->functions.count, CAPTURE_MAX_IDS))
-		define(&records->functions, capture_add_function(records->capture, &function));
+	if (may_define(in, reader->functions.count, CAPTURE_MAX_IDS))
+		define(&reader->functions, capture_add_function(reader->capture, &function));
 }
 
-static void read_frame(struct records *records, struct cursor *in)
+static void read_frame(struct capture_reader *reader, struct cursor *in)
 {
-	const uint32_t function = get_id(in, &records->functions);
+	const uint32_t function = get_id(in, &reader->functions);
 	const int32_t line = unzigzag(get_u32(in));
 
-	if (may_define(in, records->frames.count, CAPTURE_MAX_IDS))
-		define(&records->frames, capture_add_frame(records->capture, function, line));
+	if (may_define(in, reader->frames.count, CAPTURE_MAX_IDS))
+		define(&reader->frames, capture_add_frame(reader->capture, function, line));
 }
 
-static void read_stack(struct records *records, struct cursor *in)
+static void read_stack(struct capture_reader *reader, struct cursor *in)
 {
-	struct pair_table *nodes = &records->capture->nodes;
-	uint32_t *stack = records->last_stack;
+	struct pair_table *nodes = &reader->capture->nodes;
+	uint32_t *stack = reader->last_stack;
 	uint32_t depth, count;
 
-	depth = get_at_most(in, records->last_depth, "a stack shares frames that do not exist");
+	depth = get_at_most(in, reader->last_depth, "a stack shares frames that do not exist");
 	count = get_at_most(in, CAPTURE_MAX_STORED_DEPTH - depth, "a stack is too deep");
 	for (; count; count--, depth++) {
-		const uint32_t frame = get_id(in, &records->frames);
+		const uint32_t frame = get_id(in, &reader->frames);
 
 		if (!may_define(in, nodes->count, CAPTURE_MAX_IDS))
 			return;
 		stack[depth + 1] = intern_pair(nodes, stack[depth], frame);
 	}
-	records->last_depth = depth;
-	if (may_define(in, records->stacks.count, CAPTURE_MAX_IDS))
-		define(&records->stacks, stack[depth]);
+	reader->last_depth = depth;
+	if (may_define(in, reader->stacks.count, CAPTURE_MAX_IDS))
+		define(&reader->stacks, stack[depth]);
 }
 
 /* Whoever wrote the capture, no report gets to see a password. */
@@ -149,9 +149,9 @@ static struct capture_text redact(struct capture_text command)
 	return (struct capture_text){ kept, kept ? strlen(kept) : 0 };
 }
 
-static void read_process(struct records *records, struct cursor *in)
+static void read_process(struct capture_reader *reader, struct cursor *in)
 {
-	struct capture *capture = records->capture;
+	struct capture *capture = reader->capture;
 	struct capture_process process = {};
 	uint32_t known = capture->pids.count, at;
 
@@ -166,90 +166,89 @@ static void read_process(struct records *records, struct cursor *in)
 	if (at == known)
 		array_append(capture->last_processes, known, 0);
 	capture->last_processes[at] = capture->nr_processes;
-	records->last_process = capture->nr_processes;
+	reader->last_process = capture->nr_processes;
 	array_append(capture->processes, capture->nr_processes, process);
 }
 
-static void read_container(struct records *records, struct cursor *in)
+static void read_container(struct capture_reader *reader, struct cursor *in)
 {
 	const struct capture_text id = get_text(in);
 
-	if (records->last_process == CAPTURE_NONE)
+	if (reader->last_process == CAPTURE_NONE)
 		damaged(in, "a container has no process");
 	if (in->damage)
 		return;
-	records->capture->processes[records->last_process].container = capture_text_copy(id);
-	records->last_process = CAPTURE_NONE;
+	reader->capture->processes[reader->last_process].container = capture_text_copy(id);
+	reader->last_process = CAPTURE_NONE;
 }
 
-static inline bool read_sample(struct records *records, struct cursor *in, uint64_t *last_ns,
+static inline bool read_sample(struct capture_reader *reader, struct cursor *in, uint64_t *last_ns,
 			       struct capture_entry *entry)
 {
-	const uint32_t event = get_index(in, &records->events);
+	const uint32_t event = get_index(in, &reader->events);
 
 	*last_ns += unzigzag(get_uint(in));
-	*entry = (struct capture_entry){ .time_ns = *last_ns, .weight = records->weights[event] };
-	entry->thread = get_id(in, &records->threads);
-	entry->node = get_id(in, &records->stacks);
+	*entry = (struct capture_entry){ .time_ns = *last_ns, .weight = reader->weights[event] };
+	entry->thread = get_id(in, &reader->threads);
+	entry->node = get_id(in, &reader->stacks);
 	if (in->damage)
 		return false;
-	entry->event = records->events.ids[event];
+	entry->event = reader->events.ids[event];
 	return true;
 }
 
-static bool read_full_sample(struct records *records, struct cursor *in,
+static bool read_full_sample(struct capture_reader *reader, struct cursor *in,
 			     struct capture_entry *entry)
 {
 	const uint8_t *start;
 	uint32_t count;
 
-	if (!read_sample(records, in, &records->last_full_sample_ns, entry))
+	if (!read_sample(reader, in, &reader->last_full_sample_ns, entry))
 		return false;
 	entry->weight = get_uint(in);
-	count = get_at_most(in, records->capture->events[entry->event].nr_fields,
+	count = get_at_most(in, reader->capture->events[entry->event].nr_fields,
 			    "a sample has more values than its event has fields");
 	for (start = in->at; count; count--)
 		get_value(in);
 	if (in->at > start) {
-		records->values->size = in->at - start;
-		memcpy(records->values->bytes, start, in->at - start);
-		entry->values = records->values;
+		reader->values->size = in->at - start;
+		memcpy(reader->values->bytes, start, in->at - start);
+		entry->values = reader->values;
 	}
 	return !in->damage;
 }
 
-static bool read_lost(struct records *records, struct cursor *in, struct capture_entry *entry)
+static bool read_lost(struct capture_reader *reader, struct cursor *in, struct capture_entry *entry)
 {
 	struct capture_text reason;
 
 	*entry = (struct capture_entry){ .lost = true };
-	entry->event = get_id(in, &records->events);
+	entry->event = get_id(in, &reader->events);
 	entry->time_ns = get_uint(in);
 	entry->count = get_uint(in);
 	reason = or_empty(get_text(in));
-	if (!may_define(in, records->capture->nr_reasons, CAPTURE_MAX_IDS))
+	if (!may_define(in, reader->capture->nr_reasons, CAPTURE_MAX_IDS))
 		return false;
-	entry->reason = capture_add_reason(records->capture, reason);
+	entry->reason = capture_add_reason(reader->capture, reason);
 	return true;
 }
 
-static void read_notice(struct records *records, struct cursor *in)
+static void read_notice(struct capture_reader *reader, struct cursor *in)
 {
 	const uint32_t event =
-		get_at_most(in, records->events.count, "an id is used before its definition");
+		get_at_most(in, reader->events.count, "an id is used before its definition");
 	const uint64_t time_ns = get_uint(in);
 	const struct capture_text text = or_empty(get_text(in));
 
-	if (may_define(in, records->capture->nr_notices, CAPTURE_MAX_IDS))
-		capture_add_notice(records->capture,
-				   event ? records->events.ids[event - 1] : CAPTURE_NONE, time_ns,
+	if (may_define(in, reader->capture->nr_notices, CAPTURE_MAX_IDS))
+		capture_add_notice(reader->capture,
+				   event ? reader->events.ids[event - 1] : CAPTURE_NONE, time_ns,
 				   text);
 }
 
-bool records_decode(struct records *records, uint8_t type, struct cursor *in,
-		    struct capture_entry *entry)
+bool records_decode(struct capture_reader *reader, uint8_t type, struct capture_entry *entry)
 {
-	static void (*const definitions[])(struct records *, struct cursor *) = {
+	static void (*const definitions[])(struct capture_reader *, struct cursor *) = {
 		[CAPTURE_RECORD_EVENT] = read_event,
 		[CAPTURE_RECORD_THREAD] = read_thread,
 		[CAPTURE_RECORD_FUNCTION] = read_function,
@@ -260,33 +259,15 @@ bool records_decode(struct records *records, uint8_t type, struct cursor *in,
 		[CAPTURE_RECORD_CONTAINER] = read_container,
 		[CAPTURE_RECORD_RECORDING] = read_recording,
 	};
+	struct cursor *in = &reader->fields;
 
 	if (type == CAPTURE_RECORD_SAMPLE)
-		return read_sample(records, in, &records->last_sample_ns, entry);
+		return read_sample(reader, in, &reader->last_sample_ns, entry);
 	if (type == CAPTURE_RECORD_FULL_SAMPLE)
-		return read_full_sample(records, in, entry);
+		return read_full_sample(reader, in, entry);
 	if (type == CAPTURE_RECORD_LOST)
-		return read_lost(records, in, entry);
+		return read_lost(reader, in, entry);
 	if (type < ARRAY_SIZE(definitions) && definitions[type])
-		definitions[type](records, in);
+		definitions[type](reader, in);
 	return false;
-}
-
-void records_init(struct records *records, struct capture *capture)
-{
-	records->capture = capture;
-	records->earlier_events = capture->keep_events_apart ? 0 : capture->nr_events;
-	records->last_process = CAPTURE_NONE;
-	records->last_stack[0] = intern_pair(&capture->nodes, CAPTURE_NONE, CAPTURE_NONE);
-	records->values = xzalloc(sizeof(*records->values) + CAPTURE_MAX_RECORD);
-}
-
-void records_free(struct records *records)
-{
-	free(records->events.ids);
-	free(records->threads.ids);
-	free(records->functions.ids);
-	free(records->frames.ids);
-	free(records->stacks.ids);
-	free(records->values);
 }

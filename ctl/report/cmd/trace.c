@@ -138,7 +138,7 @@ int run_trace(struct job *job)
 
 	trace = (struct trace){
 		.profile = &job->profile,
-		.span = capture_span(source->reader),
+		.span = &source->reader->span,
 		.out = job->output.stream,
 		.max_frames = request->frames,
 		.backtraces =

@@ -207,7 +207,7 @@ int births_read(struct births *births, struct graph *graph, FILE *in, const char
 	if (ending == CAPTURE_DAMAGED)
 		status = complain(EXIT_FAILED, "%s", err.text);
 	else
-		status = judge(&m, name, capture_span(reader)->end_ns);
+		status = judge(&m, name, reader->span.end_ns);
 	/* A wrong site is worse than none. */
 	for (struct survivor *each = m.survivors; each && status; each = each->hh.next)
 		each->address = 0;

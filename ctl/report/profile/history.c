@@ -133,8 +133,7 @@ void history_add_death(struct history *history, const struct capture *capture,
 
 void history_end_file(struct history *history, const struct capture_reader *reader)
 {
-	const struct history_file file = { .span = *capture_span(reader),
-					   .origin = capture_origin(reader) };
+	const struct history_file file = { .span = reader->span, .origin = reader->origin };
 
 	array_append(history->files, history->nr_files, file);
 	pair_table_free(&history->pids);

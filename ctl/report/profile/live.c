@@ -144,7 +144,7 @@ void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
 	struct profile *profile = tracker->profile;
 	const struct capture_event *event = &profile->capture.events[entry->event];
 	const struct capture_value id = entry_field(profile, entry, "id");
-	const struct object_key key = { capture_origin(reader).session_ns, id.integer };
+	const struct object_key key = { reader->origin.session_ns, id.integer };
 	const bool is_free = capture_event_is(event, "free");
 
 	if (!entry->lost)
@@ -154,7 +154,7 @@ void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
 	if (entry->lost && is_free)
 		add_saturating(&tracker->lost_frees, entry->count);
 	else if (id.kind != CAPTURE_INTEGER)
-		profile_add(profile, capture_span(reader), entry);
+		profile_add(profile, &reader->span, entry);
 	else if (capture_event_is(event, "alloc"))
 		take_birth(tracker, key, entry);
 	else if (is_free)

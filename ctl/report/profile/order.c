@@ -49,7 +49,7 @@ static struct capture_entry pop(struct order *order)
 void order_init(struct order *order, struct capture_reader *reader)
 {
 	*order = (struct order){ .reader = reader, .status = CAPTURE_ENTRY };
-	capture_report_syncs(reader);
+	reader->reports_syncs = true;
 }
 
 enum capture_status order_read(struct order *order, struct capture_entry *entry, struct error *err)

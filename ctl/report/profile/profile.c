@@ -185,7 +185,7 @@ static void add_span(struct profile *profile, const struct capture_span *whole)
 static void add_lengths(struct profile *profile, const struct capture_reader *reader,
 			const struct extent *extents)
 {
-	const struct capture_span shown = select_span(&profile->selection, capture_span(reader));
+	const struct capture_span shown = select_span(&profile->selection, &reader->span);
 
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
 		struct capture_span span;
@@ -204,7 +204,7 @@ static void add_lengths(struct profile *profile, const struct capture_reader *re
 enum capture_status profile_read(struct profile *profile, struct capture_reader *reader,
 				 struct error *err)
 {
-	const struct capture_span *span = capture_span(reader);
+	const struct capture_span *span = &reader->span;
 	struct extent extents[CAPTURE_MAX_EVENTS] = {};
 	enum capture_status status;
 	struct capture_entry entry;

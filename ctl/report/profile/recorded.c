@@ -70,7 +70,7 @@ static bool has_only_timers(const struct capture *capture, const struct capture_
 static struct capture_span estimate(const struct capture *capture,
 				    const struct capture_reader *reader, const struct extent *own)
 {
-	const struct capture_span whole = *capture_span(reader), syncs = capture_syncs(reader);
+	const struct capture_span whole = reader->span, syncs = reader->syncs;
 	const uint64_t gap_ns = own->samples > 1 ? length_of(own->span) / (own->samples - 1) : 0;
 	const bool quick = has_only_timers(capture, reader);
 	struct capture_span span = whole;
@@ -95,16 +95,16 @@ struct capture_span recorded_span(const struct capture *capture,
 				  uint32_t event)
 {
 	const struct capture_event *definition = &capture->events[event];
-	const struct extent *wall = find_whole_wall(capture, extents, capture_syncs(reader));
+	const struct extent *wall = find_whole_wall(capture, extents, reader->syncs);
 	const struct extent *own = &extents[event];
-	struct capture_span span = *capture_span(reader);
+	struct capture_span span = reader->span;
 
 	if (definition->from_ns) {
 		span.start_ns = definition->from_ns;
 		span.end_ns = definition->to_ns ?: span.end_ns;
 	} else if (wall) {
 		span = wall->span;
-	} else if (capture_syncs(reader).end_ns) {
+	} else if (reader->syncs.end_ns) {
 		span = estimate(capture, reader, own);
 	}
 

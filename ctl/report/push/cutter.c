@@ -168,7 +168,7 @@ static void begin(struct cutter *cutter, uint64_t start_ns)
 
 static int cut(struct cutter *cutter, struct capture_reader *reader)
 {
-	const struct capture_span *span = capture_span(reader);
+	const struct capture_span *span = &reader->span;
 	struct capture_entry entry;
 	enum capture_status status;
 	uint64_t end_ns;
@@ -205,8 +205,8 @@ int cut_capture(const struct cutting *cutting, struct coverage *before, FILE *in
 
 	if (!reader)
 		return -1;
-	capture_report_syncs(reader);
-	capture_stop_at_end(reader);
+	reader->reports_syncs = true;
+	reader->stops_at_end = true;
 	ret = cut(&cutter, reader);
 
 	for (size_t i = 0; i < MAX_OPEN; i++)

@@ -92,7 +92,7 @@ static enum capture_status follow(struct top *top, struct source *source)
 	enum capture_status status;
 	struct capture_entry entry;
 
-	capture_report_syncs(source->reader);
+	source->reader->reports_syncs = true;
 	while ((status = capture_read(source->reader, &entry, &source->err)) <= CAPTURE_SYNC) {
 		if (status == CAPTURE_ENTRY)
 			board_add(&top->board, &entry);
@@ -107,7 +107,7 @@ static void show(struct top *top, struct job *job)
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	struct source *source = job->sources;
 
-	board_init(&top->board, &job->profile, capture_span(source->reader));
+	board_init(&top->board, &job->profile, &source->reader->span);
 	if (!job->request->output && isatty(STDOUT_FILENO))
 		top->display = screen_open(&top->board);
 	/* Without a screen, Ctrl-C is left to the session, which then sends the rest and ends. */
