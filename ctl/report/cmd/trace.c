@@ -106,7 +106,7 @@ static enum capture_status follow(struct trace *trace, struct source *source)
 		} else if (profile_shows(profile, entry.event) &&
 			   select_entry(profile, trace->span, &entry)) {
 			if (!entry.lost)
-				entry.node = reshape(profile, &entry);
+				entry.node = reshape(profile, &entry, NULL);
 			print_entry(trace, &entry);
 		}
 		/* Leaving closes the pipe, which ends the session: trace | head does not hang. */

@@ -37,9 +37,17 @@ static inline uint64_t round_weight(double weight)
 	return weight < 0x1p64 ? (uint64_t)(weight + 0.5) : UINT64_MAX;
 }
 
-static inline double diff_scale(const struct diff *diff, enum side side, uint64_t weight)
+static inline struct change diff_change(const struct diff *diff, uint64_t before, uint64_t after)
 {
-	return side == BEFORE ? weight * diff->scale : weight;
+	return (struct change){ { before * diff->scale, after } };
+}
+
+static inline struct change diff_total(const struct diff *diff)
+{
+	const struct event_totals *totals = diff->profile->totals;
+
+	return diff_change(diff, totals[diff->events[BEFORE]].weight,
+			   totals[diff->events[AFTER]].weight);
 }
 
 /* "1.20 s -> 1.50 s, +25.0%". These return text fit for a terminal, which the caller frees. */

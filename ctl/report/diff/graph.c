@@ -11,37 +11,18 @@
 /* A change below this share of the larger side gets no colour. */
 #define LEAST_CHANGE 0.02
 
-struct figures {
-	struct change self;
-	struct change total;
-};
-
 /* Each stack is as wide as on the side where it is wider, so that what is gone still shows. */
 struct tree {
 	const struct diff *diff;
-	struct call *calls;
-	struct figures *figures; /* of each call */
+	struct call *sides[NR_SIDES]; /* the same calls, with the weights of each */
+	struct call *calls; /* with their widths */
 	uint32_t count;
-	struct change all;
 	uint64_t width;
 };
 
-/* Negative if @a comes first in a depth-first list of both trees, and 0 if they are one call. */
-static int order_calls(const struct capture *capture, const struct call *a, const struct call *b)
+static struct change self_of(const struct tree *tree, size_t i)
 {
-	return compare(b->depth, a->depth) ?: compare_functions(capture, a->function, b->function);
-}
-
-static void take(struct tree *tree, enum side side, const struct call *call)
-{
-	struct figures *figures = &tree->figures[tree->count];
-
-	tree->calls[tree->count] =
-		(struct call){ .function = call->function, .depth = call->depth };
-	figures->self.weights[side] = diff_scale(tree->diff, side, call->self);
-	figures->total.weights[side] = diff_scale(tree->diff, side, call->total);
-	if (!call->depth)
-		tree->all.weights[side] += figures->total.weights[side];
+	return diff_change(tree->diff, tree->sides[BEFORE][i].self, tree->sides[AFTER][i].self);
 }
 
 static void measure(struct tree *tree)
@@ -50,10 +31,11 @@ static void measure(struct tree *tree)
 	uint64_t *widths = xzalloc((CAPTURE_MAX_DEPTH + 1) * sizeof(*widths));
 
 	for (uint32_t i = tree->count; i--;) {
-		const double *self = tree->figures[i].self.weights;
+		const struct change self = self_of(tree, i);
 		struct call *call = &tree->calls[i];
 
-		call->self = round_weight(ceil(fmax(self[BEFORE], self[AFTER])));
+		*call = tree->sides[AFTER][i];
+		call->self = round_weight(ceil(fmax(self.weights[BEFORE], self.weights[AFTER])));
 		call->total = call->self;
 		add_saturating(&call->total, widths[call->depth + 1]);
 		widths[call->depth + 1] = 0;
@@ -65,42 +47,28 @@ static void measure(struct tree *tree)
 
 static void tree_make(struct tree *tree, const struct diff *diff)
 {
-	uint32_t nr_before, nr_after;
-	struct call *before =
-		calls_of_event(diff->profile, diff->events[BEFORE], MERGE_BY_LABEL, &nr_before);
-	struct call *after =
-		calls_of_event(diff->profile, diff->events[AFTER], MERGE_BY_LABEL, &nr_after);
-	const size_t most = (size_t)nr_before + nr_after + 1;
-
-	*tree = (struct tree){
-		.diff = diff,
-		.calls = xzalloc(most * sizeof(*tree->calls)),
-		.figures = xzalloc(most * sizeof(*tree->figures)),
-	};
-	for (uint32_t b = 0, a = 0; b < nr_before || a < nr_after; tree->count++) {
-		int order = a < nr_after ? 1 : -1;
-
-		if (b < nr_before && a < nr_after)
-			order = order_calls(&diff->profile->capture, &before[b], &after[a]);
-		if (order <= 0)
-			take(tree, BEFORE, &before[b++]);
-		if (order >= 0)
-			take(tree, AFTER, &after[a++]);
-	}
-	free(before);
-	free(after);
+	tree->diff = diff;
+	for (enum side side = BEFORE; side < NR_SIDES; side++)
+		tree->sides[side] = calls_of_event(diff->profile, diff->events[side],
+						   diff->events[!side], MERGE_BY_LABEL,
+						   &tree->count);
+	tree->calls = xreallocarray(NULL, tree->count, sizeof(*tree->calls));
 	measure(tree);
 }
 
 static void tree_free(struct tree *tree)
 {
 	free(tree->calls);
-	free(tree->figures);
+	free(tree->sides[BEFORE]);
+	free(tree->sides[AFTER]);
 }
 
 static struct change total_of(const struct tree *tree, const struct call *call)
 {
-	return call ? tree->figures[call - tree->calls].total : tree->all;
+	if (!call)
+		return diff_total(tree->diff);
+	return diff_change(tree->diff, tree->sides[BEFORE][call - tree->calls].total,
+			   tree->sides[AFTER][call - tree->calls].total);
 }
 
 static void paint(const struct flame *flame, const struct call *call)
@@ -155,9 +123,10 @@ void diff_svg(const struct diff *diff)
 static void write_counts(FILE *out, const struct call *call, const void *context)
 {
 	const struct tree *tree = context;
-	const double *self = tree->figures[call - tree->calls].self.weights;
+	const struct change self = self_of(tree, call - tree->calls);
 
-	fprintf(out, "%" PRIu64 " %" PRIu64, round_weight(self[BEFORE]), round_weight(self[AFTER]));
+	fprintf(out, "%" PRIu64 " %" PRIu64, round_weight(self.weights[BEFORE]),
+		round_weight(self.weights[AFTER]));
 }
 
 void diff_folded(const struct diff *diff)

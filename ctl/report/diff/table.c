@@ -47,18 +47,11 @@ char *describe_change(const struct diff *diff, struct change change)
 
 char *describe_diff(const struct diff *diff)
 {
-	const struct profile *profile = diff->profile;
-	const struct capture_text name = profile->capture.events[diff->events[AFTER]].name;
+	char *change = describe_change(diff, diff_total(diff));
 	struct text_stream line;
-	struct change all;
-	char *change;
 
-	for (enum side side = BEFORE; side < NR_SIDES; side++)
-		all.weights[side] =
-			diff_scale(diff, side, profile->totals[diff->events[side]].weight);
-	change = describe_change(diff, all);
 	text_stream_open(&line);
-	print_text(line.out, name);
+	print_text(line.out, diff->profile->capture.events[diff->events[AFTER]].name);
 	fprintf(line.out, ": %s", change);
 	if (diff->scaled_to)
 		fprintf(line.out, "; before is scaled by %.3g to the same %s", diff->scale,
@@ -101,6 +94,7 @@ static struct row *list_rows(const struct diff *diff, uint32_t *count)
 	struct row *rows = xzalloc(nr_call_functions(capture) * sizeof(*rows));
 
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		const double scale = side == BEFORE ? diff->scale : 1;
 		struct method *methods =
 			methods_of_event(diff->profile, diff->events[side], MERGE_BY_LABEL, count);
 
@@ -108,8 +102,8 @@ static struct row *list_rows(const struct diff *diff, uint32_t *count)
 			struct row *row = &rows[method->function];
 
 			row->function = method->function;
-			row->self.weights[side] = diff_scale(diff, side, method->self);
-			row->total.weights[side] = diff_scale(diff, side, method->total);
+			row->self.weights[side] = method->self * scale;
+			row->total.weights[side] = method->total * scale;
 		}
 		free(methods);
 	}

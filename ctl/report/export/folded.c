@@ -97,7 +97,7 @@ static void write_stacks(const struct report *report)
 	struct call *calls;
 	uint32_t count;
 
-	calls = calls_of_event(profile, report->event, MERGE_BY_LABEL, &count);
+	calls = calls_of_event(profile, report->event, CAPTURE_NONE, MERGE_BY_LABEL, &count);
 	fold_calls(report->out, &profile->capture, calls, count, write_count, &unit);
 	free(calls);
 }

@@ -70,7 +70,8 @@ void export_svg(const struct report *report)
 		.context = report,
 	};
 
-	flame.calls = calls_of_event(profile, report->event, MERGE_BY_FUNCTION, &flame.nr_calls);
+	flame.calls = calls_of_event(profile, report->event, CAPTURE_NONE, MERGE_BY_FUNCTION,
+				     &flame.nr_calls);
 	flame_write(&flame);
 	free(flame.calls);
 }

@@ -105,7 +105,8 @@ static struct amount *node_totals(const struct profile *profile, uint32_t event)
 	return totals;
 }
 
-static void grow(struct tree *tree, const struct amount *totals, const uint32_t *keys)
+static void grow(struct tree *tree, const struct amount *totals, const struct amount *others,
+		 const uint32_t *keys)
 {
 	const struct capture *capture = tree->capture;
 	uint32_t *branch_of = xzalloc(capture->nodes.count * sizeof(*branch_of));
@@ -114,12 +115,12 @@ static void grow(struct tree *tree, const struct amount *totals, const uint32_t 
 	for (uint32_t node = CAPTURE_ROOT + 1; node < capture->nodes.count; node++) {
 		const struct pair pair = capture->nodes.pairs[node];
 
-		if (totals[node].samples)
+		if (totals[node].samples || others[node].samples)
 			branch_of[node] = add_branch(tree, branch_of[pair.first],
 						     keys[capture->frames[pair.second].function],
 						     totals[node]);
 	}
-	if (totals[CAPTURE_ROOT].samples)
+	if (totals[CAPTURE_ROOT].samples || others[CAPTURE_ROOT].samples)
 		add_branch(tree, 0, keys[capture->nr_functions], totals[CAPTURE_ROOT]);
 	free(branch_of);
 }
@@ -171,17 +172,19 @@ static struct call *list(struct tree *tree, uint32_t count)
 	return calls;
 }
 
-struct call *calls_of_event(const struct profile *profile, uint32_t event, enum call_merge merge,
-			    uint32_t *count)
+struct call *calls_of_event(const struct profile *profile, uint32_t event, uint32_t other,
+			    enum call_merge merge, uint32_t *count)
 {
 	struct tree tree = { .capture = &profile->capture };
 	struct amount *totals = node_totals(profile, event);
+	struct amount *others = other == CAPTURE_NONE ? NULL : node_totals(profile, other);
 	uint32_t *keys = merge_keys(tree.capture, merge);
 	struct call *calls;
 
-	grow(&tree, totals, keys);
+	grow(&tree, totals, others ?: totals, keys);
 	free(keys);
 	free(totals);
+	free(others);
 
 	measure(&tree);
 	*count = tree.count - 1;

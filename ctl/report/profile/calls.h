@@ -20,10 +20,11 @@ struct call {
 
 /*
  * Calls are listed depth first, with siblings in order of label, so that a plain loop walks a
- * tree of any depth. The caller frees the list.
+ * tree of any depth. The caller frees the list. Those of the event @other, which may be
+ * CAPTURE_NONE, are listed too, without weight: so the lists of two events run side by side.
  */
-struct call *calls_of_event(const struct profile *profile, uint32_t event, enum call_merge merge,
-			    uint32_t *count);
+struct call *calls_of_event(const struct profile *profile, uint32_t event, uint32_t other,
+			    enum call_merge merge, uint32_t *count);
 
 /* The capture's functions, and after them one that stands for a stack without frames. */
 uint32_t nr_call_functions(const struct capture *capture);

@@ -154,7 +154,7 @@ void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
 	if (entry->lost && is_free)
 		add_saturating(&tracker->lost_frees, entry->count);
 	else if (id.kind != CAPTURE_INTEGER)
-		profile_add(profile, &reader->span, entry);
+		profile_add(profile, &reader->span, entry, COHORT_SURVIVORS);
 	else if (capture_event_is(event, "alloc"))
 		take_birth(tracker, key, entry);
 	else if (is_free)
@@ -188,8 +188,8 @@ static void deliver(struct tracker *tracker, const struct object *object)
 					     object->address);
 		entry.values = moved;
 	}
-	profile_add_live(profile, history_span(&tracker->history, object->file), &entry,
-			 history_judge(&tracker->history, &birth));
+	profile_add(profile, history_span(&tracker->history, object->file), &entry,
+		    history_judge(&tracker->history, &birth));
 	free(moved);
 }
 

@@ -12,7 +12,7 @@ void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
 		 struct capture_entry *entry);
 void tracker_end_file(struct tracker *tracker, const struct capture_reader *reader);
 
-/* Gives the objects that are left to profile_add_live(). */
+/* Gives the objects that are left to profile_add(). */
 void tracker_conclude(struct tracker *tracker);
 void tracker_free(struct tracker *tracker);
 

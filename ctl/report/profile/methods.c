@@ -44,7 +44,7 @@ struct method *methods_of_event(const struct profile *profile, uint32_t event,
 	struct call *calls;
 	uint32_t nr_calls;
 
-	calls = calls_of_event(profile, event, merge, &nr_calls);
+	calls = calls_of_event(profile, event, CAPTURE_NONE, merge, &nr_calls);
 	add_calls(methods, nr_functions, calls, nr_calls);
 	free(calls);
 

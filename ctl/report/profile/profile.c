@@ -79,7 +79,7 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 	struct event_totals *totals = &profile->totals[entry->event];
 	struct capture_entry counted;
 
-	entry->node = reshape_under(profile, entry, label);
+	entry->node = reshape(profile, entry, label);
 	counted = *entry;
 	if (profile->shape.bytes && capture_event_is(event, "alloc")) {
 		event->unit = CAPTURE_UNIT_BYTES;
@@ -98,8 +98,8 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 		groups_add(profile, entry, allocated_bytes(profile, &counted));
 }
 
-void profile_add_live(struct profile *profile, const struct capture_span *span,
-		      struct capture_entry *entry, enum cohort cohort)
+void profile_add(struct profile *profile, const struct capture_span *span,
+		 struct capture_entry *entry, enum cohort cohort)
 {
 	const uint32_t part = profile->cohorts[entry->event].parts[cohort];
 
@@ -119,12 +119,6 @@ void profile_add_live(struct profile *profile, const struct capture_span *span,
 		add_sample(profile, entry, part ? NULL : cohort_label(cohort));
 	if (profile->input == EXPORT_ENTRIES)
 		keep_entry(profile, entry);
-}
-
-void profile_add(struct profile *profile, const struct capture_span *span,
-		 struct capture_entry *entry)
-{
-	profile_add_live(profile, span, entry, COHORT_SURVIVORS);
 }
 
 bool profile_offers(const struct profile *profile, uint32_t event)
@@ -217,7 +211,7 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 		if (profile->tracker)
 			tracker_add(profile->tracker, reader, &entry);
 		else
-			profile_add(profile, span, &entry);
+			profile_add(profile, span, &entry, COHORT_SURVIVORS);
 	}
 	if (profile->tracker)
 		tracker_end_file(profile->tracker, reader);

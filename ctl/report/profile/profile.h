@@ -97,13 +97,9 @@ void profile_conclude(struct profile *profile);
 void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
 
-/* Adds one entry, if it is selected, of the capture that covers @span. */
+/* Adds one entry, if it is selected, of the capture that covers @span. Only --live has cohorts. */
 void profile_add(struct profile *profile, const struct capture_span *span,
-		 struct capture_entry *entry);
-
-/* The same, for an object that was never freed. */
-void profile_add_live(struct profile *profile, const struct capture_span *span,
-		      struct capture_entry *entry, enum cohort cohort);
+		 struct capture_entry *entry, enum cohort cohort);
 
 /* Whether @event is one that the user recorded, or move: one that -e can name. */
 bool profile_offers(const struct profile *profile, uint32_t event);

@@ -201,8 +201,7 @@ static uint32_t add_group(struct capture *capture, uint32_t node, char *label)
 	return label ? intern_pair(&capture->nodes, node, group_frame(capture, label)) : node;
 }
 
-uint32_t reshape_under(struct profile *profile, const struct capture_entry *entry,
-		       const char *label)
+uint32_t reshape(struct profile *profile, const struct capture_entry *entry, const char *label)
 {
 	const struct shape *shape = &profile->shape;
 	uint32_t root = CAPTURE_ROOT, node = entry->node;
@@ -217,11 +216,6 @@ uint32_t reshape_under(struct profile *profile, const struct capture_entry *entr
 	if (shape->tags && entry->values)
 		node = add_group(&profile->capture, node, tag_label(profile, entry));
 	return node;
-}
-
-uint32_t reshape(struct profile *profile, const struct capture_entry *entry)
-{
-	return reshape_under(profile, entry, NULL);
 }
 
 void reshaper_free(struct reshaper *reshaper)

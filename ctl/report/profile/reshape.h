@@ -32,11 +32,8 @@ struct reshaper {
 	size_t line_bytes; /* in the names and paths that --lines has made */
 };
 
-/* The node of @entry's new stack, which is added to the profile's capture. */
-uint32_t reshape(struct profile *profile, const struct capture_entry *entry);
-/* The same, inside an outermost frame named @label, unless that is NULL. */
-uint32_t reshape_under(struct profile *profile, const struct capture_entry *entry,
-		       const char *label);
+/* Adds @entry's new stack to the profile's capture, inside a frame named @label if there is one. */
+uint32_t reshape(struct profile *profile, const struct capture_entry *entry, const char *label);
 void reshaper_free(struct reshaper *reshaper);
 
 /* Whether --group-by added @function. The other frames of its kind are in brackets. */

@@ -13,21 +13,6 @@
 /* A notice holds from then on, so each interval repeats the latest. */
 #define MAX_NOTICES 100
 
-struct slice {
-	const struct capture *capture;
-	int fd;
-	struct capture_writer *writer;
-	uint64_t from_ns;
-	uint64_t unix_ns;
-
-	/* The session's ids, numbered as this capture has them. */
-	uint32_t nr_events;
-	struct pair_table threads;
-	struct pair_table stacks;
-	struct pair_table frames;
-	struct pair_table pids;
-};
-
 /* Asked anew for each interval, since a machine's clock is often set after its services start. */
 static uint64_t as_unix_ns(uint64_t time_ns)
 {
@@ -214,24 +199,10 @@ void slice_free(struct slice *slice)
 	free(slice);
 }
 
-uint64_t slice_unix_ns(const struct slice *slice)
-{
-	return slice->unix_ns;
-}
-
 int slice_reopen(const struct slice *slice)
 {
 	lseek(slice->fd, 0, SEEK_SET);
 	return dup(slice->fd);
-}
-
-void slice_copy(const struct slice *slice, FILE *out)
-{
-	char bytes[BUFSIZ];
-	ssize_t len;
-
-	for (off_t at = 0; (len = pread(slice->fd, bytes, sizeof(bytes), at)) > 0; at += len)
-		fwrite(bytes, 1, len, out);
 }
 
 int slice_read(const struct slice *slice, struct profile *profile, struct error *err)

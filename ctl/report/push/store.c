@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <time.h>
 
+#include "lib/file.h"
 #include "lib/format.h"
 #include "lib/place.h"
 #include "report/job/job.h"
@@ -65,7 +66,8 @@ static int write_capture(const struct slice *slice, const char *path)
 
 	if (output_open(&output, path, -1, &err))
 		return complain(EXIT_FAILED, "%s", err.text);
-	slice_copy(slice, output.stream);
+	if (copy_file(slice->fd, output.fd))
+		output.error = errno;
 	return output_commit(&output, &err) ? complain(EXIT_FAILED, "%s", err.text) : EXIT_DONE;
 }
 
@@ -119,7 +121,7 @@ static uint64_t next_stamp(struct store *store, uint64_t unix_ns)
 
 int store_slice(struct store *store, const struct slice *slice)
 {
-	char *name = name_of(store, next_stamp(store, slice_unix_ns(slice)));
+	char *name = name_of(store, next_stamp(store, slice->unix_ns));
 	char *path = xasprintf("%s/%s", store->directory, name);
 	int status = store->format ? write_report(store, slice, path) : write_capture(slice, path);
 

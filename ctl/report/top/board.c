@@ -11,11 +11,6 @@
 #define WINDOW_NS (WINDOW_SECONDS * NSEC_PER_SEC)
 #define FIRST_ROOM 1024
 
-void board_init(struct board *board, struct profile *profile, const struct capture_span *span)
-{
-	*board = (struct board){ .profile = profile, .span = span, .thread = CAPTURE_NONE };
-}
-
 void board_free(struct board *board)
 {
 	board_clear(board);
@@ -61,12 +56,12 @@ void board_add(struct board *board, struct capture_entry *entry)
 	struct profile *profile = board->profile;
 
 	if (entry->lost) {
-		profile_add(profile, board->span, entry);
+		profile_add(profile, board->span, entry, COHORT_SURVIVORS);
 		return;
 	}
 	if (!profile_shows(profile, entry->event) || !select_entry(profile, board->span, entry))
 		return;
-	entry->node = reshape(profile, entry);
+	entry->node = reshape(profile, entry, NULL);
 	entry->values = NULL;
 	amount_add(sums_at(&board->sums, intern_pair(&board->sources, entry->event, entry->thread),
 			   entry->node),

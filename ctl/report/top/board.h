@@ -43,7 +43,6 @@ struct board {
 	uint64_t weight;
 };
 
-void board_init(struct board *board, struct profile *profile, const struct capture_span *span);
 void board_free(struct board *board);
 
 void board_add(struct board *board, struct capture_entry *entry);

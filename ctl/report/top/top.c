@@ -107,7 +107,7 @@ static void show(struct top *top, struct job *job)
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	struct source *source = job->sources;
 
-	board_init(&top->board, &job->profile, &source->reader->span);
+	top->board = (struct board){ &job->profile, &source->reader->span, .thread = CAPTURE_NONE };
 	if (!job->request->output && isatty(STDOUT_FILENO))
 		top->display = screen_open(&top->board);
 	/* Without a screen, Ctrl-C is left to the session, which then sends the rest and ends. */
