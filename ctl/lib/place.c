@@ -17,12 +17,6 @@
 /* The kernel's MAXSYMLINKS. */
 #define MAX_LINKS 40
 
-struct walk {
-	char *path;
-	const char *rest; /* of it */
-	int links;
-};
-
 static int refuse(int error)
 {
 	errno = error;
@@ -59,17 +53,6 @@ static int enter(struct place *place, int directory)
 	return 0;
 }
 
-/* Takes over @path. */
-static int head_for(struct place *place, struct walk *walk, char *path)
-{
-	free(walk->path);
-	walk->path = path;
-	walk->rest = path;
-	if (path[0] == '/')
-		return enter(place, open("/", O_PATH | O_CLOEXEC));
-	return place->directory == AT_FDCWD ? enter(place, open(".", O_PATH | O_CLOEXEC)) : 0;
-}
-
 static bool is_in_proc(const struct place *place)
 {
 	struct statfs fs;
@@ -77,8 +60,10 @@ static bool is_in_proc(const struct place *place)
 	return !fstatfs(place->handle, &fs) && fs.f_type == PROC_SUPER_MAGIC;
 }
 
-/* Returns 1 if the link's text is now the start of what is left to walk. */
-static int follow(struct place *place, struct walk *walk)
+static int walk(struct place *place, const char *path, int *links);
+
+/* Goes from the link that @place is at to what that leads to. */
+static int follow(struct place *place, int *links)
 {
 	const bool in_proc = is_in_proc(place);
 	char text[PATH_MAX];
@@ -87,9 +72,8 @@ static int follow(struct place *place, struct walk *walk)
 	/* In a user namespace, /proc/self belongs to a root that has no id there. */
 	if (!place_is_trusted(place) && !(in_proc && !strcmp(place->name, "self")))
 		return refuse(EACCES);
-	if (++walk->links > MAX_LINKS)
+	if (++*links > MAX_LINKS)
 		return refuse(ELOOP);
-	place->via_link |= !*walk->rest;
 
 	/* Such a link may lead to a pipe, or into another root, and its text does not. */
 	if (in_proc) {
@@ -98,44 +82,53 @@ static int follow(struct place *place, struct walk *walk)
 		place->in_proc = true;
 		return 0;
 	}
-	len = readlinkat(place->handle, "", text, sizeof(text));
+	len = readlinkat(place->handle, "", text, sizeof(text) - 1);
 	if (len < 0)
 		return -1;
-	return head_for(place, walk, xasprintf("%.*s%s", (int)len, text, walk->rest)) ?: 1;
+	text[len] = '\0';
+	return walk(place, text, links);
 }
 
-/* Returns 1 if there is more to walk. */
-static int step(struct place *place, struct walk *walk)
+/* Leaves @place at the last part of @path, which alone may be missing. */
+static int walk(struct place *place, const char *path, int *links)
 {
-	const char *part = walk->rest + strspn(walk->rest, "/");
-	const int len = strcspn(part, "/");
-	int ret;
+	if (*path == '/' && enter(place, open("/", O_PATH | O_CLOEXEC)))
+		return -1;
+	for (;;) {
+		const char *part = path + strspn(path, "/");
+		const int len = strcspn(part, "/");
 
-	free(place->name);
-	place->name = len ? xasprintf("%.*s", len, part) : xstrdup(".");
-	walk->rest = part + len;
+		free(place->name);
+		place->name = len ? xasprintf("%.*s", len, part) : xstrdup(".");
+		place->via_link = false;
+		path = part + len;
 
-	/* Only O_DIRECTORY sets off an automount. */
-	if (look(place, O_NOFOLLOW | O_DIRECTORY) && (errno != ENOTDIR || look(place, O_NOFOLLOW)))
-		return errno == ENOENT && !*walk->rest ? 0 : -1;
-	ret = S_ISLNK(place->stat.st_mode) ? follow(place, walk) : 0;
-	if (ret || !*walk->rest)
-		return ret;
-	place->exists = false;
-	return enter(place, place->handle) ?: 1;
+		/* Only O_DIRECTORY sets off an automount. */
+		if (look(place, O_NOFOLLOW | O_DIRECTORY) &&
+		    (errno != ENOTDIR || look(place, O_NOFOLLOW)))
+			return errno == ENOENT && !*path ? 0 : -1;
+		if (S_ISLNK(place->stat.st_mode)) {
+			if (follow(place, links))
+				return -1;
+			place->via_link = true;
+		}
+		if (!*path)
+			return 0;
+		if (!place->exists)
+			return refuse(ENOENT);
+		place->exists = false;
+		enter(place, place->handle);
+	}
 }
 
 int place_find(struct place *place, const char *path)
 {
-	struct walk walk = {};
-	int ret;
+	int links = 0;
 
 	*place = (struct place){ .directory = AT_FDCWD, .name = xstrdup("") };
-	ret = *path ? head_for(place, &walk, xstrdup(path)) ?: 1 : refuse(ENOENT);
-	while (ret > 0)
-		ret = step(place, &walk);
-	free(walk.path);
-	return ret;
+	if (*path != '/' && enter(place, open(".", O_PATH | O_CLOEXEC)))
+		return -1;
+	return *path ? walk(place, path, &links) : refuse(ENOENT);
 }
 
 void place_close(struct place *place)
