@@ -13,6 +13,7 @@
  */
 #define RPROF_USER_WORD_MASK 0x00007ffffffffff8ULL
 
+#define RPROF_ARCH_NAME "x86-64"
 #define RPROF_ELF_MACHINE EM_X86_64
 #define RPROF_MULTIARCH_DIR "/usr/lib/x86_64-linux-gnu"
 
@@ -21,6 +22,13 @@
 #define RPROF_TCB_TID 0x2d0
 #define RPROF_DTV_SIZEOF 16
 #define RPROF_DTV_UNALLOCATED (~0ULL)
+
+/* A call that only this ABI has, as the one that all have with the same first arguments. */
+#define RPROF_GENERIC_CALL(nr)                        \
+	((nr) == __NR_poll	 ? __NR_ppoll :       \
+	 (nr) == __NR_select	 ? __NR_pselect6 :    \
+	 (nr) == __NR_epoll_wait ? __NR_epoll_pwait : \
+				   (nr))
 
 /* What lies @address % 8 bytes into @word, moved to the low bits. */
 #define RPROF_WORD_PART(word, address) ((word) >> 8 * ((address)&7))

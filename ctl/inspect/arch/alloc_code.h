@@ -11,6 +11,9 @@
 
 extern const uint8_t result_register, stack_register, frame_register;
 
+/* From capstone's name for a general register, at any width; NO_REGISTER for any other. */
+uint8_t register_number(unsigned int reg);
+
 enum step_kind {
 	STEP_OTHER,
 	STEP_CLEAR, /* @reg = 0 */

@@ -8,6 +8,7 @@
 #include "inspect/arch/alloc_code.h"
 #include "inspect/arch/disasm.h"
 #include "lib/array.h"
+#include "lib/compare.h"
 
 #define NUMBER(name) (offsetof(struct user_regs_struct, name) / 8)
 #define BIT_OF(name) REGISTER_BIT(NUMBER(name))
@@ -24,7 +25,7 @@
 const uint8_t result_register = NUMBER(rax), stack_register = NUMBER(rsp),
 	      frame_register = NUMBER(rbp);
 
-static uint8_t register_number(x86_reg reg)
+uint8_t register_number(unsigned int reg)
 {
 #define NAMES(name, q, d, w, b)                                            \
 	{                                                                  \
@@ -167,19 +168,12 @@ static bool add_step(const struct insn *insn, void *data)
 
 size_t routine_index(const struct routine *routine, uint64_t address)
 {
-	size_t low = 0, high = routine->count;
+	const struct step *step = NULL;
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (routine->steps[middle].address == address)
-			return middle;
-		if (routine->steps[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return routine->count;
+	_Static_assert(!offsetof(struct step, address), "a step is ordered by its first word");
+	if (routine->count)
+		step = bsearch(&address, routine->steps, routine->count, sizeof(*step), by_u64);
+	return step ? (size_t)(step - routine->steps) : routine->count;
 }
 
 bool routine_read(const struct elf_file *file, uint64_t address, struct routine *routine)

@@ -2,6 +2,7 @@
 /* Steps through the few x86-64 instructions that compilers use for a chain of loads. */
 #include <capstone/capstone.h>
 
+#include "inspect/arch/alloc_code.h"
 #include "inspect/arch/emulate.h"
 
 #define MAX_STEPS 256
@@ -15,52 +16,22 @@
 #define STACK_BYTES 1024
 #define MAX_TLS_BYTES (1 << 24)
 
-enum {
-	RAX,
-	RDI,
-	RSP,
-	RBP,
-	NR_REGISTERS = 16
-};
-
-static const x86_reg register_names[NR_REGISTERS][3] = {
-	[RAX] = { X86_REG_RAX, X86_REG_EAX, X86_REG_AL },
-	[RDI] = { X86_REG_RDI, X86_REG_EDI, X86_REG_DIL },
-	[RSP] = { X86_REG_RSP },
-	[RBP] = { X86_REG_RBP, X86_REG_EBP },
-	{ X86_REG_RBX, X86_REG_EBX, X86_REG_BL },
-	{ X86_REG_RCX, X86_REG_ECX, X86_REG_CL },
-	{ X86_REG_RDX, X86_REG_EDX, X86_REG_DL },
-	{ X86_REG_RSI, X86_REG_ESI, X86_REG_SIL },
-	{ X86_REG_R8, X86_REG_R8D },
-	{ X86_REG_R9, X86_REG_R9D },
-	{ X86_REG_R10, X86_REG_R10D },
-	{ X86_REG_R11, X86_REG_R11D },
-	{ X86_REG_R12, X86_REG_R12D },
-	{ X86_REG_R13, X86_REG_R13D },
-	{ X86_REG_R14, X86_REG_R14D },
-	{ X86_REG_R15, X86_REG_R15D },
-};
-
 struct machine {
 	struct rprof_memory *memory;
 	struct trace *trace;
-	uint64_t registers[NR_REGISTERS];
+	uint64_t registers[NO_REGISTER + 1];
 	uint8_t stack[STACK_BYTES];
 	uint64_t ip; /* of the next instruction */
-	uint64_t nowhere;
 	bool zero; /* the one flag that these functions test */
 	bool failed;
 };
 
 static uint64_t *find_register(struct machine *m, x86_reg name)
 {
-	for (int i = 0; name != X86_REG_INVALID && i < NR_REGISTERS; i++)
-		for (size_t j = 0; j < ARRAY_SIZE(register_names[i]); j++)
-			if (register_names[i][j] == name)
-				return &m->registers[i];
-	m->failed = true;
-	return &m->nowhere;
+	const uint8_t number = register_number(name);
+
+	m->failed |= number == NO_REGISTER;
+	return &m->registers[number];
 }
 
 static bool on_stack(uint64_t address, int bytes)
@@ -142,7 +113,7 @@ static uint64_t get(struct machine *m, const cs_x86_op *op)
 	return load(m, address_of(m, &op->mem), op->size);
 }
 
-/* A byte register clears the rest, which none of these functions goes on to use. */
+/* A narrow register clears the rest, which none of these functions goes on to use. */
 static void set(struct machine *m, const cs_x86_op *op, uint64_t value)
 {
 	if (op->type == X86_OP_REG)
@@ -153,14 +124,14 @@ static void set(struct machine *m, const cs_x86_op *op, uint64_t value)
 
 static void push(struct machine *m, uint64_t value)
 {
-	m->registers[RSP] -= 8;
-	store(m, m->registers[RSP], 8, value);
+	m->registers[stack_register] -= 8;
+	store(m, m->registers[stack_register], 8, value);
 }
 
 static uint64_t pop(struct machine *m)
 {
-	m->registers[RSP] += 8;
-	return peek(m, m->registers[RSP] - 8, 8);
+	m->registers[stack_register] += 8;
+	return peek(m, m->registers[stack_register] - 8, 8);
 }
 
 static void call(struct machine *m, const cs_x86_op *op)
@@ -169,7 +140,7 @@ static void call(struct machine *m, const cs_x86_op *op)
 
 	/* A TLS descriptor: the second word of one for static TLS is the offset. */
 	if (op->type == X86_OP_MEM && op->mem.base == X86_REG_RAX && !op->mem.disp) {
-		m->registers[RAX] = peek(m, m->registers[RAX] + 8, 8);
+		m->registers[result_register] = peek(m, m->registers[result_register] + 8, 8);
 		return;
 	}
 	target = get(m, op);
@@ -180,8 +151,10 @@ static void call(struct machine *m, const cs_x86_op *op)
 /* The only function outside Ruby's own file that these call is __tls_get_addr(). */
 static void tls_get_addr(struct machine *m)
 {
-	m->trace->tls_module = peek(m, m->registers[RDI], 8);
-	m->registers[RAX] = FAKE_TLS_BLOCK + peek(m, m->registers[RDI] + 8, 8);
+	const uint64_t index = *find_register(m, X86_REG_RDI);
+
+	m->trace->tls_module = peek(m, index, 8);
+	m->registers[result_register] = FAKE_TLS_BLOCK + peek(m, index + 8, 8);
 	m->ip = pop(m);
 }
 
@@ -252,8 +225,8 @@ static void execute(struct machine *m, const cs_insn *insn)
 		push(m, get(m, &op[0]));
 		break;
 	case X86_INS_LEAVE:
-		m->registers[RSP] = m->registers[RBP];
-		m->registers[RBP] = pop(m);
+		m->registers[stack_register] = m->registers[frame_register];
+		m->registers[frame_register] = pop(m);
 		break;
 	case X86_INS_POP:
 		set(m, &op[0], pop(m));
@@ -302,13 +275,13 @@ bool emulate(const struct elf_file *file, uint64_t bias, uint64_t address,
 		return false;
 	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
 
-	m.registers[RSP] = FAKE_STACK + sizeof(m.stack);
+	m.registers[stack_register] = FAKE_STACK + sizeof(m.stack);
 	push(&m, FAKE_RETURN);
 	for (int steps = 0; steps < MAX_STEPS && !done && !m.failed; steps++) {
 		step(&m, decoder, file, bias);
 		done = m.ip == FAKE_RETURN || trace->tls != RPROF_EC_GLOBAL;
 	}
 	cs_close(&decoder);
-	trace->result = m.registers[RAX];
+	trace->result = m.registers[result_register];
 	return done && !m.failed;
 }

@@ -8,6 +8,7 @@
 #include <capstone/capstone.h>
 #include <string.h>
 
+#include "inspect/arch/alloc_code.h"
 #include "inspect/arch/disasm.h"
 #include "inspect/arch/site.h"
 
@@ -161,18 +162,13 @@ bool site_is_safe(const struct elf_file *file, uint64_t address)
 /* Whether it holds an argument or the stack pointer. */
 static bool belongs_to_call(unsigned int reg)
 {
-	static const uint16_t registers[] = {
-		X86_REG_RDI, X86_REG_EDI, X86_REG_DI,  X86_REG_DIL, X86_REG_RSI, X86_REG_ESI,
-		X86_REG_SI,  X86_REG_SIL, X86_REG_RDX, X86_REG_EDX, X86_REG_DX,	 X86_REG_DL,
-		X86_REG_DH,  X86_REG_RCX, X86_REG_ECX, X86_REG_CX,  X86_REG_CL,	 X86_REG_CH,
-		X86_REG_R8,  X86_REG_R8D, X86_REG_R8W, X86_REG_R8B, X86_REG_R9,	 X86_REG_R9D,
-		X86_REG_R9W, X86_REG_R9B, X86_REG_RSP, X86_REG_ESP,
-	};
+	static const uint16_t registers[] = { X86_REG_RDI, X86_REG_RSI, X86_REG_RDX, X86_REG_RCX,
+					      X86_REG_R8,  X86_REG_R9,	X86_REG_RSP };
 
 	for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
-		if (registers[i] == reg)
+		if (register_number(registers[i]) == register_number(reg))
 			return true;
-	return false;
+	return reg == X86_REG_DH || reg == X86_REG_CH;
 }
 
 /* Only the first operand is written, but for an exchange. Capstone's own account has gaps. */

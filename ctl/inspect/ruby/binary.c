@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arch.h"
 #include "inspect/ruby/binary.h"
 #include "lib/array.h"
 #include "names/literals.h"
@@ -66,7 +67,7 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 			"maps %s, which is truncated or damaged; reinstall that Ruby and restart the process",
 			path);
 	if (!file->native)
-		return fail(err, "is a %s; rprof reads x86-64 Rubies only",
+		return fail(err, "is a %s; rprof reads " RPROF_ARCH_NAME " Rubies only",
 			    file->is_32_bit ? "32-bit Ruby" : "Ruby for another architecture");
 	if (elf_file_dynamic(file, DT_NEEDED, "libc.musl") ||
 	    !strcmp(elf_file_dynamic(file, DT_NEEDED, "libc.so") ?: "", "libc.so"))

@@ -57,7 +57,7 @@ void descriptors_put(FILE *out, struct rprof_reader *r, pid_t pid, const struct 
 {
 	struct listing list = { .out = out, .pid = pid };
 
-	switch (call->nr) {
+	switch (RPROF_GENERIC_CALL(call->nr)) {
 	case SYS_read:
 	case SYS_readv:
 	case SYS_pread64:
@@ -77,15 +77,12 @@ void descriptors_put(FILE *out, struct rprof_reader *r, pid_t pid, const struct 
 	case SYS_ioctl:
 	case SYS_fsync:
 	case SYS_fdatasync:
-	case SYS_epoll_wait:
 	case SYS_epoll_pwait:
 		add(&list, call->args[0]);
 		break;
-	case SYS_poll:
 	case SYS_ppoll:
 		add_polled(&list, r, call);
 		break;
-	case SYS_select:
 	case SYS_pselect6:
 		add_selected(&list, r, call);
 		break;
