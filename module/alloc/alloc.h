@@ -86,9 +86,8 @@ struct rprof_heap *rprof_heap_get(struct rprof_alloc *alloc,
 
 /* track.c */
 
-/* Runs in a hit. */
-void rprof_track_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rprof_alloc_note note,
-		      u64 key, u64 to);
+/* Tells the collector, if the event tracks objects. It makes a hit of its own. */
+void rprof_track_tell(struct rprof_alloc *alloc, enum rprof_alloc_note note, u64 key, u64 to);
 
 /* These may sleep. Each begins by tracking the fresh objects, which is all that the first does. */
 void rprof_track_fresh(struct rprof_alloc *alloc, struct rprof_heap *heap);

@@ -63,16 +63,6 @@ static void discard(struct rprof_alloc *alloc, struct rprof_heap *heap)
 		queue_work(system_unbound_wq, &alloc->reaper);
 }
 
-static void tell(struct rprof_alloc *alloc, enum rprof_alloc_note note, u64 key)
-{
-	struct rprof_hit hit;
-
-	if (alloc->config.tracks && rprof_hit_begin(&hit, &alloc->source, current, NULL)) {
-		rprof_track_note(alloc, &hit, note, key, 0);
-		rprof_hit_end(&hit);
-	}
-}
-
 static void inherit(struct rprof_alloc *alloc, struct rprof_heap *child, struct rprof_heap *parent)
 {
 	struct rprof_hit hit;
@@ -112,8 +102,8 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	if (heap) {
 		inherit(alloc, heap, from);
 		if (!xa_insert(&alloc->heaps, child->tgid, heap, GFP_ATOMIC | __GFP_NOWARN)) {
-			tell(alloc, RPROF_NOTE_FORKED,
-			     task_tgid_nr_ns(child, alloc->source.sampler->pid_ns));
+			rprof_track_tell(alloc, RPROF_NOTE_FORKED,
+					 task_tgid_nr_ns(child, alloc->source.sampler->pid_ns), 0);
 			return;
 		}
 		discard(alloc, heap);
@@ -132,7 +122,7 @@ static void end_heap(struct rprof_alloc *alloc, enum rprof_alloc_note note)
 		return;
 	heap = xa_erase(&alloc->heaps, current->tgid);
 	if (heap) {
-		tell(alloc, note, 0);
+		rprof_track_tell(alloc, note, 0, 0);
 		discard(alloc, heap);
 	}
 }

@@ -11,14 +11,24 @@
 #include "alloc/alloc.h"
 #include "hit/buffers.h"
 
-void rprof_track_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rprof_alloc_note note,
-		      u64 key, u64 to)
+static void write_note(struct rprof_alloc *alloc, struct rprof_hit *hit, enum rprof_alloc_note note,
+		       u64 key, u64 to)
 {
 	hit->sequence = note;
 	hit->key = key;
 	hit->weight = to;
 	if (!rprof_mark_time(hit))
 		rprof_alloc_count(alloc, alloc->config.free_event, ring_full, 1);
+}
+
+void rprof_track_tell(struct rprof_alloc *alloc, enum rprof_alloc_note note, u64 key, u64 to)
+{
+	struct rprof_hit hit;
+
+	if (alloc->config.tracks && rprof_hit_begin(&hit, &alloc->source, current, NULL)) {
+		write_note(alloc, &hit, note, key, to);
+		rprof_hit_end(&hit);
+	}
 }
 
 /* Gives the heap a set that it may change. Without one, it keeps that which it shares. */
@@ -87,8 +97,7 @@ static unsigned long find_deaths(struct rprof_alloc *alloc, u64 group, unsigned 
 
 	if (dead && rprof_hit_begin(&hit, &alloc->source, current, NULL)) {
 		for_each_set_bit(i, &dead, RPROF_GROUP_SLOTS)
-			rprof_track_note(alloc, &hit, RPROF_NOTE_DIED, group + i * RPROF_BASE_SLOT,
-					 0);
+			write_note(alloc, &hit, RPROF_NOTE_DIED, group + i * RPROF_BASE_SLOT, 0);
 		rprof_hit_end(&hit);
 	}
 	return dead;
@@ -116,14 +125,9 @@ void rprof_track_deaths(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 
 static bool vacate(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 slot,
 		   enum rprof_alloc_note note, u64 to)
 {
-	struct rprof_hit hit;
-
 	if (!heap->tracked || !rprof_slots_have(heap->tracked, slot))
 		return false;
-	if (rprof_hit_begin(&hit, &alloc->source, current, NULL)) {
-		rprof_track_note(alloc, &hit, note, slot, to);
-		rprof_hit_end(&hit);
-	}
+	rprof_track_tell(alloc, note, slot, to);
 	if (own_set(alloc, heap))
 		rprof_slots_remove(heap->tracked, slot);
 	return true;
