@@ -147,14 +147,12 @@ static void write_times(const struct firefox *firefox, const struct track *track
 {
 	struct json *json = firefox->document.json;
 
-	json_array(json, "time");
-	for (size_t i = 0; i < track->nr_samples; i++) {
+	json_for_each(i, json, "time", track->nr_samples) {
 		const struct pieces pieces = cut(firefox, track, i);
 
 		for (uint64_t piece = 0; piece < pieces.count; piece++)
 			json_ms(json, NULL, pieces.start + piece * pieces.step);
 	}
-	json_array_end(json);
 }
 
 static void write_weights(const struct firefox *firefox, const struct track *track)
@@ -173,8 +171,7 @@ static void write_weights(const struct firefox *firefox, const struct track *tra
 		    unit == CAPTURE_UNIT_NS    ? "tracing-ms" :
 		    unit == CAPTURE_UNIT_BYTES ? "bytes" :
 						 "samples");
-	json_array(json, "weight");
-	for (size_t i = 0; i < track->nr_samples; i++) {
+	json_for_each(i, json, "weight", track->nr_samples) {
 		uint64_t left = track->samples[i]->weight;
 
 		for (uint64_t pieces = cut(firefox, track, i).count; pieces; pieces--) {
@@ -185,7 +182,6 @@ static void write_weights(const struct firefox *firefox, const struct track *tra
 			left -= left / pieces;
 		}
 	}
-	json_array_end(json);
 }
 
 static void write_samples(const struct firefox *firefox, const struct track *track)
@@ -194,12 +190,10 @@ static void write_samples(const struct firefox *firefox, const struct track *tra
 	uint64_t length = 0;
 
 	json_object(json, "samples");
-	json_array(json, "stack");
-	for (size_t i = 0; i < track->nr_samples; i++) {
+	json_for_each(i, json, "stack", track->nr_samples) {
 		for (uint64_t left = cut(firefox, track, i).count; left; left--, length++)
 			json_whole(json, firefox_stack(&firefox->document, track->samples[i]));
 	}
-	json_array_end(json);
 	write_times(firefox, track);
 	write_weights(firefox, track);
 	json_uint(json, "length", length);

@@ -132,13 +132,11 @@ static void write_profile(struct speedscope *scope, char *name, enum capture_uni
 	for (uint32_t i = 0; i < scope->nr_runs && !ferror(scope->document.out); i++)
 		write_stack(scope, scope->runs[i].node);
 	json_array_end(json);
-	json_array(json, "weights");
-	for (uint32_t i = 0; i < scope->nr_runs; i++) {
+	json_for_each(i, json, "weights", scope->nr_runs) {
 		json_whole(json, scope->runs[i].weight);
 		total += scope->runs[i].weight;
 		scope->run_of[scope->runs[i].node] = 0;
 	}
-	json_array_end(json);
 	json_uint(json, "startValue", 0);
 	json_uint(json, "endValue", total);
 	json_object_end(json);

@@ -38,9 +38,8 @@ static void write_schema(struct json *json, const char *name, const struct captu
 	json_string(json, "name", name);
 	json_literal(json, "display", "[\"marker-chart\",\"marker-table\",\"timeline-overview\"]");
 	text_stream_open(&label);
-	json_array(json, "fields");
-	for (uint32_t i = 0; i < nr_fields; i++) {
-		fprintf(label.out, "%s{marker.data.field%u}", i ? ", " : "", i);
+	json_for_each(i, json, "fields", nr_fields) {
+		fprintf(label.out, "%s{marker.data.field%zu}", i ? ", " : "", i);
 		json_object(json, NULL);
 		json_string(json, "key", numbered("field", i).text);
 		json_shown(json, "label", fields[i]);
@@ -48,7 +47,6 @@ static void write_schema(struct json *json, const char *name, const struct captu
 		json_string(json, "format", "sanitized-string");
 		json_object_end(json);
 	}
-	json_array_end(json);
 	json_owned(json, "tableLabel", text_stream_close(&label));
 	json_object_end(json);
 }
@@ -115,28 +113,18 @@ static void write_table(const struct document *document, const struct capture_en
 
 	json_object(json, "markers");
 	json_uint(json, "length", count);
-	json_array(json, "name");
-	for (size_t i = 0; i < count; i++)
+	json_for_each(i, json, "name", count)
 		json_whole(json,
 			   markers[i]->lost ? document->capture->nr_events : markers[i]->event);
-	json_array_end(json);
-	json_array(json, "phase");
-	for (size_t i = 0; i < count; i++)
+	json_for_each(i, json, "phase", count)
 		json_whole(json,
 			   is_interval(document, markers[i]) ? PHASE_INTERVAL : PHASE_INSTANT);
-	json_array_end(json);
-	json_array(json, "startTime");
-	for (size_t i = 0; i < count; i++)
+	json_for_each(i, json, "startTime", count)
 		json_ms(json, NULL, document_start_of(document, markers[i]));
-	json_array_end(json);
-	json_array(json, "endTime");
-	for (size_t i = 0; i < count; i++)
+	json_for_each(i, json, "endTime", count)
 		json_ms(json, NULL, markers[i]->time_ns - document->tracks.start_ns);
-	json_array_end(json);
-	json_array(json, "category");
-	for (size_t i = 0; i < count; i++)
+	json_for_each(i, json, "category", count)
 		json_whole(json, category_of(document, markers[i]));
-	json_array_end(json);
 	json_array(json, "data");
 	for (size_t i = 0; i < count && !ferror(document->out); i++)
 		write_data(document, markers[i]);

@@ -35,32 +35,26 @@ void firefox_write_categories(struct json *json)
 		[ORIGIN_UNKNOWN] = { "Unreadable", "yellow" },
 	};
 
-	json_array(json, "categories");
-	for (enum origin origin = 0; origin < NR_ORIGINS; origin++) {
+	json_for_each(origin, json, "categories", NR_ORIGINS) {
 		json_object(json, NULL);
 		json_string(json, "name", categories[origin][0]);
 		json_string(json, "color", categories[origin][1]);
 		json_literal(json, "subcategories", "[\"Other\"]");
 		json_object_end(json);
 	}
-	json_array_end(json);
 }
 
 /* A column whose @length values are all @literal. */
 static void fill(struct json *json, const char *key, const char *literal, size_t length)
 {
-	json_array(json, key);
-	while (length--)
+	json_for_each(i, json, key, length)
 		json_literal(json, NULL, literal);
-	json_array_end(json);
 }
 
 static void count_from(struct json *json, const char *key, uint32_t first, uint32_t length)
 {
-	json_array(json, key);
-	for (uint32_t i = 0; i < length; i++)
+	json_for_each(i, json, key, length)
 		json_whole(json, first + i);
-	json_array_end(json);
 }
 
 static void begin_table(struct json *json, const char *key, size_t length)
@@ -95,24 +89,16 @@ static void write_functions(const struct document *document, uint32_t first_labe
 
 	begin_table(json, "funcTable", count);
 	count_from(json, "name", first_label, count);
-	json_array(json, "isJS");
-	for (uint32_t i = 0; i < count; i++)
+	json_for_each(i, json, "isJS", count)
 		json_truth(json, NULL, functions[i]->kind == CAPTURE_RUBY);
-	json_array_end(json);
-	json_array(json, "relevantForJS");
-	for (uint32_t i = 0; i < count; i++)
+	json_for_each(i, json, "relevantForJS", count)
 		json_truth(json, NULL,
 			   functions[i]->kind != CAPTURE_NATIVE &&
 				   functions[i]->kind != CAPTURE_KERNEL);
-	json_array_end(json);
-	json_array(json, "source");
-	for (uint32_t i = 0; i < count; i++)
+	json_for_each(i, json, "source", count)
 		write_name(json, paths, functions[i]->path, "null");
-	json_array_end(json);
-	json_array(json, "resource");
-	for (uint32_t i = 0; i < count; i++)
+	json_for_each(i, json, "resource", count)
 		write_name(json, gems, gem_of_function(functions[i]), "-1");
-	json_array_end(json);
 	fill(json, "lineNumber", "null", count);
 	fill(json, "columnNumber", "null", count);
 	json_object_end(json);
@@ -125,22 +111,16 @@ static void write_frames(const struct document *document)
 	struct json *json = document->json;
 
 	begin_table(json, "frameTable", count);
-	json_array(json, "func");
-	for (uint32_t i = 0; i < count; i++)
+	json_for_each(i, json, "func", count)
 		json_whole(json, stacks->frames[i].function);
-	json_array_end(json);
-	json_array(json, "category");
-	for (uint32_t i = 0; i < count; i++)
+	json_for_each(i, json, "category", count)
 		json_whole(json, origin_of(stacks->functions[stacks->frames[i].function]));
-	json_array_end(json);
-	json_array(json, "line");
-	for (uint32_t i = 0; i < count; i++) {
+	json_for_each(i, json, "line", count) {
 		if (stacks->frames[i].line > 0)
 			json_whole(json, stacks->frames[i].line);
 		else
 			json_literal(json, NULL, "null");
 	}
-	json_array_end(json);
 	fill(json, "column", "null", count);
 	fill(json, "subcategory", "0", count);
 	fill(json, "address", "-1", count);
@@ -152,22 +132,19 @@ static void write_frames(const struct document *document)
 
 static void write_stacks(const struct document *document)
 {
-	const struct used_stacks *stacks = &document->stacks;
+	const struct pair *nodes = document->stacks.nodes + CAPTURE_ROOT + 1;
+	const uint32_t count = document->stacks.nr_nodes - 1;
 	struct json *json = document->json;
 
-	begin_table(json, "stackTable", stacks->nr_nodes - 1);
-	json_array(json, "prefix");
-	for (uint32_t node = CAPTURE_ROOT + 1; node < stacks->nr_nodes; node++) {
-		if (stacks->nodes[node].first == CAPTURE_ROOT)
+	begin_table(json, "stackTable", count);
+	json_for_each(i, json, "prefix", count) {
+		if (nodes[i].first == CAPTURE_ROOT)
 			json_literal(json, NULL, "null");
 		else
-			json_whole(json, stacks->nodes[node].first - 1);
+			json_whole(json, nodes[i].first - 1);
 	}
-	json_array_end(json);
-	json_array(json, "frame");
-	for (uint32_t node = CAPTURE_ROOT + 1; node < stacks->nr_nodes; node++)
-		json_whole(json, stacks->nodes[node].second);
-	json_array_end(json);
+	json_for_each(i, json, "frame", count)
+		json_whole(json, nodes[i].second);
 	json_object_end(json);
 }
 

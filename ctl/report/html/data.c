@@ -83,8 +83,7 @@ static void write_methods(const struct document *document)
 	};
 	struct json *json = document->json;
 
-	json_array(json, "methods");
-	for (uint32_t i = 0; i < document->stacks.nr_functions; i++) {
+	json_for_each(i, json, "methods", document->stacks.nr_functions) {
 		const struct capture_function *function = document->stacks.functions[i];
 
 		json_object(json, NULL);
@@ -94,7 +93,6 @@ static void write_methods(const struct document *document)
 		json_shown(json, "gem", gem_of_function(function));
 		json_object_end(json);
 	}
-	json_array_end(json);
 }
 
 static void write_stacks(const struct document *document)
@@ -122,8 +120,7 @@ static void write_threads(const struct document *document)
 {
 	struct json *json = document->json;
 
-	json_array(json, "threads");
-	for (uint32_t i = 0; i < document->tracks.nr_threads; i++) {
+	json_for_each(i, json, "threads", document->tracks.nr_threads) {
 		const struct capture_thread *thread = document->tracks.threads[i];
 
 		json_object(json, NULL);
@@ -132,15 +129,13 @@ static void write_threads(const struct document *document)
 		json_owned(json, "name", describe_thread(thread));
 		json_object_end(json);
 	}
-	json_array_end(json);
 }
 
 static void write_processes(const struct document *document)
 {
 	struct json *json = document->json;
 
-	json_array(json, "processes");
-	for (uint32_t i = 0; i < document->tracks.nr_threads; i++) {
+	json_for_each(i, json, "processes", document->tracks.nr_threads) {
 		const uint32_t pid = document->tracks.threads[i]->pid;
 		const struct capture_process *process;
 
@@ -153,7 +148,6 @@ static void write_processes(const struct document *document)
 		json_shown(json, "ruby", process->ruby_version);
 		json_object_end(json);
 	}
-	json_array_end(json);
 }
 
 /* Each value is spelled once. When the list is full, all further ones share one number. */
@@ -241,8 +235,7 @@ static void write_samples(const struct document *document, uint32_t id)
 	}
 	json_array_end(json);
 
-	json_array(json, "fields");
-	for (uint32_t i = 0; i < columns.count; i++) {
+	json_for_each(i, json, "fields", columns.count) {
 		json_object(json, NULL);
 		json_shown(json, "name", event->fields[columns.fields[i]]);
 		json_array(json, "values");
@@ -253,7 +246,6 @@ static void write_samples(const struct document *document, uint32_t id)
 		string_table_free(&columns.values[i].keys);
 		free(columns.values[i].texts);
 	}
-	json_array_end(json);
 }
 
 static void write_loss(const struct document *document, uint32_t event)
@@ -298,21 +290,17 @@ void html_write_data(FILE *out, const struct profile *profile)
 	json_uint(json, "started", document_unix_ms(&document));
 	json_uint(json, "duration", document.tracks.end_ns - document.tracks.start_ns);
 	json_truth(json, "incomplete", profile->incomplete);
-	json_array(json, "notices");
-	for (uint32_t i = 0; i < notices.count; i++)
+	json_for_each(i, json, "notices", notices.count)
 		json_string(json, NULL, notices.strings[i]);
-	json_array_end(json);
 	string_table_free(&notices);
 
 	write_processes(&document);
 	write_threads(&document);
 	write_methods(&document);
 	write_stacks(&document);
-	json_array(json, "events");
-	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+	json_for_each(event, json, "events", profile->capture.nr_events) {
 		if (profile_shows(profile, event))
 			write_event(&document, event);
 	}
-	json_array_end(json);
 	document_end(&document);
 }

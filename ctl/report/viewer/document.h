@@ -33,6 +33,11 @@ void json_owned(struct json *json, const char *key, char *text);
 void json_literal(struct json *json, const char *key, const char *literal);
 void json_truth(struct json *json, const char *key, bool truth);
 
+/* An array under @key. The statement that follows writes the item for each @i below @count. */
+#define json_for_each(i, json, key, count)                                                        \
+	for (size_t i = (json_array(json, key), 0); i < (count) || (json_array_end(json), false); \
+	     i++)
+
 /* These two are for the columns of samples, where printf() would take most of the time. */
 void json_whole(struct json *json, uint64_t number);
 void json_ms(struct json *json, const char *key, uint64_t ns);
