@@ -2,11 +2,10 @@
 /* The usual mode: reads all captures, then writes one format. */
 #include <stdlib.h>
 
-#include "report/export/annotate.h"
 #include "report/export/export.h"
 #include "report/job/job.h"
 #include "report/print/check.h"
-#include "report/print/notices.h"
+#include "report/print/print.h"
 
 /* NULL if --format names none. */
 static const struct exporter *choose_format(const struct request *request)

@@ -5,10 +5,9 @@
 #include <time.h>
 
 #include "lib/format.h"
-#include "report/export/jsonl.h"
+#include "report/export/export.h"
 #include "report/job/job.h"
 #include "report/print/backtrace.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/profile/order.h"
 

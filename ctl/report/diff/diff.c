@@ -7,7 +7,6 @@
 #include "report/heap/heap.h"
 #include "report/job/job.h"
 #include "report/print/check.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 
 static const struct diff_format {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "report/diff/diff.h"
+#include "report/export/export.h"
 #include "report/export/flame.h"
-#include "report/export/folded.h"
 
 /* A change below this share of the larger side gets no colour. */
 #define LEAST_CHANGE 0.02

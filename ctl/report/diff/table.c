@@ -7,7 +7,7 @@
 #include "report/diff/diff.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
-#include "report/profile/methods.h"
+#include "report/profile/calls.h"
 
 #define RED "\033[31m"
 #define BLUE "\033[34m"

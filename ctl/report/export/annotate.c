@@ -6,8 +6,7 @@
 
 #include "lib/array.h"
 #include "lib/file.h"
-#include "report/export/annotate.h"
-#include "report/print/notices.h"
+#include "report/export/export.h"
 #include "report/print/print.h"
 
 /* The lines shown on each side of one that has samples: most methods then appear whole. */

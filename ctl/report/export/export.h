@@ -3,7 +3,9 @@
 #ifndef RPROF_REPORT_EXPORT_EXPORT_H
 #define RPROF_REPORT_EXPORT_EXPORT_H
 
+#include "capture/reader.h"
 #include "lib/format.h"
+#include "report/profile/calls.h"
 #include "report/profile/profile.h"
 
 struct report {
@@ -36,5 +38,27 @@ void export_html(const struct report *report);
 void export_speedscope(const struct report *report);
 void export_firefox(const struct report *report);
 void export_pprof(const struct report *report);
+
+/* annotate.c */
+
+/* Files are looked for under @directory first, unless it is NULL. Returns an exit status. */
+int print_annotated(const struct report *report, const char *method, const char *directory);
+
+/* folded.c */
+
+/* A line for each call with weight of its own. @write_counts prints what follows its stack. */
+void fold_calls(FILE *out, const struct capture *capture, const struct call *calls, uint32_t count,
+		void (*write_counts)(FILE *out, const struct call *call, const void *context),
+		const void *context);
+
+/* jsonl.c */
+
+struct jsonl;
+
+/* @capture may go on growing. */
+struct jsonl *jsonl_new(const struct capture *capture, FILE *out);
+void jsonl_free(struct jsonl *jsonl);
+
+void jsonl_entry(struct jsonl *jsonl, const struct capture_entry *entry);
 
 #endif

@@ -6,7 +6,6 @@
 #include "report/export/export.h"
 #include "report/firefox/markers.h"
 #include "report/firefox/tables.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 
 /* The first in which threads share their stacks. The viewer upgrades every older version. */

@@ -7,7 +7,6 @@
 #include "lib/text.h"
 #include "report/export/flame.h"
 #include "report/export/flame_page.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 
 /* In pixels. The script widens the page to the window. */

@@ -5,7 +5,6 @@
 
 #include "lib/text.h"
 #include "report/export/export.h"
-#include "report/export/folded.h"
 
 /* The backslash goes too, so that undoing each \xNN gives back the very bytes. */
 #define RESERVED ";\\"

@@ -5,7 +5,6 @@
 
 #include "lib/array.h"
 #include "report/export/export.h"
-#include "report/export/jsonl.h"
 #include "report/print/backtrace.h"
 #include "report/profile/value.h"
 

@@ -5,7 +5,6 @@
 #include "lib/array.h"
 #include "report/export/pprof.h"
 #include "report/export/pprof_wire.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
 

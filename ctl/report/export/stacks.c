@@ -4,7 +4,6 @@
 
 #include "report/export/export.h"
 #include "report/print/backtrace.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
 

@@ -5,11 +5,10 @@
 
 #include "lib/array.h"
 #include "report/export/export.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
+#include "report/profile/calls.h"
 #include "report/profile/digest.h"
-#include "report/profile/methods.h"
 
 #define SUMMARY_ROWS 10
 #define COHORT_ROWS 5

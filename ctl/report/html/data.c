@@ -5,7 +5,6 @@
 
 #include "lib/base.h"
 #include "report/html/data.h"
-#include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
 #include "report/viewer/document.h"

@@ -34,4 +34,16 @@ char *describe_loss(const struct profile *profile, uint32_t event); /* NULL for 
 /* Both, as a whole line. */
 void print_totals(FILE *out, const struct profile *profile, uint32_t event);
 
+/* "EVENT: TEXT", fit for a terminal. The caller frees it. */
+char *describe_notice(const struct capture *capture, const struct capture_notice *notice);
+
+/* Describes those that @profile shows, each text once. */
+struct string_table list_notices(const struct profile *profile);
+
+/* Prints them as lines that start with "note: ", after an empty line. */
+void print_notices(FILE *out, const struct profile *profile);
+
+/* Prints them on stderr, for a format that has no place for them. */
+void say_notices(const struct profile *profile);
+
 #endif

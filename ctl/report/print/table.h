@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_PRINT_TABLE_H
 #define RPROF_REPORT_PRINT_TABLE_H
 
-#include "report/profile/methods.h"
+#include "report/profile/calls.h"
 
 /* More would scroll the hottest off the screen. A file or a pipe gets them all. */
 #define TERMINAL_ROWS 30

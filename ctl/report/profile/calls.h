@@ -33,4 +33,14 @@ const struct capture_function *call_function(const struct capture *capture, uint
 /* Orders by label, then by path. */
 int compare_functions(const struct capture *capture, uint32_t left, uint32_t right);
 
+struct method {
+	uint32_t function; /* for call_function() */
+	uint64_t self;
+	uint64_t total; /* a sample counts once, however deeply the method recurses */
+};
+
+/* Lists those that have samples, by self and then by total. The caller frees the list. */
+struct method *methods_of_event(const struct profile *profile, uint32_t event,
+				enum call_merge merge, uint32_t *count);
+
 #endif

@@ -1,12 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Posts requests to Pyroscope's push API, which is the Connect protocol with protobuf bodies. */
 #include <ctype.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "report/push/curl.h"
+#include "lib/log.h"
 #include "report/push/http.h"
+
+/* Its checks are macros, under the names of the functions. */
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+/*
+ * Each member is libcurl's function of that name, after "curl_". It is loaded only for --push: its
+ * thirty libraries would add 15 million instructions and 6 MB to every report and session.
+ */
+static struct {
+	typeof(curl_easy_cleanup) *easy_cleanup;
+	typeof(curl_easy_getinfo) *easy_getinfo;
+	typeof(curl_easy_init) *easy_init;
+	typeof(curl_easy_perform) *easy_perform;
+	typeof(curl_easy_setopt) *easy_setopt;
+	typeof(curl_easy_strerror) *easy_strerror;
+	typeof(curl_free) *free;
+	typeof(curl_slist_append) *slist_append;
+	typeof(curl_slist_free_all) *slist_free_all;
+	typeof(curl_url) *url;
+	typeof(curl_url_cleanup) *url_cleanup;
+	typeof(curl_url_get) *url_get;
+	typeof(curl_url_set) *url_set;
+} libcurl;
+
+#define FIND(name) (libcurl.name = dlsym(library, "curl_" #name))
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
 #define CONNECT_SECONDS 10L
@@ -28,6 +55,18 @@ struct http {
 	char error[CURL_ERROR_SIZE];
 	char reply[MAX_REPLY + 1];
 };
+
+static int libcurl_load(struct error *err)
+{
+	void *library = dlopen("libcurl.so.4", RTLD_LAZY);
+
+	if (library && FIND(easy_cleanup) && FIND(easy_getinfo) && FIND(easy_init) &&
+	    FIND(easy_perform) && FIND(easy_setopt) && FIND(easy_strerror) && FIND(free) &&
+	    FIND(slist_append) && FIND(slist_free_all) && FIND(url) && FIND(url_cleanup) &&
+	    FIND(url_get) && FIND(url_set))
+		return 0;
+	return fail(err, "--push needs libcurl (%s); install libcurl4", dlerror());
+}
 
 static bool is_one_word(const char *text)
 {

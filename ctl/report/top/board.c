@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "report/print/notices.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
 #include "report/top/board.h"

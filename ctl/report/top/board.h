@@ -3,7 +3,7 @@
 #ifndef RPROF_REPORT_TOP_BOARD_H
 #define RPROF_REPORT_TOP_BOARD_H
 
-#include "report/profile/methods.h"
+#include "report/profile/calls.h"
 
 /* Long enough for 1% to be ten samples at the default rate, and short enough to follow a change. */
 #define WINDOW_SECONDS 10
