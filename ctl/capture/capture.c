@@ -134,7 +134,8 @@ static bool same_text(struct capture_text a, struct capture_text b)
 	return a.len == b.len && !memcmp(a.data, b.data, a.len);
 }
 
-bool capture_events_match(const struct capture_event *a, const struct capture_event *b)
+/* Whether two events differ in nothing but their rate. */
+static bool events_match(const struct capture_event *a, const struct capture_event *b)
 {
 	if (!same_text(a->name, b->name) || !same_text(a->type, b->type) ||
 	    (a->unit == CAPTURE_UNIT_NS) != (b->unit == CAPTURE_UNIT_NS) ||
@@ -153,7 +154,7 @@ uint32_t capture_add_event(struct capture *capture, const struct capture_event *
 	struct capture_event kept = *event;
 
 	for (uint32_t id = 0; id < candidates; id++) {
-		if (capture_events_match(&capture->events[id], event))
+		if (events_match(&capture->events[id], event))
 			return id;
 	}
 	kept.name = capture_text_copy(event->name);

@@ -128,9 +128,6 @@ uint32_t capture_add_event(struct capture *capture, const struct capture_event *
 void capture_add_notice(struct capture *capture, uint32_t event, uint64_t time_ns,
 			struct capture_text text);
 
-/* Whether two events differ in nothing but their rate. */
-bool capture_events_match(const struct capture_event *a, const struct capture_event *b);
-
 void capture_free(struct capture *capture);
 
 #endif

@@ -34,6 +34,13 @@ struct capture_entry {
 	bool lost;
 };
 
+/* Nil if the sample has no field called @name. */
+static inline struct capture_value entry_field(const struct capture *capture,
+					       const struct capture_entry *entry, const char *name)
+{
+	return capture_value_at(entry->values, capture_field(&capture->events[entry->event], name));
+}
+
 /* The time that has been read. Without a start record, it starts at the first entry. */
 struct capture_span {
 	uint64_t start_ns;

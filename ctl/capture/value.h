@@ -37,11 +37,6 @@ static inline bool capture_value_has_text(enum capture_value_kind kind)
 	return kind == CAPTURE_UNREADABLE || (kind >= CAPTURE_STRING && kind <= CAPTURE_OBJECT);
 }
 
-static inline struct capture_value capture_boolean(bool truth)
-{
-	return (struct capture_value){ .kind = truth ? CAPTURE_TRUE : CAPTURE_FALSE };
-}
-
 static inline struct capture_value capture_integer(int64_t integer)
 {
 	return (struct capture_value){ .kind = CAPTURE_INTEGER, .integer = integer };

@@ -13,6 +13,13 @@ struct string_entry {
 	char bytes[];
 };
 
+uint64_t hash_key;
+
+static __attribute__((__constructor__)) void choose_key(void)
+{
+	hash_key = random_bits();
+}
+
 uint32_t string_find(const struct string_table *table, const void *bytes, size_t len)
 {
 	const struct string_entry *entry;

@@ -3,17 +3,13 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/nearest.h"
 #include "lib/text.h"
 
 /* Nobody types a longer name. */
 #define MAX_LEN 255
-
-static size_t least(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
 
 static bool same(char a, char b)
 {
@@ -32,10 +28,10 @@ static size_t distance(const char *a, size_t a_len, const char *b, size_t b_len)
 		for (size_t j = 0; j <= b_len; j++) {
 			row[j] = i + j;
 			if (i && j)
-				row[j] = least(least(last[j], row[j - 1]) + 1,
-					       last[j - 1] + !same(a[i - 1], b[j - 1]));
+				row[j] = MIN(MIN(last[j], row[j - 1]) + 1,
+					     last[j - 1] + !same(a[i - 1], b[j - 1]));
 			if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1]))
-				row[j] = least(row[j], before[j - 2] + 1);
+				row[j] = MIN(row[j], before[j - 2] + 1);
 		}
 	}
 	return rows[a_len % 3][b_len];
@@ -51,7 +47,7 @@ void nearest_offer(struct nearest *nearest, const char *name)
 	steps = distance(nearest->wanted, nearest->len, name, len);
 	/* The start of a name is near it, however much is left out. */
 	if (len > nearest->len && !strncmp(name, nearest->wanted, nearest->len))
-		steps = least(steps, far - 1);
+		steps = MIN(steps, far - 1);
 	if (steps >= far)
 		return;
 

@@ -3,13 +3,8 @@
 #ifndef RPROF_REPORT_DIFF_DIFF_H
 #define RPROF_REPORT_DIFF_DIFF_H
 
+#include "report/job/request.h"
 #include "report/profile/profile.h"
-
-enum side {
-	BEFORE,
-	AFTER,
-	NR_SIDES
-};
 
 struct diff {
 	const struct profile *profile; /* holds both captures, with their events kept apart */

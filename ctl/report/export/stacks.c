@@ -10,8 +10,8 @@
 /* A snapshot's own fields read as a sentence. */
 static void print_state(FILE *out, const struct profile *profile, const struct capture_entry *entry)
 {
-	const struct capture_value parts[] = { entry_field(profile, entry, "state"),
-					       entry_field(profile, entry, "waits_for") };
+	const struct capture_value parts[] = { entry_field(&profile->capture, entry, "state"),
+					       entry_field(&profile->capture, entry, "waits_for") };
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		char *text = value_plain(&parts[i]);

@@ -16,29 +16,10 @@ struct names {
 
 void firefox_write_categories(struct json *json)
 {
-	/* Grey marks the default category, and transparent an idle thread. */
-	static const char *const categories[NR_ORIGINS][2] = {
-		[ORIGIN_NONE] = { "Other", "grey" },
-		[ORIGIN_APP] = { "Application", "orange" },
-		[ORIGIN_GEM] = { "Gems", "blue" },
-		[ORIGIN_STDLIB] = { "Standard library", "lightblue" },
-		[ORIGIN_C] = { "C", "green" },
-		[ORIGIN_KERNEL] = { "Kernel", "purple" },
-		[ORIGIN_GC] = { "GC", "magenta" },
-		[ORIGIN_GVL] = { "GVL wait", "red" },
-		[ORIGIN_LOCK] = { "Lock wait", "lightred" },
-		[ORIGIN_IO] = { "I/O wait", "darkgrey" },
-		[ORIGIN_SLEEP] = { "Idle", "transparent" },
-		[ORIGIN_BLOCKED] = { "Blocked", "darkgrey" },
-		[ORIGIN_PREEMPTED] = { "Preempted", "brown" },
-		[ORIGIN_TAG] = { "Tag", "darkgrey" },
-		[ORIGIN_UNKNOWN] = { "Unreadable", "yellow" },
-	};
-
 	json_for_each(origin, json, "categories", NR_ORIGINS) {
 		json_object(json, NULL);
-		json_string(json, "name", categories[origin][0]);
-		json_string(json, "color", categories[origin][1]);
+		json_string(json, "name", origin_names[origin].title);
+		json_string(json, "color", origin_names[origin].colour);
 		json_literal(json, "subcategories", "[\"Other\"]");
 		json_object_end(json);
 	}

@@ -32,17 +32,10 @@ struct matcher {
 	bool other_pids, lost_frees;
 };
 
-static struct capture_value field(const struct matcher *m, const struct capture_entry *entry,
-				  const char *name)
-{
-	return capture_value_at(entry->values,
-				capture_field(&m->births->capture.events[entry->event], name));
-}
-
 static void add_alloc(struct matcher *m, const struct capture_entry *entry)
 {
 	const uint32_t pid = m->births->capture.threads[entry->thread].pid;
-	const struct capture_value class = field(m, entry, "class");
+	const struct capture_value class = entry_field(&m->births->capture, entry, "class");
 	struct survivor *survivor;
 
 	m->pid = m->pid ?: pid;
@@ -50,10 +43,10 @@ static void add_alloc(struct matcher *m, const struct capture_entry *entry)
 	if (pid != m->pid || (m->graph->start_ns && entry->time_ns > m->graph->start_ns))
 		return;
 	survivor = xzalloc(sizeof(*survivor));
-	survivor->id = field(m, entry, "id").integer;
-	survivor->address = field(m, entry, "address").address;
+	survivor->id = entry_field(&m->births->capture, entry, "id").integer;
+	survivor->address = entry_field(&m->births->capture, entry, "address").address;
 	survivor->stack = entry->node;
-	survivor->generation = field(m, entry, "generation").integer;
+	survivor->generation = entry_field(&m->births->capture, entry, "generation").integer;
 	if (class.kind == CAPTURE_NAME && !class.cut) {
 		char *name = xasprintf("%.*s", (int)class.text.len, class.text.data);
 
@@ -81,13 +74,13 @@ static void follow(struct matcher *m, const struct capture_entry *entry)
 	    (m->graph->end_ns && entry->time_ns > m->graph->end_ns))
 		return;
 
-	id = field(m, entry, "id").integer;
+	id = entry_field(&m->births->capture, entry, "id").integer;
 	HASH_FIND(hh, m->survivors, &id, sizeof(id), survivor);
 	if (survivor && is_free) {
 		HASH_DEL(m->survivors, survivor);
 		free(survivor);
 	} else if (survivor) {
-		survivor->address = field(m, entry, "address").address;
+		survivor->address = entry_field(&m->births->capture, entry, "address").address;
 	}
 }
 

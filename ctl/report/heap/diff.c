@@ -11,13 +11,7 @@
 
 #define ROW "%12s %15s %15s %12s  "
 
-enum {
-	BEFORE,
-	AFTER,
-	NR_SIDES
-};
-
-struct side {
+struct dump {
 	struct graph *graph;
 	struct census census;
 };
@@ -75,7 +69,7 @@ static void show_changes(FILE *out, const char *title,
 }
 
 /* What an object of @class at @address retained; 0 if there was none. */
-static uint64_t retained_by(const struct side *side, uint64_t address, const char *class)
+static uint64_t retained_by(const struct dump *side, uint64_t address, const char *class)
 {
 	const struct graph *graph = side->graph;
 	const uint32_t number = graph_object(graph, address);
@@ -86,7 +80,7 @@ static uint64_t retained_by(const struct side *side, uint64_t address, const cha
 	return side->census.tree.retained[side->census.tree.rank[number]];
 }
 
-static void show_grown_holders(FILE *out, const struct side *sides)
+static void show_grown_holders(FILE *out, const struct dump *sides)
 {
 	const struct graph *graph = sides[AFTER].graph;
 	const struct census *census = &sides[AFTER].census;
@@ -106,7 +100,7 @@ static void show_grown_holders(FILE *out, const struct side *sides)
 	free(ranking.rows);
 }
 
-static void show_diff(FILE *out, const struct side *sides)
+static void show_diff(FILE *out, const struct dump *sides)
 {
 	const struct census *before = &sides[BEFORE].census, *after = &sides[AFTER].census;
 	const struct graph *first = sides[BEFORE].graph, *second = sides[AFTER].graph;
@@ -165,7 +159,7 @@ static int check_request(const struct request *request)
 int heap_diff(struct job *job)
 {
 	int status = check_request(job->request) ?: job_open_output(job);
-	struct side sides[NR_SIDES] = {};
+	struct dump sides[NR_SIDES] = {};
 
 	for (int i = 0; i < NR_SIDES; i++) {
 		const struct dump_source source = { .in = job->sources[i].stream,

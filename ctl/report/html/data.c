@@ -62,24 +62,6 @@ static void end_table(struct json *json, struct text_stream *packed)
 
 static void write_methods(const struct document *document)
 {
-	/* The keys of ORIGINS in palette.js. */
-	static const char *const origins[NR_ORIGINS] = {
-		[ORIGIN_NONE] = "none",
-		[ORIGIN_APP] = "app",
-		[ORIGIN_GEM] = "gem",
-		[ORIGIN_STDLIB] = "stdlib",
-		[ORIGIN_C] = "c",
-		[ORIGIN_KERNEL] = "kernel",
-		[ORIGIN_GC] = "gc",
-		[ORIGIN_GVL] = "gvl",
-		[ORIGIN_LOCK] = "lock",
-		[ORIGIN_IO] = "io",
-		[ORIGIN_SLEEP] = "sleep",
-		[ORIGIN_BLOCKED] = "blocked",
-		[ORIGIN_PREEMPTED] = "preempted",
-		[ORIGIN_TAG] = "tag",
-		[ORIGIN_UNKNOWN] = "unknown",
-	};
 	struct json *json = document->json;
 
 	json_for_each(i, json, "methods", document->stacks.nr_functions) {
@@ -88,7 +70,7 @@ static void write_methods(const struct document *document)
 		json_object(json, NULL);
 		json_shown(json, "label", function->label);
 		json_shown(json, "path", function->path);
-		json_string(json, "origin", origins[origin_of(function)]);
+		json_string(json, "origin", origin_names[origin_of(function)].key);
 		json_shown(json, "gem", gem_of_function(function));
 		json_object_end(json);
 	}

@@ -75,16 +75,12 @@ static int check_name(const struct request *request)
 
 int job_open_output(struct job *job)
 {
-	const uint32_t count = job->request->nr_inputs;
-	int *fds = xreallocarray(NULL, count, sizeof(*fds));
 	struct error err;
-	int failed;
+	int failed = 0;
 
-	for (uint32_t i = 0; i < count; i++)
-		fds[i] = job->sources[i].fd;
-	failed = output_check(job->request->output, fds, count, &err) ||
-		 output_open(&job->output, job->request->output, -1, &err);
-	free(fds);
+	for (uint32_t i = 0; i < job->request->nr_inputs && !failed; i++)
+		failed = output_check(job->request->output, job->sources[i].fd, &err);
+	failed = failed ?: output_open(&job->output, job->request->output, -1, &err);
 	if (failed)
 		job->output.stream = NULL;
 	return failed ? complain(EXIT_FAILED, "%s", err.text) : check_name(job->request);

@@ -105,20 +105,16 @@ static int open_new(struct output *output, struct error *err)
 	return open_temporary(output, err);
 }
 
-int output_check(const char *path, const int *input_fds, size_t count, struct error *err)
+int output_check(const char *path, int input_fd, struct error *err)
 {
 	const bool is_stdout = !path || !strcmp(path, "-");
 	struct stat file;
 
-	if ((is_stdout ? fstat(STDOUT_FILENO, &file) : stat(path, &file)) || !S_ISREG(file.st_mode))
+	if ((is_stdout ? fstat(STDOUT_FILENO, &file) : stat(path, &file)) ||
+	    !S_ISREG(file.st_mode) || !is_open_as(&file, input_fd))
 		return 0;
-	for (size_t i = 0; i < count; i++) {
-		if (is_open_as(&file, input_fds[i]))
-			return fail(err,
-				    "%s is the capture being read; choose another file with -o",
-				    is_stdout ? "the standard output" : path);
-	}
-	return 0;
+	return fail(err, "%s is the capture being read; choose another file with -o",
+		    is_stdout ? "the standard output" : path);
 }
 
 static int open_fd(struct output *output, const char *path, struct error *err)
@@ -162,7 +158,7 @@ int output_open(struct output *output, const char *path, int input_fd, struct er
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	if (!output_check(path, &input_fd, 1, err) && !open_fd(output, path, err)) {
+	if (!output_check(path, input_fd, err) && !open_fd(output, path, err)) {
 		output->stream =
 			fopencookie(output, "w", (cookie_io_functions_t){ .write = write_out });
 		if (output->stream) {

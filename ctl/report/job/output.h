@@ -14,8 +14,8 @@ struct output {
 	const char *name;
 };
 
-/* Refuses an output that is one of the files being read. */
-int output_check(const char *path, const int *input_fds, size_t count, struct error *err);
+/* Refuses an output that is the file being read. */
+int output_check(const char *path, int input_fd, struct error *err);
 
 /*
  * A NULL @path or "-" is stdout. @input_fd is checked as above, unless it is -1. One output may

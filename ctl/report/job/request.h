@@ -14,6 +14,13 @@ enum mode {
 	MODE_HELP,
 };
 
+/* The inputs of a diff. */
+enum side {
+	BEFORE,
+	AFTER,
+	NR_SIDES
+};
+
 struct input {
 	const char *name; /* for messages */
 	const char *path; /* NULL if @fd is open already */

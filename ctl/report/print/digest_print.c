@@ -88,21 +88,13 @@ static void print_histogram(FILE *out, const struct digest *digest, const char *
 		spell_time(digest->longest_ns).text);
 }
 
-static int by_name(const struct site *a, const struct site *b)
-{
-	return strcmp(a->class, b->class) ?: compare(a->frame, b->frame);
-}
-
-static int by_class(const void *left, const void *right)
-{
-	return by_name(left, right);
-}
-
 static int by_weight(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
 
-	return compare(b->amount.weight, a->amount.weight) ?: by_name(a, b);
+	return compare(b->amount.weight, a->amount.weight) ?:
+		       strcmp(a->class, b->class)	   ?:
+							     compare(a->frame, b->frame);
 }
 
 static int by_bytes(const void *left, const void *right)
@@ -149,22 +141,19 @@ static void print_heading(const struct ranking *ranking, const char *rank)
 		fprintf(ranking->out, "\n%7s %10s  ", "share", "count");
 }
 
-static void print_classes(const struct ranking *ranking, const struct site *sites, uint32_t count)
+static void print_classes(const struct ranking *ranking, const struct digest *digest)
 {
-	struct site *classes = xreallocarray(NULL, count, sizeof(*classes));
-	uint32_t nr_classes = 0;
+	const uint32_t nr_classes = digest->classes.count;
+	struct site *classes = xzalloc(nr_classes * sizeof(*classes));
 
-	qsort(memcpy(classes, sites, count * sizeof(*sites)), count, sizeof(*sites), by_class);
-	for (uint32_t i = 0; i < count; i++) {
-		struct site *last = nr_classes ? &classes[nr_classes - 1] : NULL;
+	for (uint32_t i = 0; i < digest->site_keys.count; i++) {
+		struct site *sum = &classes[digest->site_keys.pairs[i].second];
+		const struct site *site = &digest->sites[i];
 
-		if (!last || strcmp(last->class, classes[i].class)) {
-			classes[nr_classes++] = classes[i];
-			continue;
-		}
-		last->amount.samples += classes[i].amount.samples;
-		add_saturating(&last->amount.weight, classes[i].amount.weight);
-		add_saturating(&last->bytes, classes[i].bytes);
+		sum->class = site->class;
+		sum->amount.samples += site->amount.samples;
+		add_saturating(&sum->amount.weight, site->amount.weight);
+		add_saturating(&sum->bytes, site->bytes);
 	}
 	qsort(classes, nr_classes, sizeof(*classes), by_weight);
 
@@ -215,7 +204,7 @@ static void print_ranks(struct ranking *ranking, const struct digest *digest)
 		print_sites(ranking, sites, count, false);
 		print_sites(ranking, sites, count, true);
 	}
-	print_classes(ranking, sites, count);
+	print_classes(ranking, digest);
 	if (capture_event_is(ranking->event, "raise"))
 		print_sites(ranking, sites, count, false);
 	free(sites);

@@ -147,7 +147,7 @@ char *describe_samples(const struct profile *profile, uint32_t event)
 		fprintf(line.out, ", %s in all", spell_weight(definition, totals->weight).text);
 	if (profile->selection.live && !profile->shape.cohorts)
 		fprintf(line.out, "%s %s", totals->samples && of_objects ? "" : ", for objects",
-			cohort_phrase(profile->cohorts[event].cohort));
+			cohort_names[profile->cohorts[event].cohort].phrase);
 	free(name);
 	return text_stream_close(&line);
 }

@@ -5,11 +5,7 @@
 #include "capture/reader.h"
 #include "report/profile/cohort.h"
 
-static const struct {
-	const char *suffix;
-	const char *label;
-	const char *phrase;
-} names[NR_COHORTS] = {
+const struct cohort_name cohort_names[NR_COHORTS] = {
 	[COHORT_SURVIVORS] = { .phrase = "that outlived a collection" },
 	[COHORT_ENDED] = { "ended", "[process ended]",
 			   "that outlived a collection, in processes that have ended" },
@@ -29,20 +25,10 @@ void cohort_add_events(struct capture *capture, struct cohort_event *events, uin
 
 		if (*part || capture->nr_events == CAPTURE_MAX_EVENTS)
 			continue;
-		name = xasprintf("%s_%s", event.name.data, names[cohort].suffix);
+		name = xasprintf("%s_%s", event.name.data, cohort_names[cohort].suffix);
 		event.name = (struct capture_text){ name, strlen(name) };
 		*part = capture_add_event(capture, &event, 0);
 		events[*part] = (struct cohort_event){ .cohort = cohort, .alloc = alloc };
 		free(name);
 	}
-}
-
-const char *cohort_phrase(enum cohort cohort)
-{
-	return names[cohort].phrase;
-}
-
-const char *cohort_label(enum cohort cohort)
-{
-	return names[cohort].label;
 }

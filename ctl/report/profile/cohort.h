@@ -25,10 +25,10 @@ struct cohort_event {
 /* Adds an event for each cohort of @alloc, as far as there is room. @events has one for each id. */
 void cohort_add_events(struct capture *capture, struct cohort_event *events, uint32_t alloc);
 
-/* What follows "300 live objects". */
-const char *cohort_phrase(enum cohort cohort);
-
-/* The outermost frame of its stacks, in a format that shows one event; NULL for none. */
-const char *cohort_label(enum cohort cohort);
+extern const struct cohort_name {
+	const char *suffix; /* of its event's name */
+	const char *label; /* of the outermost frame, in a format that shows one event; or NULL */
+	const char *phrase; /* what follows "300 live objects" */
+} cohort_names[NR_COHORTS];
 
 #endif

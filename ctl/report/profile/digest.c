@@ -47,9 +47,9 @@ static void add_pause(struct digest *digest, const struct profile *profile,
 		      const struct capture_entry *entry)
 {
 	const uint32_t pid = profile->capture.threads[entry->thread].pid;
-	const struct capture_value cycle = entry_field(profile, entry, "cycle");
-	const struct capture_value reason = entry_field(profile, entry, "reason");
-	const enum capture_value_kind major = entry_field(profile, entry, "major").kind;
+	const struct capture_value cycle = entry_field(&profile->capture, entry, "cycle");
+	const struct capture_value reason = entry_field(&profile->capture, entry, "reason");
+	const enum capture_value_kind major = entry_field(&profile->capture, entry, "major").kind;
 	const char *kind = major == CAPTURE_TRUE ? "major" : major == CAPTURE_FALSE ? "minor" : "?";
 	char *text = value_plain(&reason);
 
@@ -95,12 +95,12 @@ static void add_message(struct site *site, struct capture_value message)
 static void add_object(struct digest *digest, const struct profile *profile,
 		       const struct capture_entry *entry)
 {
-	const struct capture_value class = entry_field(profile, entry, "class");
+	const struct capture_value class = entry_field(&profile->capture, entry, "class");
 	struct site *site = add_site(digest, site_of(&profile->capture, entry->node),
 				     value_plain(&class), entry->weight);
 
 	add_saturating(&site->bytes, allocated_bytes(profile, entry));
-	add_message(site, entry_field(profile, entry, "message"));
+	add_message(site, entry_field(&profile->capture, entry, "message"));
 }
 
 void digest_add(struct profile *profile, const struct capture_entry *entry)

@@ -50,8 +50,7 @@ struct history_mark {
 static int64_t number_in(const struct capture *capture, const struct capture_entry *sample,
 			 const char *name)
 {
-	const struct capture_value value = capture_value_at(
-		sample->values, capture_field(&capture->events[sample->event], name));
+	const struct capture_value value = entry_field(capture, sample, name);
 
 	return value.kind == CAPTURE_INTEGER ? MAX(value.integer, 0) : 0;
 }

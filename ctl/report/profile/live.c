@@ -70,7 +70,7 @@ static struct object *object_of(struct tracker *tracker, struct object_key key)
 
 static uint64_t address_in(const struct tracker *tracker, const struct capture_entry *entry)
 {
-	return entry_field(tracker->profile, entry, "address").address;
+	return entry_field(&tracker->profile->capture, entry, "address").address;
 }
 
 /* One made before its process was attached has none, and one without the field is not judged. */
@@ -143,7 +143,7 @@ void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
 {
 	struct profile *profile = tracker->profile;
 	const struct capture_event *event = &profile->capture.events[entry->event];
-	const struct capture_value id = entry_field(profile, entry, "id");
+	const struct capture_value id = entry_field(&profile->capture, entry, "id");
 	const struct object_key key = { reader->origin.session_ns, id.integer };
 	const bool is_free = capture_event_is(event, "free");
 

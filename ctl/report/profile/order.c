@@ -2,9 +2,8 @@
 /* Sorts entries by time between a capture's sync records, in a binary heap. */
 #include <stdlib.h>
 
+#include "lib/array.h"
 #include "report/profile/order.h"
-
-#define FIRST_ROOM 256
 
 /* Ties keep the capture's order. Positions wrap around. */
 static bool is_before(const struct capture_entry *a, const struct capture_entry *b)
@@ -16,14 +15,11 @@ static bool is_before(const struct capture_entry *a, const struct capture_entry 
 
 static void push(struct order *order, struct capture_entry entry)
 {
-	size_t at = order->count++;
+	size_t at = order->count;
 
-	if (at == order->room) {
-		order->room = order->room ? 2 * order->room : FIRST_ROOM;
-		order->heap = xreallocarray(order->heap, order->room, sizeof(*order->heap));
-	}
 	entry.position = order->position++;
 	entry.values = capture_values_copy(entry.values);
+	array_append(order->heap, order->count, entry);
 	for (; at && is_before(&entry, &order->heap[(at - 1) / 2]); at = (at - 1) / 2)
 		order->heap[at] = order->heap[(at - 1) / 2];
 	order->heap[at] = entry;

@@ -9,7 +9,6 @@ struct order {
 	struct capture_reader *reader;
 	struct capture_entry *heap; /* the earliest on top */
 	size_t count;
-	size_t room;
 	uint32_t position;
 	enum capture_status status; /* the reader's last */
 	uint64_t sync_ns;

@@ -32,7 +32,7 @@ void sums_free(struct sums *sums)
 
 uint64_t allocated_bytes(const struct profile *profile, const struct capture_entry *entry)
 {
-	const struct capture_value size = entry_field(profile, entry, "bytes");
+	const struct capture_value size = entry_field(&profile->capture, entry, "bytes");
 	uint64_t bytes;
 
 	if (size.kind != CAPTURE_INTEGER || size.integer < 0)
@@ -189,7 +189,7 @@ void profile_add(struct profile *profile, const struct capture_span *span,
 	if (entry->lost)
 		add_loss(profile, entry);
 	else
-		add_sample(profile, entry, part ? NULL : cohort_label(cohort));
+		add_sample(profile, entry, part ? NULL : cohort_names[cohort].label);
 	if (profile->input == EXPORT_ENTRIES)
 		keep_entry(profile, entry);
 }

@@ -118,13 +118,6 @@ static inline bool is_fate(const struct capture_event *event)
 /* The bytes of the objects that an alloc sample stands for. */
 uint64_t allocated_bytes(const struct profile *profile, const struct capture_entry *entry);
 
-static inline struct capture_value entry_field(const struct profile *profile,
-					       const struct capture_entry *entry, const char *name)
-{
-	return capture_value_at(entry->values,
-				capture_field(&profile->capture.events[entry->event], name));
-}
-
 /* The amount of the pair, which starts as nothing. It moves when another pair is added. */
 struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key);
 void sums_free(struct sums *sums);

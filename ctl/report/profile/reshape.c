@@ -186,7 +186,7 @@ static char *tag_label(const struct profile *profile, const struct capture_entry
 	}
 	if (!capture_event_is(event, "alloc") && !capture_event_is(event, "raise"))
 		return NULL;
-	class = entry_field(profile, entry, "class");
+	class = entry_field(&profile->capture, entry, "class");
 	if (class.kind == CAPTURE_NIL)
 		return NULL;
 	text = value_plain(&class);

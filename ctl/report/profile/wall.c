@@ -17,7 +17,7 @@ static bool is_in_gc(const struct capture *capture, uint32_t node)
 
 enum wall_state wall_state(const struct profile *profile, const struct capture_entry *entry)
 {
-	const struct capture_value state = entry_field(profile, entry, "state");
+	const struct capture_value state = entry_field(&profile->capture, entry, "state");
 	struct capture_value wait;
 
 	if (state.kind == CAPTURE_NIL || capture_value_is(&state, "running"))
@@ -27,7 +27,7 @@ enum wall_state wall_state(const struct profile *profile, const struct capture_e
 	if (capture_value_is(&state, "preempted"))
 		return WALL_PREEMPTED;
 
-	wait = entry_field(profile, entry, "wait");
+	wait = entry_field(&profile->capture, entry, "wait");
 	if (capture_value_is(&wait, "lock"))
 		return WALL_LOCK;
 	if (capture_value_is(&wait, "io"))

@@ -5,6 +5,24 @@
 #include "report/profile/wall.h"
 #include "report/viewer/origin.h"
 
+const struct origin_name origin_names[NR_ORIGINS] = {
+	[ORIGIN_NONE] = { "none", "Other", "grey" },
+	[ORIGIN_APP] = { "app", "Application", "orange" },
+	[ORIGIN_GEM] = { "gem", "Gems", "blue" },
+	[ORIGIN_STDLIB] = { "stdlib", "Standard library", "lightblue" },
+	[ORIGIN_C] = { "c", "C", "green" },
+	[ORIGIN_KERNEL] = { "kernel", "Kernel", "purple" },
+	[ORIGIN_GC] = { "gc", "GC", "magenta" },
+	[ORIGIN_GVL] = { "gvl", "GVL wait", "red" },
+	[ORIGIN_LOCK] = { "lock", "Lock wait", "lightred" },
+	[ORIGIN_IO] = { "io", "I/O wait", "darkgrey" },
+	[ORIGIN_SLEEP] = { "sleep", "Idle", "transparent" },
+	[ORIGIN_BLOCKED] = { "blocked", "Blocked", "darkgrey" },
+	[ORIGIN_PREEMPTED] = { "preempted", "Preempted", "brown" },
+	[ORIGIN_TAG] = { "tag", "Tag", "darkgrey" },
+	[ORIGIN_UNKNOWN] = { "unknown", "Unreadable", "yellow" },
+};
+
 /* What is left of @text without @prefix and @suffix; none if it lacks either. */
 static struct capture_text between(struct capture_text text, const char *prefix, const char *suffix)
 {

@@ -24,6 +24,11 @@ enum origin {
 	NR_ORIGINS
 };
 
+extern const struct origin_name {
+	const char *key; /* of ORIGINS in the page's palette.js */
+	const char *title, *colour; /* in Firefox, where grey is the default and transparent idle */
+} origin_names[NR_ORIGINS];
+
 enum origin origin_of(const struct capture_function *function);
 
 /* The gem of a function whose origin is ORIGIN_GEM. */

@@ -65,41 +65,22 @@ static uint32_t *list_threads(struct tracks *tracks, const struct profile *profi
 	return place;
 }
 
-static struct track *track_of(struct tracks *tracks, struct pair_table *keys, uint32_t thread,
-			      uint32_t event)
-{
-	const uint32_t index = intern_pair(keys, thread, event);
-	const struct track track = { .thread = thread, .event = event };
-
-	if (index == tracks->count)
-		array_append(tracks->list, tracks->count, track);
-	return &tracks->list[index];
-}
-
 static void deal(struct tracks *tracks, const struct profile *profile, const uint32_t *place)
 {
-	const struct capture_entry *const end = profile->entries + profile->nr_entries;
-	const struct capture_entry *entry, **next;
 	struct pair_table keys = {};
 
-	for (entry = profile->entries; entry < end; entry++) {
-		if (!entry->lost)
-			track_of(tracks, &keys, place[entry->thread], entry->event)->nr_samples++;
-	}
-	next = tracks->pool = xreallocarray(NULL, profile->nr_entries, sizeof(*tracks->pool));
-	for (struct track *track = tracks->list; track < tracks->list + tracks->count; track++) {
-		track->samples = next;
-		next += track->nr_samples;
-		track->nr_samples = 0;
-	}
-	for (entry = profile->entries; entry < end; entry++) {
+	for (size_t i = 0; i < profile->nr_entries; i++) {
+		const struct capture_entry *entry = &profile->entries[i];
 		struct track *track;
 
 		if (entry->lost)
 			continue;
-		track = track_of(tracks, &keys, place[entry->thread], entry->event);
-		track->samples[track->nr_samples++] = entry;
+		track = pair_item(&keys, tracks->list, place[entry->thread], entry->event);
+		track->thread = place[entry->thread];
+		track->event = entry->event;
+		array_append(track->samples, track->nr_samples, entry);
 	}
+	tracks->count = keys.count;
 	pair_table_free(&keys);
 }
 
@@ -134,6 +115,7 @@ void tracks_sort(struct tracks *tracks, const struct profile *profile)
 void tracks_free(struct tracks *tracks)
 {
 	free(tracks->threads);
+	for (uint32_t i = 0; i < tracks->count; i++)
+		free(tracks->list[i].samples);
 	free(tracks->list);
-	free(tracks->pool);
 }

@@ -21,7 +21,6 @@ struct tracks {
 	uint32_t count;
 	uint64_t start_ns; /* no entry lies outside these two */
 	uint64_t end_ns;
-	const struct capture_entry **pool;
 };
 
 /* @profile was read with EXPORT_ENTRIES. */
