@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Spells names, weights and an event's totals. */
+/* Spells names, weights, and the totals and notices of an event. */
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* One event's call tree: its stacks, merged without regard to lines. */
+/* One event's call tree, merged without regard to lines, and its totals by method. */
 #ifndef RPROF_REPORT_PROFILE_CALLS_H
 #define RPROF_REPORT_PROFILE_CALLS_H
 
