@@ -6,6 +6,7 @@
 #include "mutate.h"
 #include "inspect/ruby/ruby.h"
 #include "inspect/layout/layout.h"
+#include "inspect/ruby/series.h"
 
 #include "harness.h"
 
@@ -281,7 +282,7 @@ static struct rprof_walker *noisy_walker(u32 round)
 	vm = (struct rprof_vm){
 		.shapes = 8, .numcmp = 8, .rodata_size = 256, .layout = table->layout
 	};
-	vm.habits = backtrace_habits(ruby_version_number(table->version));
+	vm.habits = series_of(ruby_version_number(table->version)).habits;
 	ring = (struct rprof_ring){ .data = bytes, .size = sizeof(bytes) };
 	walker = (struct rprof_walker){
 		.reader = { .memory = &memory, .vm = &vm, .budget = WALK_BUDGET },

@@ -7,6 +7,7 @@
 
 #include "base/arch.h"
 #include "inspect/ruby/binary.h"
+#include "inspect/ruby/series.h"
 #include "lib/array.h"
 #include "names/literals.h"
 
@@ -93,7 +94,7 @@ struct rprof_found_binary binary_describe(const struct binary *binary)
 {
 	struct rprof_found_binary found = {
 		.rodata = binary->rodata->p_offset,
-		.hides_internals = binary->version_number >= RUBY_VERSION(4, 0, 0),
+		.hides_internals = series_of(binary->version_number).hides_internals,
 	};
 
 	memcpy(found.version, binary->version, sizeof(found.version));

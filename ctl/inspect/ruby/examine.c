@@ -8,6 +8,7 @@
 #include "inspect/ruby/gc.h"
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/ruby.h"
+#include "inspect/ruby/series.h"
 #include "lib/proc.h"
 
 /* The VM runs while it is checked, so one failure may be bad luck. */
@@ -28,18 +29,6 @@ struct exam {
 	const char *misfit; /* what the first layout failed on */
 	bool unproven; /* some table of another series may yet turn out to fit */
 };
-
-uint32_t backtrace_habits(unsigned int version)
-{
-	return (version < RUBY_VERSION(3, 0, 0) ? RPROF_HABIT_EARLY_FRAMES : 0) |
-	       (version < RUBY_VERSION(3, 2, 0) ? RPROF_HABIT_SLEEPY_AUTOLOAD : 0) |
-	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_INLINE_HASHES : 0) |
-	       (version >= RUBY_VERSION(3, 3, 0) ? RPROF_HABIT_SILENT_QUEUE : 0) |
-	       (RUBY_SERIES(version) == RUBY_SERIES(RUBY_VERSION(3, 3, 0)) ? RPROF_HABIT_TIDY_JIT :
-									     0) |
-	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_COUNTED_BLOCKS : 0) |
-	       (version >= RUBY_VERSION(3, 4, 0) ? RPROF_HABIT_MERGED_CLAUSES : 0);
-}
 
 static bool run(const struct exam *exam, enum binary_symbol function, int min_loads,
 		struct trace *trace)
@@ -102,7 +91,7 @@ static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 		vm->rodata_size = rodata->p_filesz;
 	}
 	vm->binary = exam->ruby->binary->id;
-	vm->habits = backtrace_habits(exam->ruby->binary->version_number);
+	vm->habits = series_of(exam->ruby->binary->version_number).habits;
 	return NULL;
 }
 

@@ -35,7 +35,4 @@ struct binary *ruby_predict(const char *command, struct error *err);
 /* Does the slow part of examining a binary ahead of its first process. */
 void ruby_prepare(struct binary *binary);
 
-/* The rules that the walker itself must follow, as flags of enum rprof_habit. */
-uint32_t backtrace_habits(unsigned int version);
-
 #endif
