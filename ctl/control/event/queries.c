@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Serves the collector's queries, which name only what the session follows, or get nothing. */
+/* Serves the collector's queries, none of which can arm anything or get a target's memory. */
 #include <string.h>
 
 #include "control/event/queries.h"

@@ -41,12 +41,13 @@ static bool is_allowed(const struct inquiry *inquiry, enum access kind, pid_t pi
 	return !names[kind] || matches(name, names[kind]);
 }
 
-/* A file in our root is for a target, which may have what anybody may, or for the caller. */
+/* Only the caller's own command is looked for with the caller's rights. */
 static int open_ours(const struct inquiry *inquiry, const char *path)
 {
 	const struct user nobody = { NOBODY, NOBODY };
 
-	return open_regular_as(inquiry->question.pid ? nobody : caller(), AT_FDCWD, path);
+	return open_regular_as(inquiry->type == RPROF_ASK_PREDICT ? caller() : nobody, AT_FDCWD,
+			       path);
 }
 
 static int reach(const struct companion *inspector, const struct inquiry *inquiry, enum access kind,
