@@ -11,6 +11,7 @@
 
 #include "control/session/control.h"
 #include "control/session/handover.h"
+#include "control/session/parts.h"
 #include "control/session/report.h"
 
 /* A pause is timed only by a session that saw it begin. This outlasts a major GC of a large heap. */

@@ -52,16 +52,4 @@ int session_run(struct session *session);
 
 void session_close(struct session *session);
 
-/* The rest is for handover.c. This opens a session that writes to memory, and takes no clients. */
-int session_open_beside(struct session *session, const struct session *old, struct error *err);
-
-/*
- * Attaches and drains what is due, and sets *@wake to when more is. Returns 1 to go on, 0 to end
- * the session, and -1 on failure.
- */
-int session_step(struct session *session, uint64_t *wake, struct error *err);
-
-/* Makes the capture complete up to @time_ns, which has just passed, with all that is under way. */
-int session_settle_at(struct session *session, uint64_t time_ns, struct error *err);
-
 #endif
