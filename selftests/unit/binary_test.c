@@ -57,21 +57,4 @@ TEST(a_search_of_code_gives_up_past_its_limit)
 	EXPECT_EQ(0, allocator_of(binary)->points.count);
 }
 
-TEST(a_file_may_have_128_segments)
-{
-	for (Elf64_Half count = 128; count <= 129; count++) {
-		const int fd = copy_of_self();
-		const off_t end = lseek(fd, 0, SEEK_END);
-		const Elf64_Off table = end + -end % sizeof(table);
-		struct elf_file *file;
-
-		ASSERT_EQ(0, ftruncate(fd, table + count * sizeof(Elf64_Phdr)));
-		ASSERT_LT(0, pwrite(fd, &table, sizeof(table), offsetof(Elf64_Ehdr, e_phoff)));
-		ASSERT_LT(0, pwrite(fd, &count, sizeof(count), offsetof(Elf64_Ehdr, e_phnum)));
-		file = elf_file_open(fd);
-		EXPECT_EQ(count == 128, !!file);
-		elf_file_close(file);
-	}
-}
-
 TEST_HARNESS_MAIN

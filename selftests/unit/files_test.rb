@@ -10,7 +10,7 @@ require_relative "../lib/fixtures"
 require_relative "../lib/users"
 require_relative "../report/capture"
 
-CAPS = { rlimit_as: 1 << 30, rlimit_cpu: 20 }.freeze
+CAPS = { rlimit_as: 4 << 30, rlimit_cpu: 20 }.freeze
 LIBRUBY = Ruby.library
 HUGE = 1 << 36
 
@@ -39,9 +39,10 @@ end
 
 def patch(path, at, value, format = "Q") = File.binwrite(path, [value].pack(format), at)
 
-# The section then runs on through a hole, which takes no room on the disk. It would fit the cap.
+# The section then runs on through a hole, which takes no room on the disk, to the limit of
+# rprof-inspect's memory.
 def inflate(path, section)
-  patch path, section_header(path, section) + SH_SIZE, 600 << 20
+  patch path, section_header(path, section) + SH_SIZE, 1 << 30
   File.truncate(path, HUGE)
 end
 
@@ -53,7 +54,7 @@ def jail
   path = "usr/lib/debug/.build-id/#{id[0, 2]}/#{id[2..]}.debug"
   skip "this machine has debug symbols for its Ruby" if File.exist?("/#{path}")
   FileUtils.mkdir_p("root/#{File.dirname(path)}", mode: 0o755)
-  link_library "good", ".globl Init_VM\nInit_VM: ret\n", "-Wl,--build-id=0x#{id}"
+  link_library "good", "Init_VM: ret\n", "-Wl,--build-id=0x#{id}"
   File.chmod(0o644, "good")
   @pid = sleeper("Dir.chroot('root'); Process.groups = []
                   [Process::GID, Process::UID].each { _1.change_privilege(#{Users::STRANGER}) }")
@@ -106,7 +107,7 @@ KTAP.test "a debug file that is cut, malformed or huge is left alone, within the
     huge_symbols: -> { inflate debug, ".symtab" },
     huge_names: -> { inflate debug, ".strtab" },
     countless_sections: lambda do
-      patch debug, File.binread(debug, 8, E_SHOFF).unpack1("Q") + SH_SIZE, 1 << 20
+      patch debug, File.binread(debug, 8, E_SHOFF).unpack1("Q") + SH_SIZE, 1 << 26
       patch debug, E_SHNUM, 0, "S"
       File.truncate(debug, HUGE)
     end }.each do |name, damage|
@@ -116,11 +117,11 @@ KTAP.test "a debug file that is cut, malformed or huge is left alone, within the
   end
 end
 
-KTAP.test "a libruby whose tables are huge is refused, with the limit" do
+KTAP.test "a libruby whose tables are huge is refused, with the cause" do
   FileUtils.cp(LIBRUBY, "libruby.so")
-  inflate "libruby.so", ".rela.dyn"
+  inflate "libruby.so", ".dynstr"
   pid = sleeper(env: { "LD_PRELOAD" => File.expand_path("libruby.so") })
-  assert_refused inspect_capped(pid), 1, /libruby.so, whose tables take over 256 MiB/
+  assert_refused inspect_capped(pid), 1, /libruby.so, whose tables do not fit in rprof-inspect's/
 end
 
 # One unit, named vm.c, with these DIEs. Abbreviation 1 has its name in place, and 2 in a file that
@@ -141,7 +142,10 @@ ASM
 
 PLAIN_UNIT = '.byte 1; .asciz "vm.c"'
 
-def layout_of(path) = execute("#{Paths::TOOLS}/rprof-layout", "3.1.0", path, **CAPS)
+# It has the code of rprof-inspect, and here its limit.
+def layout_of(path)
+  execute("#{Paths::TOOLS}/rprof-layout", "3.1.0", path, **CAPS, rlimit_as: 1 << 30)
+end
 
 KTAP.test "the file that DWARF links to must be a regular one, with the right build id" do
   link = ->(name) { %(.section .gnu_debugaltlink\n.asciz "#{name}"\n.byte 0x12, 0x34, 0x56, 0x78) }
@@ -165,7 +169,7 @@ KTAP.test "DWARF that is huge, inflates to be so, or has a cyclic type ends with
     start = File.binread(style, 8, section_header(style, section) + SH_OFFSET).unpack1("Q")
     patch style, start + at, HUGE, format
   end
-  %w[huge zlib-gabi zlib-gnu].each { assert_refused layout_of(_1), 1, /DWARF takes over 512 MiB/ }
+  %w[huge zlib-gabi zlib-gnu].each { assert_refused layout_of(_1), 1, /gives no layout/ }
 
   link_library "cyclic", dwarf(<<~ASM)
     #{PLAIN_UNIT}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Reads ELF files, which may be cut short, malformed or huge, or change while they are open. */
+/* Reads ELF files, which may be cut short or malformed, or change while they are open. */
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <libgen.h>
@@ -17,9 +17,6 @@
 #include "lib/proc.h"
 
 #define BY_BUILD_ID "/usr/lib/debug/.build-id/%.2s/%s.debug"
-
-/* Linkers write a dozen, and each read of the file searches them. */
-#define MAX_SEGMENTS 128
 
 /* The slots that the loader fills with functions of the file's own. */
 struct elf_bindings {
@@ -44,97 +41,6 @@ static void read_headers(struct elf_file *file, const GElf_Ehdr *header, uint64_
 	}
 }
 
-/*
- * libelf allocates for each section as it opens a file. Only an object file may need more sections
- * than the header can count.
- */
-static bool has_plain_counts(int fd, uint64_t size)
-{
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} h;
-
-	/* A file in /proc says that it is empty, and reading one may consume it. */
-	if (size < sizeof(h) || pread(fd, &h, sizeof(h), 0) != sizeof(h))
-		return false;
-	if (h.wide.e_ident[EI_CLASS] == ELFCLASS32)
-		return (h.narrow.e_shnum || !h.narrow.e_shoff) && h.narrow.e_phnum <= MAX_SEGMENTS;
-	return (h.wide.e_shnum || !h.wide.e_shoff) && h.wide.e_phnum <= MAX_SEGMENTS;
-}
-
-/* Returns whether there was room for @size. */
-static bool spend(uint64_t *room, uint64_t size)
-{
-	if (size > *room)
-		return false;
-	*room -= size;
-	return true;
-}
-
-/* libelf reads a whole table into memory, and sections may overlap or lie in a hole. */
-static bool tables_fit(const struct elf_file *file)
-{
-	uint64_t room = (uint64_t)ELF_MAX_TABLES_MIB << 20;
-	Elf_Scn *section = NULL;
-	GElf_Phdr segment;
-	GElf_Shdr header;
-
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
-		if (segment.p_type == PT_NOTE && !spend(&room, segment.p_filesz))
-			return false;
-	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
-		switch (header.sh_type) {
-		case SHT_DYNAMIC:
-		case SHT_DYNSYM:
-		case SHT_NOTE:
-		case SHT_RELA:
-		case SHT_STRTAB:
-		case SHT_SYMTAB:
-			if (header.sh_flags & SHF_COMPRESSED || !spend(&room, header.sh_size))
-				return false;
-		}
-	}
-	return true;
-}
-
-/* What a section takes beyond its size in the file, once libdw has inflated it. */
-static uint64_t inflated_size(Elf_Scn *section, const GElf_Shdr *header, const char *name)
-{
-	const Elf_Data *data;
-	GElf_Chdr compression;
-	uint64_t size;
-
-	if (header->sh_flags & SHF_COMPRESSED)
-		return gelf_getchdr(section, &compression) ? compression.ch_size : 0;
-
-	/* The older, GNU way: "ZLIB", and then the size. */
-	data = name && strstr(name, ".z") ? elf_getdata(section, NULL) : NULL;
-	if (!data || data->d_size < 4 + sizeof(size) || memcmp(data->d_buf, "ZLIB", 4))
-		return 0;
-	memcpy(&size, data->d_buf + 4, sizeof(size));
-	return be64toh(size);
-}
-
-bool elf_file_dwarf_fits(const struct elf_file *file)
-{
-	uint64_t room = (uint64_t)ELF_MAX_DWARF_MIB << 20;
-	Elf_Scn *section = NULL;
-	size_t names = 0;
-	GElf_Shdr header;
-
-	elf_getshdrstrndx(file->elf, &names);
-	while ((section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header)) {
-		const char *name = elf_strptr(file->elf, names, header.sh_name);
-
-		if (header.sh_type != SHT_NOBITS &&
-		    !(spend(&room, header.sh_size) &&
-		      spend(&room, inflated_size(section, &header, name))))
-			return false;
-	}
-	return true;
-}
-
 static struct elf_file *give_up(struct elf_file *file, int error)
 {
 	elf_file_close(file);
@@ -157,12 +63,11 @@ struct elf_file *elf_file_open(int fd)
 	file->fd = fd;
 	file->home = getpid();
 	file->bindings = xzalloc(sizeof(*file->bindings));
-	if (!fstat(fd, &st) && has_plain_counts(fd, st.st_size))
+	/* A file in /proc says that it is empty, and reading one may consume it. */
+	if (!fstat(fd, &st) && st.st_size)
 		file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &header))
 		return give_up(file, ENOEXEC);
-	if (!tables_fit(file))
-		return give_up(file, EFBIG);
 	read_headers(file, &header, st.st_size);
 	return file;
 }

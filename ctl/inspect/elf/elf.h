@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Reads ELF files, which may be cut short, malformed or huge, or change while they are open. */
+/*
+ * Reads ELF files, which may be cut short or malformed, or change while they are open. What a huge
+ * one can cost is bounded by the sandbox: a table that does not fit in it counts as missing.
+ */
 #ifndef RPROF_INSPECT_ELF_ELF_H
 #define RPROF_INSPECT_ELF_ELF_H
 
@@ -10,11 +13,6 @@
 
 /* In hexadecimal, with its NUL. Linkers write 20 bytes. */
 #define BUILD_ID_SIZE (2 * 64 + 1)
-
-/* Symbols, their names and relocations; a libruby has about 2 MiB. */
-#define ELF_MAX_TABLES_MIB 256
-/* All sections, uncompressed, of a file whose DWARF is read; a libruby has some tens of MiB. */
-#define ELF_MAX_DWARF_MIB 512
 
 struct elf_bindings;
 
@@ -30,7 +28,7 @@ struct elf_file {
 	struct elf_bindings *bindings; /* filled in when first asked for */
 };
 
-/* Takes over @fd, which may be -1. Returns NULL for no ELF file, and with EFBIG past the limit. */
+/* Takes over @fd, which may be -1. Returns NULL for no ELF file. */
 struct elf_file *elf_file_open(int fd);
 void elf_file_close(struct elf_file *file);
 
@@ -40,8 +38,6 @@ struct elf_file *elf_file_open_debug(const struct elf_file *file, pid_t pid);
 /* Opens the file that @file links to by a @name and by a build id of @len bytes. */
 struct elf_file *elf_file_open_linked(const struct elf_file *file, const char *name,
 				      const void *build_id, ssize_t len);
-
-bool elf_file_dwarf_fits(const struct elf_file *file);
 
 /* Calls @visit for each symbol, exported ones first, until it returns true. Returns whether. */
 bool elf_file_symbols(const struct elf_file *file,

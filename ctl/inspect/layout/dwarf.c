@@ -158,21 +158,6 @@ static bool is_wanted(Dwarf_Die *unit)
 	return false;
 }
 
-/* NULL if there is none, or too much. */
-static Dwarf *begin(const struct elf_file *file, struct error *err)
-{
-	Dwarf *dwarf;
-
-	if (!elf_file_dwarf_fits(file)) {
-		fail(err, "its DWARF takes over %d MiB", ELF_MAX_DWARF_MIB);
-		return NULL;
-	}
-	dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (!dwarf)
-		fail(err, "it has no DWARF");
-	return dwarf;
-}
-
 static void scan_units(struct scan *scan, Dwarf *dwarf)
 {
 	Dwarf_CU *unit = NULL;
@@ -196,7 +181,7 @@ static int scan_with_shared(struct scan *scan, const struct elf_file *file, Dwar
 	const void *id;
 	const ssize_t len = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
 	struct elf_file *linked = len > 0 ? elf_file_open_linked(file, name, id, len) : NULL;
-	Dwarf *shared = linked ? begin(linked, err) : NULL;
+	Dwarf *shared = linked ? dwarf_begin_elf(linked->elf, DWARF_C_READ, NULL) : NULL;
 	int ret = 0;
 
 	if (len > 0 && (!shared || dwelf_dwarf_gnu_debugaltlink(shared, &name, &id) > 0)) {
@@ -212,9 +197,10 @@ static int scan_with_shared(struct scan *scan, const struct elf_file *file, Dwar
 
 int dwarf_layout(const struct elf_file *file, struct rprof_layout *layout, struct error *err)
 {
-	Dwarf *dwarf = begin(file, err);
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	struct scan scan = {};
-	const int ret = dwarf ? scan_with_shared(&scan, file, dwarf, err) : -1;
+	const int ret = dwarf ? scan_with_shared(&scan, file, dwarf, err) :
+				fail(err, "it has no DWARF that can be read");
 
 	dwarf_end(dwarf);
 	if (ret)

@@ -58,10 +58,6 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 	const struct elf_file *file = binary->file;
 	GElf_Sym version;
 
-	if (!file && errno == EFBIG)
-		return fail(err,
-			    "maps %s, whose tables take over %d MiB; strip it, or use another Ruby",
-			    path, ELF_MAX_TABLES_MIB);
 	if (!file || file->truncated)
 		return fail(
 			err,
@@ -76,8 +72,14 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 			err,
 			"is a Ruby on musl, which rprof cannot read yet; use a Ruby built for glibc");
 
+	errno = 0;
 	if (elf_file_symbol(file, "ruby_version", &version))
 		elf_file_read(file, version.st_value, binary->version, sizeof(binary->version) - 1);
+	else if (errno == ENOMEM)
+		return fail(
+			err,
+			"maps %s, whose tables do not fit in rprof-inspect's memory; strip it, or use another Ruby",
+			path);
 	binary->version_number = ruby_version_number(binary->version);
 	if (!binary->version_number)
 		return fail(

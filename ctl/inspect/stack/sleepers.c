@@ -14,16 +14,19 @@ struct round {
 	struct walk walk;
 };
 
-static void put_bare(FILE *out, struct rprof_sample sample)
+static void put_bare(FILE *out, const struct rprof_sample *like)
 {
+	struct rprof_sample sample = *like;
+
 	sample.record = (struct rprof_record){ sizeof(sample), RPROF_RECORD_SAMPLE };
 	sample.bare = true;
 	fwrite(&sample, sizeof(sample), 1, out);
 }
 
 static void put_judged(FILE *out, struct round *round, const struct surveyed_thread *thread,
-		       enum rprof_wait wait, struct rprof_sample sample)
+		       enum rprof_wait wait, const struct rprof_sample *like)
 {
+	struct rprof_sample sample = *like;
 	const struct walk *walk = &round->walk;
 	u64 name[RPROF_WORDS(sizeof(thread->name))] = {};
 	struct rprof_context context = {
@@ -41,7 +44,7 @@ static void put_judged(FILE *out, struct round *round, const struct surveyed_thr
 	if (context.unreadable)
 		round->answer->sleepers.why = context.why;
 	if (!wanted) {
-		put_bare(out, sample);
+		put_bare(out, &sample);
 		return;
 	}
 	memcpy(name, thread->name, thread->name_len);
@@ -56,8 +59,9 @@ static void put_judged(FILE *out, struct round *round, const struct surveyed_thr
 }
 
 static void put_thread(FILE *out, struct round *round, struct surveyed_thread *thread,
-		       struct rprof_sample sample)
+		       const struct rprof_sample *like)
 {
+	struct rprof_sample sample = *like;
 	struct survey *survey = &round->survey;
 	struct text_stream held;
 
@@ -68,7 +72,7 @@ static void put_thread(FILE *out, struct round *round, struct surveyed_thread *t
 	survey_wait(survey, thread);
 	if (thread->wait == RPROF_WAIT_NONE) {
 		sample.role = RPROF_ROLE_END;
-		put_bare(out, sample);
+		put_bare(out, &sample);
 		return;
 	}
 
@@ -76,11 +80,11 @@ static void put_thread(FILE *out, struct round *round, struct surveyed_thread *t
 		   &round->walk);
 	text_stream_open(&held);
 	sample.role = RPROF_ROLE_BEGIN;
-	put_judged(held.out, round, thread, thread->wait, sample);
+	put_judged(held.out, round, thread, thread->wait, &sample);
 	sample.role = RPROF_ROLE_IF_QUEUED;
 	if (thread->wait != RPROF_WAIT_GVL &&
 	    rprof_may_be_queued(survey_read(survey), thread->address))
-		put_judged(held.out, round, thread, RPROF_WAIT_GVL, sample);
+		put_judged(held.out, round, thread, RPROF_WAIT_GVL, &sample);
 	text_stream_close(&held);
 
 	/* If a sleeper has stirred, what was read may be torn, and the module has seen the thread. */
@@ -118,7 +122,7 @@ int sleepers_write(const struct ruby *ruby, const struct rprof_question *questio
 			answer->sleepers.parked = true;
 		else if (!tids_size ||
 			 bsearch(&thread->tid, tail, question->nr_tids, sizeof(uint32_t), by_u32))
-			put_thread(out, &round, thread, sample);
+			put_thread(out, &round, thread, &sample);
 	}
 	survey_close(&round.survey);
 	return status == SURVEY_FAILED ? -1 : 0;
