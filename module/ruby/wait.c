@@ -25,11 +25,11 @@
 		RPROF_FIELD_TEXT, .text = string \
 	}
 
-#define STATE(wait, word) [wait] = { TEXT(word), { .kind = RPROF_FIELD_NIL } },
-#define BLOCKED(wait, word) [wait] = { TEXT("blocked"), TEXT(word) },
-
-const struct rprof_field rprof_wait_fields[RPROF_NR_WAITS][RPROF_NR_WAIT_FIELDS] = { RPROF_WAITS(
-	STATE, BLOCKED) };
+const struct rprof_field rprof_wait_fields[RPROF_NR_WAITS][RPROF_NR_WAIT_FIELDS] = {
+#define STATE(wait, word) { TEXT(word), { .kind = RPROF_FIELD_NIL } },
+#define BLOCKED(wait, word) { TEXT("blocked"), TEXT(word) },
+#include <rprof/wait_kinds.h>
+};
 
 bool rprof_knows_waits(const struct rprof_layout *l)
 {

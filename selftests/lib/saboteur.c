@@ -25,8 +25,13 @@ Elf *elf_begin(int fd, Elf_Cmd command, Elf *reference)
 	while (st.st_mode & S_ISGID)
 		nanosleep(&(struct timespec){ .tv_sec = 1 }, NULL);
 	/* Twice the limit. It is never touched. */
-	if (st.st_mode & S_ISUID && !realloc(NULL, 2UL << 30))
-		exit(EXIT_FAILURE);
+	if (st.st_mode & S_ISUID) {
+		static void *hoard;
+
+		hoard = malloc(2UL << 30);
+		if (!hoard)
+			exit(EXIT_FAILURE);
+	}
 	return real(fd, command, reference);
 }
 

@@ -85,12 +85,14 @@ static char *likely_pattern(const struct ruby *ruby, const char *name)
 	const struct binary *binary = ruby->binary;
 	char *home = xasprintf("%.*s{.,../lib}", (int)(basename(binary->path) - binary->path),
 			       binary->path);
-	unsigned int major = 0, minor = 0;
+	unsigned int major, minor;
 	struct text_stream text;
 	char *series;
 
-	sscanf(binary->found.version, "%3u.%3u", &major, &minor);
-	series = xasprintf("%u.%u.*", major, minor);
+	if (sscanf(binary->found.version, "%3u.%3u", &major, &minor) == 2)
+		series = xasprintf("%u.%u.*", major, minor);
+	else
+		series = xstrdup("*");
 
 	text_stream_open(&text);
 	fprintf(text.out, "{" SYSTEM_DIRS ",%s,%s/ruby{,/vendor_ruby}/%s" NESTED, home, home,

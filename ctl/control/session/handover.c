@@ -147,9 +147,9 @@ void handover_cut(struct session *session)
 int handover_finish(struct session *session, struct error *err)
 {
 	struct session *next = session->successor;
+	struct rprof_order order = {};
 
-	feed_order(&next->rig.feed, RPROF_ORDER_OUTPUT, &(struct rprof_order){}, NULL,
-		   session->config->stream->fd);
+	feed_order(&next->rig.feed, RPROF_ORDER_OUTPUT, &order, NULL, session->config->stream->fd);
 	close(next->held);
 	next->held = -1;
 

@@ -83,17 +83,16 @@ static uint32_t ask(struct capture_writer *writer, struct rprof_who who, uint64_
 void native_frames(struct capture_writer *writer, const struct rprof_sample *sample,
 		   const __u64 *addresses, uint32_t *frames)
 {
-	const struct rprof_who who = { sample->pid, sample->cookie, sample->vm };
+	const struct rprof_who who = { sample->pid, sample->cookie, sample->vm }, kernel = {};
 
 	for (int i = 0; i < sample->nr_native; i++) {
 		const bool in_kernel = i + 1 < sample->nr_native;
+		const uint64_t address = addresses[i];
 		const struct named_range *known =
-			in_kernel			    ? recall(IN_KERNEL, addresses[i]) :
-			recall(IN_VM(who.vm), addresses[i]) ?:
-				    recall(IN_PROCESS(who.cookie), addresses[i]);
+			recall(in_kernel ? IN_KERNEL : IN_VM(who.vm), address);
 
-		frames[i] =
-			known ? known->frame :
-				ask(writer, in_kernel ? (struct rprof_who){} : who, addresses[i]);
+		if (!known && !in_kernel)
+			known = recall(IN_PROCESS(who.cookie), address);
+		frames[i] = known ? known->frame : ask(writer, in_kernel ? kernel : who, address);
 	}
 }

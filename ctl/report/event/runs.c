@@ -28,10 +28,11 @@
 /* Fewer short runs are no sample of anything, and each keeps its own time. */
 #define MIN_POOLED 8
 
-#define STATE(wait, word) [wait] = { word },
-#define BLOCKED(wait, word) [wait] = { "blocked", word },
-
-static const char *const wait_fields[][RPROF_NR_WAIT_FIELDS] = { RPROF_WAITS(STATE, BLOCKED) };
+static const char *const wait_fields[RPROF_NR_WAITS][RPROF_NR_WAIT_FIELDS] = {
+#define STATE(wait, word) { word },
+#define BLOCKED(wait, word) { "blocked", word },
+#include <rprof/wait_kinds.h>
+};
 
 void unseen_write(struct track *track, const struct unseen *unseen)
 {
