@@ -59,17 +59,18 @@ end
 
 # Lets a process exit at a chosen step of rprofctl's work, which strace holds up meanwhile.
 module Exits
-  # Starts rprofctl, and ends the target after the nth such system call on its files in /proc.
-  # Returns rprofctl, and whether it got that far.
+  # Starts rprofctl, and ends the target after the nth such system call on its files in /proc,
+  # by rprofctl or a companion. Returns rprofctl, and whether it got that far.
   def exit_at(target, call, nth, *args)
     File.write("trace", "")
     files = %w[stat status maps mem].flat_map { |file| ["-P", "/proc/#{target.pid}/#{file}"] }
-    tool = launch(Fixtures.program("strace"), "-o", "trace", *files,
+    tool = launch(Fixtures.program("strace"), "-f", "-o", "trace", *files,
                   "-e", "inject=#{call}:signal=STOP:when=#{nth}", Paths::RPROFCTL, *args)
-    event = wait_until("rprofctl stops or ends") { File.read("trace")[/stopped by|^\+\+\+/] }
+    stopped = -> { File.read("trace").include?("stopped by") }
+    wait_until("rprofctl stops or ends") { stopped.call || process_state(tool.pid) == "Z" }
     target.kill
     Process.kill(:CONT, -tool.pid)
-    [tool, event == "stopped by"]
+    [tool, stopped.call]
   end
 
   # The results of `record -p`, for an exit after each of these calls that it makes.

@@ -34,8 +34,10 @@ module Processes
 
     def signal(name) = Process.kill(name, pid)
 
+    def children = File.read("/proc/#{pid}/task/#{pid}/children").split.map(&:to_i)
+
     # The pid of its only child.
-    def offspring = Integer(File.read("/proc/#{pid}/task/#{pid}/children"))
+    def offspring = Integer(children.join(" "))
 
     # Closes stdin, and waits for the program and the end of its output.
     def finish

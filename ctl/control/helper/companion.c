@@ -37,17 +37,19 @@ static void run(int program, int socket, char *const *argv, rlim_t memory)
 {
 	/* They end when rprofctl hangs up, which after Ctrl-C still has work for them. */
 	static const int ignored[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGXFSZ };
-	const int null = open("/dev/null", O_RDWR);
+	int null;
 
 	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
 		signal(ignored[i], SIG_IGN);
+	/* Either may have the other's number, and the limit on files may leave no other free. */
+	dup2(socket, STDIN_FILENO);
+	dup2(program, STDOUT_FILENO);
+	dup2(STDIN_FILENO, MESSAGE_SOCKET);
+	dup3(STDOUT_FILENO, PROGRAM_FD, O_CLOEXEC);
+	closefrom(PROGRAM_FD + 1);
+	null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
-	/* Either may have the other's number. */
-	program = fcntl(program, F_DUPFD, PROGRAM_FD + 1);
-	dup2(fcntl(socket, F_DUPFD, PROGRAM_FD + 1), MESSAGE_SOCKET);
-	dup3(program, PROGRAM_FD, O_CLOEXEC);
-	closefrom(PROGRAM_FD + 1);
 
 	if (memory) {
 		struct rlimit limit;
