@@ -198,7 +198,8 @@ class Doings
       count.times { spin(1) || sleep(0.002) }
       now - from
     end.value
-    [inside, now - before]
+    # Its native thread ends a little later, and a tick that meets it then takes a tick's share.
+    [inside, now - before].tap { sleep 0.1 }
   end
 
   # One thread is woken from a queue, and then kept from the GVL by another.
