@@ -2,7 +2,7 @@
 # Builds and runs the tests; see Documentation/hacking.rst. All it builds goes in ../build.
 
 RPROF_BUILD ?= $(abspath ../build)
-RPROF_KERNELS ?= 6.1 6.12
+RPROF_KERNELS ?= 6.1 6.12 5.10 newest
 export RPROF_BUILD RPROF_KERNELS
 
 SHELL := /bin/bash
@@ -10,9 +10,8 @@ MAKEFLAGS += --no-print-directory
 B := $(abspath $(RPROF_BUILD))
 cache := $(shell . tools/env && echo "$$RPROF_TEST_CACHE")
 jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-kernel_packages := $(addprefix linux-,$(RPROF_KERNELS))
 engine := $(B)/ctl/.obj/engine.a
-demo_kernel := $(firstword $(RPROF_KERNELS))
+KERNEL ?= $(firstword $(RPROF_KERNELS))
 
 .PHONY: check check-matrix check-ruby bench lint demo setup build tools other-version \
 	programs stepper evaluator clean
@@ -41,25 +40,32 @@ check-faults: setup
 check-storm check-soak: check-%: setup
 	@guest/load/run $*
 
+.PHONY: check-parallel
+check-parallel: setup
+	@tools/setup kernel newest-rt
+	@./run -r -j 1 guest/load/parallel_test.rb
+
 bench: setup
 	@$(MAKE) $(jobs) build
 	@bench/run
 
 lint:
-	@tools/packages build lint linux-6.1 ruby xz-utils
+	@tools/packages build lint kmod ruby xz-utils
+	@tools/setup kernel 6.1
 	@./run lint script_lint layers
 
 # The value as typed: make must not expand the $ of a Ruby one-liner.
 unexport ARGS
 demo: export RPROF_DEMO = $(value ARGS)
 demo:
-	@tools/packages build guest linux-$(demo_kernel)
+	@tools/packages build guest
+	@tools/setup kernel '$(KERNEL)'
 	@echo 'Building the module and the tools in $(B)' >&2
-	@$(MAKE) -s $(jobs) tools module-$(demo_kernel)
-	@tools/demo $(demo_kernel) "$$RPROF_DEMO"
+	@$(MAKE) -s $(jobs) tools module-$(KERNEL)
+	@tools/demo $(KERNEL) "$$RPROF_DEMO"
 
 setup:
-	@tools/packages build guest tests $(kernel_packages)
+	@tools/packages build guest tests
 	@tools/setup kernel $(RPROF_KERNELS)
 	@tools/setup ruby 3.4
 
@@ -74,13 +80,19 @@ other-version:
 
 # The module, once for each kernel.
 
-module_sources := ../Kbuild $(shell find ../module ../include -name '*.[ch]')
+module_sources := ../Kbuild $(wildcard ../module/features.*) $(shell find ../module ../include -name '*.[ch]')
 
 module-%: $(B)/%/rprof.ko ;
 
 .PRECIOUS: $(B)/%/rprof.ko
-$(B)/%/rprof.ko: $(module_sources) tools/build-module
+$(B)/%/rprof.ko: $(module_sources) tools/build-module $(cache)/kernels/%/vmlinuz
 	@tools/build-module $* $(@D)
+
+kernel-%: $(cache)/kernels/%/vmlinuz ;
+
+.PRECIOUS: $(cache)/kernels/%/vmlinuz
+$(cache)/kernels/%/vmlinuz:
+	@tools/setup kernel $*
 
 # The overhead selftest, installed for each kernel.
 kselftest-%: tools module-%
