@@ -54,7 +54,7 @@ install-module: module
 
 install-source:
 	$(RM) -r '$(source)'
-	find Kbuild module include \( -name Kbuild -o -name '*.[ch]' \) \
+	find Kbuild module include \( -name Kbuild -o -name '*.[ch]' -o -name 'features.*' \) \
 		-exec sh -c 'for f; do install -D -m 644 "$$f" "$$0/$$f" || exit; done' '$(source)' {} +
 	install -m 644 dist/dkms.conf '$(source)'
 	sed -i 's/#MODULE_VERSION#/$(release)/' '$(source)/dkms.conf'

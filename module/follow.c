@@ -75,7 +75,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	xa_unlock(&sampler->targets.table);
 }
 
-static void on_exit(void *data, struct task_struct *task)
+static void on_exit(void *data, COMPAT_EXIT_ARGS)
 {
 	struct rprof_sampler *sampler = data;
 
@@ -127,9 +127,9 @@ int rprof_follow(struct rprof_sampler *sampler, struct task_struct *task)
 
 /* Exit is hooked first, so that no target can outlive its process. */
 static const struct rprof_hook hooks[] = {
-	{ RPROF_TP_EXIT, on_exit },
-	{ RPROF_TP_FORK, on_fork },
-	{ RPROF_TP_EXEC, on_exec },
+	{ RPROF_HOOK(sched_process_exit, on_exit) },
+	{ RPROF_HOOK(sched_process_fork, on_fork) },
+	{ RPROF_HOOK(sched_process_exec, on_exec) },
 };
 
 int rprof_follow_start(struct rprof_sampler *sampler)

@@ -182,7 +182,7 @@ static void look(struct work_struct *work)
 		session->governor.rulings.abandoned_ns = ktime_get_ns();
 	} else {
 		enforce(session, &bill);
-		queue_delayed_work(system_unbound_wq, &session->governor.work, HZ);
+		queue_delayed_work(system_dfl_wq, &session->governor.work, HZ);
 	}
 	mutex_unlock(&session->lock);
 }
@@ -199,7 +199,7 @@ int rprof_governor_start(struct rprof_session *session)
 		return -ENOMEM;
 	governor->looked_ns = ktime_get_ns();
 	governor->looked_cycles = rprof_cycles();
-	queue_delayed_work(system_unbound_wq, &governor->work, HZ);
+	queue_delayed_work(system_dfl_wq, &governor->work, HZ);
 	return 0;
 }
 
@@ -216,7 +216,7 @@ int rprof_governor_budget(struct rprof_session *session, struct genl_info *info)
 	struct rprof_budget budget;
 
 	lockdep_assert_held(&session->lock);
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_BUDGET))
+	if (rprof_attr_is_missing(info, RPROF_ATTR_BUDGET))
 		return -EINVAL;
 	if (session->governor.budget.percent || !list_empty(&session->sources)) {
 		GENL_SET_ERR_MSG(info, "a budget is set once, before any probe");

@@ -6,6 +6,7 @@
 #include "base/hook.h"
 #include "netlink.h"
 #include "source/tick.h"
+#include "source/watch.h"
 
 static int __init rprof_init(void)
 {
@@ -23,11 +24,17 @@ static int __init rprof_init(void)
 	if (err)
 		goto exit_tick;
 
-	err = rprof_netlink_init();
+	err = rprof_watches_init();
 	if (err)
 		goto exit_lookouts;
+
+	err = rprof_netlink_init();
+	if (err)
+		goto exit_watches;
 	return 0;
 
+exit_watches:
+	rprof_watches_exit();
 exit_lookouts:
 	rprof_lookouts_exit();
 exit_tick:
@@ -39,6 +46,7 @@ exit_tick:
 static void __exit rprof_exit(void)
 {
 	rprof_netlink_exit();
+	rprof_watches_exit();
 	rprof_lookouts_exit();
 	rprof_tick_exit();
 }

@@ -125,7 +125,7 @@ static int create(struct sk_buff *skb, struct genl_info *info)
 
 	if (!is_permitted(skb, info->extack))
 		return -EPERM;
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PROTOCOL)) {
+	if (!info->attrs[RPROF_ATTR_PROTOCOL]) {
 		GENL_SET_ERR_MSG(info, "the request names no version");
 		return -EINVAL;
 	}
@@ -171,7 +171,7 @@ static int attach(struct rprof_session *session, struct genl_info *info)
 	struct rprof_vm vm;
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_COOKIE))
+	if (rprof_attr_is_missing(info, RPROF_ATTR_COOKIE))
 		return -EINVAL;
 	if (attr) {
 		/* The walker divides by this. All else only ever becomes a user address. */
@@ -232,8 +232,6 @@ static int request(struct sk_buff *skb, struct genl_info *info)
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 	err = requests[info->genlhdr->cmd](session, info);
-	if (info->extack->miss_type)
-		GENL_SET_ERR_MSG(info, "an attribute is missing");
 	rprof_session_unlock(session);
 	return err;
 }

@@ -43,12 +43,19 @@ void rprof_session_poll(struct rprof_session *session, struct rprof_counters *co
 	counters->rulings = session->governor.rulings;
 }
 
+bool rprof_attr_is_missing(struct genl_info *info, enum rprof_attr attribute)
+{
+	if (!info->attrs[attribute])
+		GENL_SET_ERR_MSG(info, "an attribute is missing");
+	return !info->attrs[attribute];
+}
+
 struct task_struct *rprof_session_task(const struct rprof_session *session, struct genl_info *info)
 {
 	struct task_struct *task;
 	struct pid *pid;
 
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PID))
+	if (rprof_attr_is_missing(info, RPROF_ATTR_PID))
 		return ERR_PTR(-EINVAL);
 
 	rcu_read_lock();
@@ -70,8 +77,8 @@ int rprof_session_program(struct rprof_session *session, struct genl_info *info)
 	int err;
 
 	lockdep_assert_held(&session->lock);
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_EVENT) ||
-	    GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_PROGRAM))
+	if (rprof_attr_is_missing(info, RPROF_ATTR_EVENT) ||
+	    rprof_attr_is_missing(info, RPROF_ATTR_PROGRAM))
 		return -EINVAL;
 	slot = &session->programs[nla_get_u32(info->attrs[RPROF_ATTR_EVENT])];
 	if (*slot) {

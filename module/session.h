@@ -49,6 +49,9 @@ void rprof_session_unlock(struct rprof_session *session);
 /* Ends the socket's session, if it has one. */
 void rprof_session_close(const struct net *net, u32 portid);
 
+/* If so, the answer says that. */
+bool rprof_attr_is_missing(struct genl_info *info, enum rprof_attr attribute);
+
 /* The process that a request's RPROF_ATTR_PID names, with a reference, or an error pointer. */
 struct task_struct *rprof_session_task(const struct rprof_session *session, struct genl_info *info);
 

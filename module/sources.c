@@ -68,7 +68,7 @@ static int arm(struct rprof_session *session, struct rprof_source *source, struc
 	int err;
 
 	for_each_set_bit(attribute, &source->ops->needs, RPROF_ATTR_MAX + 1)
-		if (GENL_REQ_ATTR_CHECK(info, attribute))
+		if (rprof_attr_is_missing(info, attribute))
 			return -EINVAL;
 	take(info, RPROF_ATTR_ADDRESS, &request.address, sizeof(request.address));
 	take(info, RPROF_ATTR_RATE, &request.rate, sizeof(request.rate));
@@ -99,8 +99,8 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 	int err;
 
 	lockdep_assert_held(&session->lock);
-	if (GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_EVENT) ||
-	    GENL_REQ_ATTR_CHECK(info, RPROF_ATTR_SOURCE))
+	if (rprof_attr_is_missing(info, RPROF_ATTR_EVENT) ||
+	    rprof_attr_is_missing(info, RPROF_ATTR_SOURCE))
 		return -EINVAL;
 	if (rprof_governor_removed(&session->governor, nla_get_u32(info->attrs[RPROF_ATTR_EVENT])))
 		return 0;

@@ -102,7 +102,7 @@ u32 rprof_aims_allowed(struct rprof_alloc *alloc, const struct rprof_heap *heap)
 		if (count <= alloc->config.watchpoints &&
 		    time_after(jiffies, READ_ONCE(alloc->next_widening))) {
 			WRITE_ONCE(alloc->next_widening, jiffies + WIDENING_PAUSE);
-			queue_work(system_unbound_wq, &alloc->widener);
+			queue_work(system_dfl_wq, &alloc->widener);
 		}
 		count -= count > 1;
 	}

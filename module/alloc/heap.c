@@ -60,7 +60,7 @@ static void reap(struct work_struct *work)
 static void discard(struct rprof_alloc *alloc, struct rprof_heap *heap)
 {
 	if (llist_add(&heap->gone, &alloc->gone))
-		queue_work(system_unbound_wq, &alloc->reaper);
+		queue_work(system_dfl_wq, &alloc->reaper);
 }
 
 static void inherit(struct rprof_alloc *alloc, struct rprof_heap *child, struct rprof_heap *parent)
@@ -132,7 +132,7 @@ static void on_exec(void *alloc, struct task_struct *task, pid_t old_pid, struct
 	end_heap(alloc, RPROF_NOTE_EXECED);
 }
 
-static void on_exit(void *alloc, struct task_struct *task)
+static void on_exit(void *alloc, COMPAT_EXIT_ARGS)
 {
 	if (!atomic_read(&task->signal->live))
 		end_heap(alloc, RPROF_NOTE_EXITED);
@@ -140,9 +140,9 @@ static void on_exit(void *alloc, struct task_struct *task)
 
 /* A note needs its target, so these come before the hooks that replace or remove that. */
 static const struct rprof_hook hooks[] = {
-	{ RPROF_TP_EXIT, on_exit, .early = true },
-	{ RPROF_TP_EXEC, on_exec, .early = true },
-	{ RPROF_TP_FORK, on_fork },
+	{ RPROF_HOOK(sched_process_exit, on_exit), .early = true },
+	{ RPROF_HOOK(sched_process_exec, on_exec), .early = true },
+	{ RPROF_HOOK(sched_process_fork, on_fork) },
 };
 
 int rprof_heaps_start(struct rprof_alloc *alloc)

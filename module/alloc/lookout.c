@@ -134,8 +134,7 @@ static void after_switch(struct irq_work *work)
 }
 
 /* The incoming task's memory is not mapped yet. It is by the time that an interrupt can come. */
-static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
-		      unsigned int prev_state)
+static void on_switch(void *data, COMPAT_SWITCH_ARGS)
 {
 	struct rprof_lookout *lookout = data;
 
@@ -143,7 +142,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		irq_work_queue(&this_cpu_ptr(lookout->cpus)->after_switch);
 }
 
-static const struct rprof_hook switch_hook = { RPROF_TP_SWITCH, on_switch };
+static const struct rprof_hook switch_hook = { RPROF_HOOK(sched_switch, on_switch) };
 
 static void on_write(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
 {
@@ -261,6 +260,7 @@ void rprof_lookout_close(struct rprof_lookout *lookout)
 
 	/* Every queued call has at least begun after this, and has ended after the grace period. */
 	on_each_cpu(aim_here, lookout, true);
+	synchronize_rcu();
 	rprof_hooks_remove(&switch_hook, 1, lookout);
 	for_each_possible_cpu(i)
 		irq_work_sync(&per_cpu_ptr(lookout->cpus, i)->after_switch);

@@ -17,10 +17,10 @@
 #define RPROF_ELF_MACHINE EM_X86_64
 #define RPROF_MULTIARCH_DIR "/usr/lib/x86_64-linux-gnu"
 
-/* glibc's thread pointer is the pthread_t. It leads to the thread's id and its TLS blocks. */
+/* The thread pointer is the pthread_t. It leads to the thread's id and its TLS blocks. */
 #define RPROF_TCB_DTV 8
-#define RPROF_TCB_TID 0x2d0
-#define RPROF_DTV_SIZEOF 16
+#define RPROF_TCB_TID(musl) ((musl) ? 0x30 : 0x2d0)
+#define RPROF_DTV_SIZEOF(musl) ((musl) ? 8 : 16)
 #define RPROF_DTV_UNALLOCATED (~0ULL)
 
 /* A call that only this ABI has, as the one that all have with the same first arguments. */
@@ -48,12 +48,7 @@
 /* The register itself: thread.fsbase is only as fresh as the last context switch. */
 static inline u64 rprof_thread_pointer(void)
 {
-	u64 base;
-
-	if (cpu_feature_enabled(X86_FEATURE_FSGSBASE))
-		return rdfsbase();
-	rdmsrl(MSR_FS_BASE, base);
-	return base;
+	return x86_fsbase_read_cpu();
 }
 
 /* The cheapest clock. It need not agree between CPUs. */
@@ -113,7 +108,7 @@ static inline bool rprof_kprobe_in_task(bool by_ftrace)
 	/* An int3 in the kernel is entered like an NMI; see exc_int3(). ftrace makes a call. */
 	if (count & NMI_MASK && !by_ftrace)
 		count -= NMI_OFFSET + HARDIRQ_OFFSET;
-	return !(count & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET));
+	return !(count & (NMI_MASK | HARDIRQ_MASK)) && !in_serving_softirq();
 }
 
 /* The low bit of each debug register's type in DR7. Only DR_RW_READ has both bits. */

@@ -1,43 +1,132 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The differences between the supported kernels. No other file tests a version. */
+/*
+ * The differences between kernels, as features.sh found them. No other file tests for one.
+ *
+ * The module is written for the newest interfaces, and an older kernel gets them from here.
+ */
 #ifndef RPROF_BASE_COMPAT_H
 #define RPROF_BASE_COMPAT_H
 
 #include <linux/err.h>
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+#include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/smp.h>
 #include <linux/uprobes.h>
-#include <linux/version.h>
+#include <linux/workqueue.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
-#error "rprof supports Linux 6.1 to 6.12; pass KDIR=DIR with the headers of such a kernel"
+#include "rprof.features.h"
+
+#if !HAVE_GET_KRETPROBE
+#define get_kretprobe(call) ((call)->rp)
 #endif
 
-/* There a spinlock sleeps, and so cannot be taken in a tracepoint. */
-#ifdef CONFIG_PREEMPT_RT
-#error "rprof does not support PREEMPT_RT; pass KDIR=DIR with the headers of another kernel"
+#if !HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
 #endif
 
-/*
- * Until 6.4 and 6.1.36, copy_from_user_nofault() into vmalloc memory takes vmap_area_lock, which the
- * interrupted code may hold, and does not check whose page tables it reads through.
- */
-#define COMPAT_NOFAULT_COPY_IS_SAFE                         \
-	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0) ||   \
-	 (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 1, 36) && \
-	  LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)))
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+#ifndef INIT_CSD
+#define INIT_CSD(csd, function, data) \
+	(*(csd) = (call_single_data_t){ .func = (function), .info = (data) })
+#endif
+
+#if !HAVE_VMA_LOOKUP
+static inline struct vm_area_struct *vma_lookup(struct mm_struct *mm, unsigned long address)
+{
+	return find_vma_intersection(mm, address, address + 1);
+}
+#endif
+
+#if !HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+/* Entries of the page tables that are not present. Stable kernels have some of the new names. */
+#if HAVE_SWAP_ENTRIES
+#include <linux/swap.h>
+#include <linux/swapops.h>
+
+#define compat_leaf_of_pte pte_to_swp_entry
+#define compat_leaf_of_pmd pmd_to_swp_entry
+#define compat_leaf_migrates is_migration_entry
+#if HAVE_SWP_OFFSET_PFN
+#define compat_leaf_pfn swp_offset_pfn
+#else
+#define compat_leaf_pfn swp_offset
+#endif
+#else
+#include <linux/leafops.h>
+
+#define compat_leaf_of_pte softleaf_from_pte
+#define compat_leaf_of_pmd softleaf_from_pmd
+#define compat_leaf_migrates softleaf_is_migration
+#define compat_leaf_pfn softleaf_to_pfn
+#endif
+
+/* The arguments of tracepoints, which hook.h checks. */
+#if HAVE_SWITCH_PREV_STATE
+#define COMPAT_SWITCH_ARGS \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#define COMPAT_PREV_IS_RUNNING (prev_state == TASK_RUNNING)
+#else
+#define COMPAT_SWITCH_ARGS bool preempt, struct task_struct *prev, struct task_struct *next
+#ifdef task_is_running
+#define COMPAT_PREV_IS_RUNNING task_is_running(prev)
+#else
+#define COMPAT_PREV_IS_RUNNING (READ_ONCE(prev->state) == TASK_RUNNING)
+#endif
+#endif
+
+#if HAVE_EXIT_GROUP_DEAD
+#define COMPAT_EXIT_ARGS struct task_struct *task, bool group_dead
+#else
+#define COMPAT_EXIT_ARGS struct task_struct *task
+#endif
 
 /* Where a task's breakpoints are. Needs the RCU read lock. */
 static inline struct perf_event_context *compat_perf_context(struct task_struct *task)
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#if HAVE_PERF_CONTEXT_ARRAY
 	return READ_ONCE(task->perf_event_ctxp[perf_sw_context]);
 #else
 	return READ_ONCE(task->perf_event_ctxp);
 #endif
 }
 
-/* A registered uprobe, with what either kernel needs to remove it. */
+/* Where the kernel cannot drop a breakpoint at an exec, watch.c does so afterwards. */
+#define COMPAT_BREAKPOINTS_SURVIVE_EXEC (!HAVE_REMOVE_ON_EXEC)
+#if HAVE_REMOVE_ON_EXEC
+#define compat_remove_on_exec(attr) ((attr)->remove_on_exec = 1)
+#else
+#define compat_remove_on_exec(attr) ((void)(attr))
+#endif
+
+#if HAVE_UPROBE_HANDLER_DATA
+#define COMPAT_UPROBE_HANDLER_ARGS struct uprobe_consumer *consumer, struct pt_regs *regs, u64 *data
+#else
+#define COMPAT_UPROBE_HANDLER_ARGS struct uprobe_consumer *consumer, struct pt_regs *regs
+#endif
+
+#if HAVE_UPROBE_FILTER_CTX
+#define COMPAT_UPROBE_FILTER_ARGS \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx ctx, struct mm_struct *mm
+#else
+#define COMPAT_UPROBE_FILTER_ARGS struct uprobe_consumer *consumer, struct mm_struct *mm
+#endif
+
+/* A registered uprobe, with what any kernel needs to remove it. */
 struct compat_uprobe {
 	struct uprobe_consumer consumer;
 	struct inode *inode;
@@ -45,28 +134,7 @@ struct compat_uprobe {
 	struct uprobe *handle;
 };
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-
-#define COMPAT_UPROBE_FILTER_ARGS \
-	struct uprobe_consumer *consumer, enum uprobe_filter_ctx ctx, struct mm_struct *mm
-
-static inline int compat_uprobe_register(struct compat_uprobe *probe)
-{
-	return uprobe_register(probe->inode, probe->offset, &probe->consumer);
-}
-
-static inline void compat_uprobe_unregister(struct compat_uprobe *probe)
-{
-	uprobe_unregister(probe->inode, probe->offset, &probe->consumer);
-}
-
-static inline void compat_uprobe_sync(void)
-{
-}
-
-#else
-
-#define COMPAT_UPROBE_FILTER_ARGS struct uprobe_consumer *consumer, struct mm_struct *mm
+#if HAVE_UPROBE_NOSYNC
 
 static inline int compat_uprobe_register(struct compat_uprobe *probe)
 {
@@ -82,6 +150,22 @@ static inline void compat_uprobe_unregister(struct compat_uprobe *probe)
 static inline void compat_uprobe_sync(void)
 {
 	uprobe_unregister_sync();
+}
+
+#else
+
+static inline int compat_uprobe_register(struct compat_uprobe *probe)
+{
+	return uprobe_register(probe->inode, probe->offset, &probe->consumer);
+}
+
+static inline void compat_uprobe_unregister(struct compat_uprobe *probe)
+{
+	uprobe_unregister(probe->inode, probe->offset, &probe->consumer);
+}
+
+static inline void compat_uprobe_sync(void)
+{
 }
 
 #endif

@@ -6,10 +6,10 @@
 #include "base/hook.h"
 
 static const char *const names[RPROF_NR_TRACEPOINTS] __initconst = {
-	[RPROF_TP_FORK] = "sched_process_fork",
-	[RPROF_TP_EXEC] = "sched_process_exec",
-	[RPROF_TP_EXIT] = "sched_process_exit",
-	[RPROF_TP_SWITCH] = "sched_switch",
+	[RPROF_TP_sched_process_fork] = "sched_process_fork",
+	[RPROF_TP_sched_process_exec] = "sched_process_exec",
+	[RPROF_TP_sched_process_exit] = "sched_process_exit",
+	[RPROF_TP_sched_switch] = "sched_switch",
 };
 
 static struct tracepoint *tracepoints[RPROF_NR_TRACEPOINTS] __ro_after_init;

@@ -54,12 +54,14 @@ veiled:                                                              \
 		to = loaded_.word;                                   \
 	} while (0)
 
+/*
+ * Not copy_from_user_nofault(). In some kernels, which their headers do not tell apart, that takes
+ * a lock that the interrupted code may hold, and does not check whose page tables it reads through.
+ */
 static inline bool rprof_copy_plain(void *to, u64 address, size_t len)
 {
 	const void __user *from = (const void __user *)address;
 
-	if (COMPAT_NOFAULT_COPY_IS_SAFE)
-		return !copy_from_user_nofault(to, from, len);
 	return access_ok(from, len) && rprof_own_memory_is_mapped() &&
 	       !raw_copy_from_user(to, from, len);
 }

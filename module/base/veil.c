@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads veiled pages: those that are resident, but that the kernel has made inaccessible. */
 #include <linux/mm.h>
-#include <linux/swap.h>
-#include <linux/swapops.h>
 
 #include "base/port.h"
 
@@ -47,7 +45,6 @@ static __always_inline bool open_on(struct rprof_window *window, const void *ent
 static __always_inline bool open_on_pte(struct rprof_window *window, pte_t *ptep)
 {
 	const pte_t pte = READ_ONCE(*ptep);
-	swp_entry_t entry;
 
 	/* A special page may be a device's. */
 	if (pte_present(pte))
@@ -57,8 +54,8 @@ static __always_inline bool open_on_pte(struct rprof_window *window, pte_t *ptep
 		return false;
 
 	/* Nobody can write a page that migrates, and it is freed only after its entry is replaced. */
-	entry = pte_to_swp_entry(pte);
-	return is_migration_entry(entry) && open_on(window, ptep, &pte, swp_offset_pfn(entry));
+	return compat_leaf_migrates(compat_leaf_of_pte(pte)) &&
+	       open_on(window, ptep, &pte, compat_leaf_pfn(compat_leaf_of_pte(pte)));
 }
 
 static bool open_on_huge_pmd(struct rprof_window *window, const pmd_t *pmdp, pmd_t pmd)
@@ -66,8 +63,9 @@ static bool open_on_huge_pmd(struct rprof_window *window, const pmd_t *pmdp, pmd
 	const unsigned long index = pte_index(window->page);
 
 	if (!pmd_present(pmd))
-		return is_pmd_migration_entry(pmd) &&
-		       open_on(window, pmdp, &pmd, swp_offset_pfn(pmd_to_swp_entry(pmd)) + index);
+		return compat_leaf_migrates(compat_leaf_of_pmd(pmd)) &&
+		       open_on(window, pmdp, &pmd,
+			       compat_leaf_pfn(compat_leaf_of_pmd(pmd)) + index);
 	return !rprof_pmd_faults(pmd) || (pfn_valid(pmd_pfn(pmd) + index) &&
 					  open_on(window, pmdp, &pmd, pmd_pfn(pmd) + index));
 }
@@ -120,12 +118,15 @@ static __always_inline bool open_in(struct rprof_window *window, pmd_t *pmds, u6
 bool rprof_is_swapped_out(u64 address)
 {
 	pmd_t *pmds = has_own_tables() ? find_pmds(address) : NULL, pmd;
+	pte_t pte;
 
 	if (IS_ERR_OR_NULL(pmds))
 		return false;
 	pmd = READ_ONCE(pmds[pmd_index(address)]);
-	return pmd_present(pmd) && !pmd_leaf(pmd) &&
-	       is_swap_pte(READ_ONCE(*pte_offset_kernel(&pmd, address)));
+	if (!pmd_present(pmd) || pmd_leaf(pmd))
+		return false;
+	pte = READ_ONCE(*pte_offset_kernel(&pmd, address));
+	return !pte_none(pte) && !pte_present(pte);
 }
 
 static bool pay(struct rprof_memory *memory, u32 cost)

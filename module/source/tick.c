@@ -105,8 +105,7 @@ static int start_timer(unsigned int nr, struct hlist_node *node)
 	timer->postponements = 0;
 	timer->period_end = ktime_get();
 	prandom_seed_state(&timer->random, get_random_u64());
-	hrtimer_init(&timer->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
-	timer->timer.function = tick;
+	hrtimer_setup(&timer->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	schedule_tick(timer, timer->period_end);
 	hrtimer_start_expires(&timer->timer, HRTIMER_MODE_ABS_PINNED_HARD);
 	return 0;

@@ -37,7 +37,7 @@ static bool uprobe_filter(COMPAT_UPROBE_FILTER_ARGS)
 }
 
 /* The filter decides only where breakpoints go. Any consumer's breakpoint calls every handler. */
-static int uprobe_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
+static int uprobe_hit(COMPAT_UPROBE_HANDLER_ARGS)
 {
 	const struct rprof_source *source = to_source(consumer);
 
@@ -104,7 +104,7 @@ static int patch_targets(struct compat_uprobe *probe, bool insert)
 	struct patch patch = { .probe = probe, .insert = insert };
 
 	INIT_WORK_ONSTACK(&patch.work, patch_work);
-	queue_work(system_unbound_wq, &patch.work);
+	queue_work(system_dfl_wq, &patch.work);
 	flush_work(&patch.work);
 	destroy_work_on_stack(&patch.work);
 	return patch.err;

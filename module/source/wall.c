@@ -202,27 +202,26 @@ static noinline void note(const struct rprof_source *source, struct task_struct 
 }
 
 /* This runs in the outgoing task, whose memory is still mapped, under the run queue's lock. */
-static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
-		      unsigned int prev_state)
+static void on_switch(void *data, COMPAT_SWITCH_ARGS)
 {
 	const struct rprof_source *source = data;
 	const struct rprof_targets *targets = &source->sampler->targets;
 
 	if (unlikely(rprof_may_be_target(targets, prev)))
-		note(source, prev, RPROF_ROLE_BEGIN, preempt || prev_state == TASK_RUNNING);
+		note(source, prev, RPROF_ROLE_BEGIN, preempt || COMPAT_PREV_IS_RUNNING);
 	if (unlikely(rprof_may_be_target(targets, next)))
 		note(source, next, RPROF_ROLE_END, false);
 }
 
-static void on_exit(void *data, struct task_struct *task)
+static void on_exit(void *data, COMPAT_EXIT_ARGS)
 {
 	note(data, task, RPROF_ROLE_EXIT, false);
 }
 
 /* The exit must be seen before the session forgets the process. */
 static const struct rprof_hook hooks[] = {
-	{ RPROF_TP_EXIT, on_exit, .early = true },
-	{ RPROF_TP_SWITCH, on_switch },
+	{ RPROF_HOOK(sched_process_exit, on_exit), .early = true },
+	{ RPROF_HOOK(sched_switch, on_switch) },
 };
 
 static void switch_release(struct rprof_source *source)

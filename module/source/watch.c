@@ -4,8 +4,12 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "base/hook.h"
 #include "source/watch.h"
 #include "source/watchpoint.h"
+
+/* Most programs that a target runs have ended after this long, and their breakpoints with them. */
+#define SHED_DELAY HZ
 
 static LIST_HEAD(watchpoints);
 static unsigned int reserved; /* registers on every CPU */
@@ -33,12 +37,75 @@ static void watchpoint_hit(struct perf_event *breakpoint, struct perf_sample_dat
 	const struct watchpoint *point = root->point;
 	const struct list_head *first = READ_ONCE(point->watches.next);
 
+	if (rprof_has_outlived(current, root))
+		return;
 	if (unlikely(READ_ONCE(point->doubled)) && rprof_watchpoint_is_echo(breakpoint))
 		return;
 	if (likely(first != &point->watches && READ_ONCE(first->next) == &point->watches))
 		rprof_fire(&list_entry(first, struct rprof_watch, node)->source, regs);
 	else
 		fire_each(point, regs);
+}
+
+static bool is_watched(const struct watchpoint *point, struct task_struct *task)
+{
+	const struct rprof_watch *watch;
+
+	list_for_each_entry(watch, &point->watches, node)
+		if (rprof_target_of(&watch->source.sampler->targets, task))
+			return true;
+	return false;
+}
+
+/*
+ * Takes breakpoints from the threads that have kept them through an exec. Their relatives need a
+ * spare register to miss no hit meanwhile, so without one this waits until registers are @needed.
+ */
+static void shed(bool needed)
+{
+	const unsigned int limit = RPROF_MAX_WATCHES - reserved;
+	struct watchpoint *point;
+
+	lockdep_assert_held(&watchpoints_lock);
+	if (!COMPAT_BREAKPOINTS_SURVIVE_EXEC || list_empty(&watchpoints))
+		return;
+	rprof_watchpoints_find_outlived(watchpoint_hit, needed ? UINT_MAX : limit);
+	list_for_each_entry(point, &watchpoints, node) {
+		if (point->outlived)
+			rprof_watchpoint_trim(point, limit, is_watched);
+		point->outlived = false;
+	}
+}
+
+static void shed_later(struct work_struct *work)
+{
+	mutex_lock(&watchpoints_lock);
+	shed(false);
+	mutex_unlock(&watchpoints_lock);
+}
+
+static DECLARE_DELAYED_WORK(shedder, shed_later);
+
+static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
+		    struct linux_binprm *bprm)
+{
+	if (rprof_registers_of(task))
+		queue_delayed_work(system_dfl_wq, &shedder, SHED_DELAY);
+}
+
+static const struct rprof_hook exec_hook = { RPROF_HOOK(sched_process_exec, on_exec) };
+
+int __init rprof_watches_init(void)
+{
+	return COMPAT_BREAKPOINTS_SURVIVE_EXEC ? rprof_hooks_add(&exec_hook, 1, NULL) : 0;
+}
+
+void rprof_watches_exit(void)
+{
+	if (COMPAT_BREAKPOINTS_SURVIVE_EXEC) {
+		rprof_hooks_remove(&exec_hook, 1, NULL);
+		cancel_delayed_work_sync(&shedder);
+	}
 }
 
 int rprof_watch_reserve(unsigned int count)
@@ -48,6 +115,7 @@ int rprof_watch_reserve(unsigned int count)
 	int err = 0;
 
 	mutex_lock(&watchpoints_lock);
+	shed(true);
 	rcu_read_lock();
 	for_each_process_thread(process, task)
 		most = max(most, rprof_registers_of(task));
@@ -113,16 +181,6 @@ static int join(struct rprof_watch *watch, struct task_struct *process)
 	return 0;
 }
 
-static bool is_watched(const struct watchpoint *point, struct task_struct *task)
-{
-	const struct rprof_watch *watch;
-
-	list_for_each_entry(watch, &point->watches, node)
-		if (rprof_target_of(&watch->source.sampler->targets, task))
-			return true;
-	return false;
-}
-
 static void leave(struct rprof_watch *watch)
 {
 	list_del_rcu(&watch->node);
@@ -143,6 +201,7 @@ int rprof_watch_arm(struct rprof_source *source, struct rprof_request *request, 
 		return -ESRCH;
 
 	mutex_lock(&watchpoints_lock);
+	shed(true);
 	watch->point = get_watchpoint(request->address, access);
 	err = watch->point ? join(watch, request->process) : -ENOMEM;
 	if (watch->point)

@@ -2,8 +2,8 @@
 /*
  * A hardware watchpoint on one user address, in every thread of some processes.
  *
- * The kernel hands it on to the threads and children that they make, before those run, and drops
- * it at an exec. Arming the same event and address again covers any thread that lacks it.
+ * The kernel hands it on to the threads and children that they make, before those run. It ends
+ * at an exec. Arming the same event and address again covers any thread that lacks it.
  *
  * All sources that watch one address share its register, across sessions too. Of two registers with
  * the same address, QEMU reports only one. A thread keeps the register while one of those sessions
@@ -21,6 +21,9 @@ struct rprof_watch {
 	struct watchpoint *point;
 	struct list_head node;
 };
+
+int rprof_watches_init(void);
+void rprof_watches_exit(void);
 
 /*
  * Watches one byte for @access, HW_BREAKPOINT_W or HW_BREAKPOINT_RW. -ENOSPC if a thread has no

@@ -4,7 +4,6 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "base/compat.h"
 #include "source/watchpoint.h"
 
 /* Threads that are made during one pass are found by the next. */
@@ -65,6 +64,26 @@ static struct watchpoint_root *root_in(struct task_struct *task, const struct wa
 	return found;
 }
 
+void rprof_watchpoints_find_outlived(perf_overflow_handler_t handler, unsigned int limit)
+{
+	struct task_struct *process, *task;
+	const struct perf_event *event;
+
+	rcu_read_lock();
+	for_each_process_thread(process, task) {
+		const struct list_head *events = events_of(task);
+
+		list_for_each_entry_rcu(event, events, event_entry) {
+			const struct watchpoint_root *root = event->overflow_handler_context;
+
+			if (event->overflow_handler == handler && rprof_has_outlived(task, root) &&
+			    rprof_registers_of(task) < limit)
+				root->point->outlived = true;
+		}
+	}
+	rcu_read_unlock();
+}
+
 bool rprof_watchpoint_is_echo(const struct perf_event *breakpoint)
 {
 	const struct watchpoint_root *own = breakpoint->overflow_handler_context;
@@ -115,8 +134,9 @@ static int cover_thread(struct watchpoint *point, struct task_struct *task, unsi
 	attr.bp_type = point->access;
 	attr.exclude_kernel = 1;
 	attr.inherit = 1;
-	attr.remove_on_exec = 1;
+	compat_remove_on_exec(&attr);
 	root->point = point;
+	root->exec_id = READ_ONCE(task->self_exec_id);
 	root->breakpoint = register_user_hw_breakpoint(&attr, point->handler, root, task);
 	err = PTR_ERR_OR_ZERO(root->breakpoint);
 	if (err) {
@@ -193,7 +213,7 @@ static size_t get_stranded(struct watchpoint *point, struct task_struct **thread
 
 		if (!root || task->flags & PF_EXITING)
 			continue;
-		if (!wants(point, task))
+		if (!wants(point, task) || rprof_has_outlived(task, root))
 			root->unwanted = true;
 		else if (root->retiring && count++ < max)
 			threads[count - 1] = get_task_struct(task);

@@ -5,9 +5,12 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include "base/compat.h"
+
 struct watchpoint {
 	u64 address;
 	u32 access;
+	bool outlived; /* a thread still has it after an exec */
 	bool doubled; /* a thread may have two of its breakpoints */
 	perf_overflow_handler_t handler;
 	struct list_head watches; /* handlers read this under RCU */
@@ -20,9 +23,20 @@ struct watchpoint_root {
 	struct watchpoint *point;
 	struct perf_event *breakpoint;
 	struct list_head node;
+	u64 exec_id; /* of the program that it was set for */
 	bool unwanted; /* by some thread that has it */
 	bool retiring;
 };
+
+/* Whether @task, which has a breakpoint of @root, has exec'd since. */
+static inline bool rprof_has_outlived(const struct task_struct *task,
+				      const struct watchpoint_root *root)
+{
+	return COMPAT_BREAKPOINTS_SURVIVE_EXEC && READ_ONCE(task->self_exec_id) != root->exec_id;
+}
+
+/* Marks the watchpoints with @handler that threads with fewer than @limit registers have outlived. */
+void rprof_watchpoints_find_outlived(perf_overflow_handler_t handler, unsigned int limit);
 
 /* How many debug registers @task uses. */
 unsigned int rprof_registers_of(struct task_struct *task);
@@ -31,7 +45,7 @@ unsigned int rprof_registers_of(struct task_struct *task);
 int rprof_watchpoint_cover(struct watchpoint *point, struct task_struct *process,
 			   unsigned int limit);
 
-/* Takes the breakpoint from every thread that @wants, which runs under RCU, refuses. */
+/* Takes the breakpoint from every thread that has outlived it or that @wants, under RCU, refuses. */
 void rprof_watchpoint_trim(struct watchpoint *point, unsigned int limit,
 			   bool (*wants)(const struct watchpoint *point, struct task_struct *task));
 

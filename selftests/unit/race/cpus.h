@@ -271,17 +271,15 @@ struct perf_event *perf_event_create_kernel_counter(struct perf_event_attr *attr
 /* A store by the current task, which traps if this CPU watches the word. */
 void user_write(u64 address, u64 word);
 
-/* Requests, and compat.h. */
+/* Requests, and the uprobes of compat.h. */
 
 struct genl_info {
 	const void *attrs[32];
 };
 
-#define GENL_REQ_ATTR_CHECK(info, attr) (!(info)->attrs[attr])
 #define GENL_SET_ERR_MSG(info, message) ((void)0)
 #define nla_memcpy memcpy
 
-#define RPROF_BASE_COMPAT_H
 #define compat_uprobe_sync NULL
 struct compat_uprobe {
 };

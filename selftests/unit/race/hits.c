@@ -47,6 +47,11 @@ static struct mm_struct *const mm = (struct mm_struct *)user_memory;
 
 /* The rest of the module. No stack is walked, and the event has no program. */
 
+bool rprof_attr_is_missing(struct genl_info *info, enum rprof_attr attribute)
+{
+	return !info->attrs[attribute];
+}
+
 int rprof_hooks_add(const struct rprof_hook *added, size_t count, void *data)
 {
 	for (; count; count--, added++) {
@@ -145,10 +150,10 @@ static void switch_to(struct task_struct *next)
 	void (*probe)(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int state);
 
-	if (hooks[RPROF_TP_SWITCH]) {
-		probe = hooks[RPROF_TP_SWITCH]->probe;
+	if (hooks[RPROF_TP_sched_switch]) {
+		probe = hooks[RPROF_TP_sched_switch]->probe;
 		local_irq_disable();
-		probe(hooked[RPROF_TP_SWITCH], false, current, next, 0);
+		probe(hooked[RPROF_TP_sched_switch], false, current, next, 0);
 		local_irq_enable();
 	}
 	current = next;
@@ -159,15 +164,16 @@ static void switch_to(struct task_struct *next)
 static void fork_child(void)
 {
 	void (*forks)(void *data, struct task_struct *parent, struct task_struct *child) =
-		hooks[RPROF_TP_FORK]->probe;
-	void (*exits)(void *data, struct task_struct *task) = hooks[RPROF_TP_EXIT]->probe;
+		hooks[RPROF_TP_sched_process_fork]->probe;
+	void (*exits)(void *data, struct task_struct *task) =
+		hooks[RPROF_TP_sched_process_exit]->probe;
 	struct task_struct child = { .tgid = TGID + 1 + this_cpu,
 				     .signal = &(struct signal_struct){} };
 	struct task_struct *parent = current;
 
-	forks(hooked[RPROF_TP_FORK], parent, &child);
+	forks(hooked[RPROF_TP_sched_process_fork], parent, &child);
 	switch_to(&child);
-	exits(hooked[RPROF_TP_EXIT], &child);
+	exits(hooked[RPROF_TP_sched_process_exit], &child);
 	switch_to(parent);
 }
 

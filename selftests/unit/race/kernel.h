@@ -25,6 +25,13 @@
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define cond_resched sched_yield
 
+/* compat.h. There is no tracepoint for hook.h to check a hook against. */
+#define RPROF_BASE_COMPAT_H
+#define COMPAT_EXIT_ARGS struct task_struct *task
+#define COMPAT_SWITCH_ARGS \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#define __same_type(a, b) true
+
 struct counter {
 	int counter;
 };

@@ -9,10 +9,10 @@ racing := unit/race_test.c $(wildcard unit/race/*.c) $(handlers:%=../%.c) \
 	$(addprefix ../ctl/,report/push/spool.c lib/base.c lib/log.c lib/text.c)
 racing_objects := $(patsubst $(abspath ..)/%.c,$(B)/tsan/%.o,$(abspath $(racing)))
 # Each of these stands for unit/race/kernel.h.
-stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts cpuhotplug hash hw_breakpoint \
-	irq_work kref llist log2 mm_types moduleparam mutex percpu perf_event pid_namespace ptrace \
+stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts build_bug cpuhotplug hash \
+	hw_breakpoint irq_work kref llist log2 mm_types moduleparam mutex percpu perf_event pid_namespace ptrace \
 	random refcount sched sched/signal sched/task_stack sizes slab timekeeping vmalloc workqueue \
-	xarray) $(B)/tsan/include/net/genetlink.h
+	xarray) $(B)/tsan/include/net/genetlink.h $(B)/tsan/include/trace/events/sched.h
 
 $(stand_ins):
 	@mkdir -p $(@D)

@@ -75,7 +75,7 @@ static void remove_kprobe(struct probe *probe)
 	unregister_kprobe(&probe->kprobe);
 }
 
-static int count_uprobe(struct uprobe_consumer *consumer, struct pt_regs *regs)
+static int count_uprobe(COMPAT_UPROBE_HANDLER_ARGS)
 {
 	this_cpu_inc(hits);
 	return 0;
@@ -133,8 +133,7 @@ static int arm_tick(struct probe *probe, unsigned long period_ns)
 	if (period_ns < MIN_PERIOD_NS || period_ns > NSEC_PER_SEC)
 		return -ERANGE;
 	probe->period = period_ns;
-	hrtimer_init(&probe->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	probe->timer.function = count_tick;
+	hrtimer_setup(&probe->timer, count_tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	hrtimer_start(&probe->timer, probe->period, HRTIMER_MODE_REL_PINNED_HARD);
 	return 0;
 }

@@ -1,0 +1,46 @@
+#!/usr/bin/ruby --disable-gems
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# frozen_string_literal: true
+
+# An exec gives a process its debug registers back, whether or not the kernel sees to that.
+# kernels: 5.10 newest
+# cost: 15
+
+require_relative "../lib/doings"
+
+ADD = "method:Shop::Cart#add"
+TWO = ["-e", "gc", "-e", ADD].freeze
+FOUR = [*TWO, "-e", "method:Shop::Cart#price", "-e", "method:Shop::Cart.find"].freeze
+
+KTAP.test "a child that runs another program loses its watchpoints, and its parent no call" do
+  child = start_workload("doings")
+  events = events_of(child, *TWO) do
+    other, = order(child, "spawns")
+    defer { Process.kill(:KILL, other) }
+    @rounds = 0
+    wait_until("the child is free") { order(child, "adds", 1) && (@rounds += 1) && free_registers(other) == 4 }
+    assert_equal 2, free_registers(child.pid)
+    order child, "adds", 1
+  end
+  assert_equal 4 * (@rounds + 1), events[ADD].size
+end
+
+KTAP.test "a Ruby that execs itself is watched anew, with all four registers" do
+  child = start_workload("doings")
+  since = nil
+  events = events_of(child, *FOUR) do
+    2.times do
+      child.puts "restarts 0"
+      assert_equal "ready", child.gets
+      before = sessions.dig(0, "events", 1, "records")
+      wait_until("a call is seen") do
+        order(child, "adds", 1) && sessions.dig(0, "events", 1, "records") > before
+      end
+    end
+    since = clock
+    order child, "adds", 5
+  end
+  assert_equal(20, events[ADD].count { _1["time_ns"] > since })
+  assert_equal [], sessions
+  assert_equal 4, free_registers(child.pid)
+end
