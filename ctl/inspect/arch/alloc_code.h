@@ -10,6 +10,7 @@
 #define REGISTER_BIT(reg) (1U << (reg))
 
 extern const uint8_t result_register, stack_register, frame_register;
+extern const uint32_t argument_registers; /* a bit for each */
 
 /* From capstone's name for a general register, at any width; NO_REGISTER for any other. */
 uint8_t register_number(unsigned int reg);

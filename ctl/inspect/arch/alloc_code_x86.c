@@ -24,6 +24,7 @@
 
 const uint8_t result_register = NUMBER(rax), stack_register = NUMBER(rsp),
 	      frame_register = NUMBER(rbp);
+const uint32_t argument_registers = CALLER_SAVED & ~(BIT_OF(rax) | BIT_OF(r10) | BIT_OF(r11));
 
 uint8_t register_number(unsigned int reg)
 {

@@ -19,6 +19,8 @@
 
 /* Calls from an exported function to a slow path, and from there to a refill. */
 #define MAX_DEPTH 2
+/* The first of these in a Ruby that is compiled for size. */
+#define MAX_DEPTH_FOR_SIZE 3
 /* A Ruby has under 30 functions of each kind. */
 #define MAX_ROUTINES 512
 /* Steps looked at; a Ruby takes under 50,000. This bounds the work on any other file. */
@@ -168,7 +170,7 @@ static bool is_slow_path(struct search *search, const struct routine *routine)
 	return has_message(search, routine);
 }
 
-static void find_slow_paths(struct search *search, uint64_t address, int depth)
+static void find_slow_paths(struct search *search, uint64_t address, int calls_left)
 {
 	const struct routine *routine = routine_at(search, address);
 
@@ -176,9 +178,10 @@ static void find_slow_paths(struct search *search, uint64_t address, int depth)
 		return;
 	if (is_slow_path(search, routine))
 		add_new(&search->slow_paths, routine->range.start);
-	else if (depth < MAX_DEPTH)
+	else if (calls_left)
 		for (size_t i = 0; i < routine->count; i++)
-			find_slow_paths(search, callee(routine, &routine->steps[i]), depth + 1);
+			find_slow_paths(search, callee(routine, &routine->steps[i]),
+					calls_left - 1);
 }
 
 static void find_refills(struct search *search, const struct routine *routine)
@@ -190,12 +193,26 @@ static void find_refills(struct search *search, const struct routine *routine)
 			add_before(search, RPROF_POINT_REFILL, routine, i);
 }
 
-static void add_births(struct search *search, const struct routine *routine,
-		       const struct addresses *stores)
+/* Where nothing is inlined, a function of its own refills, and returns no slot. */
+static void find_refills_below(struct search *search, const struct routine *routine)
 {
-	for (size_t i = 0; i < stores->count; i++)
-		search->points.unprobed +=
-			!add_birth(search, routine, routine_index(routine, stores->list[i]));
+	for (size_t i = 0; i < routine->count && !search->points.found[RPROF_POINT_REFILL]; i++)
+		find_refills(search, routine_at(search, callee(routine, &routine->steps[i])));
+}
+
+static void add_births(struct search *search, const struct addresses *stores)
+{
+	for (size_t i = 0; i < stores->count; i++) {
+		const struct routine *routine = routine_at(search, stores->list[i]);
+		const size_t at = routine_index(routine, stores->list[i]);
+
+		search->points.unprobed += at == routine->count || !add_birth(search, routine, at);
+	}
+}
+
+static const struct routine *callee_at(void *search, uint64_t address)
+{
+	return routine_at(search, address);
 }
 
 /*
@@ -205,6 +222,7 @@ static void add_births(struct search *search, const struct routine *routine,
 static bool find_slots(struct search *search, const struct routine *routine, int depth,
 		       unsigned int *births)
 {
+	const struct callees callees = { callee_at, search };
 	bool returns = false;
 
 	find_refills(search, routine);
@@ -218,15 +236,16 @@ static bool find_slots(struct search *search, const struct routine *routine, int
 			continue;
 		if (!spend(search, routine->count))
 			break;
-		fate = calls ? follow_slot(routine, i + 1, REGISTER_BIT(result_register)) :
-			       follow_slot(routine, i, holders_at(routine, i));
+		fate = calls ? follow_slot(routine, i + 1, REGISTER_BIT(result_register),
+					   &callees) :
+			       follow_slot(routine, i, holders_at(routine, i), &callees);
 		if ((fate.births.count || (depth && fate.returned)) &&
 		    (!calls ||
 		     find_slots(search, routine_at(search, step->target), depth + 1, &theirs))) {
 			returns |= fate.returned;
 			*births += fate.births.count;
 			if (!depth)
-				add_births(search, routine, &fate.births);
+				add_births(search, &fate.births);
 		}
 		free(fate.births.list);
 	}
@@ -331,8 +350,11 @@ static void start_at(struct search *search, const char *name)
 {
 	GElf_Sym symbol;
 
-	if (elf_file_symbol(search->file, name, &symbol))
-		find_slow_paths(search, symbol.st_value, 0);
+	if (!elf_file_symbol(search->file, name, &symbol))
+		return;
+	find_slow_paths(search, symbol.st_value, MAX_DEPTH);
+	if (!search->slow_paths.count)
+		find_slow_paths(search, symbol.st_value, MAX_DEPTH_FOR_SIZE);
 }
 
 static void drop_kinds(struct alloc_points *points, unsigned int kinds)
@@ -362,6 +384,8 @@ struct alloc_points alloc_points_find(const struct elf_file *file)
 
 	for (size_t i = 0; i < search->slow_paths.count; i++)
 		study_maker(search, routine_at(search, search->slow_paths.list[i]), true);
+	if (search->slow_paths.count)
+		find_refills_below(search, routine_at(search, search->slow_paths.list[0]));
 	if (search->points.found[RPROF_POINT_REFILL])
 		search_everywhere(search, &protected);
 

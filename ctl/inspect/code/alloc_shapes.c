@@ -9,8 +9,11 @@
 /* struct RMoved: flags, a dummy, then this. */
 #define MOVED_DESTINATION 16
 
-/* Finding a slot's mark bit divides by 40, which compilers do by multiplying with one of these. */
-static const uint64_t inverses_of_five[] = { 0xcccccccccccccccd, 0xcccccccd, 0xcccd };
+/*
+ * Finding a slot's mark bit divides by 40, which compilers do by multiplying with an inverse of
+ * five. One that saves space really divides, first by the bytes that a word of bits stands for.
+ */
+static const uint64_t mark_bit_constants[] = { 0xcccccccccccccccd, 0xcccccccd, 0xcccd, 40 * 64 };
 
 static bool touches(const struct step *step, enum step_kind kind, uint8_t base, int64_t offset)
 {
@@ -120,9 +123,9 @@ bool is_sweep_end(const struct routine *routine, size_t at, uint32_t free_slots)
 bool finds_mark_bits(const struct routine *routine)
 {
 	for (size_t i = 0; i < routine->count; i++)
-		for (size_t j = 0; j < ARRAY_SIZE(inverses_of_five); j++)
+		for (size_t j = 0; j < ARRAY_SIZE(mark_bit_constants); j++)
 			if (routine->steps[i].immediate &&
-			    routine->steps[i].value == inverses_of_five[j])
+			    routine->steps[i].value == mark_bit_constants[j])
 				return true;
 	return false;
 }

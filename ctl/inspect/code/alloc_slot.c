@@ -99,7 +99,24 @@ static void take_step(struct path *path, const struct step *step)
 	}
 }
 
-struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t holders)
+/* Compiled for size, a Ruby has one function that writes the two words. */
+static bool is_born_in_callee(const struct path *path, const struct step *step,
+			      const struct callees *callees, struct slot_fate *fate)
+{
+	const uint32_t passed = path->holders & argument_registers;
+	struct slot_fate theirs;
+
+	if (!callees || step->kind != STEP_CALL || !passed || path->written)
+		return false;
+	theirs = follow_slot(callees->at(callees->data, step->target), 0, passed, NULL);
+	for (size_t i = 0; i < theirs.births.count; i++)
+		array_append(fate->births.list, fate->births.count, theirs.births.list[i]);
+	free(theirs.births.list);
+	return theirs.births.count;
+}
+
+struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t holders,
+			     const struct callees *callees)
 {
 	/* A step is taken again only with a holder that it has not had, which bounds the search. */
 	uint32_t *tried = xzalloc(routine->count * sizeof(*tried));
@@ -120,6 +137,8 @@ struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t 
 				array_append(fate.births.list, fate.births.count, step->address);
 				break;
 			}
+			if (is_born_in_callee(&path, step, callees, &fate))
+				break;
 			if (step->kind == STEP_RETURN) {
 				fate.returned |= !path.written &&
 						 path.holders & REGISTER_BIT(result_register);

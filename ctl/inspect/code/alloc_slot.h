@@ -18,7 +18,14 @@ struct slot_fate {
 	struct addresses births; /* the stores that complete its flags and class */
 };
 
+/* Gives the function at an address; one without steps if there is none. */
+struct callees {
+	const struct routine *(*at)(void *data, uint64_t address);
+	void *data;
+};
+
 /* What becomes of a blank slot that has these @holders just before step @at. */
-struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t holders);
+struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t holders,
+			     const struct callees *callees);
 
 #endif
