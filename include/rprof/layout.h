@@ -21,7 +21,7 @@ struct rprof_layout {
 enum rprof_ec_home {
 	RPROF_EC_GLOBAL, /* at address ec_at, and only for the thread that last held the GVL */
 	RPROF_EC_STATIC_TLS, /* at ec_at from the thread pointer */
-	RPROF_EC_DYNAMIC_TLS, /* at ec_at in the block of tls_module */
+	RPROF_EC_DYNAMIC_TLS, /* at ec_at in the block that dtv_entry points to */
 };
 
 /* Where Rubies differ in what they do, and not in what they store. */
@@ -56,7 +56,7 @@ struct rprof_vm {
 	__u64 rodata;
 	__u32 rodata_size;
 	__u32 ec_home;
-	__u32 tls_module;
+	__u32 dtv_entry; /* in bytes, from the start of the table of TLS blocks */
 	__u32 during_gc_mask;
 	/* Symbol serials, for Rubies that keep these two in a class's instance variables. */
 	__u32 classpath_serial;

@@ -31,7 +31,7 @@ u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
 	} else if (vm->ec_home == RPROF_EC_DYNAMIC_TLS) {
 		u64 dtv = rprof_load(r, thread_pointer + RPROF_TCB_DTV);
 
-		base = rprof_load(r, dtv + (u64)vm->tls_module * RPROF_DTV_SIZEOF);
+		base = rprof_load(r, dtv + vm->dtv_entry);
 		if (!base || base == RPROF_DTV_UNALLOCATED)
 			return 0;
 	}

@@ -29,10 +29,25 @@ static struct {
 	long entries_left;
 } search;
 
+/* musl is one file, which Alpine names after the dynamic linker that is in it too. */
+static bool is_part_of_musl(const char *name)
+{
+	static const char *const parts[] = { "libc", "libdl", "libm", "libpthread", "librt" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (!strncmp(name, parts[i], strlen(parts[i])) &&
+		    strchr(".", name[strlen(parts[i])]))
+			return true;
+	return false;
+}
+
 static bool is_named(const char *path, const char *name)
 {
 	const char *base = basename(path);
 
+	if ((!strncmp(base, "ld-musl-", 8) || strstr(path, "-musl/libc.so")) &&
+	    is_part_of_musl(name))
+		return true;
 	return !strncmp(base, name, strlen(name)) && strchr(".-", base[strlen(name)]);
 }
 

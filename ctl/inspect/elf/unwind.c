@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The bounds of a file's functions, from the unwind tables that stripping leaves. */
+/* The bounds of a file's functions, from the unwind tables that stripping leaves, or its symbols. */
 #include <dwarf.h>
 
 #include "inspect/elf/unwind.h"
@@ -35,7 +35,7 @@ static uint64_t find_index(const struct elf_file *file)
 	return 0;
 }
 
-bool unwind_function(const struct elf_file *file, uint64_t address, struct code_range *range)
+static bool find_in_tables(const struct elf_file *file, uint64_t address, struct code_range *range)
 {
 	const uint64_t index = find_index(file);
 	struct index_header header;
@@ -65,4 +65,32 @@ bool unwind_function(const struct elf_file *file, uint64_t address, struct code_
 	range->end = range->start + fde.function_size;
 	return found + offsetof(struct fde, function) + fde.function == range->start &&
 	       address < range->end;
+}
+
+struct query {
+	uint64_t address;
+	struct code_range range;
+};
+
+static bool note_holder(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct query *query = data;
+
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+	    query->address - symbol->st_value < symbol->st_size)
+		query->range =
+			(struct code_range){ symbol->st_value, symbol->st_value + symbol->st_size };
+	return query->range.end;
+}
+
+/* musl is built without unwind tables. */
+bool unwind_function(const struct elf_file *file, uint64_t address, struct code_range *range)
+{
+	struct query query = { .address = address };
+
+	if (find_in_tables(file, address, range))
+		return true;
+	elf_file_symbols(file, note_holder, &query);
+	*range = query.range;
+	return range->end > address;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The bounds of a file's functions, from the unwind tables that stripping leaves. */
+/* The bounds of a file's functions, from the unwind tables that stripping leaves, or its symbols. */
 #ifndef RPROF_INSPECT_ELF_UNWIND_H
 #define RPROF_INSPECT_ELF_UNWIND_H
 

@@ -8,17 +8,10 @@
 
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/edges.h"
+#include "inspect/heap/malloc.h"
 #include "inspect/heap/pages.h"
 #include "lib/array.h"
 #include "lib/proc.h"
-
-/* glibc's malloc.c: the word before a block is the size of its chunk, with flags. */
-#define CHUNK_ALIGNMENT 16
-#define MIN_CHUNK 32
-#define PREV_INUSE 1
-#define IS_MMAPPED 2
-#define CHUNK_FLAGS 7
-#define MMAP_ALIGNMENT 4096
 
 /* What is scanned of a block of unknown size: most structures' references, and few neighbours. */
 #define GUESSED_WORDS 8
@@ -26,7 +19,10 @@
 /* A structure, its table, the table's entries and their items. Further lies the rest of the VM. */
 #define MAX_DEPTH 3
 
-/* Private, writable and of no file: reading it touches no device and no disk. */
+/*
+ * Private, writable and of no file: reading it touches no device and no disk. But musl also gives
+ * malloc what is left of the pages of each library's data.
+ */
 static void list_mappings(struct heap *heap)
 {
 	const int fd = proc_open(heap->ruby->pid, "maps");
@@ -38,7 +34,7 @@ static void list_mappings(struct heap *heap)
 	while (maps && getline(&line, &room, maps) > 0) {
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*x %*s %" SCNu64, &start, &end,
 			   access, &inode) != 4 ||
-		    inode || strcmp(access, "rw-p"))
+		    (inode && !heap->ruby->binary->on_musl) || strcmp(access, "rw-p"))
 			continue;
 		if (heap->nr_mappings && heap->mappings[heap->nr_mappings - 1].end == start)
 			heap->mappings[heap->nr_mappings - 1].end = end;
@@ -76,24 +72,9 @@ bool could_be_block(const struct heap *heap, u64 address)
 
 u64 block_size(const struct heap *heap, u64 address)
 {
-	const u64 room =
-		heap->sized_blocks && !(address % CHUNK_ALIGNMENT) ? room_at(heap, address) : 0;
-	const u64 head = room ? glance(heap, address - WORD) : 0;
-	const u64 size = head & ~CHUNK_FLAGS;
+	const u64 room = heap->sizer && !(address % BLOCK_ALIGNMENT) ? room_at(heap, address) : 0;
 
-	if (size < MIN_CHUNK || size % CHUNK_ALIGNMENT || size - 2 * WORD > room)
-		return 0;
-	if (head & IS_MMAPPED)
-		return (address - 2 * WORD) % MMAP_ALIGNMENT ? 0 : size - 2 * WORD;
-	/* A pointer into a structure often has a small number before it, but no free chunk. */
-	if (!(head & PREV_INUSE)) {
-		const u64 free_size = glance(heap, address - 2 * WORD);
-
-		if (free_size < MIN_CHUNK || free_size % CHUNK_ALIGNMENT)
-			return 0;
-	}
-	/* The next chunk knows whether this one is in use. */
-	return glance(heap, address + size - WORD) & PREV_INUSE ? size - WORD : 0;
+	return room ? heap->sizer(heap, address, room) : 0;
 }
 
 void blocks_prepare(struct heap *heap)
@@ -102,10 +83,11 @@ void blocks_prepare(struct heap *heap)
 	u64 size;
 
 	list_mappings(heap);
-	/* The VM is a block whose size is known, give or take a patch release. */
-	heap->sized_blocks = true;
+	/* Another malloc may be loaded. The VM's size is known, give or take a patch release. */
+	heap->sizer = heap->ruby->binary->on_musl ? musl_block_size : glibc_block_size;
 	size = block_size(heap, heap->ruby->vm.vm);
-	heap->sized_blocks = size > expected / 2 && size < 16 * expected;
+	if (size <= expected / 2 || size >= 16 * expected)
+		heap->sizer = NULL;
 
 	/* These lead to everything, and hold none of it. */
 	block_claim(heap, heap->ruby->vm.vm);
@@ -169,7 +151,7 @@ u64 blocks_follow(struct heap *heap, u64 address, u64 count)
 	struct frontier frontier = {};
 	u64 bytes = 0;
 
-	heap->unknown |= !heap->sized_blocks;
+	heap->unknown |= !heap->sizer;
 	find_blocks(heap, (struct range){ address, address + count * WORD }, &frontier);
 	for (int depth = 0; depth < MAX_DEPTH; depth++) {
 		struct frontier next = {};

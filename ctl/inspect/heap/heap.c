@@ -113,8 +113,8 @@ const char *heap_support(const struct ruby *ruby)
 		fail(&text, "%s: %u pages found; what C extensions hold is %s",
 		     heap.series.untested ? "untested on this Ruby" : "yes",
 		     heap.page_numbers.count,
-		     heap.sized_blocks ? "recovered by scanning" :
-					 "mostly unknown, because malloc is not glibc's");
+		     heap.sizer ? "recovered by scanning" :
+				  "mostly unknown, because malloc is not glibc's or musl's");
 	heap_close(&heap);
 	return text.text;
 }

@@ -49,7 +49,7 @@ struct heap {
 	/* blocks.c */
 	struct range *mappings;
 	size_t nr_mappings;
-	bool sized_blocks; /* malloc is glibc's */
+	u64 (*sizer)(const struct heap *heap, u64 address, u64 room); /* see malloc.h; or NULL */
 	struct address_table claimed_blocks;
 
 	struct memo symbols, class_names, variables, members, data_types;

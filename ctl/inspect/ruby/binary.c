@@ -53,6 +53,16 @@ static bool note_symbol(const char *name, const GElf_Sym *symbol, void *data)
 	return false;
 }
 
+/* Alpine names the C library libc.musl-ARCH.so.1, musl itself libc.so, and glibc libc.so.6. */
+static bool is_on_musl(const struct elf_file *file)
+{
+	const char *libc = elf_file_dynamic(file, DT_NEEDED, "libc.");
+	GElf_Sym symbol;
+
+	return libc ? strncmp(libc, "libc.so.", 8) :
+		      elf_file_symbol(file, "__stdio_write", &symbol);
+}
+
 static int read_binary(struct binary *binary, const char *path, struct error *err)
 {
 	const struct elf_file *file = binary->file;
@@ -66,11 +76,6 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 	if (!file->native)
 		return fail(err, "is a %s; rprof reads " RPROF_ARCH_NAME " Rubies only",
 			    file->is_32_bit ? "32-bit Ruby" : "Ruby for another architecture");
-	if (elf_file_dynamic(file, DT_NEEDED, "libc.musl") ||
-	    !strcmp(elf_file_dynamic(file, DT_NEEDED, "libc.so") ?: "", "libc.so"))
-		return fail(
-			err,
-			"is a Ruby on musl, which rprof cannot read yet; use a Ruby built for glibc");
 
 	errno = 0;
 	if (elf_file_symbol(file, "ruby_version", &version))
@@ -87,6 +92,7 @@ static int read_binary(struct binary *binary, const char *path, struct error *er
 			"maps %s, which states no ruby_version, so it is an unsupported Ruby; use CRuby 2.6 or later",
 			path);
 
+	binary->on_musl = is_on_musl(file);
 	binary->rodata = elf_file_segment(file, version.st_value);
 	elf_file_symbols(file, note_symbol, binary);
 	return 0;

@@ -35,6 +35,7 @@ struct binary {
 	char *path;
 	char version[32];
 	unsigned int version_number;
+	bool on_musl;
 	uint64_t symbols[NR_BINARY_SYMBOLS]; /* addresses in the file; 0 if missing */
 	const GElf_Phdr *rodata;
 	struct allocator *allocator; /* once it has been studied */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Locates a running VM's hidden state, and chooses a layout that fits it. */
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -75,7 +76,7 @@ static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 	if (!run(exam, SYMBOL_ERRINFO, 2, &trace))
 		return binary_symbol_names[SYMBOL_ERRINFO];
 	vm->ec_home = trace.tls;
-	vm->tls_module = trace.tls_module;
+	vm->dtv_entry = trace.tls_module * RPROF_DTV_SIZEOF(exam->ruby->binary->on_musl);
 	vm->ec_at = trace.tls == RPROF_EC_GLOBAL ? trace.loads[1].address : trace.tls_offset;
 
 	/* Only Ruby 3.2 needs its shapes for a stack, and there the check fails without them. */
@@ -125,6 +126,20 @@ static bool is_own_series(const struct layout_table *table, const struct binary 
 	       RUBY_SERIES(binary->version_number);
 }
 
+/* The tables are those of builds for glibc. */
+static struct rprof_layout fit_to_libc(const struct layout_table *table,
+				       const struct binary *binary)
+{
+	struct rprof_layout l = table->layout;
+	u32 *const after_conds[] = { &l.thread_region,	   &l.thread_mutex, &l.thread_held_mutexes,
+				     &l.thread_root_fiber, &l.thread_name,  &l.thread_sizeof };
+
+	if (binary->on_musl && series_of(ruby_version_number(table->version)).thread_has_conds)
+		for (size_t i = 0; i < ARRAY_SIZE(after_conds); i++)
+			*after_conds[i] += sizeof(pthread_cond_t);
+	return l;
+}
+
 static bool try_tables(struct exam *exam, bool own_series)
 {
 	const unsigned int version = exam->ruby->binary->version_number;
@@ -132,12 +147,13 @@ static bool try_tables(struct exam *exam, bool own_series)
 	char origin[48];
 
 	for (size_t rank = 0; (table = layout_nearest(version, rank)); rank++) {
+		const struct rprof_layout layout = fit_to_libc(table, exam->ruby->binary);
+
 		if (own_series != is_own_series(table, exam->ruby->binary))
 			continue;
 		snprintf(origin, sizeof(origin), "%s table for %s",
 			 own_series ? "built-in" : "nearest", table->version);
-		if (try_layout(exam, &table->layout, own_series ? CHECK_PLAUSIBLE : CHECK_PROVEN,
-			       origin))
+		if (try_layout(exam, &layout, own_series ? CHECK_PLAUSIBLE : CHECK_PROVEN, origin))
 			return true;
 	}
 	return false;

@@ -13,6 +13,7 @@ static const unsigned int known[] = {
 
 static const struct series oldest = {
 	.habits = RPROF_HABIT_EARLY_FRAMES | RPROF_HABIT_SLEEPY_AUTOLOAD,
+	.thread_has_conds = true,
 	.allocator = { .nr_pools = 1,
 		       .page_slot_size = RPROF_ABSENT,
 		       .counter = 8,
@@ -59,6 +60,7 @@ static void advance(struct series *s, unsigned int number)
 		break;
 	case SERIES(3, 2):
 		s->habits &= ~RPROF_HABIT_SLEEPY_AUTOLOAD;
+		s->thread_has_conds = false;
 		s->allocator.nr_pools = 5;
 		s->page_shift = 16;
 		s->page_flags = 8;

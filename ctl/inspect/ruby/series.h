@@ -11,6 +11,7 @@ struct series {
 	bool listed; /* any other has the rules of the last before it, and its heap is refused */
 	bool untested;
 	u32 habits; /* enum rprof_habit */
+	bool thread_has_conds; /* two condition variables, which share their place only on glibc */
 	bool hides_internals; /* backtraces show all of Ruby's own Ruby code as C */
 
 	/*

@@ -17,11 +17,13 @@ struct rprof_reader *survey_read(struct survey *survey)
 	return &survey->reader;
 }
 
-/* glibc's own tid is right after a fork, where Ruby's is not. It is the target's pid namespace's. */
-static pid_t inner_tid(struct rprof_reader *r, u64 thread)
+/* libc's own tid is right after a fork, where Ruby's is not. It is the target's pid namespace's. */
+static pid_t inner_tid(struct survey *survey, u64 thread)
 {
+	const u32 offset = RPROF_TCB_TID(survey->ruby->binary->on_musl);
+	struct rprof_reader *r = survey_read(survey);
 	const u64 pointer = rprof_thread_pointer_of(r, thread);
-	const pid_t tid = pointer ? rprof_int(r, pointer + RPROF_TCB_TID) : 0;
+	const pid_t tid = pointer ? rprof_int(r, pointer + offset) : 0;
 
 	rprof_recover(r);
 	return tid;
@@ -60,7 +62,7 @@ static void keep_own(struct survey *survey, const struct thread_list *list)
 	survey->threads = xzalloc(list->count * sizeof(*survey->threads));
 	for (size_t i = 0; i < list->count; i++) {
 		const u64 thread = list->threads[i];
-		const uint32_t at = address_find(&inner, inner_tid(survey_read(survey), thread));
+		const uint32_t at = address_find(&inner, inner_tid(survey, thread));
 		const pid_t tid = at == ADDRESS_UNKNOWN ? 0 : tids.pids[at];
 
 		if (tid || is_parked(survey, thread))
