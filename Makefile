@@ -7,7 +7,7 @@ KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
 
 MAKEFLAGS += --no-print-directory
 SELFTESTS := check check-matrix check-corrupt check-ruby fuzz lint demo bench
-SELFTESTS += check-faults check-storm check-soak check-debug
+SELFTESTS += check-faults check-storm check-soak check-debug check-parallel
 
 .PHONY: all module tools clean help check-install compile_commands.json $(SELFTESTS)
 
@@ -15,7 +15,7 @@ all: module tools
 
 module:
 	@test -f '$(KDIR)/Makefile' || { \
-		echo "no kernel headers$(if $(KDIR), in $(KDIR)); install linux-headers-amd64, or pass KDIR=DIR" >&2; \
+		echo "no kernel headers$(if $(KDIR), in $(KDIR)); install linux-headers-amd64 or kernel-devel, or pass KDIR=DIR" >&2; \
 		exit 1; }
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
 
@@ -51,7 +51,7 @@ clean:
 	$(MAKE) -C ctl clean
 	$(MAKE) -C selftests clean
 	find module \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' \) -delete
-	$(RM) rprof.ko rprof.o rprof.mod* .rprof.* .module-common.o* ..module-common.o* \
+	$(RM) rprof.ko rprof.o rprof.mod* rprof.features.h .rprof.* .module-common.o* ..module-common.o* \
 		Module.symvers .Module.symvers.cmd modules.order .modules.order.cmd
 
 help:
@@ -62,9 +62,11 @@ help:
 	@echo 'make uninstall | uninstall-dkms'
 	@echo 'make deb                 the packages rprofctl and rprof-dkms, in build/deb'
 	@echo "make demo [ARGS='...']   profile a Ruby program in a throw-away guest"
+	@echo '     [KERNEL=SERIES]     on Linux 5.10, 6.1 (the default), 6.12 or newest'
 	@echo 'make check               install what is missing, then run the linters and the tests'
 	@echo 'make check-matrix        stacks and events on every Ruby, kernel and kind of process'
 	@echo 'make check-debug         every guest test on a kernel with KASAN, lockdep and kmemleak'
+	@echo 'make check-parallel      storms of sessions and forks on CPUs that run at the same time'
 	@echo 'make check-faults        throttling, and faults from outside a session, at full size'
 	@echo 'make check-storm         1,000 sessions and 200 loads amid forks, on each kernel'
 	@echo 'make check-soak          an hour of every event on Puma, on each kernel'

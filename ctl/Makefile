@@ -25,9 +25,24 @@ layout := $(call objects,$(addprefix inspect/,layout/tables/generate.c layout/dw
 	layout/fields.c elf/elf.c))
 programs := $(addprefix $(O)/,rprofctl rprof-inspect rprof-report rprof-layout)
 
-.PHONY: all protos clean
+.PHONY: all protos libraries clean
 all: $(programs)
 protos: $(protos)
+
+# Names all that is missing at once, where the compiler would name one header.
+libraries:
+	@missing=; \
+	for name in libmnl libelf libdw capstone libseccomp yajl zlib libprotobuf-c libcurl ncursesw; do \
+		$(PKG_CONFIG) --exists $$name || missing="$$missing $$name"; \
+	done 2>/dev/null; \
+	$(CC) $(CPPFLAGS) -E -include uthash.h - </dev/null >/dev/null 2>&1 || missing="$$missing uthash"; \
+	for name in $(firstword $(CC)) $(PKG_CONFIG) $(PROTOC); do \
+		command -v $$name >/dev/null || missing="$$missing $$name"; \
+	done; \
+	[ -z "$$missing" ] || { \
+		echo "rprof needs these, with their development files:$$missing" >&2; exit 1; }
+
+$(common) $(control) $(inspect) $(report) $(layout) $(protos:.o=.h): | libraries
 
 $(O)/rprofctl: libs := libmnl
 $(O)/rprofctl: $(control)

@@ -3,7 +3,7 @@
 # frozen_string_literal: true
 
 # `make demo` does what the README says, in a copy of the tree.
-# make: tools module-6.1
+# make: tools module-newest
 # cost: 25
 
 require "fileutils"
@@ -19,9 +19,9 @@ def make(*args)
   tree = Dir["#{Paths::ROOT}/{Kbuild,Makefile,ctl,dist,include,module,selftests}"]
   execute! "cp", "-a", *tree, "."
   execute! "make", "clean", env: CLEAN
-  FileUtils.mkdir_p("build/6.1")
+  FileUtils.mkdir_p("build/newest")
   execute! "cp", "-a", "#{Paths::BUILD}/ctl", "build"
-  execute! "cp", "-a", "#{Paths::BUILD}/6.1/rprof.ko", "build/6.1"
+  execute! "cp", "-a", "#{Paths::BUILD}/newest/rprof.ko", "build/newest"
   execute!("make", *args, env: CLEAN)
 end
 
@@ -32,9 +32,19 @@ KTAP.test "make demo profiles the user's program and leaves a flame graph", time
     busy while Process.times.utime < stop
     puts ARGV
   RUBY
-  result = make("demo", %(ARGS=/usr/bin/ruby --disable-gems "my app.rb" '$HOME'))
+  result = make("demo", "KERNEL=newest",
+                %(ARGS=/usr/bin/ruby --disable-gems "my app.rb" '$HOME'))
   assert_equal "$HOME\n", result.out
-  assert_match(/Object#busy/, result.err)
+  assert_match(/on Linux newest.*Object#busy/m, result.err)
   assert_match(/<svg.*Object#busy/m, File.read("flame.svg"))
   assert !File.exist?("rprof.ko"), "the demo built in the tree"
+end
+
+KTAP.test "make names every library that is missing" do
+  Dir.mkdir("found")
+  known = execute!("pkg-config", "--variable=pc_path", "pkg-config").out.chomp.split(":")
+  Dir["{#{known.join(',')}}/*.pc"].grep_v(/capstone|yajl/).each { FileUtils.ln_sf(_1, "found") }
+  result = execute("make", "-s", "-C", "#{Paths::ROOT}/ctl", "O=#{Dir.pwd}",
+                   env: CLEAN.merge("PKG_CONFIG_LIBDIR" => File.expand_path("found")))
+  assert_match(/\Arprof needs these, with their development files: capstone yajl$/, result.err)
 end
