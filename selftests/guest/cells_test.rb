@@ -9,20 +9,24 @@
 # The builds are conda-forge's, with symbols and fully stripped, but the stripped 3.1 is Debian
 # 12's. A container has its own pid and mount namespaces, on overlayfs. The static 3.1 is built from
 # Debian's source, and is read through its DWARF alone. Debian 13's 3.3 is stripped, and brings its
-# own glibc.
-# cost: 240
+# own glibc. Those on musl are stripped, and their container has no other C library.
+# cost: 100
 
-require "etc"
+require_relative "../lib/matrix"
 require_relative "../lib/targets"
 
-MATRIX = (Ruby.series - %w[2.6]).product(%w[symbols stripped], %w[host container])
-                                .map { |cell| cell.join("/") }.freeze
-BEYOND = %w[2.6/symbols/host 2.6/stripped/container 3.1/static/host 3.3/debian13/container].freeze
+PLACES = %w[host container].freeze
+ROWS = (Ruby.series.map { [_1].product(%w[symbols stripped], PLACES) } +
+        %w[3.1 3.3].map { [_1].product(%w[musl-shared musl-static], PLACES) } +
+        [[%w[3.1 static host], %w[3.3 debian13 container]]])
+       .map { |row| row.map { _1.join("/") } }.freeze
 
-# Each build and each place on each kernel. stacks_test.rb has Debian's 3.1 and conda-forge's 3.4.
+# stacks_test.rb has Debian's 3.1 and conda-forge's 3.4.
 COVERING = {
-  "6.1" => %w[2.7/stripped/container 3.2/symbols/host 3.1/static/host],
-  "6.12" => %w[3.3/debian13/container 4.0/symbols/host]
+  "5.10" => %w[3.2/symbols/host],
+  "6.1" => %w[2.7/stripped/container 3.1/static/host],
+  "6.12" => %w[3.3/debian13/container 3.1/musl-shared/container],
+  "newest" => %w[4.0/symbols/host 3.1/musl-static/host]
 }.freeze
 
 CASES = Dir["#{Paths::WORKLOADS}/cases/*.rb"].map { File.basename(_1, ".rb") } - ["probe"]
@@ -32,7 +36,6 @@ SINCE = { "gc_compact" => "2.7", "ractor" => "3.0", "mn_threads" => "3.3", "yjit
 # These cases are about processes and their files, and always get random addresses. The others get
 # fixed ones unless the whole matrix is run, for the reason that the head of ../run gives.
 RANDOM = %w[binary_replaced daemonize exec_wrapper fork_worker proctitle yjit].freeze
-ALL = ENV["RPROF_MATRIX"] == "all"
 
 # The rate and the spin give each stack ten samples, or five where one sample is 5,000 frames.
 SESSIONS = [{ cases: CASES - ["deep_stack"], rate: 500, spin: 0.02 },
@@ -40,17 +43,6 @@ SESSIONS = [{ cases: CASES - ["deep_stack"], rate: 500, spin: 0.02 },
 
 # Mixed into every test.
 module Cells
-  def interpreter(version, build, place)
-    return Ruby.debian13 if build == "debian13"
-
-    ruby = case build
-           when "symbols" then Ruby.conda(version)
-           when "stripped" then Ruby.stripped(version)
-           when "static" then Ruby.static("dwarf")
-           end
-    place == "container" ? ruby.contained : ruby
-  end
-
   # The probe's ids cannot be compared across a pid namespace, nor its tid under M:N scheduling.
   def comparable_ids(ruby, name)
     return [] if ruby.is_a?(Contained)
@@ -58,14 +50,14 @@ module Cells
     name == "mn_threads" ? %w[pid] : %w[pid tid]
   end
 
-  # Debian builds its 3.3 without YJIT.
+  # Debian builds its 3.3 without YJIT, and so is that on musl built.
   def can_run?(ruby, name)
-    !ruby.before?(SINCE.fetch(name, "0")) && !(name == "yjit" && ruby.name.start_with?("Debian"))
+    !ruby.before?(SINCE.fetch(name, "0")) && !(name == "yjit" && ruby.name.match?(/Debian|musl/))
   end
 
   # Runs a case, and returns the span of time that it took.
   def run_case(launcher, name)
-    personality = ALL || RANDOM.include?(name) ? 0 : Rprofctl::ADDR_NO_RANDOMIZE
+    personality = Matrix::ALL || RANDOM.include?(name) ? 0 : Rprofctl::ADDR_NO_RANDOMIZE
     from = clock
     launcher.puts "#{File.expand_path(name)}.truth\t#{workload("cases/#{name}")}\t#{personality}"
     ending = launcher.gets
@@ -94,16 +86,13 @@ end
 
 KTAP::Context.include(Cells)
 
-kernel = Etc.uname[:release][/\A\d+\.\d+/]
-cells = ALL ? MATRIX + BEYOND : COVERING.fetch(kernel, COVERING["6.12"])
-
-cells.each do |cell|
+Matrix.cells(COVERING, ROWS).each do |cell|
   KTAP.test("every case is exact on #{cell}", timeout: 600) do
     need_module
-    ruby = interpreter(*cell.split("/"))
+    ruby = Ruby.of(cell)
     env = { "RPROF_CACHE_DIR" => File.expand_path("cache") }
     # The static interpreter is there for its DWARF.
-    env["RPROF_OMIT_LAYOUTS"] = "all" if cell.include?("static")
+    env["RPROF_OMIT_LAYOUTS"] = "all" if cell.include?("/static")
 
     faults = SESSIONS.flat_map { |session| record_cases(ruby, env, **session) }
     assert faults.empty?, faults.join("\n")

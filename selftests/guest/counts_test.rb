@@ -3,7 +3,8 @@
 # frozen_string_literal: true
 
 # N calls give N records, each with the stack that made the call, and only in a target.
-# cost: 55
+# kernels: 5.10 newest
+# cost: 35
 
 require_relative "../lib/harness"
 

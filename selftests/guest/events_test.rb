@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Known numbers of exceptions, GCs, calls and waits give exactly those records, on each Ruby.
+# Known numbers of exceptions, GCs, calls, objects and waits give exactly those records, on each
+# kernel and each Ruby.
 # guest: -s
 # cost: 35
 
@@ -111,4 +112,27 @@ Doings.on_each_ruby "wall tells waits apart, and adds up to each thread's life" 
   assert(threads.fetch("spinner").any? do |record|
     record.dig("fields", "state") == "running" && labels(record).include?("Doings#spin")
   end, "the spinner never ran")
+end
+
+Doings.on_each_ruby "each object, probe and tick is seen" do |child|
+  probes = %w[uprobe:libc:getppid kprobe:__x64_sys_getppid]
+  timed = probes.flat_map { ["-e", _1, "--slower-than", "1ns", "--as", "timed #{_1[0]}"] }
+  events = events_of(child, "-e", "cpu", "--native", *probes.flat_map { ["-e", _1] }, *timed,
+                     "-e", "alloc", "-c", 1, "--if", 'class == "Shop::Item"', "-e", "free") do
+    order child, "hoards", 50
+  end
+  [*probes, "timed u", "timed k", "alloc"].each do |event|
+    assert_equal({ "a hoarder of many items" => 50 }, events[event].map { _1["thread"] }.tally, event)
+    assert events[event].all? { labels(_1).grep(/Doings#hoards/).any? }, "the stacks of #{event}"
+  end
+  # The GC takes any word on the machine's stack for a reference.
+  assert_includes 5..8, records("--live").size, "the survivors"
+  assert events["cpu"].any? { labels(_1).include?("Doings#spin") }, "no tick met the spin"
+  assert events["cpu"].any? { kinds(_1).include?("native") }, "no tick has a native frame"
+end
+
+Doings.on_each_ruby "sampled objects add up to the VM's count" do |child|
+  counted = nil
+  events = events_of(child, "-e", "alloc", "-c", 64) { counted, = order(child, "litters", 20_000) }
+  assert_includes (0.9 * counted)..(1.1 * counted), total(events["alloc"])
 end

@@ -66,8 +66,8 @@ end
 
 KTAP::Context.include(Nodes)
 
-# The two kernels share the Rubies.
-ruby = Etc.uname[:release].start_with?("6.1.") ? Ruby.debian : Ruby.conda("3.4")
+# The kernels share the Rubies.
+ruby = %w[5.10 6.1].include?(ENV.fetch("RPROF_SERIES", nil)) ? Ruby.debian : Ruby.conda("3.4")
 
 KTAP.test "every event and expression reads what NUMA balancing hides, on #{ruby}" do
   child, = start_server(ruby, "huge")

@@ -53,8 +53,6 @@ module Unsupported
     File.truncate(copy, File.size(copy) / 2)
     pid
   end
-
-  def musl = sleeper(Fixtures.path("musl/ruby"))
 end
 
 # Lets a process exit at a chosen step of rprofctl's work, which strace holds up meanwhile.
@@ -89,7 +87,7 @@ end
 KTAP::Context.include(Unsupported, Exits)
 
 REASONS = { zombie: /zombie/, i386: /32-bit/, jruby: /JRuby/, truncated: /is truncated|cut short/,
-            truncated_while_running: /is truncated|cut short/, musl: %r{\bmusl(?!/)} }.freeze
+            truncated_while_running: /is truncated|cut short/ }.freeze
 
 REASONS.each do |kind, reason|
   KTAP.test("#{kind}: refused with the reason, and skipped and listed under -a") do
@@ -110,8 +108,8 @@ end
 KTAP.test("one that starts later is listed under -a too") do
   need_module
   start_session("-a")
-  pid = musl
-  assert_match REASONS[:musl], wait_until("it is listed") { skipped(pid) }
+  pid = i386
+  assert_match REASONS[:i386], wait_until("it is listed") { skipped(pid) }
 end
 
 KTAP.test("a process that exits at any step of the attach is said to have exited") do

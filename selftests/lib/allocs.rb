@@ -36,7 +36,8 @@ module Allocs
     return rubies unless all
 
     rubies.merge("conda-forge's 3.1" => -> { Ruby.conda("3.1") },
-                 "static 3.1" => -> { Ruby.static("stripped") })
+                 "static 3.1" => -> { Ruby.static("stripped") },
+                 "3.1 on musl" => -> { Ruby.musl("3.1", "shared") })
   end
 
   # Has the workload do something, and returns how many objects its VM counted.

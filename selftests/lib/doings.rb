@@ -3,24 +3,23 @@
 
 # Drives workloads/doings.rb, on the Rubies that the tests of events cover.
 
-require "etc"
+require_relative "matrix"
 require_relative "targets"
 
 # Mixed into every test.
 module Doings
-  # Between them, the two kernels meet each way in which a Ruby schedules, raises and collects.
-  COVERING = { "6.1" => %w[3.1/stripped 2.7/stripped 4.0/symbols],
-               "6.12" => %w[3.4/symbols 3.2/stripped 3.3/stripped] }.freeze
-  MATRIX = Ruby.series.product(%w[symbols stripped]).map { _1.join("/") }.freeze
+  # Between them, the kernels meet each way in which a Ruby schedules, raises and collects.
+  COVERING = { "5.10" => %w[3.2/stripped], "6.1" => %w[3.1/stripped 2.7/stripped],
+               "6.12" => %w[3.4/symbols 3.1/musl-shared],
+               "newest" => %w[4.0/symbols 3.3/stripped] }.freeze
+  ROWS = (Ruby.series.map { ["#{_1}/symbols", "#{_1}/stripped"] } +
+          %w[3.1 3.3].map { ["#{_1}/musl-shared", "#{_1}/musl-static"] }).freeze
 
   # Declares a test for each Ruby, and gives its block a running workload.
   def self.on_each_ruby(name, &body)
-    covering = COVERING.fetch(Etc.uname[:release][/\A\d+\.\d+/], COVERING["6.12"])
-    (ENV["RPROF_MATRIX"] == "all" ? MATRIX : covering).each do |cell|
-      version, build = cell.split("/")
+    Matrix.cells(COVERING, ROWS).each do |cell|
       KTAP.test("#{name} on #{cell}") do
-        ruby = build == "symbols" ? Ruby.conda(version) : Ruby.stripped(version)
-        instance_exec(start_workload("doings", ruby), &body)
+        instance_exec(start_workload("doings", Ruby.of(cell)), &body)
       end
     end
   end

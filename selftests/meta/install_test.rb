@@ -6,7 +6,8 @@
 # minutes under emulation, so they run in an overlay, unless RPROF_MATRIX=all.
 #
 # The overlay needs root and cannot load modules, so a guest gets the installed files.
-# cost: 300
+# make: kernel-5.10 kernel-6.12 kernel-newest
+# cost: 200
 
 require "fileutils"
 require_relative "../lib/paths"
@@ -15,8 +16,9 @@ require_relative "../lib/processes"
 ALL = ENV["RPROF_MATRIX"] == "all"
 LIMIT = ALL ? 7200 : 900
 JOBS = "-j#{Etc.nprocessors}".freeze
-RELEASE = Dir.glob("6.12.*", base: "/lib/modules").max_by { _1.scan(/\d+/).map(&:to_i) }
-KDIR = "/lib/modules/#{RELEASE}/build".freeze
+HOME = File.realpath("#{Paths::CACHE}/kernels/6.12")
+RELEASE = File.basename(HOME)
+KDIR = "#{HOME}/build".freeze
 TREE = "{.gitignore,Kbuild,Makefile,*.md,Documentation,ctl,debian,dist,include,module}"
 # Neither an outer make nor the settings of this run reach the clone.
 CLEAN = ENV.keys.grep(/\A(MAKE|MFLAGS|RPROF_)/).to_h { [_1, nil] }.freeze
@@ -33,20 +35,26 @@ end
 
 def make(*args, env: {}) = execute!("make", JOBS, "-C", "rprof", *args, env: CLEAN.merge(env))
 
-def steps(runner, *names)
+def steps(runner, kernels, *names)
+  homes = kernels.map { File.realpath("#{Paths::CACHE}/kernels/#{_1}") }.join(" ")
+  env = CLEAN.merge("RPROF_TEST_CACHE" => Paths::CACHE, "RPROF_KERNEL_HOMES" => homes)
   result = execute(*runner, "#{Paths::ROOT}/selftests/meta/install/steps", "expect_none", *names,
-                   env: CLEAN.merge("RPROF_TEST_CACHE" => Paths::CACHE))
+                   env:)
   assert result.status.zero?, "#{result.out}#{result}"
 end
 
-def install_and_profile(install, remove)
-  guest = ["#{Paths::ROOT}/selftests/tools/qemu/guest", "-n", "-k", "6.12", "-t", LIMIT]
-  return steps(guest, install, "profile", remove, "expect_none") if ALL
+def in_guests(kernels, *names)
+  guest = ["#{Paths::ROOT}/selftests/tools/qemu/guest", "-n", "-t", LIMIT, "-k"]
+  kernels.each { |kernel| steps [*guest, kernel], [kernel], *names }
+end
+
+def install_and_profile(install, remove, kernels = ["6.12"])
+  return in_guests(kernels, install, "profile", remove, "expect_none") if ALL
 
   overlay = "#{Paths::ROOT}/selftests/meta/install/overlay"
   skip "an overlay needs root; run: make check-install" unless execute(overlay, "true").status.zero?
-  steps overlay, install, "save", remove, "expect_none"
-  steps guest, "restore", "profile"
+  steps overlay, kernels, install, "save", remove, "expect_none"
+  in_guests kernels, "restore", "profile"
 end
 
 def files(dir) = Dir.glob("**/*", base: dir).select { File.file?("#{dir}/#{_1}") }
@@ -65,19 +73,8 @@ def check_staging
   assert_equal [], files("a stage")
 end
 
-KTAP.test "DKMS is told to build for just the kernels that the module accepts" do
-  bounds = File.read("#{Paths::ROOT}/module/base/compat.h")[/^#if .*\n#error/]
-  first, beyond = bounds.scan(/KERNEL_VERSION\((\d+), (\d+)/).map { _1.map(&:to_i) }
-  versions = [5, 6, 7, 16].product([*0..25])
-  releases = versions.to_h { [_1, "#{_1.join('.')}.0-1-amd64"] }
-  # As dkms itself tests it.
-  script = '. "$0"; for each; do [[ ! $each =~ $BUILD_EXCLUSIVE_KERNEL ]] || echo "$each"; done'
-  built = execute!("bash", "-c", script, "#{Paths::ROOT}/dist/dkms.conf", *releases.values)
-  assert_equal releases.values_at(*versions[versions.index(first)...versions.index(beyond)]),
-               built.out.split
-end
-
-KTAP.test "make deb gives packages that lintian passes and a guest can use", timeout: LIMIT do
+KTAP.test "make deb gives packages that pass lintian, for the oldest and the newest Linux",
+          timeout: LIMIT do
   clone
   make "deb", env: { "DEB_BUILD_OPTIONS" => ALL ? "" : "noopt" }
   lint = execute("lintian", "--pedantic", *Dir["rprof/build/deb/*.changes"])
@@ -87,7 +84,7 @@ KTAP.test "make deb gives packages that lintian passes and a guest can use", tim
   release = execute!("root/usr/bin/rprofctl", "--version").out.split.last
   assert_equal ["rprof-dkms_#{release}_all.deb", "rprofctl_#{release}_amd64.deb"],
                Dir.glob("*.deb", base: "rprof/build/deb").sort
-  install_and_profile "install_packages", "purge_packages"
+  install_and_profile "install_packages", "purge_packages", %w[5.10 newest]
 end
 
 KTAP.test "make install works from a clone that is then deleted", timeout: LIMIT do

@@ -174,6 +174,16 @@ KTAP.test "a static Ruby's hidden tables are found too" do
   assert_paths %i[Global OnString AtExit Finalizer]
 end
 
+Ruby.versions(%w[3.1], %w[3.3]).product(%w[shared static]).each do |version, build|
+  KTAP.test "on musl, #{build} #{version} has every path, and blocks of known size" do
+    child = start_heap("holders", Ruby.musl(version, build))
+    assert_match(/^heap: yes: .*by scanning/, rprofctl!("inspect", "-p", child.pid).out)
+    assert_same_heap(*both_dumps(child))
+    assert_reached heap!("summary", "-i", "our.json")
+    assert_paths PATHS.keys
+  end
+end
+
 KTAP.test "a compacted heap is whole" do
   child = start_heap("holders", Ruby.stripped("3.4"))
   ask child, "compact"

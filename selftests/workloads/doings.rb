@@ -120,6 +120,27 @@ class Doings
     $stdin.gets && failures
   end
 
+  # Answers with how many objects the VM has counted meanwhile.
+  def litters(count)
+    before = GC.stat(:total_allocated_objects)
+    count.times { Object.new }
+    GC.stat(:total_allocated_objects) - before
+  end
+
+  # Keeps every tenth of its objects, in a thread whose name is too long for the kernel.
+  def hoards(count)
+    named("a hoarder of many items") do
+      @hoard = Array.new(count) { Shop::Item.new(Process.ppid) }.each_slice(10).map(&:first)
+      spin(150)
+    end.join
+    2.times { GC.start }
+  end
+
+  def restarts(_count); exec("/proc/self/exe", "--disable-gems", __FILE__); end
+
+  # The pid of a child that has become another program.
+  def spawns(_count); spawn("sleep", "600"); end
+
   def address_of(string); [string].pack("P").unpack1("Q"); end
 
   # Writes a byte this many times, and has the kernel do the same, under its own watchpoint. The

@@ -5,7 +5,7 @@
 check-debug: setup
 	@tools/setup kernel debug
 	@tools/fixtures/prepare
-	@./run -k debug $(wildcard guest/debug/*_test.rb) guest
+	@./run -r -k debug $(wildcard guest/debug/*_test.rb) guest
 
 faults-%: $(B)/%/faults/faults.ko ;
 
