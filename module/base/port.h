@@ -62,7 +62,7 @@ static inline bool rprof_copy_plain(void *to, u64 address, size_t len)
 {
 	const void __user *from = (const void __user *)address;
 
-	return access_ok(from, len) && rprof_own_memory_is_mapped() &&
+	return rprof_is_user_range(address, len) && rprof_own_memory_is_mapped() &&
 	       !raw_copy_from_user(to, from, len);
 }
 

@@ -238,7 +238,7 @@ static bool copy_outside_hit(void *to, u64 address, size_t len)
 
 bool rprof_copy_veiled(struct rprof_memory *memory, void *to, u64 address, size_t len)
 {
-	if (!access_ok((const void __user *)address, len))
+	if (!rprof_is_user_range(address, len))
 		return false;
 
 	for (size_t done = 0, part; done < len; done += part) {

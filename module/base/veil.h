@@ -9,8 +9,18 @@
 #ifndef RPROF_BASE_VEIL_H
 #define RPROF_BASE_VEIL_H
 
+#include <linux/overflow.h>
 #include <linux/percpu.h>
 #include <asm/page.h>
+#include <asm/processor.h>
+
+/* In some kernels, access_ok() passes far more than userspace, and leaves it to a fault. */
+static inline bool rprof_is_user_range(u64 address, size_t len)
+{
+	u64 end;
+
+	return !check_add_overflow(address, (u64)len, &end) && end <= TASK_SIZE_MAX;
+}
 
 /* Where one page of the target can be loaded from, for as long as interrupts stay off. */
 struct rprof_window {
