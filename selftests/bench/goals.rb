@@ -71,10 +71,16 @@ module Goals
     goal "module loaded, no session", idle, 0, idle.zero?
   end
 
+  # rprofctl and its companions. Pages that they share count for each.
+  def peak_of_all(pid)
+    [pid, *File.read("/proc/#{pid}/task/#{pid}/children").split]
+      .sum { File.read("/proc/#{_1}/status")[/^VmHWM:\s+(\d+)/, 1].to_i * 1024 }
+  end
+
   def footprint
     session = sessions.first
     event = session.fetch("events").first
-    peak = File.read("/proc/#{session['collector']}/status")[/^VmHWM:\s+(\d+)/, 1].to_i * 1024
+    peak = peak_of_all(session["collector"])
     Footprint.new(event["records"], event["lost"].values.sum, File.size(session["capture"]), peak,
                   kernel_kib(*Memory::ALLOCATORS))
   end
