@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Looks once a second at what a session costs its targets, and at whether anyone still listens. */
+/*
+ * Looks once a second at what a session costs its targets, and at whether anyone still listens.
+ *
+ * A hit is billed its handler's time and the price of its trap, but not the timer's interrupt or
+ * the collector's work. An event stays throttled until a second in which all its hits would fit.
+ */
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <net/genetlink.h>

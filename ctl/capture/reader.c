@@ -48,6 +48,7 @@ static uint8_t fetch_record(struct capture_reader *reader)
 	if (!type)
 		return damaged(&reader->fields, "a record has type 0");
 
+	/* A damaged length that leads past the end of the file looks like a cut. */
 	len = fetch_length(reader);
 	if (len < 0 || fread_unlocked(reader->record, 1, len, reader->in) != (size_t)len)
 		return 0;

@@ -35,6 +35,7 @@ static char *container_of_process(pid_t pid)
 	return xasprintf("%.*s", (int)strcspn(name, "/\n"), name);
 }
 
+/* A process that ends before its first sample is drained gets no command and no container. */
 void process_define(struct capture_writer *writer, pid_t pid, const char *ruby_version)
 {
 	char *container = container_of_process(pid);

@@ -15,7 +15,10 @@
 #define RPROF_MAX_FRESH (RPROF_MAX_AIMS * RPROF_MAX_PICKS)
 
 #define RPROF_RACTOR_HASH_BITS 8
-/* Bounds a lookup. It lets some 50,000 Ractors take pages between two GCs. */
+/*
+ * Bounds a lookup. It lets some 50,000 Ractors take pages between two GCs. The objects of any
+ * others count as missed.
+ */
 #define RPROF_MAX_RACTOR_CHAIN 256
 
 struct rprof_ractor {

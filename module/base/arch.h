@@ -105,7 +105,10 @@ static inline bool rprof_kprobe_in_task(bool by_ftrace)
 {
 	unsigned int count = preempt_count();
 
-	/* An int3 in the kernel is entered like an NMI; see exc_int3(). ftrace makes a call. */
+	/*
+	 * An int3 in the kernel is entered like an NMI; see exc_int3(). ftrace makes a call. So
+	 * does a jump-optimised probe, under which a real NMI passes for the task.
+	 */
 	if (count & NMI_MASK && !by_ftrace)
 		count -= NMI_OFFSET + HARDIRQ_OFFSET;
 	return !(count & (NMI_MASK | HARDIRQ_MASK)) && !in_serving_softirq();

@@ -3,8 +3,8 @@
 #include "expr/item.h"
 
 /*
- * The reads that one run may spend, half of what a walk may: enough to search a Hash of 20,000
- * keys, or a String of 300 KiB.
+ * The reads that one run may spend, half of what a walk may: enough to search a Hash of some 15,000
+ * short keys, or a String of 300 KiB. A key takes two reads, and more if its text is compared.
  */
 #define RUN_BUDGET 131072
 

@@ -152,7 +152,10 @@ void rprof_set_class_name(struct rprof_machine *m, struct rprof_item *item, u64 
 void rprof_class_of(struct rprof_machine *m, struct rprof_item *item);
 bool rprof_is_a(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 
-/* Gives up if @method is defined in @class or above it, short of the class called @core. */
+/*
+ * Gives up if @method is defined in @class or above it, short of the class called @core. A
+ * refinement goes unnoticed, and so does a change to @core itself.
+ */
 void rprof_expect_core(struct rprof_machine *m, u64 class, const char *core, const char *method);
 
 /* The answer that rprof_expect_core() remembers, under the method's name, when all is well. */

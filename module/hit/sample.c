@@ -10,7 +10,8 @@
 
 /*
  * The reads that one sample may spend on new frames and on EP chains: enough for about 4,000
- * frames never seen before. This is what bounds the time with interrupts off.
+ * frames never seen before. This is what bounds the time with interrupts off. It counts reads and
+ * not time, so a VM in slow device memory makes that longer.
  */
 #define READ_BUDGET 262144
 /* The same for a hit that holds up other CPUs too: about 60 such frames. */
@@ -204,7 +205,10 @@ bool rprof_hit_wanted(struct rprof_hit *hit)
 	struct rprof_context *context = &hit->context;
 	bool wanted;
 
-	/* To its source a skipped hit is an unwanted one, whose pair it knows how to keep apart. */
+	/*
+	 * To its source a skipped hit is an unwanted one, whose pair it knows how to keep apart. So
+	 * a call or a wait is skipped whole, and an object that is skipped gets no free.
+	 */
 	if (unlikely(__this_cpu_read(hit->source->meter->pace)) && !is_admitted(hit))
 		return false;
 	if (!hit->source->program)

@@ -118,6 +118,9 @@ static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *
  * call at that depth seems to be running again; see vm_push_frame(). Such a frame has run its
  * "leave", which is also how bytecode ends, or has yet to begin. A C frame has no pc, but once it
  * runs, its caller's sp points at its receiver or, if it was called from C, at its env.
+ *
+ * That fails for a C method called just after another with as many arguments: for 8 to 16
+ * instructions, the earlier one shows.
  */
 static bool is_left_over(struct rprof_reader *r, u64 cfp, const struct rprof_place *place)
 {

@@ -9,7 +9,10 @@
 /* A thread that has just got in line is last, and found at once. */
 #define MAX_QUEUE 16
 
-/* Threads that wait for children at one time. One that has just begun to is found first. */
+/*
+ * Threads that wait for children at one time, up to Ruby 3.2. One that has just begun to is found
+ * first, and one beyond this seems to sleep.
+ */
 #define MAX_AWAITED 512
 
 /* The ec in a struct waitpid_state, which starts with its node; see process.c of Ruby 3.2. */

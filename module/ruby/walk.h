@@ -7,7 +7,10 @@
 #include "ruby/reader.h"
 #include "ruby/seen.h"
 
-/* Envs between a frame and its method entry. The deepest metaprogramming seen needs 10. */
+/*
+ * Envs between a frame and its method entry. The deepest metaprogramming seen needs 10. Past this,
+ * the frame's label has "(unknown)" for its owner.
+ */
 #define RPROF_MAX_HOPS 1024
 
 struct rprof_walker {

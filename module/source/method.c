@@ -3,6 +3,7 @@
  * A call of one Ruby method: a watchpoint on the bytecode word that bears its call event.
  *
  * The interpreter reads that word to run it, with the frame pushed and every argument in place.
+ * A retry of the whole body runs it again, and so counts as a call, as it does for a TracePoint.
  */
 #include "source/watch.h"
 

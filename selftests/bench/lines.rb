@@ -2,6 +2,7 @@
 # frozen_string_literal: true
 
 # Prints how many cache lines a sample touches in the portable core, by running lines.c.
+# That bounds the cache misses, which the counting guest cannot show.
 
 require "open3"
 require "tempfile"

@@ -4,6 +4,9 @@
 
 # No cache line that one CPU writes in a handler is touched by another CPU in a handler.
 # tools/qemu/tracer.c sees every load and store.
+#
+# CPUs do share what this never reaches: the doorbell, the count of gaps in a full ring and, in
+# alloc, a process's lock, the table of processes and the memory for tracked objects.
 # kernels: 6.12
 # guest: -l
 # make: tracer kselftest-%

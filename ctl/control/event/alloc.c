@@ -37,7 +37,10 @@ static int arm_config(struct recorder *recorder, const struct rprof_alloc_config
 				      });
 }
 
-/* A session that will be renewed leaves a register for its successor, which runs beside it. */
+/*
+ * A session that will be renewed leaves a register for its successor, which runs beside it. The two
+ * share the registers of gc and method:, but not those of alloc.
+ */
 static uint32_t registers_for(const struct config *config, const struct sites *sites)
 {
 	uint32_t taken = RPROF_MAX_AIMS + 1;
@@ -142,6 +145,10 @@ static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct e
 		       arm_points(recorder, &image, sites, RPROF_POINT_BIRTH, err);
 }
 
+/*
+ * No weight is scaled to fit the VM's count. When sampling, both numbers leave out the objects that
+ * a process makes after its last refill.
+ */
 static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
 	const unsigned long long seen = recorder->losses.seen, expected = recorder->losses.expected;

@@ -152,6 +152,7 @@ int session_step(struct session *session, uint64_t *wake, struct error *err)
 
 	if (session_drain(session, false, err))
 		return -1;
+	/* The rings are drained once more at the end, so a capture can pass its limit. */
 	session->full = capture_file_size(&session->file) >> 20 >= session_max_mib(session);
 	status_show_count(session);
 	session->next_drain_ns = now_ns() + session_drain_period(session);

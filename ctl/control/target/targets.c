@@ -12,6 +12,9 @@
 /*
  * A starting Ruby is looked at every millisecond, because its script may begin a few milliseconds
  * after its VM does. One that takes long is looked at less and less often.
+ *
+ * Nothing holds the script back. It can get ahead if rprofctl is short of CPU, or the first time
+ * that DWARF must be read for a Ruby that a wrapper starts.
  */
 #define MIN_WAIT_NS NSEC_PER_MSEC
 #define MAX_WAIT_NS NSEC_PER_SEC

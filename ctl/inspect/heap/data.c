@@ -317,6 +317,10 @@ static u64 scan_data(struct heap *heap, const struct object *object, const struc
 	return blocks_follow(heap, data->address, words);
 }
 
+/*
+ * A type's own size function cannot be run. For one that is scanned, the bytes are those of its
+ * structure and of the blocks that this points to.
+ */
 u64 read_data(struct heap *heap, const struct object *object)
 {
 	const struct data data = data_of(heap, object->address);

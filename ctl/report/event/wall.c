@@ -40,6 +40,10 @@ static bool is_deferred(const struct timeline *line)
 	return line->off && line->wait.role == RPROF_ROLE_DEFERRED;
 }
 
+/*
+ * A wait whose stack never came keeps its time, under an unknown frame. That of a native thread
+ * that runs no Ruby thread is left out, so such a thread counts only while it is on a CPU.
+ */
 static void write_wait(struct track *track, struct timeline *line, uint64_t time_ns)
 {
 	const struct note *wait = &line->wait;

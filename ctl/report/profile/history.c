@@ -6,6 +6,8 @@
  * Three things show that: a record of the count, a later object's generation, and a run of frees
  * that no allocation interrupts, as a lazy sweep would be. The last two serve for a process that
  * ends soon after a collection, and for a capture that has no records of the count.
+ *
+ * A minor collection counts as much as a major one.
  */
 #include <stdlib.h>
 #include <sys/param.h>

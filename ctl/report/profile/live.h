@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Finds the alloc samples whose objects were never freed, in any of several captures. */
+/*
+ * Finds the alloc samples whose objects were never freed, in any of several captures. If those come
+ * in order of time or in its reverse, memory grows only with the objects that live at one time.
+ */
 #ifndef RPROF_REPORT_PROFILE_LIVE_H
 #define RPROF_REPORT_PROFILE_LIVE_H
 

@@ -10,7 +10,10 @@
 
 /* Not worked out yet. */
 #define UNKNOWN CAPTURE_NONE
-/* A line takes a few bytes of a capture, but its frame repeats the method's name and path. */
+/*
+ * A line takes a few bytes of a capture, but its frame repeats the method's name and path. This
+ * holds half a million lines of 250 bytes. After that, a method's new lines share one frame.
+ */
 #define MAX_LINE_BYTES (128 << 20)
 
 struct capture_text gem_of(struct capture_text path)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The labels by which Pyroscope files a profile. */
+/* The labels by which Pyroscope files a profile. It ignores a field that has the name of one. */
 #include <stdlib.h>
 #include <sys/utsname.h>
 

@@ -53,6 +53,7 @@ static void add_request(struct spool *spool, const struct labels *labels,
 		if (*pairs[i].value)
 			pair_list[series.n_labels++] = &pairs[i];
 	}
+	/* A profile whose answer was lost is sent again, with the same id and time. */
 	make_uuid(uuid);
 	profile.uuid = uuid;
 	profile.pprof.data = (uint8_t *)pprof->text;

@@ -15,7 +15,8 @@ class Rows < KTAP::Context
   # Most periods then have one tick of ours and none of the kernel's.
   TICK_RATE = 4000
   TICK_NS = 1_000_000_000 / TICK_RATE
-  # At the rate of 1, wall's own ticks stay out of the median.
+  # At the rate of 1, wall's own ticks stay out of the median. Its round trip to another process is
+  # two switches and one wait. The scheduler's own work drifts, so a row can come out negative.
   SUBJECTS = [
     Subject.new("getpid()", :getpid, %w[kprobe:__x64_sys_getpid], :kprobe, false),
     Subject.new("uprobe", :vm, %w[uprobe:rb_ary_rotate], :uprobe, true),

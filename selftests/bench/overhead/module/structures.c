@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * The per-CPU ring and cache, beside the usual shared designs: one buffer under a lock, and a hash
- * table of hlists that is read under RCU.
+ * table of hlists that is read under RCU. On one CPU they gain little, but for a new entry, which
+ * the table must allocate. They are meant for many, where none waits or writes a common line.
  *
  * Reading the file "alone" runs each on one CPU, and "together" on all CPUs at once. Each line of
  * the answer has a name, the operations, how many of them gave the right result, and their cycles.
