@@ -57,56 +57,40 @@ int capture_field(const struct capture_event *event, const char *name)
 	return -1;
 }
 
-struct capture_text capture_text_copy(struct capture_text text)
+struct capture_text capture_keep(struct capture *capture, struct capture_text text)
 {
-	if (text.data)
-		text.data = memcpy(xzalloc(text.len + 1), text.data, text.len);
+	if (text.data) {
+		const uint32_t number = intern_string(&capture->texts, text.data, text.len);
+
+		text.data = capture->texts.strings[number];
+	}
 	return text;
 }
 
-/* Numbers the distinct triples of a number and two texts. */
-static uint32_t intern_texts(struct string_table *table, uint64_t number, struct capture_text a,
-			     struct capture_text b)
+uint32_t capture_add_thread(struct capture *capture, struct capture_thread thread)
 {
-	const uint64_t head[] = { number, a.len << 2 | !a.data << 1 | !b.data };
-	char *key = xreallocarray(NULL, sizeof(head) + a.len + b.len, 1);
-	char *end = mempcpy(key, head, sizeof(head));
-	uint32_t id;
-
-	end = mempcpy(end, a.data ?: "", a.len);
-	end = mempcpy(end, b.data ?: "", b.len);
-	id = intern_string(table, key, end - key);
-	free(key);
-	return id;
-}
-
-uint32_t capture_add_thread(struct capture *capture, const struct capture_thread *thread)
-{
-	struct capture_thread kept = *thread;
+	const struct capture_text name = capture_keep(capture, thread.name);
 	/* Threads that have no native thread may be alike in all, and still be several. */
-	const struct capture_text serial = { (const char *)&capture->nr_threads,
-					     thread->tid ? 0 : sizeof(capture->nr_threads) };
-	const uint32_t id = intern_texts(&capture->thread_keys,
-					 (uint64_t)thread->pid << 32 | thread->tid, thread->name,
-					 serial);
+	const uint32_t serial = thread.tid ? 0 : capture->nr_threads;
+	const uint64_t key[] = { thread.pid, thread.tid, (uintptr_t)name.data, serial };
+	const uint32_t id = intern_string(&capture->thread_keys, key, sizeof(key));
 
-	if (id == capture->nr_threads) {
-		kept.name = capture_text_copy(kept.name);
-		array_append(capture->threads, capture->nr_threads, kept);
-	}
+	thread.name = name;
+	if (id == capture->nr_threads)
+		array_append(capture->threads, capture->nr_threads, thread);
 	return id;
 }
 
-uint32_t capture_add_function(struct capture *capture, const struct capture_function *function)
+uint32_t capture_add_function(struct capture *capture, enum capture_kind kind,
+			      struct capture_text label, struct capture_text path)
 {
-	struct capture_function kept = *function;
-	const uint32_t id = intern_texts(&capture->function_keys, kept.kind, kept.label, kept.path);
+	const struct capture_function kept = { kind, capture_keep(capture, label),
+					       capture_keep(capture, path) };
+	const uint64_t key[] = { kind, (uintptr_t)kept.label.data, (uintptr_t)kept.path.data };
+	const uint32_t id = intern_string(&capture->function_keys, key, sizeof(key));
 
-	if (id == capture->nr_functions) {
-		kept.label = capture_text_copy(kept.label);
-		kept.path = capture_text_copy(kept.path);
+	if (id == capture->nr_functions)
 		array_append(capture->functions, capture->nr_functions, kept);
-	}
 	return id;
 }
 
@@ -125,7 +109,7 @@ uint32_t capture_add_reason(struct capture *capture, struct capture_text reason)
 	const uint32_t id = intern_string(&capture->reason_keys, reason.data, reason.len);
 
 	if (id == capture->nr_reasons)
-		array_append(capture->reasons, capture->nr_reasons, capture_text_copy(reason));
+		array_append(capture->reasons, capture->nr_reasons, capture_keep(capture, reason));
 	return id;
 }
 
@@ -157,11 +141,11 @@ uint32_t capture_add_event(struct capture *capture, const struct capture_event *
 		if (events_match(&capture->events[id], event))
 			return id;
 	}
-	kept.name = capture_text_copy(event->name);
-	kept.type = capture_text_copy(event->type);
+	kept.name = capture_keep(capture, event->name);
+	kept.type = capture_keep(capture, event->type);
 	kept.fields = xreallocarray(NULL, event->nr_fields + 1, sizeof(*kept.fields));
 	for (uint32_t i = 0; i < event->nr_fields; i++)
-		kept.fields[i] = capture_text_copy(event->fields[i]);
+		kept.fields[i] = capture_keep(capture, event->fields[i]);
 	array_append(capture->events, capture->nr_events, kept);
 	return capture->nr_events - 1;
 }
@@ -169,44 +153,15 @@ uint32_t capture_add_event(struct capture *capture, const struct capture_event *
 void capture_add_notice(struct capture *capture, uint32_t event, uint64_t time_ns,
 			struct capture_text text)
 {
-	const struct capture_notice notice = { time_ns, event, capture_text_copy(text) };
+	const struct capture_notice notice = { time_ns, event, capture_keep(capture, text) };
 
 	array_append(capture->notices, capture->nr_notices, notice);
-}
-
-static void free_text(struct capture_text text)
-{
-	free((void *)text.data);
-}
-
-static void free_event(struct capture_event *event)
-{
-	free_text(event->name);
-	free_text(event->type);
-	for (uint32_t i = 0; i < event->nr_fields; i++)
-		free_text(event->fields[i]);
-	free(event->fields);
 }
 
 void capture_free(struct capture *capture)
 {
 	for (uint32_t i = 0; i < capture->nr_events; i++)
-		free_event(&capture->events[i]);
-	for (uint32_t i = 0; i < capture->nr_threads; i++)
-		free_text(capture->threads[i].name);
-	for (uint32_t i = 0; i < capture->nr_functions; i++) {
-		free_text(capture->functions[i].label);
-		free_text(capture->functions[i].path);
-	}
-	for (uint32_t i = 0; i < capture->nr_processes; i++) {
-		free_text(capture->processes[i].command);
-		free_text(capture->processes[i].ruby_version);
-		free_text(capture->processes[i].container);
-	}
-	for (uint32_t i = 0; i < capture->nr_reasons; i++)
-		free_text(capture->reasons[i]);
-	for (uint32_t i = 0; i < capture->nr_notices; i++)
-		free_text(capture->notices[i].text);
+		free(capture->events[i].fields);
 	free(capture->notices);
 	free(capture->events);
 	free(capture->threads);
@@ -215,6 +170,7 @@ void capture_free(struct capture *capture)
 	free(capture->processes);
 	free(capture->reasons);
 	pair_table_free(&capture->nodes);
+	string_table_free(&capture->texts);
 	string_table_free(&capture->thread_keys);
 	string_table_free(&capture->function_keys);
 	string_table_free(&capture->reason_keys);

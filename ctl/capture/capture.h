@@ -75,6 +75,7 @@ struct capture {
 	uint32_t nr_notices;
 	/* The stacks, as a tree of (parent node, frame). A parent comes before its children. */
 	struct pair_table nodes;
+	struct string_table texts; /* of all definitions */
 	/* These keep equal definitions from getting two ids. */
 	struct string_table thread_keys;
 	struct string_table function_keys;
@@ -114,11 +115,13 @@ static inline bool capture_event_is(const struct capture_event *event, const cha
 /* The index of the field called @name, or -1. */
 int capture_field(const struct capture_event *event, const char *name);
 
-struct capture_text capture_text_copy(struct capture_text text);
+/* A copy that lasts as long as @capture. Equal texts get the same one. */
+struct capture_text capture_keep(struct capture *capture, struct capture_text text);
 
 /* These copy their texts, and return the id of an equal definition if there is one. */
-uint32_t capture_add_thread(struct capture *capture, const struct capture_thread *thread);
-uint32_t capture_add_function(struct capture *capture, const struct capture_function *function);
+uint32_t capture_add_thread(struct capture *capture, struct capture_thread thread);
+uint32_t capture_add_function(struct capture *capture, enum capture_kind kind,
+			      struct capture_text label, struct capture_text path);
 uint32_t capture_add_frame(struct capture *capture, uint32_t function, int32_t line);
 uint32_t capture_add_reason(struct capture *capture, struct capture_text reason);
 /* Only the first @candidates events are compared with @event. */

@@ -96,20 +96,20 @@ static void read_thread(struct capture_reader *reader, struct cursor *in)
 	thread.name = get_text(in);
 	if (may_define(in, reader->capture->nr_threads, CAPTURE_MAX_IDS) &&
 	    may_define(in, reader->threads.count, CAPTURE_MAX_IDS))
-		define(&reader->threads, capture_add_thread(reader->capture, &thread));
+		define(&reader->threads, capture_add_thread(reader->capture, thread));
 }
 
 static void read_function(struct capture_reader *reader, struct cursor *in)
 {
-	const uint64_t kind = get_uint(in);
-	struct capture_function function;
-
+	const uint64_t stored = get_uint(in);
 	/* A later release may have more kinds. */
-	function.kind = kind < CAPTURE_UNKNOWN ? kind : CAPTURE_UNKNOWN;
-	function.label = or_empty(get_text(in));
-	function.path = get_text(in);
+	const enum capture_kind kind = stored < CAPTURE_UNKNOWN ? stored : CAPTURE_UNKNOWN;
+	const struct capture_text label = or_empty(get_text(in));
+	const struct capture_text path = get_text(in);
+
 	if (may_define(in, reader->functions.count, CAPTURE_MAX_IDS))
-		define(&reader->functions, capture_add_function(reader->capture, &function));
+		define(&reader->functions,
+		       capture_add_function(reader->capture, kind, label, path));
 }
 
 static void read_frame(struct capture_reader *reader, struct cursor *in)
@@ -142,11 +142,13 @@ static void read_stack(struct capture_reader *reader, struct cursor *in)
 }
 
 /* Whoever wrote the capture, no report gets to see a password. */
-static struct capture_text redact(struct capture_text command)
+static struct capture_text redact(struct capture *capture, struct capture_text command)
 {
-	const char *kept = command.data ? command_redact(command.data, command.len) : NULL;
+	char *safe = command.data ? command_redact(command.data, command.len) : NULL;
 
-	return (struct capture_text){ kept, kept ? strlen(kept) : 0 };
+	command = capture_keep(capture, (struct capture_text){ safe, safe ? strlen(safe) : 0 });
+	free(safe);
+	return command;
 }
 
 static void read_process(struct capture_reader *reader, struct cursor *in)
@@ -160,8 +162,8 @@ static void read_process(struct capture_reader *reader, struct cursor *in)
 	process.ruby_version = get_text(in);
 	if (!may_define(in, capture->nr_processes, CAPTURE_MAX_IDS))
 		return;
-	process.command = redact(process.command);
-	process.ruby_version = capture_text_copy(process.ruby_version);
+	process.command = redact(capture, process.command);
+	process.ruby_version = capture_keep(capture, process.ruby_version);
 	at = address_intern(&capture->pids, process.pid);
 	if (at == known)
 		array_append(capture->last_processes, known, 0);
@@ -178,7 +180,8 @@ static void read_container(struct capture_reader *reader, struct cursor *in)
 		damaged(in, "a container has no process");
 	if (in->damage)
 		return;
-	reader->capture->processes[reader->last_process].container = capture_text_copy(id);
+	reader->capture->processes[reader->last_process].container =
+		capture_keep(reader->capture, id);
 	reader->last_process = CAPTURE_NONE;
 }
 

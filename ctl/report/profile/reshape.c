@@ -35,20 +35,14 @@ struct capture_text gem_of(struct capture_text path)
 }
 
 /* Frees @label. */
-static uint32_t add_frame(struct capture *capture, enum capture_kind kind, char *label, size_t len,
-			  struct capture_text path, int32_t line)
-{
-	const struct capture_function function = { kind, { label, len }, path };
-	const uint32_t frame =
-		capture_add_frame(capture, capture_add_function(capture, &function), line);
-
-	free(label);
-	return frame;
-}
-
 static uint32_t group_frame(struct capture *capture, char *label)
 {
-	return add_frame(capture, CAPTURE_GROUP, label, strlen(label), (struct capture_text){}, 0);
+	static const struct capture_text no_path;
+	const uint32_t function =
+		capture_add_function(capture, CAPTURE_GROUP, capture_name(label).text, no_path);
+
+	free(label);
+	return capture_add_frame(capture, function, 0);
 }
 
 static uint32_t line_frame(struct profile *profile, struct capture_function function, int32_t line)
@@ -57,6 +51,7 @@ static uint32_t line_frame(struct profile *profile, struct capture_function func
 	const char *slash = memrchr(function.path.data, '/', function.path.len);
 	const char *file = slash ? slash + 1 : function.path.data;
 	struct text_stream label;
+	uint32_t id;
 
 	text_stream_open(&label);
 	fwrite(function.label.data, 1, function.label.len, label.out);
@@ -66,10 +61,12 @@ static uint32_t line_frame(struct profile *profile, struct capture_function func
 		fputs(", line omitted)", label.out);
 	else
 		fprintf(label.out, ":%d)", line);
-	text_stream_close(&label);
+	function.label.data = text_stream_close(&label);
+	function.label.len = label.len;
 	profile->reshaper.line_bytes += label.len + function.path.len;
-	return add_frame(&profile->capture, function.kind, label.text, label.len, function.path,
-			 line);
+	id = capture_add_function(&profile->capture, function.kind, function.label, function.path);
+	free(label.text);
+	return capture_add_frame(&profile->capture, id, line);
 }
 
 static uint32_t rewrite_frame(struct profile *profile, uint32_t frame)
