@@ -103,11 +103,10 @@ static inline bool capture_text_is(struct capture_text text, const char *string)
 	return text.data && text.len == strlen(string) && !memcmp(text.data, string, text.len);
 }
 
-/* Whether @fd is a capture, of any version. Its file offset does not move. */
-static inline bool capture_peek(int fd, struct capture_header *header)
+/* NULL gives none. @string is not copied. */
+static inline struct capture_text capture_string(const char *string)
 {
-	return pread(fd, header, sizeof(*header), 0) == sizeof(*header) &&
-	       !memcmp(header->magic, CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE);
+	return (struct capture_text){ string, string ? strlen(string) : 0 };
 }
 
 #endif

@@ -146,7 +146,7 @@ static struct capture_text redact(struct capture *capture, struct capture_text c
 {
 	char *safe = command.data ? command_redact(command.data, command.len) : NULL;
 
-	command = capture_keep(capture, (struct capture_text){ safe, safe ? strlen(safe) : 0 });
+	command = capture_keep(capture, capture_string(safe));
 	free(safe);
 	return command;
 }

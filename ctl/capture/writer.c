@@ -44,11 +44,6 @@ static uint8_t *put_text(uint8_t *at, struct capture_text text)
 	return mempcpy(put_uint(at, len + 1), text.data, len);
 }
 
-static uint8_t *put_string(uint8_t *at, const char *string)
-{
-	return put_text(at, (struct capture_text){ string, string ? strlen(string) : 0 });
-}
-
 static uint8_t *put_short_text(uint8_t *at, struct capture_text text)
 {
 	if (text.len > CAPTURE_MAX_VALUE)
@@ -163,15 +158,15 @@ uint32_t capture_define_event(struct capture_writer *writer, const struct captur
 	uint8_t *at = fields(writer);
 
 	assert(spec->nr_fields <= CAPTURE_MAX_FIELDS);
-	at = put_string(at, spec->name);
+	at = put_text(at, capture_string(spec->name));
 	at = put_uint(at, spec->unit);
 	at = put_uint(at, spec->weight);
 	if (spec->type || spec->nr_fields) {
-		at = put_string(at, spec->type);
+		at = put_text(at, capture_string(spec->type));
 		at = put_uint(at, spec->nr_fields);
 	}
 	for (uint32_t i = 0; i < spec->nr_fields; i++)
-		at = put_short_text(at, capture_name(spec->fields[i]).text);
+		at = put_short_text(at, capture_string(spec->fields[i]));
 	commit(writer, CAPTURE_RECORD_EVENT, at);
 	return writer->nr_events++;
 }
@@ -238,13 +233,13 @@ void capture_process(struct capture_writer *writer, uint32_t pid, struct capture
 
 	at = put_uint(at, pid);
 	at = put_text(at, command);
-	at = put_string(at, ruby_version);
+	at = put_text(at, capture_string(ruby_version));
 	commit(writer, CAPTURE_RECORD_PROCESS, at);
 }
 
 void capture_container(struct capture_writer *writer, const char *id)
 {
-	commit(writer, CAPTURE_RECORD_CONTAINER, put_string(fields(writer), id));
+	commit(writer, CAPTURE_RECORD_CONTAINER, put_text(fields(writer), capture_string(id)));
 }
 
 void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time_ns,
@@ -285,7 +280,7 @@ void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_n
 	at = put_uint(at, event);
 	at = put_uint(at, time_ns);
 	at = put_uint(at, count);
-	at = put_string(at, reason);
+	at = put_text(at, capture_string(reason));
 	commit(writer, CAPTURE_RECORD_LOST, at);
 }
 
@@ -296,7 +291,7 @@ void capture_notice(struct capture_writer *writer, uint32_t event, uint64_t time
 
 	at = put_uint(at, event == CAPTURE_NONE ? 0 : event + 1);
 	at = put_uint(at, time_ns);
-	at = put_string(at, text);
+	at = put_text(at, capture_string(text));
 	commit(writer, CAPTURE_RECORD_NOTICE, at);
 }
 
@@ -314,7 +309,9 @@ uint32_t capture_session(int fd)
 {
 	struct capture_header header;
 
-	if (!capture_peek(fd, &header) || le32toh(header.version) != CAPTURE_VERSION)
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.magic, CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE) ||
+	    le32toh(header.version) != CAPTURE_VERSION)
 		return 0;
 	return le32toh(header.session);
 }

@@ -84,7 +84,7 @@ static struct capture_text make_label(const struct rprof_code *record, const str
 	char block[48] = "";
 
 	if (record->flags & RPROF_CODE_OWNER_UNKNOWN)
-		owner = (struct capture_text){ "(unknown)", strlen("(unknown)") };
+		owner = capture_string("(unknown)");
 	if (record->flags & RPROF_CODE_BLOCK && !bare) {
 		if (record->levels > 1)
 			snprintf(block, sizeof(block), "block (%u levels) in ", record->levels);

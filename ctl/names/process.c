@@ -41,8 +41,7 @@ void process_define(struct capture_writer *writer, pid_t pid, const char *ruby_v
 	char *container = container_of_process(pid);
 	char *command = command_of_process(pid);
 
-	capture_process(writer, pid, (struct capture_text){ command, strlen(command) },
-			ruby_version);
+	capture_process(writer, pid, capture_string(command), ruby_version);
 	if (container)
 		capture_container(writer, container);
 	free(container);

@@ -7,15 +7,10 @@
 #include "lib/why.h"
 #include "report/collect/decode.h"
 
-static struct capture_text text_of(const char *text)
-{
-	return (struct capture_text){ text, strlen(text) };
-}
-
 static struct capture_value unreadable(uint64_t why)
 {
 	return (struct capture_value){ .kind = CAPTURE_UNREADABLE,
-				       .text = text_of(filter_why(why)) };
+				       .text = capture_string(filter_why(why)) };
 }
 
 /* Long division by ten, for as long as anything is left. */
@@ -84,7 +79,7 @@ static struct capture_value convert(const struct rprof_value *from, struct captu
 
 	value.kind = kinds[from->type];
 	if (capture_value_has_text(value.kind))
-		value.text = *owned ? text_of(*owned) : text;
+		value.text = *owned ? capture_string(*owned) : text;
 	else
 		value.address = from->word; /* the same bits, whichever number it is */
 	return value;

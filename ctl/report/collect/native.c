@@ -71,7 +71,7 @@ static uint32_t ask(struct capture_writer *writer, struct rprof_who who, uint64_
 	range.frame =
 		capture_frame(writer,
 			      capture_function(writer, who.pid ? CAPTURE_NATIVE : CAPTURE_KERNEL,
-					       capture_name(label).text, path),
+					       capture_string(label), path),
 			      0);
 	if (who.pid)
 		range.space = found->inherited ? IN_VM(who.vm) : IN_PROCESS(who.cookie);

@@ -105,7 +105,7 @@ static void write_meta(const struct firefox *firefox)
 	json_object(json, "meta");
 	json_uint(json, "version", GECKO_VERSION);
 	json_uint(json, "preprocessedProfileVersion", PROCESSED_VERSION);
-	json_shown(json, "product", (struct capture_text){ name, strlen(name) });
+	json_shown(json, "product", capture_string(name));
 	json_string(json, "importedFrom", "rprof");
 	json_ms(json, "interval", firefox->interval_ns);
 	json_uint(json, "startTime", document_unix_ms(document));

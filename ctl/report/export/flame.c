@@ -204,7 +204,7 @@ static void write_header(const struct graph *graph)
 	fprintf(out, "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
 		graph->header_height - 4);
 	fputs("<text id=\"name\" x=\"1%\" y=\"28\">", out);
-	write_text(out, capture_name(flame->title).text);
+	write_text(out, capture_string(flame->title));
 	fputs("</text>\n<text id=\"totals\" x=\"1%\" y=\"50\">", out);
 	write_totals(graph);
 	fprintf(out, "</text>\n<text id=\"details\" x=\"1%%\" y=\"%u\"/>\n", DETAILS_Y);

@@ -81,7 +81,7 @@ int64_t pprof_text(struct pprof_wire *wire, struct capture_text text)
 
 int64_t pprof_string(struct pprof_wire *wire, const char *string)
 {
-	return pprof_text(wire, (struct capture_text){ string, strlen(string) });
+	return pprof_text(wire, capture_string(string));
 }
 
 static uint32_t location_id(struct pprof_wire *wire, int64_t name, int64_t path, int32_t line)

@@ -246,7 +246,7 @@ void export_speedscope(const struct report *report)
 
 	json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
 	json_string(json, "exporter", "rprof");
-	json_shown(json, "name", (struct capture_text){ profile->name, strlen(profile->name) });
+	json_shown(json, "name", capture_string(profile->name));
 	write_frames(scope);
 
 	/* It opens the first profile, and takes a file that has none for a broken one. */

@@ -30,7 +30,7 @@ struct path {
 
 void show_text(FILE *out, const char *text)
 {
-	print_text(out, (struct capture_text){ text, strlen(text) });
+	print_text(out, capture_string(text));
 }
 
 const char *root_title(const struct graph *graph, uint32_t root)

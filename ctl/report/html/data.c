@@ -267,7 +267,7 @@ void html_write_data(FILE *out, const struct profile *profile)
 
 	document_begin(&document, profile, out);
 	json = document.json;
-	json_shown(json, "name", (struct capture_text){ profile->name, strlen(profile->name) });
+	json_shown(json, "name", capture_string(profile->name));
 	json_uint(json, "started", document_unix_ms(&document));
 	json_uint(json, "duration", document.tracks.end_ns - document.tracks.start_ns);
 	json_truth(json, "incomplete", profile->incomplete);

@@ -112,8 +112,7 @@ static int parse_selection(int option, const char *value, struct selection *sele
 {
 	switch (option) {
 	case 'e':
-		if (!selection->nr_events ||
-		    !selects_event(selection, (struct capture_text){ value, strlen(value) }))
+		if (!selection->nr_events || !selects_event(selection, capture_string(value)))
 			array_append(selection->events, selection->nr_events, value);
 		break;
 	case 'p':

@@ -26,7 +26,7 @@ void cohort_add_events(struct capture *capture, struct cohort_event *events, uin
 		if (*part || capture->nr_events == CAPTURE_MAX_EVENTS)
 			continue;
 		name = xasprintf("%s_%s", event.name.data, cohort_names[cohort].suffix);
-		event.name = (struct capture_text){ name, strlen(name) };
+		event.name = capture_string(name);
 		*part = capture_add_event(capture, &event, 0);
 		events[*part] = (struct cohort_event){ .cohort = cohort, .alloc = alloc };
 		free(name);

@@ -199,7 +199,7 @@ static void warn_of_loss(const struct tracker *tracker)
 			       spell_samples(tracker->lost_frees).text);
 
 	capture_add_notice(&tracker->profile->capture, CAPTURE_NONE, tracker->profile->to_ns,
-			   (struct capture_text){ text, strlen(text) });
+			   capture_string(text));
 	free(text);
 }
 

@@ -39,7 +39,7 @@ static uint32_t group_frame(struct capture *capture, char *label)
 {
 	static const struct capture_text no_path;
 	const uint32_t function =
-		capture_add_function(capture, CAPTURE_GROUP, capture_name(label).text, no_path);
+		capture_add_function(capture, CAPTURE_GROUP, capture_string(label), no_path);
 
 	free(label);
 	return capture_add_frame(capture, function, 0);
