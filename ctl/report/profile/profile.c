@@ -9,14 +9,8 @@
 #include "report/profile/profile.h"
 #include "report/profile/recorded.h"
 
-/* Holds any sample's values, even once moved, and tens of thousands of the usual ones. */
-#define CHUNK_SIZE (sizeof(struct capture_values) + CAPTURE_MAX_RECORD + CAPTURE_MAX_VARINT)
-
-struct value_chunk {
-	struct value_chunk *next;
-	size_t used;
-	uint8_t bytes[CHUNK_SIZE];
-};
+/* Holds tens of thousands of the usual values. */
+#define CHUNK_SIZE (1 << 20)
 
 struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key)
 {
@@ -40,28 +34,17 @@ uint64_t allocated_bytes(const struct profile *profile, const struct capture_ent
 	return __builtin_mul_overflow(entry->weight, size.integer, &bytes) ? UINT64_MAX : bytes;
 }
 
-static const struct capture_values *keep_values(struct profile *profile,
-						const struct capture_values *values)
-{
-	const size_t size = sizeof(*values) + values->size;
-	struct value_chunk *chunk = profile->chunks;
-	void *kept;
-
-	if (!chunk || chunk->used + size > CHUNK_SIZE) {
-		chunk = xzalloc(sizeof(*chunk));
-		chunk->next = profile->chunks;
-		profile->chunks = chunk;
-	}
-	kept = memcpy(chunk->bytes + chunk->used, values, size);
-	chunk->used += size + -size % __alignof__(*values);
-	return kept;
-}
-
 static void keep_entry(struct profile *profile, struct capture_entry *entry)
 {
+	const struct capture_values *values = entry->values;
+
+	if (!profile->nr_entries)
+		obstack_specify_allocation(&profile->values, CHUNK_SIZE, __alignof__(*values),
+					   xzalloc, free);
 	entry->position = profile->nr_entries;
-	if (entry->values)
-		entry->values = keep_values(profile, entry->values);
+	if (values)
+		entry->values =
+			obstack_copy(&profile->values, values, sizeof(*values) + values->size);
 	array_append(profile->entries, profile->nr_entries, *entry);
 }
 
@@ -320,12 +303,8 @@ void profile_sort(struct profile *profile)
 
 void profile_free(struct profile *profile)
 {
-	while (profile->chunks) {
-		struct value_chunk *chunk = profile->chunks;
-
-		profile->chunks = chunk->next;
-		free(chunk);
-	}
+	if (profile->nr_entries)
+		obstack_free(&profile->values, NULL);
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++)
 		digest_free(profile->digests[event]);
 	tracker_free(profile->tracker);

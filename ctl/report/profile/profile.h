@@ -3,6 +3,8 @@
 #ifndef RPROF_REPORT_PROFILE_PROFILE_H
 #define RPROF_REPORT_PROFILE_PROFILE_H
 
+#include <obstack.h>
+
 #include "capture/reader.h"
 #include "lib/compare.h"
 #include "report/profile/cohort.h"
@@ -85,7 +87,7 @@ struct profile {
 	struct selector selector;
 	struct reshaper reshaper;
 	struct group_keys group_keys;
-	struct value_chunk *chunks;
+	struct obstack values; /* of the entries, once there is one */
 };
 
 /* Adds all that @reader has, and returns its last status. Further captures may follow. */
