@@ -64,18 +64,13 @@ static struct history_mark *mark_of(struct history *history, const struct captur
 	const struct history_mark fresh = { .pid = capture->threads[sample->thread].pid,
 					    .file = history->nr_files };
 	const bool is_exit = capture_event_is(&capture->events[sample->event], CAPTURE_TYPE_EXIT);
-	uint32_t known = history->pids.count;
-	const uint32_t index = intern_pair(&history->pids, fresh.pid, 0);
-	struct history_mark *mark = NULL;
+	size_t *latest = pair_item(&history->pids, history->latest, fresh.pid, 0);
+	struct history_mark *mark = *latest ? &history->marks[*latest - 1] : NULL;
 
-	if (index == known)
-		array_append(history->latest, known, 0);
-	else
-		mark = &history->marks[history->latest[index]];
 	if (!mark || (mark->exited && !is_exit) || started < mark->started) {
-		history->latest[index] = history->nr_marks;
 		array_append(history->marks, history->nr_marks, fresh);
-		mark = &history->marks[history->nr_marks - 1];
+		*latest = history->nr_marks;
+		mark = &history->marks[*latest - 1];
 	}
 	mark->time_ns = MAX(mark->time_ns, sample->time_ns);
 	return mark;
@@ -297,8 +292,6 @@ const struct capture_span *history_span(const struct history *history, uint32_t 
 
 void history_free(struct history *history)
 {
-	pair_table_free(&history->pids);
-	free(history->latest);
 	free(history->marks);
 	free(history->files);
 }

@@ -13,7 +13,7 @@ struct history {
 	struct history_mark *marks;
 	size_t nr_marks;
 	struct pair_table pids; /* of the file being read */
-	size_t *latest; /* for each of those, its mark */
+	size_t *latest; /* for each of those, its mark plus one */
 };
 
 /* Where and when an object was made. */

@@ -206,8 +206,10 @@ static void warn_of_loss(const struct tracker *tracker)
 void tracker_conclude(struct tracker *tracker)
 {
 	history_conclude(&tracker->history);
-	for (size_t i = 0; i < tracker->nr_displaced; i++)
+	for (size_t i = 0; i < tracker->nr_displaced; i++) {
 		deliver(tracker, tracker->displaced[i]);
+		free_object(tracker->displaced[i]);
+	}
 	while (tracker->objects) {
 		if (tracker->objects->born)
 			deliver(tracker, tracker->objects);
@@ -215,16 +217,6 @@ void tracker_conclude(struct tracker *tracker)
 	}
 	if (tracker->lost_frees)
 		warn_of_loss(tracker);
-}
-
-void tracker_free(struct tracker *tracker)
-{
-	if (!tracker)
-		return;
-	while (tracker->objects)
-		forget(tracker, tracker->objects);
-	while (tracker->nr_displaced)
-		free_object(tracker->displaced[--tracker->nr_displaced]);
 	free(tracker->displaced);
 	history_free(&tracker->history);
 	free(tracker);

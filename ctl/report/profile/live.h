@@ -15,8 +15,7 @@ void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
 		 struct capture_entry *entry);
 void tracker_end_file(struct tracker *tracker, const struct capture_reader *reader);
 
-/* Gives the objects that are left to profile_add(). */
+/* Gives the objects that are left to profile_add(), and frees @tracker. */
 void tracker_conclude(struct tracker *tracker);
-void tracker_free(struct tracker *tracker);
 
 #endif

@@ -72,16 +72,6 @@ static uint64_t unique_fields(const struct capture_event *event)
 	return field_bit(event, "duration");
 }
 
-static uint32_t add_values(struct group_keys *keys, const struct capture_event *event,
-			   const struct capture_values *all)
-{
-	struct capture_values *values = capture_values_blank(all, unique_fields(event));
-	const uint32_t id = intern_string(&keys->values, values, sizeof(*values) + values->size);
-
-	free(values);
-	return id;
-}
-
 static void groups_add(struct profile *profile, const struct capture_entry *entry, uint64_t bytes)
 {
 	struct group group = { .event = entry->event,
@@ -91,7 +81,11 @@ static void groups_add(struct profile *profile, const struct capture_entry *entr
 	struct group_keys *keys = &profile->group_keys;
 
 	if (entry->values) {
-		values = add_values(keys, &profile->capture.events[entry->event], entry->values);
+		const uint64_t unique = unique_fields(&profile->capture.events[entry->event]);
+		struct capture_values *rest = capture_values_blank(entry->values, unique);
+
+		values = intern_string(&keys->values, rest, sizeof(*rest) + rest->size);
+		free(rest);
 		group.values = (const struct capture_values *)keys->values.strings[values];
 	}
 	index = intern_pair(&keys->groups, intern_pair(&keys->labels, entry->thread, values),
@@ -111,24 +105,6 @@ static int by_stack(const void *left, const void *right)
 	return order ?: compare(a->thread, b->thread);
 }
 
-/* Puts the groups of each stack side by side, which compresses far better. None may follow. */
-static void groups_sort(struct profile *profile)
-{
-	if (profile->groups)
-		qsort(profile->groups, profile->nr_groups, sizeof(*profile->groups), by_stack);
-}
-
-static void groups_free(struct profile *profile)
-{
-	struct group_keys *keys = &profile->group_keys;
-
-	string_table_free(&keys->values);
-	pair_table_free(&keys->labels);
-	pair_table_free(&keys->stacks);
-	pair_table_free(&keys->groups);
-	free(profile->groups);
-}
-
 static void add_sample(struct profile *profile, struct capture_entry *entry, const char *label)
 {
 	struct capture_event *event = &profile->capture.events[entry->event];
@@ -141,8 +117,7 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 		event->unit = CAPTURE_UNIT_BYTES;
 		entry->weight = allocated_bytes(profile, entry);
 	}
-	if (entry->weight > UINT64_MAX - totals->weight)
-		entry->weight = UINT64_MAX - totals->weight;
+	entry->weight = MIN(entry->weight, UINT64_MAX - totals->weight);
 
 	totals->samples++;
 	totals->weight += entry->weight;
@@ -227,8 +202,7 @@ static void add_span(struct profile *profile, const struct capture_span *whole)
 
 	if (!profile->to_ns || span.start_ns < profile->from_ns)
 		profile->from_ns = span.start_ns;
-	if (span.end_ns > profile->to_ns)
-		profile->to_ns = span.end_ns;
+	profile->to_ns = MAX(profile->to_ns, span.end_ns);
 	add_saturating(&profile->length_ns, span.end_ns - span.start_ns);
 }
 
@@ -290,7 +264,6 @@ void profile_conclude(struct profile *profile)
 			cohort_add_events(&profile->capture, profile->cohorts, event);
 	}
 	tracker_conclude(profile->tracker);
-	tracker_free(profile->tracker);
 	profile->tracker = NULL;
 }
 
@@ -298,7 +271,9 @@ void profile_sort(struct profile *profile)
 {
 	if (profile->entries)
 		qsort(profile->entries, profile->nr_entries, sizeof(*profile->entries), by_time);
-	groups_sort(profile);
+	/* The groups of each stack compress far better side by side. None may be added now. */
+	if (profile->groups)
+		qsort(profile->groups, profile->nr_groups, sizeof(*profile->groups), by_stack);
 }
 
 void profile_free(struct profile *profile)
@@ -307,8 +282,11 @@ void profile_free(struct profile *profile)
 		obstack_free(&profile->values, NULL);
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++)
 		digest_free(profile->digests[event]);
-	tracker_free(profile->tracker);
-	groups_free(profile);
+	string_table_free(&profile->group_keys.values);
+	pair_table_free(&profile->group_keys.labels);
+	pair_table_free(&profile->group_keys.stacks);
+	pair_table_free(&profile->group_keys.groups);
+	free(profile->groups);
 	selector_free(&profile->selector);
 	reshaper_free(&profile->reshaper);
 	capture_free(&profile->capture);
