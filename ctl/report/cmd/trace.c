@@ -95,9 +95,9 @@ static enum capture_status follow(struct trace *trace, struct source *source)
 	struct profile *profile = trace->profile;
 	enum capture_status status;
 	struct capture_entry entry;
-	struct order order;
+	struct order order = { .reader = source->reader };
 
-	order_init(&order, source->reader);
+	source->reader->reports_syncs = true;
 	while ((status = order_read(&order, &entry, &source->err)) <= CAPTURE_SYNC) {
 		print_new_notices(trace, entry.time_ns);
 		if (status == CAPTURE_SYNC) {

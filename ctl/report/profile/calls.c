@@ -15,7 +15,6 @@ struct tree {
 	const struct capture *capture;
 	struct pair_table keys; /* (parent, what merges); 0 is the root, which is not listed */
 	struct branch *branches;
-	uint32_t count;
 };
 
 uint32_t nr_call_functions(const struct capture *capture)
@@ -73,14 +72,12 @@ static uint32_t *merge_keys(const struct capture *capture, enum call_merge merge
 static uint32_t add_branch(struct tree *tree, uint32_t parent, uint32_t function,
 			   struct amount amount)
 {
-	const uint32_t index = intern_pair(&tree->keys, parent, function);
-	const struct branch branch = { .call.function = function };
+	struct branch *branch = pair_item(&tree->keys, tree->branches, parent, function);
 
-	if (index == tree->count)
-		array_append(tree->branches, tree->count, branch);
-	tree->branches[index].call.total += amount.weight;
-	tree->branches[index].call.samples += amount.samples;
-	return index;
+	branch->call.function = function;
+	branch->call.total += amount.weight;
+	branch->call.samples += amount.samples;
+	return branch - tree->branches;
 }
 
 /* What passes through each of the capture's nodes; for the root, what ends there. */
@@ -127,7 +124,7 @@ static void grow(struct tree *tree, const struct amount *totals, const struct am
 
 static void measure(struct tree *tree)
 {
-	for (uint32_t i = tree->count - 1; i; i--) {
+	for (uint32_t i = tree->keys.count - 1; i; i--) {
 		struct branch *parent = &tree->branches[tree->keys.pairs[i].first];
 		struct branch *branch = &tree->branches[i];
 
@@ -187,7 +184,7 @@ struct call *calls_of_event(const struct profile *profile, uint32_t event, uint3
 	free(others);
 
 	measure(&tree);
-	*count = tree.count - 1;
+	*count = tree.keys.count - 1;
 	calls = list(&tree, *count);
 	pair_table_free(&tree.keys);
 	free(tree.branches);

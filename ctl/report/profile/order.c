@@ -42,12 +42,6 @@ static struct capture_entry pop(struct order *order)
 	return first;
 }
 
-void order_init(struct order *order, struct capture_reader *reader)
-{
-	*order = (struct order){ .reader = reader, .status = CAPTURE_ENTRY };
-	reader->reports_syncs = true;
-}
-
 enum capture_status order_read(struct order *order, struct capture_entry *entry, struct error *err)
 {
 	free((void *)order->given);

@@ -5,6 +5,7 @@
 
 #include "capture/reader.h"
 
+/* Zero all but @reader, which must report syncs. */
 struct order {
 	struct capture_reader *reader;
 	struct capture_entry *heap; /* the earliest on top */
@@ -15,7 +16,6 @@ struct order {
 	const struct capture_values *given; /* to the caller, last time */
 };
 
-void order_init(struct order *order, struct capture_reader *reader);
 void order_free(struct order *order);
 
 /* As capture_read(). A CAPTURE_SYNC comes after the entries that it let out. */

@@ -95,55 +95,41 @@ static uint32_t new_frame(struct profile *profile, uint32_t frame)
 	return reshaper->frames[frame];
 }
 
-/* A gem's frame stands for the C methods that it calls, too. */
-static bool is_folded(const struct capture *capture, uint32_t outer, uint32_t frame)
-{
-	return frame == outer || capture_function_of(capture, frame)->kind == CAPTURE_CFUNC;
-}
-
 static uint32_t add_inside(struct profile *profile, uint32_t root, uint32_t node, uint32_t frame)
 {
 	struct capture *capture = &profile->capture;
 	const uint32_t outer = capture->nodes.pairs[node].second;
 
+	/* A gem's frame stands for the C methods that it calls, too. */
 	if (node != root && capture_function_of(capture, outer)->kind == CAPTURE_GROUP &&
-	    is_folded(capture, outer, frame))
+	    (frame == outer || capture_function_of(capture, frame)->kind == CAPTURE_CFUNC))
 		return node;
 	return intern_pair(&capture->nodes, node, frame);
 }
 
-/* Lists the keys of @node and its callers, up to one that is known, and returns that one's copy. */
-static uint32_t find_known(struct profile *profile, uint32_t root, uint32_t node, uint32_t *count)
-{
-	struct reshaper *reshaper = &profile->reshaper;
-
-	for (; node != CAPTURE_ROOT; node = profile->capture.nodes.pairs[node].first) {
-		uint32_t known = reshaper->keys.count;
-		const uint32_t key = intern_pair(&reshaper->keys, root, node);
-
-		if (key < known)
-			return reshaper->nodes[key];
-		array_append(reshaper->nodes, known, UNKNOWN);
-		reshaper->path[(*count)++] = key;
-	}
-	return root;
-}
-
 static uint32_t copy_stack(struct profile *profile, uint32_t root, uint32_t node)
 {
+	static uint32_t path[CAPTURE_MAX_DEPTH];
+	const struct pair_table *nodes = &profile->capture.nodes;
 	struct reshaper *reshaper = &profile->reshaper;
-	uint32_t count = 0, copy;
+	uint32_t count = 0, copy = root;
 
-	if (!reshaper->path)
-		reshaper->path = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*reshaper->path));
-	copy = find_known(profile, root, node, &count);
+	/* Lists the keys of @node and its callers, up to one that has been copied. */
+	for (; node != CAPTURE_ROOT; node = nodes->pairs[node].first) {
+		const uint32_t *known = pair_item(&reshaper->keys, reshaper->nodes, root, node);
+
+		if (*known) {
+			copy = *known;
+			break;
+		}
+		path[count++] = known - reshaper->nodes;
+	}
 	while (count--) {
-		const uint32_t key = reshaper->path[count];
-		const uint32_t old = reshaper->keys.pairs[key].second;
+		const uint32_t old = reshaper->keys.pairs[path[count]].second;
 
 		copy = add_inside(profile, root, copy,
-				  new_frame(profile, profile->capture.nodes.pairs[old].second));
-		reshaper->nodes[key] = copy;
+				  new_frame(profile, nodes->pairs[old].second));
+		reshaper->nodes[path[count]] = copy;
 	}
 	return copy;
 }
@@ -223,5 +209,4 @@ void reshaper_free(struct reshaper *reshaper)
 	pair_table_free(&reshaper->keys);
 	free(reshaper->nodes);
 	free(reshaper->frames);
-	free(reshaper->path);
 }

@@ -25,10 +25,9 @@ struct shape {
 /* What has been worked out so far. A zeroed one knows nothing. */
 struct reshaper {
 	struct pair_table keys; /* (new root, old node) */
-	uint32_t *nodes; /* the new node for each key */
+	uint32_t *nodes; /* the new node for each key, which is never CAPTURE_ROOT */
 	uint32_t *frames; /* the new frame for each old one */
 	uint32_t nr_frames;
-	uint32_t *path; /* scratch */
 	size_t line_bytes; /* in the names and paths that --lines has made */
 };
 

@@ -151,5 +151,4 @@ void selector_free(struct selector *selector)
 	free(selector->threads);
 	free(selector->functions);
 	free(selector->nodes);
-	*selector = (struct selector){};
 }
