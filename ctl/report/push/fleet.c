@@ -20,6 +20,7 @@ struct fleet {
 	struct store store;
 	struct server server;
 	struct labels labels;
+	struct string_table label_values;
 	size_t spool_limit;
 
 	struct coverage covered; /* by the last session */
@@ -86,16 +87,11 @@ static void deliver(const struct slice *slice, void *data)
 	}
 }
 
-static bool has_more(FILE *in)
-{
-	return ungetc(getc(in), in) != EOF;
-}
-
 static int run(struct fleet *fleet)
 {
 	struct error err;
 
-	while (has_more(stdin)) {
+	while (ungetc(getc(stdin), stdin) != EOF) {
 		if (cut_capture(&fleet->cutting, &fleet->covered, stdin, &err))
 			return complain(EXIT_FAILED, "%s", err.text);
 		/* rprofctl goes by this process's size to begin the next session. */
@@ -123,7 +119,8 @@ static void outlast_signals(void)
 
 int fleet_main(int argc, char **argv)
 {
-	struct fleet fleet = { .cutting = { .deliver = deliver, .data = &fleet } };
+	struct fleet fleet = { .cutting = { .deliver = deliver, .data = &fleet },
+			       .labels.values = &fleet.label_values };
 	int status = parse(argc, argv, &fleet);
 
 	outlast_signals();
@@ -136,6 +133,6 @@ int fleet_main(int argc, char **argv)
 	if (fleet.spool && spool_finish(fleet.spool))
 		status = EXIT_FAILED;
 	coverage_free(&fleet.covered);
-	labels_free(&fleet.labels);
+	string_table_free(&fleet.label_values);
 	return status;
 }

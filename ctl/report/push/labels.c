@@ -28,10 +28,13 @@ static bool has(const struct labels *labels, const char *name)
 
 void labels_add(struct labels *labels, const char *name, const char *value)
 {
+	char *safe = text_for_terminal(value, strnlen(value, MAX_RAW_VALUE));
+	const uint32_t number = intern_text(labels->values, safe);
+
 	if (!has(labels, name))
 		labels->list[labels->count++] =
-			(struct label){ name,
-					text_for_terminal(value, strnlen(value, MAX_RAW_VALUE)) };
+			(struct label){ name, labels->values->strings[number] };
+	free(safe);
 }
 
 int labels_parse(struct labels *labels, char *text)
@@ -89,37 +92,19 @@ static char *program_name(const char *command)
 	return name;
 }
 
-struct labels labels_of_process(const struct labels *user, const struct capture *capture,
-				uint32_t pid)
+void labels_add_process(struct labels *labels, const struct capture *capture, uint32_t pid)
 {
 	const struct capture_process *process = capture_process_of(capture, pid);
 	char *name = program_name(process->command.data ?: "");
 	char number[sizeof("4294967295")];
-	struct labels labels = labels_copy(user);
 	struct utsname system;
 
 	uname(&system);
 	snprintf(number, sizeof(number), "%u", pid);
-	labels_add(&labels, "service_name", pid ? name : "rprof");
-	labels_add(&labels, "host", system.nodename);
-	labels_add(&labels, "process", pid ? name : "");
-	labels_add(&labels, "pid", pid ? number : "");
-	labels_add(&labels, "container", process->container.data ?: "");
+	labels_add(labels, "service_name", pid ? name : "rprof");
+	labels_add(labels, "host", system.nodename);
+	labels_add(labels, "process", pid ? name : "");
+	labels_add(labels, "pid", pid ? number : "");
+	labels_add(labels, "container", process->container.data ?: "");
 	free(name);
-	return labels;
-}
-
-struct labels labels_copy(const struct labels *labels)
-{
-	struct labels copy = *labels;
-
-	for (size_t i = 0; i < copy.count; i++)
-		copy.list[i].value = xstrdup(copy.list[i].value);
-	return copy;
-}
-
-void labels_free(struct labels *labels)
-{
-	while (labels->count)
-		free(labels->list[--labels->count].value);
 }

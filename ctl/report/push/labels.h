@@ -11,11 +11,12 @@
 
 struct label {
 	const char *name;
-	char *value;
+	const char *value;
 };
 
-/* A zeroed one is empty. It owns the values. */
+/* Zero all but @values, which keeps those of the list: so equal ones have one address. */
 struct labels {
+	struct string_table *values;
 	struct label list[MAX_SERIES_LABELS];
 	size_t count;
 };
@@ -26,11 +27,7 @@ int labels_parse(struct labels *labels, char *text);
 /* Does nothing if @labels has that name. An empty value stands for no label. */
 void labels_add(struct labels *labels, const char *name, const char *value);
 
-/* Those of @user, and of a process. A @pid of 0 is the whole host. */
-struct labels labels_of_process(const struct labels *user, const struct capture *capture,
-				uint32_t pid);
-
-struct labels labels_copy(const struct labels *labels);
-void labels_free(struct labels *labels);
+/* Adds those of a process. A @pid of 0 is the whole host. */
+void labels_add_process(struct labels *labels, const struct capture *capture, uint32_t pid);
 
 #endif

@@ -21,6 +21,7 @@
 struct push {
 	struct spool *spool;
 	struct profile profile;
+	struct labels user; /* with this interval's table of values */
 	struct labels *sets; /* each once */
 	uint32_t nr_sets;
 	uint32_t *thread_sets;
@@ -49,7 +50,7 @@ static void add_request(struct spool *spool, const struct labels *labels,
 	for (size_t i = 0; i < labels->count; i++) {
 		push__label__init(&pairs[i]);
 		pairs[i].name = (char *)labels->list[i].name;
-		pairs[i].value = labels->list[i].value;
+		pairs[i].value = (char *)labels->list[i].value;
 		if (*pairs[i].value)
 			pair_list[series.n_labels++] = &pairs[i];
 	}
@@ -110,7 +111,7 @@ static char *type_name(const char *event)
 static void add_series(struct push *push, const struct labels *set, struct pprof_part part)
 {
 	const char *event = push->profile.capture.events[part.event].name.data;
-	struct labels labels = labels_copy(set);
+	struct labels labels = *set;
 	char *name = type_name(event);
 
 	labels_add(&labels, "__name__",
@@ -122,32 +123,24 @@ static void add_series(struct push *push, const struct labels *set, struct pprof
 	labels_add(&labels, "event", event);
 	part.series = name;
 	add_parts(push, &labels, &part);
-	labels_free(&labels);
 	free(name);
 }
 
 /* Processes share a set if --label has replaced what tells them apart. */
-static void label_threads(struct push *push, const struct labels *user)
+static void label_threads(struct push *push)
 {
 	const struct capture *capture = &push->profile.capture;
 	struct string_table keys = {};
 
 	push->thread_sets = xreallocarray(NULL, capture->nr_threads, sizeof(*push->thread_sets));
 	for (uint32_t thread = 0; thread < capture->nr_threads; thread++) {
-		const uint32_t pid = capture->threads[thread].pid;
-		struct labels labels = labels_of_process(user, capture, pid);
-		struct text_stream key;
+		struct labels labels = push->user;
 
-		text_stream_open(&key);
-		for (size_t i = 0; i < labels.count; i++)
-			fprintf(key.out, "%s\n", labels.list[i].value);
-		text_stream_close(&key);
-		push->thread_sets[thread] = intern_string(&keys, key.text, key.len);
-		free(key.text);
+		labels_add_process(&labels, capture, capture->threads[thread].pid);
+		push->thread_sets[thread] =
+			intern_string(&keys, labels.list, labels.count * sizeof(*labels.list));
 		if (push->thread_sets[thread] == push->nr_sets)
 			array_append(push->sets, push->nr_sets, labels);
-		else
-			labels_free(&labels);
 	}
 	string_table_free(&keys);
 }
@@ -179,33 +172,35 @@ static void add_samples(struct push *push)
 }
 
 /* Nothing tells whose records were lost, so they are a series of the host's. */
-static void add_losses(struct push *push, const struct labels *user)
+static void add_losses(struct push *push)
 {
-	struct labels labels = labels_of_process(user, &push->profile.capture, 0);
+	struct labels labels = push->user;
 
+	labels_add_process(&labels, &push->profile.capture, 0);
 	for (uint32_t event = 0; event < push->profile.capture.nr_events; event++) {
 		if (push->profile.totals[event].lost)
 			add_series(push, &labels,
 				   (struct pprof_part){ .losses = true, .event = event });
 	}
-	labels_free(&labels);
 }
 
 int push_slice(struct spool *spool, const struct labels *user, const struct slice *slice,
 	       struct error *err)
 {
+	struct string_table values = {};
 	struct push push = { .spool = spool,
+			     .user = *user,
 			     .profile = { .name = "an interval", .input = EXPORT_GROUPS } };
 	const int ret = slice_read(slice, &push.profile, err);
 
+	push.user.values = &values;
 	if (!ret) {
-		label_threads(&push, user);
+		label_threads(&push);
 		if (push.profile.nr_groups)
 			add_samples(&push);
-		add_losses(&push, user);
+		add_losses(&push);
 	}
-	while (push.nr_sets)
-		labels_free(&push.sets[--push.nr_sets]);
+	string_table_free(&values);
 	free(push.sets);
 	free(push.thread_sets);
 	profile_free(&push.profile);
