@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/array.h"
+#include "lib/compare.h"
 #include "report/collect/order.h"
 
 struct held_note {
@@ -23,9 +24,7 @@ static int by_time(const void *a, const void *b)
 {
 	const struct held_note *x = a, *y = b;
 
-	if (x->note.time_ns != y->note.time_ns)
-		return x->note.time_ns < y->note.time_ns ? -1 : 1;
-	return x->arrival < y->arrival ? -1 : 1;
+	return compare(x->note.time_ns, y->note.time_ns) ?: compare(x->arrival, y->arrival);
 }
 
 void note_order_release(struct note_order *order, uint64_t time_ns, struct track *tracks)

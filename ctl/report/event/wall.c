@@ -4,6 +4,7 @@
  * every nanosecond between two of its notes to a wait, or to the thread's run.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/array.h"
 #include "lib/compare.h"
@@ -122,7 +123,7 @@ static void add_sleeper(struct wall *wall, struct timeline *line, const struct n
 static void join_queue(struct track *track, struct timeline *line, uint64_t time_ns)
 {
 	advance(track, line, time_ns);
-	begin_wait(line, &line->if_queued, time_ns > line->since_ns ? time_ns : line->since_ns);
+	begin_wait(line, &line->if_queued, MAX(time_ns, line->since_ns));
 }
 
 static void take_queued(struct track *track, const struct note *note)
@@ -217,13 +218,11 @@ static struct timeline *find_line(const struct wall *wall, uint32_t tid)
 static void take(struct track *track, struct note *note)
 {
 	struct wall *wall = track->state;
-	const uint64_t start = track->collector->step.started_ns;
 	struct timeline *line = find_line(wall, note->tid);
 
 	wall->runs.track = track;
 	/* Looking at the threads took a while, and their times are to begin together. */
-	if (note->time_ns < start)
-		note->time_ns = start;
+	note->time_ns = MAX(note->time_ns, track->collector->step.started_ns);
 
 	if (line && line->cookie != note->cookie) {
 		run_end(&wall->runs, &line->run, line->since_ns);
@@ -261,8 +260,7 @@ static uint64_t catch_up(struct track *track, uint64_t time_ns)
 	for (struct timeline *line = wall->timelines; line; line = line->hh.next) {
 		const uint64_t own_ns = run_catch_up(&wall->runs, &line->run, time_ns);
 
-		if (own_ns < whole_ns)
-			whole_ns = own_ns;
+		whole_ns = MIN(whole_ns, own_ns);
 	}
 	return whole_ns;
 }

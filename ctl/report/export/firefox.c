@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The firefox format: the "processed profile" that profiler.firefox.com opens. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/base.h"
 #include "report/export/export.h"
@@ -133,8 +134,7 @@ static struct pieces cut(const struct firefox *firefox, const struct track *trac
 				      0;
 	struct pieces pieces = { document_start_of(document, track->samples[i]), 0, 1 };
 
-	if (pieces.start < earliest)
-		pieces.start = earliest;
+	pieces.start = MAX(pieces.start, earliest);
 	if (pieces.start < end &&
 	    capture_event_is(&document->capture->events[track->event], "wall"))
 		pieces.count = (end - pieces.start - 1) / firefox->piece_ns + 1;
@@ -288,9 +288,8 @@ void export_firefox(const struct report *report)
 	document_begin(&firefox.document, report->profile, report->out);
 	json = firefox.document.json;
 	choose_sampled(&firefox);
-	firefox.piece_ns = (tracks->end_ns - tracks->start_ns) / PIECES + 1;
-	if (firefox.piece_ns < firefox.interval_ns)
-		firefox.piece_ns = firefox.interval_ns;
+	firefox.piece_ns =
+		MAX((tracks->end_ns - tracks->start_ns) / PIECES + 1, firefox.interval_ns);
 
 	write_meta(&firefox);
 	json_literal(json, "libs", "[]");

@@ -2,6 +2,7 @@
 /* Applies --pid, --thread, --from, --to and --focus. Each thread and stack is judged once. */
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/array.h"
 #include "lib/options.h"
@@ -105,8 +106,7 @@ struct capture_span select_span(const struct selection *selection, const struct 
 
 	if (selection->to_ns && after(whole->start_ns, selection->to_ns) < span.end_ns)
 		span.end_ns = whole->start_ns + selection->to_ns;
-	if (span.start_ns > span.end_ns)
-		span.start_ns = span.end_ns;
+	span.start_ns = MIN(span.start_ns, span.end_ns);
 	return span;
 }
 
@@ -125,9 +125,8 @@ static bool select_time(const struct profile *profile, uint64_t start_ns,
 	begin = entry->time_ns > entry->weight ? entry->time_ns - entry->weight : 0;
 	if (begin >= to || entry->time_ns <= from)
 		return false;
-	if (entry->time_ns > to)
-		entry->time_ns = to;
-	entry->weight = entry->time_ns - (begin > from ? begin : from);
+	entry->time_ns = MIN(entry->time_ns, to);
+	entry->weight = entry->time_ns - MAX(begin, from);
 	return true;
 }
 

@@ -4,6 +4,7 @@
  * a sync record says that all of it has come.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/array.h"
 #include "report/push/cutter.h"
@@ -96,8 +97,7 @@ static int add_wait(struct cutter *cutter, struct capture_entry *entry)
 	struct capture_entry part = *entry;
 
 	for (;;) {
-		const uint64_t begin =
-			entry->time_ns > entry->weight ? entry->time_ns - entry->weight : 0;
+		const uint64_t begin = entry->time_ns - MIN(entry->weight, entry->time_ns);
 
 		part.time_ns = oldest_end(cutter) +
 			       index_of(cutter, begin + 1) * cutter->cutting->every_ns;
@@ -122,8 +122,7 @@ static int add_losses(struct cutter *cutter, uint64_t end_ns)
 
 	cutter->nr_losses = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (cutter->losses[i].time_ns > end_ns)
-			cutter->losses[i].time_ns = end_ns;
+		cutter->losses[i].time_ns = MIN(cutter->losses[i].time_ns, end_ns);
 		if (add_whole(cutter, &cutter->losses[i]))
 			return -1;
 	}
@@ -160,12 +159,6 @@ static int take(struct cutter *cutter, enum capture_status status, struct captur
 	return is_wall(cutter, entry->event) ? add_wait(cutter, entry) : add_whole(cutter, entry);
 }
 
-static void begin(struct cutter *cutter, uint64_t start_ns)
-{
-	cutter->overlapping = start_ns < cutter->before->end_ns;
-	cutter->from_ns = cutter->overlapping ? cutter->before->end_ns : start_ns;
-}
-
 static int cut(struct cutter *cutter, struct capture_reader *reader)
 {
 	const struct capture_span *span = &reader->span;
@@ -175,8 +168,10 @@ static int cut(struct cutter *cutter, struct capture_reader *reader)
 
 	do {
 		status = capture_read(reader, &entry, cutter->err);
-		if (!cutter->from_ns)
-			begin(cutter, span->start_ns);
+		if (!cutter->from_ns) {
+			cutter->overlapping = span->start_ns < cutter->before->end_ns;
+			cutter->from_ns = MAX(span->start_ns, cutter->before->end_ns);
+		}
 		if (status > CAPTURE_SYNC)
 			break;
 	} while (!take(cutter, status, &entry));
@@ -186,8 +181,7 @@ static int cut(struct cutter *cutter, struct capture_reader *reader)
 
 	/* The span takes in the times of losses, which may be later than the end record's. */
 	end_ns = status == CAPTURE_FINISHED ? entry.time_ns : span->end_ns;
-	if (end_ns < cutter->own.end_ns)
-		end_ns = cutter->own.end_ns;
+	end_ns = MAX(end_ns, cutter->own.end_ns);
 	cutter->own.end_ns = end_ns;
 	if (add_losses(cutter, end_ns) || deliver_until(cutter, end_ns))
 		return -1;

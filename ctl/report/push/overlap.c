@@ -7,6 +7,7 @@
  * newer probe first, so a hit is new to a thread if it comes after the old session's last there.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/array.h"
 #include "report/push/overlap.h"
@@ -36,13 +37,12 @@ static uint64_t *last_hit(struct coverage *coverage, const struct capture *captu
 void coverage_add(struct coverage *coverage, const struct capture *capture,
 		  const struct capture_entry *sample)
 {
-	uint64_t *last = is_seen_by_both(capture, sample) ? last_hit(coverage, capture, sample) :
-							    NULL;
+	coverage->end_ns = MAX(coverage->end_ns, sample->time_ns);
+	if (is_seen_by_both(capture, sample)) {
+		uint64_t *last = last_hit(coverage, capture, sample);
 
-	if (sample->time_ns > coverage->end_ns)
-		coverage->end_ns = sample->time_ns;
-	if (last && sample->time_ns > *last)
-		*last = sample->time_ns;
+		*last = MAX(*last, sample->time_ns);
+	}
 }
 
 /* A kernel function's returns unwind the other way, so the newer probe's call encloses the older's. */
@@ -50,7 +50,7 @@ static bool is_same_return(struct coverage *coverage, const struct capture *capt
 			   const struct capture_entry *sample)
 {
 	const struct capture_event *event = &capture->events[sample->event];
-	const uint64_t span = sample->weight < SAME_RETURN_NS ? sample->weight : SAME_RETURN_NS;
+	const uint64_t span = MIN(sample->weight, SAME_RETURN_NS);
 
 	return event->unit == CAPTURE_UNIT_NS && capture_event_is(event, "kprobe") &&
 	       sample->time_ns <= *last_hit(coverage, capture, sample) + span;

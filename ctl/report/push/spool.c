@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "report/push/spool.h"
@@ -120,11 +121,11 @@ void spool_add(struct spool *spool, void *body, size_t size)
 /* The lane whose turn is next, and in *@when its time, from @now on. NULL if all are empty. */
 static struct lane *next_lane(struct spool *spool, uint64_t now, uint64_t *when)
 {
-	const uint64_t soonest = spool->not_before_ns > now ? spool->not_before_ns : now;
+	const uint64_t soonest = MAX(spool->not_before_ns, now);
 	struct lane *next = NULL;
 
 	for (struct lane *lane = spool->lanes; lane < spool->lanes + NR_LANES; lane++) {
-		const uint64_t due = lane->next_try_ns > soonest ? lane->next_try_ns : soonest;
+		const uint64_t due = MAX(lane->next_try_ns, soonest);
 
 		if (lane->queue && (!next || due < *when)) {
 			next = lane;
@@ -160,10 +161,8 @@ static void back_off(struct lane *lane, const struct http_answer *answer)
 {
 	uint64_t wait;
 
-	lane->pause_ns = 2 * lane->pause_ns ?: FIRST_PAUSE_NS;
-	if (lane->pause_ns > MAX_PAUSE_NS)
-		lane->pause_ns = MAX_PAUSE_NS;
-	wait = lane->pause_ns > answer->retry_after_ns ? lane->pause_ns : answer->retry_after_ns;
+	lane->pause_ns = MIN(2 * lane->pause_ns ?: FIRST_PAUSE_NS, MAX_PAUSE_NS);
+	wait = MAX(lane->pause_ns, answer->retry_after_ns);
 	lane->next_try_ns = now_ns() + wait + random_bits() % (lane->pause_ns / 2);
 }
 

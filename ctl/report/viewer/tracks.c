@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Deals the samples out to their tracks, which keeps each track in order of time. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/array.h"
 #include "lib/text.h"
@@ -95,15 +96,12 @@ void tracks_sort(struct tracks *tracks, const struct profile *profile)
 {
 	uint32_t *place;
 
-	*tracks = (struct tracks){ .start_ns = profile->from_ns, .end_ns = profile->from_ns };
-	if (profile->to_ns > tracks->end_ns)
-		tracks->end_ns = profile->to_ns;
+	*tracks = (struct tracks){ .start_ns = profile->from_ns };
+	tracks->end_ns = MAX(profile->from_ns, profile->to_ns);
 	if (!profile->nr_entries)
 		return;
-	if (profile->entries[0].time_ns < tracks->start_ns)
-		tracks->start_ns = profile->entries[0].time_ns;
-	if (profile->entries[profile->nr_entries - 1].time_ns > tracks->end_ns)
-		tracks->end_ns = profile->entries[profile->nr_entries - 1].time_ns;
+	tracks->start_ns = MIN(tracks->start_ns, profile->entries[0].time_ns);
+	tracks->end_ns = MAX(tracks->end_ns, profile->entries[profile->nr_entries - 1].time_ns);
 
 	place = list_threads(tracks, profile);
 	deal(tracks, profile, place);
