@@ -44,7 +44,8 @@ FIXTURE_SETUP(two)
 
 FIXTURE_TEARDOWN(two)
 {
-	ledger_free(&self->ledger);
+	for (uint32_t pid = PARENT; pid <= GRANDCHILD; pid++)
+		ledger_exit(&self->ledger, pid);
 }
 
 TEST_F(two, an_object_dies_once_and_only_in_its_process)

@@ -210,9 +210,3 @@ struct ledger_will ledger_exec(struct ledger *ledger, uint32_t pid)
 {
 	return end_process(ledger, pid, true);
 }
-
-void ledger_free(struct ledger *ledger)
-{
-	while (ledger->processes)
-		free_process(ledger, ledger->processes);
-}

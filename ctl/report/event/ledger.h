@@ -44,6 +44,4 @@ struct ledger_will {
 struct ledger_will ledger_exit(struct ledger *ledger, uint32_t pid);
 struct ledger_will ledger_exec(struct ledger *ledger, uint32_t pid);
 
-void ledger_free(struct ledger *ledger);
-
 #endif
