@@ -53,12 +53,6 @@ static void forget_thread(struct collector *collector, struct thread *thread)
 	free(thread);
 }
 
-static void forget_threads(struct collector *collector)
-{
-	while (collector->threads)
-		forget_thread(collector, collector->threads);
-}
-
 static struct thread *find_thread(const struct collector *collector, struct thread_key key)
 {
 	struct thread *thread;
@@ -95,8 +89,10 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 
 	if (thread)
 		forget_thread(collector, thread);
-	if (HASH_COUNT(collector->threads) >= MAX_KNOWN_THREADS)
-		forget_threads(collector);
+	if (HASH_COUNT(collector->threads) >= MAX_KNOWN_THREADS) {
+		while (collector->threads)
+			forget_thread(collector, collector->threads);
+	}
 	binary = collector_binary(collector, note->vm);
 	if (binary && !find_thread(collector, process)) {
 		add_thread(collector, process, (struct capture_text){ "", 0 });

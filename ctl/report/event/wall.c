@@ -207,19 +207,12 @@ static void take_step(struct track *track, struct timeline *line, const struct n
 		forget(wall, line);
 }
 
-static struct timeline *find_line(const struct wall *wall, uint32_t tid)
-{
-	struct timeline *line;
-
-	HASH_FIND(hh, wall->timelines, &tid, sizeof(tid), line);
-	return line;
-}
-
 static void take(struct track *track, struct note *note)
 {
 	struct wall *wall = track->state;
-	struct timeline *line = find_line(wall, note->tid);
+	struct timeline *line;
 
+	HASH_FIND(hh, wall->timelines, &note->tid, sizeof(note->tid), line);
 	wall->runs.track = track;
 	/* Looking at the threads took a while, and their times are to begin together. */
 	note->time_ns = MAX(note->time_ns, track->collector->step.started_ns);

@@ -168,14 +168,6 @@ static void write_legend(FILE *out, const struct flame_key *legend)
 	fputs("</svg>\n", out);
 }
 
-static void write_totals(const struct graph *graph)
-{
-	flame_text(graph->out, graph->flame->totals);
-	if (graph->nr_dropped)
-		fprintf(graph->out, "; the %s narrowest frames are not drawn",
-			spell_count(graph->nr_dropped).text);
-}
-
 static void write_notices(const struct graph *graph)
 {
 	uint32_t y = DETAILS_Y;
@@ -206,7 +198,10 @@ static void write_header(const struct graph *graph)
 	fputs("<text id=\"name\" x=\"1%\" y=\"28\">", out);
 	write_text(out, capture_string(flame->title));
 	fputs("</text>\n<text id=\"totals\" x=\"1%\" y=\"50\">", out);
-	write_totals(graph);
+	flame_text(out, flame->totals);
+	if (graph->nr_dropped)
+		fprintf(out, "; the %s narrowest frames are not drawn",
+			spell_count(graph->nr_dropped).text);
 	fprintf(out, "</text>\n<text id=\"details\" x=\"1%%\" y=\"%u\"/>\n", DETAILS_Y);
 	write_notices(graph);
 	if (flame->weight)

@@ -88,19 +88,6 @@ static void write_count(FILE *out, const struct call *call, const void *unit)
 	fprintf(out, "%" PRIu64, call->self / *(const uint64_t *)unit);
 }
 
-static void write_stacks(const struct report *report)
-{
-	const struct profile *profile = report->profile;
-	const bool ticks = profile_has_ticks(profile, report->event);
-	const uint64_t unit = ticks ? profile->capture.events[report->event].weight : 1;
-	struct call *calls;
-	uint32_t count;
-
-	calls = calls_of_event(profile, report->event, CAPTURE_NONE, MERGE_BY_LABEL, &count);
-	fold_calls(report->out, &profile->capture, calls, count, write_count, &unit);
-	free(calls);
-}
-
 /* The format has no comments, so loss is a stack of its own. */
 static void write_losses(const struct report *report)
 {
@@ -121,8 +108,17 @@ static void write_losses(const struct report *report)
 
 void export_folded(const struct report *report)
 {
+	const struct profile *profile = report->profile;
+	struct call *calls;
+	uint64_t unit = 1;
+	uint32_t count;
+
 	if (report->event == CAPTURE_NONE)
 		return;
-	write_stacks(report);
+	if (profile_has_ticks(profile, report->event))
+		unit = profile->capture.events[report->event].weight;
+	calls = calls_of_event(profile, report->event, CAPTURE_NONE, MERGE_BY_LABEL, &count);
+	fold_calls(report->out, &profile->capture, calls, count, write_count, &unit);
+	free(calls);
 	write_losses(report);
 }

@@ -106,37 +106,12 @@ static enum origin category_of(const struct document *document, const struct cap
 										  ORIGIN_APP;
 }
 
-static void write_table(const struct document *document, const struct capture_entry **markers,
-			size_t count)
-{
-	struct json *json = document->json;
-
-	json_object(json, "markers");
-	json_uint(json, "length", count);
-	json_for_each(i, json, "name", count)
-		json_whole(json,
-			   markers[i]->lost ? document->capture->nr_events : markers[i]->event);
-	json_for_each(i, json, "phase", count)
-		json_whole(json,
-			   is_interval(document, markers[i]) ? PHASE_INTERVAL : PHASE_INSTANT);
-	json_for_each(i, json, "startTime", count)
-		json_ms(json, NULL, document_start_of(document, markers[i]));
-	json_for_each(i, json, "endTime", count)
-		json_ms(json, NULL, markers[i]->time_ns - document->tracks.start_ns);
-	json_for_each(i, json, "category", count)
-		json_whole(json, category_of(document, markers[i]));
-	json_array(json, "data");
-	for (size_t i = 0; i < count && !ferror(document->out); i++)
-		write_data(document, markers[i]);
-	json_array_end(json);
-	json_object_end(json);
-}
-
 void firefox_write_markers(const struct document *document, const struct track *first,
 			   uint32_t count, bool with_loss)
 {
 	const struct profile *profile = document->profile;
 	const struct capture_entry **markers = NULL;
+	struct json *json = document->json;
 	size_t nr_markers = 0;
 
 	for (uint32_t t = 0; t < count; t++) {
@@ -149,6 +124,25 @@ void firefox_write_markers(const struct document *document, const struct track *
 		if (profile->entries[i].lost)
 			array_append(markers, nr_markers, &profile->entries[i]);
 	}
-	write_table(document, markers, nr_markers);
+
+	json_object(json, "markers");
+	json_uint(json, "length", nr_markers);
+	json_for_each(i, json, "name", nr_markers)
+		json_whole(json,
+			   markers[i]->lost ? document->capture->nr_events : markers[i]->event);
+	json_for_each(i, json, "phase", nr_markers)
+		json_whole(json,
+			   is_interval(document, markers[i]) ? PHASE_INTERVAL : PHASE_INSTANT);
+	json_for_each(i, json, "startTime", nr_markers)
+		json_ms(json, NULL, document_start_of(document, markers[i]));
+	json_for_each(i, json, "endTime", nr_markers)
+		json_ms(json, NULL, markers[i]->time_ns - document->tracks.start_ns);
+	json_for_each(i, json, "category", nr_markers)
+		json_whole(json, category_of(document, markers[i]));
+	json_array(json, "data");
+	for (size_t i = 0; i < nr_markers && !ferror(document->out); i++)
+		write_data(document, markers[i]);
+	json_array_end(json);
+	json_object_end(json);
 	free(markers);
 }

@@ -56,9 +56,8 @@ int job_open(struct job *job, const struct request *request)
 
 int job_begin(struct job *job, struct source *source)
 {
-	if (!source->reader)
-		source->reader = capture_reader_new(source->stream, source->input->name,
-						    &job->profile.capture, &source->err);
+	source->reader = capture_reader_new(source->stream, source->input->name,
+					    &job->profile.capture, &source->err);
 	return source->reader ? EXIT_DONE : complain(EXIT_FAILED, "%s", source->err.text);
 }
 

@@ -96,15 +96,6 @@ static int open_replacement(struct output *output, struct error *err)
 	return output->fd < 0 ? cannot_write(output, err) : 0;
 }
 
-static int open_new(struct output *output, struct error *err)
-{
-	if (place.via_link)
-		return fail(err,
-			    "%s is a link to nothing; remove it, or choose another file with -o",
-			    output->name);
-	return open_temporary(output, err);
-}
-
 int output_check(const char *path, int input_fd, struct error *err)
 {
 	const bool is_stdout = !path || !strcmp(path, "-");
@@ -121,8 +112,12 @@ static int open_fd(struct output *output, const char *path, struct error *err)
 {
 	if (path && place_find(&place, path))
 		return cannot_write(output, err);
+	if (path && !place.exists && place.via_link)
+		return fail(err,
+			    "%s is a link to nothing; remove it, or choose another file with -o",
+			    output->name);
 	if (path && !place.exists)
-		return open_new(output, err);
+		return open_temporary(output, err);
 
 	/* /dev/stdout may lead to a regular file, which the caller has opened its own way. */
 	if (!path || is_open_as(&place.stat, STDOUT_FILENO))

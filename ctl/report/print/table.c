@@ -29,7 +29,7 @@ static size_t fit(const char *text, size_t *columns)
 	return at;
 }
 
-size_t columns_of(const char *text)
+static size_t columns_of(const char *text)
 {
 	size_t columns = SIZE_MAX;
 
@@ -55,14 +55,6 @@ void print_padded(FILE *out, const char *text, size_t columns)
 	const size_t used = columns_of(text);
 
 	fprintf(out, "%s%*s  ", text, used < columns ? (int)(columns - used) : 0, "");
-}
-
-static void widen_for_method(size_t *columns, const struct capture_function *function)
-{
-	char *label = text_for_terminal(function->label.data, function->label.len);
-
-	widen_column(columns, label);
-	free(label);
 }
 
 static void print_method(FILE *out, const struct capture_function *function, size_t columns)
@@ -96,8 +88,14 @@ void print_methods(const struct method_table *table)
 	size_t columns = strlen("method");
 	FILE *out = table->out;
 
-	for (const struct method *method = table->methods; method < end; method++)
-		widen_for_method(&columns, call_function(table->capture, method->function));
+	for (const struct method *method = table->methods; method < end; method++) {
+		const struct capture_text label =
+			call_function(table->capture, method->function)->label;
+		char *safe = text_for_terminal(label.data, label.len);
+
+		widen_column(&columns, safe);
+		free(safe);
+	}
 	if (table->brief)
 		fprintf(out, "%7s %7s ", "self", "total");
 	else

@@ -9,7 +9,6 @@
 #define TERMINAL_ROWS 30
 
 /* Each @text is fit for a terminal. */
-size_t columns_of(const char *text);
 /* The length of the longest start of @text that fits. */
 size_t bytes_within(const char *text, size_t columns);
 /* Makes room for @text, unless it is very long: that pushes only its own row to the right. */
