@@ -138,17 +138,13 @@ static void print_change(const struct diff *diff, struct change change, bool col
 static void print_sides(const struct diff *diff)
 {
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
-		char *name = text_for_terminal(diff->names[side], strlen(diff->names[side]));
-		char *samples = describe_samples(diff->profile, diff->events[side]);
-		char *loss = describe_loss(diff->profile, diff->events[side]);
+		const uint32_t event = diff->events[side];
 
-		fprintf(diff->out, "  %-7s %s, %s long; %s%s%s\n",
-			side == BEFORE ? "before:" : "after:", name,
-			spell_time(diff->profile->totals[diff->events[side]].length_ns).text,
-			samples, loss ? "; " : "", loss ?: "");
-		free(loss);
-		free(samples);
-		free(name);
+		fprintf(diff->out, "  %-7s ", side == BEFORE ? "before:" : "after:");
+		print_text(diff->out, capture_string(diff->names[side]));
+		fprintf(diff->out, ", %s long; ",
+			spell_time(diff->profile->totals[event].length_ns).text);
+		print_totals(diff->out, diff->profile, event);
 	}
 }
 

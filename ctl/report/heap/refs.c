@@ -42,10 +42,8 @@ int query_valid(const struct query *query)
 	if (number == NO_NODE && is_partial(query->graph))
 		return EXIT_FAILED;
 	if (number == NO_NODE) {
-		char *shown = text_for_terminal(query->subject, strlen(query->subject));
-
-		fprintf(query->out, "%s is not a live object: the dump has none there\n", shown);
-		free(shown);
+		show_text(query->out, query->subject);
+		fputs(" is not a live object: the dump has none there\n", query->out);
 		return EXIT_NO;
 	}
 	fprintf(query->out, "%s is a live object: ", query->subject);

@@ -125,14 +125,14 @@ char *describe_samples(const struct profile *profile, uint32_t event)
 {
 	const struct capture_event *definition = &profile->capture.events[event];
 	const struct event_totals *totals = &profile->totals[event];
-	char *name = text_for_terminal(definition->name.data, definition->name.len);
 	const bool of_objects =
 		definition->unit == CAPTURE_UNIT_COUNT &&
 		(capture_event_is(definition, "alloc") || capture_event_is(definition, "free"));
 	struct text_stream line;
 
 	text_stream_open(&line);
-	fprintf(line.out, "%s: %s", name,
+	print_text(line.out, definition->name);
+	fprintf(line.out, ": %s",
 		totals->samples ? spell_noun(totals->samples, noun_of(definition)).text :
 				  "no samples");
 	if (totals->left_out)
@@ -148,7 +148,6 @@ char *describe_samples(const struct profile *profile, uint32_t event)
 	if (profile->selection.live && !profile->shape.cohorts)
 		fprintf(line.out, "%s %s", totals->samples && of_objects ? "" : ", for objects",
 			cohort_names[profile->cohorts[event].cohort].phrase);
-	free(name);
 	return text_stream_close(&line);
 }
 
@@ -156,30 +155,25 @@ char *describe_loss(const struct profile *profile, uint32_t event)
 {
 	const struct event_totals *totals = &profile->totals[event];
 	const struct sums *losses = &profile->losses;
-	char *reasons = NULL, *line;
+	struct text_stream line;
 	unsigned int listed = 0;
 
 	if (!totals->lost)
 		return NULL;
+	text_stream_open(&line);
+	fprintf(line.out, "lost %s (", spell_samples(totals->lost).text);
 	for (uint32_t i = 0; i < losses->keys.count && listed < MAX_REASONS; i++) {
 		const struct pair key = losses->keys.pairs[i];
-		const struct capture_text reason = profile->capture.reasons[key.second];
-		char *name, *item;
 
 		if (key.first != event)
 			continue;
-		name = text_for_terminal(reason.data, reason.len);
-		item = xasprintf("%s: %s", name, spell_count(losses->amounts[i].samples).text);
-		reasons = list_append(reasons, item);
-		listed++;
-		free(item);
-		free(name);
+		fputs(listed++ ? ", " : "", line.out);
+		print_text(line.out, profile->capture.reasons[key.second]);
+		fprintf(line.out, ": %s", spell_count(losses->amounts[i].samples).text);
 	}
-	line = xasprintf("lost %s (%s), %.1f%% of all", spell_samples(totals->lost).text, reasons,
-			 100.0 * totals->lost /
-				 ((double)totals->lost + totals->samples + totals->left_out));
-	free(reasons);
-	return line;
+	fprintf(line.out, "), %.1f%% of all",
+		100.0 * totals->lost / ((double)totals->lost + totals->samples + totals->left_out));
+	return text_stream_close(&line);
 }
 
 void print_totals(FILE *out, const struct profile *profile, uint32_t event)
@@ -194,20 +188,16 @@ void print_totals(FILE *out, const struct profile *profile, uint32_t event)
 
 char *describe_notice(const struct capture *capture, const struct capture_notice *notice)
 {
-	char *text = text_for_terminal(notice->text.data, notice->text.len);
-	const struct capture_event *event;
-	char *name, *line;
+	struct text_stream line;
 
-	if (notice->event == CAPTURE_NONE)
-		return text;
-	event = &capture->events[notice->event];
-	if (capture_event_is(event, "snapshot"))
-		return text;
-	name = text_for_terminal(event->name.data, event->name.len);
-	line = xasprintf("%s: %s", name, text);
-	free(name);
-	free(text);
-	return line;
+	text_stream_open(&line);
+	if (notice->event != CAPTURE_NONE &&
+	    !capture_event_is(&capture->events[notice->event], "snapshot")) {
+		print_text(line.out, capture->events[notice->event].name);
+		fputs(": ", line.out);
+	}
+	print_text(line.out, notice->text);
+	return text_stream_close(&line);
 }
 
 struct string_table list_notices(const struct profile *profile)

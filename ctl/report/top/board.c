@@ -194,17 +194,16 @@ static char *describe_totals(const struct board *board)
 	const struct profile *profile = board->profile;
 	const uint64_t ns = board->span->end_ns - first_ns(board, board->all_time);
 	char *samples = describe_samples(profile, board->event);
-	char *line = xasprintf("%s; during %s %s", samples, board->all_time ? "all" : "the last",
-			       spell_time(ns).text);
 	const uint64_t lost = profile->totals[board->event].lost;
+	struct text_stream line;
 
+	text_stream_open(&line);
+	fprintf(line.out, "%s; during %s %s", samples, board->all_time ? "all" : "the last",
+		spell_time(ns).text);
+	if (lost)
+		fprintf(line.out, "; lost %s since the start", spell_samples(lost).text);
 	free(samples);
-	if (!lost)
-		return line;
-	samples = line;
-	line = xasprintf("%s; lost %s since the start", samples, spell_samples(lost).text);
-	free(samples);
-	return line;
+	return text_stream_close(&line);
 }
 
 void board_update(struct board *board)
@@ -228,7 +227,6 @@ void board_update(struct board *board)
 	board->methods =
 		methods_of_event(profile, board->event, MERGE_BY_FUNCTION, &board->nr_methods);
 	board->totals = describe_totals(board);
-	board->weight = profile->totals[board->event].weight;
 	board_sort(board);
 }
 
@@ -279,7 +277,7 @@ void board_print(const struct board *board, FILE *out, uint32_t first, uint32_t 
 		.out = out,
 		.capture = capture,
 		.event = &capture->events[board->event],
-		.weight = board->weight,
+		.weight = board->profile->totals[board->event].weight,
 		.methods = board->methods + first,
 		.count = MIN(rows, board->nr_methods - first),
 	});

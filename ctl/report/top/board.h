@@ -40,7 +40,6 @@ struct board {
 	struct method *methods;
 	uint32_t nr_methods;
 	char *totals;
-	uint64_t weight;
 };
 
 void board_free(struct board *board);
