@@ -47,12 +47,8 @@ static void add_alloc(struct matcher *m, const struct capture_entry *entry)
 	survivor->address = entry_field(&m->births->capture, entry, "address").address;
 	survivor->stack = entry->node;
 	survivor->generation = entry_field(&m->births->capture, entry, "generation").integer;
-	if (class.kind == CAPTURE_NAME && !class.cut) {
-		char *name = xasprintf("%.*s", (int)class.text.len, class.text.data);
-
-		survivor->class = intern_text(&m->classes, name) + 1;
-		free(name);
-	}
+	if (class.kind == CAPTURE_NAME && !class.cut)
+		survivor->class = intern_string(&m->classes, class.text.data, class.text.len) + 1;
 	HASH_ADD(hh, m->survivors, id, sizeof(survivor->id), survivor);
 	m->nr_allocs++;
 }

@@ -93,23 +93,20 @@ void graph_add_edge(struct graph *graph, uint32_t to, uint32_t name)
 	array_append(graph->edges, graph->nr_edges, edge);
 }
 
+/* Frees @text. */
+static uint32_t intern_owned(struct string_table *table, char *text)
+{
+	const uint32_t number = intern_text(table, text);
+
+	free(text);
+	return number;
+}
+
 uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, const char *method)
 {
 	char *text = xasprintf("%s:%" PRId64 "%s%s", file, line, *method ? " in " : "", method);
-	const uint32_t site = intern_text(&graph->sites, text);
 
-	free(text);
-	return site + 1;
-}
-
-static uint32_t group_without_class(struct graph *graph, const struct node *node)
-{
-	char *name = xasprintf("(%s%s)", node->type == NODE_INTERNAL ? "" : "hidden ",
-			       graph->kinds.strings[node->kind]);
-	const uint32_t group = intern_text(&graph->groups, name);
-
-	free(name);
-	return group;
+	return intern_owned(&graph->sites, text) + 1;
 }
 
 /* An object of one of these kinds is an instance of that class, or else of a subclass. */
@@ -134,29 +131,20 @@ static const char *const core_classes[][2] = {
 	{ "DATA set", "Set" },
 };
 
-static uint32_t group_of_missing_class(struct graph *graph, const struct node *node)
-{
-	const char *kind = graph->kinds.strings[node->kind];
-	uint32_t group;
-	char *name;
-
-	for (size_t i = 0; i < ARRAY_SIZE(core_classes); i++)
-		if (!strcmp(kind, core_classes[i][0]))
-			return intern_text(&graph->groups, core_classes[i][1]);
-	name = xasprintf("(%s" CLASS_BY_ADDRESS, kind, graph->addresses.addresses[node->group]);
-	group = intern_text(&graph->groups, name);
-	free(name);
-	return group;
-}
-
-static uint32_t group_of_class(struct graph *graph, const struct node *node)
+/* The caller frees the name. */
+static char *group_name(const struct graph *graph, const struct node *node, bool has_class)
 {
 	const struct node *class = &graph->nodes[node->group];
+	const char *kind = graph->kinds.strings[node->kind];
 
-	if (class->type != NODE_CLASS)
-		return group_of_missing_class(graph, node);
-	return intern_text(&graph->groups,
-			   class->text ? graph->texts + class->text : "(anonymous class)");
+	if (!has_class)
+		return xasprintf("(%s%s)", node->type == NODE_INTERNAL ? "" : "hidden ", kind);
+	if (class->type == NODE_CLASS)
+		return xstrdup(class->text ? graph->texts + class->text : "(anonymous class)");
+	for (size_t i = 0; i < ARRAY_SIZE(core_classes); i++)
+		if (!strcmp(kind, core_classes[i][0]))
+			return xstrdup(core_classes[i][1]);
+	return xasprintf("(%s" CLASS_BY_ADDRESS, kind, graph->addresses.addresses[node->group]);
 }
 
 void graph_group(struct graph *graph)
@@ -178,8 +166,8 @@ void graph_group(struct graph *graph)
 			continue;
 		}
 		if (!*known)
-			*known = 1 + (has_class ? group_of_class(graph, node) :
-						  group_without_class(graph, node));
+			*known = 1 +
+				 intern_owned(&graph->groups, group_name(graph, node, has_class));
 		node->group = *known - 1;
 	}
 	free(by_class);

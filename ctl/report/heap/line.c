@@ -102,9 +102,7 @@ static bool add_edge(struct graph *graph, const char *text, size_t len)
 	uint64_t address;
 
 	if (!address_parse(text, len, &address) || graph->nr_edges >= GRAPH_MAX_EDGES ||
-	    graph_size(graph) >= GRAPH_MAX_NODES)
-		return false;
-	if (!is_object_address(address))
+	    graph_size(graph) >= GRAPH_MAX_NODES || !is_object_address(address))
 		return false;
 	graph_add_edge(graph, graph_node(graph, address), 0);
 	return true;
