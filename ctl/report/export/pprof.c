@@ -39,7 +39,7 @@ struct writer {
 	struct pprof_wire *wire;
 	struct column columns[MAX_COLUMNS];
 	size_t nr_columns;
-	struct thread_labels **threads; /* NULL until a thread has had a sample */
+	struct thread_labels *threads; /* empty until a thread has had a sample */
 
 	/* The sample that is being made. */
 	struct Pprof__Sample sample;
@@ -181,9 +181,9 @@ static void label_text(struct writer *writer, const char *name, struct capture_t
 static void label_thread(struct writer *writer, uint32_t id)
 {
 	const struct capture_thread *thread = &writer->profile->capture.threads[id];
-	struct thread_labels *known = writer->threads[id];
+	struct thread_labels *known = &writer->threads[id];
 
-	if (known) {
+	if (known->count) {
 		for (size_t i = 0; i < known->count; i++)
 			writer->label_list[writer->sample.n_labels++] = &known->labels[i];
 		return;
@@ -194,10 +194,8 @@ static void label_thread(struct writer *writer, uint32_t id)
 	label_text(writer, "container",
 		   capture_process_of(&writer->profile->capture, thread->pid)->container);
 
-	known = xzalloc(sizeof(*known));
 	known->count = writer->sample.n_labels;
 	memcpy(known->labels, writer->labels, sizeof(known->labels));
-	writer->threads[id] = known;
 }
 
 static bool has_many_values(const struct capture_event *event, const char *field)
@@ -309,8 +307,6 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 	}
 
 	size = pprof_wire_finish(writer->wire);
-	for (uint32_t i = 0; i < capture->nr_threads; i++)
-		free(writer->threads[i]);
 	free(writer->threads);
 	free(writer);
 	return size;
