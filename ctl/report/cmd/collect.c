@@ -13,8 +13,8 @@
 #include "lib/log.h"
 #include "lib/message.h"
 #include "report/cmd/collect.h"
+#include "report/collect/collector.h"
 #include "report/collect/query.h"
-#include "report/collect/salvage.h"
 #include "report/event/treatments.h"
 
 static const struct treatment *const treatments[RPROF_NR_TREATMENTS] = {

@@ -5,7 +5,7 @@
 #include "report/cmd/collect.h"
 #include "report/heap/heap.h"
 #include "report/job/job.h"
-#include "report/push/fleet.h"
+#include "report/push/push.h"
 
 static int run(const struct request *request)
 {

@@ -9,7 +9,6 @@
 #include "names/process.h"
 #include "names/stacks.h"
 #include "report/collect/collector.h"
-#include "report/collect/native.h"
 #include "report/collect/query.h"
 
 #define MAX_RECORD (RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_VALUES)

@@ -48,4 +48,14 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 /* NULL for a VM of 0. */
 const struct literals *collector_binary(const struct collector *collector, uint32_t vm);
 
+/* native.c: stores a frame for each of @addresses. The addresses never reach a capture. */
+void native_frames(struct capture_writer *writer, const struct rprof_sample *sample,
+		   const __u64 *addresses, uint32_t *frames);
+/*
+ * salvage.c: comes after the last drain. Replaces the end of the capture in @fd with a count of all
+ * that the file lacks. Returns false if even that cannot be written; @tally is filled either way.
+ */
+bool salvage_capture(const struct collector *collector, int fd, uint64_t end_ns, const __u64 *lost,
+		     struct rprof_tally *tally);
+
 #endif

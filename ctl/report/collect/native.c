@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "lib/compare.h"
-#include "report/collect/native.h"
+#include "report/collect/collector.h"
 #include "report/collect/query.h"
 
 /* At this many, all are forgotten, and asked for again when they recur. */

@@ -6,7 +6,7 @@
 
 #include "capture/cursor.h"
 #include "lib/log.h"
-#include "report/collect/salvage.h"
+#include "report/collect/collector.h"
 
 #define REASON "the capture could not be written"
 #define NOTICE "the session ended early, as its capture could not be written"

@@ -4,7 +4,6 @@
 
 #include "lib/base.h"
 #include "report/export/export.h"
-#include "report/html/assets.h"
 #include "report/html/data.h"
 #include "report/print/print.h"
 

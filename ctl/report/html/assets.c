@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Has the assembler include the page's files, which it finds on the compiler's include path. */
-#include "report/html/assets.h"
+#include "report/html/data.h"
 
 #define ASSET(name) ".incbin \"report/html/" name "\"\n.byte 0\n"
 #define ASSETS(symbol, files)                                                                     \

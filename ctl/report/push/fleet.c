@@ -11,7 +11,6 @@
 #include <stdlib.h>
 
 #include "report/push/cutter.h"
-#include "report/push/fleet.h"
 #include "report/push/push.h"
 #include "report/push/store.h"
 

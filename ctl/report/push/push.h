@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Turns an interval into requests to Pyroscope. */
+/* rprof-report --fleet: the unprivileged half of record --every. */
 #ifndef RPROF_REPORT_PUSH_PUSH_H
 #define RPROF_REPORT_PUSH_PUSH_H
 
@@ -7,6 +7,9 @@
 #include "report/push/slice.h"
 #include "report/push/spool.h"
 
+/* @argv starts at --fleet. Returns an exit status. */
+int fleet_main(int argc, char **argv);
+/* Turns an interval into requests to Pyroscope. */
 int push_slice(struct spool *spool, const struct labels *user, const struct slice *slice,
 	       struct error *err);
 
