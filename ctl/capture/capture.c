@@ -113,23 +113,13 @@ uint32_t capture_add_reason(struct capture *capture, struct capture_text reason)
 	return id;
 }
 
-static bool same_text(struct capture_text a, struct capture_text b)
-{
-	return a.len == b.len && !memcmp(a.data, b.data, a.len);
-}
-
-/* Whether two events differ in nothing but their rate. */
+/* Whether two events, whose texts have been kept, differ in nothing but their rate. */
 static bool events_match(const struct capture_event *a, const struct capture_event *b)
 {
-	if (!same_text(a->name, b->name) || !same_text(a->type, b->type) ||
-	    (a->unit == CAPTURE_UNIT_NS) != (b->unit == CAPTURE_UNIT_NS) ||
-	    a->nr_fields != b->nr_fields)
-		return false;
-	for (uint32_t i = 0; i < a->nr_fields; i++) {
-		if (!same_text(a->fields[i], b->fields[i]))
-			return false;
-	}
-	return true;
+	return a->name.data == b->name.data && a->type.data == b->type.data &&
+	       (a->unit == CAPTURE_UNIT_NS) == (b->unit == CAPTURE_UNIT_NS) &&
+	       a->nr_fields == b->nr_fields &&
+	       !memcmp(a->fields, b->fields, a->nr_fields * sizeof(*a->fields));
 }
 
 uint32_t capture_add_event(struct capture *capture, const struct capture_event *event,
@@ -137,15 +127,17 @@ uint32_t capture_add_event(struct capture *capture, const struct capture_event *
 {
 	struct capture_event kept = *event;
 
-	for (uint32_t id = 0; id < candidates; id++) {
-		if (events_match(&capture->events[id], event))
-			return id;
-	}
 	kept.name = capture_keep(capture, event->name);
 	kept.type = capture_keep(capture, event->type);
 	kept.fields = xreallocarray(NULL, event->nr_fields + 1, sizeof(*kept.fields));
 	for (uint32_t i = 0; i < event->nr_fields; i++)
 		kept.fields[i] = capture_keep(capture, event->fields[i]);
+	for (uint32_t id = 0; id < candidates; id++) {
+		if (events_match(&capture->events[id], &kept)) {
+			free(kept.fields);
+			return id;
+		}
+	}
 	array_append(capture->events, capture->nr_events, kept);
 	return capture->nr_events - 1;
 }
