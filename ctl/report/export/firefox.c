@@ -142,18 +142,6 @@ static struct pieces cut(const struct firefox *firefox, const struct track *trac
 	return pieces;
 }
 
-static void write_times(const struct firefox *firefox, const struct track *track)
-{
-	struct json *json = firefox->document.json;
-
-	json_for_each(i, json, "time", track->nr_samples) {
-		const struct pieces pieces = cut(firefox, track, i);
-
-		for (uint64_t piece = 0; piece < pieces.count; piece++)
-			json_ms(json, NULL, pieces.start + piece * pieces.step);
-	}
-}
-
 static void write_weights(const struct firefox *firefox, const struct track *track)
 {
 	const struct profile *profile = firefox->document.profile;
@@ -193,7 +181,12 @@ static void write_samples(const struct firefox *firefox, const struct track *tra
 		for (uint64_t left = cut(firefox, track, i).count; left; left--, length++)
 			json_whole(json, firefox_stack(&firefox->document, track->samples[i]));
 	}
-	write_times(firefox, track);
+	json_for_each(i, json, "time", track->nr_samples) {
+		const struct pieces pieces = cut(firefox, track, i);
+
+		for (uint64_t piece = 0; piece < pieces.count; piece++)
+			json_ms(json, NULL, pieces.start + piece * pieces.step);
+	}
 	write_weights(firefox, track);
 	json_uint(json, "length", length);
 	json_object_end(json);

@@ -135,23 +135,20 @@ bool is_heap_diff(const struct job *job)
 	return false;
 }
 
-static bool narrows(const struct selection *selection)
-{
-	return selection->pids.count || selection->nr_threads || selection->nr_methods ||
-	       selection->from_ns || selection->to_ns;
-}
-
 static int check_request(const struct request *request)
 {
+	const struct selection *selection = &request->selection;
+
 	if (strcmp(format_wanted(request->format, request->output), "text"))
 		return complain(
 			EXIT_USAGE,
 			"heap dumps are compared as text only; leave out -f, and give -o no other extension");
-	if (request->normalise || request->selection.nr_events || request->selection.live)
+	if (request->normalise || selection->nr_events || selection->live)
 		return complain(
 			EXIT_USAGE,
 			"heap dumps have no events and no length; leave out all options but -o");
-	if (narrows(&request->selection))
+	if (selection->pids.count || selection->nr_threads || selection->nr_methods ||
+	    selection->from_ns || selection->to_ns)
 		say("heap dumps are compared whole: -p, --thread, --focus, --from and --to do not apply");
 	return EXIT_DONE;
 }

@@ -104,16 +104,6 @@ static int by_bytes(const void *left, const void *right)
 	return compare(b->bytes, a->bytes) ?: by_weight(a, b);
 }
 
-static void print_place(FILE *out, const struct capture *capture, const struct site *site)
-{
-	if (site->frame == CAPTURE_NONE)
-		fputs(NO_FRAMES, out);
-	else
-		print_location(out, capture, (struct capture_location){ site->frame, site->frame });
-	if (site->message)
-		fprintf(out, "  %s%s", site->message, site->more_messages ? " and others" : "");
-}
-
 static void print_amounts(const struct ranking *ranking, const struct site *site, bool of_bytes)
 {
 	FILE *out = ranking->out;
@@ -181,10 +171,18 @@ static void print_sites(const struct ranking *ranking, struct site *sites, uint3
 	print_heading(ranking, of_bytes ? "sites by bytes:" : "sites by objects:");
 	print_padded(out, "class", columns);
 	fputs("site\n", out);
-	for (uint32_t i = 0; i < rows && !ferror(out); i++) {
-		print_amounts(ranking, &sites[i], of_bytes);
-		print_padded(out, sites[i].class, columns);
-		print_place(out, ranking->capture, &sites[i]);
+	for (const struct site *site = sites; site < sites + rows && !ferror(out); site++) {
+		const struct capture_location place = { site->frame, site->frame };
+
+		print_amounts(ranking, site, of_bytes);
+		print_padded(out, site->class, columns);
+		if (site->frame == CAPTURE_NONE)
+			fputs(NO_FRAMES, out);
+		else
+			print_location(out, ranking->capture, place);
+		if (site->message)
+			fprintf(out, "  %s%s", site->message,
+				site->more_messages ? " and others" : "");
 		fputc('\n', out);
 	}
 	print_rest(out, count, rows);

@@ -12,16 +12,6 @@ struct numbers {
 	uint32_t *frames;
 };
 
-static uint32_t use_function(struct used_stacks *used, const struct capture *capture,
-			     const struct numbers *numbers, uint32_t function)
-{
-	if (!numbers->functions[function]) {
-		array_append(used->functions, used->nr_functions, call_function(capture, function));
-		numbers->functions[function] = used->nr_functions;
-	}
-	return numbers->functions[function] - 1;
-}
-
 /* The id after the capture's last frame stands for a stack without frames. */
 static uint32_t use_frame(struct used_stacks *used, const struct capture *capture,
 			  const struct numbers *numbers, uint32_t id)
@@ -31,7 +21,12 @@ static uint32_t use_frame(struct used_stacks *used, const struct capture *captur
 
 		if (id < capture->nr_frames)
 			frame = capture->frames[id];
-		frame.function = use_function(used, capture, numbers, frame.function);
+		if (!numbers->functions[frame.function]) {
+			array_append(used->functions, used->nr_functions,
+				     call_function(capture, frame.function));
+			numbers->functions[frame.function] = used->nr_functions;
+		}
+		frame.function = numbers->functions[frame.function] - 1;
 		array_append(used->frames, used->nr_frames, frame);
 		numbers->frames[id] = used->nr_frames;
 	}
