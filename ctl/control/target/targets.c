@@ -8,6 +8,7 @@
 #include "control/target/targets.h"
 #include "lib/array.h"
 #include "lib/hash.h"
+#include "lib/options.h"
 
 /*
  * A starting Ruby is looked at every millisecond, because its script may begin a few milliseconds
@@ -400,19 +401,12 @@ static int refuse_if_in_none(struct targets *targets, struct error *err)
 	return ret;
 }
 
-static bool is_named(const struct config *config, pid_t pid)
-{
-	for (size_t i = 0; i < config->pids.count; i++)
-		if (config->pids.pids[i] == pid)
-			return true;
-	return false;
-}
-
 static bool awaits_named(const struct targets *targets, uint64_t seen_since)
 {
 	for (const struct process *each = targets->processes; each; each = each->hh.next)
 		if (each->status == RUBY_NOT_YET && !each->overdue &&
-		    each->last_seen >= seen_since && is_named(targets->rig->config, each->ruby.pid))
+		    each->last_seen >= seen_since &&
+		    pid_is_listed(&targets->rig->config->pids, each->ruby.pid))
 			return true;
 	return false;
 }

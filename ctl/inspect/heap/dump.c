@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Writes a process's heap as JSON lines: the roots, the pages in turn, and a verdict. */
-#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "inspect/heap/dump.h"
 #include "inspect/heap/hidden.h"
@@ -10,6 +8,7 @@
 #include "inspect/heap/roots.h"
 #include "inspect/heap/variables.h"
 #include "inspect/ruby/gc.h"
+#include "lib/file.h"
 #include "lib/heap_format.h"
 #include "lib/proc.h"
 
@@ -36,14 +35,8 @@ static void flush(struct dump *dump)
 {
 	struct buffer *out = &dump->heap->out;
 
-	for (size_t done = 0; done < out->len && !dump->error;) {
-		const ssize_t written = write(dump->fd, out->data + done, out->len - done);
-
-		if (written > 0)
-			done += written;
-		else if (!written || errno != EINTR)
-			dump->error = written ? errno : EIO;
-	}
+	if (!dump->error)
+		dump->error = write_all(dump->fd, out->data, out->len);
 	out->len = 0;
 }
 

@@ -8,6 +8,7 @@
 #include "inspect/layout/dwarf.h"
 #include "inspect/layout/layout.h"
 #include "lib/access.h"
+#include "lib/compare.h"
 
 static const struct layout_table tables[] = {
 #include "inspect/layout/tables/all.inc"
@@ -51,7 +52,7 @@ static int by_distance(const void *a, const void *b, void *version)
 	uint64_t x = distance(ruby_version_number((*left)->version), *(unsigned int *)version);
 	uint64_t y = distance(ruby_version_number((*right)->version), *(unsigned int *)version);
 
-	return (x > y) - (x < y);
+	return compare(x, y);
 }
 
 const struct layout_table *layout_nearest(unsigned int version, size_t rank)
