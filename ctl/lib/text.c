@@ -40,6 +40,15 @@ size_t text_decode(const char *bytes, size_t len, uint32_t *character)
 	return size;
 }
 
+bool text_is_ascii(const char *bytes, size_t len)
+{
+	char all = 0;
+
+	for (size_t i = 0; i < len; i++)
+		all |= bytes[i];
+	return !(all & 0x80);
+}
+
 bool text_is_control(uint32_t character)
 {
 	switch (character) {
@@ -126,6 +135,14 @@ bool address_parse(const char *text, size_t len, uint64_t *address)
 	}
 	*address = value;
 	return true;
+}
+
+void text_put(FILE *out, const char *string)
+{
+	char *text = text_for_terminal(string, strlen(string));
+
+	fputs(text, out);
+	free(text);
 }
 
 void text_put_json(FILE *out, const char *string)

@@ -20,6 +20,8 @@ char *text_without(const char *bytes, size_t len, const char *reserved);
 /* The size of the UTF-8 character that @bytes start with, or 0 if they start with none. */
 size_t text_decode(const char *bytes, size_t len, uint32_t *character);
 
+bool text_is_ascii(const char *bytes, size_t len);
+
 /* Whether @character could move a cursor, reorder a line or make XML ill-formed. */
 bool text_is_control(uint32_t character);
 
@@ -28,6 +30,9 @@ bool address_parse(const char *text, size_t len, uint64_t *address);
 
 /* Frees @list, which starts as NULL, and returns it with ", @item" added. */
 char *list_append(char *list, const char *item);
+
+/* Prints what text_for_terminal() makes of @string. */
+void text_put(FILE *out, const char *string);
 
 /* Prints a JSON string, or null, for rprofctl, which as root links no parser of JSON. */
 void text_put_json(FILE *out, const char *string);

@@ -2,6 +2,7 @@
 /* Puts a program together, one operation at a time. */
 #include "control/expr/build.h"
 #include "expr/item.h"
+#include "lib/text.h"
 
 #define TEXT_OF(number) #number
 #define STATED(number) TEXT_OF(number)
@@ -49,14 +50,6 @@ uint32_t build_op(struct builder *b, enum rprof_opcode code, uint64_t word)
 	return b->nr_ops++;
 }
 
-static bool is_ascii(struct span text)
-{
-	for (size_t i = 0; i < text.len; i++)
-		if (text.data[i] & 0x80)
-			return false;
-	return true;
-}
-
 /* No two operations share text, since the machine remembers things by its address. */
 uint32_t build_literal(struct builder *b, enum rprof_opcode code, const struct literal *literal)
 {
@@ -74,7 +67,7 @@ uint32_t build_literal(struct builder *b, enum rprof_opcode code, const struct l
 	if (size) {
 		op->len = literal->text.len;
 		op->at = b->text_size;
-		op->word = is_ascii(literal->text);
+		op->word = text_is_ascii(literal->text.data, op->len);
 		memcpy(b->text + op->at, literal->text.data, op->len);
 		b->text_size += size;
 	}

@@ -45,14 +45,6 @@ static void print_literal(const struct rprof_program *program, const struct rpro
 		fputs(op->type == RPROF_T_TRUE ? " true" : " false", out);
 }
 
-static void print_output(const char *name, FILE *out)
-{
-	char *text = text_for_terminal(name, strlen(name));
-
-	fprintf(out, " %s", text);
-	free(text);
-}
-
 void filter_explain(const struct filter *filter, const struct filter_source *source, FILE *out)
 {
 	const struct rprof_program *program = filter->program;
@@ -65,16 +57,18 @@ void filter_explain(const struct filter *filter, const struct filter_source *sou
 		const struct rprof_op *op = &program->ops[i];
 
 		fprintf(out, "%4u  %s", i, rprof_ops[op->code].name);
-		if (op->type)
+		if (op->type) {
 			print_literal(program, op, out);
-		else if (op->code == RPROF_OP_FIELD)
+		} else if (op->code == RPROF_OP_FIELD) {
 			fprintf(out, " %s", source->fields[op->word].name);
-		else if (op->code == RPROF_OP_ARG)
+		} else if (op->code == RPROF_OP_ARG) {
 			fprintf(out, " %llu", op->word);
-		else if (op->code == RPROF_OP_EMIT)
-			print_output(filter->outputs[output++], out);
-		else if (op->at)
+		} else if (op->code == RPROF_OP_EMIT) {
+			fputc(' ', out);
+			text_put(out, filter->outputs[output++]);
+		} else if (op->at) {
 			fprintf(out, " -> %u", op->at);
+		}
 		fputc('\n', out);
 	}
 }

@@ -42,14 +42,6 @@ static size_t nr_skipped(const struct targets *targets)
 	return targets->nr_skipped < MAX_SKIPPED ? targets->nr_skipped : MAX_SKIPPED;
 }
 
-static void put_text(FILE *out, const char *text)
-{
-	char *safe = text_for_terminal(text, strlen(text));
-
-	fputs(safe, out);
-	free(safe);
-}
-
 static uint64_t unreadable(const struct recorder *recorder)
 {
 	return recorder->losses.unreadable + recorder->unreadable;
@@ -120,7 +112,7 @@ static void put_skipped(const struct targets *targets, const char *prefix, FILE 
 {
 	for (size_t i = 0; i < nr_skipped(targets); i++) {
 		fputs(prefix, out);
-		put_text(out, targets->skipped[i].reason);
+		text_put(out, targets->skipped[i].reason);
 		fputc('\n', out);
 	}
 }
@@ -129,9 +121,9 @@ static void put_notices(const struct recorder *recorder, const char *prefix, FIL
 {
 	for (uint32_t i = 0; i < recorder->nr_notices; i++) {
 		fputs(prefix, out);
-		put_text(out, recorder->event->name);
+		text_put(out, recorder->event->name);
 		fputs(": ", out);
-		put_text(out, recorder->notices[i]);
+		text_put(out, recorder->notices[i]);
 		fputc('\n', out);
 	}
 }
@@ -141,7 +133,7 @@ static void describe_event_as_text(const struct recorder *recorder, FILE *out)
 	const struct rprof_losses *losses = &recorder->losses;
 
 	fputs("  event    ", out);
-	put_text(out, recorder->event->name);
+	text_put(out, recorder->event->name);
 	fprintf(out,
 		": %llu records; lost %llu to a full ring, %llu nested, %llu throttled; %llu missed",
 		recorder->tally->records, losses->ring_full, losses->nested, losses->throttled,
@@ -164,7 +156,7 @@ static void describe_as_text(const struct session *session, const struct target_
 {
 	fprintf(out, "session %u: running for %.1f s, collector %d, %s", session->id,
 		elapsed_ns(session) / 1e9, getpid(), session->file.path ? "capture " : "streaming");
-	put_text(out, session->file.path ?: "");
+	text_put(out, session->file.path ?: "");
 	fputc('\n', out);
 
 	for (uint32_t i = 0; i < session->config->nr_events; i++)
@@ -176,7 +168,7 @@ static void describe_as_text(const struct session *session, const struct target_
 		if (target->state == RPROF_TARGET_IGNORED)
 			continue;
 		fprintf(out, "  target   %u: %s", target->pid, version ? "Ruby " : "attaching");
-		put_text(out, version ?: "");
+		text_put(out, version ?: "");
 		fputc('\n', out);
 	}
 	put_skipped(&session->targets, "  skipped  ", out);

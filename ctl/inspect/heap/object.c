@@ -3,10 +3,9 @@
 #include <math.h>
 
 #include "inspect/heap/blocks.h"
-#include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/variables.h"
-#include "lib/heap_format.h"
+#include "lib/text.h"
 
 /* A longer string has no "value". */
 #define MAX_VALUE_BYTES (1 << 20)
@@ -51,15 +50,6 @@ static u32 terminator_bytes(u32 encoding)
 	return encoding == ENCINDEX_UTF_32BE || encoding == ENCINDEX_UTF_32LE ? 4 : 1;
 }
 
-static bool is_ascii(const char *bytes, size_t len)
-{
-	char all = 0;
-
-	for (size_t i = 0; i < len; i++)
-		all |= bytes[i];
-	return !(all & 0x80);
-}
-
 /* Like Ruby, this gives the value only if it is ASCII. */
 static void put_content(struct heap *heap, u64 string, u64 flags)
 {
@@ -72,7 +62,7 @@ static void put_content(struct heap *heap, u64 string, u64 flags)
 	copy = buffer_reserve(&heap->name, bytes.len);
 	if (!rprof_copy(heap->reader.memory, copy, bytes.address & INT64_MAX, bytes.len)) {
 		tear(heap);
-	} else if (is_ascii(copy, bytes.len)) {
+	} else if (text_is_ascii(copy, bytes.len)) {
 		put(&heap->out, ", \"value\":\"");
 		put_escaped(&heap->out, copy, bytes.len);
 		put(&heap->out, "\"");
