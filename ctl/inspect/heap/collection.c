@@ -65,13 +65,11 @@ static void refer_pair(struct heap *heap, u64 key, u64 value)
 
 static u64 read_large_hash(struct heap *heap, u64 table)
 {
-	struct items entries;
-	const u64 *entry;
+	struct st_cursor at = {};
 
 	put_count(&heap->out, "size", st_count(&heap->reader, table));
-	st_start(&entries, &heap->reader, table);
-	while ((entry = st_next(&entries)))
-		refer_pair(heap, entry[0], entry[1]);
+	while (st_table_next(&heap->reader, table, &at))
+		refer_pair(heap, at.key, at.value);
 	return st_bytes(&heap->reader, table);
 }
 

@@ -174,15 +174,13 @@ static u64 read_id_table(struct heap *heap, u64 table)
 static u64 read_weak_key_map(struct heap *heap, u64 map)
 {
 	const u64 table = peek(heap, map);
-	struct items entries;
-	const u64 *entry;
+	struct st_cursor at = {};
 
-	st_start(&entries, &heap->reader, table);
-	while ((entry = st_next(&entries))) {
-		const u64 key = peek(heap, entry[0]);
+	while (st_table_next(&heap->reader, table, &at)) {
+		const u64 key = peek(heap, at.key);
 
 		if (!RUBY_IS_UNDEF(key))
-			refer_if_live(heap, entry[1], NULL);
+			refer_if_live(heap, at.value, NULL);
 	}
 	return st_bytes(&heap->reader, table);
 }

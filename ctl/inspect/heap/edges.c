@@ -100,12 +100,10 @@ void refer_id_table(struct heap *heap, u64 table)
 
 void refer_st_table(struct heap *heap, u64 table)
 {
-	struct items entries;
-	const u64 *entry;
+	struct st_cursor at = {};
 
-	st_start(&entries, &heap->reader, table);
-	while ((entry = st_next(&entries)))
-		refer_if_live(heap, entry[1], NULL);
+	while (st_table_next(&heap->reader, table, &at))
+		refer_if_live(heap, at.value, NULL);
 }
 
 static void clear(struct edges *edges)

@@ -42,14 +42,12 @@ static bool is_st_table_of(struct heap *heap, u64 table, entry_test *fits)
 {
 	struct rprof_reader r = guess_reader(heap);
 	int seen = 0, fitting = 0;
-	struct items entries;
-	const u64 *entry;
+	struct st_cursor at = {};
 
 	if (!could_be_block(heap, guess_word(heap, table, heap->layout->st_entries)))
 		return false;
-	st_start(&entries, &r, table);
-	for (; seen < SAMPLE_ENTRIES && (entry = st_next(&entries)); seen++)
-		fitting += fits(heap, entry[0], entry[1]);
+	for (; seen < SAMPLE_ENTRIES && st_table_next(&r, table, &at); seen++)
+		fitting += fits(heap, at.key, at.value);
 	return 2 * fitting > seen;
 }
 

@@ -55,13 +55,13 @@ static void read_list(struct heap *heap, struct rprof_reader *r, u64 head)
 
 static void read_lists(struct heap *heap, struct rprof_reader *r, u64 queue)
 {
-	struct items ports;
-	const u64 *port;
+	struct st_cursor port = {};
+	u64 ports;
 
 	read_list(heap, r, rprof_word(r, queue));
-	st_start(&ports, r, rprof_word(r, queue + QUEUE_TO_PORTS));
-	while ((port = st_next(&ports)))
-		read_list(heap, r, port[1]);
+	ports = rprof_word(r, queue + QUEUE_TO_PORTS);
+	while (st_table_next(r, ports, &port))
+		read_list(heap, r, port.value);
 }
 
 /* A debug build has its queue elsewhere, which is no sign of a torn object. */

@@ -163,18 +163,15 @@ void refer_storage(struct heap *heap, u64 ec)
 {
 	const struct rprof_layout *l = heap->layout;
 	const u64 table = peek(heap, ec + l->ec_storage);
-	struct id_cursor at = {};
-	struct items entries;
-	const u64 *entry;
+	struct id_cursor id = {};
+	struct st_cursor st = {};
 
-	if (!heap->series.id_table_storage) {
-		st_start(&entries, &heap->reader, table);
-		while ((entry = st_next(&entries)))
-			refer_stored(heap, rprof_id_serial(entry[0]), entry[1]);
-	} else {
-		while (id_table_next(&heap->reader, table, &at))
-			refer_stored(heap, at.serial, at.value);
-	}
+	if (heap->series.id_table_storage)
+		while (id_table_next(&heap->reader, table, &id))
+			refer_stored(heap, id.serial, id.value);
+	else
+		while (st_table_next(&heap->reader, table, &st))
+			refer_stored(heap, rprof_id_serial(st.key), st.value);
 	refer_words(heap, ec + l->ec_storage, (l->ec_errinfo - l->ec_storage) / WORD, refer_if_live,
 		    NULL);
 	refer_if_live(heap, peek(heap, ec + l->ec_errinfo), "$!");

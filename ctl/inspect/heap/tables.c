@@ -44,32 +44,33 @@ bool items_refill(struct items *items)
 	return true;
 }
 
-void st_start(struct items *items, struct rprof_reader *r, u64 table)
+static void st_start(struct items *items, struct rprof_reader *r, u64 table)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	u64 start, bound;
-	u8 power;
+	const u8 power = rprof_int(r, table);
+	const u64 start = rprof_word(r, table + l->st_start);
+	const u64 bound = rprof_word(r, table + l->st_bound);
 
-	items_start(items, r, 0, 0, 1);
-	if (!table)
-		return;
-	power = rprof_int(r, table);
-	start = rprof_word(r, table + l->st_start);
-	bound = rprof_word(r, table + l->st_bound);
 	if (power > MAX_ITEMS_POWER || bound > 1ULL << power || start > bound)
 		rprof_fail(r, RPROF_MARK_INVALID);
 	items_start(items, r, rprof_word(r, table + l->st_entries) + start * ST_ENTRY_SIZEOF,
 		    bound - start, ST_ENTRY_SIZEOF / WORD);
 }
 
-const u64 *st_next(struct items *items)
+bool st_table_next(struct rprof_reader *r, u64 table, struct st_cursor *at)
 {
 	const u64 *entry;
 
+	if (table && !at->entries.reader)
+		st_start(&at->entries, r, table);
 	do
-		entry = items_next(items);
+		entry = items_next(&at->entries);
 	while (entry && *entry == ST_ENTRY_DELETED);
-	return entry ? entry + ST_ENTRY_KEY / WORD : NULL;
+	if (!entry)
+		return false;
+	at->key = entry[ST_ENTRY_KEY / WORD];
+	at->value = entry[ST_ENTRY_KEY / WORD + 1];
+	return true;
 }
 
 u64 st_bytes(struct rprof_reader *r, u64 table)

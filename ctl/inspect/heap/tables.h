@@ -32,10 +32,14 @@ static inline const u64 *items_next(struct items *items)
 	return items->next - items->item_words;
 }
 
-/* @table may be 0. */
-void st_start(struct items *items, struct rprof_reader *r, u64 table);
-/* The key and the value of the next entry that has not been deleted, or NULL. */
-const u64 *st_next(struct items *items);
+/* A zeroed one is before the first entry. */
+struct st_cursor {
+	u64 key, value;
+	struct items entries;
+};
+
+/* Moves @at to the next entry that has not been deleted, if there is one. @table may be 0. */
+bool st_table_next(struct rprof_reader *r, u64 table, struct st_cursor *at);
 
 /* As st_memsize() in st.c. */
 u64 st_bytes(struct rprof_reader *r, u64 table);

@@ -56,8 +56,7 @@ static const struct name_list *names_by_class(struct heap *heap, u64 class)
 {
 	struct name_list *list = memo_get(&heap->variables, class);
 	struct rprof_reader r = heap_aside(heap);
-	struct items entries;
-	const u64 *entry;
+	struct st_cursor at = {};
 	u64 table;
 
 	if (list)
@@ -65,14 +64,13 @@ static const struct name_list *names_by_class(struct heap *heap, u64 class)
 	table = rprof_word(&r, rprof_class_ext(&r, class_real(heap, class)) +
 				       heap->layout->ext_ivar_indices);
 	list = memo_set(&heap->variables, class, new_names(table ? st_count(&r, table) : 0, 0));
-	st_start(&entries, &r, table);
-	while ((entry = st_next(&entries))) {
+	while (st_table_next(&r, table, &at)) {
 		const u64 index = heap->layout->index_entry_index != RPROF_ABSENT ?
-					  rprof_int(&r, entry[1]) :
-					  entry[1];
+					  rprof_int(&r, at.value) :
+					  at.value;
 
 		if (index < list->count)
-			list->names[index] = symbol_name(heap, rprof_id_serial(entry[0]));
+			list->names[index] = symbol_name(heap, rprof_id_serial(at.key));
 	}
 	return list;
 }
@@ -91,12 +89,10 @@ static void visit_values(struct heap *heap, u64 values, u64 count, const struct 
 static struct variables visit_table(struct heap *heap, u64 table, edge_visitor *visit)
 {
 	struct variables variables = { .bytes = st_bytes(&heap->reader, table) };
-	struct items entries;
-	const u64 *entry;
+	struct st_cursor at = {};
 
-	st_start(&entries, &heap->reader, table);
-	for (; (entry = st_next(&entries)); variables.count++)
-		visit(heap, entry[1], symbol_name(heap, rprof_id_serial(entry[0])));
+	for (; st_table_next(&heap->reader, table, &at); variables.count++)
+		visit(heap, at.value, symbol_name(heap, rprof_id_serial(at.key)));
 	return variables;
 }
 
@@ -171,15 +167,13 @@ struct variables visit_class_variables(struct heap *heap, u64 class, edge_visito
 void generic_variables_load(struct heap *heap, u64 table)
 {
 	struct rprof_reader r = heap_aside(heap);
-	struct items entries;
-	const u64 *entry;
+	struct st_cursor at = {};
 
-	st_start(&entries, &r, table);
-	while ((entry = st_next(&entries))) {
+	while (st_table_next(&r, table, &at)) {
 		u32 count = heap->generic_owners.count;
 
-		if (address_intern(&heap->generic_owners, entry[0]) == count)
-			array_append(heap->generic_tables, count, entry[1]);
+		if (address_intern(&heap->generic_owners, at.key) == count)
+			array_append(heap->generic_tables, count, at.value);
 	}
 }
 
