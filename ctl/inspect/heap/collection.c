@@ -49,11 +49,6 @@ u64 read_array(struct heap *heap, const struct object *object)
 	return WORD * (flags & heap->series.array_root_flag ? len : peek(heap, array + RARRAY_AUX));
 }
 
-static bool has_inline_hashes(const struct heap *heap)
-{
-	return heap->ruby->vm.habits & RPROF_HABIT_INLINE_HASHES;
-}
-
 static void refer_pair(struct heap *heap, u64 key, u64 value)
 {
 	refer(heap, key, "(key)");
@@ -74,7 +69,7 @@ static u64 read_large_hash(struct heap *heap, u64 table)
 }
 
 /* A deleted pair has Qundef for a key, and keeps its value; see ar_clear_entry() in hash.c. */
-static u64 read_small_hash(struct heap *heap, u64 flags, u64 pairs)
+static u64 read_small_hash(struct heap *heap, u64 flags, u64 pairs, bool is_inline)
 {
 	const u32 words = heap->series.hash_pair_words;
 	struct items items;
@@ -87,20 +82,20 @@ static u64 read_small_hash(struct heap *heap, u64 flags, u64 pairs)
 	while ((pair = items_next(&items)))
 		if (!RUBY_IS_UNDEF(pair[words - 2]))
 			refer_pair(heap, pair[words - 2], pair[words - 1]);
-	return has_inline_hashes(heap) ? 0 : AR_TABLE_MAX_SIZE * words * WORD;
+	return is_inline ? 0 : AR_TABLE_MAX_SIZE * words * WORD;
 }
 
 u64 read_hash(struct heap *heap, const struct object *object)
 {
 	const u64 hash = object->address, flags = object->flags;
 	const u64 ifnone = peek(heap, hash + heap->series.hash_default);
-	const bool is_inline = has_inline_hashes(heap);
+	const bool is_inline = heap->ruby->vm.habits & RPROF_HABIT_INLINE_HASHES;
 	const u64 outside = is_inline ? 0 : peek(heap, hash + RBASIC_SIZEOF);
 	u64 bytes;
 
 	if (!(flags & RHASH_ST_TABLE_FLAG))
 		bytes = read_small_hash(heap, flags,
-					is_inline ? hash + RHASH_INLINE_PAIRS : outside);
+					is_inline ? hash + RHASH_INLINE_PAIRS : outside, is_inline);
 	else if (is_inline)
 		bytes = read_large_hash(heap, hash + RHASH_INLINE_TABLE) - ST_TABLE_SIZEOF;
 	else

@@ -28,7 +28,8 @@ struct dump {
 	u64 busy_until_ns;
 	u64 first_gc_count;
 	bool in_gc; /* when it began */
-	u64 nr_objects, nr_torn, nr_lost_pages;
+	bool ran, pause_broke;
+	u64 nr_objects, nr_torn, nr_lost_pages, nr_gcs, nr_missing;
 };
 
 static void flush(struct dump *dump)
@@ -75,12 +76,13 @@ enum pass {
 	LATER_PASS, /* those that are wanted and not written */
 };
 
-static bool has_wants(const struct page *page)
+static u32 count_missing(const struct page *page)
 {
+	u32 count = 0;
+
 	for (int i = 0; i < BITMAP_WORDS; i++)
-		if (page->wanted[i] & ~page->written[i])
-			return true;
-	return false;
+		count += hweight64(page->wanted[i] & ~page->written[i]);
+	return count;
 }
 
 /* Reading an object may add pages, so the page is known by its number. */
@@ -128,19 +130,9 @@ static void put_objects(struct dump *dump)
 	for (int round = 0; round < MAX_ROUNDS && before != dump->nr_objects; round++) {
 		before = dump->nr_objects;
 		for (u32 i = 0; i < heap->page_numbers.count && !is_over(dump); i++)
-			if (has_wants(&heap->pages[i]))
+			if (count_missing(&heap->pages[i]))
 				put_page(dump, i, LATER_PASS);
 	}
-}
-
-static u64 count_missing(const struct heap *heap)
-{
-	u64 count = 0;
-
-	for (u32 i = 0; i < heap->page_numbers.count; i++)
-		for (int j = 0; j < BITMAP_WORDS; j++)
-			count += hweight64(heap->pages[i].wanted[j] & ~heap->pages[i].written[j]);
-	return count;
 }
 
 static void put_first_line(struct dump *dump)
@@ -158,12 +150,6 @@ static void put_first_line(struct dump *dump)
 	put(out, "}\n");
 }
 
-struct verdict {
-	bool ran;
-	bool pause_broke;
-	u64 nr_gcs, nr_missing;
-};
-
 static void list_count(FILE *out, const char **separator, u64 count, const char *what)
 {
 	if (count) {
@@ -173,10 +159,10 @@ static void list_count(FILE *out, const char **separator, u64 count, const char 
 }
 
 /* NULL for a dump that is whole and of one moment. */
-static char *write_note(const struct dump *dump, const struct verdict *verdict)
+static char *write_note(const struct dump *dump)
 {
 	const pid_t pid = dump->heap->ruby->pid;
-	const bool damaged = verdict->nr_gcs || verdict->nr_missing || dump->nr_torn ||
+	const bool damaged = dump->nr_gcs || dump->nr_missing || dump->nr_torn ||
 			     dump->nr_lost_pages || dump->in_gc;
 	const char *separator = " (";
 	struct text_stream note;
@@ -185,33 +171,32 @@ static char *write_note(const struct dump *dump, const struct verdict *verdict)
 		return xasprintf(
 			"pid %d exited, or began another program, after %llu objects were read; the dump has only those",
 			pid, dump->nr_objects);
-	if (!damaged && !verdict->ran)
+	if (!damaged && !dump->ran)
 		return NULL;
 
 	text_stream_open(&note);
 	if (!damaged)
 		fprintf(note.out, "pid %d ran during the dump, which may mix moments", pid);
-	else if (verdict->ran)
+	else if (dump->ran)
 		fprintf(note.out, "the dump is inconsistent: pid %d ran meanwhile", pid);
 	else
 		fprintf(note.out, "the dump is inconsistent: pid %d stood amid a %s", pid,
 			dump->in_gc ? "GC" : "change, or its memory is corrupt");
-	list_count(note.out, &separator, verdict->nr_gcs ?: verdict->ran && dump->in_gc, "GCs");
+	list_count(note.out, &separator, dump->nr_gcs ?: dump->ran && dump->in_gc, "GCs");
 	list_count(note.out, &separator, dump->nr_torn, "torn objects");
-	list_count(note.out, &separator, verdict->nr_missing, "missing objects");
+	list_count(note.out, &separator, dump->nr_missing, "missing objects");
 	list_count(note.out, &separator, dump->nr_lost_pages, "pages that went");
 	fputs(*separator == ',' ? ")" : "", note.out);
-	if (verdict->pause_broke)
+	if (dump->pause_broke)
 		fputs("; rprofctl stood still, so the pause was given up", note.out);
 	else
-		fputs(verdict->ran ? "; for a consistent one, use --pause" : "; try again",
-		      note.out);
+		fputs(dump->ran ? "; for a consistent one, use --pause" : "; try again", note.out);
 	return text_stream_close(&note);
 }
 
-static void put_last_line(struct dump *dump, const struct verdict *verdict)
+static void put_last_line(struct dump *dump)
 {
-	char *note = write_note(dump, verdict);
+	char *note = write_note(dump);
 	struct buffer *out = &dump->heap->out;
 
 	put(out, ROOT_LINE "\"" DUMP_LAST_ROOT "\", \"references\":[]");
@@ -219,9 +204,9 @@ static void put_last_line(struct dump *dump, const struct verdict *verdict)
 	put(out, note ? ", \"consistent\":false" : ", \"consistent\":true");
 	put_count(out, "time_ns", now_ns());
 	put_count(out, "objects", dump->nr_objects);
-	put_count(out, "gcs", verdict->nr_gcs);
+	put_count(out, "gcs", dump->nr_gcs);
 	put_count(out, "torn_objects", dump->nr_torn);
-	put_count(out, "missing_objects", verdict->nr_missing);
+	put_count(out, "missing_objects", dump->nr_missing);
 	if (note)
 		put_string(out, "note", note);
 	put(out, "}\n");
@@ -238,7 +223,6 @@ int heap_dump(struct heap *heap, const struct onlooker *onlooker, int fd, int *e
 			     .onlooker = onlooker,
 			     .fd = fd,
 			     .first_cpu_ns = proc_cpu_time(heap->ruby->pid) };
-	struct verdict verdict = {};
 	enum rprof_pause_end pause;
 
 	dump.cpu_ns = dump.first_cpu_ns;
@@ -251,18 +235,19 @@ int heap_dump(struct heap *heap, const struct onlooker *onlooker, int fd, int *e
 	put_objects(&dump);
 
 	heap_refresh(heap);
-	verdict.nr_gcs = peek(heap, heap->ruby->vm.gc_count) - dump.first_gc_count;
+	dump.nr_gcs = peek(heap, heap->ruby->vm.gc_count) - dump.first_gc_count;
 	dump.gone |= !!heap->reader.failure;
 	if (dump.gone)
-		verdict.nr_gcs = 0;
-	verdict.nr_missing = count_missing(heap);
-	verdict.ran = proc_cpu_time(heap->ruby->pid) != dump.first_cpu_ns;
+		dump.nr_gcs = 0;
+	for (u32 i = 0; i < heap->page_numbers.count; i++)
+		dump.nr_missing += count_missing(&heap->pages[i]);
+	dump.ran = proc_cpu_time(heap->ruby->pid) != dump.first_cpu_ns;
 	pause = onlooker->resume();
 	if (pause != RPROF_PAUSE_NONE) {
-		verdict.pause_broke = pause == RPROF_PAUSE_BROKE;
-		verdict.ran = verdict.pause_broke;
+		dump.pause_broke = pause == RPROF_PAUSE_BROKE;
+		dump.ran = dump.pause_broke;
 	}
-	put_last_line(&dump, &verdict);
+	put_last_line(&dump);
 	*error = dump.error;
 	return dump.gone ? EXIT_FAILED : EXIT_DONE;
 }

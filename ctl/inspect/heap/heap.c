@@ -75,25 +75,21 @@ static void memo_free(struct memo *memo)
 
 void heap_close(struct heap *heap)
 {
-	struct memo *const memos[] = { &heap->symbols, &heap->class_names, &heap->variables,
-				       &heap->members, &heap->data_types };
-	void *const arrays[] = {
-		heap->pages,
-		heap->page_hints,
-		heap->mappings,
-		heap->generic_tables,
-		heap->out.data,
-		heap->name.data,
-		heap->certain.addresses.data,
-		heap->certain.names.data,
-		heap->scanned.addresses.data,
-		heap->scanned.names.data,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(memos); i++)
-		memo_free(memos[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
-		free(arrays[i]);
+	memo_free(&heap->symbols);
+	memo_free(&heap->class_names);
+	memo_free(&heap->variables);
+	memo_free(&heap->members);
+	memo_free(&heap->data_types);
+	free(heap->pages);
+	free(heap->page_hints);
+	free(heap->mappings);
+	free(heap->generic_tables);
+	free(heap->out.data);
+	free(heap->name.data);
+	free(heap->certain.addresses.data);
+	free(heap->certain.names.data);
+	free(heap->scanned.addresses.data);
+	free(heap->scanned.names.data);
 	address_table_free(&heap->page_numbers);
 	address_table_free(&heap->claimed_blocks);
 	address_table_free(&heap->generic_owners);

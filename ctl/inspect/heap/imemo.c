@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads the VM's internal objects; see gc_mark_imemo() in gc.c, and rb_iseq_mark() in iseq.c. */
-#include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/stack.h"
 #include "inspect/heap/variables.h"

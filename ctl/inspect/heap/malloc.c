@@ -2,7 +2,6 @@
 /* Reads the size of a block from what its malloc keeps beside it. */
 #include "inspect/heap/malloc.h"
 #include "inspect/heap/blocks.h"
-#include "lib/array.h"
 
 #define MMAP_ALIGNMENT 4096
 

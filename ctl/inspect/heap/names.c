@@ -161,10 +161,3 @@ void name_place(struct heap *heap, u64 iseq, u64 pc)
 		put_number(&heap->name, line);
 	}
 }
-
-const char *local_name(struct heap *heap, u64 body, u64 index)
-{
-	const u64 table = glance(heap, body + heap->layout->body_variables);
-
-	return symbol_name(heap, rprof_id_serial(glance(heap, table + index * WORD)));
-}

@@ -4,7 +4,6 @@
 #define RPROF_INSPECT_HEAP_NAMES_H
 
 #include "inspect/heap/heap.h"
-#include "inspect/ruby/classes.h"
 #include "ruby/owner.h"
 
 /* These last as long as the heap. */
@@ -23,8 +22,5 @@ void name_string(struct heap *heap, u64 string);
 void name_key(struct heap *heap, u64 key);
 /* FILE:LINE, without the file's directory; for a @pc of 0, the line where the code starts. */
 void name_place(struct heap *heap, u64 iseq, u64 pc);
-
-/* The name of local variable number @index of an iseq's @body. */
-const char *local_name(struct heap *heap, u64 body, u64 index);
 
 #endif

@@ -47,13 +47,12 @@ static void refer_constants(struct heap *heap)
 	refer_constants_in(heap, object_class(&heap->reader, heap->ruby), "", 0);
 }
 
-static void refer_traces(struct heap *heap, u64 variable)
+/* Each node has an object at @data, and the next node at @next. */
+static void refer_list(struct heap *heap, u64 node, u32 data, u32 next, const char *name)
 {
-	u64 node = peek(heap, variable + heap->series.global_trace);
-
 	for (int i = 0; i < MAX_LIST_NODES && node && !heap->reader.failure; i++) {
-		refer_if_live(heap, peek(heap, node + TRACE_VAR_DATA), "(trace_var)");
-		node = peek(heap, node + TRACE_VAR_NEXT);
+		refer_if_live(heap, peek(heap, node + data), name);
+		node = peek(heap, node + next);
 	}
 }
 
@@ -69,7 +68,8 @@ static void refer_global_table(struct heap *heap, u64 table)
 		if (!is_immediate(data) && address_state(heap, data) == SLOT_OUTSIDE)
 			data = glance(heap, data);
 		refer_if_live(heap, data, symbol_name(heap, at.serial));
-		refer_traces(heap, variable);
+		refer_list(heap, peek(heap, variable + heap->series.global_trace), TRACE_VAR_DATA,
+			   TRACE_VAR_NEXT, "(trace_var)");
 	}
 }
 
@@ -203,10 +203,7 @@ static void refer_c_globals(struct heap *heap)
 
 static void refer_end_proc_list(struct heap *heap, u64 node)
 {
-	for (int i = 0; i < MAX_LIST_NODES && node && !heap->reader.failure; i++) {
-		refer_if_live(heap, peek(heap, node + END_PROC_DATA), NULL);
-		node = peek(heap, node + END_PROC_NEXT);
-	}
+	refer_list(heap, node, END_PROC_DATA, END_PROC_NEXT, NULL);
 }
 
 static void refer_end_procs(struct heap *heap)

@@ -29,8 +29,12 @@ struct locals locals_at(const struct heap *heap, u64 iseq, u64 ep)
 const char *locals_name(struct heap *heap, const struct locals *locals, u64 address)
 {
 	const u64 index = (address - locals->first) / WORD;
+	u64 table;
 
-	return index < locals->count ? local_name(heap, locals->body, index) : NULL;
+	if (index >= locals->count)
+		return NULL;
+	table = glance(heap, locals->body + heap->layout->body_variables);
+	return symbol_name(heap, rprof_id_serial(glance(heap, table + index * WORD)));
 }
 
 void refer_env(struct heap *heap, u64 ep, const char *name)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Lists an object's instance variables; see variable.c and shape.c. */
-#include <stdlib.h>
-
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/variables.h"
