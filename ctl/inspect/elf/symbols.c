@@ -16,7 +16,7 @@ static void add(struct symbols *symbols, uint64_t address, uint64_t size, const 
 	const struct symbol symbol = {
 		.address = address,
 		.size = size,
-		.name = symbols->owns_names ? xstrdup(name) : name,
+		.name = name,
 		.order = symbols->count,
 	};
 
@@ -69,7 +69,7 @@ struct symbols symbols_of_file(const struct elf_file *file, const struct elf_fil
 struct symbols symbols_of_kernel(void)
 {
 	FILE *kallsyms = fdopen(process_access(ACCESS_KALLSYMS, 0, "", NULL, 0), "r");
-	struct symbols symbols = { .owns_names = true };
+	struct symbols symbols = {};
 	char line[1024], *rest;
 
 	/* "ffffffff81000000 T name\t[module]", with an address of 0 where kptr_restrict hides it. */
@@ -80,18 +80,11 @@ struct symbols symbols_of_kernel(void)
 			continue;
 		rest += 3;
 		rest[strcspn(rest, "\t\n")] = '\0';
-		add(&symbols, address, UINT64_MAX, rest);
+		add(&symbols, address, UINT64_MAX, xstrdup(rest));
 	}
 	if (kallsyms)
 		fclose(kallsyms);
 	return sorted(symbols);
-}
-
-void symbols_free(struct symbols *symbols)
-{
-	for (size_t i = 0; symbols->owns_names && i < symbols->count; i++)
-		free((char *)symbols->list[i].name);
-	free(symbols->list);
 }
 
 const char *symbols_find(const struct symbols *symbols, uint64_t address, struct code_range *alike)

@@ -15,13 +15,12 @@ struct symbol {
 struct symbols {
 	struct symbol *list;
 	size_t count;
-	bool owns_names;
 };
 
 /* From the file and, if there is one, from its debug file. The names stay those files' own. */
 struct symbols symbols_of_file(const struct elf_file *file, const struct elf_file *debug);
+/* Its names last as long as the program. */
 struct symbols symbols_of_kernel(void);
-void symbols_free(struct symbols *symbols);
 
 /* The function that holds @address, never just the nearest, or NULL. @alike has the same result. */
 const char *symbols_find(const struct symbols *symbols, uint64_t address, struct code_range *alike);

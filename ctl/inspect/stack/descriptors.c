@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "inspect/stack/descriptors.h"
 

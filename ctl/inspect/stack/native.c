@@ -86,7 +86,7 @@ static void open_file(struct mapped_file *file, pid_t pid, const struct proc_map
 	if (!file->debug) {
 		file->no_debug = view_of(pid);
 	} else if (file->has_symbols) {
-		symbols_free(&file->symbols);
+		free(file->symbols.list);
 		file->symbols = symbols_of_file(file->elf, file->debug);
 	}
 }
