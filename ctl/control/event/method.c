@@ -37,11 +37,6 @@ struct process {
 	bool warned_of_jit;
 };
 
-static int check(const struct event *event, struct error *err)
-{
-	return method_check_name(event->argument, err);
-}
-
 static int arm(struct recorder *recorder, struct error *err)
 {
 	recorder->state = xzalloc(sizeof(struct state));
@@ -241,7 +236,7 @@ const struct event_type method_event = {
 	.watches = true,
 	.untimed =
 		"a method can leave by any of many instructions, or by an exception, and a thread has four watchpoints; use -e wall --if 'within(\"Foo#bar\")'",
-	.check = check,
+	.check = method_check_name,
 	.arm = arm,
 	.tend = tend,
 	.visit_size = sizeof(struct process),

@@ -377,13 +377,13 @@ void link_leave(struct link *link)
 {
 	link->siphon = link->siphon ?: siphon_new(link, read_rings);
 	if (link->siphon)
-		siphon_start(link->siphon);
+		siphon_set_running(link->siphon, true);
 }
 
 void link_return(struct link *link)
 {
 	if (link->siphon)
-		siphon_stop(link->siphon);
+		siphon_set_running(link->siphon, false);
 }
 
 static void receive_target(const void *payload, size_t len, void *data)

@@ -97,22 +97,12 @@ void siphon_free(struct siphon *siphon)
 	free(siphon);
 }
 
-static void set_running(struct siphon *siphon, bool running)
+void siphon_set_running(struct siphon *siphon, bool running)
 {
 	pthread_mutex_lock(&siphon->lock);
 	siphon->running = running;
 	set_timer(siphon, running ? PERIOD_NS : 0);
 	pthread_mutex_unlock(&siphon->lock);
-}
-
-void siphon_start(struct siphon *siphon)
-{
-	set_running(siphon, true);
-}
-
-void siphon_stop(struct siphon *siphon)
-{
-	set_running(siphon, false);
 }
 
 void siphon_drain(struct siphon *siphon, link_receiver *receive, void *data)

@@ -13,9 +13,8 @@ typedef int siphon_source(struct link *link, link_receiver *receive, void *data)
 struct siphon *siphon_new(struct link *link, siphon_source *source);
 void siphon_free(struct siphon *siphon);
 
-void siphon_start(struct siphon *siphon);
-/* Returns once the thread has left the link alone. */
-void siphon_stop(struct siphon *siphon);
+/* When it stops the thread, it returns once that has left the link alone. */
+void siphon_set_running(struct siphon *siphon, bool running);
 
 /* Hands on what a stopped siphon holds. */
 void siphon_drain(struct siphon *siphon, link_receiver *receive, void *data);

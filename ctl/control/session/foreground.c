@@ -74,7 +74,7 @@ static bool goes_on(const struct session *session)
 	return session->successor || (session->outgrown && now_ns() < session->deadline_ns);
 }
 
-static int run(const struct config *config, struct report_stream *stream)
+int foreground_run(const struct config *config)
 {
 	struct session *session = xzalloc(sizeof(*session));
 	struct error err;
@@ -89,8 +89,8 @@ static int run(const struct config *config, struct report_stream *stream)
 	if (!opened)
 		launch_cancel(&session->launch);
 	/* The reader may have the terminal, so it goes before anything more is said. */
-	if (stream) {
-		const int reader = report_stream_close(stream);
+	if (config->stream) {
+		const int reader = report_stream_close(config->stream);
 
 		status = status ?: reader;
 	}
@@ -105,11 +105,6 @@ static int run(const struct config *config, struct report_stream *stream)
 	return status;
 }
 
-int foreground_run(struct config *config)
-{
-	return run(config, NULL);
-}
-
 int foreground_stream(struct config *config, const struct report_args *args)
 {
 	static struct report_stream stream;
@@ -119,5 +114,5 @@ int foreground_stream(struct config *config, const struct report_args *args)
 			EXIT_USAGE,
 			"--max-size limits a capture's file, and this session has none; use -d");
 	config->stream = &stream;
-	return report_stream_open(&stream, args) ?: run(config, &stream);
+	return report_stream_open(&stream, args) ?: foreground_run(config);
 }

@@ -6,7 +6,7 @@
 #include "control/session/report.h"
 #include "control/target/config.h"
 
-int foreground_run(struct config *config);
+int foreground_run(const struct config *config);
 
 /* The capture goes to an rprof-report with these arguments, and to no file. */
 int foreground_stream(struct config *config, const struct report_args *args);

@@ -127,7 +127,7 @@ int report_stream_open(struct report_stream *stream, const struct report_args *a
 	return stream->pid < 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
-int report_stream_close(struct report_stream *stream)
+int report_stream_close(const struct report_stream *stream)
 {
 	close(stream->fd);
 	return await_report(stream->pid);

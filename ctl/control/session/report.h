@@ -49,6 +49,6 @@ struct report_stream {
 int report_stream_open(struct report_stream *stream, const struct report_args *args);
 
 /* Waits until the reader has dealt with all that was written, and returns its exit status. */
-int report_stream_close(struct report_stream *stream);
+int report_stream_close(const struct report_stream *stream);
 
 #endif

@@ -50,7 +50,7 @@ int event_parse(const char *spec, struct event *event, struct error *err)
 			.argument = spec + len + !!spec[len],
 			.name = spec,
 		};
-		return type->check ? type->check(event, err) : 0;
+		return type->check ? type->check(event->argument, err) : 0;
 	}
 	return refuse(spec, err);
 }

@@ -52,7 +52,7 @@ struct event_type {
 	size_t nr_fields;
 
 	/* Checks the argument, before any process is looked at. */
-	int (*check)(const struct event *event, struct error *err);
+	int (*check)(const char *argument, struct error *err);
 	/* Checks it against the session's other events. */
 	int (*fits)(const struct event *event, const struct config *config, struct error *err);
 

@@ -155,7 +155,7 @@ int roster_start(struct roster *roster, bool strict, struct error *err)
 	return 0;
 }
 
-static uint64_t visit_due(struct roster *roster, uint64_t by)
+uint64_t roster_tend(struct roster *roster, uint64_t by)
 {
 	struct member *member, *next;
 	uint64_t soonest = NEVER;
@@ -175,16 +175,11 @@ static uint64_t visit_due(struct roster *roster, uint64_t by)
 	return roster->again ? 0 : soonest;
 }
 
-uint64_t roster_tend(struct roster *roster)
-{
-	return roster->members ? visit_due(roster, now_ns()) : NEVER;
-}
-
 void roster_finish(struct roster *roster)
 {
 	roster->finishing = true;
 	roster_refresh(roster);
-	visit_due(roster, NEVER - 1);
+	roster_tend(roster, NEVER - 1);
 }
 
 void roster_recall(struct roster *roster, const struct recorder *recorder)

@@ -48,8 +48,8 @@ void roster_refresh(struct roster *roster);
 /* Makes the first visits. With @strict, an event that fails in every process is an error. */
 int roster_start(struct roster *roster, bool strict, struct error *err);
 
-/* Makes the visits that are due, and returns when the next is. A failure becomes a notice. */
-uint64_t roster_tend(struct roster *roster);
+/* Makes the visits that are due @by then, and returns when the next is. Failures become notices. */
+uint64_t roster_tend(struct roster *roster, uint64_t by);
 
 /* Makes at once each visit that is planned. */
 void roster_finish(struct roster *roster);

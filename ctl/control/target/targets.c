@@ -364,7 +364,7 @@ static uint64_t tend_pending(struct targets *targets, bool any_pending)
 uint64_t targets_tend(struct targets *targets, bool any_pending)
 {
 	const uint64_t look = tend_pending(targets, any_pending);
-	const uint64_t visit = roster_tend(&targets->roster);
+	const uint64_t visit = roster_tend(&targets->roster, now_ns());
 
 	return look < visit ? look : visit;
 }

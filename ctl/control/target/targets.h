@@ -3,7 +3,6 @@
 #ifndef RPROF_CONTROL_TARGET_TARGETS_H
 #define RPROF_CONTROL_TARGET_TARGETS_H
 
-#include "control/target/config.h"
 #include "control/target/roster.h"
 
 /* The latest this many are listed; a loop that starts unreadable Rubies has no end. */
