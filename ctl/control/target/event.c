@@ -5,9 +5,9 @@
 
 #include "control/target/config.h"
 
-const struct event_type *const event_types[] = {
+static const struct event_type *const types[] = {
 	&cpu_event,  &wall_event,   &gc_event,	   &raise_event,  &alloc_event,
-	&free_event, &method_event, &uprobe_event, &kprobe_event, NULL,
+	&free_event, &method_event, &uprobe_event, &kprobe_event,
 };
 
 const struct event *event_of_type(const struct config *config, const struct event_type *type)
@@ -23,11 +23,10 @@ static int refuse(const char *spec, struct error *err)
 	char list[256] = "";
 	size_t len = 0;
 
-	for (const struct event_type *const *type = event_types; *type && len < sizeof(list);
-	     type++)
+	for (size_t i = 0; i < ARRAY_SIZE(types) && len < sizeof(list); i++)
 		len += snprintf(list + len, sizeof(list) - len, "%s%s%s%s", len ? ", " : "",
-				(*type)->name, (*type)->argument ? ":" : "",
-				(*type)->argument ?: "");
+				types[i]->name, types[i]->argument ? ":" : "",
+				types[i]->argument ?: "");
 	return fail(err, "unknown event '%s'; use one of: %s", spec, list);
 }
 
@@ -35,8 +34,8 @@ int event_parse(const char *spec, struct event *event, struct error *err)
 {
 	const size_t len = strcspn(spec, ":");
 
-	for (const struct event_type *const *each = event_types; *each; each++) {
-		const struct event_type *type = *each;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		const struct event_type *type = types[i];
 
 		if (strncmp(spec, type->name, len) || type->name[len] ||
 		    (spec[len] && !type->argument))

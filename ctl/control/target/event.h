@@ -76,9 +76,6 @@ struct event_type {
 extern const struct event_type cpu_event, wall_event, gc_event, raise_event, method_event,
 	uprobe_event, kprobe_event, alloc_event, free_event;
 
-/* The types, then NULL. */
-extern const struct event_type *const event_types[];
-
 /* The session's first event of @type, or NULL. */
 const struct event *event_of_type(const struct config *config, const struct event_type *type);
 
