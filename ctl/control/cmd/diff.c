@@ -3,11 +3,6 @@
 #include "control/cmd/cmd.h"
 #include "control/cmd/relay.h"
 
-static int run(int argc, char **argv)
-{
-	return relay(argc, argv, "--diff");
-}
-
 const struct command diff_command = {
 	.name = "diff",
 	.synopsis = "BEFORE AFTER [-f FORMAT] [-o FILE] [OPTIONS]",
@@ -22,5 +17,5 @@ const struct command diff_command = {
 		"  rprofctl diff rprof.data.old rprof.data\n"
 		"  rprofctl diff monday.data tuesday.data -e wall -o change.svg\n"
 		"  rprofctl diff old-suite.data new-suite.data --normalise none\n",
-	.run = run,
+	.run = relay,
 };

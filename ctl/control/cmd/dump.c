@@ -3,11 +3,6 @@
 #include "control/cmd/cmd.h"
 #include "control/cmd/relay.h"
 
-static int run(int argc, char **argv)
-{
-	return relay(argc, argv, NULL);
-}
-
 const struct command dump_command = {
 	.name = "dump",
 	.synopsis = "[CAPTURE...] [-f FORMAT] [-o FILE] [OPTIONS]",
@@ -26,5 +21,5 @@ const struct command dump_command = {
 		"  rprofctl dump --annotate 'Shop::Cart#total'\n"
 		"  rprofctl dump --live --bytes -o leak.html\n"
 		"  rprofctl dump web1.data web2.data -f jsonl | jq .thread\n",
-	.run = run,
+	.run = relay,
 };

@@ -41,7 +41,6 @@ struct own_options {
 	int (*take)(int option, const char *value, void *data);
 	void *data;
 	int repeats; /* the one option that may have several values, if any */
-	const bool *settles_output; /* once that is true, the name of -o picks no format */
 };
 
 /* The arguments of a command that runs a session. @own may be NULL. */

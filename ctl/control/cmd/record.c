@@ -60,7 +60,6 @@ static const struct option options[] = {
 /* Most of the options of --every are for rprof-report, which does all but the collecting. */
 struct record {
 	const char *format;
-	bool has_options; /* each makes -o a report of a given format, or a directory */
 	uint64_t every_ns;
 	uint32_t keep, spool_mib, memory_mib;
 	bool pushes;
@@ -99,7 +98,6 @@ static int take_option(int option, const char *value, void *data)
 	const char *name = option_row(options, option)->name;
 	struct record *record = data;
 
-	record->has_options = true;
 	if (option >= OPTION_EVERY)
 		record->needs_every = name;
 	if (option >= OPTION_LABEL)
@@ -202,9 +200,7 @@ static int run(int argc, char **argv)
 {
 	static struct config config;
 	static struct record record;
-	const struct own_options own = {
-		"f:", options, take_option, &record, OPTION_LABEL, &record.has_options,
-	};
+	const struct own_options own = { "f:", options, take_option, &record, OPTION_LABEL };
 	int status;
 
 	report_arg(&record.args, "--fleet");

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "capture/writer.h"
-#include "control/cmd/options.h"
 #include "control/cmd/relay.h"
 #include "control/session/control.h"
 #include "control/session/output.h"
 #include "control/session/report.h"
+#include "control/target/config.h"
 #include "lib/file.h"
 
 static int add_options(struct report_args *args, int argc, char **argv)
@@ -54,17 +54,18 @@ static int add_capture(struct report_args *args, const char *path)
 	return EXIT_DONE;
 }
 
-int relay(int argc, char **argv, const char *mode)
+int relay(int argc, char **argv)
 {
+	const bool diff = !strcmp(argv[0], "diff");
 	struct report_args args = {};
 	int status;
 
 	/* All captures are open at once, and a day of intervals is more than the usual limit. */
 	allow_many_files();
-	if (mode)
-		report_arg(&args, "%s", mode);
+	if (diff)
+		report_arg(&args, "--diff");
 	status = add_options(&args, argc, argv);
-	if (!status && !mode && optind == argc)
+	if (!status && !diff && optind == argc)
 		status = add_capture(&args, DEFAULT_CAPTURE);
 	for (int i = optind; i < argc && !status; i++)
 		status = add_capture(&args, argv[i]);

@@ -7,9 +7,9 @@
 
 /*
  * Runs rprof-report with the options that were given, and with the captures that were named.
- * A NULL @mode is dump's, which has a default capture. Returns an exit status.
+ * The command is argv[0]; only dump has a default capture. Returns an exit status.
  */
-int relay(int argc, char **argv, const char *mode);
+int relay(int argc, char **argv);
 
 /* Whether a session is still writing the capture in @fd. If so, it puts in all that it has. */
 bool catch_up(int fd);

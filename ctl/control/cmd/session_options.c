@@ -49,6 +49,7 @@ struct parse {
 	struct once of_session, of_event;
 	uint32_t period;
 	bool has_rate;
+	bool has_own; /* the command's own options make -o a report of a given format, or a directory */
 	uint64_t slower_than_ns; /* given before any -e, and so for all */
 	const char *implied_by; /* the option that stood before any -e, and so meant cpu */
 };
@@ -136,7 +137,7 @@ static int settle_events(struct parse *parse)
 }
 
 /* A report's name gives the report, and the capture goes beside it. */
-static int settle_output(const struct own_options *own, struct config *config)
+static int settle_output(struct config *config, bool has_own)
 {
 	const char *output = config->output;
 
@@ -149,7 +150,7 @@ static int settle_output(const struct own_options *own, struct config *config)
 			"-o '%s': a capture needs a file; name one, and print it with: rprofctl dump",
 			output);
 
-	if (own->settles_output && *own->settles_output)
+	if (has_own)
 		return EXIT_DONE;
 	if (!format_of_path(output))
 		return check_output_name(output, CONTENT_CAPTURE);
@@ -184,8 +185,10 @@ static int take_option(int option, char **argv, struct parse *parse)
 	struct event *event;
 
 	if (option >= OPTION_OWN ||
-	    (option < OPTION_AS && option != ':' && strchr(own->letters, option)))
+	    (option < OPTION_AS && option != ':' && strchr(own->letters, option))) {
+		parse->has_own = true;
 		return own->take(option, optarg, own->data);
+	}
 
 	switch (option) {
 	case 'p':
@@ -281,5 +284,5 @@ int parse_session(int argc, char **argv, struct config *config, const struct own
 
 	status = status ?: settle_target(argc, argv, optind > parsed, config);
 	status = status ?: settle_events(&parse);
-	return status ?: settle_output(parse.own, config);
+	return status ?: settle_output(config, parse.has_own);
 }

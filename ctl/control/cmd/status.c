@@ -2,7 +2,6 @@
 /* rprofctl status: what each running session says of itself. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "control/cmd/cmd.h"
 #include "control/cmd/options.h"
