@@ -2,7 +2,6 @@
 /* Reaches the files of a process with the rights of this one. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <rprof/netlink.h>
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -17,7 +17,7 @@ static bool await_exit(struct session *session, int timeout_ms)
 	struct pollfd signals = { session->signals, POLLIN, 0 };
 	struct signalfd_siginfo info = { .ssi_signo = SIGCHLD };
 
-	while (session->launch.pid && !launch_reap(&session->launch, false)) {
+	while (session->launch.pid && !launch_reap(&session->launch)) {
 		if (info.ssi_signo != SIGCHLD) {
 			session->signalled = true;
 			return false;

@@ -67,17 +67,16 @@ void launch_cancel(struct launch *launch)
 	if (!launch->pid || launch->socket < 0)
 		return;
 	close(launch->socket);
-	launch_reap(launch, true);
+	wait_for(launch->pid);
+	launch->pid = 0;
 }
 
-bool launch_reap(struct launch *launch, bool block)
+bool launch_reap(struct launch *launch)
 {
 	siginfo_t info = {};
 
-	if (!launch->pid)
-		return false;
-	if (!block &&
-	    (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid))
+	if (!launch->pid || waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) ||
+	    !info.si_pid)
 		return false;
 	launch->status = wait_for(launch->pid);
 	launch->pid = 0;

@@ -23,7 +23,7 @@ int launch_go(struct launch *launch, char **command, struct error *err);
 /* Ends a child that is still waiting to go. */
 void launch_cancel(struct launch *launch);
 
-/* Collects the command's status if it has ended, or with @block once it does. Returns whether. */
-bool launch_reap(struct launch *launch, bool block);
+/* Collects the command's status if it has ended. Returns whether. */
+bool launch_reap(struct launch *launch);
 
 #endif

@@ -88,7 +88,7 @@ static void watch_command(struct session *session)
 {
 	struct error err;
 
-	if (launch_reap(&session->launch, false) && !session_poll(session, &err) &&
+	if (launch_reap(&session->launch) && !session_poll(session, &err) &&
 	    session->counters.targets && !session->config->background) {
 		status_clear_count(session);
 		say("%s has exited; following the processes that it left, until they exit or Ctrl-C",
