@@ -55,7 +55,7 @@ for name in sched_switch sched_process_fork sched_process_exec sched_process_exi
 done
 
 # The hooks of fork, exec and exit take a spinlock and allocate, and there both can sleep.
-if configured PREEMPT_RT && ! found ' __do_trace_sched_process_exec\([^}]*srcu_fast'; then
+if configured PREEMPT_RT && ! found 'srcu_fast[a-z_]*\(&tracepoint_srcu\)'; then
 	refuse "this PREEMPT_RT kernel runs tracepoints with preemption off, where rprof's locks \
 would sleep; use a newer PREEMPT_RT kernel, or one without PREEMPT_RT"
 fi

@@ -36,11 +36,21 @@ end
 
 def header(name, &) = rewrite("usr/src/*-common/include/#{name}.h", &)
 
-def assert_refuses(kdir, object, pattern)
+def build(kdir, object)
   execute! "cp", "-r", *%w[Kbuild include module].map { "#{Paths::ROOT}/#{_1}" }, "."
-  result = execute("make", "-s", "-C", kdir, "M=#{Dir.pwd}", "module/#{object}.o", env: CLEAN)
+  execute("make", "-s", "-C", kdir, "M=#{Dir.pwd}", "module/#{object}.o", env: CLEAN)
+end
+
+def assert_refuses(kdir, object, pattern)
+  result = build(kdir, object)
   assert !result.status.zero?, "it was built"
   assert_match pattern, result.err
+end
+
+def real_time_headers(series)
+  copy_headers(series).tap do |kdir|
+    rewrite("#{kdir}/include/config/auto.conf") { "#{_1}CONFIG_PREEMPT_RT=y\n" }
+  end
 end
 
 KTAP.test "a tracepoint with other arguments is a compile error" do
@@ -62,9 +72,12 @@ KTAP.test "an option that is off is named" do
 end
 
 KTAP.test "PREEMPT_RT is refused where tracepoints cannot be preempted" do
-  kdir = copy_headers("6.12")
-  rewrite("#{kdir}/include/config/auto.conf") { "#{_1}CONFIG_PREEMPT_RT=y\n" }
-  assert_refuses kdir, "main", /^rprof: error: this PREEMPT_RT kernel .* locks would sleep/
+  assert_refuses real_time_headers("6.12"), "main", /^rprof: error: this PREEMPT_RT .* would sleep/
+end
+
+KTAP.test "PREEMPT_RT is accepted where they can" do
+  result = build(real_time_headers("newest"), "main")
+  assert result.status.zero?, result.to_s
 end
 
 KTAP.test "DKMS is told to skip no kernel of this processor" do
