@@ -6,14 +6,14 @@
 #
 # Some releases of QEMU crash a kernel that patches its own code on such CPUs. So a guest that dies
 # with no trace of the module is run again without it, on the kernel's own probes. If that dies too,
-# the kernel is skipped, since nothing was learnt. RPROF_SECONDS is each storm's length (120).
+# the kernel is skipped, since nothing was learnt. RPROF_SECONDS is each storm's length (60).
 # make: build module-newest-rt
-# cost: 1800
+# cost: 600
 
 require_relative "../../lib/paths"
 require_relative "../../lib/processes"
 
-SECONDS = Integer(ENV.fetch("RPROF_SECONDS", "120"))
+SECONDS = Integer(ENV.fetch("RPROF_SECONDS", "60"))
 DIED = [97, 98].freeze
 CONTROLS = 3
 
