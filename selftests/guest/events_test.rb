@@ -122,7 +122,7 @@ Doings.on_each_ruby "each object, probe and tick is seen" do |child|
     order child, "hoards", 50
   end
   [*probes, "timed u", "timed k", "alloc"].each do |event|
-    assert_equal({ "a hoarder of many items" => 50 }, events[event].map { _1["thread"] }.tally, event)
+    assert_equal ["a hoarder of many items"] * 50, events[event].map { _1["thread"] }, event
     assert events[event].all? { labels(_1).grep(/Doings#hoards/).any? }, "the stacks of #{event}"
   end
   # The GC takes any word on the machine's stack for a reference.

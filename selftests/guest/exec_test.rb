@@ -14,15 +14,18 @@ FOUR = [*TWO, "-e", "method:Shop::Cart#price", "-e", "method:Shop::Cart.find"].f
 
 KTAP.test "a child that runs another program loses its watchpoints, and its parent no call" do
   child = start_workload("doings")
+  rounds = 0
   events = events_of(child, *TWO) do
     other, = order(child, "spawns")
     defer { Process.kill(:KILL, other) }
-    @rounds = 0
-    wait_until("the child is free") { order(child, "adds", 1) && (@rounds += 1) && free_registers(other) == 4 }
+    wait_until("the child is free") do
+      rounds += order(child, "adds", 1).first
+      free_registers(other) == 4
+    end
     assert_equal 2, free_registers(child.pid)
     order child, "adds", 1
   end
-  assert_equal 4 * (@rounds + 1), events[ADD].size
+  assert_equal 4 * (rounds + 1), events[ADD].size
 end
 
 KTAP.test "a Ruby that execs itself is watched anew, with all four registers" do

@@ -56,7 +56,8 @@ KTAP.test "as a service, every call of another user's container is pushed once" 
   child = record("-a", *CALLS, "--user", "nobody", "--keep", 2, "--push", (to = server).url, tool:)
   assert_equal 3, child.children.size, "the inspector, the writer and the exporter"
   child.children.each do |pid|
-    assert_match(/^Uid:(\t#{Rprofctl::NOBODY}){4}$.*^CapPrm:\t0+$/m, File.read("/proc/#{pid}/status"))
+    assert_match(/^Uid:(\t#{Rprofctl::NOBODY}){4}$.*^CapPrm:\t0+$/m,
+                 File.read("/proc/#{pid}/status"))
   end
 
   2.times do

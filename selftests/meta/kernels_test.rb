@@ -81,5 +81,6 @@ KTAP.test "PREEMPT_RT is accepted where they can" do
 end
 
 KTAP.test "DKMS is told to skip no kernel of this processor" do
-  assert_equal %w[ARCH], File.read("#{Paths::ROOT}/dist/dkms.conf").scan(/^BUILD_EXCLUSIVE_(\w+)/).flatten
+  settings = File.read("#{Paths::ROOT}/dist/dkms.conf")
+  assert_equal %w[BUILD_EXCLUSIVE_ARCH], settings.scan(/^BUILD_EXCLUSIVE_\w+/)
 end

@@ -11,8 +11,9 @@ SECONDS = Integer(ENV.fetch("RPROF_SECONDS"))
 ADD = "method:Shop::Cart#add"
 # Sessions share the watchpoints of gc and of the method, and the breakpoints of the uprobes.
 CHOICES = ["-e cpu -F 500 --native", "-e wall", "-e gc", "-e raise", "-e #{ADD} --if quantity>0",
-           "-e alloc -c 64 -e free", "-e kprobe:do_exit", "-e kprobe:kernel_clone --slower-than 1us",
-           "-e uprobe:rb_ensure --slower-than 1us", "-e uprobe:libc:execve"].map(&:split).freeze
+           "-e alloc -c 64 -e free", "-e kprobe:do_exit", "-e uprobe:libc:execve",
+           "-e kprobe:kernel_clone --slower-than 1us",
+           "-e uprobe:rb_ensure --slower-than 1us"].map(&:split).freeze
 TRACING = "/sys/kernel/tracing"
 
 # Mixed into every test.

@@ -30,7 +30,8 @@ else
   # Preloading wins over a built-in RPATH; the two paths find everything else from the new place.
   env = { "LD_PRELOAD" => libruby && "#{dir}/#{File.basename(libruby)}",
           "RUBYLIB" => $LOAD_PATH.join(":"),
-          "LD_LIBRARY_PATH" => [dir, RbConfig::CONFIG["libdir"], *ENV["LD_LIBRARY_PATH"]] * ":" }
+          "LD_LIBRARY_PATH" => [dir, RbConfig::CONFIG["libdir"],
+                                *ENV["LD_LIBRARY_PATH"]].join(":") }
   ok = system(env, "#{dir}/ruby", "--disable-gems", __FILE__, "copy", dir)
   FileUtils.rm_rf(dir)
   exit(ok ? 0 : 1)
