@@ -16,9 +16,7 @@ module Matrix
     return covering.fetch(KERNEL) unless ALL
 
     rows.each_with_index.flat_map do |row, turn|
-      places = [row.size, KERNELS.size].max
-      (0...places).select { KERNELS[(_1 + turn) % KERNELS.size] == KERNEL }
-                  .map { row[_1 % row.size] }
+      row.select.with_index { |_, at| KERNELS[(at + turn) % KERNELS.size] == KERNEL }
     end
   end
 end
