@@ -70,6 +70,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 
 	is_target = rprof_hit_begin(&hit, source, current, regs);
 	if (is_target) {
+		hit.time_ns = resume;
 		hit.may_postpone = may_postpone(self);
 		hit.walker.interrupted = regs && user_mode(regs);
 		source->ops->hit(&hit);
