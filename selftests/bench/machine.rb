@@ -18,8 +18,8 @@ module Machine
     def delivered = samples * 1e9 / RATE / elapsed
   end
 
-  def launch_bench(name, *args)
-    launch(*Ruby.debian.command("#{__dir__}/#{name}.rb", *args, gems: true)).tap(&:gets)
+  def launch_bench(name, *args, ruby: Ruby.debian)
+    launch(*ruby.command("#{__dir__}/#{name}.rb", *args, gems: true)).tap(&:gets)
   end
 
   def tell(child, request)

@@ -50,6 +50,14 @@ module Sampling
     end
   end
 
+  def musl
+    heading "A sample of 100 frames on each C library, in instructions",
+            "Ruby".ljust(20), "cost".rjust(8)
+    [Ruby.debian, Ruby.musl("3.1", "shared")].each do |ruby|
+      row ruby, commas(own_cost("100 frames", ruby).each_sample)
+    end
+  end
+
   def peers(only = nil)
     heading "Beside the peers: a sample in instructions, with all that stopping adds",
             "work", "tool", "Hz asked", "Hz reached", "cost", "of it at stop", "noise", "slowdown"
@@ -66,8 +74,8 @@ module Sampling
          .tap { |found| assert found.any?, "no work is named #{only}; try 100 or graphql" }
   end
 
-  def own_cost(work)
-    child = launch_bench(*WORKS.dig(work, 0))
+  def own_cost(work, ruby = Ruby.debian)
+    child = launch_bench(*WORKS.dig(work, 0), ruby:)
     baseline = baseline(child, LENGTH, runs: 1)
     cost_of(Profilers::Rprof.new(self, child), Machine::RATE, baseline).tap { child.finish }
   end

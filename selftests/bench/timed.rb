@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-require "stackprof"
+# Debian's build of it does not load on musl.
+require "stackprof" unless RUBY_PLATFORM.end_with?("musl")
 
 # Runs a benchmark's work on request. Each line on stdin gets one in answer:
 #
