@@ -144,13 +144,23 @@ static void on_switch(void *data, COMPAT_SWITCH_ARGS)
 
 static const struct rprof_hook switch_hook = { RPROF_HOOK(sched_switch, on_switch) };
 
+/*
+ * Two sessions may pick the same object. QEMU then reports one of their registers, and the other
+ * would never move on. Where both are reported, the second report finds nothing written.
+ */
 static void on_write(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
 {
-	struct rprof_lookout *lookout = event->overflow_handler_context;
+	const u64 address = event->attr.bp_addr;
+	const struct perf_event *each;
 
-	/* After an exec, the aims were those of a program that is gone. */
-	if (!lookout->written(lookout, event->attr.bp_addr, regs))
-		aim_here(lookout);
+	list_for_each_entry_rcu(each, &event->ctx->event_list, event_entry, irqs_disabled()) {
+		struct rprof_lookout *lookout = each->overflow_handler_context;
+
+		/* After an exec, the aims were those of a program that is gone. */
+		if (each->overflow_handler == on_write && each->attr.bp_addr == address &&
+		    !lookout->written(lookout, address, regs))
+			aim_here(lookout);
+	}
 }
 
 static struct perf_event **event_of(const struct rprof_sight *sight, unsigned int cpu)

@@ -152,7 +152,7 @@ bool copy_word(u64 *to, u64 address, size_t len)
 	return true;
 }
 
-static struct perf_event watchpoints[nr_cpu_ids][RPROF_MAX_WATCHES];
+static struct perf_context contexts[nr_cpu_ids];
 
 static void install(struct perf_event *event, int flags)
 {
@@ -168,7 +168,7 @@ struct perf_event *perf_event_create_kernel_counter(struct perf_event_attr *attr
 						    void *context)
 {
 	static const struct pmu pmu = { install, install };
-	struct perf_event *event = watchpoints[cpu];
+	struct perf_event *event = contexts[cpu].event_list;
 
 	assert(!event[RPROF_MAX_WATCHES - 1].state);
 	while (event->state)
@@ -176,7 +176,8 @@ struct perf_event *perf_event_create_kernel_counter(struct perf_event_attr *attr
 	*event = (struct perf_event){ .attr = *attr,
 				      .pmu = &pmu,
 				      .state = PERF_EVENT_STATE_ACTIVE,
-				      .handler = handler,
+				      .ctx = &contexts[cpu],
+				      .overflow_handler = handler,
 				      .overflow_handler_context = context };
 	return event;
 }
@@ -185,11 +186,11 @@ void user_write(u64 address, u64 word)
 {
 	WRITE_ONCE(user_memory[address / 8], word);
 	for (int i = 0; i < RPROF_MAX_WATCHES; i++) {
-		struct perf_event *event = &watchpoints[this_cpu][i];
+		struct perf_event *event = &contexts[this_cpu].event_list[i];
 
 		if (event->state && event->installed == address) {
 			local_irq_disable();
-			event->handler(event, NULL, &(struct pt_regs){});
+			event->overflow_handler(event, NULL, &(struct pt_regs){});
 			local_irq_enable();
 		}
 	}

@@ -249,10 +249,18 @@ struct perf_event {
 	const struct pmu *pmu;
 	int state;
 	u64 address, installed;
-	void (*handler)(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs);
+	void (*overflow_handler)(struct perf_event *event, struct perf_sample_data *data,
+				 struct pt_regs *regs);
 	void *overflow_handler_context;
+	struct perf_context *ctx;
 };
+
+struct perf_context {
+	struct perf_event event_list[RPROF_MAX_WATCHES];
+};
+
+#define list_for_each_entry_rcu(event, list, member, condition) \
+	for (event = *(list); event < *(list) + RPROF_MAX_WATCHES; event++)
 
 #define PERF_EVENT_STATE_ACTIVE 1
 #define PERF_EF_START 1
@@ -260,7 +268,7 @@ struct perf_event {
 #define HW_BREAKPOINT_W 2
 #define hw_breakpoint_init(attr) memset(attr, 0, sizeof(*(attr)))
 #define counter_arch_bp(event) (event)
-#define perf_event_release_kernel(event) ((event)->state = 0)
+#define perf_event_release_kernel(event) memset(event, 0, sizeof(*(event)))
 struct perf_event *perf_event_create_kernel_counter(struct perf_event_attr *attr, int cpu,
 						    struct task_struct *task,
 						    void (*handler)(struct perf_event *event,
