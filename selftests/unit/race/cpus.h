@@ -8,6 +8,8 @@
 
 #include <unistd.h>
 
+#include <rprof/netlink.h>
+
 #include "kernel.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
