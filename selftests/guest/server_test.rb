@@ -3,8 +3,9 @@
 # frozen_string_literal: true
 
 # A page that is resident is read, whatever the kernel is doing with it, and stays where it is.
+# kernels: 5.10 6.1 newest
 # guest: -s
-# cost: 35
+# cost: 60
 
 require_relative "../lib/load"
 require_relative "../lib/weights"

@@ -6,7 +6,7 @@
 # kernels: 6.1
 # guest: -s
 # addresses: fixed
-# cost: 225
+# cost: 60
 
 require_relative "../lib/harness"
 
