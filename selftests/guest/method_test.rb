@@ -130,6 +130,8 @@ KTAP.test "a command's method is watched once it is defined, and one that never 
                  *Ruby.debian.command(workload("doings"))).tap(&:gets)
   wait_until("the notice") { sessions.dig(0, "events", 0, "notices").any? }
   order child, "adds", 3
+  # That takes a last look, which is too late once the process has ended.
+  rprofctl! "stop"
   assert_match(/#ad: never found.*nearest names are add/, child.finish.err)
   assert_equal(12, records.count { _1["event"] == ADD })
 end

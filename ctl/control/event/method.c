@@ -220,10 +220,12 @@ static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
 	const struct state *state = recorder->state;
 
-	if (last && !state->found)
-		recorder_notice(recorder, "never found, so no call was seen: %s",
-				state->missing.text[0] ? state->missing.text :
-							 "no Ruby ran for long enough");
+	if (last && !state->found && state->missing.text[0])
+		recorder_notice(recorder, "never found, so no call was seen: at the last look %s",
+				state->missing.text);
+	else if (last && !state->found)
+		recorder_notice(recorder,
+				"never found, so no call was seen: no Ruby ran for long enough");
 	else if (last && !recorder->tally->records && !recorder->event->nr_conditions)
 		recorder_notice(
 			recorder,
