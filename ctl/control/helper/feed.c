@@ -8,8 +8,8 @@
 
 #include "control/helper/feed.h"
 
-/* A drain of deep stacks at 1000 Hz. Each further order for the same drain costs two switches. */
-#define WINDOW_SIZE (256 << 10)
+/* More than a ring holds at its doorbell. Each further order for a drain costs two switches. */
+#define WINDOW_SIZE (512 << 10)
 /* While the collector works through less, no ring fills. */
 #define PILE_SIZE (1 << 20)
 
