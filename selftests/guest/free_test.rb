@@ -31,9 +31,11 @@ Allocs.rubies.each do |name, ruby|
     end
     assert_survivors 5000
   end
+end
 
-  # Ruby 2.6 has no compaction, and 3.4 does it as 4.0 does.
-  next if name.end_with?("2.6") || (name.end_with?("3.4") && !Allocs::ALL)
+# Ruby 2.6 has no compaction, 2.7 leaves another kind of trace, and 3.4 does it as 4.0 does.
+Allocs.rubies(all: true).each do |name, ruby|
+  next unless Allocs::ALL ? !name.end_with?("2.6") : name.match?(/stripped (2\.7|3\.1|4\.0)/)
 
   KTAP.test "objects are followed through compactions on #{name}" do
     addresses = nil

@@ -33,6 +33,7 @@
 
 struct search {
 	const struct elf_file *file;
+	uint8_t moved_destination;
 	struct alloc_points points;
 	struct routine routines[MAX_ROUTINES];
 	size_t nr_routines;
@@ -289,7 +290,7 @@ static void find_moves(struct search *search, const struct routine *routine, boo
 	if (!finds_mark_bits(routine))
 		return;
 	for (size_t i = 0; i < routine->count; i++)
-		if (is_forwarding(routine, i, paired))
+		if (is_forwarding(routine, i, search->moved_destination, paired))
 			add_before(search, RPROF_POINT_MOVE, routine, i);
 }
 
@@ -370,13 +371,14 @@ static void drop_kinds(struct alloc_points *points, unsigned int kinds)
 	points->count = kept;
 }
 
-struct alloc_points alloc_points_find(const struct elf_file *file)
+struct alloc_points alloc_points_find(const struct elf_file *file, uint8_t moved_destination)
 {
 	struct search *search = xzalloc(sizeof(*search));
 	struct addresses protected = {};
 	struct alloc_points points;
 
 	search->file = file;
+	search->moved_destination = moved_destination;
 	start_at(search, "rb_wb_protected_newobj_of");
 	for (size_t i = 0; i < search->slow_paths.count; i++)
 		add_new(&protected, search->slow_paths.list[i]);

@@ -22,6 +22,6 @@ struct alloc_points {
 };
 
 /* The caller frees the list. */
-struct alloc_points alloc_points_find(const struct elf_file *file);
+struct alloc_points alloc_points_find(const struct elf_file *file, uint8_t moved_destination);
 
 #endif

@@ -6,9 +6,6 @@
 /* From reading a page's freelist to clearing it. */
 #define FAR 24
 
-/* struct RMoved: flags, a dummy, then this. */
-#define MOVED_DESTINATION 16
-
 /*
  * Finding a slot's mark bit divides by 40, which compilers do by multiplying with an inverse of
  * five. One that saves space really divides, first by the bytes that a word of bits stands for.
@@ -130,11 +127,11 @@ bool finds_mark_bits(const struct routine *routine)
 	return false;
 }
 
-bool is_forwarding(const struct routine *routine, size_t at, bool paired)
+bool is_forwarding(const struct routine *routine, size_t at, uint8_t destination, bool paired)
 {
 	const struct step *store = &routine->steps[at], *flags;
 
-	if (!touches(store, STEP_STORE, store->base, MOVED_DESTINATION) || !is_member(store) ||
+	if (!touches(store, STEP_STORE, store->base, destination) || !is_member(store) ||
 	    store->size != 8 || store->reg == NO_REGISTER)
 		return false;
 

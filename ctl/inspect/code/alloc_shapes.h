@@ -23,6 +23,6 @@ bool is_sweep_end(const struct routine *routine, size_t at, uint32_t free_slots)
  * "src->moved.destination = dest", beside the store that makes src a T_MOVED. With @paired, the
  * routine is known to load that and the next word as one constant.
  */
-bool is_forwarding(const struct routine *routine, size_t at, bool paired);
+bool is_forwarding(const struct routine *routine, size_t at, uint8_t destination, bool paired);
 
 #endif

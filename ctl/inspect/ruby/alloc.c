@@ -13,7 +13,7 @@ static void study(const struct binary *binary, struct allocator *allocator)
 
 	allocator->layout = series.allocator;
 	allocator->compacts = series.compacts;
-	allocator->points = alloc_points_find(binary->file);
+	allocator->points = alloc_points_find(binary->file, series.moved_destination);
 	allocator->layout.page_free_slots = allocator->points.page_free_slots;
 	allocator->layout.page_freelist = allocator->points.page_freelist;
 }

@@ -39,11 +39,13 @@ static void advance(struct series *s, unsigned int number)
 	switch (number) {
 	case SERIES(2, 7):
 		s->compacts = true;
+		s->moved_destination = 8;
 		s->hash_default = RHASH_IFNONE;
 		s->hash_pair_words = 2;
 		break;
 	case SERIES(3, 0):
 		s->habits &= ~RPROF_HABIT_EARLY_FRAMES;
+		s->moved_destination = 16;
 		s->ractor_queue = 128;
 		s->basket_size = 24;
 		s->basket_type = 4;

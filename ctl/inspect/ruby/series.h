@@ -21,6 +21,7 @@ struct series {
 	 */
 	struct rprof_allocator allocator;
 	bool compacts;
+	u8 moved_destination; /* struct RMoved */
 	u8 page_shift;
 	u8 page_start;
 	u8 page_flags;
