@@ -221,6 +221,11 @@ static void execute(struct machine *m, const cs_insn *insn)
 	case X86_INS_DEC:
 		set(m, &op[0], get(m, &op[0]) - 1);
 		break;
+	case X86_INS_IMUL:
+		m->failed |= insn->detail->x86.op_count != 3;
+		if (!m->failed)
+			set(m, &op[0], get(m, &op[1]) * get(m, &op[2]));
+		break;
 	case X86_INS_PUSH:
 		push(m, get(m, &op[0]));
 		break;
