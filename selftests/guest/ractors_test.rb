@@ -44,7 +44,10 @@ end
 # Ruby 3.1 gives each thread a native one, and 4.0 moves those of Ractors between native ones.
 Ruby.versions(%w[4.0], %w[3.1 3.2 3.3 3.4]).each do |version|
   KTAP.test "the weights add up to the objects of many Ractors on #{version}" do
-    assert_counts Ruby.stripped(version), PERIOD, Allocs::ALL ? SHAPES : SHAPES.first(2)
+    shapes = Allocs::ALL ? SHAPES : SHAPES.first(2)
+    # These two deadlock on threads in Ractors in every other run, with no profiler at all.
+    shapes = shapes.reject { _1.first == "threads" } if %w[3.3 3.4].include?(version)
+    assert_counts Ruby.stripped(version), PERIOD, shapes
   end
 end
 
