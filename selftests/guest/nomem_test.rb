@@ -31,6 +31,7 @@ SILENT = {
   "ring_doorbell" => "the collector polls anyway",
   "rprof_ractors_stock" => "the next refill tries again",
   "rprof_slots_copy" => "the child goes on with its parent's set",
+  "rprof_watchpoint_trim" => "the next pass tries again",
   "on_fork" => "the child starts afresh at its first probe"
 }.freeze
 # These store to an entry that is there, which takes no memory.

@@ -77,6 +77,20 @@ static void have_child(void)
 		errx(1, "the child came to harm");
 }
 
+/* A session that ends looks for the threads that another still wants watched. */
+static void share_watchpoint(void)
+{
+	struct link *first = session;
+
+	insist(open_session());
+	insist(impostor_attach(session, getpid(), &impostor.f->vm));
+	for (size_t i = 0; i < nr_impostor_events; i++)
+		if (impostor_events[i].sources[0].type == RPROF_SOURCE_GC)
+			arm(i, &impostor_events[i]);
+	link_close(session);
+	session = first;
+}
+
 /* A watchpoint takes memory for each thread. */
 static void *idle(void *unused)
 {
@@ -103,6 +117,7 @@ int main(void)
 	fire_all();
 	leave_survivor();
 	have_child();
+	share_watchpoint();
 	insist(audit_rings(session, &audit));
 
 	/* Ticks are missed for other reasons too, so they come after the count. */
