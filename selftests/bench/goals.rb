@@ -73,7 +73,7 @@ module Goals
 
   # rprofctl and its companions. Pages that they share count for each.
   def peak_of_all(pid)
-    [pid, *File.read("/proc/#{pid}/task/#{pid}/children").split]
+    [pid, *Processes.children(pid)]
       .sum { File.read("/proc/#{_1}/status")[/^VmHWM:\s+(\d+)/, 1].to_i * 1024 }
   end
 

@@ -16,8 +16,7 @@ CALLER = { "SUDO_UID" => Users::STRANGER.to_s, "SUDO_GID" => Users::STRANGER.to_
 
 def companion(name)
   pid = sessions.first.fetch("collector")
-  children = File.read("/proc/#{pid}/task/#{pid}/children").split.map(&:to_i)
-  children.find { File.read("/proc/#{_1}/cmdline").start_with?(name) }
+  Processes.children(pid).find { File.read("/proc/#{_1}/cmdline").start_with?(name) }
 end
 
 def status_of(pid) = File.read("/proc/#{pid}/status").scan(/^(\w+):\t(\S*)/).to_h

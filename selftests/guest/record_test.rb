@@ -224,9 +224,8 @@ KTAP.test "a collector heeds nohup, and keeps its priority and its many files to
   assert_equal(-15, nice(record.pid))
 
   # The report lasts until its FIFO is read.
-  children = "/proc/#{record.pid}/task/#{record.pid}/children"
-  command = File.read(children).split
+  command = record.children
   record.signal :INT
-  report = wait_until("the report starts") { (File.read(children).split - command).first }
-  assert_equal nice(0) + 3, nice(report.to_i), "the report's priority"
+  report = wait_until("the report starts") { (record.children - command).first }
+  assert_equal nice(0) + 3, nice(report), "the report's priority"
 end

@@ -7,6 +7,8 @@ require_relative "ktap"
 
 # Mixed into every test.
 module Processes
+  def self.children(pid) = File.read("/proc/#{pid}/task/#{pid}/children").split.map(&:to_i)
+
   # Far above any wait on an emulated, loaded CPU.
   PATIENCE = 90 * KTAP::SLOWNESS
 
@@ -34,7 +36,7 @@ module Processes
 
     def signal(name) = Process.kill(name, pid)
 
-    def children = File.read("/proc/#{pid}/task/#{pid}/children").split.map(&:to_i)
+    def children = Processes.children(pid)
 
     # The pid of its only child.
     def offspring = Integer(children.join(" "))

@@ -55,7 +55,7 @@ KTAP.test "#{MINUTES} minutes of every event on Puma", timeout: (MINUTES * 60) +
   file = "#{ENV.fetch('RPROF_SOAK_DIR', '.')}/soak.data"
   start_session "-p", puma.pid, *Shop::EVERY_EVENT, "-o", file, throttle: true
   tool = sessions.dig(0, "collector")
-  companions = File.read("/proc/#{tool}/task/#{tool}/children").split
+  companions = Processes.children(tool)
   pids = { "rprofctl" => tool, **companions.to_h { ["companion #{_1}", _1] }, "master" => puma.pid,
            **booted(puma, Shop::WORKERS).to_h { ["worker #{_1}", _1] } }
 
