@@ -28,6 +28,9 @@ int caller_access(const char *path, int mode);
 /* Like open_regular_in() with no more than @user's rights, if this process has more. */
 int open_regular_as(struct user user, int root, const char *path);
 
+/* A shell's status for a program that cannot be run, and the dynamic linker's. */
+#define EXIT_NO_PROGRAM 127
+
 /* Waits for a child. Returns its exit status or, as a shell does, 128 plus its signal. */
 int wait_for(pid_t child);
 

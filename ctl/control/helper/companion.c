@@ -14,8 +14,6 @@
 #include "lib/user.h"
 
 #define PROGRAM_FD (MESSAGE_SOCKET + 1)
-/* A shell's status for a program that cannot be run, and the dynamic linker's. */
-#define EXIT_NO_PROGRAM 127
 
 int companion_open(const char *name, struct error *err)
 {

@@ -18,9 +18,6 @@
 #define DKMS_CERTIFICATE "/var/lib/dkms/mok.pub"
 #define NOT_LOADED "the rprof module is not loaded"
 
-/* A shell's status for a program that is not there. */
-#define EXIT_NO_PROGRAM 127
-
 /* Reads to the end of @fd or of @text, and closes @fd. Returns the length. */
 static size_t read_text(int fd, char *text, size_t size)
 {
