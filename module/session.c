@@ -40,6 +40,7 @@ void rprof_session_poll(struct rprof_session *session, struct rprof_counters *co
 	rprof_targets_count(&session->sampler.targets, counters);
 	rprof_sources_count(session, counters);
 	rprof_cpus_count(session->sampler.cpus, counters);
+	counters->lapsed = READ_ONCE(session->sampler.lapsed);
 	counters->rulings = session->governor.rulings;
 }
 

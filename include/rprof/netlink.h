@@ -163,6 +163,7 @@ struct rprof_counters {
 	__u32 targets;
 	__u32 pending;
 	__u64 unfollowed; /* children for which there was no room or no memory */
+	__u64 lapsed; /* a bit for each event whose watchpoint a thread has lacked for a while */
 	struct rprof_losses events[RPROF_MAX_EVENTS];
 	struct rprof_rulings rulings;
 };

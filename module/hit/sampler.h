@@ -22,6 +22,7 @@ struct rprof_sampler {
 
 	/* How often a ring has had no room for a record of each event. */
 	atomic_t gaps[RPROF_MAX_EVENTS];
+	unsigned long lapsed; /* as in struct rprof_counters */
 
 	struct rprof_doorbell doorbell;
 	struct irq_work doorbell_irq;

@@ -13,7 +13,8 @@
 
 static LIST_HEAD(watchpoints);
 static unsigned int reserved; /* registers on every CPU */
-/* Guards these two, and changes to the watchpoints. It nests inside a session's lock. */
+static int execed; /* a thread with breakpoints has, since all such were last shed */
+/* Guards the first two, and changes to the watchpoints. It nests inside a session's lock. */
 static DEFINE_MUTEX(watchpoints_lock);
 
 static struct rprof_watch *to_watch(const struct rprof_source *source)
@@ -57,6 +58,16 @@ static bool is_watched(const struct watchpoint *point, struct task_struct *task)
 	return false;
 }
 
+static void trim(struct watchpoint *point)
+{
+	const struct rprof_watch *watch;
+
+	if (rprof_watchpoint_trim(point, RPROF_MAX_WATCHES - reserved, is_watched))
+		return;
+	list_for_each_entry(watch, &point->watches, node)
+		set_bit(watch->source.event, &watch->source.sampler->lapsed);
+}
+
 /*
  * Takes breakpoints from the threads that have kept them through an exec. Their relatives need a
  * spare register to miss no hit meanwhile, so without one this waits until registers are @needed.
@@ -69,10 +80,12 @@ static void shed(bool needed)
 	lockdep_assert_held(&watchpoints_lock);
 	if (!COMPAT_BREAKPOINTS_SURVIVE_EXEC || list_empty(&watchpoints))
 		return;
+	if (needed && !xchg(&execed, false))
+		return;
 	rprof_watchpoints_find_outlived(watchpoint_hit, needed ? UINT_MAX : limit);
 	list_for_each_entry(point, &watchpoints, node) {
 		if (point->outlived)
-			rprof_watchpoint_trim(point, limit, is_watched);
+			trim(point);
 		point->outlived = false;
 	}
 }
@@ -89,8 +102,10 @@ static DECLARE_DELAYED_WORK(shedder, shed_later);
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *bprm)
 {
-	if (rprof_registers_of(task))
-		queue_delayed_work(system_dfl_wq, &shedder, SHED_DELAY);
+	if (!rprof_registers_of(task))
+		return;
+	WRITE_ONCE(execed, true);
+	queue_delayed_work(system_dfl_wq, &shedder, SHED_DELAY);
 }
 
 static const struct rprof_hook exec_hook = { RPROF_HOOK(sched_process_exec, on_exec) };
@@ -185,7 +200,7 @@ static void leave(struct rprof_watch *watch)
 {
 	list_del_rcu(&watch->node);
 	if (!list_empty(&watch->point->watches))
-		rprof_watchpoint_trim(watch->point, RPROF_MAX_WATCHES - reserved, is_watched);
+		trim(watch->point);
 	put_watchpoint(watch->point);
 }
 

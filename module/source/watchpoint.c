@@ -226,11 +226,11 @@ static size_t get_stranded(struct watchpoint *point, struct task_struct **thread
  * A root serves a whole family, of which only some may be wanted. Those get breakpoints of their
  * own before it goes, so that they miss no hit; or just after, if they lack a register for that.
  */
-void rprof_watchpoint_trim(struct watchpoint *point, unsigned int limit,
+bool rprof_watchpoint_trim(struct watchpoint *point, unsigned int limit,
 			   bool (*wants)(const struct watchpoint *point, struct task_struct *task))
 {
 	struct watchpoint_root *root;
-	bool last = false;
+	bool last = false, seamless = true;
 
 	list_for_each_entry(root, &point->roots, node)
 		root->unwanted = false;
@@ -247,8 +247,10 @@ void rprof_watchpoint_trim(struct watchpoint *point, unsigned int limit,
 					       0;
 
 		last = !max || pass == MAX_PASSES;
-		if (last)
+		if (last) {
 			remove_roots(&point->roots, true);
+			seamless = !max;
+		}
 		for (size_t i = 0; i < count; i++) {
 			cover_thread(point, threads[i], limit, &point->roots);
 			put_task_struct(threads[i]);
@@ -256,6 +258,7 @@ void rprof_watchpoint_trim(struct watchpoint *point, unsigned int limit,
 		kvfree(threads);
 	}
 	WRITE_ONCE(point->doubled, false);
+	return seamless;
 }
 
 /* A root whose thread has exited or exec'd would go on holding the thread, and its register. */

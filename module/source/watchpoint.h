@@ -45,8 +45,11 @@ unsigned int rprof_registers_of(struct task_struct *task);
 int rprof_watchpoint_cover(struct watchpoint *point, struct task_struct *process,
 			   unsigned int limit);
 
-/* Takes the breakpoint from every thread that has outlived it or that @wants, under RCU, refuses. */
-void rprof_watchpoint_trim(struct watchpoint *point, unsigned int limit,
+/*
+ * Takes the breakpoint from every thread that has outlived it or that @wants, under RCU, refuses.
+ * False if another thread had to do without it meanwhile.
+ */
+bool rprof_watchpoint_trim(struct watchpoint *point, unsigned int limit,
 			   bool (*wants)(const struct watchpoint *point, struct task_struct *task));
 
 /* For a handler, while its watchpoint is doubled: whether another breakpoint reports this hit. */

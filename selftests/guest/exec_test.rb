@@ -26,6 +26,24 @@ KTAP.test "a child that runs another program loses its watchpoints, and its pare
     order child, "adds", 1
   end
   assert_equal 4 * (rounds + 1), events[ADD].size
+  assert !notices.include?("blind"), notices
+end
+
+KTAP.test "the report tells of the moment in which a parent lacked its watchpoints" do
+  child = start_workload("doings")
+  kept = false
+  events_of(child, *FOUR) do
+    plain, = order(child, "spawns")
+    defer { Process.kill(:KILL, plain) }
+    wait_until("the child has become sleep") { File.read("/proc/#{plain}/comm") == "sleep\n" }
+    kept = free_registers(plain).zero?
+    before = sessions.dig(0, "events", 0, "records")
+    ruby, = order(child, "spawns_collector")
+    defer { Process.kill(:KILL, ruby) }
+    wait_until("the new Ruby is watched") { sessions.dig(0, "events", 0, "records") > before + 4 }
+    assert_equal 4, free_registers(plain)
+  end
+  assert_equal kept, notices.include?("#{ADD}: was blind for a moment")
 end
 
 KTAP.test "a Ruby that execs itself is watched anew, with all four registers" do

@@ -141,6 +141,10 @@ class Doings
   # The pid of a child that has become another program.
   def spawns(_count); spawn("sleep", "600"); end
 
+  def spawns_collector(_count)
+    spawn("/proc/self/exe", "--disable-gems", "-e", "loop { GC.start; sleep 0.1 }")
+  end
+
   def address_of(string); [string].pack("P").unpack1("Q"); end
 
   # Writes a byte this many times, and has the kernel do the same, under its own watchpoint. The

@@ -72,6 +72,10 @@ static void explain(struct recorder *recorder, const struct rprof_counters *coun
 			"throttled, as %s took %u%% of a CPU; the hits that it skips count as lost; %s, or record them all with --max-overhead %d",
 			ruling->shared ? "the session" : "it", ruling->percent, remedy(event),
 			ANY_OVERHEAD);
+	if (counters->lapsed >> event->index & 1)
+		recorder_notice(
+			recorder,
+			"was blind for a moment, to free a debug register while all four were in use; what happened then is not counted; leave out one method: event");
 	if (ruling->removed)
 		recorder_notice(
 			recorder,
