@@ -78,6 +78,13 @@ enum capture_kind {
 	CAPTURE_GROUP, /* never stored: a frame that a report adds, and that is no code */
 };
 
+/* What a native function is to Ruby. */
+enum capture_part {
+	CAPTURE_PART_OTHER = 0,
+	CAPTURE_PART_VM = 1, /* it is in Ruby's own binary */
+	CAPTURE_PART_INTERPRETER = 2, /* there, it only runs bytecode or makes a call; or a JIT's code */
+};
+
 enum capture_unit {
 	CAPTURE_UNIT_COUNT = 0,
 	CAPTURE_UNIT_NS = 1,

@@ -117,6 +117,9 @@ struct rprof_found_method {
 /* The tail is a label, a NUL and a path, which may be empty. */
 struct rprof_found_name {
 	__u64 start, end; /* the addresses that have it */
+	__u64 function; /* where their function starts in the process, or 0 */
+	__s32 line; /* with one, the path is that of the source, and not of the library */
+	__u32 part; /* an enum capture_part */
 	__u32 inherited; /* they have it in every process of the VM */
 };
 

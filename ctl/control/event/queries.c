@@ -29,7 +29,7 @@ static void name(struct targets *targets, const struct rprof_query *query, struc
 		reply->tail_size = inquiry.text_size;
 		return;
 	}
-	head->name = (struct rprof_found_name){ 0, UINT64_MAX, true };
+	head->name = (struct rprof_found_name){ .end = UINT64_MAX, .inherited = true };
 	fail(&targets->unnamed, "%s", err.text);
 	if (vm)
 		vm->nameless = true;

@@ -233,5 +233,5 @@ void native_kernel_name(uint64_t address, struct rprof_found_name *found, FILE *
 		native.has_kernel = true;
 	}
 	fputs(symbols_find(&native.kernel, address, &alike) ?: "", out);
-	*found = (struct rprof_found_name){ alike.start, alike.end, true };
+	*found = (struct rprof_found_name){ alike.start, alike.end, .inherited = true };
 }
