@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,28 +49,64 @@ static struct elf_file *give_up(struct elf_file *file, int error)
 	return NULL;
 }
 
+static struct elf_file *new_file(int fd)
+{
+	struct elf_file *file = xzalloc(sizeof(*file));
+
+	elf_version(EV_CURRENT);
+	file->fd = fd;
+	file->home = getpid();
+	file->bindings = xzalloc(sizeof(*file->bindings));
+	return file;
+}
+
+static struct elf_file *finish_opening(struct elf_file *file, uint64_t size)
+{
+	GElf_Ehdr header;
+
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
+		return give_up(file, ENOEXEC);
+	read_headers(file, &header, size);
+	return file;
+}
+
 struct elf_file *elf_file_open(int fd)
 {
 	struct elf_file *file;
-	GElf_Ehdr header;
 	struct stat st;
 
 	if (fd < 0)
 		return NULL;
 
-	/* Read, not mapped: a mapping raises SIGBUS when the file shrinks. */
-	elf_version(EV_CURRENT);
-	file = xzalloc(sizeof(*file));
-	file->fd = fd;
-	file->home = getpid();
-	file->bindings = xzalloc(sizeof(*file->bindings));
+	file = new_file(fd);
 	/* A file in /proc says that it is empty, and reading one may consume it. */
-	if (!fstat(fd, &st) && st.st_size)
-		file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!file->elf || !gelf_getehdr(file->elf, &header))
+	if (fstat(fd, &st) || !st.st_size)
 		return give_up(file, ENOEXEC);
-	read_headers(file, &header, st.st_size);
-	return file;
+	/* Read, not mapped: a mapping raises SIGBUS when the file shrinks. */
+	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	return finish_opening(file, st.st_size);
+}
+
+struct elf_file *elf_file_open_image(char *image, size_t size)
+{
+	struct elf_file *file = new_file(-1);
+
+	file->image = image;
+	file->image_size = size;
+	file->elf = elf_memory(image, size);
+	return finish_opening(file, size);
+}
+
+struct elf_file *elf_file_open_vdso(void)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	size_t size;
+
+	if (!header)
+		return NULL;
+	/* The section headers come last. It is copied because libelf may write to an image. */
+	size = header->e_shoff + header->e_shnum * header->e_shentsize;
+	return elf_file_open_image(memcpy(xzalloc(size), header, size), size);
 }
 
 void elf_file_close(struct elf_file *file)
@@ -77,7 +114,9 @@ void elf_file_close(struct elf_file *file)
 	if (!file)
 		return;
 	elf_end(file->elf);
-	close(file->fd);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->image);
 	free(file->segments);
 	address_table_free(&file->bindings->slots);
 	free(file->bindings->functions);
@@ -314,6 +353,16 @@ bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_
 	return false;
 }
 
+static size_t read_image(const struct elf_file *file, uint64_t offset, void *to, size_t len)
+{
+	if (offset >= file->image_size)
+		return 0;
+	if (len > file->image_size - offset)
+		len = file->image_size - offset;
+	memcpy(to, file->image + offset, len);
+	return len;
+}
+
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, size_t len)
 {
 	uint64_t offset;
@@ -321,6 +370,8 @@ size_t elf_file_read(const struct elf_file *file, uint64_t address, void *to, si
 
 	if (!elf_file_offset(file, address, &offset))
 		return 0;
+	if (file->image)
+		return read_image(file, offset, to, len);
 	got = pread(file->fd, to, len, offset);
 	return got < 0 ? 0 : got;
 }

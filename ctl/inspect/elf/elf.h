@@ -17,7 +17,9 @@
 struct elf_bindings;
 
 struct elf_file {
-	int fd;
+	int fd; /* -1 for an image */
+	char *image; /* all of a file that is only in memory */
+	size_t image_size;
 	pid_t home; /* the process in whose root, and as whose user, its links are followed */
 	Elf *elf;
 	bool native; /* built for the architecture that rprof runs on */
@@ -30,6 +32,10 @@ struct elf_file {
 
 /* Takes over @fd, which may be -1. Returns NULL for no ELF file. */
 struct elf_file *elf_file_open(int fd);
+/* The same for an @image from malloc(). */
+struct elf_file *elf_file_open_image(char *image, size_t size);
+/* Our own vDSO, which is that of every 64-bit process; its "[vdso]" mapping starts at offset 0. */
+struct elf_file *elf_file_open_vdso(void);
 void elf_file_close(struct elf_file *file);
 
 /* Opens the separate debug file that the build id names, in @pid's root or else in ours. */
