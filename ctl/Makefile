@@ -32,10 +32,12 @@ protos: $(protos)
 # Names all that is missing at once, where the compiler would name one header.
 libraries:
 	@missing=; \
-	for name in libmnl libelf libdw capstone libseccomp yajl zlib libprotobuf-c libcurl ncursesw; do \
+	for name in libmnl libelf libdw liblzma capstone libseccomp yajl zlib libprotobuf-c libcurl \
+		ncursesw; do \
 		$(PKG_CONFIG) --exists $$name || missing="$$missing $$name"; \
 	done 2>/dev/null; \
 	$(CC) $(CPPFLAGS) -E -include uthash.h - </dev/null >/dev/null 2>&1 || missing="$$missing uthash"; \
+	$(CC) $(LDFLAGS) -shared -o /dev/null -liberty 2>/dev/null || missing="$$missing libiberty"; \
 	for name in $(firstword $(CC)) $(PKG_CONFIG) $(PROTOC); do \
 		command -v $$name >/dev/null || missing="$$missing $$name"; \
 	done; \
@@ -46,7 +48,9 @@ $(common) $(control) $(inspect) $(report) $(layout) $(protos:.o=.h): | libraries
 
 $(O)/rprofctl: libs := libmnl
 $(O)/rprofctl: $(control)
-$(O)/rprof-inspect: libs := libelf libdw capstone libseccomp
+$(O)/rprof-inspect: libs := libelf libdw liblzma capstone libseccomp
+# pkg-config does not know this one.
+$(O)/rprof-inspect: other_libs := -liberty
 $(O)/rprof-inspect: $(inspect)
 $(O)/rprof-report: libs := yajl zlib libprotobuf-c ncursesw
 $(O)/rprof-report: $(report) $(protos)
@@ -55,7 +59,7 @@ $(O)/rprof-layout: $(layout)
 
 $(programs): $(O)/.obj/common.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $< -Wl,--gc-sections,--as-needed \
-		$(shell $(PKG_CONFIG) --libs $(libs)) -lm -pthread
+		$(shell $(PKG_CONFIG) --libs $(libs)) $(other_libs) -lm -pthread
 
 $(O)/.obj/common.a: $(common)
 # For tests and benchmarks that drive a part of rprofctl or of rprof-inspect.

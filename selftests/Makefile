@@ -128,8 +128,8 @@ kselftest := $(cache)/linux/tools/testing/selftests
 cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -I$(B)/ctl/.obj \
 	-isystem $(kselftest) -O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
 sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw capstone yajl zlib \
-	libprotobuf-c libcurl libseccomp ncursesw) -lm
+libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw liblzma capstone yajl zlib \
+	libprotobuf-c libcurl libseccomp ncursesw) -liberty -lm
 
 product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c) \
 	$(shell grep -L '^int main\b' $(shell find ../module/{ruby,expr} ../ctl -name '*.c') </dev/null)
