@@ -197,6 +197,20 @@ static bool strings_end(const struct elf_file *file, size_t index)
 	       elf_strptr(file->elf, index, header.sh_size - 1);
 }
 
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) || !strings_end(file, names))
+		return NULL;
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    !strcmp(elf_strptr(file->elf, names, header->sh_name) ?: "", name))
+			break;
+	return section;
+}
+
 /* Of a type that links to a table of strings. */
 static Elf_Data *find_section(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
 {

@@ -45,6 +45,9 @@ struct elf_file *elf_file_open_debug(const struct elf_file *file, pid_t pid);
 struct elf_file *elf_file_open_linked(const struct elf_file *file, const char *name,
 				      const void *build_id, ssize_t len);
 
+/* The first section with this @name that has bytes in the file, or NULL. Fills @header. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
 /* Calls @visit for each symbol, exported ones first, until it returns true. Returns whether. */
 bool elf_file_symbols(const struct elf_file *file,
 		      bool (*visit)(const char *name, const GElf_Sym *symbol, void *data),
