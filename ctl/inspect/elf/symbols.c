@@ -4,12 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspect/elf/room.h"
 #include "inspect/elf/symbols.h"
 #include "lib/access.h"
 #include "lib/array.h"
 
 /* No alias has more before its name. */
 #define MAX_UNDERSCORES 8
+/* Ten times what LLVM has. Their list takes 64 MiB. */
+#define MAX_FUNCTIONS (1 << 21)
 
 static void add(struct symbols *symbols, uint64_t address, uint64_t size, const char *name)
 {
@@ -49,20 +52,37 @@ static struct symbols sorted(struct symbols symbols)
 	return symbols;
 }
 
-static bool add_function(const char *name, const GElf_Sym *symbol, void *symbols)
+static bool add_function(const char *name, const GElf_Sym *symbol, void *data)
 {
-	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size)
+	struct symbols *symbols = data;
+
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size &&
+	    symbol->st_shndx != SHN_UNDEF && name[0])
 		add(symbols, symbol->st_value, symbol->st_size, name);
-	return false;
+	return symbols->count >= MAX_FUNCTIONS;
 }
 
-struct symbols symbols_of_file(const struct elf_file *file, const struct elf_file *debug)
+static bool tables_fit(const struct elf_file *file)
+{
+	Elf_Scn *section = NULL;
+	uint64_t bytes = 0;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ||
+		     header.sh_type == SHT_STRTAB))
+			bytes += room_of_section(section);
+	return room_for_names(bytes);
+}
+
+struct symbols symbols_of_files(struct elf_file *const *files, size_t count)
 {
 	struct symbols symbols = {};
 
-	elf_file_symbols(file, add_function, &symbols);
-	if (debug)
-		elf_file_symbols(debug, add_function, &symbols);
+	for (size_t i = 0; i < count; i++)
+		if (files[i] && tables_fit(files[i]))
+			elf_file_symbols(files[i], add_function, &symbols);
 	return sorted(symbols);
 }
 

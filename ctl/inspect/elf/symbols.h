@@ -17,8 +17,8 @@ struct symbols {
 	size_t count;
 };
 
-/* From the file and, if there is one, from its debug file. The names stay those files' own. */
-struct symbols symbols_of_file(const struct elf_file *file, const struct elf_file *debug);
+/* From a file and its debug files, of which any may be NULL. The names stay those files' own. */
+struct symbols symbols_of_files(struct elf_file *const *files, size_t count);
 /* Its names last as long as the program. */
 struct symbols symbols_of_kernel(void);
 
