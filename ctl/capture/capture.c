@@ -81,12 +81,13 @@ uint32_t capture_add_thread(struct capture *capture, struct capture_thread threa
 	return id;
 }
 
-uint32_t capture_add_function(struct capture *capture, enum capture_kind kind,
-			      struct capture_text label, struct capture_text path)
+uint32_t capture_add_function(struct capture *capture, struct capture_function function)
 {
-	const struct capture_function kept = { kind, capture_keep(capture, label),
-					       capture_keep(capture, path) };
-	const uint64_t key[] = { kind, (uintptr_t)kept.label.data, (uintptr_t)kept.path.data };
+	const struct capture_function kept = { function.kind, function.part,
+					       capture_keep(capture, function.label),
+					       capture_keep(capture, function.path) };
+	const uint64_t key[] = { (uint64_t)kept.part << 32 | kept.kind, (uintptr_t)kept.label.data,
+				 (uintptr_t)kept.path.data };
 	const uint32_t id = intern_string(&capture->function_keys, key, sizeof(key));
 
 	if (id == capture->nr_functions)

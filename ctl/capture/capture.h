@@ -31,6 +31,7 @@ struct capture_thread {
 
 struct capture_function {
 	enum capture_kind kind;
+	enum capture_part part; /* CAPTURE_PART_OTHER unless it is CAPTURE_NATIVE */
 	struct capture_text label;
 	struct capture_text path;
 };
@@ -120,8 +121,7 @@ struct capture_text capture_keep(struct capture *capture, struct capture_text te
 
 /* These copy their texts, and return the id of an equal definition if there is one. */
 uint32_t capture_add_thread(struct capture *capture, struct capture_thread thread);
-uint32_t capture_add_function(struct capture *capture, enum capture_kind kind,
-			      struct capture_text label, struct capture_text path);
+uint32_t capture_add_function(struct capture *capture, struct capture_function function);
 uint32_t capture_add_frame(struct capture *capture, uint32_t function, int32_t line);
 uint32_t capture_add_reason(struct capture *capture, struct capture_text reason);
 /* Only the first @candidates events are compared with @event. */

@@ -78,11 +78,11 @@ enum capture_kind {
 	CAPTURE_GROUP, /* never stored: a frame that a report adds, and that is no code */
 };
 
-/* What a native function is to Ruby. */
+/* What a native function is to Ruby. These numbers are stored too. */
 enum capture_part {
 	CAPTURE_PART_OTHER = 0,
 	CAPTURE_PART_VM = 1, /* it is in Ruby's own binary */
-	CAPTURE_PART_INTERPRETER = 2, /* there, it only runs bytecode or makes a call; or a JIT's code */
+	CAPTURE_PART_INTERPRETER = 2, /* there, it only runs bytecode or calls; or a JIT's code */
 };
 
 enum capture_unit {

@@ -101,15 +101,20 @@ static void read_thread(struct capture_reader *reader, struct cursor *in)
 
 static void read_function(struct capture_reader *reader, struct cursor *in)
 {
-	const uint64_t stored = get_uint(in);
-	/* A later release may have more kinds. */
-	const enum capture_kind kind = stored < CAPTURE_UNKNOWN ? stored : CAPTURE_UNKNOWN;
-	const struct capture_text label = or_empty(get_text(in));
-	const struct capture_text path = get_text(in);
+	const uint64_t kind = get_uint(in);
+	/* A later release may have more kinds, and more parts. */
+	struct capture_function function = { .kind = kind < CAPTURE_UNKNOWN ? kind :
+									      CAPTURE_UNKNOWN };
 
+	function.label = or_empty(get_text(in));
+	function.path = get_text(in);
+	if (kind == CAPTURE_NATIVE && in->at < in->end) {
+		const uint64_t part = get_uint(in);
+
+		function.part = part <= CAPTURE_PART_INTERPRETER ? part : CAPTURE_PART_OTHER;
+	}
 	if (may_define(in, reader->functions.count, CAPTURE_MAX_IDS))
-		define(&reader->functions,
-		       capture_add_function(reader->capture, kind, label, path));
+		define(&reader->functions, capture_add_function(reader->capture, function));
 }
 
 static void read_frame(struct capture_reader *reader, struct cursor *in)

@@ -183,8 +183,9 @@ uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t ti
 	return writer->nr_threads++;
 }
 
-uint32_t capture_function(struct capture_writer *writer, enum capture_kind kind,
-			  struct capture_text label, struct capture_text path)
+static uint32_t define_function(struct capture_writer *writer, enum capture_kind kind,
+				enum capture_part part, struct capture_text label,
+				struct capture_text path)
 {
 	const uint32_t next = writer->functions.count;
 	uint8_t *at = fields(writer);
@@ -193,10 +194,24 @@ uint32_t capture_function(struct capture_writer *writer, enum capture_kind kind,
 	at = put_uint(at, kind);
 	at = put_text(at, label);
 	at = put_text(at, path);
+	if (part != CAPTURE_PART_OTHER)
+		at = put_uint(at, part);
 	id = intern_string(&writer->functions, fields(writer), at - fields(writer));
 	if (id == next)
 		commit(writer, CAPTURE_RECORD_FUNCTION, at);
 	return id;
+}
+
+uint32_t capture_function(struct capture_writer *writer, enum capture_kind kind,
+			  struct capture_text label, struct capture_text path)
+{
+	return define_function(writer, kind, CAPTURE_PART_OTHER, label, path);
+}
+
+uint32_t capture_native_function(struct capture_writer *writer, enum capture_part part,
+				 struct capture_text label, struct capture_text path)
+{
+	return define_function(writer, CAPTURE_NATIVE, part, label, path);
 }
 
 uint32_t capture_frame(struct capture_writer *writer, uint32_t function, int32_t line)

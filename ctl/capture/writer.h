@@ -53,6 +53,9 @@ uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t ti
  */
 uint32_t capture_function(struct capture_writer *writer, enum capture_kind kind,
 			  struct capture_text label, struct capture_text path);
+/* A CAPTURE_NATIVE function. Its @path is its source file, or else its library. */
+uint32_t capture_native_function(struct capture_writer *writer, enum capture_part part,
+				 struct capture_text label, struct capture_text path);
 uint32_t capture_frame(struct capture_writer *writer, uint32_t function, int32_t line);
 
 /* A stack of @frames, innermost first, inside the @shared outermost frames of the last stack. */

@@ -220,6 +220,35 @@ TEST(equal_functions_and_frames_are_stored_once)
 	model_free(&model);
 }
 
+TEST(a_native_function_keeps_its_part)
+{
+	const struct capture_text name = TEXT("f");
+	struct capture_reader *reader;
+	struct capture capture = {};
+	struct capture_entry entry;
+	struct model model;
+	struct error err;
+	FILE *in;
+
+	model_begin(&model, 0);
+	ASSERT_EQ(0, capture_function(model.writer, CAPTURE_NATIVE, name, name));
+	for (uint32_t part = 0; part <= CAPTURE_PART_INTERPRETER + 1; part++)
+		ASSERT_EQ(part, capture_native_function(model.writer, part, name, name));
+	model_end(&model);
+
+	in = fmemopen(model.bytes, model.size, "r");
+	reader = capture_reader_new(in, "test", &capture, &err);
+	ASSERT_EQ(CAPTURE_FINISHED, capture_read(reader, &entry, &err));
+	/* The part that no release has yet reads as the first. */
+	ASSERT_EQ(CAPTURE_PART_INTERPRETER + 1, capture.nr_functions);
+	for (uint32_t part = 0; part < capture.nr_functions; part++)
+		ASSERT_EQ(part, capture.functions[part].part);
+	capture_reader_free(reader);
+	capture_free(&capture);
+	fclose(in);
+	model_free(&model);
+}
+
 TEST(a_sample_takes_at_most_16_bytes)
 {
 	const size_t count = 100000;

@@ -37,9 +37,9 @@ struct capture_text gem_of(struct capture_text path)
 /* Frees @label. */
 static uint32_t group_frame(struct capture *capture, char *label)
 {
-	static const struct capture_text no_path;
-	const uint32_t function =
-		capture_add_function(capture, CAPTURE_GROUP, capture_string(label), no_path);
+	const uint32_t function = capture_add_function(
+		capture,
+		(struct capture_function){ .kind = CAPTURE_GROUP, .label = capture_string(label) });
 
 	free(label);
 	return capture_add_frame(capture, function, 0);
@@ -64,7 +64,7 @@ static uint32_t line_frame(struct profile *profile, struct capture_function func
 	function.label.data = text_stream_close(&label);
 	function.label.len = label.len;
 	profile->reshaper.line_bytes += label.len + function.path.len;
-	id = capture_add_function(&profile->capture, function.kind, function.label, function.path);
+	id = capture_add_function(&profile->capture, function);
 	free(label.text);
 	return capture_add_frame(&profile->capture, id, line);
 }

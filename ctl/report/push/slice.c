@@ -76,6 +76,14 @@ static uint32_t thread_id(struct slice *slice, uint32_t old)
 	return id;
 }
 
+static uint32_t function_id(struct slice *slice, const struct capture_function *function)
+{
+	if (function->kind == CAPTURE_NATIVE)
+		return capture_native_function(slice->writer, function->part, function->label,
+					       function->path);
+	return capture_function(slice->writer, function->kind, function->label, function->path);
+}
+
 /* The session's frames are distinct, so the writer gives each the next id. */
 static uint32_t frame_id(struct slice *slice, uint32_t old)
 {
@@ -83,9 +91,7 @@ static uint32_t frame_id(struct slice *slice, uint32_t old)
 	uint32_t id;
 
 	if (is_new(&slice->frames, old, &id))
-		capture_frame(slice->writer,
-			      capture_function(slice->writer, function->kind, function->label,
-					       function->path),
+		capture_frame(slice->writer, function_id(slice, function),
 			      slice->capture->frames[old].line);
 	return id;
 }
