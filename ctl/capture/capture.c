@@ -92,6 +92,7 @@ uint32_t capture_add_function(struct capture *capture, struct capture_function f
 
 	if (id == capture->nr_functions)
 		array_append(capture->functions, capture->nr_functions, kept);
+	capture->has_native |= capture_is_native(&kept);
 	return id;
 }
 

@@ -58,6 +58,7 @@ struct capture_notice {
 /* A zeroed one is empty. Each of its texts is followed by a NUL. */
 struct capture {
 	bool keep_events_apart; /* and do not merge a later file's with their namesakes */
+	bool has_native; /* some function is; see capture_is_native() */
 	uint64_t start_ns; /* CLOCK_MONOTONIC, and CLOCK_REALTIME at that moment; 0 if unknown */
 	uint64_t start_unix_ns;
 	struct capture_event *events;
@@ -97,6 +98,19 @@ static inline const struct capture_function *capture_function_of(const struct ca
 								 uint32_t frame)
 {
 	return &capture->functions[capture->frames[frame].function];
+}
+
+/* Whether @function is machine code, of a process or of the kernel. */
+static inline bool capture_is_native(const struct capture_function *function)
+{
+	return function->kind == CAPTURE_NATIVE || function->kind == CAPTURE_KERNEL;
+}
+
+/* Whether Ruby's own backtrace has @function, or what it stands for. */
+static inline bool capture_is_ruby_level(const struct capture_function *function)
+{
+	return function->kind == CAPTURE_RUBY || function->kind == CAPTURE_CFUNC ||
+	       function->kind == CAPTURE_UNKNOWN;
 }
 
 /* Lists @node's frames, innermost first, and counts them. @out holds CAPTURE_MAX_DEPTH. */

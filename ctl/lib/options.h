@@ -52,6 +52,7 @@ enum report_option {
 	REPORT_BYTES,
 	REPORT_LINES,
 	REPORT_FOLD_GEMS,
+	REPORT_VM_FRAMES,
 	REPORT_GROUP_BY,
 	REPORT_ANNOTATE,
 	REPORT_SOURCE,
@@ -75,6 +76,7 @@ static const struct option report_options[] = {
 	{ "bytes", no_argument, NULL, REPORT_BYTES },
 	{ "lines", no_argument, NULL, REPORT_LINES },
 	{ "fold-gems", no_argument, NULL, REPORT_FOLD_GEMS },
+	{ "vm-frames", no_argument, NULL, REPORT_VM_FRAMES },
 	{ "group-by", required_argument, NULL, REPORT_GROUP_BY },
 	{ "annotate", required_argument, NULL, REPORT_ANNOTATE },
 	{ "source", required_argument, NULL, REPORT_SOURCE },
@@ -94,6 +96,7 @@ static const struct option report_options[] = {
 	"      --bytes             weigh alloc by bytes, and not by objects\n"                        \
 	"      --lines             tell the lines of a method apart\n"                                \
 	"      --fold-gems         show each gem as one frame\n"                                      \
+	"      --vm-frames         keep the interpreter's own frames in stacks from --native\n"       \
 	"      --group-by FIELD    split by a field's value, by pid or by thread; may be repeated\n"
 
 #endif

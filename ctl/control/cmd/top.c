@@ -8,6 +8,7 @@ enum {
 	OPTION_FOCUS = OPTION_OWN,
 	OPTION_LINES,
 	OPTION_FOLD_GEMS,
+	OPTION_VM_FRAMES,
 };
 
 /* They all go to rprof-report. */
@@ -16,6 +17,7 @@ static const struct option options[] = {
 	{ "focus", required_argument, NULL, OPTION_FOCUS },
 	{ "lines", no_argument, NULL, OPTION_LINES },
 	{ "fold-gems", no_argument, NULL, OPTION_FOLD_GEMS },
+	{ "vm-frames", no_argument, NULL, OPTION_VM_FRAMES },
 	{},
 };
 
@@ -46,6 +48,7 @@ const struct command top_command = {
 	"      --focus METHOD      only the stacks that pass through METHOD\n"
 	"      --lines             tell the lines of a method apart\n"
 	"      --fold-gems         show each gem as one frame\n"
+	"      --vm-frames         keep the interpreter's own frames in stacks from --native\n"
 	"  -o, --output FILE       print a table each second to this file, as into a pipe\n"
 	"\n"
 	"Keys: q quits, space pauses, s sorts, p picks a process, t a thread and e an event,\n"

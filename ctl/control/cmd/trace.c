@@ -7,7 +7,8 @@
 #include "control/session/foreground.h"
 
 enum {
-	OPTION_FRAMES = OPTION_OWN
+	OPTION_FRAMES = OPTION_OWN,
+	OPTION_VM_FRAMES,
 };
 
 /* They all go to rprof-report. */
@@ -15,6 +16,7 @@ static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, 'f' },
 	{ "frames", required_argument, NULL, OPTION_FRAMES },
+	{ "vm-frames", no_argument, NULL, OPTION_VM_FRAMES },
 	{},
 };
 
@@ -51,6 +53,7 @@ const struct command trace_command = {
 	.help = SESSION_HELP
 	"  -f, --format FORMAT     text (the default) or jsonl\n"
 	"      --frames N          show this many frames of each event in text\n"
+	"      --vm-frames         keep the interpreter's own frames in stacks from --native\n"
 	"  -o, --output FILE       print to this file\n"
 	"\n"
 	"Examples:\n"

@@ -75,6 +75,7 @@ int run_dump(struct job *job)
 	profile->input = request->annotate ? EXPORT_ONE_EVENT : format->input;
 	profile->shape.tags = format->tags;
 	profile->shape.cohorts = format->cohorts;
+	profile->shape.vm_frames |= format->vm_frames;
 
 	status = job_open_output(job);
 	if (!status && format->binary && isatty(job->output.fd))

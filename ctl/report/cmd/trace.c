@@ -134,6 +134,7 @@ int run_trace(struct job *job)
 	if (status)
 		return status;
 	job_outlast_interrupt(job);
+	job->profile.shape.vm_frames |= exporter_of(format)->vm_frames;
 
 	trace = (struct trace){
 		.profile = &job->profile,

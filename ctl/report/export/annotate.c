@@ -45,7 +45,7 @@ static uint32_t *find_lines(struct listing *listing, const char *method)
 
 		line_of[frame] = CAPTURE_NONE;
 		if (function->kind != CAPTURE_RUBY || !line.path.len ||
-		    !method_matches(function->label, method))
+		    !method_matches(function, method))
 			continue;
 		line_of[frame] = intern_pair(
 			&keys, intern_string(&paths, line.path.data, line.path.len), line.number);

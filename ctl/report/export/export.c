@@ -5,7 +5,8 @@
 
 static const struct exporter exporters[] = {
 	{ "text", EXPORT_DIGESTS, .write = export_text },
-	{ "jsonl", EXPORT_ENTRIES, .write = export_jsonl, .cohorts = true, .notices_aside = true },
+	{ "jsonl", EXPORT_ENTRIES, .write = export_jsonl, .cohorts = true, .vm_frames = true,
+	  .notices_aside = true },
 	{ "folded", EXPORT_ONE_EVENT, .write = export_folded, .cohorts = true, .tags = true,
 	  .notices_aside = true },
 	{ "svg", EXPORT_ONE_EVENT, .write = export_svg, .cohorts = true, .tags = true,

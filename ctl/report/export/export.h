@@ -21,6 +21,7 @@ struct exporter {
 	void (*write)(const struct report *report);
 	bool tags; /* see struct shape */
 	bool cohorts; /* the same */
+	bool vm_frames; /* the same, whatever the user asks */
 	bool notices_aside; /* it has no place for them, so they go to stderr */
 	bool binary; /* not for a terminal */
 };

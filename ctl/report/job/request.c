@@ -159,6 +159,9 @@ static int parse_option(int option, const char *value, struct request *request)
 	case REPORT_FOLD_GEMS:
 		request->shape.fold_gems = true;
 		break;
+	case REPORT_VM_FRAMES:
+		request->shape.vm_frames = true;
+		break;
 	case REPORT_GROUP_BY:
 		return add_group(value, &request->shape);
 	case REPORT_ANNOTATE:

@@ -125,7 +125,7 @@ int check_method(const struct profile *profile, const char *name)
 	for (uint32_t i = 0; i < profile->capture.nr_functions; i++) {
 		const struct capture_text label = profile->capture.functions[i].label;
 
-		found |= method_matches(label, name);
+		found |= method_matches(&profile->capture.functions[i], name);
 		if (strcasestr(label.data, bare_name(name)))
 			offer(&choices, label.data);
 	}

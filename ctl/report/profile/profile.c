@@ -288,6 +288,7 @@ void profile_free(struct profile *profile)
 	pair_table_free(&profile->group_keys.groups);
 	free(profile->groups);
 	selector_free(&profile->selector);
+	plumbing_free(&profile->plumbing);
 	reshaper_free(&profile->reshaper);
 	capture_free(&profile->capture);
 	sums_free(&profile->samples);

@@ -8,6 +8,7 @@
 #include "capture/reader.h"
 #include "lib/compare.h"
 #include "report/profile/cohort.h"
+#include "report/profile/plumbing.h"
 #include "report/profile/reshape.h"
 #include "report/profile/select.h"
 
@@ -85,6 +86,7 @@ struct profile {
 
 	struct tracker *tracker; /* for --live, until profile_conclude() */
 	struct selector selector;
+	struct plumbing plumbing;
 	struct reshaper reshaper;
 	struct group_keys group_keys;
 	struct obstack values; /* of the entries, once there is one */

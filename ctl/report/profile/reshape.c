@@ -192,6 +192,8 @@ uint32_t reshape(struct profile *profile, const struct capture_entry *entry, con
 	const struct shape *shape = &profile->shape;
 	uint32_t root = CAPTURE_ROOT, node = entry->node;
 
+	if (profile->capture.has_native && !shape->vm_frames)
+		node = plumbing_fold(profile, entry);
 	if (label)
 		root = add_group(&profile->capture, root, xstrdup(label));
 	for (uint32_t i = 0; i < shape->nr_group_by; i++)

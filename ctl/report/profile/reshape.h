@@ -10,8 +10,9 @@ struct profile;
 /* Leaves room in CAPTURE_MAX_ADDED for the other frames that a report adds. */
 #define MAX_GROUP_FIELDS 8
 
-/* A zeroed one changes nothing. */
+/* A zeroed one only folds the interpreter's plumbing. */
 struct shape {
+	bool vm_frames; /* that stays; see plumbing.h */
 	bool lines; /* each line of a method is a function of its own */
 	bool fold_gems; /* each run of frames in one gem is one frame */
 	bool tags; /* an innermost frame names a wait, or the class of an object or exception */

@@ -31,13 +31,34 @@ bool thread_matches(const struct capture_thread *thread, const char *pattern)
 	       (thread->name.data && !fnmatch(pattern, thread->name.data, 0));
 }
 
-bool method_matches(struct capture_text label, const char *name)
+static bool label_matches(struct capture_text label, const char *name)
 {
 	const size_t len = strlen(name);
 
 	if (label.len < len || memcmp(label.data + label.len - len, name, len))
 		return false;
 	return label.len == len || memchr(" #.:", label.data[label.len - len - 1], 4);
+}
+
+/* The "Parser::parse" of "Parser::parse(void (*)(int)) const". */
+static struct capture_text without_parameters(struct capture_text label)
+{
+	const char *last = memrchr(label.data, ')', label.len);
+	size_t depth = 0;
+
+	for (size_t at = last ? last - label.data : 0; at; at--) {
+		depth += label.data[at] == ')';
+		if (label.data[at] == '(' && !--depth)
+			return (struct capture_text){ label.data, at };
+	}
+	return label;
+}
+
+bool method_matches(const struct capture_function *function, const char *name)
+{
+	return label_matches(function->label, name) ||
+	       (function->kind == CAPTURE_NATIVE &&
+		label_matches(without_parameters(function->label), name));
 }
 
 static bool judge_thread(const struct selection *selection, const struct capture_thread *thread)
@@ -53,7 +74,7 @@ static bool judge_function(const struct selection *selection,
 			   const struct capture_function *function)
 {
 	for (uint32_t i = 0; i < selection->nr_methods; i++) {
-		if (method_matches(function->label, selection->methods[i]))
+		if (method_matches(function, selection->methods[i]))
 			return true;
 	}
 	return false;
@@ -72,22 +93,30 @@ static bool selects_thread(struct profile *profile, uint32_t thread)
 	return selector->threads[thread];
 }
 
-static bool selects_node(struct profile *profile, uint32_t node)
+bool focuses_on(struct profile *profile, uint32_t function)
 {
 	const struct capture *capture = &profile->capture;
 	struct selector *selector = &profile->selector;
 
-	while (selector->nr_functions < capture->nr_functions) {
+	while (selector->nr_functions <= function) {
 		const bool verdict = judge_function(&profile->selection,
 						    &capture->functions[selector->nr_functions]);
 
 		array_append(selector->functions, selector->nr_functions, verdict);
 	}
+	return selector->functions[function];
+}
+
+static bool selects_node(struct profile *profile, uint32_t node)
+{
+	const struct capture *capture = &profile->capture;
+	struct selector *selector = &profile->selector;
+
 	while (selector->nr_nodes <= node) {
 		const struct pair next = capture->nodes.pairs[selector->nr_nodes];
 		const bool verdict = selector->nr_nodes != CAPTURE_ROOT &&
 				     (selector->nodes[next.first] ||
-				      selector->functions[capture->frames[next.second].function]);
+				      focuses_on(profile, capture->frames[next.second].function));
 
 		array_append(selector->nodes, selector->nr_nodes, verdict);
 	}

@@ -45,7 +45,13 @@ bool selects_event(const struct selection *selection, struct capture_text name);
 bool selects_pid(const struct selection *selection, uint32_t pid);
 bool thread_matches(const struct capture_thread *thread, const char *pattern);
 
-/* "total", "Cart#total" and "Shop::Cart#total" all name that method, and the blocks in it. */
-bool method_matches(struct capture_text label, const char *name);
+/* Whether --focus names the function with this id. */
+bool focuses_on(struct profile *profile, uint32_t function);
+
+/*
+ * "total", "Cart#total" and "Shop::Cart#total" all name that method, and the blocks in it. A C++
+ * function may be named without its parameters.
+ */
+bool method_matches(const struct capture_function *function, const char *name);
 
 #endif
