@@ -96,7 +96,7 @@ static const struct option report_options[] = {
 	"      --bytes             weigh alloc by bytes, and not by objects\n"                        \
 	"      --lines             tell the lines of a method apart\n"                                \
 	"      --fold-gems         show each gem as one frame\n"                                      \
-	"      --vm-frames         keep the interpreter's own frames in stacks from --native\n"       \
+	"      --vm-frames         keep the interpreter's own frames in native stacks\n"              \
 	"      --group-by FIELD    split by a field's value, by pid or by thread; may be repeated\n"
 
 #endif

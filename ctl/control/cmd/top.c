@@ -48,7 +48,7 @@ const struct command top_command = {
 	"      --focus METHOD      only the stacks that pass through METHOD\n"
 	"      --lines             tell the lines of a method apart\n"
 	"      --fold-gems         show each gem as one frame\n"
-	"      --vm-frames         keep the interpreter's own frames in stacks from --native\n"
+	"      --vm-frames         keep the interpreter's own frames in native stacks\n"
 	"  -o, --output FILE       print a table each second to this file, as into a pipe\n"
 	"\n"
 	"Keys: q quits, space pauses, s sorts, p picks a process, t a thread and e an event,\n"

@@ -53,7 +53,7 @@ const struct command trace_command = {
 	.help = SESSION_HELP
 	"  -f, --format FORMAT     text (the default) or jsonl\n"
 	"      --frames N          show this many frames of each event in text\n"
-	"      --vm-frames         keep the interpreter's own frames in stacks from --native\n"
+	"      --vm-frames         keep the interpreter's own frames in native stacks\n"
 	"  -o, --output FILE       print to this file\n"
 	"\n"
 	"Examples:\n"
