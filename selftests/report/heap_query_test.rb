@@ -168,6 +168,23 @@ KTAP.test "a capture gives its sites to the objects that it recorded, and heapy 
   assert_match(/40  cart.rb:13$/, execute!(Fixtures.program("heapy"), "read", "sites.json", 9).out)
 end
 
+KTAP.test "an object's site is in Ruby, and has no line if that is not known" do
+  stack = [Capture.frame("Cart#add", "cart.rb", 0), Capture.native("rb_ary_new", "libruby.so")]
+  fields = { address: Capture.address(Integer(Dump.address(0))), class: Capture.word("Item"),
+             bytes: 40, generation: 9, id: 1 }
+  capture = Capture.new.full("alloc", stack, 1, fields).full("free", [], 1, { id: 2 }).save
+  Dump.new.root(0).tap { _1.object(0, "Item", 40) }.save
+
+  heap! "dump", "-i", "test.json", "--capture", capture, "-o", "sites.json"
+  object = objects_in(dump_lines("sites.json"))[Dump.address(0)]
+  assert_equal({ "file" => "cart.rb", "method" => "Cart#add" },
+               object.slice("file", "line", "method"))
+  [%w[test.json --capture test.data], %w[sites.json]].each do |args|
+    assert_match(/allocated at cart.rb in Cart#add/, heap!("why", "Item", "-i", *args))
+  end
+  assert_match(/40  cart.rb:$/, execute!(Fixtures.program("heapy"), "read", "sites.json", 9).out)
+end
+
 KTAP.test "heapy reads the dumps of a real process" do
   child = start_heap("commands")
   heap! "dump", "-p", child.pid, "--pause", "-o", "before.json"

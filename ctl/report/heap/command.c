@@ -142,7 +142,8 @@ static void put_text(FILE *out, const char *key, const char *text)
 static void put_birth(FILE *out, const struct birth *birth)
 {
 	put_text(out, "file", birth->file);
-	fprintf(out, ", \"line\":%" PRId32, birth->line);
+	if (birth->line)
+		fprintf(out, ", \"line\":%" PRId32, birth->line);
 	put_text(out, "method", birth->method);
 	fprintf(out, ", \"generation\":%" PRIu32 LINE_END, birth->generation);
 }

@@ -104,7 +104,9 @@ static uint32_t intern_owned(struct string_table *table, char *text)
 
 uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, const char *method)
 {
-	char *text = xasprintf("%s:%" PRId64 "%s%s", file, line, *method ? " in " : "", method);
+	const char *in = *method ? " in " : "";
+	char *text = line ? xasprintf("%s:%" PRId64 "%s%s", file, line, in, method) :
+			    xasprintf("%s%s%s", file, in, method);
 
 	return intern_owned(&graph->sites, text) + 1;
 }
