@@ -4,13 +4,14 @@
 # Writes captures as Documentation/capture-format.rst says, sharing no code with the product.
 class Capture
   KINDS = %w[ruby cfunc native kernel gc unknown].freeze
+  PARTS = %i[other vm interpreter].freeze
   TYPES = %i[event thread function frame stack process sample lost end
              full_sample notice sync container start recording interval].each.with_index(1).to_h
   TIMED = %w[cpu wall gc].freeze
   PERIOD = 10_000_000
   THREAD = [412, 415, "main"].freeze
 
-  Frame = Struct.new(:label, :path, :line, :kind)
+  Frame = Struct.new(:label, :path, :line, :kind, :part)
 
   # A value that Ruby has no literal for: its kind's number, and its text or number.
   Value = Struct.new(:kind, :content, :cut)
@@ -26,6 +27,8 @@ class Capture
   def self.frame(name, path = "app.rb", line = 1, kind: "ruby") = Frame.new(name, path, line, kind)
 
   def self.cfunc(label) = frame(label, nil, 0, kind: "cfunc")
+
+  def self.native(label, path, line = 0, part: nil) = Frame.new(label, path, line, "native", part)
 
   attr_reader :bytes
 
@@ -103,7 +106,8 @@ class Capture
 
   def frame(frame)
     kind = KINDS.index(frame.kind) || frame.kind
-    define(:frame, define(:function, kind, frame.label, frame.path), zigzag(frame.line))
+    function = define(:function, kind, frame.label, frame.path, *PARTS.index(frame.part))
+    define(:frame, function, zigzag(frame.line))
   end
 
   def define(type, *fields)

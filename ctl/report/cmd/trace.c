@@ -52,6 +52,7 @@ static void print_sample(struct trace *trace, const struct capture_entry *entry)
 	print_event(out, &capture->events[entry->event], entry);
 	fputc('\n', out);
 	backtrace_print(trace->backtraces, entry->node, trace->max_frames);
+	backtrace_print_site(trace->backtraces, entry->node, trace->max_frames, "    ...\n");
 }
 
 static void print_entry(struct trace *trace, const struct capture_entry *entry)

@@ -15,12 +15,14 @@
 #define MAX_LINE 1024
 /* Generated parsers, the longest sources, take a few MiB. */
 #define MAX_SOURCE_BYTES (64 << 20)
+/* The text of line 0. A damaged or unreadable line table gives that too. */
+#define NO_LINE "(line not known, as in code that a JIT compiled)"
 
 struct line {
 	struct capture_text path;
 	int32_t number;
 	uint32_t last_stack; /* that added to @total, plus one */
-	uint64_t self; /* with the C methods that it calls */
+	uint64_t self; /* with the C methods and the native code that it calls */
 	uint64_t total;
 };
 
@@ -166,7 +168,10 @@ static void print_row(const struct report *report, const struct line *line, int6
 			percent(line->total, all), spell_weight(event, line->total).text);
 	else
 		fprintf(report->out, "%26s", "");
-	fprintf(report->out, " %5lld%s", (long long)number, text.len ? "  " : "");
+	if (number)
+		fprintf(report->out, " %5lld%s", (long long)number, text.len ? "  " : "");
+	else
+		fprintf(report->out, " %5s  %s", "?", NO_LINE);
 	print_text(report->out, text);
 	fputc('\n', report->out);
 }

@@ -127,3 +127,27 @@ void backtrace_print(struct backtraces *backtraces, uint32_t innermost, uint32_t
 	}
 	fwrite_unlocked(backtraces->buffer, 1, len, out);
 }
+
+void backtrace_print_site(struct backtraces *backtraces, uint32_t innermost, uint32_t max_frames,
+			  const char *gap)
+{
+	const struct capture *capture = backtraces->capture;
+	uint32_t node = innermost, depth = 0;
+	bool has_native = false;
+
+	if (!max_frames || !capture->has_native)
+		return;
+	for (; node != CAPTURE_ROOT; node = capture->nodes.pairs[node].first, depth++) {
+		const struct capture_function *function =
+			capture_function_of(capture, capture->nodes.pairs[node].second);
+
+		if (capture_is_ruby_level(function))
+			break;
+		has_native |= capture_is_native(function);
+	}
+	if (node == CAPTURE_ROOT || depth < max_frames || !has_native)
+		return;
+	fputs(depth > max_frames ? gap : "", backtraces->out);
+	fputs(backtraces->separator, backtraces->out);
+	backtrace_print(backtraces, node, 1);
+}

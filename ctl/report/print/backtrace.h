@@ -18,4 +18,11 @@ void backtraces_free(struct backtraces *backtraces);
 /* Prints at most @max_frames of a stack, from its @innermost node outwards. */
 void backtrace_print(struct backtraces *backtraces, uint32_t innermost, uint32_t max_frames);
 
+/*
+ * Prints the innermost frame that Ruby's own backtrace has, if native frames have pushed it out of
+ * the first @max_frames. @gap stands for those that lie before it.
+ */
+void backtrace_print_site(struct backtraces *backtraces, uint32_t innermost, uint32_t max_frames,
+			  const char *gap);
+
 #endif

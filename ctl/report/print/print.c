@@ -56,15 +56,17 @@ void print_thread(FILE *out, const struct capture_thread *thread)
 	}
 }
 
+void print_place(FILE *out, const struct capture *capture, uint32_t frame)
+{
+	print_text(out, capture_function_of(capture, frame)->path);
+	if (capture->frames[frame].line)
+		fprintf(out, ":%d", capture->frames[frame].line);
+}
+
 void print_location(FILE *out, const struct capture *capture, struct capture_location location)
 {
-	const struct capture_text path = capture_function_of(capture, location.place)->path;
-	const int32_t line = capture->frames[location.place].line;
-
-	if (path.len) {
-		print_text(out, path);
-		if (line)
-			fprintf(out, ":%d", line);
+	if (capture_function_of(capture, location.place)->path.len) {
+		print_place(out, capture, location.place);
 		fputc(':', out);
 	}
 	fputs("in '", out);

@@ -19,6 +19,8 @@ void print_text(FILE *out, struct capture_text text);
 
 /* pid 412, tid 415, "main" */
 void print_thread(FILE *out, const struct capture_thread *thread);
+/* app.rb:3, or app.rb if the line is not known */
+void print_place(FILE *out, const struct capture *capture, uint32_t frame);
 /* app.rb:3:in 'Cart#total' */
 void print_location(FILE *out, const struct capture *capture, struct capture_location location);
 /* The same, as an indented line. */

@@ -57,19 +57,35 @@ void print_padded(FILE *out, const char *text, size_t columns)
 	fprintf(out, "%s%*s  ", text, used < columns ? (int)(columns - used) : 0, "");
 }
 
-static void print_method(FILE *out, const struct capture_function *function, size_t columns)
+static void print_site(FILE *out, const struct capture *capture, const struct method *method)
 {
+	fputs(", ", out);
+	if (method->from_site < method->total)
+		fprintf(out, "%.1f%% ", percent(method->from_site, method->total));
+	fputs("from ", out);
+	print_place(out, capture, method->site);
+}
+
+static void print_method(FILE *out, const struct capture *capture, const struct method *method,
+			 size_t columns)
+{
+	const struct capture_function *function = call_function(capture, method->function);
+	const bool has_site = method->from_site &&
+			      capture_function_of(capture, method->site)->path.len;
 	char *label = text_for_terminal(function->label.data, function->label.len);
 
 	if (function->path.len) {
 		print_padded(out, label, columns);
-		print_text(out, function->path);
+		/* A library's directory would push the site off the screen. */
+		print_text(out, has_site ? file_of(function->path) : function->path);
 	} else if (function->kind < CAPTURE_GC) {
 		print_padded(out, label, columns);
 		fprintf(out, "[%s]", capture_kind_name(function->kind));
 	} else {
 		fputs(label, out);
 	}
+	if (has_site)
+		print_site(out, capture, method);
 	fputc('\n', out);
 	free(label);
 }
@@ -106,7 +122,7 @@ void print_methods(const struct method_table *table)
 		print_share(table, method->self);
 		print_share(table, method->total);
 		fputc(' ', out);
-		print_method(out, call_function(table->capture, method->function), columns);
+		print_method(out, table->capture, method, columns);
 	}
 }
 

@@ -4,6 +4,7 @@
 
 #include "lib/array.h"
 #include "report/profile/calls.h"
+#include "report/profile/sites.h"
 
 struct branch {
 	struct call call;
@@ -234,6 +235,12 @@ struct method *methods_of_event(const struct profile *profile, uint32_t event,
 	calls = calls_of_event(profile, event, CAPTURE_NONE, merge, &nr_calls);
 	add_calls(methods, nr_functions, calls, nr_calls);
 	free(calls);
+	if (profile->capture.has_native && merge == MERGE_BY_FUNCTION) {
+		struct amount *totals = node_totals(profile, event);
+
+		sites_find(&profile->capture, totals, methods);
+		free(totals);
+	}
 
 	*count = 0;
 	for (uint32_t i = 0; i < nr_functions; i++) {

@@ -35,11 +35,16 @@ int compare_functions(const struct capture *capture, uint32_t left, uint32_t rig
 
 struct method {
 	uint32_t function; /* for call_function() */
+	uint32_t site; /* of a native function: the Ruby frame that leads to most of @total */
 	uint64_t self;
 	uint64_t total; /* a sample counts once, however deeply the method recurses */
+	uint64_t from_site; /* that part of @total; 0 if there is no @site */
 };
 
-/* Lists those that have samples, by self and then by total. The caller frees the list. */
+/*
+ * Lists those that have samples, by self and then by total. The caller frees the list. Only
+ * MERGE_BY_FUNCTION gives sites.
+ */
 struct method *methods_of_event(const struct profile *profile, uint32_t event,
 				enum call_merge merge, uint32_t *count);
 

@@ -63,16 +63,17 @@ static void add_pause(struct digest *digest, const struct profile *profile,
 	free(text);
 }
 
-/* The innermost frame that is Ruby, or that --fold-gems made of some; not that of --group-by. */
-static uint32_t site_of(const struct capture *capture, uint32_t node)
+/* The innermost frame that is Ruby, or what --lines or --fold-gems makes of it. */
+static uint32_t site_of(struct profile *profile, uint32_t node)
 {
+	const struct capture *capture = &profile->capture;
+
 	for (; node != CAPTURE_ROOT; node = capture->nodes.pairs[node].first) {
 		const uint32_t frame = capture->nodes.pairs[node].second;
 		const struct capture_function *function = capture_function_of(capture, frame);
 
-		if (function->kind == CAPTURE_RUBY || function->kind == CAPTURE_UNKNOWN ||
-		    (function->kind == CAPTURE_GROUP && !is_group_root(function)))
-			return frame;
+		if (function->kind == CAPTURE_RUBY || function->kind == CAPTURE_UNKNOWN)
+			return reshape_frame(profile, frame);
 	}
 	return CAPTURE_NONE;
 }
@@ -92,12 +93,12 @@ static void add_message(struct site *site, struct capture_value message)
 	free(text);
 }
 
-static void add_object(struct digest *digest, const struct profile *profile,
+static void add_object(struct digest *digest, struct profile *profile,
 		       const struct capture_entry *entry)
 {
 	const struct capture_value class = entry_field(&profile->capture, entry, "class");
-	struct site *site = add_site(digest, site_of(&profile->capture, entry->node),
-				     value_plain(&class), entry->weight);
+	struct site *site =
+		add_site(digest, site_of(profile, entry->node), value_plain(&class), entry->weight);
 
 	add_saturating(&site->bytes, allocated_bytes(profile, entry));
 	add_message(site, entry_field(&profile->capture, entry, "message"));

@@ -109,10 +109,9 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 {
 	struct capture_event *event = &profile->capture.events[entry->event];
 	struct event_totals *totals = &profile->totals[entry->event];
-	struct capture_entry counted;
+	const struct capture_entry recorded = *entry;
 
 	entry->node = reshape(profile, entry, label);
-	counted = *entry;
 	if (profile->shape.bytes && capture_event_is(event, "alloc")) {
 		event->unit = CAPTURE_UNIT_BYTES;
 		entry->weight = allocated_bytes(profile, entry);
@@ -124,9 +123,9 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 	totals->uneven |= entry->weight != event->weight;
 	amount_add(sums_at(&profile->samples, entry->event, entry->node), entry->weight);
 	if (profile->input == EXPORT_DIGESTS)
-		digest_add(profile, &counted);
+		digest_add(profile, &recorded);
 	else if (profile->input == EXPORT_GROUPS)
-		groups_add(profile, entry, allocated_bytes(profile, &counted));
+		groups_add(profile, entry, allocated_bytes(profile, &recorded));
 }
 
 void profile_add(struct profile *profile, const struct capture_span *span,

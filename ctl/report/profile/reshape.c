@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Applies --lines, --fold-gems and --group-by, and adds tags. Each stack is rewritten once. */
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "lib/array.h"
@@ -15,6 +16,13 @@
  * holds half a million lines of 250 bytes. After that, a method's new lines share one frame.
  */
 #define MAX_LINE_BYTES (128 << 20)
+
+struct capture_text file_of(struct capture_text path)
+{
+	const char *slash = memrchr(path.data, '/', path.len);
+
+	return slash ? (struct capture_text){ slash + 1, path.data + path.len - slash - 1 } : path;
+}
 
 struct capture_text gem_of(struct capture_text path)
 {
@@ -34,6 +42,21 @@ struct capture_text gem_of(struct capture_text path)
 	return gem;
 }
 
+/* RubyGems also installs a library apart, as extensions/x86_64-linux/3.1.0/oj-3.16.1/oj/oj.so. */
+static struct capture_text gem_of_extension(struct capture_text path)
+{
+	static const char marker[] = "/extensions/";
+	const char *at = strstr(path.data, marker);
+	const char *version = at ? strchr(at + strlen(marker), '/') : NULL;
+	const char *name = version && isdigit((uint8_t)version[1]) ? strchr(version + 1, '/') :
+								     NULL;
+	const char *end = name ? strchr(++name, '/') : NULL;
+
+	if (end && memchr(name, '-', end - name))
+		return (struct capture_text){ name, end - name };
+	return gem_of(path);
+}
+
 /* Frees @label. */
 static uint32_t group_frame(struct capture *capture, char *label)
 {
@@ -48,15 +71,14 @@ static uint32_t group_frame(struct capture *capture, char *label)
 static uint32_t line_frame(struct profile *profile, struct capture_function function, int32_t line)
 {
 	const bool omitted = profile->reshaper.line_bytes >= MAX_LINE_BYTES;
-	const char *slash = memrchr(function.path.data, '/', function.path.len);
-	const char *file = slash ? slash + 1 : function.path.data;
+	const struct capture_text file = file_of(function.path);
 	struct text_stream label;
 	uint32_t id;
 
 	text_stream_open(&label);
 	fwrite(function.label.data, 1, function.label.len, label.out);
 	fputs(" (", label.out);
-	fwrite(file, 1, function.path.data + function.path.len - file, label.out);
+	fwrite(file.data, 1, file.len, label.out);
 	if (omitted)
 		fputs(", line omitted)", label.out);
 	else
@@ -74,17 +96,22 @@ static uint32_t rewrite_frame(struct profile *profile, uint32_t frame)
 	struct capture *capture = &profile->capture;
 	const struct shape *shape = &profile->shape;
 	const struct capture_function function = *capture_function_of(capture, frame);
-	const struct capture_text gem = gem_of(function.path);
 	const int32_t line = capture->frames[frame].line;
+	struct capture_text gem = {};
 
-	if (function.kind != CAPTURE_RUBY || !function.path.data)
+	if ((function.kind != CAPTURE_RUBY && function.kind != CAPTURE_NATIVE) ||
+	    !function.path.data)
 		return frame;
+	if (function.kind == CAPTURE_RUBY)
+		gem = gem_of(function.path);
+	else if (function.part == CAPTURE_PART_OTHER)
+		gem = gem_of_extension(function.path);
 	if (shape->fold_gems && gem.data)
 		return group_frame(capture, xasprintf("[gem %.*s]", (int)gem.len, gem.data));
 	return shape->lines && line ? line_frame(profile, function, line) : frame;
 }
 
-static uint32_t new_frame(struct profile *profile, uint32_t frame)
+uint32_t reshape_frame(struct profile *profile, uint32_t frame)
 {
 	struct reshaper *reshaper = &profile->reshaper;
 
@@ -99,10 +126,11 @@ static uint32_t add_inside(struct profile *profile, uint32_t root, uint32_t node
 {
 	struct capture *capture = &profile->capture;
 	const uint32_t outer = capture->nodes.pairs[node].second;
+	const struct capture_function *function = capture_function_of(capture, frame);
 
-	/* A gem's frame stands for the C methods that it calls, too. */
+	/* A gem's frame stands for the C methods and the native code that it calls, too. */
 	if (node != root && capture_function_of(capture, outer)->kind == CAPTURE_GROUP &&
-	    (frame == outer || capture_function_of(capture, frame)->kind == CAPTURE_CFUNC))
+	    (frame == outer || function->kind == CAPTURE_CFUNC || capture_is_native(function)))
 		return node;
 	return intern_pair(&capture->nodes, node, frame);
 }
@@ -128,7 +156,7 @@ static uint32_t copy_stack(struct profile *profile, uint32_t root, uint32_t node
 		const uint32_t old = reshaper->keys.pairs[path[count]].second;
 
 		copy = add_inside(profile, root, copy,
-				  new_frame(profile, nodes->pairs[old].second));
+				  reshape_frame(profile, nodes->pairs[old].second));
 		reshaper->nodes[path[count]] = copy;
 	}
 	return copy;

@@ -42,6 +42,12 @@ static inline bool is_group_root(const struct capture_function *function)
 	return function->kind == CAPTURE_GROUP && function->label.data[0] != '[';
 }
 
+/* The frame that --lines or --fold-gems makes of @frame. */
+uint32_t reshape_frame(struct profile *profile, uint32_t frame);
+
+/* The "cart.rb" of "/srv/app/cart.rb". */
+struct capture_text file_of(struct capture_text path);
+
 /* The "rack-3.0.8" in the path of one of that gem's files, or none. */
 struct capture_text gem_of(struct capture_text path);
 

@@ -2,7 +2,7 @@
 /* Tells a wall sample's state from its fields and its innermost frames. */
 #include "report/profile/wall.h"
 
-/* Frames of other kinds, from --native or from a report, may lie inside the GC's. */
+/* Frames of other kinds, from --native, may lie inside the GC's. */
 static bool is_in_gc(const struct capture *capture, uint32_t node)
 {
 	for (; node != CAPTURE_ROOT; node = capture->nodes.pairs[node].first) {
