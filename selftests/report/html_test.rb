@@ -5,6 +5,7 @@
 # The html format's graph, table and notices, as they are used in Chromium.
 # cost: 17
 
+require_relative "native"
 require_relative "page"
 require_relative "viewers"
 
@@ -88,6 +89,18 @@ KTAP.test "a method shows its hot lines, its callers and its callees" do
   assert_equal %w[all draw ERB#escape], drawn(page.click("#rows .row", "draw").press("f"))
   page.press("Escape", "Escape", "2").click("#rows .row", "IO#read")
   assert_equal ["1.00 s3.3%from server.rb:7"], page.texts("#details .row")
+end
+
+KTAP.test "a native function shows the Ruby lines that lead to it, and then its own" do
+  compiled = parsing(0, libc("malloc"), MISSING, Capture.cfunc("IO#read"))
+  page = open_page(two_callers.sample(compiled))
+  from = ["30.0 ms60.0%from cart.rb:10", "10.0 ms20.0%from cart.rb:9",
+          "10.0 ms20.0%from cart.rb, line not known"]
+  assert_equal from, page.click("#rows .row", "malloc").texts("#details .row")
+  assert_equal [*from, "50.0 ms100%parser.c:120"],
+               page.click("#rows .row", "xmlParse").texts("#details .row")
+  assert_equal [from[1]], page.click("#rows .row", "sys_brk").texts("#details .row")
+  assert_equal [from[2]], page.click("#rows .row", "IO#read").texts("#details .row")
 end
 
 KTAP.test "in a recursion, a line counts each sample once" do

@@ -5,6 +5,7 @@
 # The html format's timeline, as it is used in Chromium.
 # cost: 11
 
+require_relative "native"
 require_relative "page"
 require_relative "viewers"
 
@@ -31,6 +32,16 @@ KTAP.test "under another event, a lane still shows GC pauses and GVL waits" do
   assert_equal [["main 412", "0"], ["web", "7.00 s"], ["jobs", "1.00 s"]], page.threads
   assert_equal [page.colour("lane-gc"), nil, page.colour("lane-gvl")],
                ([[0.21, -9], [0.5, 0], [0.5, 8]].map { page.pixel(page.lane("web", _1, down: _2)) })
+end
+
+KTAP.test "a lane sees the GC and the Ruby method behind native frames" do
+  stack = [*EACH, cart(9), COLLECTING, *%w[a b c d e].map { vm(_1) }]
+  capture = Capture.new.record(:start, SECOND, 1)
+  page = open_page(capture.full("wall", stack, SECOND, { state: word("running") },
+                                time: 2 * SECOND, thread: [1, 2, "web"]))
+  assert_equal page.colour("lane-gc"), page.pixel(page.lane("web", 0.5))
+  assert_equal "edcb… Cart#total", page.hover(page.lane("web", 0.5)).tip.last
+  assert_includes page.texts("#legend button"), "GC 100%"
 end
 
 KTAP.test "a dragged range filters the graph, and takes only its part of a long wait" do

@@ -72,6 +72,8 @@ static void write_methods(const struct document *document)
 		json_shown(json, "path", function->path);
 		json_string(json, "origin", origin_names[origin_of(function)].key);
 		json_shown(json, "gem", gem_of_function(function));
+		if (capture_is_native(function))
+			json_truth(json, "native", true);
 		json_object_end(json);
 	}
 }

@@ -21,7 +21,7 @@ export function describeMethod({ label, path, origin, gem }) {
 
 /**
  * @param {import('./profile.js').Method} method
- * @param {{path: string, line: number, weight: number}[]} lines
+ * @param {import('./tallies.js').Line[]} lines
  * @param {number} whole the weight that shares are of
  * @param {import('./state.js').State} state
  * @param {import('./state.js').Update} update
@@ -32,10 +32,10 @@ export function showDetails(method, lines, whole, state, update) {
     const changes = on ? { focus: null, inverted: false } : { focus: state.picked, inverted };
     return pressed(button('control', () => update(changes), text), on);
   };
-  const rows = lines.slice(0, MOST_LINES).map(({ path, line, weight }) =>
+  const rows = lines.slice(0, MOST_LINES).map(({ path, line, weight, calls }) =>
     element('div', 'row', weightCell(weight, whole, state.event.unit),
-      element('span', 'name code', method.path ? '' : 'from ', fileOf(path),
-        line ? `:${line}` : '')));
+      element('span', 'name code', calls ? 'from ' : '', fileOf(path),
+        line ? `:${line}` : ', line not known')));
   const close = button('control close', () => update({ picked: null }), '×');
 
   close.setAttribute('aria-label', 'Close');

@@ -28,7 +28,7 @@ export class Lanes {
     this.columns = columns;
     this.columnTime = (span.to - span.from) / columns;
     this.hasStates = ['cpu', 'wall', 'gc'].includes(event.type) && event.unit === 'ns';
-    this.methodOfNode = profile.stacks.method;
+    this.methodOfNode = profile.doing;
     this.stateOfMethod = Uint8Array.from(profile.methods, ({ origin }) =>
       Math.max(0, STATES.indexOf(event.type === 'gc' ? 'gc' : origin)));
     this.tracks = new Map(event.tracks.map(track => [track.thread, track]));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // Unpacks what data.c wrote into the page.
 
-import { Stacks } from './stacks.js';
+import { ROOT, Stacks } from './stacks.js';
 
 /**
  * @typedef {'ns' | 'count' | 'bytes'} Unit
@@ -11,6 +11,7 @@ import { Stacks } from './stacks.js';
  * @property {string} path empty if it has none
  * @property {string} origin a key of ORIGINS
  * @property {string} gem empty if it is in none
+ * @property {boolean} [native] whether it is machine code, of a process or of the kernel
  *
  * @typedef {object} Field
  * @property {string} name
@@ -48,6 +49,7 @@ import { Stacks } from './stacks.js';
  * @property {Method[]} methods
  * @property {Int32Array} lines by frame
  * @property {Stacks} stacks
+ * @property {Int32Array} doing by node, the method that says what a stack that ends there was doing
  * @property {ProfileEvent[]} events
  */
 
@@ -145,6 +147,24 @@ function unpackEvent(data) {
 }
 
 /**
+ * The innermost method says it, except that native code inside the GC is the GC's.
+ * @param {Stacks} stacks
+ * @param {Method[]} methods
+ */
+function doingOf({ count, parent, method }, methods) {
+  const doing = method.slice();
+
+  for (let node = ROOT + 1; node < count; node++) {
+    const { native, gem, path } = methods[method[node]];
+    const outer = doing[parent[node]];
+    // A gem without a path is one that --fold-gems made, here of an extension's code.
+    if ((native || (gem && !path)) && parent[node] !== ROOT && methods[outer].origin === 'gc')
+      doing[node] = outer;
+  }
+  return doing;
+}
+
+/**
  * @param {string} json
  * @returns {Profile}
  */
@@ -153,11 +173,13 @@ export function unpackProfile(json) {
   const [methodOfFrame, lines] = unpackPairs(frames);
   const [distances, frameOfNode] = unpackPairs(nodes);
   const parents = distances.map((distance, node) => node - distance);
+  const stacks = new Stacks(parents, frameOfNode, methodOfFrame, rest.methods.length);
 
   return {
     ...rest,
     lines,
-    stacks: new Stacks(parents, frameOfNode, methodOfFrame, rest.methods.length),
+    stacks,
+    doing: doingOf(stacks, rest.methods),
     events: events.map(unpackEvent)
       .flatMap((/** @type {ProfileEvent} */ event) => [event, ...inBytes(event)]),
   };

@@ -18,6 +18,12 @@ import { ROOT } from './stacks.js';
  * @property {string} origin empty for a value
  * @property {number} self
  * @property {number} total
+ *
+ * @typedef {object} Line
+ * @property {string} path
+ * @property {number} line 0 if it is not known
+ * @property {number} weight
+ * @property {boolean} calls whether it leads to the method, and is none of its own
  */
 
 /**
@@ -94,22 +100,29 @@ export function rowsOfField(field, weights) {
 }
 
 /**
- * The lines on which a method spends its time, the heaviest first. For C, those that call it.
+ * A method's weight by the nearest frame that is a place, the heaviest first.
  * @param {Profile} profile
  * @param {Selection} selection
  * @param {number} method
+ * @param {(method: Method) => boolean} isPlace
  */
-export function linesOf({ stacks, methods, lines }, { total }, method) {
+function linesAt({ stacks, methods, lines }, { total }, method, isPlace) {
   const { frame, parent, outerCall } = stacks;
-  /** By each of the method's nodes, the nearest that has a path. Callers are filled in first. */
+  /** By each of the method's nodes, its place. Callers are filled in first. */
   const places = new Int32Array(stacks.count);
-  /** @type {Map<number, {path: string, line: number, weight: number}>} by frame */
+  /** @type {Map<number, Line>} by frame */
   const rows = new Map();
 
   for (const node of stacks.nodesOf(method).filter(each => total[each])) {
     let place = node;
-    while (place !== ROOT && !methods[stacks.method[place]].path)
-      place = place !== node && stacks.method[place] === method ? places[place] : parent[place];
+    while (place !== ROOT && !isPlace(methods[stacks.method[place]])) {
+      if (place !== node && stacks.method[place] === method)
+        place = places[place];
+      else if (place !== node && methods[stacks.method[place]].origin === 'unknown')
+        place = ROOT; // The true caller may be this very frame.
+      else
+        place = parent[place];
+    }
     if (place === ROOT)
       continue;
     places[node] = place;
@@ -121,11 +134,26 @@ export function linesOf({ stacks, methods, lines }, { total }, method) {
       continue;
 
     const { path } = methods[stacks.method[place]];
-    const row = rows.get(frame[place]) || { path, line: lines[frame[place]], weight: 0 };
+    const row = rows.get(frame[place]) ||
+      { path, line: lines[frame[place]], weight: 0, calls: place !== node };
     row.weight += total[node];
     rows.set(frame[place], row);
   }
   return [...rows.values()].sort((a, b) => b.weight - a.weight);
+}
+
+/**
+ * The lines on which a method spends its time. For C, the Ruby lines that lead to it, and then any
+ * that it has of its own.
+ * @param {Profile} profile
+ * @param {Selection} selection
+ * @param {number} method
+ */
+export function linesOf(profile, selection, method) {
+  const inRuby = linesAt(profile, selection, method, ({ path, native }) => !!path && !native);
+  const own = profile.methods[method].native ? linesAt(profile, selection, method, () => true) : [];
+
+  return [...inRuby, ...own.filter(({ line }) => line)];
 }
 
 /**
@@ -135,12 +163,12 @@ export function linesOf({ stacks, methods, lines }, { total }, method) {
  * @param {Row[]} rows of the selection's methods
  * @returns {[string, number][]}
  */
-export function originsOf({ stacks, methods }, { leaves, self }, rows) {
+export function originsOf({ doing, methods }, { leaves, self }, rows) {
   const own = new Float64Array(methods.length);
   const weights = new Map(rows.map(({ origin }) => [origin, 0]));
 
   for (const node of leaves)
-    own[stacks.method[node]] += self[node];
+    own[doing[node]] += self[node];
   methods.forEach(({ origin }, method) => {
     if (own[method])
       weights.set(origin, (weights.get(origin) || 0) + own[method]);

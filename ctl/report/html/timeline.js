@@ -275,15 +275,25 @@ export class Timeline {
     ];
   }
 
-  /** @param {number} node */
+  /**
+   * The first frames of a stack and, if those are all native code, the method that led to them.
+   * @param {number} node
+   */
   innermost(node) {
     const { stacks, methods } = this.profile;
     const lines = [];
+    let inRuby = false, skipped = false;
 
-    for (; node !== ROOT && lines.length < FRAMES_IN_TIP; node = stacks.parent[node]) {
+    for (; node !== ROOT && !(inRuby && lines.length >= FRAMES_IN_TIP);
+      node = stacks.parent[node]) {
       const method = methods[stacks.method[node]];
-      if (!isTag(method))
-        lines.push(element('div', '', swatch(method.origin), method.label));
+      if (isTag(method))
+        continue;
+      inRuby = inRuby || (!method.native && method.origin !== 'gc');
+      if (inRuby || lines.length < FRAMES_IN_TIP)
+        lines.push(element('div', '', skipped ? '… ' : '', swatch(method.origin), method.label));
+      else
+        skipped = true;
     }
     return lines;
   }
