@@ -104,7 +104,7 @@ module CaptureSample
                Capture.cfunc("Array#each")]
       capture.sample(stack, count: scale).sample(["main"], thread: [413, 0, "wörker"])
       %w[native kernel gc unknown].each { capture.sample([Capture.frame(_1, nil, 0, kind: _1)]) }
-      happenings(capture, stack, scale)
+      happenings(capture, interleaved(capture, stack), scale)
       allocations(capture, stack, addresses.first(3))
       fates(capture.record(:interval, 1).record(:recording, 0, MS, 1800 * MS))
       capture.lost(3).notice("not seen", event: "wall").record(:sync, 1500 * MS)
@@ -112,6 +112,13 @@ module CaptureSample
     end
 
     private
+
+    def interleaved(capture, stack)
+      vm, interpreter = %i[vm interpreter].map { Capture.native(_1.to_s, "libruby.so", part: _1) }
+      extension = Capture.native("Oj::load(char*)", "/extensions/x86_64/3.1.0/oj-3.1/oj.c", 7)
+      [extension, vm, *stack.flat_map { [_1, interpreter, vm] }, extension, vm]
+        .tap { capture.sample([*_1, Capture.frame("sys_read", nil, 0, kind: "kernel")]) }
+    end
 
     def happenings(capture, stack, scale)
       [%w[blocked io], %w[gvl], %w[running]].each_with_index do |words, at|

@@ -91,8 +91,14 @@ static uint32_t add_stack(struct model *model, uint32_t max_depth)
 		frame->name = pick(model, NR_NAMES);
 		frame->kind = (frame->name + pick(model, 2)) % (CAPTURE_UNKNOWN + 1);
 		frame->line = lines[pick(model, ARRAY_SIZE(lines))];
-		function = capture_function(model->writer, frame->kind, name_of(frame->name ?: 1),
-					    name_of(frame->name));
+		if (frame->kind == CAPTURE_NATIVE)
+			function = capture_native_function(
+				model->writer, pick(model, CAPTURE_PART_INTERPRETER + 1),
+				name_of(frame->name ?: 1), name_of(frame->name));
+		else
+			function = capture_function(model->writer, frame->kind,
+						    name_of(frame->name ?: 1),
+						    name_of(frame->name));
 		ids[count - 1 - i] = capture_frame(model->writer, function, frame->line);
 	}
 	model->last_depth = shared + count;
