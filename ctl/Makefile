@@ -11,7 +11,7 @@ flags := -std=gnu11 -D_GNU_SOURCE -I. -I../include -I../module -I$(O)/.obj -MMD 
 	-Wno-unused-parameter -fstack-protector-strong -ffunction-sections $(if $(WERROR),-Werror)
 
 # What the tools share with the module.
-portable := ../module/base/ring.c $(wildcard ../module/ruby/*.c ../module/expr/*.c)
+portable := ../module/base/ring.c $(wildcard $(addprefix ../module/,native/*.c ruby/*.c expr/*.c))
 
 objects = $(patsubst %.c,$(O)/.obj/%.o,$(1))
 

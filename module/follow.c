@@ -50,6 +50,7 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 
 		target.state = from->state;
 		target.shared = from->shared;
+		target.map = from->map;
 		set_or_drop(sampler, child, &target);
 	}
 	xa_unlock(&sampler->targets.table);

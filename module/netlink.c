@@ -42,6 +42,10 @@ static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_ALLOC] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_config)),
 	[RPROF_ATTR_ALLOC_PROBE] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_probe)),
 	[RPROF_ATTR_BUDGET] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_budget)),
+	[RPROF_ATTR_DATA] = NLA_POLICY_RANGE(NLA_BINARY, 1, RPROF_TABLE_PIECE),
+	[RPROF_ATTR_SIZE] = NLA_POLICY_MIN(NLA_U32, sizeof(struct rprof_table)),
+	[RPROF_ATTR_MAP] = NLA_POLICY_RANGE(NLA_BINARY, sizeof(struct rprof_map),
+					    RPROF_MAP_SIZE(RPROF_MAX_REGIONS)),
 };
 
 /* GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */
@@ -222,6 +226,8 @@ static int (*const requests[])(struct rprof_session *, struct genl_info *) = {
 	[RPROF_CMD_POLL] = poll,
 	[RPROF_CMD_PROGRAM] = rprof_session_program,
 	[RPROF_CMD_BUDGET] = rprof_governor_budget,
+	[RPROF_CMD_TABLE] = rprof_session_table,
+	[RPROF_CMD_MAP] = rprof_session_map,
 };
 
 static int request(struct sk_buff *skb, struct genl_info *info)
@@ -329,6 +335,8 @@ static int drain_targets(struct rprof_session *session, struct sk_buff *skb,
 			.cookie = target->cookie,
 			.state = target->state,
 			.vm = target->shared ? target->shared->vm.id : 0,
+			.wants_map = READ_ONCE(target->wants_map),
+			.stirs = READ_ONCE(target->stirs),
 		};
 	}
 	rcu_read_unlock();
@@ -359,6 +367,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = RPROF_CMD_DISARM, .doit = request },  { .cmd = RPROF_CMD_POLL, .doit = request },
 	{ .cmd = RPROF_CMD_PROGRAM, .doit = request }, { .cmd = RPROF_CMD_TARGETS, .dumpit = dump },
 	{ .cmd = RPROF_CMD_DRAIN, .dumpit = dump },    { .cmd = RPROF_CMD_BUDGET, .doit = request },
+	{ .cmd = RPROF_CMD_TABLE, .doit = request },   { .cmd = RPROF_CMD_MAP, .doit = request },
 };
 
 static struct genl_family family __ro_after_init = {

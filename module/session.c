@@ -41,6 +41,7 @@ void rprof_session_poll(struct rprof_session *session, struct rprof_counters *co
 	rprof_sources_count(session, counters);
 	rprof_cpus_count(session->sampler.cpus, counters);
 	counters->lapsed = READ_ONCE(session->sampler.lapsed);
+	counters->news = atomic_read_acquire(&session->sampler.news);
 	counters->rulings = session->governor.rulings;
 }
 
@@ -131,6 +132,7 @@ static void release(struct kref *ref)
 	cancel_work_sync(&session->doorbell_work);
 
 	rprof_targets_destroy(&session->sampler.targets);
+	rprof_tables_free(&session->tables);
 	rprof_cpus_free(session->sampler.cpus);
 	for (event = 0; event < RPROF_MAX_EVENTS; event++)
 		kvfree(session->programs[event]);

@@ -10,6 +10,7 @@
 
 #include "governor.h"
 #include "hit/sampler.h"
+#include "maps.h"
 
 struct genl_info;
 struct net;
@@ -26,6 +27,7 @@ struct rprof_session {
 	struct list_head sources;
 	unsigned int nr_sources;
 	struct rprof_program *programs[RPROF_MAX_EVENTS];
+	struct rprof_tables tables;
 	struct rprof_governor governor;
 
 	struct work_struct doorbell_work;

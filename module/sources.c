@@ -20,6 +20,8 @@ static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_RAISE] = &rprof_raise_ops,
 	[RPROF_SOURCE_GC] = &rprof_gc_ops,
 	[RPROF_SOURCE_METHOD] = &rprof_method_ops,
+	[RPROF_SOURCE_COMPILED] = &rprof_compiled_ops,
+	[RPROF_SOURCE_C_METHOD] = &rprof_c_method_ops,
 	[RPROF_SOURCE_ALLOC] = &rprof_alloc_ops,
 	[RPROF_SOURCE_ALLOC_POINT] = &rprof_alloc_point_ops,
 };
@@ -131,6 +133,16 @@ int rprof_source_arm(struct rprof_session *session, struct genl_info *info)
 	list_add(&source->node, &session->sources);
 	session->nr_sources++;
 	return 0;
+}
+
+void rprof_sources_remap(struct rprof_session *session, struct task_struct *process)
+{
+	struct rprof_source *source;
+
+	lockdep_assert_held(&session->lock);
+	list_for_each_entry(source, &session->sources, node)
+		if (source->ops->remap)
+			source->ops->remap(source, process);
 }
 
 static u64 missed(const struct rprof_source *source)

@@ -132,7 +132,7 @@ libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw liblzma cap
 	libprotobuf-c libcurl libseccomp ncursesw) -liberty -lm
 
 product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c) \
-	$(shell grep -L '^int main\b' $(shell find ../module/{ruby,expr} ../ctl -name '*.c') </dev/null)
+	$(shell grep -L '^int main\b' $(shell find ../module/{native,ruby,expr} ../ctl -name '*.c') </dev/null)
 product_objects := $(patsubst ../%.c,$(B)/asan/%.o,$(product))
 programs := $(patsubst %.c,$(B)/%,$(wildcard unit/*_test.c guest/*_test.c))
 

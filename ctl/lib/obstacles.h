@@ -8,6 +8,7 @@
 #define NO_MOVE "an object that GC.compact moves is taken for dead in this build"
 #define NO_RAISE_POINT \
 	"this build offers no place to see every exception; for most of them, use -e uprobe:rb_exc_raise -e uprobe:rb_make_exception"
-#define JIT_WARNING "calls are not seen once a JIT has compiled the method"
+#define JIT_WARNING \
+	"its JIT is not YJIT of Ruby 3.3 or later, so calls are not seen once that has compiled the method"
 
 #endif

@@ -140,6 +140,8 @@ bool proc_call(pid_t pid, pid_t tid, struct proc_call *call)
 		return false;
 	for (size_t i = 0; call->nr >= 0 && i < ARRAY_SIZE(call->args); i++)
 		call->args[i] = strtoull(at, &at, 16);
+	call->sp = strtoull(at, &at, 16);
+	call->ip = strtoull(at, &at, 16);
 	return true;
 }
 
@@ -208,6 +210,38 @@ int proc_maps(pid_t pid, struct proc_maps *maps)
 	free(line);
 	fclose(stream);
 	return 0;
+}
+
+bool proc_is_generated(const struct proc_mapping *mapping)
+{
+	return !mapping->path[0] || !strncmp(mapping->path, "[anon:", 6);
+}
+
+/* The code is followed by pages that are shut. Some of it is writable for a moment. */
+uint64_t proc_reserved_end(pid_t pid, uint64_t start)
+{
+	FILE *stream = proc_stream(pid, "maps");
+	uint64_t next = start, end = start, from, to, inode;
+	char *line = NULL, modes[5];
+	bool shut = false;
+	size_t size = 0;
+
+	while (stream && getline(&line, &size, stream) > 0) {
+		if (strtoull(line, NULL, 16) < start)
+			continue;
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64, &from, &to, modes,
+			   &inode) != 4 ||
+		    from != next || inode || (shut && modes[1] == 'w'))
+			break;
+		shut = modes[0] == '-';
+		next = to;
+		if (shut || modes[2] == 'x')
+			end = to;
+	}
+	free(line);
+	if (stream)
+		fclose(stream);
+	return end;
 }
 
 void proc_maps_free(struct proc_maps *maps)

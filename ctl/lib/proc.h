@@ -37,6 +37,12 @@ int proc_open(pid_t pid, const char *name);
 int proc_stat(pid_t pid, struct proc_stat *stat);
 int proc_maps(pid_t pid, struct proc_maps *maps);
 
+/* Whether it has no file, and is none of the kernel's own. */
+bool proc_is_generated(const struct proc_mapping *mapping);
+
+/* Where the addresses end that a JIT has set aside for the generated code at @start. */
+uint64_t proc_reserved_end(pid_t pid, uint64_t start);
+
 /* Says so in @err if the process has ended or is ending. */
 bool proc_is_gone(pid_t pid, struct error *err);
 
@@ -54,6 +60,7 @@ long proc_status(pid_t pid, pid_t tid, const char *key);
 struct proc_call {
 	long nr; /* of the system call, or -1 */
 	uint64_t args[6];
+	uint64_t sp, ip; /* in userspace */
 };
 
 /* False if the task is running, runnable or gone. */

@@ -8,7 +8,7 @@
 #include "names/backtrace.h"
 #include "names/stacks.h"
 
-#define MAX_DEPTH (RPROF_MAX_NATIVE + RPROF_MAX_FRAMES + 1)
+#define MAX_DEPTH STACKS_MAX_DEPTH
 #define NOT_WRITTEN UINT32_MAX
 
 /* At this many distinct walks, all are forgotten, and their stacks written again when they recur. */
@@ -30,6 +30,7 @@ struct frame {
 	struct code *code;
 	enum capture_kind kind;
 	int32_t line;
+	uint64_t function; /* as in struct rprof_frame */
 	uint32_t written[2]; /* the capture's ids: with its own location, and with its caller's */
 };
 
@@ -63,6 +64,7 @@ struct stacks {
 	struct step steps[MAX_DEPTH]; /* outermost first */
 	__u64 ids[MAX_DEPTH]; /* the outermost is last */
 	uint32_t nr_steps;
+	struct outlined outline[RPROF_MAX_FRAMES + 1];
 
 	uint32_t stack[MAX_DEPTH]; /* the outermost frame is last */
 	uint64_t hashes[MAX_DEPTH + 1]; /* of that many outermost frames; the first is the seed */
@@ -78,7 +80,7 @@ static uint32_t add_frame(struct stacks *stacks, uint64_t id, struct code *code,
 
 	if (index == stacks->nr_frames)
 		array_append(stacks->frames, stacks->nr_frames,
-			     ((struct frame){ code, kind, line, { NOT_WRITTEN, NOT_WRITTEN } }));
+			     ((struct frame){ code, kind, line, 0, { NOT_WRITTEN, NOT_WRITTEN } }));
 	return index;
 }
 
@@ -156,8 +158,12 @@ bool stacks_define(struct stacks *stacks, const struct rprof_record *record)
 		return false;
 
 	code = find_code(stacks, frame->code, NULL);
-	if (code)
-		add_frame(stacks, frame->id, code, CAPTURE_RUBY, frame->line);
+	if (code) {
+		const uint32_t index =
+			add_frame(stacks, frame->id, code, CAPTURE_RUBY, frame->line);
+
+		stacks->frames[index].function = frame->function;
+	}
 	return code;
 }
 
@@ -240,10 +246,13 @@ static uint32_t count_settled(const struct stacks *stacks, const __u64 *ids, uin
 	return 0;
 }
 
-/* Builds a walk's stack. One walk is much like the last, so only its inner end is looked up. */
-static void translate(struct stacks *stacks, const __u64 *ids, uint32_t count)
+/*
+ * One walk is much like the last, so only what lies inside its @settled frames is looked up. Leaves
+ * those of them that show in the backtrace, and returns their number.
+ */
+static uint32_t trace_back(struct stacks *stacks, const __u64 *ids, uint32_t count,
+			   uint32_t settled)
 {
-	const uint32_t settled = count_settled(stacks, ids, count);
 	struct backtrace_frame *backtrace = stacks->backtrace;
 	struct step *steps = stacks->steps;
 
@@ -251,16 +260,23 @@ static void translate(struct stacks *stacks, const __u64 *ids, uint32_t count)
 		const uint32_t at = count - 1 - i;
 
 		if (stacks->ids[MAX_DEPTH - 1 - at] != ids[i])
-			steps[at].frame = find_frame(stacks, ids[i]);
+			steps[at].frame = find_frame(stacks, ids[i] & ~RPROF_ID_SEAM);
 		stacks->ids[MAX_DEPTH - 1 - at] = ids[i];
 		backtrace[i].index = at;
 		backtrace[i].code = stacks->frames[steps[at].frame].code;
 	}
 	stacks->nr_steps = count;
-	stacks->depth = settled ? steps[settled].depth : 0;
+	return backtrace_apply(backtrace, count - settled);
+}
 
-	for (uint32_t i = backtrace_apply(backtrace, count - settled); i--;) {
-		struct step *step = &steps[backtrace[i].index];
+static void translate(struct stacks *stacks, const __u64 *ids, uint32_t count)
+{
+	const uint32_t settled = count_settled(stacks, ids, count);
+	const struct backtrace_frame *backtrace = stacks->backtrace;
+
+	stacks->depth = settled ? stacks->steps[settled].depth : 0;
+	for (uint32_t i = trace_back(stacks, ids, count, settled); i--;) {
+		struct step *step = &stacks->steps[backtrace[i].index];
 
 		step->depth = stacks->depth;
 		push(stacks,
@@ -268,23 +284,47 @@ static void translate(struct stacks *stacks, const __u64 *ids, uint32_t count)
 	}
 }
 
-uint32_t stacks_id(struct stacks *stacks, const __u64 *ids, uint32_t count, const uint32_t *native,
-		   uint32_t nr_native)
+uint32_t stacks_id(struct stacks *stacks, const __u64 *ids, uint32_t count)
 {
-	uint64_t hash = rprof_hash(stacks->hashes[0], (uint64_t)count << 32 | nr_native);
 	uint32_t index;
 
 	if (stacks->nr_walks == MAX_WALKS)
 		forget_stacks(stacks);
-	for (uint32_t i = 0; i < nr_native; i++)
-		hash = rprof_hash(hash, native[i]);
-
-	index = address_intern(&stacks->walk_hashes, hash_walk(hash, ids, count));
+	index = address_intern(&stacks->walk_hashes,
+			       hash_walk(rprof_hash(stacks->hashes[0], count), ids, count));
 	if (index == stacks->nr_walks) {
 		translate(stacks, ids, count);
-		while (nr_native)
-			push(stacks, native[--nr_native]);
 		array_append(stacks->walks, stacks->nr_walks, write_stack(stacks));
 	}
 	return stacks->walks[index];
+}
+
+const struct outlined *stacks_outline(struct stacks *stacks, const __u64 *ids, uint32_t count,
+				      uint32_t *same)
+{
+	const uint32_t settled = count_settled(stacks, ids, count);
+	const struct backtrace_frame *shown = stacks->backtrace;
+	uint32_t left = trace_back(stacks, ids, count, settled);
+
+	for (uint32_t at = settled; at < count; at++) {
+		struct frame *frame = &stacks->frames[stacks->steps[at].frame];
+		struct outlined *out = &stacks->outline[at];
+
+		*out = (struct outlined){ STACKS_HIDDEN, ids[count - 1 - at] & RPROF_ID_SEAM,
+					  frame->function };
+		if (left && shown[left - 1].index == at)
+			out->frame = write_frame(stacks, frame, shown[--left].borrows);
+	}
+	*same = settled;
+	return stacks->outline;
+}
+
+uint32_t stacks_extend(struct stacks *stacks, uint32_t kept, const uint32_t *frames, uint32_t count)
+{
+	if (stacks->stack_hashes.count == MAX_WALKS)
+		forget_stacks(stacks);
+	stacks->depth = kept;
+	for (uint32_t i = 0; i < count; i++)
+		push(stacks, frames[i]);
+	return write_stack(stacks);
 }

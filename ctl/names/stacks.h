@@ -16,11 +16,27 @@ void stacks_free(struct stacks *stacks);
 /* Learns a code or frame record. Returns false for any other, or a malformed one. */
 bool stacks_define(struct stacks *stacks, const struct rprof_record *record);
 
-/*
- * The capture's id for a stack of up to RPROF_MAX_FRAMES + 1 of the walker's @ids, inside which
- * lie up to RPROF_MAX_NATIVE of the capture's own @native frames.
- */
-uint32_t stacks_id(struct stacks *stacks, const __u64 *ids, uint32_t count, const uint32_t *native,
-		   uint32_t nr_native);
+/* The capture's id for a stack of up to RPROF_MAX_FRAMES + 1 of the walker's @ids. */
+uint32_t stacks_id(struct stacks *stacks, const __u64 *ids, uint32_t count);
+
+/* The rest is for one who puts other frames among them, and who never calls stacks_id(). */
+
+#define STACKS_HIDDEN UINT32_MAX
+#define STACKS_MAX_DEPTH (RPROF_MAX_FRAMES + RPROF_MAX_NATIVE + RPROF_MAX_KERNEL + 2)
+
+/* One of the walker's frames. */
+struct outlined {
+	uint32_t frame; /* the capture's, or STACKS_HIDDEN */
+	bool seam; /* see RPROF_ID_SEAM */
+	uint64_t function; /* of a C method */
+};
+
+/* Lists them outermost first. The first *@same are as in the last list. */
+const struct outlined *stacks_outline(struct stacks *stacks, const __u64 *ids, uint32_t count,
+				      uint32_t *same);
+
+/* The id for the @kept outermost frames of the last stack, and these inside them, outermost first. */
+uint32_t stacks_extend(struct stacks *stacks, uint32_t kept, const uint32_t *frames,
+		       uint32_t count);
 
 #endif

@@ -25,6 +25,7 @@ enum rprof_question_type {
 	RPROF_ASK_SITES, /* of the subject, which need be no Ruby; the tail is a function's name */
 	RPROF_ASK_NOTE_MAPS, /* while the process is there, for RPROF_ASK_NAME */
 	RPROF_ASK_NAME, /* of an address, and with a pid of 0 in the kernel */
+	RPROF_ASK_TABLE, /* a piece of the one whose key, from a map, is the address */
 	RPROF_ASK_SNAPSHOT, /* adds the process to a capture in the output; with pid 0, ends that */
 
 	/* These are about a Ruby, whose binary is the subject. */
@@ -32,6 +33,7 @@ enum rprof_question_type {
 	RPROF_ASK_LINKS, /* whether it cannot start without the library that the tail names */
 	RPROF_ASK_DESCRIBE, /* the tail is the module's state */
 	RPROF_ASK_GC,
+	RPROF_ASK_MAP, /* the answer's tail is one; with pid 0, of the binary alone */
 	RPROF_ASK_METHOD, /* the tail is its name */
 	RPROF_ASK_SLEEPERS, /* the tail is tids, padded to a word, and a program */
 	RPROF_ASK_HEAP, /* opens it for the next two */
@@ -46,9 +48,11 @@ enum rprof_question_flags {
 	RPROF_SITES_ALLOC = 1 << 1,
 	RPROF_SITES_RETURNS = 1 << 2,
 	RPROF_SITES_INTACT = 1 << 3, /* at an entry, the arguments must still be the call's */
+	RPROF_SITES_AT = 1 << 4, /* the function's name is its offset in the file */
 
-	RPROF_METHOD_JIT = 1 << 4, /* also tell whether a JIT is at work */
-	RPROF_SNAPSHOT_DESCENDANT = 1 << 5, /* it need be no Ruby */
+	RPROF_METHOD_JIT = 1 << 5, /* look for a JIT, unless the question knows one */
+	RPROF_SNAPSHOT_DESCENDANT = 1 << 6, /* it need be no Ruby */
+	RPROF_WITH_NATIVE = 1 << 7, /* for a map and for sleepers: whole native stacks are wanted */
 };
 
 struct rprof_question {
@@ -57,6 +61,8 @@ struct rprof_question {
 	__u32 cookie;
 	__u32 nr_tids; /* with none, every thread is wanted */
 	__u32 memo[RPROF_MAX_NAME_PARTS]; /* from the last answer about this method */
+	struct rprof_jit jit; /* from the last about this process */
+	__u64 offset; /* of the piece of a table */
 	__u64 address; /* for a method, the word that needs no description */
 	__u64 bias; /* from the binary's addresses to the process's */
 	struct rprof_vm vm; /* before it is examined, only its binary */
@@ -74,7 +80,7 @@ enum method_status {
 	METHOD_FOUND,
 	METHOD_MISSING,
 	METHOD_AUTOLOAD, /* its class is named, but yet to be loaded */
-	METHOD_NO_BYTECODE,
+	METHOD_NO_CODE, /* the VM runs it by itself */
 	METHOD_UNREADABLE, /* for now */
 	METHOD_NO_TABLES, /* in this layout */
 };
@@ -91,6 +97,7 @@ struct rprof_found_binary {
 	__u64 rodata; /* an offset in the file; see struct rprof_name */
 	char version[32];
 	__u32 hides_internals; /* its backtraces show all of Ruby's own Ruby code as C */
+	__u32 generates; /* the process has code that is in no file */
 };
 
 /* The tail is a list of sites, in the order in which they are to be armed. */
@@ -107,10 +114,21 @@ struct rprof_site {
 	struct rprof_point point;
 };
 
+enum rprof_method_traits {
+	RPROF_TRAIT_DESCRIBED = 1 << 0,
+	RPROF_TRAIT_HIDDEN = 1 << 1, /* a JIT is at work whose code rprof cannot follow */
+	RPROF_TRAIT_BYPASSED = 1 << 2, /* the interpreter does its work without a call, at times */
+	RPROF_TRAIT_INLINED = 1 << 3, /* a JIT may */
+};
+
 struct rprof_found_method {
-	__u64 call; /* the word that bears the call event */
+	__u64 call; /* the word that bears the call event or, for C, the definition */
+	__u64 function; /* for C */
 	struct rprof_method description;
-	__u32 described, compiled;
+	struct rprof_jit jit;
+	__u32 traits;
+	__u32 nr_entries; /* there may be more than fit here */
+	struct rprof_entry entries[RPROF_MAX_WATCHES - 1];
 	__u32 memo[RPROF_MAX_NAME_PARTS];
 };
 
@@ -141,6 +159,7 @@ struct rprof_answer {
 			__u32 parked; /* there are M:N threads */
 		} sleepers;
 		__u32 links;
+		__u32 table_size; /* 0 if there is none */
 		__s32 write_error; /* of a dump */
 	};
 };

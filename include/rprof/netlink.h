@@ -8,7 +8,7 @@
 #ifndef RPROF_NETLINK_H
 #define RPROF_NETLINK_H
 
-#include <linux/types.h>
+#include <rprof/map.h>
 
 #define RPROF_FAMILY "rprof"
 
@@ -41,6 +41,8 @@ enum rprof_cmd {
 	RPROF_CMD_DOORBELL, /* from the module: records or targets want attention */
 	RPROF_CMD_PROGRAM, /* EVENT, PROGRAM: once, before the event is armed */
 	RPROF_CMD_BUDGET, /* BUDGET: once, before any ARM; without it, nothing is throttled */
+	RPROF_CMD_TABLE, /* [SIZE], DATA: the next piece of a table, whose first has its size */
+	RPROF_CMD_MAP, /* PID, COOKIE, MAP: in place of the last; its children inherit it */
 	__RPROF_CMD_COUNT
 };
 
@@ -69,6 +71,8 @@ enum rprof_attr {
 	RPROF_ATTR_ALLOC, /* struct rprof_alloc_config */
 	RPROF_ATTR_ALLOC_PROBE, /* struct rprof_alloc_probe */
 	RPROF_ATTR_BUDGET, /* struct rprof_budget */
+	RPROF_ATTR_SIZE, /* u32 */
+	RPROF_ATTR_MAP, /* struct rprof_map */
 	__RPROF_ATTR_COUNT
 };
 
@@ -85,6 +89,9 @@ enum rprof_source_type {
 	/* These watch an address in each thread of a process, and in those that it will make. */
 	RPROF_SOURCE_GC, /* PID, ADDRESS, SLOT: one for each such event of the session */
 	RPROF_SOURCE_METHOD, /* PID, ADDRESS, METHOD */
+	/* These two see what the entries of a process's map name. */
+	RPROF_SOURCE_COMPILED, /* PID, ADDRESS: is watched like those above */
+	RPROF_SOURCE_C_METHOD, /* as RPROF_SOURCE_UPROBE */
 	/* Both are in rprof/alloc.h. */
 	RPROF_SOURCE_ALLOC, /* ALLOC */
 	RPROF_SOURCE_ALLOC_POINT, /* PID, ADDRESS, ALLOC_PROBE */
@@ -95,9 +102,7 @@ enum rprof_source_type {
 struct rprof_method {
 	__u64 bytecode;
 	__u64 definition; /* 0 unless other methods may have the same bytecode */
-	struct {
-		__u64 start, size;
-	} interpreter[2]; /* vm_exec_core(), and its cold part */
+	struct rprof_range interpreter[2]; /* as in struct rprof_landmarks */
 };
 
 enum rprof_target_state {
@@ -111,6 +116,8 @@ struct rprof_target_info {
 	__u32 cookie;
 	__u32 state;
 	__u32 vm;
+	__u32 wants_map; /* since the last, a hit has met code that it lacks */
+	__u32 stirs; /* how often a watched method's bytecode was read, but not run: by a JIT */
 };
 
 /* The ways in which a hit reaches its handler. Their prices differ tenfold between machines. */
@@ -162,6 +169,7 @@ struct rprof_losses {
 struct rprof_counters {
 	__u32 targets;
 	__u32 pending;
+	__u64 news; /* changes when some target's wants_map or stirs does */
 	__u64 unfollowed; /* children for which there was no room or no memory */
 	__u64 lapsed; /* a bit for each event whose watchpoint a thread has lacked for a while */
 	struct rprof_losses events[RPROF_MAX_EVENTS];

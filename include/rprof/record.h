@@ -16,8 +16,9 @@
 /* As long as a path can be. */
 #define RPROF_MAX_NAME 4096
 #define RPROF_MAX_THREAD_NAME 248
-/* Kernel frames, and one in userspace. */
-#define RPROF_MAX_NATIVE 65
+#define RPROF_MAX_KERNEL 64
+/* A Rails request has about a hundred. */
+#define RPROF_MAX_NATIVE 4096
 
 #define RPROF_WORDS(bytes) (((bytes) + 7) / 8)
 
@@ -47,6 +48,14 @@ enum rprof_mark {
 };
 
 #define RPROF_ID_HASHED (1ULL << 63)
+/* No id has this bit. Beside native frames, a sample adds it where a call of vm_exec() begins. */
+#define RPROF_ID_SEAM 0x20ULL
+
+/* What a sample adds to a native address in userspace; see struct rprof_landmarks. */
+#define RPROF_IN_SEAM (1ULL << 63)
+#define RPROF_IN_INTERPRETER (1ULL << 62)
+#define RPROF_IN_JIT (1ULL << 61)
+#define RPROF_IN_LANDMARK (RPROF_IN_SEAM | RPROF_IN_INTERPRETER | RPROF_IN_JIT)
 
 /* The module keeps no table of what is under way. The collector pairs these up. */
 enum rprof_role {
@@ -75,28 +84,32 @@ struct rprof_sample {
 	__u32 cookie; /* changes with each fork and exec */
 	__u32 vm; /* 0 until the target is attached */
 	__u32 nr_frames;
-	__u32 event;
+	__u8 event;
 	__u8 role;
 	__u8 bare; /* only a mark in time: it has no words, and is no record of its event */
 	__u8 name_len;
-	__u8 nr_native;
+	__u8 nr_kernel;
+	__u8 whole; /* the native addresses reach the start of the thread or the fiber */
+	__u16 nr_native;
 	/*
-	 * The thread's name, padded with zeroes; the native addresses, of which the last is in
-	 * userspace; the frame ids; a struct rprof_value for each output of the event's program.
-	 * Addresses and ids run innermost first.
+	 * The thread's name, padded with zeroes; the addresses in the kernel, and the native ones; the
+	 * frame ids; a struct rprof_value for each output of the event's program. Addresses and ids
+	 * run innermost first, and a caller's address lies within its call.
 	 */
 	__u64 words[];
 };
 
 /* All that comes before the frame ids. */
-#define RPROF_MAX_SAMPLE_HEAD \
-	(sizeof(struct rprof_sample) + 8 * (RPROF_WORDS(RPROF_MAX_THREAD_NAME) + RPROF_MAX_NATIVE))
+#define RPROF_MAX_SAMPLE_HEAD          \
+	(sizeof(struct rprof_sample) + \
+	 8 * (RPROF_WORDS(RPROF_MAX_THREAD_NAME) + RPROF_MAX_KERNEL + RPROF_MAX_NATIVE))
 
 struct rprof_frame {
 	struct rprof_record record;
 	__u64 id;
 	__u64 code;
 	__s64 line;
+	__u64 function; /* of a C method, beside native frames; else 0 */
 };
 
 /*

@@ -56,6 +56,7 @@ void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,
 		fields[GENERATION].word = rprof_word(r, r->vm->gc_count);
 		if (rprof_recover(r))
 			fields[CLASS].kind = fields[GENERATION].kind = RPROF_FIELD_UNREADABLE;
+		hit->walker.pc_is_saved = true;
 		if (ec && heap->allocator.late_pc)
 			hit->walker.late_pc = rprof_made_at_pc(r, ec, flags) && !r->failure;
 		rprof_recover(r);

@@ -3,6 +3,8 @@
 #ifndef RPROF_BASE_ARCH_H
 #define RPROF_BASE_ARCH_H
 
+#include <linux/types.h>
+
 #ifndef __x86_64__
 #error "rprof supports x86-64 only"
 #endif
@@ -29,6 +31,27 @@
 	 (nr) == __NR_select	 ? __NR_pselect6 :    \
 	 (nr) == __NR_epoll_wait ? __NR_epoll_pwait : \
 				   (nr))
+
+/* All that unwinding a native stack needs, with their numbers in DWARF. */
+struct rprof_registers {
+	__u64 ip, sp, bp;
+};
+
+#define RPROF_DWARF_BP 6
+#define RPROF_DWARF_SP 7
+#define RPROF_DWARF_IP 16
+
+/* Where a signal's ucontext_t has them. */
+#define RPROF_SIGNAL_BP 120
+#define RPROF_SIGNAL_SP 160
+#define RPROF_SIGNAL_IP 168
+
+#define RPROF_PLT_ENTRY 16
+
+/* YJIT saves three registers on the stack as it is entered, and keeps nothing else there. */
+#define RPROF_YJIT_FRAME 24
+/* The most bytes that it takes for that, and to choose a block. */
+#define RPROF_YJIT_PROLOGUE 96
 
 /* What lies @address % 8 bytes into @word, moved to the low bits. */
 #define RPROF_WORD_PART(word, address) ((word) >> 8 * ((address)&7))
@@ -114,6 +137,9 @@ static inline bool rprof_kprobe_in_task(bool by_ftrace)
 	return !(count & (NMI_MASK | HARDIRQ_MASK)) && !in_serving_softirq();
 }
 
+/* The length that perf wants for a breakpoint on an instruction. */
+#define RPROF_BREAKPOINT_LEN sizeof(long)
+
 /* The low bit of each debug register's type in DR7. Only DR_RW_READ has both bits. */
 #define RPROF_DR7_TYPES (0x1111UL << DR_CONTROL_SHIFT)
 
@@ -161,6 +187,19 @@ static inline void rprof_syscall_args(u64 args[6])
 static inline u64 rprof_return_slot(const struct pt_regs *regs)
 {
 	return regs->sp;
+}
+
+static inline struct rprof_registers rprof_user_registers(void)
+{
+	const struct pt_regs *regs = task_pt_regs(current);
+
+	return (struct rprof_registers){ regs->ip, regs->sp, regs->bp };
+}
+
+/* For a task that is in the kernel: whether a system call, and no fault or interrupt, took it there. */
+static inline bool rprof_is_in_syscall(void)
+{
+	return (long)task_pt_regs(current)->orig_ax >= 0;
 }
 
 /* Stores the kernel stack at @regs, innermost first, and returns its depth. */

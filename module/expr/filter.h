@@ -20,7 +20,13 @@ struct rprof_context {
 	const u64 *args; /* RPROF_NR_ARGS of them, or NULL */
 	const struct rprof_field *fields;
 	u32 nr_fields;
-	bool at_entry; /* the interpreter is at the innermost frame's first instruction */
+	bool at_entry; /* the innermost frame is at its first instruction */
+	/* If that is compiled: where its variables are, and the registers that the entry names. */
+	const struct rprof_entry *entry;
+	const u64 *held;
+	/* For the call of a C method: its frame, and how many of the args are there, as objects. */
+	u64 c_frame;
+	u32 nr_values;
 
 	/* As for rprof_walk(). A run walks only if it must, and only if nobody has yet. */
 	bool walked;

@@ -122,9 +122,10 @@ static bool find_scope(struct rprof_machine *m)
 
 void rprof_self(struct rprof_machine *m, struct rprof_item *item)
 {
-	if (find_scope(m))
-		rprof_set_value(m, item,
-				rprof_load(m->reader, m->scope.cfp + rprof_layout(m)->cfp_self));
+	const u64 cfp = m->context->c_frame ?: find_scope(m) ? m->scope.cfp : 0;
+
+	if (cfp)
+		rprof_set_value(m, item, rprof_load(m->reader, cfp + rprof_layout(m)->cfp_self));
 }
 
 /* Fills in the slot and the role of the variable with this index, out of @count. */
@@ -195,6 +196,23 @@ static u64 outer_ep(struct rprof_machine *m, u32 hops)
 	return ep;
 }
 
+/* One of the frame's own variables, as compiled code enters it. */
+static u64 read_at_entry(struct rprof_machine *m, u64 ep, u32 slot)
+{
+	const struct rprof_entry *entry = m->context->entry;
+	u64 value = rprof_word(m->reader, ep - 8 * slot);
+	int i;
+
+	if (entry->flags & RPROF_ENTRY_BLIND || (slot < 64 && entry->unknown >> slot & 1))
+		rprof_give_up(m, RPROF_WHY_JIT);
+	for (i = 0; i < RPROF_MAX_HELD; i++)
+		if (entry->held[i].slot == slot)
+			value = m->context->held[i];
+	if (entry->flags & RPROF_ENTRY_EARLY && RUBY_IS_NIL(value))
+		rprof_give_up(m, RPROF_WHY_LAZY);
+	return value;
+}
+
 void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
 {
 	const char *name = rprof_op_text(m, op);
@@ -213,7 +231,10 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 		rprof_give_up(m, RPROF_WHY_JIT);
 
 	ep = outer_ep(m, variable.hops);
-	rprof_set_value(m, item, rprof_word(r, ep - 8 * variable.slot));
+	if (unlikely(m->context->entry) && !variable.hops)
+		rprof_set_value(m, item, read_at_entry(m, ep, variable.slot));
+	else
+		rprof_set_value(m, item, rprof_word(r, ep - 8 * variable.slot));
 
 	if (variable.role == LOCAL_BLOCK &&
 	    !(rprof_word(r, ep) & VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM) &&

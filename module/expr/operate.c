@@ -100,7 +100,11 @@ void rprof_push(struct rprof_machine *m, struct rprof_item *item, const struct r
 {
 	const struct rprof_context *context = m->context;
 
-	if (op->code == RPROF_OP_ARG && context->args)
+	if (op->code == RPROF_OP_ARG && context->c_frame && op->word < context->nr_values)
+		rprof_set_value(m, item, context->args[op->word]);
+	else if (op->code == RPROF_OP_ARG && context->c_frame)
+		item->type = RPROF_T_NIL;
+	else if (op->code == RPROF_OP_ARG && context->args)
 		rprof_set_integer(item, context->args[op->word]);
 	else if (op->code == RPROF_OP_FIELD && op->word < context->nr_fields)
 		push_field(m, item, &context->fields[op->word]);

@@ -16,6 +16,7 @@
 struct rprof_buffers {
 	struct rprof_seen seen;
 	struct rprof_memory memory;
+	struct rprof_rule_cache rules;
 	u64 head[RPROF_MAX_SAMPLE_HEAD / 8];
 	u64 frames[RPROF_MAX_FRAMES + 1];
 	u64 code[RPROF_MAX_CODE / 8];

@@ -17,6 +17,9 @@
 /* The same for a hit that holds up other CPUs too: about 60 such frames. */
 #define HURRIED_BUDGET 4096
 
+/* And its native frames. */
+#define HURRIED_NATIVE 256
+
 /* Early enough that a collector that is slow to wake still finds room. */
 #define DOORBELL_LEVEL (RPROF_RING_SIZE / 4)
 
@@ -28,16 +31,6 @@ static u32 task_name(u64 *to)
 	memset(to, 0, TASK_COMM_LEN);
 	memcpy(to, current->comm, len);
 	return len;
-}
-
-static u32 native_stack(struct pt_regs *regs, u64 *addresses)
-{
-	u32 nr = 0;
-
-	if (regs && !user_mode(regs))
-		nr = rprof_kernel_stack(regs, addresses, RPROF_MAX_NATIVE - 1);
-	addresses[nr] = instruction_pointer(task_pt_regs(current));
-	return nr + 1;
 }
 
 #define count_loss(hit, counter, n) \
@@ -138,6 +131,10 @@ static void open_vm(struct rprof_hit *hit)
 	w->scratch = (struct rprof_code *)buffers->code;
 	w->seed = hit->source->sampler->seed;
 	w->from_user = hit->regs && user_mode(hit->regs);
+	w->native = hit->source->sampler->native;
+	w->pc_is_saved |= !w->from_user && rprof_is_in_syscall();
+	w->unwinder = (struct rprof_unwinder){ rprof_space_of(target), &buffers->memory,
+					       &buffers->rules, rprof_user_registers() };
 	rprof_memory_begin(w->reader.memory, w->reader.budget, w->from_user);
 
 	/* A worker of io_uring has the thread pointer of the thread that made it. */
@@ -286,6 +283,35 @@ static void walk(struct rprof_hit *hit)
 		context->frames[context->nr_frames++] = hit->mark;
 }
 
+void rprof_hit_tell(struct rprof_hit *hit)
+{
+	/* Whoever sees the count in rprof_session_poll() also sees what is new in the target. */
+	smp_mb__before_atomic();
+	atomic_inc(&hit->source->sampler->news);
+	rprof_sampler_ring(hit->source->sampler);
+}
+
+static noinline void walk_native(struct rprof_hit *hit, struct rprof_sample *sample, u64 *out)
+{
+	struct rprof_walker *w = &hit->walker;
+	struct rprof_unwinder u = w->unwinder;
+
+	if (hit->regs && !user_mode(hit->regs))
+		sample->nr_kernel = rprof_kernel_stack(hit->regs, out, RPROF_MAX_KERNEL);
+	out += sample->nr_kernel;
+
+	if (!hit->context.walker || !u.space) {
+		w->wants_map |= !!hit->context.walker;
+		*out = rprof_user_registers().ip & ~RPROF_IN_LANDMARK;
+		sample->nr_native = 1;
+		return;
+	}
+	sample->nr_native = rprof_unwind(&u, out, w->hurried ? HURRIED_NATIVE : RPROF_MAX_NATIVE);
+	sample->whole = u.end == RPROF_UNWOUND_WHOLE;
+	w->wants_map |= u.end == RPROF_UNWOUND_UNMAPPED;
+	w->reader.overrun |= u.end == RPROF_UNWOUND_TOO_DEEP;
+}
+
 void rprof_hit_record(struct rprof_hit *hit)
 {
 	struct rprof_sample *sample = begin_sample(hit);
@@ -300,12 +326,17 @@ void rprof_hit_record(struct rprof_hit *hit)
 		sample->name_len = task_name(words);
 	words += RPROF_WORDS(sample->name_len);
 
-	if (hit->source->sampler->native)
-		sample->nr_native = native_stack(hit->regs, words);
-	words += sample->nr_native;
+	if (hit->source->sampler->native) {
+		walk_native(hit, sample, words);
+		words += sample->nr_kernel + sample->nr_native;
+	}
 
 	if (!context->walked || !context->ec)
 		walk(hit);
+	if (unlikely(hit->walker.wants_map) && !READ_ONCE(hit->target->wants_map)) {
+		WRITE_ONCE(hit->target->wants_map, true);
+		rprof_hit_tell(hit);
+	}
 	if (postpone(hit))
 		return;
 

@@ -82,6 +82,9 @@ static inline bool rprof_sample_fields(struct rprof_hit *hit, const struct rprof
 	return rprof_sample(hit);
 }
 
+/* Has the collector look at the targets soon, as this one's has news. */
+void rprof_hit_tell(struct rprof_hit *hit);
+
 /* Writes a bare sample, and says whether the ring had room. */
 bool rprof_mark_time(struct rprof_hit *hit);
 

@@ -13,6 +13,18 @@ static void put_vm(struct rprof_shared_vm *shared)
 		kfree_rcu(shared, rcu);
 }
 
+static void put_map(struct rprof_shared_map *map)
+{
+	if (map && refcount_dec_and_test(&map->ref))
+		kfree_rcu(map, rcu);
+}
+
+/* For whoever has the table's lock, or has the table to itself. */
+static struct rprof_shared_map *map_of(const struct rprof_target *target)
+{
+	return rcu_dereference_protected(target->map, true);
+}
+
 static void count(struct rprof_targets *targets, u32 tgid, int change)
 {
 	u16 *bucket = &targets->buckets[tgid % RPROF_TARGET_BUCKETS];
@@ -30,6 +42,7 @@ static void retire(struct rprof_targets *targets, u32 tgid, struct rprof_target 
 	/* Pairs with rprof_recent_target(). */
 	smp_store_release(&targets->retired, targets->retired + 1);
 	put_vm(target->shared);
+	put_map(map_of(target));
 	kfree_rcu(target, rcu);
 }
 
@@ -93,6 +106,8 @@ int rprof_target_set(struct rprof_targets *targets, const struct task_struct *ta
 
 	if (target->shared)
 		refcount_inc(&target->shared->ref);
+	if (map_of(target))
+		refcount_inc(&map_of(target)->ref);
 	count(targets, task->tgid, 1);
 	if (target->state == RPROF_TARGET_PENDING) {
 		targets->pending++;
@@ -137,5 +152,24 @@ int rprof_target_attach(struct rprof_targets *targets, const struct task_struct 
 	xa_unlock(&targets->table);
 
 	put_vm(shared);
+	return err;
+}
+
+int rprof_target_remap(struct rprof_targets *targets, const struct task_struct *task, u32 cookie,
+		       struct rprof_shared_map *map)
+{
+	struct rprof_target *target;
+	int err = -ESTALE;
+
+	xa_lock(&targets->table);
+	target = rprof_target_of(targets, task);
+	if (target && target->cookie == cookie && target->shared) {
+		map = rcu_replace_pointer(target->map, map, true);
+		WRITE_ONCE(target->wants_map, false);
+		err = 0;
+	}
+	xa_unlock(&targets->table);
+
+	put_map(map);
 	return err;
 }

@@ -9,10 +9,20 @@
 #include <rprof/layout.h>
 #include <rprof/netlink.h>
 
+#include "native/unwind.h"
+
 struct rprof_shared_vm {
 	struct rprof_vm vm;
 	refcount_t ref;
 	struct rcu_head rcu;
+};
+
+/* A map never changes, and a forked child shares its parent's until it gets its own. */
+struct rprof_shared_map {
+	struct rprof_space space;
+	refcount_t ref;
+	struct rcu_head rcu;
+	u64 bytes[];
 };
 
 /* A GC pause under way. Only the thread that collects touches it. */
@@ -23,8 +33,8 @@ struct rprof_pause {
 };
 
 /*
- * One program in one process. But for its pauses, it never changes once it is in the table: an exec
- * or a verdict from the collector replaces it, so a handler that finds it under RCU sees it whole.
+ * One program in one process. What comes before its map never changes once it is in the table: an
+ * exec or a verdict from the collector replaces it, so a handler that finds it sees it whole.
  */
 struct rprof_target {
 	const struct mm_struct *mm; /* only ever compared */
@@ -32,6 +42,9 @@ struct rprof_target {
 	enum rprof_target_state state;
 	u32 pid; /* as the collector sees it */
 	u32 cookie;
+	struct rprof_shared_map __rcu *map; /* is replaced under the table's lock */
+	bool wants_map; /* these two as in struct rprof_target_info */
+	u32 stirs;
 	struct rprof_pause pauses[RPROF_MAX_WATCHES];
 	struct rcu_head rcu;
 };
@@ -91,6 +104,14 @@ static inline struct rprof_target *rprof_recent_target(struct rprof_targets *tar
 	return recent->target;
 }
 
+/* NULL if it has no map. Needs the RCU read lock, or interrupts off. */
+static inline const struct rprof_space *rprof_space_of(const struct rprof_target *target)
+{
+	const struct rprof_shared_map *map = rcu_dereference_check(target->map, irqs_disabled());
+
+	return map ? &map->space : NULL;
+}
+
 /* Whether a target that is or may be Ruby lives in @mm. */
 bool rprof_targets_use(struct rprof_targets *targets, const struct mm_struct *mm);
 
@@ -105,5 +126,9 @@ void rprof_target_remove(struct rprof_targets *targets, const struct task_struct
 /* Gives a pending target its VM or, for NULL, ignores it. -ESTALE if it has exec'd since. */
 int rprof_target_attach(struct rprof_targets *targets, const struct task_struct *task, u32 cookie,
 			const struct rprof_vm *vm);
+
+/* Gives an attached target @map, whose reference is used up either way. -ESTALE as above. */
+int rprof_target_remap(struct rprof_targets *targets, const struct task_struct *task, u32 cookie,
+		       struct rprof_shared_map *map);
 
 #endif

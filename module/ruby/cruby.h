@@ -111,6 +111,7 @@
 #define ENV_OBJECT 8 /* its imemo, once it has left the stack */
 #define VM_ENV_FLAG_LOCAL 0x0002
 #define VM_ENV_FLAG_ESCAPED 0x0004
+#define VM_FRAME_FLAG_FINISH 0x0020
 #define VM_FRAME_FLAG_BMETHOD 0x0040
 #define VM_FRAME_FLAG_CFRAME 0x0080
 #define VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM 0x0200

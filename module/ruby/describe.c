@@ -266,11 +266,14 @@ static bool refresh_frame(struct rprof_walker *w, const struct rprof_place *plac
 
 	if (place->iseq)
 		frame.line = rprof_line(r, rprof_iseq_body(r, place->iseq), place->pc);
+	else if (w->native)
+		frame.function = rprof_word(r, method_def(r, place->cme) + r->vm->layout.def_iseq);
 	if (r->failure)
 		return false;
 
 	frame.code = code.id;
-	frame.id = rprof_hash(rprof_hash(code.id, 0), frame.line) | RPROF_ID_HASHED;
+	frame.id = rprof_hash(rprof_hash(code.id, frame.function), frame.line);
+	frame.id = (frame.id | RPROF_ID_HASHED) & ~RPROF_ID_SEAM;
 	*memo = code;
 	memo->id = frame.id;
 	return announce(w, &frame.record, frame.id, sent);

@@ -4,9 +4,6 @@
 #include "ruby/line.h"
 #include "ruby/thread.h"
 
-/* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
-#define NO_PC 2
-
 struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 {
 	const struct rprof_layout *l = &r->vm->layout;
@@ -109,7 +106,7 @@ static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *
 	if (place->pc && rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
 		return true;
 
-	place->pc = place->iseq + NO_PC;
+	place->pc = place->iseq + RPROF_NO_PC;
 	return magic == VM_FRAME_MAGIC_METHOD || magic == VM_FRAME_MAGIC_BLOCK;
 }
 
@@ -130,7 +127,7 @@ static bool is_left_over(struct rprof_reader *r, u64 cfp, const struct rprof_pla
 	if (place->iseq) {
 		body = rprof_iseq_body(r, place->iseq);
 		code = rprof_word(r, body + l->body_encoded);
-		return place->pc == place->iseq + NO_PC || place->pc == code ||
+		return place->pc == place->iseq + RPROF_NO_PC || place->pc == code ||
 		       rprof_word(r, place->pc - 8) ==
 			       rprof_word(r,
 					  code + 8 * (rprof_int(r, body + l->body_words) - 1ULL));

@@ -9,6 +9,9 @@
 /* An offset in a control frame has no other bits. */
 #define RPROF_CFP_OFFSET_MASK 0xf8
 
+/* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
+#define RPROF_NO_PC 2
+
 /* The control frames from @cfp, which is the innermost, up to @end. */
 struct rprof_stack {
 	u64 cfp;
@@ -34,6 +37,18 @@ static inline bool rprof_is_compiled(struct rprof_reader *r, u64 body)
 	return (l->body_zjit != RPROF_ABSENT && rprof_load(r, body + l->body_zjit)) ||
 	       (l->body_jit_entry != RPROF_ABSENT &&
 		rprof_load(r, body + l->body_jit_entry) >= FIRST_JIT_ADDRESS);
+}
+
+/* What a sample adds to the id of the frame at @cfp. */
+static inline u64 rprof_seam(struct rprof_walker *w, u64 cfp)
+{
+	struct rprof_reader *r = &w->reader;
+	u64 flags;
+
+	if (likely(!w->native))
+		return 0;
+	flags = rprof_load(r, rprof_load(r, cfp + r->vm->layout.cfp_ep));
+	return rprof_recover(r) ? 0 : flags & VM_FRAME_FLAG_FINISH;
 }
 
 /* The method entry of the frame with this ep: 0 for none, or RPROF_CME_UNKNOWN. */

@@ -2,6 +2,8 @@
 /* The walker's two hot loops, which pass the frames that have been seen before. */
 #include "ruby/trail.h"
 
+_Static_assert(RPROF_ID_SEAM == VM_FRAME_FLAG_FINISH, "the flag is copied as it is");
+
 /* The offsets that each frame needs, copied to where the compiler knows that nothing writes. */
 struct cfp_layout {
 	u64 size, pc, iseq, ep;
@@ -87,14 +89,14 @@ search:
 }
 
 static __always_inline void follow(struct rprof_walker *w, struct rprof_cursor *at,
-				   enum rprof_focus focus, bool direct)
+				   enum rprof_focus focus, bool direct, bool native)
 {
 	struct rprof_lens lens = { .r = &w->reader, .focus = focus };
 	const struct cfp_layout l = cfp_layout(&w->reader);
 	struct rprof_seen_entry *step = at->step;
 	const u64 stamp = w->stamp;
 	struct rprof_place here;
-	u64 cfp = at->cfp, ep;
+	u64 cfp = at->cfp, ep, flags = 0;
 	enum rprof_mark mark;
 	u64 *out = at->out;
 
@@ -110,7 +112,9 @@ static __always_inline void follow(struct rprof_walker *w, struct rprof_cursor *
 			break;
 		if (unlikely(!peek_has_cme(&lens, ep, step->cme)))
 			break;
-		*out++ = step->id;
+		if (native && unlikely(!rprof_lens_word(&lens, &flags, ep)))
+			break;
+		*out++ = step->id | (flags & VM_FRAME_FLAG_FINISH);
 	} while (step++, (cfp += l.size) < at->end);
 	rprof_peek_end();
 
@@ -119,20 +123,31 @@ static __always_inline void follow(struct rprof_walker *w, struct rprof_cursor *
 	at->out = out;
 }
 
+static noinline void follow_with_seams(struct rprof_walker *w, struct rprof_cursor *at)
+{
+	follow(w, at, RPROF_FOCUS_PLAIN, true, true);
+}
+
 void rprof_follow_trail(struct rprof_walker *w, struct rprof_cursor *at)
 {
-	follow(w, at, RPROF_FOCUS_PLAIN, true);
+	if (unlikely(w->native))
+		follow_with_seams(w, at);
+	else
+		follow(w, at, RPROF_FOCUS_PLAIN, true, false);
 }
 
 /* The cursor points into a window. */
 static noinline void follow_in_page(struct rprof_walker *w, struct rprof_cursor *at)
 {
-	follow(w, at, RPROF_FOCUS_WINDOWS, true);
+	if (unlikely(w->native))
+		follow(w, at, RPROF_FOCUS_WINDOWS, true, true);
+	else
+		follow(w, at, RPROF_FOCUS_WINDOWS, true, false);
 }
 
 static noinline void follow_across_pages(struct rprof_walker *w, struct rprof_cursor *at)
 {
-	follow(w, at, RPROF_FOCUS_WINDOWS, false);
+	follow(w, at, RPROF_FOCUS_WINDOWS, false, w->native);
 }
 
 void rprof_follow_veiled_trail(struct rprof_walker *w, struct rprof_cursor *at)
@@ -173,7 +188,7 @@ bool rprof_lay_trail(struct rprof_walker *w, struct rprof_cursor *at, struct rpr
 	struct rprof_seen_entry *step = at->step;
 	const u64 stamp = w->stamp;
 	struct rprof_place here = {};
-	u64 cfp = at->cfp, ep, id;
+	u64 cfp = at->cfp, ep, id, flags = 0;
 	bool met = false;
 
 	if (!rprof_peek_begin()) {
@@ -189,9 +204,9 @@ bool rprof_lay_trail(struct rprof_walker *w, struct rprof_cursor *at, struct rpr
 		if (unlikely(mark))
 			break;
 		id = rprof_seen_id(w->seen, stamp, here.pc, here.cme);
-		if (unlikely(!id))
+		if (unlikely(!id || (w->native && !rprof_lens_word(&lens, &flags, ep))))
 			break;
-		*at->out++ = id;
+		*at->out++ = id | (flags & VM_FRAME_FLAG_FINISH);
 		met = step->id == id && step->stamp == stamp;
 		*step = (struct rprof_seen_entry){ here.pc, here.cme, stamp, id };
 	}

@@ -5,7 +5,7 @@
  * This follows rb_ec_partial_backtrace_object() in vm_backtrace.c as far as all Rubies agree. What
  * one version hides or merges is left to the collector.
  */
-#include "ruby/frame.h"
+#include "ruby/jit.h"
 #include "ruby/thread.h"
 #include "ruby/trail.h"
 #include "ruby/walk.h"
@@ -43,7 +43,7 @@ static __always_inline bool walk_frames(struct rprof_walker *w, struct rprof_cur
 		id = r->failure ? rprof_recover(r) : rprof_describe(w, &place);
 		if (id == RPROF_MARK_OVER_BUDGET)
 			return false;
-		*at->out++ = id;
+		*at->out++ = id & RPROF_ID_HASHED ? id | rprof_seam(w, at->cfp) : id;
 		at->cfp += r->vm->layout.cfp_sizeof;
 		at->step++;
 	}
@@ -117,19 +117,27 @@ overrun:
 	return out;
 }
 
-static u64 *walk_innermost(struct rprof_walker *w, u64 cfp, u64 *out)
+/* May move the top of @stack. */
+static u64 *walk_innermost(struct rprof_walker *w, struct rprof_stack *stack, u64 *out)
 {
+	u64 id, pc = RPROF_PC_SAVED;
 	struct rprof_place place;
-	bool shown = rprof_innermost(w, cfp, &place);
-	u64 id = rprof_recover(&w->reader);
+	bool shown;
+
+	if (!w->pc_is_saved && !w->during_gc && rprof_may_be_in_jit(&w->reader, stack->cfp))
+		pc = rprof_jit_pc(w, stack);
+	shown = rprof_innermost(w, stack->cfp, &place);
+	id = rprof_recover(&w->reader);
 
 	if (!id && shown) {
+		if (pc != RPROF_PC_SAVED && place.iseq)
+			place.pc = pc == RPROF_PC_UNKNOWN ? place.iseq + RPROF_NO_PC : pc;
 		id = rprof_seen_id(w->seen, w->stamp, place.pc, place.cme);
 		if (!id)
 			id = rprof_describe(w, &place);
 	}
 	if (id)
-		*out++ = id;
+		*out++ = id & RPROF_ID_HASHED ? id | rprof_seam(w, stack->cfp) : id;
 	return out;
 }
 
@@ -165,7 +173,7 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
 {
 	struct rprof_reader *r = &w->reader;
-	const struct rprof_stack stack = rprof_stack(r, ec);
+	struct rprof_stack stack = rprof_stack(r, ec);
 	u64 *out = frames;
 
 	if (w->during_gc && rprof_runs_gc(r, ec))
@@ -174,7 +182,7 @@ u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
 	if (r->failure) {
 		*out++ = rprof_recover(r);
 	} else if (stack.cfp < stack.end) {
-		out = walk_innermost(w, stack.cfp, out);
+		out = walk_innermost(w, &stack, out);
 		if (unlikely(r->faulted) && rprof_stack_is_freed(r, ec, stack.cfp))
 			return 0;
 		out = walk_outer(w, stack.cfp + r->vm->layout.cfp_sizeof, stack.end, out);

@@ -4,6 +4,7 @@
 #define RPROF_RUBY_WALK_H
 
 #include "base/ring.h"
+#include "native/unwind.h"
 #include "ruby/reader.h"
 #include "ruby/seen.h"
 
@@ -23,8 +24,12 @@ struct rprof_walker {
 	bool interrupted; /* the thread stopped at any instruction, and not in a call */
 	bool hurried; /* a deep stack overruns at once, and a program gets only the walk's budget */
 	bool late_pc; /* the innermost pc is still at the start of the instruction that runs */
+	bool pc_is_saved; /* the thread is in a call that a JIT stores the pc for */
+	bool native; /* the frames are to go beside native ones; see RPROF_ID_SEAM */
+	struct rprof_unwinder unwinder; /* without a space if there is no map */
 
 	u64 stamp;
+	bool wants_map; /* a newer one might have told more */
 	bool during_gc;
 	bool ring_full; /* a record did not fit, so the walk's result is of no use */
 };

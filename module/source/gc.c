@@ -63,6 +63,7 @@ static void record_pause(struct rprof_hit *hit, const struct rprof_pause *pause,
 	if (!new_cycle && pause->gc_mode == GC_MODE_NONE)
 		return;
 	hit->weight = max_t(s64, hit->time_ns - pause->start_ns, 1);
+	hit->walker.pc_is_saved = true;
 	read_reason(&hit->walker.reader, &fields[2], &fields[3]);
 	rprof_sample_fields(hit, fields, ARRAY_SIZE(fields));
 }

@@ -1,57 +1,91 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A call of one Ruby method: a watchpoint on the bytecode word that bears its call event.
+ * A call of one Ruby method.
  *
- * The interpreter reads that word to run it, with the frame pushed and every argument in place.
- * A retry of the whole body runs it again, and so counts as a call, as it does for a TracePoint.
+ * For the interpreter there is a watchpoint on the bytecode word that bears the call event. It reads
+ * that word to run it, with the frame pushed and every argument in place. A retry of the whole body
+ * runs it again, and so counts as a call, as it does for a TracePoint.
+ *
+ * YJIT's code reads no bytecode, so each block by which it enters the method has a breakpoint.
  */
+#include <linux/hash.h>
+
+#include "source/entry.h"
 #include "source/watch.h"
+
+/* A thread needs its slot for a few instructions. Two that share one then count a call twice. */
+#define ENTERED_BITS 8
+
+/* The frame that each thread last entered by a block, which may hand it to the interpreter at once. */
+static unsigned long entered[1 << ENTERED_BITS];
 
 struct method_source {
 	struct rprof_watch watch;
 	struct rprof_method method;
 };
 
-/* The GC, a JIT and the disassembler read bytecode too. */
-static bool in_interpreter(const struct rprof_method *method, u64 ip)
+/* The frame that is being entered; 0 if that cannot be read. */
+static u64 new_frame(struct rprof_hit *hit)
 {
-	return ip - method->interpreter[0].start < method->interpreter[0].size ||
-	       ip - method->interpreter[1].start < method->interpreter[1].size;
+	struct rprof_reader *r = &hit->walker.reader;
+	const u64 ec = rprof_hit_ec(hit);
+	const u64 cfp = ec ? rprof_word(r, ec + r->vm->layout.ec_cfp) : 0;
+
+	return rprof_recover(r) ? 0 : cfp;
 }
 
 /* Between a redefinition and the collector's next look, the memory may be anything's. */
-static bool runs_other_code(struct rprof_hit *hit, const struct rprof_method *method)
+static bool runs_other_code(struct rprof_reader *r, u64 cfp, u64 bytecode, u64 definition)
 {
-	struct rprof_reader *r = &hit->walker.reader;
-	const struct rprof_layout *l;
-	u64 cfp, body;
-	bool other;
-
-	if (!rprof_hit_ec(hit))
-		return false;
-	l = &r->vm->layout;
-	cfp = rprof_word(r, hit->context.ec + l->ec_cfp);
-	body = rprof_iseq_body(r, rprof_word(r, cfp + l->cfp_iseq));
-	other = rprof_word(r, body + l->body_encoded) != method->bytecode;
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 body = rprof_iseq_body(r, rprof_word(r, cfp + l->cfp_iseq));
+	bool other = rprof_word(r, body + l->body_encoded) != bytecode;
 
 	/* One block can be the body of many methods, and be called as a plain block too. */
-	if (!other && method->definition) {
-		u64 cme = rprof_word(r, rprof_word(r, cfp + l->cfp_ep) + ENV_ME_CREF);
-
-		other = (rprof_flags(r, cme) & IMEMO_MASK) != IMEMO_MENT ||
-			rprof_word(r, cme + l->me_def) != method->definition;
-	}
+	if (!other && definition)
+		other = rprof_definition_of(r, cfp) != definition;
 	return !rprof_recover(r) && other;
+}
+
+static bool was_counted(struct rprof_hit *hit, u64 cfp)
+{
+	const unsigned long who = rprof_hit_thread(hit);
+	unsigned long *slot = &entered[hash_long(who, ENTERED_BITS)];
+	struct rprof_reader *r = &hit->walker.reader;
+	bool from_jit;
+
+	if (likely((READ_ONCE(*slot) ^ who) != cfp))
+		return false;
+	WRITE_ONCE(*slot, 0);
+	from_jit = rprof_word(r, cfp + r->vm->layout.cfp_jit_return);
+	rprof_recover(r);
+	return from_jit;
 }
 
 static void method_hit(struct rprof_hit *hit)
 {
 	const struct rprof_method *method =
 		&container_of(hit->source, struct method_source, watch.source)->method;
+	const u64 ip = instruction_pointer(hit->regs);
+	u64 cfp;
+
+	/* The GC, a JIT and the disassembler read bytecode too. */
+	if (!rprof_in_range(method->interpreter[0], ip) &&
+	    !rprof_in_range(method->interpreter[1], ip)) {
+		WRITE_ONCE(hit->target->stirs, READ_ONCE(hit->target->stirs) + 1);
+		rprof_hit_tell(hit);
+		return;
+	}
+	if (rprof_space_of(hit->target) && was_counted(hit, new_frame(hit) ?: 1))
+		return;
 
 	hit->context.at_entry = true;
-	if (in_interpreter(method, instruction_pointer(hit->regs)) && rprof_hit_wanted(hit) &&
-	    !runs_other_code(hit, method))
+	hit->walker.pc_is_saved = true;
+	if (!rprof_hit_wanted(hit))
+		return;
+	cfp = new_frame(hit);
+	if (!cfp ||
+	    !runs_other_code(&hit->walker.reader, cfp, method->bytecode, method->definition))
 		rprof_hit_record(hit);
 }
 
@@ -69,4 +103,61 @@ const struct rprof_source_ops rprof_method_ops = {
 	.arm = method_arm,
 	RPROF_WATCH_OPS,
 	.hit = method_hit,
+};
+
+struct compiled_source {
+	struct rprof_watch watch;
+	u64 address;
+};
+
+static const struct rprof_entry *entry_in(const struct rprof_watch *watch,
+					  const struct rprof_target *target)
+{
+	return rprof_entry_of(target, watch->source.event,
+			      container_of(watch, struct compiled_source, watch)->address);
+}
+
+static void compiled_hit(struct rprof_hit *hit)
+{
+	const struct rprof_entry *entry =
+		entry_in(container_of(hit->source, struct rprof_watch, source), hit->target);
+	const unsigned long who = rprof_hit_thread(hit);
+	const u64 cfp = entry ? new_frame(hit) : 0;
+	u64 held[RPROF_MAX_HELD];
+	int i;
+
+	if (!entry ||
+	    (cfp && runs_other_code(&hit->walker.reader, cfp, entry->bytecode, entry->definition)))
+		return;
+	WRITE_ONCE(entered[hash_long(who, ENTERED_BITS)], who ^ cfp);
+
+	for (i = 0; i < RPROF_MAX_HELD; i++)
+		held[i] = regs_get_register(hit->regs, 8 * entry->held[i].reg);
+	hit->context.at_entry = true;
+	hit->context.entry = entry;
+	hit->context.held = held;
+	rprof_sample(hit);
+}
+
+static bool is_entry_in(const struct rprof_watch *watch, const struct rprof_target *target)
+{
+	return entry_in(watch, target);
+}
+
+static int compiled_arm(struct rprof_source *source, struct rprof_request *request)
+{
+	struct compiled_source *self = container_of(source, struct compiled_source, watch.source);
+
+	self->address = request->address;
+	self->watch.is_for = is_entry_in;
+	return rprof_watch_arm(source, request, HW_BREAKPOINT_X);
+}
+
+const struct rprof_source_ops rprof_compiled_ops = {
+	.size = sizeof(struct compiled_source),
+	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS),
+	.arm = compiled_arm,
+	RPROF_WATCH_OPS,
+	.remap = rprof_watch_review,
+	.hit = compiled_hit,
 };

@@ -14,6 +14,7 @@ static void raise_hit(struct rprof_hit *hit)
 	u64 args[RPROF_NR_ARGS];
 	size_t i;
 
+	hit->walker.pc_is_saved = true;
 	rprof_call_args(hit->regs, args);
 	for (i = 0; i < ARRAY_SIZE(fields); i++)
 		fields[i].word = args[EXCEPTION_ARG];

@@ -43,6 +43,8 @@ struct rprof_source_ops {
 	bool (*trap)(const struct rprof_source *source, struct pt_regs *regs);
 	/* Optional. Frees what processes have outlived; true if nothing is left to disarm. */
 	bool (*prune)(struct rprof_source *source);
+	/* Optional. Runs when @process has a new map. */
+	void (*remap)(struct rprof_source *source, struct task_struct *process);
 	/* Optional. Waits for handlers, once for all disarmed sources of the type. */
 	void (*sync)(void);
 	/* Optional. Frees what handlers used. */
@@ -53,7 +55,13 @@ struct rprof_source_ops {
 
 extern const struct rprof_source_ops rprof_cpu_ops, rprof_uprobe_ops, rprof_kprobe_ops,
 	rprof_kretprobe_ops, rprof_wall_tick_ops, rprof_switch_ops, rprof_raise_ops, rprof_gc_ops,
-	rprof_method_ops;
+	rprof_method_ops, rprof_compiled_ops, rprof_c_method_ops;
+
+/* Differs for each thread in each event of each session. */
+static inline unsigned long rprof_hit_thread(const struct rprof_hit *hit)
+{
+	return (unsigned long)hit->task ^ (__force unsigned long)hit->source->meter;
+}
 
 /* Runs the source's hit(). Returns false if the task is no target. */
 static inline bool rprof_fire(const struct rprof_source *source, struct pt_regs *regs)

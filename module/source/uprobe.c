@@ -171,15 +171,9 @@ static u64 call_key(const struct pt_regs *regs)
 	return slot ^ rol64(caller, 40);
 }
 
-/* Differs for each thread in each event of each session. */
-static unsigned long forwarder(const struct rprof_hit *hit)
-{
-	return (unsigned long)hit->task ^ (__force unsigned long)hit->source->meter;
-}
-
 static void note_forward(const struct rprof_hit *hit)
 {
-	const unsigned long who = forwarder(hit);
+	const unsigned long who = rprof_hit_thread(hit);
 
 	WRITE_ONCE(forwards[hash_long(who, FORWARD_BITS)], who ^ user_stack_pointer(hit->regs));
 }
@@ -187,7 +181,7 @@ static void note_forward(const struct rprof_hit *hit)
 /* Whether the thread comes straight from a jump or a call that note_forward() saw. */
 static bool take_forward(const struct rprof_hit *hit)
 {
-	const unsigned long who = forwarder(hit), sp = user_stack_pointer(hit->regs);
+	const unsigned long who = rprof_hit_thread(hit), sp = user_stack_pointer(hit->regs);
 	unsigned long *slot = &forwards[hash_long(who, FORWARD_BITS)];
 	const unsigned long from = READ_ONCE(*slot) ^ who;
 
@@ -197,21 +191,26 @@ static bool take_forward(const struct rprof_hit *hit)
 	return true;
 }
 
-static void sample_call(struct rprof_hit *hit)
+void rprof_uprobe_note(struct rprof_hit *hit, bool is_call)
 {
 	const struct rprof_source *source = hit->source;
-	u64 args[RPROF_NR_ARGS];
 
 	if (hit->role != RPROF_ROLE_POINT) {
 		hit->key = call_key(hit->regs);
 		hit->sequence = atomic_read(&source->sampler->gaps[source->event]);
 	}
+	/* An unwanted call is marked, lest its return end an earlier one that never returned. */
+	if (!(is_call && rprof_sample(hit)) && hit->role != RPROF_ROLE_POINT)
+		rprof_mark_time(hit);
+}
+
+static void sample_call(struct rprof_hit *hit)
+{
+	u64 args[RPROF_NR_ARGS];
+
 	rprof_call_args(hit->regs, args);
 	hit->context.args = args;
-
-	/* An unwanted call is marked, lest its return end an earlier one that never returned. */
-	if (hit->role == RPROF_ROLE_END || (!rprof_sample(hit) && hit->role == RPROF_ROLE_BEGIN))
-		rprof_mark_time(hit);
+	rprof_uprobe_note(hit, hit->role != RPROF_ROLE_END);
 }
 
 static void call_hit(struct rprof_hit *hit)

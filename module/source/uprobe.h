@@ -20,6 +20,9 @@ int rprof_uprobe_arm(struct rprof_source *source, struct rprof_request *request)
 void rprof_uprobe_disarm(struct rprof_source *source);
 void rprof_uprobe_release(struct rprof_source *source);
 
+/* Writes what the hit's role asks for. Only one that @is_call can be a record. */
+void rprof_uprobe_note(struct rprof_hit *hit, bool is_call);
+
 #define RPROF_UPROBE_OPS                                                           \
 	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS), .arm = rprof_uprobe_arm, \
 	.disarm = rprof_uprobe_disarm, .sync = compat_uprobe_sync,                 \

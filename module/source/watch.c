@@ -52,9 +52,13 @@ static bool is_watched(const struct watchpoint *point, struct task_struct *task)
 {
 	const struct rprof_watch *watch;
 
-	list_for_each_entry(watch, &point->watches, node)
-		if (rprof_target_of(&watch->source.sampler->targets, task))
+	list_for_each_entry(watch, &point->watches, node) {
+		const struct rprof_target *target =
+			rprof_target_of(&watch->source.sampler->targets, task);
+
+		if (target && (!watch->is_for || watch->is_for(watch, target)))
 			return true;
+	}
 	return false;
 }
 
@@ -229,6 +233,20 @@ void rprof_watch_disarm(struct rprof_source *source)
 {
 	mutex_lock(&watchpoints_lock);
 	leave(to_watch(source));
+	mutex_unlock(&watchpoints_lock);
+}
+
+void rprof_watch_review(struct rprof_source *source, struct task_struct *process)
+{
+	struct watchpoint *point = to_watch(source)->point;
+	bool unwanted;
+
+	mutex_lock(&watchpoints_lock);
+	rcu_read_lock();
+	unwanted = rprof_watchpoint_is_in(point, process) && !is_watched(point, process);
+	rcu_read_unlock();
+	if (unwanted)
+		trim(point);
 	mutex_unlock(&watchpoints_lock);
 }
 

@@ -20,18 +20,23 @@ struct rprof_watch {
 	struct rprof_source source;
 	struct watchpoint *point;
 	struct list_head node;
+	/* Optional, and runs under RCU. Without it, every target wants the watchpoint. */
+	bool (*is_for)(const struct rprof_watch *watch, const struct rprof_target *target);
 };
 
 int rprof_watches_init(void);
 void rprof_watches_exit(void);
 
 /*
- * Watches one byte for @access, HW_BREAKPOINT_W or HW_BREAKPOINT_RW. -ENOSPC if a thread has no
+ * Watches one byte for @access, which is HW_BREAKPOINT_W, _RW or _X. -ENOSPC if a thread has no
  * debug register left, and then no thread gets a new watchpoint.
  */
 int rprof_watch_arm(struct rprof_source *source, struct rprof_request *request, u32 access);
 void rprof_watch_disarm(struct rprof_source *source);
 bool rprof_watch_prune(struct rprof_source *source);
+
+/* Takes the watchpoint from @process if no source is for that any more. */
+void rprof_watch_review(struct rprof_source *source, struct task_struct *process);
 
 /* For watchpoints of the CPUs' own: keeps @count registers from every thread, or gives -ENOSPC. */
 int rprof_watch_reserve(unsigned int count);

@@ -4,6 +4,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "base/arch.h"
 #include "source/watchpoint.h"
 
 /* Threads that are made during one pass are found by the next. */
@@ -62,6 +63,11 @@ static struct watchpoint_root *root_in(struct task_struct *task, const struct wa
 	}
 	rcu_read_unlock();
 	return found;
+}
+
+bool rprof_watchpoint_is_in(const struct watchpoint *point, struct task_struct *task)
+{
+	return root_in(task, point);
 }
 
 void rprof_watchpoints_find_outlived(perf_overflow_handler_t handler, unsigned int limit)
@@ -130,7 +136,7 @@ static int cover_thread(struct watchpoint *point, struct task_struct *task, unsi
 
 	hw_breakpoint_init(&attr);
 	attr.bp_addr = point->address;
-	attr.bp_len = HW_BREAKPOINT_LEN_1;
+	attr.bp_len = point->access == HW_BREAKPOINT_X ? RPROF_BREAKPOINT_LEN : HW_BREAKPOINT_LEN_1;
 	attr.bp_type = point->access;
 	attr.exclude_kernel = 1;
 	attr.inherit = 1;

@@ -41,6 +41,8 @@ void rprof_watchpoints_find_outlived(perf_overflow_handler_t handler, unsigned i
 /* How many debug registers @task uses. */
 unsigned int rprof_registers_of(struct task_struct *task);
 
+bool rprof_watchpoint_is_in(const struct watchpoint *point, struct task_struct *task);
+
 /* Gives each thread a breakpoint if it has none, and uses fewer than @limit registers; or none. */
 int rprof_watchpoint_cover(struct watchpoint *point, struct task_struct *process,
 			   unsigned int limit);

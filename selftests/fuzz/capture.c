@@ -41,6 +41,7 @@ static const char *const shapes[] = {
 	"--bytes",
 	"--lines",
 	"--fold-gems",
+	"--vm-frames",
 	"--group-by class",
 	"--group-by thread --lines --fold-gems",
 	"--group-by pid --group-by class",

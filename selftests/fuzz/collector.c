@@ -40,8 +40,7 @@ void collector_take(struct collector *c, const struct cpu *cpu, u32 nr_frames)
 		c->taken += record->size;
 	}
 	capture_sample(c->writer, 0, ++c->nr_samples, 0,
-		       stacks_id(c->stacks, cpu->frames, min_t(u32, nr_frames, MAX_DEPTH), NULL,
-				 0));
+		       stacks_id(c->stacks, cpu->frames, min_t(u32, nr_frames, MAX_DEPTH)));
 }
 
 void collector_close(struct collector *c)

@@ -8,7 +8,7 @@
 require_relative "../lib/ktap"
 require_relative "../lib/paths"
 
-PORTABLE = %w[module/expr module/ruby module/base].freeze
+PORTABLE = %w[module/expr module/ruby module/native module/base].freeze
 COMMON = %w[ctl/names ctl/capture ctl/lib].freeze
 # Documentation/architecture.rst says what each folder is for.
 PROGRAMS = {

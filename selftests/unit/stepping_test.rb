@@ -19,7 +19,8 @@ def callees(line) = SOURCE[line - 1][/# -> (.*)/, 1]&.split(" -> ") || []
 # Each distinct stack, outermost frame first, with its count.
 def step(ruby, *options)
   command = ruby.command(*options, workload("stepped"))
-  execute! "#{Paths::BUILD}/unit/stepper", STEPS, "steps.data", *command
+  ends = execute!("#{Paths::BUILD}/unit/stepper", "steps", STEPS, "steps.data", *command).out
+  assert_equal [], ends.lines.grep(/broken/).uniq, "where the native stack is not whole"
   records("steps.data").map { |record| record["frames"].reverse }.tally
 end
 
@@ -58,7 +59,8 @@ end
 [%w[3.3 --yjit], %w[3.4 --yjit], %w[4.0 --yjit], %w[4.0 --zjit]].each do |series, jit|
   KTAP.test "every instruction of #{series} has a true stack under #{jit}" do
     stacks = step(Ruby.conda(series), jit)
-    assert stacks.keys.any? { |frames| frames.last["line"].zero? }, "no pc was stale: no JIT ran"
+    unknown = stacks.sum { |frames, count| frames.last["line"].zero? ? count : 0 }
+    assert jit == "--zjit" ? unknown.positive? : unknown < STEPS / 20, "#{unknown} without a line"
     assert_equal({}, wrong(stacks))
   end
 end

@@ -42,15 +42,13 @@ static const __u64 *next_walk(unsigned int *seed, uint32_t *count)
 }
 
 /* A letter for each frame, which is a capital if it borrows its caller's place. */
-static void spell_walk(const __u64 *ids, uint32_t count, uint32_t nr_native, char *text)
+static void spell_walk(const __u64 *ids, uint32_t count, char *text)
 {
 	struct backtrace_frame frames[DEPTH];
 
 	for (uint32_t i = 0; i < count; i++)
 		frames[i].code = &codes[ids[i] - RPROF_ID_HASHED];
 	count = backtrace_apply(frames, count);
-	while (nr_native--)
-		*text++ = 'n';
 	for (uint32_t i = 0; i < count; i++)
 		*text++ = *frames[i].code->label.data + (frames[i].borrows ? 'A' - 'a' : 0);
 	*text = '\0';
@@ -80,7 +78,7 @@ TEST(each_of_many_similar_walks_reads_back_as_its_own_backtrace)
 	struct capture_reader *reader;
 	struct capture capture = {};
 	struct capture_entry entry;
-	uint32_t count = 0, native[2];
+	uint32_t count = 0;
 	unsigned int seed = 1;
 	struct error err;
 	FILE *in;
@@ -88,14 +86,11 @@ TEST(each_of_many_similar_walks_reads_back_as_its_own_backtrace)
 	define_codes(stacks);
 	capture_define_event(writer, &(struct capture_event_spec){ .name = "cpu", .weight = 1 });
 	capture_thread(writer, 1, 1, n);
-	native[0] = capture_frame(writer, capture_function(writer, CAPTURE_NATIVE, n, n), 0);
-	native[1] = native[0];
 	for (uint32_t i = 0; i < NR_WALKS; i++) {
 		const __u64 *ids = next_walk(&seed, &count);
-		const uint32_t nr_native = rand_r(&seed) % 3;
 
-		spell_walk(ids, count, nr_native, expected[i]);
-		capture_sample(writer, 0, i, 0, stacks_id(stacks, ids, count, native, nr_native));
+		spell_walk(ids, count, expected[i]);
+		capture_sample(writer, 0, i, 0, stacks_id(stacks, ids, count));
 	}
 	EXPECT_GT(stacks->first_stack, 0);
 	ASSERT_EQ(0, capture_flush(writer));

@@ -126,11 +126,12 @@ static int settle_events(struct parse *parse)
 		if ((event->type->fits && event->type->fits(event, config, &err)) ||
 		    event_compile(event, config->explain ? stdout : NULL, &err))
 			return complain(EXIT_USAGE, "%s", err.text);
-		watches += event->type->watches;
+		/* Whether a method takes one is known only once it is found. */
+		watches += event->type == &gc_event;
 		if (watches > RPROF_MAX_WATCHES)
 			return complain(
 				EXIT_USAGE,
-				"%s would not be seen: a thread has %d debug registers, and each method: and gc takes one; watch fewer at once",
+				"%s would not be seen: a thread has %d debug registers, and each gc takes one; watch fewer at once",
 				event->spec, RPROF_MAX_WATCHES);
 	}
 	return EXIT_DONE;

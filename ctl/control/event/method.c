@@ -2,7 +2,9 @@
 /* The event method:NAME. Each process is looked at again and again, since its methods change. */
 #include <string.h>
 
+#include "control/event/calls.h"
 #include "control/event/watch.h"
+#include "control/event/ways.h"
 #include "lib/method_name.h"
 #include "lib/obstacles.h"
 
@@ -20,6 +22,8 @@
 
 /* A program can turn a JIT on at any time, but reading its mappings is not cheap. */
 #define JIT_WAIT_NS (5 * NSEC_PER_SEC)
+/* From a JIT's reading of a method until its code is there, at the most. */
+#define COMPILE_NS (200 * NSEC_PER_MSEC)
 
 struct state {
 	uint32_t generation; /* counts how often all watchpoints were taken down */
@@ -30,9 +34,9 @@ struct state {
 struct process {
 	__u32 memo[RPROF_MAX_NAME_PARTS];
 	uint64_t since_ns;
-	uint64_t call; /* the word that is watched, or 0 */
+	uint64_t call; /* what is watched, as in struct rprof_found_method, or 0 */
 	uint32_t generation;
-	uint32_t armings;
+	struct ways ways;
 	uint64_t next_jit_ns;
 	bool warned_of_jit;
 };
@@ -40,7 +44,7 @@ struct process {
 static int arm(struct recorder *recorder, struct error *err)
 {
 	recorder->state = xzalloc(sizeof(struct state));
-	return watch_try(recorder, err);
+	return 0;
 }
 
 static double unseen_ms(const struct recorder *recorder, const struct visit *visit)
@@ -69,32 +73,38 @@ static void start_over(struct recorder *recorder, const struct member *member,
 	roster_recall(recorder->roster, recorder);
 }
 
-static int watch(struct recorder *recorder, const struct member *member,
-		 const struct rprof_found_method *method, struct error *err)
-{
-	const struct source source = {
-		.type = RPROF_SOURCE_METHOD,
-		.address = method->call,
-		.extra_type = RPROF_ATTR_METHOD,
-		.extra = &method->description,
-		.extra_size = sizeof(method->description),
-	};
-
-	if (!method->described)
-		return fail(
-			err,
-			"not seen in pid %d, whose interpreter is not direct-threaded; use a Ruby built by gcc or clang",
-			member->ruby.pid);
-	return watch_arm(recorder, member, source, err);
-}
-
 /* Whether the watchpoint that it has is armed for good, unless the method has changed. */
 static bool is_watched(const struct recorder *recorder, const struct visit *visit)
 {
 	const struct state *state = recorder->state;
 	const struct process *process = visit->state;
 
-	return visit->count && process->generation == state->generation && process->armings > 1;
+	return visit->count && process->generation == state->generation &&
+	       process->ways.armings > 1;
+}
+
+static bool is_being_compiled(const struct recorder *recorder, const struct member *member)
+{
+	return now_ns() - member->stirred_ns < COMPILE_NS && !recorder->roster->finishing;
+}
+
+static void tell_traits(struct recorder *recorder, const struct member *member,
+			struct process *process, uint32_t traits)
+{
+	if (traits & RPROF_TRAIT_HIDDEN && !is_being_compiled(recorder, member)) {
+		process->warned_of_jit = true;
+		recorder_notice(recorder,
+				"in pid %d, " JIT_WARNING "; to see them all, run Ruby without it",
+				member->ruby.pid);
+	}
+	if (traits & RPROF_TRAIT_BYPASSED)
+		recorder_notice(
+			recorder,
+			"the VM mostly does its work without calling it, and only real calls are seen; watch a method that calls it");
+	if (traits & RPROF_TRAIT_INLINED)
+		recorder_notice(
+			recorder,
+			"a JIT may inline it, and such calls are not seen; watch a method that calls it, or run Ruby without a JIT");
 }
 
 static int keep_watching(struct recorder *recorder, const struct member *member,
@@ -102,6 +112,7 @@ static int keep_watching(struct recorder *recorder, const struct member *member,
 			 struct error *err)
 {
 	const struct rprof_found_method *method = &inquiry->answer.method;
+	char *owner = strndupa(inquiry->text, sizeof(err->text));
 	struct state *state = recorder->state;
 	struct process *process = visit->state;
 	const struct roster *roster = recorder->roster;
@@ -110,10 +121,10 @@ static int keep_watching(struct recorder *recorder, const struct member *member,
 	state->found = true;
 	if (method->call != process->call || process->generation != state->generation ||
 	    !visit->count)
-		process->armings = 0;
-	if (process->armings < 2 && watch(recorder, member, method, err))
+		process->ways.armings = 0;
+	member->chart->map->jit = method->jit;
+	if (ways_arm(recorder, member, &process->ways, method, err))
 		return -1;
-	process->armings++;
 	process->generation = state->generation;
 	process->call = method->call;
 
@@ -122,19 +133,12 @@ static int keep_watching(struct recorder *recorder, const struct member *member,
 			recorder,
 			"found in pid %d, and watched from now on; calls of the last %.0f ms are not seen",
 			member->ruby.pid, unseen_ms(recorder, visit));
-	if (inquiry->text[0])
+	if (owner[0])
 		recorder_notice(recorder,
-				"defined by %s, so its calls on any receiver are recorded",
-				inquiry->text);
-	if (inquiry->question.flags & RPROF_METHOD_JIT)
+				"defined by %s, so its calls on any receiver are recorded", owner);
+	if (inquiry->question.flags & RPROF_METHOD_JIT && !is_being_compiled(recorder, member))
 		process->next_jit_ns = now_ns() + JIT_WAIT_NS;
-	if (method->compiled) {
-		process->warned_of_jit = true;
-		recorder_notice(recorder,
-				"pid %d runs generated code, and " JIT_WARNING
-				"; to see them all, run Ruby without a JIT",
-				member->ruby.pid);
-	}
+	tell_traits(recorder, member, process, method->traits);
 	return 0;
 }
 
@@ -148,6 +152,9 @@ static int ask(struct recorder *recorder, const struct member *member, const str
 	memcpy(inquiry->question.memo, process->memo, sizeof(process->memo));
 	if (is_watched(recorder, visit))
 		inquiry->question.address = process->call;
+	inquiry->question.jit = member->chart->map->jit;
+	if (is_being_compiled(recorder, member))
+		process->next_jit_ns = 0;
 	if (!process->warned_of_jit &&
 	    (now_ns() >= process->next_jit_ns || recorder->roster->finishing))
 		inquiry->question.flags = RPROF_METHOD_JIT;
@@ -178,7 +185,7 @@ static int look(struct recorder *recorder, const struct member *member, const st
 
 	fail(&state->missing, "in pid %d, %s", member->ruby.pid, inquiry->text);
 	/* A process that has just started has yet to load its code. */
-	if (status == METHOD_NO_BYTECODE ||
+	if (status == METHOD_NO_CODE ||
 	    (status == METHOD_MISSING && !recorder->roster->started_ns &&
 	     recorder->rig->config->pids.count)) {
 		*err = state->missing;
@@ -187,15 +194,19 @@ static int look(struct recorder *recorder, const struct member *member, const st
 	return 0;
 }
 
-static uint64_t next_wait(const struct process *process, uint64_t start)
+static uint64_t next_wait(const struct member *member, const struct process *process,
+			  uint64_t start)
 {
 	const uint64_t now = now_ns(), busy = (now - start) * WAIT_PER_LOOK;
 	uint64_t wait = MIN_WAIT_NS + (now - process->since_ns) / AGE_PER_WAIT;
 
-	if (process->call && process->armings > 1)
+	if (process->call && process->ways.armings > 1)
 		wait = WATCHED_WAIT_NS;
 	else if (process->call || wait > MAX_WAIT_NS)
 		wait = MAX_WAIT_NS;
+	/* A JIT has read the bytecode, and its code is about to be there. */
+	if (process->call && MIN_WAIT_NS + now - member->stirred_ns < wait)
+		return MIN_WAIT_NS + now - member->stirred_ns;
 	return wait > busy ? wait : busy;
 }
 
@@ -212,7 +223,7 @@ static int tend(struct recorder *recorder, const struct member *member, struct v
 	if (ask(recorder, member, visit, &inquiry, err) < 0)
 		return -1;
 	ret = look(recorder, member, visit, &inquiry, err);
-	visit->next_ns = now_ns() + next_wait(process, start);
+	visit->next_ns = now_ns() + next_wait(member, process, start);
 	return ret;
 }
 
@@ -220,24 +231,27 @@ static void settle(struct recorder *recorder, uint64_t time_ns, bool last)
 {
 	const struct state *state = recorder->state;
 
+	calls_settle(recorder, time_ns, last);
 	if (last && !state->found && state->missing.text[0])
 		recorder_notice(recorder, "never found, so no call was seen: at the last look %s",
 				state->missing.text);
 	else if (last && !state->found)
 		recorder_notice(recorder,
 				"never found, so no call was seen: no Ruby ran for long enough");
-	else if (last && !recorder->tally->records && !recorder->event->nr_conditions)
+	else if (last && !recorder->tally->records && !recorder->event->nr_conditions &&
+		 !recorder->event->slower_than_ns)
 		recorder_notice(
 			recorder,
-			"no call was seen: there was none, or a JIT ran it, or it was redefined just before its process ended");
+			"no call was seen: there was none, or it was redefined just before its process ended");
 }
 
 const struct event_type method_event = {
 	.name = "method",
 	.argument = "CLASS#NAME",
 	.watches = true,
-	.untimed =
-		"a method can leave by any of many instructions, or by an exception, and a thread has four watchpoints; use -e wall --if 'within(\"Foo#bar\")'",
+	.has_args = true,
+	.args_are_objects = true,
+	.treatment = RPROF_TREAT_CALLS,
 	.check = method_check_name,
 	.arm = arm,
 	.tend = tend,

@@ -2,6 +2,7 @@
 /* Arms uprobes at the sites that rprof-inspect has found in a file. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -66,15 +67,16 @@ int probe_arm(const struct recorder *recorder, const struct image *image,
 	return 0;
 }
 
-int probe_function(const struct recorder *recorder, const struct image *image, const char *name,
-		   enum rprof_role role, struct error *err)
+static int probe_sites(const struct recorder *recorder, const struct image *image, const char *name,
+		       enum rprof_source_type type, enum rprof_role role, struct error *err)
 {
 	const struct event *event = recorder->event;
-	const bool intact = event->nr_conditions || event->nr_captures || event->slower_than_ns;
-	const struct sites *sites = sites_of(recorder, image,
-					     (role == RPROF_ROLE_BEGIN ? RPROF_SITES_RETURNS : 0) |
-						     (intact ? RPROF_SITES_INTACT : 0),
-					     name);
+	const bool of_method = type == RPROF_SOURCE_C_METHOD;
+	const bool intact = of_method || event->nr_conditions || event->nr_captures ||
+			    event->slower_than_ns;
+	const uint32_t flags = (role == RPROF_ROLE_BEGIN ? RPROF_SITES_RETURNS : 0) |
+			       (intact ? RPROF_SITES_INTACT : 0) | (of_method ? RPROF_SITES_AT : 0);
+	const struct sites *sites = sites_of(recorder, image, flags, name);
 
 	if (sites->status) {
 		fail(err, "%s: %s", event->spec, sites->why);
@@ -82,12 +84,48 @@ int probe_function(const struct recorder *recorder, const struct image *image, c
 	}
 	for (const struct rprof_site *site = sites->list; site < sites->list + sites->count;
 	     site++) {
-		const struct source probe = { RPROF_SOURCE_UPROBE,
-					      .role = site->role == RPROF_ROLE_POINT ? role :
-										       site->role };
+		const struct source probe = { type, .role = site->role == RPROF_ROLE_POINT ?
+								    role :
+								    site->role };
 
 		if (probe_arm(recorder, image, site, probe, err))
 			return -1;
 	}
 	return 0;
+}
+
+int probe_function(const struct recorder *recorder, const struct image *image, const char *name,
+		   enum rprof_role role, struct error *err)
+{
+	return probe_sites(recorder, image, name, RPROF_SOURCE_UPROBE, role, err);
+}
+
+static int probe_mapped(const struct recorder *recorder, pid_t pid,
+			const struct proc_mapping *mapping, uint64_t function, struct error *err)
+{
+	const struct image image = { proc_open_mapping(pid, mapping), mapping->path, pid,
+				     mapping->start };
+	char *offset = xasprintf("%#" PRIx64, function - mapping->start + mapping->offset);
+	const int ret = probe_sites(
+		recorder, &image, offset, RPROF_SOURCE_C_METHOD,
+		recorder->event->slower_than_ns ? RPROF_ROLE_BEGIN : RPROF_ROLE_POINT, err);
+
+	free(offset);
+	if (image.fd >= 0)
+		close(image.fd);
+	return ret ? -1 : 0;
+}
+
+int probe_c_method(const struct recorder *recorder, pid_t pid, uint64_t function, struct error *err)
+{
+	int ret = fail(err, "its function in pid %d is in no file; watch a method that calls it",
+		       pid);
+	struct proc_maps maps;
+
+	proc_maps(pid, &maps);
+	for (const struct proc_mapping *m = maps.list; m < maps.list + maps.count; m++)
+		if (m->inode && function >= m->start && function < m->end)
+			ret = probe_mapped(recorder, pid, m, function, err);
+	proc_maps_free(&maps);
+	return ret;
 }

@@ -24,4 +24,8 @@ int probe_arm(const struct recorder *recorder, const struct image *image,
 int probe_function(const struct recorder *recorder, const struct image *image, const char *name,
 		   enum rprof_role role, struct error *err);
 
+/* The same for the function of the event's method, by its address in a process. Returns 0 or -1. */
+int probe_c_method(const struct recorder *recorder, pid_t pid, uint64_t function,
+		   struct error *err);
+
 #endif

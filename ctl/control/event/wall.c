@@ -35,6 +35,8 @@ static int survey(struct recorder *recorder, const struct member *member, struct
 	memcpy(tail + program_at, filter->program, filter->size);
 	*inquiry = inquiry_about(&member->ruby, RPROF_ASK_SLEEPERS, NULL);
 	inquiry->question.cookie = member->cookie;
+	inquiry->question.flags = recorder->rig->config->native ? RPROF_WITH_NATIVE : 0;
+	inquiry->question.jit = member->chart->map->jit;
 	inquiry->question.nr_tids = nr_tids;
 	inquiry->tail = tail;
 	inquiry->tail_size = program_at + filter->size;

@@ -21,6 +21,7 @@ struct filter_source {
 	size_t nr_conditions;
 	const char *const *captures; /* each NAME=EXPR */
 	size_t nr_captures;
+	bool args_are_objects; /* so value() has nothing to do */
 };
 
 struct filter {

@@ -87,9 +87,10 @@ static void parse_special(struct parser *p)
 			 "there is no $%.*s; use $pid, $tid, $thread, $depth, or $arg0 to $arg5",
 			 (int)name.len, name.data);
 	else if (!p->source->has_args)
-		lex_fail(&p->meaning, start,
-			 "only uprobe: and kprobe: have $arg%u; call a Ruby argument by its name",
-			 arg);
+		lex_fail(
+			&p->meaning, start,
+			"only uprobe:, kprobe: and methods in C have $arg%u; call a Ruby argument by its name",
+			arg);
 	build_op(&p->builder, RPROF_OP_ARG, arg);
 }
 
@@ -117,8 +118,10 @@ static void parse_function(struct parser *p, struct span name)
 		parse_label(p, RPROF_OP_LOCAL, "local(:message)");
 	} else if (span_is(name, "value") || span_is(name, "cstring")) {
 		parse_expression(p);
-		build_op(&p->builder, span_is(name, "value") ? RPROF_OP_VALUE : RPROF_OP_CSTRING,
-			 0);
+		if (span_is(name, "cstring"))
+			build_op(&p->builder, RPROF_OP_CSTRING, 0);
+		else if (!p->source->args_are_objects)
+			build_op(&p->builder, RPROF_OP_VALUE, 0);
 	} else if (span_is(name, "int32")) {
 		parse_expression(p);
 		build_with(p, RPROF_OP_AND, RPROF_T_INTEGER, UINT32_MAX);

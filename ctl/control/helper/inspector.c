@@ -28,6 +28,8 @@ static const struct {
 	[RPROF_ASK_EXAMINE] = { RUBY_GONE + 1 },
 	[RPROF_ASK_LINKS] = { 1 },
 	[RPROF_ASK_DESCRIBE] = { 1, true, 60 },
+	[RPROF_ASK_MAP] = { 2 },
+	[RPROF_ASK_TABLE] = { 1, false, 60 },
 	[RPROF_ASK_GC] = { 2 },
 	[RPROF_ASK_METHOD] = { METHOD_NO_TABLES + 1 },
 	[RPROF_ASK_SLEEPERS] = { 2, true, 60 },

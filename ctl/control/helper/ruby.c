@@ -99,6 +99,7 @@ enum ruby_status ask_find(struct inspector *inspector, pid_t pid, struct ruby *r
 		return status;
 	ruby->start = found->start;
 	ruby->bias = found->bias;
+	ruby->generates = found->generates;
 	ruby->binary = keep_binary(inspector, proc_open_mapping(pid, &mapping), &inquiry);
 	if (ruby->binary)
 		return RUBY_OK;

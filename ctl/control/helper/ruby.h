@@ -20,6 +20,7 @@ struct ruby {
 	pid_t pid; /* 0 for one that is only predicted */
 	struct binary *binary; /* set as soon as it is mapped */
 	uint64_t start, bias; /* of the mapping of its code, and from the file's addresses */
+	bool generates; /* when it was found, it had code that is in no file */
 	struct rprof_vm vm;
 };
 

@@ -321,6 +321,29 @@ int link_budget(struct link *link, const struct rprof_budget *budget)
 	return exchange(link, NULL, 0);
 }
 
+int link_table(struct link *link, uint32_t size, const void *piece, size_t len)
+{
+	struct nlmsghdr *message = begin(link, RPROF_CMD_TABLE, NLM_F_ACK);
+
+	if (size)
+		mnl_attr_put_u32(message, RPROF_ATTR_SIZE, size);
+	if (!mnl_attr_put_check(message, BUFFER_SIZE, RPROF_ATTR_DATA, len, piece))
+		return refuse(link, -E2BIG, "");
+	return exchange(link, NULL, 0);
+}
+
+int link_map(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_map *map)
+{
+	struct nlmsghdr *message = begin(link, RPROF_CMD_MAP, NLM_F_ACK);
+
+	mnl_attr_put_u32(message, RPROF_ATTR_PID, pid);
+	mnl_attr_put_u32(message, RPROF_ATTR_COOKIE, cookie);
+	if (!mnl_attr_put_check(message, BUFFER_SIZE, RPROF_ATTR_MAP,
+				RPROF_MAP_SIZE(map->nr_regions), map))
+		return refuse(link, -E2BIG, "");
+	return exchange(link, NULL, 0);
+}
+
 int link_arm(struct link *link, uint32_t event, const struct source *source)
 {
 	struct nlmsghdr *message = begin(link, RPROF_CMD_ARM, NLM_F_ACK);

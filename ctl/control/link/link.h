@@ -57,6 +57,9 @@ int link_follow(struct link *link, pid_t pid);
 int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_vm *vm);
 int link_program(struct link *link, uint32_t event, const void *program, size_t size);
 int link_budget(struct link *link, const struct rprof_budget *budget);
+/* @size is the table's with its first piece, and 0 with the others. */
+int link_table(struct link *link, uint32_t size, const void *piece, size_t len);
+int link_map(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_map *map);
 int link_arm(struct link *link, uint32_t event, const struct source *source);
 int link_disarm_event(struct link *link, uint32_t event);
 int link_disarm(struct link *link);

@@ -124,6 +124,7 @@ static uint64_t tend(struct session *session)
 	inspector->meanwhile = drain_meanwhile;
 	inspector->data = session;
 	link_leave(session->rig.link);
+	roster_hear(&session->targets.roster, session->counters.news);
 	next = targets_tend(&session->targets, session->counters.pending);
 	link_return(session->rig.link);
 	inspector->meanwhile = NULL;

@@ -61,6 +61,7 @@ int event_compile(struct event *event, FILE *explain, struct error *err)
 		.fields = type->fields,
 		.nr_fields = type->nr_fields,
 		.has_args = type->has_args,
+		.args_are_objects = type->args_are_objects,
 		.conditions = event->conditions,
 		.nr_conditions = event->nr_conditions,
 		.captures = event->captures,

@@ -41,8 +41,9 @@ struct event_type {
 	bool ticks; /* it samples at the rate */
 	bool lasts; /* its records weigh nanoseconds, and not 1 */
 	bool has_args;
+	bool args_are_objects;
 	enum rprof_treatment treatment; /* what the collector does with its notes */
-	bool watches; /* it takes one of each thread's debug registers */
+	bool watches; /* it may take one of each thread's debug registers */
 	const char *untimed; /* why --slower-than is refused, or NULL */
 	const char *serial; /* a last field, which the collector fills, or NULL */
 	const char *missed; /* what its count of missed is, if not ticks or kprobe hits */

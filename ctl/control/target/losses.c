@@ -14,8 +14,8 @@ static void set_prices(struct rprof_budget *budget, const struct event_type *typ
 {
 	const bool needed[RPROF_NR_TRAPS] = {
 		[RPROF_TRAP_KPROBE] = type == &kprobe_event,
-		[RPROF_TRAP_EMULATED] = type->arm_ruby,
-		[RPROF_TRAP_STEPPED] = type->arm_ruby,
+		[RPROF_TRAP_EMULATED] = type->arm_ruby || type == &method_event,
+		[RPROF_TRAP_STEPPED] = type->arm_ruby || type == &method_event,
 		[RPROF_TRAP_WATCHPOINT] = type->watches || type == &alloc_event,
 	};
 

@@ -5,6 +5,14 @@
 
 #include "control/helper/feed.h"
 #include "control/target/config.h"
+#include "lib/intern.h"
+
+/* The unwind tables that have been tried. */
+struct sent_tables {
+	struct address_table keys;
+	uint32_t *numbers; /* for each key: the module's, or 0 */
+	uint32_t nr_sent;
+};
 
 /* What a session's recorders work with. */
 struct rig {
@@ -14,6 +22,7 @@ struct rig {
 	struct inspector inspector;
 	bool inspecting; /* it is amid a question, and this is what is done meanwhile */
 	struct inspector namer; /* of native addresses, which a drain needs even then */
+	struct sent_tables tables;
 	bool beside; /* it is armed while the session that it replaces still runs */
 };
 

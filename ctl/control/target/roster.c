@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The attached processes, for the events that have to look after each one. */
+/* The attached processes, for their maps and for the events that have to look after each one. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "control/target/roster.h"
+
+/* Where no event looks after them, those that are gone are forgotten after this many have come. */
+#define MAX_UNCHECKED 64
 
 void roster_init(struct roster *roster, struct recorder *recorders, uint32_t count)
 {
@@ -28,6 +31,7 @@ static struct member *add(struct roster *roster, const struct ruby *ruby, uint32
 
 	member->cookie = cookie;
 	member->ruby = *ruby;
+	member->chart = chart_new(relative ? relative->chart : NULL);
 	for (uint32_t i = 0; i < roster->nr_recorders; i++) {
 		const struct event_type *type = roster->recorders[i].event->type;
 		struct visit *visit = &member->visits[i];
@@ -43,8 +47,11 @@ static struct member *add(struct roster *roster, const struct ruby *ruby, uint32
 
 void roster_add(struct roster *roster, const struct ruby *ruby, uint32_t cookie)
 {
-	if (roster->needed)
-		add(roster, ruby, cookie, NULL);
+	struct member *member = add(roster, ruby, cookie, NULL);
+
+	roster->nr_added++;
+	if (roster->recorders->rig->config->native || ruby->generates)
+		chart_want(member->chart);
 }
 
 static void drop(struct roster *roster, struct member *member)
@@ -52,6 +59,7 @@ static void drop(struct roster *roster, struct member *member)
 	HASH_DEL(roster->members, member);
 	for (uint32_t i = 0; i < roster->nr_recorders; i++)
 		free(member->visits[i].state);
+	chart_free(member->chart);
 	free(member);
 }
 
@@ -76,13 +84,30 @@ static struct member *add_child(struct roster *roster, const struct rprof_target
 	return child;
 }
 
-void roster_refresh(struct roster *roster)
+static void take_news(struct roster *roster, struct member *member,
+		      const struct rprof_target_info *target)
+{
+	member->listed = true;
+	if (target->wants_map)
+		chart_want(member->chart);
+	if (target->stirs == member->stirs)
+		return;
+	member->stirs = target->stirs;
+	member->stirred_ns = now_ns();
+	for (uint32_t i = 0; i < roster->nr_recorders; i++)
+		if (roster->recorders[i].event->type == &method_event &&
+		    member->visits[i].next_ns != NEVER)
+			member->visits[i].next_ns = 0;
+}
+
+static void refresh(struct roster *roster)
 {
 	struct member *member, *next;
 	struct target_list list = {};
 
 	roster->unseen_since_ns = roster->refreshed_ns;
 	roster->refreshed_ns = now_ns();
+	roster->nr_added = 0;
 	if (!roster->members || link_targets(roster->recorders->rig->link, false, &list)) {
 		free(list.targets);
 		return;
@@ -93,7 +118,7 @@ void roster_refresh(struct roster *roster)
 		member = roster_find(roster, list.targets[i].cookie) ?:
 				 add_child(roster, &list.targets[i]);
 		if (member)
-			member->listed = true;
+			take_news(roster, member, &list.targets[i]);
 	}
 	free(list.targets);
 
@@ -103,6 +128,39 @@ void roster_refresh(struct roster *roster)
 		else
 			drop(roster, member);
 	}
+}
+
+void roster_refresh(struct roster *roster)
+{
+	if (roster->needed || roster->nr_added > MAX_UNCHECKED)
+		refresh(roster);
+}
+
+void roster_hear(struct roster *roster, uint64_t news)
+{
+	if (news != roster->news)
+		refresh(roster);
+	roster->news = news;
+}
+
+static void tend_chart(struct roster *roster, struct member *member, uint64_t by)
+{
+	struct recorder *recorder = roster->recorders;
+	struct error err, gone;
+
+	if (member->chart->next_ns > by || roster->finishing ||
+	    !chart_make(recorder->rig, member, &err))
+		return;
+	if (proc_is_gone(member->ruby.pid, &gone))
+		member->chart->next_ns = NEVER;
+	else
+		recorder_notice(recorder, "some native frames or lines are missing: %s", err.text);
+}
+
+void roster_chart(struct roster *roster)
+{
+	for (struct member *member = roster->members; member; member = member->hh.next)
+		tend_chart(roster, member, now_ns());
 }
 
 /* A process that has just ended is no failure. */
@@ -171,6 +229,9 @@ uint64_t roster_tend(struct roster *roster, uint64_t by)
 			if (*due < soonest)
 				soonest = *due;
 		}
+		tend_chart(roster, member, by);
+		if (member->chart->next_ns < soonest)
+			soonest = member->chart->next_ns;
 	}
 	return roster->again ? 0 : soonest;
 }

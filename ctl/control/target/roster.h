@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The attached processes, for the events that have to look after each one. */
+/* The attached processes, for their maps and for the events that have to look after each one. */
 #ifndef RPROF_CONTROL_TARGET_ROSTER_H
 #define RPROF_CONTROL_TARGET_ROSTER_H
 
-#include "control/target/recorder.h"
+#include "control/target/chart.h"
 #include "lib/hash.h"
 
 #define NEVER UINT64_MAX
@@ -19,6 +19,9 @@ struct visit {
 struct member {
 	uint32_t cookie;
 	struct ruby ruby;
+	struct chart *chart;
+	uint32_t stirs; /* as in struct rprof_target_info */
+	uint64_t stirred_ns; /* when that was last seen to change */
 	bool listed;
 	UT_hash_handle hh;
 	struct visit visits[];
@@ -29,6 +32,8 @@ struct roster {
 	uint32_t nr_recorders;
 	struct member *members;
 	bool needed; /* some event tends processes */
+	uint32_t nr_added; /* since the last refresh */
+	uint64_t news; /* as in struct rprof_counters, at that time */
 	uint64_t started_ns; /* when the first visits were over; 0 until then */
 	bool finishing; /* these are the last */
 	bool again;
@@ -42,8 +47,14 @@ void roster_free(struct roster *roster);
 void roster_add(struct roster *roster, const struct ruby *ruby, uint32_t cookie);
 struct member *roster_find(const struct roster *roster, uint32_t cookie);
 
-/* Learns from the module which processes have been forked, and which are gone. */
+/* Learns from the module which processes have been forked and which are gone, if that matters. */
 void roster_refresh(struct roster *roster);
+
+/* Does so at once if the module has @news, and plans the visits that those call for. */
+void roster_hear(struct roster *roster, uint64_t news);
+
+/* Makes the maps that are due. */
+void roster_chart(struct roster *roster);
 
 /* Makes the first visits. With @strict, an event that fails in every process is an error. */
 int roster_start(struct roster *roster, bool strict, struct error *err);

@@ -193,6 +193,8 @@ static int arm_named_rubies(struct targets *targets, struct error *err)
 	status = ask_predict(&targets->rig->inspector, config->command[0], &ruby, err);
 	if (status != RUBY_OK)
 		return status == RUBY_NONE ? 0 : -1;
+	if (config->native)
+		chart_prepare(targets->rig, &ruby);
 	return arm_ruby(targets, &ruby, err);
 }
 
@@ -431,6 +433,7 @@ int targets_arm(struct targets *targets, struct error *err)
 
 	/* Attached first, so that no record has to go without its stack. */
 	attach_running(targets);
+	roster_chart(&targets->roster);
 	if (send_programs(targets, err) || arm_named_rubies(targets, err) ||
 	    (config->all && refuse_if_in_none(targets, err)))
 		return -1;
@@ -481,4 +484,6 @@ void targets_free(struct targets *targets)
 	for (size_t i = 0; i < MAX_SKIPPED; i++)
 		free(targets->skipped[i].reason);
 	free(targets->vms);
+	address_table_free(&targets->rig->tables.keys);
+	free(targets->rig->tables.numbers);
 }

@@ -30,6 +30,9 @@ typedef bool insn_visitor(const struct insn *insn, void *data);
 bool disasm_range(const struct elf_file *file, struct code_range range, insn_visitor *visit,
 		  void *data);
 
+/* The same for @range's bytes, which are at @at. */
+bool disasm_bytes(const uint8_t *at, struct code_range range, insn_visitor *visit, void *data);
+
 /* Where a call or jump leads in this file, through the PLT or the GOT too; 0 if not known. */
 uint64_t disasm_destination(const struct elf_file *file, const struct insn *insn);
 
@@ -48,5 +51,8 @@ struct pieces {
  */
 bool disasm_function(const struct elf_file *file, uint64_t address, struct pieces *pieces,
 		     insn_visitor *visit, void *data);
+
+/* Lists the functions that call the one at @function directly. */
+void disasm_callers(const struct elf_file *file, uint64_t function, struct pieces *callers);
 
 #endif

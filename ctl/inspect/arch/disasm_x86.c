@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arch.h"
 #include "inspect/arch/disasm.h"
 
 /* Of one function with its pieces. Several times the largest of a Ruby, its interpreter's loop. */
 #define MAX_FUNCTION_BYTES (1 << 20)
-#define PLT_ENTRY_BYTES 16
+/* A libruby has 4 MiB of code. */
+#define MAX_SEGMENT_BYTES (256 << 20)
 
 static struct insn summarise(csh handle, const cs_insn *raw)
 {
@@ -89,24 +91,19 @@ static bool decode(csh handle, const uint8_t **at, size_t *left, uint64_t *addre
 	return true;
 }
 
-bool disasm_range(const struct elf_file *file, struct code_range range, insn_visitor *visit,
-		  void *data)
+bool disasm_bytes(const uint8_t *at, struct code_range range, insn_visitor *visit, void *data)
 {
 	size_t left = range.end - range.start;
-	const uint8_t *at;
-	uint8_t *bytes;
 	bool whole;
 	cs_insn *raw;
 	csh handle;
 
-	if (left > MAX_FUNCTION_BYTES || cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
 		return false;
 	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
 	raw = cs_malloc(handle);
-	bytes = xreallocarray(NULL, left + 1, 1);
-	whole = raw && elf_file_read(file, range.start, bytes, left) == left;
 
-	for (at = bytes; whole && left;) {
+	for (whole = raw; whole && left;) {
 		struct insn insn;
 
 		whole = decode(handle, &at, &left, &range.start, raw);
@@ -116,9 +113,24 @@ bool disasm_range(const struct elf_file *file, struct code_range range, insn_vis
 		if (visit(&insn, data))
 			break;
 	}
-	free(bytes);
 	cs_free(raw, 1);
 	cs_close(&handle);
+	return whole;
+}
+
+bool disasm_range(const struct elf_file *file, struct code_range range, insn_visitor *visit,
+		  void *data)
+{
+	const size_t size = range.end - range.start;
+	uint8_t *bytes;
+	bool whole;
+
+	if (size > MAX_FUNCTION_BYTES)
+		return false;
+	bytes = xreallocarray(NULL, size + 1, 1);
+	whole = elf_file_read(file, range.start, bytes, size) == size &&
+		disasm_bytes(bytes, range, visit, data);
+	free(bytes);
 	return whole;
 }
 
@@ -138,7 +150,7 @@ uint64_t disasm_destination(const struct elf_file *file, const struct insn *insn
 		return 0;
 	if (insn->target)
 		disasm_range(file,
-			     (struct code_range){ insn->target, insn->target + PLT_ENTRY_BYTES },
+			     (struct code_range){ insn->target, insn->target + RPROF_PLT_ENTRY },
 			     note_slot, &slot);
 	return slot ? elf_file_bound_function(file, slot) : insn->target;
 }
@@ -193,4 +205,29 @@ bool disasm_function(const struct elf_file *file, uint64_t address, struct piece
 			return false;
 	}
 	return pieces->count;
+}
+
+#define CALL_OPCODE 0xe8
+#define CALL_BYTES 5
+
+void disasm_callers(const struct elf_file *file, uint64_t function, struct pieces *callers)
+{
+	const struct tour tour = { .file = file, .pieces = callers };
+	const GElf_Phdr *segment = elf_file_segment(file, function);
+	const size_t stated =
+		segment && segment->p_filesz <= MAX_SEGMENT_BYTES ? segment->p_filesz : 0;
+	uint8_t *bytes = xzalloc(stated + CALL_BYTES);
+	const uint8_t *end =
+		bytes + (stated ? elf_file_read(file, segment->p_vaddr, bytes, stated) : 0);
+
+	callers->count = 0;
+	for (const uint8_t *at = bytes; (at = memchr(at, CALL_OPCODE, end - at)); at++) {
+		const uint64_t address = segment->p_vaddr + (at - bytes);
+		int32_t distance;
+
+		memcpy(&distance, at + 1, sizeof(distance));
+		if (address + CALL_BYTES + distance == function)
+			add_piece(&tour, address);
+	}
+	free(bytes);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds where to probe a C function, which one file may define in several versions, or for several CPUs. */
 #include <rprof/record.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "inspect/arch/disasm.h"
@@ -130,6 +131,20 @@ static int find_entries(struct function *function, const char *path, pid_t pid, 
 	return 0;
 }
 
+/* The offset is a target's word, so the file must bear out that a function starts there. */
+static int find_entry_at(struct function *function, const char *path, struct error *err)
+{
+	struct code_range range;
+	uint64_t address;
+
+	if (!elf_file_code_address(function->file, strtoull(function->name, NULL, 0), &address) ||
+	    !unwind_function(function->file, address, &range) || range.start != address)
+		return fail(err, "no function starts at %s in %s; probe a method that calls it",
+			    function->name, path);
+	add_site(&function->entries, address);
+	return 0;
+}
+
 static bool note_return(const struct insn *insn, void *returns)
 {
 	return insn->kind == INSN_RETURN && add_site(returns, insn->address);
@@ -224,7 +239,8 @@ int function_put_sites(FILE *out, const struct elf_file *file, const char *path,
 {
 	struct function function = { .file = file, .name = name, .plain = true };
 
-	if (find_entries(&function, path, pid, err))
+	if (flags & RPROF_SITES_AT ? find_entry_at(&function, path, err) :
+				     find_entries(&function, path, pid, err))
 		return -1;
 	if (flags & RPROF_SITES_RETURNS && !find_returns(&function))
 		return fail(

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The bounds of a file's functions, from the unwind tables that stripping leaves, or its symbols. */
 #include <dwarf.h>
+#include <stdlib.h>
 
 #include "inspect/elf/unwind.h"
 
@@ -25,27 +26,44 @@ struct fde {
 #define READ(file, address, object) \
 	(elf_file_read(file, address, object, sizeof(*(object))) == sizeof(*(object)))
 
-static uint64_t find_index(const struct elf_file *file)
+/* Returns its address, or 0. */
+static uint64_t find_index(const struct elf_file *file, struct index_header *header)
 {
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
-		if (segment.p_type == PT_GNU_EH_FRAME)
+		if (segment.p_type == PT_GNU_EH_FRAME && READ(file, segment.p_vaddr, header) &&
+		    header->count_encoding == DW_EH_PE_udata4 &&
+		    header->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 			return segment.p_vaddr;
 	return 0;
 }
 
+uint64_t *unwind_starts(const struct elf_file *file, size_t max, size_t *count)
+{
+	struct index_header header = {};
+	const uint64_t index = find_index(file, &header);
+	const size_t stated = index && header.count <= max ? header.count : 0;
+	struct index_entry *entries = xreallocarray(NULL, stated + 1, sizeof(*entries));
+	uint64_t *starts = xreallocarray(NULL, stated + 1, sizeof(*starts));
+
+	*count = elf_file_read(file, index + sizeof(header), entries, stated * sizeof(*entries)) /
+		 sizeof(*entries);
+	for (size_t i = 0; i < *count; i++)
+		starts[i] = index + entries[i].function;
+	free(entries);
+	return starts;
+}
+
 static bool find_in_tables(const struct elf_file *file, uint64_t address, struct code_range *range)
 {
-	const uint64_t index = find_index(file);
 	struct index_header header;
+	const uint64_t index = find_index(file, &header);
 	uint64_t found = 0;
 	struct fde fde;
 
-	if (!index || !READ(file, index, &header) || header.count_encoding != DW_EH_PE_udata4 ||
-	    header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+	if (!index)
 		return false;
-
 	for (uint64_t low = 0, high = header.count; low < high;) {
 		const uint64_t middle = (low + high) / 2;
 		struct index_entry entry;

@@ -12,4 +12,7 @@ struct code_range {
 /* The function, or the cold part of one, that holds @address. */
 bool unwind_function(const struct elf_file *file, uint64_t address, struct code_range *range);
 
+/* Where each function in the tables starts, for the caller to free; none if there are over @max. */
+uint64_t *unwind_starts(const struct elf_file *file, size_t max, size_t *count);
+
 #endif

@@ -39,6 +39,8 @@ struct binary {
 	uint64_t symbols[NR_BINARY_SYMBOLS]; /* addresses in the file; 0 if missing */
 	const GElf_Phdr *rodata;
 	struct allocator *allocator; /* once it has been studied */
+	struct rprof_landmarks landmarks; /* once they are found, as the file numbers addresses */
+	struct rprof_yjit yjit; /* once some process has shown it */
 
 	/* The layout that has passed a check, once one has, and how it was found. */
 	struct rprof_layout layout;

@@ -3,11 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "inspect/arch/disasm.h"
 #include "inspect/ruby/classes.h"
 #include "inspect/ruby/method.h"
 #include "lib/method_name.h"
-#include "lib/proc.h"
 #include "ruby/line.h"
 
 /* rb_method_type_t, from method.h. */
@@ -25,6 +23,8 @@ enum {
 #define RUBY_EVENT_CALL 0x0008
 #define RUBY_EVENT_B_CALL 0x0100
 #define BLOCK_TYPE_ISEQ 0
+/* In rb_method_cfunc_t, which starts with the function. */
+#define CFUNC_ARGC 16
 
 /* Aliases of aliases, and the end of a chain that loops. */
 #define MAX_ALIASES 64
@@ -144,7 +144,7 @@ static u64 find_call_event(const struct rprof_reader *r, u64 body, u64 bytecode,
 	return 0;
 }
 
-static enum method_status find_bytecode(const struct search *s, u64 entry, struct method *method)
+static enum method_status find_code(const struct search *s, u64 entry, struct method *method)
 {
 	struct rprof_reader *r = s->r;
 	const struct rprof_layout *l = &r->vm->layout;
@@ -152,6 +152,12 @@ static enum method_status find_bytecode(const struct search *s, u64 entry, struc
 	const u32 type = type_of(r, def);
 	u64 iseq = rprof_word(r, def + l->def_iseq), body;
 
+	if (type == TYPE_CFUNC) {
+		method->function = iseq;
+		method->arity = rprof_int(r, def + l->def_iseq + CFUNC_ARGC);
+		method->definition = def;
+		return METHOD_FOUND;
+	}
 	if (type == TYPE_BMETHOD) {
 		const u64 proc = rprof_word(r, iseq + RDATA_DATA);
 
@@ -161,14 +167,15 @@ static enum method_status find_bytecode(const struct search *s, u64 entry, struc
 		method->definition = def;
 	}
 	if ((type != VM_METHOD_TYPE_ISEQ && type != TYPE_BMETHOD) || !iseq) {
-		fail(s->err, "%s is %s, so it has no bytecode to watch; %s", s->name,
-		     type == TYPE_ATTRSET || type == TYPE_IVAR ? "an attribute" : "written in C",
-		     type == TYPE_CFUNC ? "probe its function with -e uprobe:SYMBOL" :
-					  "watch a method that calls it");
-		return METHOD_NO_BYTECODE;
+		fail(s->err, "%s is %s, so it has no code to watch; watch a method that calls it",
+		     s->name,
+		     type == TYPE_ATTRSET || type == TYPE_IVAR ? "an attribute" :
+								 "run by the VM itself");
+		return METHOD_NO_CODE;
 	}
 
 	body = rprof_iseq_body(r, iseq);
+	method->iseq = iseq;
 	method->bytecode = rprof_word(r, body + l->body_encoded);
 	method->call = find_call_event(r, body, method->bytecode,
 				       type == TYPE_BMETHOD ? RUBY_EVENT_B_CALL : RUBY_EVENT_CALL);
@@ -181,7 +188,7 @@ static enum method_status search(struct search *s, u64 class, struct method *met
 {
 	const char *at = s->name;
 	const enum method_status status = find_class(s, &at, &class);
-	u64 entry, owner;
+	u64 entry;
 
 	if (status != METHOD_FOUND)
 		return status;
@@ -191,10 +198,10 @@ static enum method_status search(struct search *s, u64 class, struct method *met
 	if (!entry)
 		return missing(s, class, CLASS_METHODS, at, strlen(at));
 
-	owner = rprof_word(s->r, entry + s->r->vm->layout.me_owner);
-	if (owner != class)
-		class_name(s->r, owner, method->owner, sizeof(method->owner));
-	return find_bytecode(s, entry, method);
+	method->class = rprof_word(s->r, entry + s->r->vm->layout.me_owner);
+	if (method->class != class)
+		class_name(s->r, method->class, method->owner, sizeof(method->owner));
+	return find_code(s, entry, method);
 }
 
 enum method_status method_find(struct rprof_reader *r, const struct ruby *ruby, const char *name,
@@ -209,51 +216,4 @@ enum method_status method_find(struct rprof_reader *r, const struct ruby *ruby, 
 		return status;
 	fail(err, "the classes changed while they were read; try again");
 	return METHOD_UNREADABLE;
-}
-
-static bool has_cold_part(const struct insn *insn, void *pieces)
-{
-	return ((const struct pieces *)pieces)->count > 1;
-}
-
-/* A word of bytecode is the address of its instruction's code in vm_exec_core(). */
-bool method_describe(struct rprof_reader *r, const struct ruby *ruby, const struct method *method,
-		     struct rprof_method *description)
-{
-	const u64 code = rprof_word(r, method->call) - ruby->bias;
-	struct pieces pieces;
-
-	*description = (struct rprof_method){ .bytecode = method->bytecode,
-					      .definition = method->definition };
-	disasm_function(ruby->binary->file, code, &pieces, has_cold_part, &pieces);
-	for (size_t i = 0; i < pieces.count && i < ARRAY_SIZE(description->interpreter); i++) {
-		description->interpreter[i].start = ruby->bias + pieces.ranges[i].start;
-		description->interpreter[i].size = pieces.ranges[i].end - pieces.ranges[i].start;
-	}
-	return pieces.count;
-}
-
-static bool description_has_jit(struct rprof_reader *r, const struct ruby *ruby)
-{
-	static const char name[] = "RUBY_DESCRIPTION";
-	u64 class = object_class(r, ruby);
-	u32 serial = 0;
-	const u64 entry = class_lookup(r, &class, CLASS_CONSTANTS, name, strlen(name), &serial);
-	char text[256];
-
-	string_text(r, constant_value(r, entry), text, sizeof(text));
-	return !rprof_recover(r) && strstr(text, "JIT");
-}
-
-/* YJIT that a program turns on late may leave the description as it was. */
-bool method_may_be_compiled(struct rprof_reader *r, const struct ruby *ruby)
-{
-	struct proc_maps maps;
-	bool generated = false;
-
-	proc_maps(ruby->pid, &maps);
-	for (size_t i = 0; i < maps.count; i++)
-		generated |= !maps.list[i].path[0] || !strncmp(maps.list[i].path, "[anon:", 6);
-	proc_maps_free(&maps);
-	return generated || description_has_jit(r, ruby);
 }

@@ -14,9 +14,12 @@ struct method_memo {
 };
 
 struct method {
-	u64 bytecode;
+	u64 iseq, bytecode;
 	u64 call; /* the word that bears the call event */
-	u64 definition; /* for one that define_method made, whose bytecode others may share */
+	u64 definition; /* for one in C or from define_method, whose code others may share */
+	u64 function; /* for one in C, in place of the first three */
+	s32 arity;
+	u64 class; /* that has it */
 	char owner[256]; /* if it is not the class that was named */
 };
 
@@ -26,12 +29,5 @@ bool method_can_find(const struct ruby *ruby);
 /* Any other status than METHOD_FOUND leaves in @err what follows "in pid N, ". */
 enum method_status method_find(struct rprof_reader *r, const struct ruby *ruby, const char *name,
 			       struct method_memo *memo, struct method *method, struct error *err);
-
-/* Fills in what the module needs to know of a method that was found. */
-bool method_describe(struct rprof_reader *r, const struct ruby *ruby, const struct method *method,
-		     struct rprof_method *description);
-
-/* Whether the process has a JIT at work, or something that looks like one. */
-bool method_may_be_compiled(struct rprof_reader *r, const struct ruby *ruby);
 
 #endif

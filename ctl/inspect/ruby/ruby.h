@@ -12,6 +12,7 @@ struct ruby {
 	struct binary *binary; /* set as soon as it is mapped */
 	uint64_t start, end; /* of the mapping of its code */
 	uint64_t bias; /* from the file's addresses to the process's */
+	bool generates; /* when it was found, it had code that is in no file */
 	struct rprof_vm vm;
 };
 

@@ -19,7 +19,7 @@ struct exchange {
 typedef int answer_fn(struct exchange *x);
 
 answer_fn answer_find, answer_predict, answer_examine, answer_links, answer_gc, answer_method;
-answer_fn answer_note_maps, answer_name, answer_sleepers, answer_snapshot;
+answer_fn answer_note_maps, answer_name, answer_map, answer_table, answer_sleepers, answer_snapshot;
 answer_fn answer_heap, answer_valid, answer_dump;
 answer_fn answer_sites, answer_describe;
 

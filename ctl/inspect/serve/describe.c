@@ -5,6 +5,7 @@
 
 #include "inspect/heap/heap.h"
 #include "inspect/ruby/alloc.h"
+#include "inspect/ruby/jit.h"
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/method.h"
 #include "inspect/serve/answer.h"
@@ -45,20 +46,27 @@ static const char *free_support(const struct ruby *ruby)
 	return allocator->compacts && !found[RPROF_POINT_MOVE] ? "works, but " NO_MOVE : "works";
 }
 
-static const char *method_support(const struct ruby *ruby)
+/* Whether the process has a JIT at work whose code rprof cannot follow. */
+static bool hides_in_jit(const struct ruby *ruby)
 {
 	struct rprof_memory *memory = memory_open(ruby->pid);
-	bool jit = false;
+	struct rprof_jit jit = {};
+	bool compiles = false;
 
-	if (memory && method_can_find(ruby)) {
+	if (memory) {
 		struct rprof_reader reader = memory_reader(memory, &ruby->vm);
 
-		jit = method_may_be_compiled(&reader, ruby);
+		compiles = jit_find(&reader, ruby, 0, &jit);
 	}
 	memory_close(memory);
+	return compiles && !jit.yjit.payload;
+}
+
+static const char *method_support(const struct ruby *ruby)
+{
 	if (!method_can_find(ruby))
 		return "no: this layout lacks the tables of a class";
-	return jit ? "works, but " JIT_WARNING ", and this process runs generated code" : "works";
+	return hides_in_jit(ruby) ? "works, but " JIT_WARNING : "works";
 }
 
 static const char *uprobe_support(const struct ruby *ruby)

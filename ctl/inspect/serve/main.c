@@ -19,7 +19,8 @@ static answer_fn *const answers[RPROF_NR_QUESTIONS] = {
 	[RPROF_ASK_DESCRIBE] = answer_describe, [RPROF_ASK_GC] = answer_gc,
 	[RPROF_ASK_METHOD] = answer_method,	[RPROF_ASK_SLEEPERS] = answer_sleepers,
 	[RPROF_ASK_HEAP] = answer_heap,		[RPROF_ASK_VALID] = answer_valid,
-	[RPROF_ASK_DUMP] = answer_dump,
+	[RPROF_ASK_DUMP] = answer_dump,		[RPROF_ASK_MAP] = answer_map,
+	[RPROF_ASK_TABLE] = answer_table,
 };
 
 /* Each question says all that is needed, so an inspector can be replaced at any time. */

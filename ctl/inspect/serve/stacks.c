@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Answers what threads are doing, and what native addresses are called. */
+/* Answers what threads are doing, where native code lies, and what it is called. */
+#include <stdlib.h>
+
+#include "inspect/ruby/memory.h"
 #include "inspect/serve/answer.h"
 #include "inspect/serve/need.h"
+#include "inspect/stack/chart.h"
 #include "inspect/stack/native.h"
 #include "inspect/stack/sleepers.h"
 #include "inspect/stack/snapshot.h"
@@ -21,6 +25,40 @@ int answer_name(struct exchange *x)
 			    &x->answer.name, x->out);
 	else
 		native_kernel_name(q->address, &x->answer.name, x->out);
+	return EXIT_DONE;
+}
+
+int answer_map(struct exchange *x)
+{
+	struct rprof_memory *memory = x->ruby.pid ? memory_open(x->ruby.pid) : NULL;
+	struct rprof_reader reader;
+	struct rprof_map *map;
+
+	if (memory) {
+		reader = memory_reader(memory, &x->ruby.vm);
+		map = chart_process(&reader, &x->ruby, x->question.jit,
+				    x->question.flags & RPROF_WITH_NATIVE);
+	} else if (!x->ruby.pid) {
+		map = chart_binary(x->ruby.binary);
+	} else {
+		fail(&x->err, "cannot read the memory of pid %d: %m", x->ruby.pid);
+		return EXIT_FAILED;
+	}
+	fwrite(map, RPROF_MAP_SIZE(map->nr_regions), 1, x->out);
+	free(map);
+	memory_close(memory);
+	return EXIT_DONE;
+}
+
+int answer_table(struct exchange *x)
+{
+	const uint64_t offset = x->question.offset;
+	size_t size;
+	const char *table = (const char *)chart_table(x->question.address, &size);
+
+	x->answer.table_size = size;
+	if (offset < size)
+		fwrite(table + offset, min_t(size_t, size - offset, RPROF_TABLE_PIECE), 1, x->out);
 	return EXIT_DONE;
 }
 

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspect/ruby/entries.h"
 #include "inspect/ruby/gc.h"
+#include "inspect/ruby/iseqs.h"
+#include "inspect/ruby/jit.h"
 #include "inspect/ruby/memory.h"
-#include "inspect/ruby/method.h"
+#include "inspect/ruby/shortcuts.h"
 #include "inspect/serve/answer.h"
 #include "ruby/cruby.h"
 
@@ -15,6 +18,7 @@ static enum ruby_status put_binary(struct exchange *x, const struct ruby *ruby)
 	x->answer.binary.start = ruby->start;
 	x->answer.binary.end = ruby->end;
 	x->answer.binary.bias = ruby->bias;
+	x->answer.binary.generates = ruby->generates;
 	fputs(ruby->binary->path, x->out);
 	return RUBY_OK;
 }
@@ -71,6 +75,33 @@ int answer_gc(struct exchange *x)
 	return first.failure || second.failure ? EXIT_FAILED : EXIT_DONE;
 }
 
+static void describe_ruby_method(struct exchange *x, struct rprof_reader *r,
+				 const struct method *method)
+{
+	struct rprof_found_method *found = &x->answer.method;
+
+	found->call = method->call;
+	if (method->call != x->question.address) {
+		const struct rprof_landmarks landmarks = ruby_landmarks(r, &x->ruby);
+		const struct rprof_range *loop = landmarks.interpreter;
+
+		found->description = (struct rprof_method){ method->bytecode,
+							    method->definition,
+							    { loop[0], loop[1] } };
+		found->traits |= loop->size ? RPROF_TRAIT_DESCRIBED : 0;
+	}
+	if (found->jit.yjit.payload)
+		entries_find(r, method, found);
+}
+
+static void describe_c_method(struct rprof_found_method *found, const struct method *method)
+{
+	found->call = method->definition;
+	found->function = method->function;
+	found->entries[found->nr_entries++] =
+		(struct rprof_entry){ .definition = method->definition, .arity = method->arity };
+}
+
 static enum method_status look_for_method(struct exchange *x, struct rprof_reader *r)
 {
 	struct rprof_found_method *found = &x->answer.method;
@@ -84,11 +115,18 @@ static enum method_status look_for_method(struct exchange *x, struct rprof_reade
 	if (status != METHOD_FOUND)
 		return status;
 
-	found->call = method.call;
-	if (method.call != x->question.address)
-		found->described = method_describe(r, &x->ruby, &method, &found->description);
-	if (x->question.flags & RPROF_METHOD_JIT)
-		found->compiled = method_may_be_compiled(r, &x->ruby);
+	found->jit = x->question.jit;
+	if (x->question.flags & RPROF_METHOD_JIT &&
+	    jit_find(r, &x->ruby, method.iseq, &found->jit) && !found->jit.yjit.payload &&
+	    !method.function)
+		found->traits |= RPROF_TRAIT_HIDDEN;
+	if (method.function)
+		describe_c_method(found, &method);
+	else
+		describe_ruby_method(x, r, &method);
+	found->traits |= method_shortcuts(r, &method, &found->jit);
+	if (rprof_recover(r))
+		return METHOD_UNREADABLE;
 	fputs(method.owner, x->out);
 	return status;
 }

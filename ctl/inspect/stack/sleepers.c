@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspect/stack/chart.h"
 #include "inspect/stack/sleepers.h"
 #include "lib/compare.h"
 
@@ -50,10 +51,14 @@ static void put_judged(FILE *out, struct round *round, const struct surveyed_thr
 	memcpy(name, thread->name, thread->name_len);
 	sample.name_len = thread->name_len;
 	sample.nr_frames = walk->count;
-	sample.record.size = sizeof(sample) + 8 * (RPROF_WORDS(sample.name_len) + walk->count) +
+	sample.nr_native = walk->nr_native;
+	sample.whole = walk->whole;
+	sample.record.size = sizeof(sample) +
+			     8 * (RPROF_WORDS(sample.name_len) + walk->nr_native + walk->count) +
 			     context.values_size;
 	fwrite(&sample, sizeof(sample), 1, out);
 	fwrite(name, 8, RPROF_WORDS(sample.name_len), out);
+	fwrite(walk->addresses, 8, walk->nr_native, out);
 	fwrite(walk->frames, 8, walk->count, out);
 	fwrite(context.values, 1, context.values_size, out);
 }
@@ -76,6 +81,9 @@ static void put_thread(FILE *out, struct round *round, struct surveyed_thread *t
 		return;
 	}
 
+	/* The kernel does not tell the frame pointer, but most functions save it before one needs it. */
+	round->walk.registers = (struct rprof_registers){ thread->call.ip, thread->call.sp, 0 };
+	round->walk.waits = thread->call.nr >= 0;
 	walker_run(round->walker, *survey_read(survey), sample.cookie, thread->address,
 		   &round->walk);
 	text_stream_open(&held);
@@ -115,6 +123,11 @@ int sleepers_write(const struct ruby *ruby, const struct rprof_question *questio
 	walker_write_to(round.walker, out);
 
 	status = survey_open(&round.survey, ruby, err);
+	round.walk.native = status == SURVEY_OK && question->flags & RPROF_WITH_NATIVE;
+	round.walk.space = round.walk.native ?
+				   chart_space(chart_process(survey_read(&round.survey), ruby,
+							     question->jit, true)) :
+				   NULL;
 	for (size_t i = 0; i < round.survey.count; i++) {
 		struct surveyed_thread *thread = &round.survey.threads[i];
 

@@ -55,7 +55,7 @@ static uint32_t take_stack(struct snapshot *s, u64 thread)
 		walk_once(s, thread, next);
 		common = common_outer(last, next);
 		if (common == last->count && common == next->count)
-			return stacks_id(s->stacks, next->frames, common, NULL, 0);
+			return stacks_id(s->stacks, next->frames, common);
 		last = next;
 		next = swap;
 	}
@@ -64,7 +64,7 @@ static uint32_t take_stack(struct snapshot *s, u64 thread)
 	if (last->count == common)
 		last = next;
 	last->frames[last->count - common - 1] = RPROF_MARK_CHANGED;
-	return stacks_id(s->stacks, last->frames + last->count - common - 1, common + 1, NULL, 0);
+	return stacks_id(s->stacks, last->frames + last->count - common - 1, common + 1);
 }
 
 /* Returns the stack that goes with the wait, as long as the thread holds still for that. */
@@ -79,6 +79,8 @@ static uint32_t take_wait(struct snapshot *s, struct surveyed_thread *thread, st
 		wait = thread->wait;
 		free(waiter->what);
 		*waiter = waits_describe(s->waits, thread);
+		s->walks[0].waits = wait != RPROF_WAIT_NONE;
+		s->walks[1].waits = s->walks[0].waits;
 		stack = take_stack(s, thread->address);
 		survey_wait(&s->survey, thread);
 	} while (thread->wait != wait && ++attempts < SURVEY_ATTEMPTS);

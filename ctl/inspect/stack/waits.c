@@ -148,8 +148,9 @@ static const struct surveyed_thread *put_sleep(FILE *out, struct waits *waits, u
 static void put_parked(FILE *out, struct survey *survey, u64 thread)
 {
 	struct rprof_reader *r = &survey->reader;
-	const struct proc_call call = { SYS_read,
-					{ rprof_int(r, thread + r->vm->layout.thread_parked_fd) } };
+	const struct proc_call call = {
+		.nr = SYS_read, .args = { rprof_int(r, thread + r->vm->layout.thread_parked_fd) }
+	};
 
 	descriptors_put(out, r, survey->ruby->pid, &call);
 }

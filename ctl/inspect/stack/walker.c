@@ -10,6 +10,7 @@
 
 struct walker {
 	struct rprof_seen seen;
+	struct rprof_rule_cache rules;
 	struct rprof_ring ring;
 	struct stacks *stacks;
 	FILE *out;
@@ -98,7 +99,16 @@ void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cook
 	struct rprof_walker w;
 	const u64 ec = begin(walker, reader, cookie, thread, &w);
 
+	w.pc_is_saved = walk->waits;
+	w.native = walk->native;
+	w.unwinder = (struct rprof_unwinder){ .space = walk->space,
+					      .memory = reader.memory,
+					      .cache = &walker->rules,
+					      .registers = walk->registers };
 	walk->count = rprof_walk(&w, ec, walk->frames);
+	walk->nr_native = w.native ? rprof_unwind(&w.unwinder, walk->addresses, RPROF_MAX_NATIVE) :
+				     0;
+	walk->whole = w.native && w.unwinder.end == RPROF_UNWOUND_WHOLE;
 	if (w.ring_full) {
 		walk->frames[0] = RPROF_MARK_OVER_BUDGET;
 		walk->count = 1;

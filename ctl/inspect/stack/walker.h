@@ -7,8 +7,17 @@
 #include "names/stacks.h"
 
 struct walk {
+	/* The caller may set these. */
+	bool waits; /* the thread is in a system call */
+	const struct rprof_space *space; /* with the registers, it gives the line in a JIT's code */
+	struct rprof_registers registers;
+	bool native; /* to unwind too */
+
 	uint32_t count;
 	u64 frames[RPROF_MAX_FRAMES + 1];
+	uint32_t nr_native;
+	u64 addresses[RPROF_MAX_NATIVE];
+	bool whole; /* as in a sample */
 };
 
 struct walker;

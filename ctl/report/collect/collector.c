@@ -10,6 +10,7 @@
 #include "names/stacks.h"
 #include "report/collect/collector.h"
 #include "report/collect/query.h"
+#include "report/collect/weave.h"
 
 #define MAX_RECORD (RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_VALUES)
 
@@ -39,6 +40,8 @@ void collector_begin(struct collector *collector, const struct rprof_plan *plan,
 	collector->stream = xzalloc(MAX_RECORD);
 	clock_gettime(CLOCK_REALTIME, &today);
 	capture_start(collector->writer, now_ns(), today.tv_sec * NSEC_PER_SEC + today.tv_nsec);
+	if (plan->native)
+		collector->loom = loom_new(collector->writer, collector->stacks);
 }
 
 const struct literals *collector_binary(const struct collector *collector, uint32_t vm)
@@ -105,28 +108,43 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 
 static size_t size_before_values(const struct rprof_sample *sample)
 {
-	return sizeof(*sample) +
-	       8 * (RPROF_WORDS(sample->name_len) + sample->nr_native + sample->nr_frames);
+	return sizeof(*sample) + 8 * (RPROF_WORDS(sample->name_len) + sample->nr_kernel +
+				      sample->nr_native + sample->nr_frames);
 }
 
 static bool is_well_formed(const struct collector *collector, const struct rprof_sample *sample)
 {
 	return sample->record.size >= sizeof(*sample) && sample->event < collector->nr_tracks &&
 	       sample->nr_frames <= RPROF_MAX_FRAMES + 1 &&
-	       sample->nr_native <= (collector->plan.native ? RPROF_MAX_NATIVE : 0) &&
+	       (collector->loom ? sample->nr_kernel <= RPROF_MAX_KERNEL &&
+					  sample->nr_native <= RPROF_MAX_NATIVE :
+				  !sample->nr_kernel && !sample->nr_native) &&
 	       sample->record.size >= size_before_values(sample);
+}
+
+static uint32_t stack_of(struct collector *collector, const struct rprof_sample *sample)
+{
+	if (collector->loom)
+		return weave(collector->loom, sample);
+	return stacks_id(collector->stacks, sample->words + RPROF_WORDS(sample->name_len),
+			 sample->nr_frames);
+}
+
+uint32_t collector_mark(struct collector *collector, enum rprof_mark mark)
+{
+	union {
+		struct rprof_sample sample;
+		char room[sizeof(struct rprof_sample) + sizeof(__u64)];
+	} made = { .sample = { .nr_frames = mark != RPROF_MARK_NONE, .whole = true } };
+
+	made.sample.words[0] = mark;
+	return stack_of(collector, &made.sample);
 }
 
 static void translate(struct collector *collector, const struct rprof_sample *sample,
 		      struct note *note)
 {
-	const __u64 *addresses = sample->words + RPROF_WORDS(sample->name_len);
-	uint32_t native[RPROF_MAX_NATIVE];
-
-	if (sample->nr_native)
-		native_frames(collector->writer, sample, addresses, native);
-	note->stack = stacks_id(collector->stacks, addresses + sample->nr_native, sample->nr_frames,
-				native, sample->nr_native);
+	note->stack = stack_of(collector, sample);
 	note->thread = collector_thread(collector, note,
 					(struct capture_text){ (const char *)sample->words,
 							       sample->name_len });
@@ -265,7 +283,7 @@ static void take_surveyed(struct track *track, struct rprof_who who, struct rpro
 	sample->cookie = who.cookie;
 	sample->vm = who.vm;
 	sample->event = track->index;
-	if (!is_well_formed(track->collector, sample) || sample->nr_native)
+	if (!is_well_formed(track->collector, sample) || sample->nr_kernel)
 		return;
 	note = note_of(track->collector, sample);
 	note.surveyed = true;

@@ -12,6 +12,7 @@ struct collector {
 	struct rprof_step step; /* the latest */
 	struct capture_writer *writer;
 	struct stacks *stacks;
+	struct loom *loom; /* if the stacks have native frames */
 
 	struct track tracks[RPROF_MAX_EVENTS];
 	uint32_t nr_tracks;
@@ -45,12 +46,12 @@ void collector_survey(struct track *track, struct rprof_who who, int fd, bool la
 uint32_t collector_thread(struct collector *collector, const struct note *note,
 			  struct capture_text name);
 
+/* The capture's id for a stack that is only @mark, or empty for none. */
+uint32_t collector_mark(struct collector *collector, enum rprof_mark mark);
+
 /* NULL for a VM of 0. */
 const struct literals *collector_binary(const struct collector *collector, uint32_t vm);
 
-/* native.c: stores a frame for each of @addresses. The addresses never reach a capture. */
-void native_frames(struct capture_writer *writer, const struct rprof_sample *sample,
-		   const __u64 *addresses, uint32_t *frames);
 /*
  * salvage.c: comes after the last drain. Replaces the end of the capture in @fd with a count of all
  * that the file lacks. Returns false if even that cannot be written; @tally is filled either way.

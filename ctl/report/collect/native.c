@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Gives the native addresses in samples their frames, asking once for each function. */
+#include <rprof/record.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/compare.h"
-#include "report/collect/collector.h"
+#include "report/collect/native.h"
 #include "report/collect/query.h"
 
 /* At this many, all are forgotten, and asked for again when they recur. */
@@ -18,8 +19,16 @@
 /* Addresses that have one name. */
 struct named_range {
 	uint64_t space, start, end;
-	uint32_t frame;
+	struct native native;
 };
+
+/* In front of those: the addresses that were seen last. */
+#define RECENT_BITS 13
+
+static struct recent {
+	uint64_t key;
+	struct native native;
+} recents[1 << RECENT_BITS];
 
 static void *ranges;
 static uint32_t nr_ranges;
@@ -55,44 +64,83 @@ static void remember(struct named_range range)
 		free(copy);
 }
 
-/* A pid of 0 stands for the kernel. */
-static uint32_t ask(struct capture_writer *writer, struct rprof_who who, uint64_t address)
+/* Returns whether the answer holds for good. */
+static bool ask(struct capture_writer *writer, struct rprof_who who, uint64_t address,
+		uint64_t landmark, struct native *native)
 {
 	const struct reply reply =
 		query(RPROF_QUERY_NAME, &(struct rprof_query){ who, .value = address }, NULL, 0);
 	const struct rprof_found_name *found = &reply.head.name;
 	const char *label = *reply.tail ? reply.tail : who.pid ? "(native code)" : "[kernel]";
+	const enum capture_part part = landmark ? CAPTURE_PART_INTERPRETER :
+				       found->part <= CAPTURE_PART_INTERPRETER ? found->part :
+										 CAPTURE_PART_OTHER;
 	const size_t path_at = strlen(reply.tail) + 1;
 	struct capture_text path = {};
 	struct named_range range = { .space = IN_KERNEL, .start = found->start, .end = found->end };
+	uint32_t function;
 
 	if (path_at < reply.tail_size)
 		path = (struct capture_text){ reply.tail + path_at, reply.tail_size - path_at };
-	range.frame =
-		capture_frame(writer,
-			      capture_function(writer, who.pid ? CAPTURE_NATIVE : CAPTURE_KERNEL,
-					       capture_string(label), path),
-			      0);
+	function = who.pid ? capture_native_function(writer, part, capture_string(label), path) :
+			     capture_function(writer, CAPTURE_KERNEL, capture_string(label), path);
+	*native = (struct native){ .function = found->function,
+				   .frame = capture_frame(writer, function, found->line),
+				   .in_vm = part != CAPTURE_PART_OTHER };
+	range.native = *native;
 	if (who.pid)
 		range.space = found->inherited ? IN_VM(who.vm) : IN_PROCESS(who.cookie);
-	if (range.start <= address && address < range.end)
-		remember(range);
-	return range.frame;
+	if (address < range.start || address >= range.end)
+		return false;
+	remember(range);
+	return true;
 }
 
-void native_frames(struct capture_writer *writer, const struct rprof_sample *sample,
-		   const __u64 *addresses, uint32_t *frames)
+static struct native generated_code(struct capture_writer *writer)
 {
-	const struct rprof_who who = { sample->pid, sample->cookie, sample->vm }, kernel = {};
+	static struct native native;
 
-	for (int i = 0; i < sample->nr_native; i++) {
-		const bool in_kernel = i + 1 < sample->nr_native;
-		const uint64_t address = addresses[i];
-		const struct named_range *known =
-			recall(in_kernel ? IN_KERNEL : IN_VM(who.vm), address);
+	if (!native.in_vm)
+		native.frame =
+			capture_frame(writer,
+				      capture_native_function(writer, CAPTURE_PART_INTERPRETER,
+							      capture_string("(generated code)"),
+							      capture_string(NULL)),
+				      0);
+	native.in_vm = true;
+	return native;
+}
 
-		if (!known && !in_kernel)
-			known = recall(IN_PROCESS(who.cookie), address);
-		frames[i] = known ? known->frame : ask(writer, in_kernel ? kernel : who, address);
-	}
+static struct native look_up(struct capture_writer *writer, struct rprof_who who, uint64_t address,
+			     struct recent *recent, uint64_t key)
+{
+	const uint64_t landmark = who.pid ? address & RPROF_IN_LANDMARK : 0;
+	const struct named_range *known;
+	struct native native;
+	bool lasts = true;
+
+	address ^= landmark;
+	known = recall(who.pid ? IN_VM(who.vm) : IN_KERNEL, address);
+	if (!known && who.pid)
+		known = recall(IN_PROCESS(who.cookie), address);
+	if (known)
+		native = known->native;
+	else
+		lasts = ask(writer, who, address, landmark, &native);
+	native.seam = landmark & RPROF_IN_SEAM;
+	if (lasts)
+		*recent = (struct recent){ key, native };
+	return native;
+}
+
+struct native native_at(struct capture_writer *writer, struct rprof_who who, uint64_t address)
+{
+	const uint64_t key = address + (who.cookie + 1ULL) * GOLDEN_RATIO_64;
+	struct recent *recent = &recents[key * GOLDEN_RATIO_64 >> (64 - RECENT_BITS)];
+
+	if (recent->key == key)
+		return recent->native;
+	if (who.pid && address & RPROF_IN_JIT)
+		return generated_code(writer);
+	return look_up(writer, who, address, recent, key);
 }

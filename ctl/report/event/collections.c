@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Writes how many collections each process has finished, and when one that held objects ends. */
-#include "names/stacks.h"
 #include "report/collect/collector.h"
 #include "report/event/collections.h"
 
@@ -19,7 +18,7 @@ static struct capture_sample sample_of(struct collector *collector, uint32_t eve
 	return (struct capture_sample){
 		.event = event,
 		.thread = collector_thread(collector, note, (struct capture_text){}),
-		.stack = stacks_id(collector->stacks, NULL, 0, NULL, 0),
+		.stack = collector_mark(collector, RPROF_MARK_NONE),
 		.time_ns = note->time_ns,
 		.weight = 1,
 	};

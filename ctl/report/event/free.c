@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event free, and the records of the moves that come with it. */
-#include "names/stacks.h"
 #include "report/event/collections.h"
 #include "report/event/ledger.h"
 #include "report/event/treatments.h"
@@ -27,7 +26,7 @@ static void write_fate(const struct fates *fates, uint32_t event, uint64_t weigh
 	const struct capture_sample sample = {
 		.event = event,
 		.thread = collector_thread(collector, fates->note, (struct capture_text){}),
-		.stack = stacks_id(collector->stacks, NULL, 0, NULL, 0),
+		.stack = collector_mark(collector, RPROF_MARK_NONE),
 		.time_ns = fates->note->time_ns,
 		.weight = weight,
 		.values = values,

@@ -13,7 +13,6 @@
 #include <string.h>
 
 #include "lib/array.h"
-#include "names/stacks.h"
 #include "report/collect/collector.h"
 #include "report/event/runs.h"
 
@@ -43,16 +42,15 @@ void unseen_write(struct track *track, const struct unseen *unseen)
 
 	if (track->plan.has_conditions)
 		return;
-	capture_full_sample(collector->writer,
-			    &(struct capture_sample){
-				    .event = track->index,
-				    .thread = unseen->thread,
-				    .stack = stacks_id(collector->stacks, &mark, 1, NULL, 0),
-				    .time_ns = unseen->time_ns,
-				    .weight = unseen->weight,
-				    .values = values,
-				    .nr_values = ARRAY_SIZE(values),
-			    });
+	capture_full_sample(collector->writer, &(struct capture_sample){
+						       .event = track->index,
+						       .thread = unseen->thread,
+						       .stack = collector_mark(collector, mark),
+						       .time_ns = unseen->time_ns,
+						       .weight = unseen->weight,
+						       .values = values,
+						       .nr_values = ARRAY_SIZE(values),
+					       });
 	track->records++;
 }
 

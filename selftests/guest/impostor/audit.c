@@ -106,7 +106,9 @@ static void audit_sample(struct audit *audit, struct bytes *from)
 	expect(audit,
 	       sample->time_ns && sample->pid && sample->cookie &&
 		       sample->event < RPROF_MAX_EVENTS && sample->role < RPROF_NR_ROLES &&
-		       sample->bare <= 1 && sample->nr_native <= RPROF_MAX_NATIVE &&
+		       sample->bare <= 1 && sample->whole <= 1 &&
+		       sample->nr_kernel <= RPROF_MAX_KERNEL &&
+		       sample->nr_native <= RPROF_MAX_NATIVE &&
 		       sample->nr_frames <= RPROF_MAX_FRAMES + 1,
 	       "a sample's head is out of range");
 	audit_word(audit, sample->time_ns);
@@ -116,8 +118,8 @@ static void audit_sample(struct audit *audit, struct bytes *from)
 		audit_word(audit, sample->key);
 
 	audit_text(audit, from, sample->name_len);
-	audit->foreign += sample->nr_native;
-	take(audit, from, 8 * sample->nr_native);
+	audit->foreign += sample->nr_kernel + sample->nr_native;
+	take(audit, from, 8 * (sample->nr_kernel + sample->nr_native));
 	frames = take(audit, from, 8ULL * sample->nr_frames);
 	if (frames)
 		audit_frames(audit, frames, sample->nr_frames);
