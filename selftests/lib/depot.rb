@@ -14,16 +14,24 @@ module Depot
   # conda-forge's stripped 3.3, in a container that has Debian 13's gems.
   def self.ruby = Ruby.stripped("3.3").contained.tap { _1.root = Fixtures.path("rails/root") }
 
-  # Booting is slow, so all of a program's tests share one server, and one deployment a mode.
+  # Booting is slow, so all of a program's tests share one boot, and one deployment a mode.
   def self.deployment(mode)
-    (@deployments ||= {})[mode] ||= Deployment.new(@server ||= Server.new, mode).tap(&:warm)
+    @origin ||= noting("Rails booted") { Origin.new }
+    (@deployments ||= {})[mode] ||= noting("#{mode} was warm") do
+      Deployment.new(@origin, mode).tap(&:warm)
+    end
+  end
+
+  def self.noting(what)
+    start = Time.now
+    yield.tap { KTAP.note("#{what} in #{(Time.now - start).round(1)} s") }
   end
 
   # The warm deployment, with empty journals.
   def depot(mode = "yjit") = Depot.deployment(mode).tap(&:journals)
 
-  # workloads/depot/server.rb, in a directory of its own, until the program ends.
-  class Server
+  # The process that deployments fork from, in a directory of its own, until the program ends.
+  class Origin
     attr_reader :dir
 
     def initialize
@@ -61,12 +69,12 @@ module Depot
     # The workers and Sidekiq are the master's children, so `-p master` attaches to all.
     attr_reader :master, :workers, :sidekiq
 
-    def initialize(server, mode)
+    def initialize(origin, mode)
       super()
-      @server = server
+      @origin = origin
       @mode = mode
       @journals = {}
-      server.puts(mode)
+      origin.puts(mode)
       pids = Array.new(PROCESSES) { next_process }.group_by(&:first)
       (@master,), @workers, (@sidekiq,) = %w[master worker sidekiq].map { pids[_1].map(&:last) }
     end
@@ -95,22 +103,26 @@ module Depot
 
     # Enqueues jobs of both kinds through Puma, and waits for the last to end.
     def run_jobs(count)
-      ended = -> { consult(@journals.fetch(sidekiq), "read")["spans"] }
+      ended = -> { journal(sidekiq, keep: true)["spans"] }
       goal = ended.call.size + count
       ask(count, Traffic::JOBS)
       wait_until("#{count} jobs", every: 0.2) { ended.call.size >= goal }
-      assert ended.call.all? { _1["returned"] }, "a job failed:\n#{@server.log}"
+      assert ended.call.all? { _1["returned"] }, "a job failed:\n#{@origin.log}"
     end
 
-    # What a process has done since this was last asked:
+    # What a process has done since this was last asked without `keep`:
     #
     #   dispatch  the calls of ActionController::Metal#dispatch, by their `name`
     #   log       the calls of the adapter's `log`, by their `sql`
     #   spans     each request or job that has ended: its pid, tid, name, id, from_ns and to_ns,
     #             whether it has `returned`, and a request's dispatched_ns or a job's jid
-    def journal(pid)
+    def journal(pid, keep: false)
+      text = UNIXSocket.open(@journals.fetch(pid)) do |socket|
+        socket.puts(keep ? "read" : "take")
+        socket.read
+      end
       ids = outer_ids(pid)
-      consult(@journals.fetch(pid), "take").tap do |journal|
+      JSON.parse(text).tap do |journal|
         journal["spans"].each { _1.update("pid" => pid, "tid" => ids.fetch(_1["tid"])) }
       end
     end
@@ -119,30 +131,23 @@ module Depot
 
     private
 
-    def consult(path, verb)
-      UNIXSocket.open(path) do |socket|
-        socket.puts(verb)
-        JSON.parse(socket.read)
-      end
-    end
-
     # The kernel translates the pid of a socket's peer.
     def next_process
-      role, inner = @server.expect(/\A(master|worker|sidekiq) (\d+) #{@mode == 'yjit'}\z/)
-      path = "#{@server.dir}/#{inner}.journal"
+      role, inner = @origin.expect(/\A(master|worker|sidekiq) (\d+) #{@mode == 'yjit'}\z/)
+      path = "#{@origin.dir}/#{inner}.journal"
       pid = UNIXSocket.open(path) { _1.getsockopt(:SOCKET, :PEERCRED).data.unpack1("i") }
       @journals[pid] = path
       [role, pid]
     end
 
     def ask_one(request)
-      answer = UNIXSocket.open("#{@server.dir}/#{@mode}.puma") do |socket|
+      answer = UNIXSocket.open("#{@origin.dir}/#{@mode}.puma") do |socket|
         socket.write("#{request} HTTP/1.0\r\nHost: depot\r\nContent-Length: 0\r\n\r\n")
         socket.read
       end
       return if Traffic.right?(request, answer[/ (\d+)/, 1].to_i, answer)
 
-      raise KTAP::Failure, "#{request}: #{answer[0, 500]}\n#{@server.log}"
+      raise KTAP::Failure, "#{request}: #{answer[0, 500]}\n#{@origin.log}"
     end
   end
 end
