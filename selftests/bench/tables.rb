@@ -10,6 +10,7 @@ require_relative "events"
 require_relative "filters"
 require_relative "machine"
 require_relative "goals"
+require_relative "requests"
 require_relative "sampling"
 require_relative "server"
 
@@ -20,6 +21,7 @@ class Tables < KTAP::Context
   include Filters
   include Goals
   include Machine
+  include Requests
   include Sampling
   include Server
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Debian's build of it does not load on musl.
-require "stackprof" unless RUBY_PLATFORM.end_with?("musl")
+# Debian's build of it loads only in Debian's Ruby.
+require "stackprof" if RUBY_PLATFORM.end_with?("linux-gnu")
 
 # Runs a benchmark's work on request. Each line on stdin gets one in answer:
 #
