@@ -122,6 +122,14 @@ $(B)/saboteur.so: lib/saboteur.c
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -fPIC -shared -o $@ $<
 
+# The C extension of workloads/layers.rb.
+.PHONY: layers
+layers: $(B)/layers.so ;
+
+$(B)/layers.so: workloads/layers.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -Wall -Werror -fomit-frame-pointer -fPIC -shared -o $@ $<
+
 # Tests in C. Those of unit/ run the product's own code under the sanitizers.
 
 kselftest := $(cache)/linux/tools/testing/selftests

@@ -119,6 +119,8 @@ enum rprof_method_traits {
 	RPROF_TRAIT_HIDDEN = 1 << 1, /* a JIT is at work whose code rprof cannot follow */
 	RPROF_TRAIT_BYPASSED = 1 << 2, /* the interpreter does its work without a call, at times */
 	RPROF_TRAIT_INLINED = 1 << 3, /* a JIT may */
+	RPROF_TRAIT_MORE_ENTRIES = 1 << 4, /* than the answer has room for */
+	RPROF_TRAIT_LOOPS = 1 << 5, /* an entry is left out, since its code is that of a loop too */
 };
 
 struct rprof_found_method {
@@ -127,7 +129,7 @@ struct rprof_found_method {
 	struct rprof_method description;
 	struct rprof_jit jit;
 	__u32 traits;
-	__u32 nr_entries; /* there may be more than fit here */
+	__u32 nr_entries;
 	struct rprof_entry entries[RPROF_MAX_WATCHES - 1];
 	__u32 memo[RPROF_MAX_NAME_PARTS];
 };

@@ -122,6 +122,13 @@ struct rprof_map {
 	struct rprof_region regions[]; /* in order of address */
 };
 
+/* Why a handler asks for a new map. */
+enum rprof_lack {
+	RPROF_LACKS_REGION,
+	RPROF_LACKS_JIT,
+	RPROF_NR_LACKS
+};
+
 #define RPROF_MAP_SIZE(nr_regions) \
 	(sizeof(struct rprof_map) + (nr_regions) * sizeof(struct rprof_region))
 

@@ -116,7 +116,7 @@ struct rprof_target_info {
 	__u32 cookie;
 	__u32 state;
 	__u32 vm;
-	__u32 wants_map; /* since the last, a hit has met code that it lacks */
+	__u32 wants_map; /* a bit for each enum rprof_lack that a hit has met since the last */
 	__u32 stirs; /* how often a watched method's bytecode was read, but not run: by a JIT */
 };
 

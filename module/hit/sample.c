@@ -291,6 +291,17 @@ void rprof_hit_tell(struct rprof_hit *hit)
 	rprof_sampler_ring(hit->source->sampler);
 }
 
+/* If two CPUs race here, the next hit makes up for it. */
+static noinline void ask_for_map(struct rprof_hit *hit)
+{
+	const u8 asked = READ_ONCE(hit->target->wants_map);
+
+	if (hit->walker.wants_map & ~asked) {
+		WRITE_ONCE(hit->target->wants_map, asked | hit->walker.wants_map);
+		rprof_hit_tell(hit);
+	}
+}
+
 static noinline void walk_native(struct rprof_hit *hit, struct rprof_sample *sample, u64 *out)
 {
 	struct rprof_walker *w = &hit->walker;
@@ -301,14 +312,14 @@ static noinline void walk_native(struct rprof_hit *hit, struct rprof_sample *sam
 	out += sample->nr_kernel;
 
 	if (!hit->context.walker || !u.space) {
-		w->wants_map |= !!hit->context.walker;
+		w->wants_map |= !!hit->context.walker << RPROF_LACKS_REGION;
 		*out = rprof_user_registers().ip & ~RPROF_IN_LANDMARK;
 		sample->nr_native = 1;
 		return;
 	}
 	sample->nr_native = rprof_unwind(&u, out, w->hurried ? HURRIED_NATIVE : RPROF_MAX_NATIVE);
 	sample->whole = u.end == RPROF_UNWOUND_WHOLE;
-	w->wants_map |= u.end == RPROF_UNWOUND_UNMAPPED;
+	w->wants_map |= (u.end == RPROF_UNWOUND_UNMAPPED) << RPROF_LACKS_REGION;
 	w->reader.overrun |= u.end == RPROF_UNWOUND_TOO_DEEP;
 }
 
@@ -333,10 +344,8 @@ void rprof_hit_record(struct rprof_hit *hit)
 
 	if (!context->walked || !context->ec)
 		walk(hit);
-	if (unlikely(hit->walker.wants_map) && !READ_ONCE(hit->target->wants_map)) {
-		WRITE_ONCE(hit->target->wants_map, true);
-		rprof_hit_tell(hit);
-	}
+	if (unlikely(hit->walker.wants_map))
+		ask_for_map(hit);
 	if (postpone(hit))
 		return;
 

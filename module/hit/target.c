@@ -165,7 +165,7 @@ int rprof_target_remap(struct rprof_targets *targets, const struct task_struct *
 	target = rprof_target_of(targets, task);
 	if (target && target->cookie == cookie && target->shared) {
 		map = rcu_replace_pointer(target->map, map, true);
-		WRITE_ONCE(target->wants_map, false);
+		WRITE_ONCE(target->wants_map, 0);
 		err = 0;
 	}
 	xa_unlock(&targets->table);

@@ -43,7 +43,7 @@ struct rprof_target {
 	u32 pid; /* as the collector sees it */
 	u32 cookie;
 	struct rprof_shared_map __rcu *map; /* is replaced under the table's lock */
-	bool wants_map; /* these two as in struct rprof_target_info */
+	u8 wants_map; /* these two as in struct rprof_target_info */
 	u32 stirs;
 	struct rprof_pause pauses[RPROF_MAX_WATCHES];
 	struct rcu_head rcu;

@@ -205,11 +205,11 @@ u64 rprof_jit_pc(struct rprof_walker *w, struct rprof_stack *stack)
 	u64 ip = u.registers.ip;
 
 	if (!u.space) {
-		w->wants_map = true;
+		w->wants_map |= 1 << RPROF_LACKS_JIT;
 		return RPROF_PC_UNKNOWN;
 	}
 	jit = &u.space->map->jit;
-	w->wants_map |= !jit->yjit.payload;
+	w->wants_map |= (!jit->yjit.payload && !jit->chained) << RPROF_LACKS_JIT;
 	if (jit->yjit.payload && rprof_in_range(jit->code, ip))
 		return pc_in_jit(&w->reader, jit, ip, stack);
 
@@ -220,6 +220,6 @@ u64 rprof_jit_pc(struct rprof_walker *w, struct rprof_stack *stack)
 		return ip & RPROF_IN_JIT ? RPROF_PC_UNKNOWN : RPROF_PC_SAVED;
 	if (jit->code.size && can_unwind(u.space->map))
 		return RPROF_PC_SAVED;
-	w->wants_map = true;
+	w->wants_map |= 1 << RPROF_LACKS_JIT;
 	return RPROF_PC_UNKNOWN;
 }

@@ -29,7 +29,7 @@ struct rprof_walker {
 	struct rprof_unwinder unwinder; /* without a space if there is no map */
 
 	u64 stamp;
-	bool wants_map; /* a newer one might have told more */
+	u8 wants_map; /* as in struct rprof_target_info */
 	bool during_gc;
 	bool ring_full; /* a record did not fit, so the walk's result is of no use */
 };

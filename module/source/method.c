@@ -16,7 +16,7 @@
 /* A thread needs its slot for a few instructions. Two that share one then count a call twice. */
 #define ENTERED_BITS 8
 
-/* The frame that each thread last entered by a block, which may hand it to the interpreter at once. */
+/* The call that each thread last began in a block, which may hand it to the interpreter at once. */
 static unsigned long entered[1 << ENTERED_BITS];
 
 struct method_source {
@@ -47,19 +47,35 @@ static bool runs_other_code(struct rprof_reader *r, u64 cfp, u64 bytecode, u64 d
 	return !rprof_recover(r) && other;
 }
 
-static bool was_counted(struct rprof_hit *hit, u64 cfp)
+/*
+ * Tells a call that compiled code has made or taken from the next one at the same depth, unless that
+ * comes from the same place, and so goes the same way. 0 for one that only the interpreter has had.
+ */
+static unsigned long call_mark(struct rprof_hit *hit, u64 cfp)
 {
-	const unsigned long who = rprof_hit_thread(hit);
-	unsigned long *slot = &entered[hash_long(who, ENTERED_BITS)];
 	struct rprof_reader *r = &hit->walker.reader;
-	bool from_jit;
+	u64 origin, self;
 
-	if (likely((READ_ONCE(*slot) ^ who) != cfp))
+	if (!cfp)
+		return 0;
+	origin = rprof_word(r, cfp + r->vm->layout.cfp_jit_return);
+	self = rprof_word(r, cfp + r->vm->layout.cfp_self);
+	return rprof_recover(r) || !origin ? 0 : rprof_hash(rprof_hash(cfp, origin), self);
+}
+
+static unsigned long *entered_slot(const struct rprof_hit *hit)
+{
+	return &entered[hash_long(rprof_hit_thread(hit), ENTERED_BITS)];
+}
+
+static bool was_counted(struct rprof_hit *hit)
+{
+	const unsigned long mark = call_mark(hit, new_frame(hit));
+
+	if (!mark || READ_ONCE(*entered_slot(hit)) != mark)
 		return false;
-	WRITE_ONCE(*slot, 0);
-	from_jit = rprof_word(r, cfp + r->vm->layout.cfp_jit_return);
-	rprof_recover(r);
-	return from_jit;
+	WRITE_ONCE(*entered_slot(hit), 0);
+	return true;
 }
 
 static void method_hit(struct rprof_hit *hit)
@@ -76,7 +92,7 @@ static void method_hit(struct rprof_hit *hit)
 		rprof_hit_tell(hit);
 		return;
 	}
-	if (rprof_space_of(hit->target) && was_counted(hit, new_frame(hit) ?: 1))
+	if (rprof_space_of(hit->target) && was_counted(hit))
 		return;
 
 	hit->context.at_entry = true;
@@ -121,7 +137,6 @@ static void compiled_hit(struct rprof_hit *hit)
 {
 	const struct rprof_entry *entry =
 		entry_in(container_of(hit->source, struct rprof_watch, source), hit->target);
-	const unsigned long who = rprof_hit_thread(hit);
 	const u64 cfp = entry ? new_frame(hit) : 0;
 	u64 held[RPROF_MAX_HELD];
 	int i;
@@ -129,7 +144,7 @@ static void compiled_hit(struct rprof_hit *hit)
 	if (!entry ||
 	    (cfp && runs_other_code(&hit->walker.reader, cfp, entry->bytecode, entry->definition)))
 		return;
-	WRITE_ONCE(entered[hash_long(who, ENTERED_BITS)], who ^ cfp);
+	WRITE_ONCE(*entered_slot(hit), call_mark(hit, cfp));
 
 	for (i = 0; i < RPROF_MAX_HELD; i++)
 		held[i] = regs_get_register(hit->regs, 8 * entry->held[i].reg);

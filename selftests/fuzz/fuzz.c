@@ -59,7 +59,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	static const struct fuzzer *const all[] = {
 		&capture_fuzzer, &dump_fuzzer,	  &expression_fuzzer, &heap_fuzzer,
-		&layout_fuzzer,	 &machine_fuzzer, &walker_fuzzer,
+		&layout_fuzzer,	 &machine_fuzzer, &unwind_fuzzer,     &walker_fuzzer,
 	};
 	const char *script = NULL;
 

@@ -35,7 +35,7 @@ struct fuzzer {
 };
 
 extern const struct fuzzer capture_fuzzer, dump_fuzzer, expression_fuzzer, heap_fuzzer,
-	layout_fuzzer, machine_fuzzer, walker_fuzzer;
+	layout_fuzzer, machine_fuzzer, unwind_fuzzer, walker_fuzzer;
 
 /* How many inputs have been accepted. */
 extern u64 nr_accepted;

@@ -6,7 +6,8 @@
 #include "damage.h"
 #include "inspect/ruby/check.h"
 #include "inspect/ruby/classes.h"
-#include "inspect/ruby/method.h"
+#include "inspect/ruby/iseqs.h"
+#include "inspect/ruby/shortcuts.h"
 
 enum user {
 	WALKER,
@@ -23,14 +24,14 @@ static void find_methods(struct rprof_reader *r, const struct ruby *ruby)
 
 	for (size_t i = 0; i < ARRAY_SIZE(names) && method_can_find(ruby); i++) {
 		struct method_memo memo = {};
-		struct rprof_method description;
 		struct method method;
 		struct error err;
 
 		rprof_recover(r);
 		if (method_find(r, ruby, names[i], &memo, &method, &err) == METHOD_FOUND)
-			method_describe(r, ruby, &method, &description);
+			method_shortcuts(r, &method, &(struct rprof_jit){});
 	}
+	ruby_landmarks(r, ruby);
 }
 
 static bool passes_check(struct rprof_reader *r, struct ruby *ruby)

@@ -10,7 +10,7 @@ require_relative "../report/capture"
 
 # Each method but the first few is named after a fuzzer, and returns its seeds.
 module Seeds
-  FUZZERS = %w[expression capture dump machine heap layout walker].freeze
+  FUZZERS = %w[expression capture dump machine heap layout unwind walker].freeze
   SCRIPT = "#{__dir__}/subject.rb".freeze
   VERSIONS = Ruby.versions(%w[3.4 2.6], Ruby.series - [Ruby.debian.version]).freeze
   RUBIES = [Ruby.debian, *VERSIONS.map { Ruby.conda(_1) }].select { File.executable?(_1.path) }
@@ -71,6 +71,18 @@ module Seeds
          input([ruby, 0, 0, 0, 0, 1], all), input([ruby, 0, 0, 0, 0, 3]),
          input([ruby, 0, 0, 0, 255, 2]),
          *Array.new(12) { input([ruby, 255, 21 * _1, 0, 0, 2]) }]
+      end
+    end
+
+    # A table with each kind of rule, over words that are addresses, small numbers and iseqs' flags.
+    def unwind
+      random = Random.new(1)
+      rules = Array.new(8) { |kind| [16, -16, kind, 8].pack("lsCC") }
+      table = [8, 128].pack("LL") + rules.join + Array.new(128) { 32 * _1 }.pack("L*") +
+              Array.new(128) { [1, 1, 1, _1 % 8][random.rand(4)] }.pack("S*")
+      Array.new(40) do
+        words = Array.new(128) { [random.rand(0x2000), random.rand(4), 0x701a].sample(random:) }
+        input(random.bytes(5).bytes, [table.size].pack("S") + table + words.pack("Q*"))
       end
     end
 

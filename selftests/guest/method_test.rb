@@ -38,19 +38,20 @@ KTAP.test "a name that cannot be watched is refused, with the nearest names" do
   { "Shop::Cart#ad" => /no method Shop::Cart#ad; the nearest names are add\b/,
     "Shop::Crat#add" => /no class or module Shop::Crat; the nearest names are Cart\b/,
     "Shop::Cart::Doings#now" => /no class or module Shop::Cart::Doings;/,
-    "Shop::Cart#region" => /is an attribute/, "String#upcase" => /written in C.*uprobe:/,
+    "Shop::Cart#region" => /is an attribute/, "Kernel#send" => /run by the VM itself/,
     "RUBY_VERSION#size" => /no class or module/ }.each do |name, message|
     assert_refused rprofctl("record", "-p", child.pid, "-e", "method:#{name}"), 1, message
   end
   assert_refused rprofctl("record", "-p", child.pid, "-e", "method:add"), 2, /Shop::Cart#add/
-  assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "--slower-than", "1ms"), 2, /wall/
+  assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "--slower-than", "1ms"), 1, /wall/
+  assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "--if", "$arg0"), 1, /argument's name/
   assert_equal [], Dir.children("."), "files left"
 end
 
 KTAP.test "past four watchpoints, in one session or in several, the fifth is refused" do
   child = start_workload("doings")
   four = watching("Cart#price", "Cart#checkout", "Cart#left", "Cart.find")
-  assert_refused rprofctl("record", "-p", child.pid, *four, "-e", ADD), 2, /4 debug registers/
+  assert_refused rprofctl("record", "-p", child.pid, *four, "-e", ADD), 1, /4 debug registers/
 
   events = events_of(child, *four) do
     assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "-o", "second.data"), 1,
@@ -134,15 +135,6 @@ KTAP.test "a command's method is watched once it is defined, and one that never 
   rprofctl! "stop"
   assert_match(/#ad: never found.*nearest names are add/, child.finish.err)
   assert_equal(12, records.count { _1["event"] == ADD })
-end
-
-KTAP.test "under a JIT, what is not seen is said, and nothing is seen twice" do
-  need_module
-  child = launch(*Ruby.conda("3.4").command("--yjit-call-threshold=9", workload("doings")))
-  events = events_of(child.tap(&:gets), "-e", ADD) { order child, "adds", 50 }
-  assert_match(/not seen once a JIT has compiled/, notices)
-  assert_equal 8, events[ADD].size, "the calls before the threshold"
-  assert_match(/JIT/, inspection(child.pid)["method"])
 end
 
 # The kernel takes a watchpoint's trap in its own code as an NMI, and one in userspace as a task.

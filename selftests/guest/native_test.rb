@@ -2,14 +2,20 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# --native names the C function and the kernel frames under a Ruby stack.
+# --native gives whole native stacks among the Ruby frames, and the kernel's frames inside them.
 # kernels: 6.1
+# make: layers
 # cost: 80
 
 require_relative "../lib/targets"
 
-# Kernel frames, then at most one native frame, then Ruby's.
-ORDER = /\A(kernel )*(native )?((gc|ruby|cfunc|unknown) )*\z/
+LAYERS = "#{Paths::BUILD}/layers.so".freeze
+GAP = "(unknown: native frames missing)"
+# What workloads/layers.rb has on its stack, but for the VM and libc, outermost first.
+DESCENT = ["Object#work", "Object#descend", "Array#each", "block in Object#descend",
+           "Layers.call_back", "layers_call_back", "block (2 levels) in Object#descend",
+           "Layers.relay", "layers_relay", "Layers.sort", "layers_sort", "layers_aligned",
+           "layers_compare", "layers_handle"].freeze
 READER = <<~RUBY
   def fill(zero, buffer) = loop { zero.sysread(1 << 22, buffer) }
   $stdout.sync = true
@@ -19,44 +25,106 @@ RUBY
 
 # Mixed into every test.
 module Native
-  def assert_ordered(samples)
-    samples.each { |sample| assert_match(ORDER, kinds(sample).map { "#{_1} " }.join, "order") }
+  def start_layers(ruby, place, doing, *options)
+    need_module
+    launch(*ruby.command(*options, workload("layers"), LAYERS, place, doing)).tap(&:gets)
   end
+
+  def go_on(child) = child.puts || child.gets
 
   def assert_most(samples, what, &)
     count = samples.count(&)
     assert count > samples.size / 2, "only #{count} of #{samples.size} #{what}:\n#{samples.last}"
   end
 
-  def native_frame(sample) = sample["frames"].find { |frame| frame["kind"] == "native" } || {}
+  def whole?(sample) = kinds(sample).last == "native" && !labels(sample).include?(GAP)
+
+  def assert_descends(sample, innermost)
+    assert whole?(sample), "not whole: #{labels(sample)}"
+    wanted = [*DESCENT, innermost]
+    assert_equal(wanted, labels(sample).reverse.select { wanted.include?(_1) })
+  end
+
+  # libc's functions go by many names, so they only count. The innermost comes first.
+  def gdb_frames(tid)
+    text = execute!(Fixtures.program("gdb"), "-nx", "-batch", "-iex", "set auto-load off",
+                    "-iex", "set debug-file-directory", "-p", tid, "-ex", "set backtrace past-main",
+                    "-ex", "bt").out
+    text.scan(/^#\d+ +(?:0x\h+ in )?(.*)/).flatten.filter_map do |frame|
+      next if frame == "?? ()"
+
+      frame.match?(/signal handler|libc\.so|\A_start/) ? "libc" : frame[/\w+/]
+    end
+  end
+
+  def like_gdb(sample, names)
+    frames = sample["frames"].select { _1["kind"] == "native" }
+    frames.zip(names).map { |frame, name| name == "libc" ? name : frame["label"] }
+  end
 end
 
 KTAP::Context.include(Native)
 
-KTAP.test("time in a C extension has the library that it is spent in") do
-  need_module
-  samples = sample(launch_workload(Ruby.debian, "without_gvl"), 300, "--native")
-  assert_ordered samples
-  compressing = samples.select { labels(_1).include?("Zlib::Deflate.deflate") }
-  assert_most(compressing, "are in libz") { native_frame(_1)["path"]&.match?(%r{/libz\.so}) }
+# One session serves all three, as it takes seconds to make libruby's table under emulation.
+KTAP.test("frames are in gdb's order, in a thread and a fiber, at a probe and in a wait") do
+  children = %w[main thread fiber].map { start_layers(Ruby.conda("3.4"), _1, "wait") }
+  children.each { go_on _1 }
+  capture("-p", children.map(&:pid).join(","), "--native", "-e", "wall",
+          "-e", "uprobe:#{LAYERS}:layers_wait", rate: 9) { children.each { go_on _1 } }
+
+  waits = records_with("layers_wait").group_by { _1["pid"] }
+  children.each do |child|
+    probed, asleep = waits.fetch(child.pid).partition { _1["event"] != "wall" }
+    asleep.select! { _1["fields"]["state"] == "blocked" }
+    assert_equal 1, probed.size, "calls of layers_wait"
+    assert asleep.size >= 2, "a wait from before the session and one in it: #{asleep.size}"
+    [*probed, *asleep].each { assert_descends _1, "layers_wait" }
+    truth = gdb_frames(probed.first["tid"])
+    asleep.each { assert_equal truth, like_gdb(_1, truth) }
+  end
+  call = waits.values.flatten.first["frames"].find { _1["label"] == "layers_relay" }
+  source = "#{Paths::WORKLOADS}/layers.c"
+  assert_equal [source, line_of(source, 'rb_intern("sort")')],
+               [File.expand_path(call["path"]), call["line"]]
 end
 
-KTAP.test("a function that is not exported is named from the symbol table") do
-  need_module
-  samples = sample(launch_workload(Ruby.conda("3.4"), "without_gvl"), 300, "--native")
-  spinning = samples.select { labels(_1).include?("Object#spin") }
-  assert spinning.any? { native_frame(_1)["label"] == "vm_exec_core" }, "never in vm_exec_core"
+KTAP.test("stacks are whole through YJIT, the vDSO and a library that is loaded later") do
+  child = start_layers(Ruby.stripped("3.3"), "thread", "spin", "--yjit-call-threshold=2")
+  samples = profile("-p", child.pid, "--native", rate: 99) do
+    child.puts
+    wait_until("the table of the extension") do
+      rprofctl!("dump", "-f", "folded").out.include?("layers_handle")
+    end
+    wait_for_records sessions.dig(0, "events", 0, "records") + 100
+  end
+  samples = samples.last(100)
+  samples.each { assert_descends _1, "layers_spin" }
+  assert_most(samples, "go through YJIT's code") { labels(_1).include?("(generated code)") }
+  assert samples.any? { |one| one["frames"].any? { _1["path"] == "[vdso]" } }, "no vDSO"
+  unnamed = labels(samples.last).grep(/\Alibruby/)
+  assert unnamed.any? && unnamed.all?(/\Alibruby\.so[.\d]+\+0x\h+\z/), "labels: #{unnamed}"
+
+  folded = rprofctl!("dump", "-f", "folded").out.lines.find { _1.include?("layers_handle") }
+  assert_match(/;#{Regexp.escape(DESCENT.drop(1).first(10).join(';'))};/, folded)
 end
 
 KTAP.test("time in a system call has the kernel's frames, innermost first") do
   need_module
   child = launch(*Ruby.debian.command("-e", READER)).tap(&:gets)
   samples = sample(child, 200, "--native")
-  assert_ordered samples
-  path = %w[read_zero vfs_read do_syscall_64 IO#sysread Object#fill]
+  samples.each { assert_match(/\A(kernel )*native /, "#{kinds(_1).join(' ')} ", "order") }
+  assert_equal([], samples.reject { whole?(_1) }.map { labels(_1) }, "stacks that are not whole")
+  path = %w[read_zero vfs_read do_syscall_64 read IO#sysread Object#fill]
   assert_most(samples, "go through #{path}") { (labels(_1) & path) == path }
-  assert_most(samples, "enter the kernel from libc's read") do |sample|
-    native_frame(sample).values_at("label", "path").join(" ").match?(%r{read\S* .*/libc\.so})
+end
+
+KTAP.test("a stack that cannot be finished keeps its Ruby frames, and marks the gap") do
+  need_module
+  ruby = Ruby.musl("3.1", "shared")
+  samples = sample(launch(*ruby.command("-e", READER)).tap(&:gets), 100, "--native")
+  assert_equal([], samples.reject { labels(_1).include?(GAP) }.map { labels(_1) })
+  assert_most(samples, "have Ruby's frames") do |one|
+    (labels(one) & %w[IO#sysread Object#fill <main>]) == %w[IO#sysread Object#fill <main>]
   end
 end
 

@@ -228,7 +228,7 @@ TEST_F(session, refuses_unknown_commands_and_attributes)
 	EXPECT_EQ(EOPNOTSUPP, ask(self->socket, message(family, RPROF_CMD_DRAIN, NLM_F_ACK)));
 	EXPECT_EQ(EOPNOTSUPP, ask(self->socket, message(family, RPROF_CMD_ARM, NLM_F_DUMP)));
 	EXPECT_EQ(EINVAL, ask(self->socket, with(request(RPROF_CMD_POLL), RPROF_ATTR_MAX + 1, 0)));
-	EXPECT_EQ(EINVAL, ask(self->socket, with(request(RPROF_CMD_POLL), RPROF_ATTR_DATA, 0)));
+	EXPECT_EQ(EINVAL, ask(self->socket, with(request(RPROF_CMD_POLL), RPROF_ATTR_TARGET, 0)));
 }
 
 TEST_F(session, refuses_bad_targets)
@@ -348,6 +348,95 @@ TEST_F(session, samples_a_target_whose_vm_is_nonsense)
 		ASSERT_EQ(0, ask(socket, request(RPROF_CMD_DRAIN)));
 		EXPECT_GT(drained, 0);
 		mnl_socket_close(socket);
+	}
+}
+
+/* One rule, for all addresses. */
+struct small_table {
+	uint32_t nr_rules, nr_rows;
+	struct rprof_rule rule;
+	uint32_t start;
+	uint16_t number;
+} __attribute__((__packed__));
+
+static struct nlmsghdr *table(uint32_t size, const void *piece, size_t len)
+{
+	struct nlmsghdr *header = with_bytes(request(RPROF_CMD_TABLE), RPROF_ATTR_DATA, piece, len);
+
+	return size ? with(header, RPROF_ATTR_SIZE, size) : header;
+}
+
+static struct nlmsghdr *map(uint32_t cookie, struct rprof_jit jit, struct rprof_region region)
+{
+	struct nlmsghdr *header = with(request(RPROF_CMD_MAP), RPROF_ATTR_PID, getpid());
+	char bytes[RPROF_MAP_SIZE(1)];
+
+	memcpy(bytes, &(struct rprof_map){ .jit = jit, .nr_regions = 1 }, RPROF_MAP_SIZE(0));
+	memcpy(bytes + RPROF_MAP_SIZE(0), &region, sizeof(region));
+	return with_bytes(with(header, RPROF_ATTR_COOKIE, cookie), RPROF_ATTR_MAP, bytes,
+			  sizeof(bytes));
+}
+
+TEST_F(session, refuses_bad_tables_and_maps)
+{
+	const struct rprof_vm vm = { .id = 1, .layout.cfp_sizeof = 8 };
+	struct small_table small = { 1, 1, { 8, 0, RPROF_RULE_SP, 0 }, 0, 1 };
+	struct rprof_region region = { { 4096, 4096 }, 0, 1 };
+	struct mnl_socket *socket = self->socket;
+	const uint32_t cookie = follow_self(socket);
+	const struct rprof_jit none = {};
+
+	EXPECT_EQ(EINVAL, ask(socket, table(0, &small, sizeof(small))));
+	EXPECT_EQ(EINVAL, ask(socket, table(sizeof(small), &small, sizeof(small))));
+	small.number = 0;
+	EXPECT_EQ(EINVAL, ask(socket, table(sizeof(small) - 1, &small, sizeof(small))));
+	EXPECT_EQ(ENOSPC, ask(socket, table(RPROF_MAX_TABLE_BYTES + 1, &small, sizeof(small))));
+	EXPECT_EQ(0, ask(socket, table(sizeof(small), &small, 8)));
+	EXPECT_EQ(EINVAL, ask(socket, map(cookie, none, region)));
+	EXPECT_EQ(0, ask(socket, table(0, &small.rule, sizeof(small) - 8)));
+	EXPECT_EQ(ENOSPC, ask(socket, table(RPROF_MAX_TABLE_BYTES, &small, sizeof(small))));
+
+	EXPECT_EQ(ESTALE, ask(socket, map(cookie, none, region)));
+	ASSERT_EQ(0, ask(socket, attach(cookie, &vm, sizeof(vm))));
+	EXPECT_EQ(0, ask(socket, map(cookie, none, region)));
+	EXPECT_EQ(ESTALE, ask(socket, map(cookie + 1, none, region)));
+	EXPECT_EQ(EINVAL,
+		  ask(socket, map(cookie, (struct rprof_jit){ .code = { 1, -1 } }, region)));
+	region.range.size = -1;
+	EXPECT_EQ(EINVAL, ask(socket, map(cookie, none, region)));
+}
+
+/* Each kind of rule leads up the stack, down it, or into the kernel; or all code is a JIT's. */
+TEST(unwinds_by_tables_that_are_nonsense)
+{
+	static const int32_t offsets[] = { 8, 16, -8, INT32_MIN, INT32_MAX };
+	const struct rprof_range all = { 4096, 0x7fffffffe000 };
+	struct mnl_socket *socket = open_socket();
+	static uint64_t heap[4096];
+	uint32_t cookie, count = 0;
+	struct rprof_vm vm;
+
+	scramble(heap, ARRAY_SIZE(heap), &vm);
+	ASSERT_EQ(0, ask(socket, with_bytes(create(), RPROF_ATTR_NATIVE, "", 0)));
+	cookie = follow_self(socket);
+	ASSERT_EQ(0, ask(socket, attach(cookie, &vm, sizeof(vm))));
+	ASSERT_EQ(0, ask(socket, arm_kprobe("__x64_sys_getppid")));
+	for (uint8_t kind = 0; kind < RPROF_NR_RULE_KINDS; kind++) {
+		for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+			const struct small_table small = {
+				1, 1, { offsets[i], -16, kind, 8 }, 0, 0
+			};
+			const struct rprof_jit jit = { .code = { all.start, kind ? 0 : all.size },
+						       .chained = i % 2 };
+
+			ASSERT_EQ(0, ask(socket, table(sizeof(small), &small, sizeof(small))));
+			ASSERT_EQ(0, ask(socket, map(cookie, jit,
+						     (struct rprof_region){ all, 0, ++count })));
+			syscall(SYS_getppid);
+			drained = 0;
+			ASSERT_EQ(0, ask(socket, request(RPROF_CMD_DRAIN)));
+			EXPECT_GT(drained, 0);
+		}
 	}
 }
 

@@ -149,7 +149,7 @@ COUNTED.each do |method, (key, argument)|
 
   KTAP.test("yjit: method: sees compiled calls of #{key}, none twice", timeout: TIMEOUT) do
     need_module
-    seen, counted = calls_of(depot, method, 100)
+    seen, counted = calls_of(depot, method, 300)
     assert_equal({}, seen.reject { |call, count| count <= counted.fetch(call, 0) },
                  "calls by pid and #{argument} beyond #{counted}")
     assert_share MIN_CALLS, seen.values.sum, counted.values.sum, "calls were seen"

@@ -12,7 +12,7 @@ require_relative "../lib/heaps"
 require_relative "../lib/processes"
 
 ROUNDS = { "expression" => 5000, "capture" => 1000, "dump" => 1000, "machine" => 1500,
-           "heap" => 800, "layout" => 300, "walker" => 400 }.freeze
+           "heap" => 800, "layout" => 300, "unwind" => 20_000, "walker" => 400 }.freeze
 
 ROUNDS.each do |name, rounds|
   KTAP.test "the #{name} fuzzer finds nothing in #{rounds} mutants", timeout: 600 do

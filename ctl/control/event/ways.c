@@ -115,7 +115,11 @@ static int watch_blocks(struct recorder *recorder, const struct member *member, 
 			recorder,
 			"YJIT compiled it anew in pid %d; the calls of the moment that it took to follow are not seen",
 			member->ruby.pid);
-	if (armed < method->nr_entries)
+	if (method->traits & RPROF_TRAIT_LOOPS)
+		recorder_notice(
+			recorder,
+			"it starts with a loop, in which YJIT's code does not tell a call from a turn, so some calls are not seen; run Ruby without a JIT");
+	if (armed < method->nr_entries || method->traits & RPROF_TRAIT_MORE_ENTRIES)
 		recorder_notice(
 			recorder,
 			"YJIT enters it in more ways than pid %d has free debug registers, so some calls are not seen; watch it by itself, or run Ruby without a JIT",

@@ -39,10 +39,12 @@ void chart_free(struct chart *chart)
 	free(chart);
 }
 
-void chart_want(struct chart *chart)
+void chart_want(struct chart *chart, uint32_t lacks)
 {
-	if (chart->made_ns + chart->rest_ns < chart->next_ns)
-		chart->next_ns = chart->made_ns + chart->rest_ns;
+	chart->lacks |= lacks;
+	for (int i = 0; i < RPROF_NR_LACKS; i++)
+		if (lacks >> i & 1 && chart->made_ns + chart->rest_ns[i] < chart->next_ns)
+			chart->next_ns = chart->made_ns + chart->rest_ns[i];
 }
 
 /* Returns the table's number in the session, which is 0 if it has none. */
@@ -149,9 +151,13 @@ int chart_make(struct rig *rig, const struct member *member, struct error *err)
 	free(found);
 
 	chart->made_ns = now_ns();
-	chart->rest_ns = changed || 2 * chart->rest_ns < least ? least : 2 * chart->rest_ns;
-	if (chart->rest_ns > MAX_REST_NS)
-		chart->rest_ns = MAX_REST_NS;
+	for (int i = 0; i < RPROF_NR_LACKS; i++) {
+		const uint64_t longer =
+			chart->rest_ns[i] + (chart->lacks >> i & 1 ? chart->rest_ns[i] + least : 0);
+
+		chart->rest_ns[i] = changed ? 0 : longer < MAX_REST_NS ? longer : MAX_REST_NS;
+	}
+	chart->lacks = 0;
 	chart->next_ns = rig->config->native ? chart->made_ns + NATIVE_REFRESH_NS : NEVER;
 	return err->text[0] ? -1 : 0;
 }

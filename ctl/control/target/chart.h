@@ -11,15 +11,17 @@ struct member;
 struct chart {
 	struct rprof_map *map; /* never NULL */
 	uint64_t next_ns; /* when it is to be made anew */
-	uint64_t made_ns, rest_ns; /* and when it last was, and how long it must then be left */
+	uint64_t made_ns; /* and when it last was */
+	uint32_t lacks; /* what has been asked for since */
+	uint64_t rest_ns[RPROF_NR_LACKS]; /* how long it must be left, if that is asked for */
 };
 
 /* @like is that of a relative, or NULL. */
 struct chart *chart_new(const struct chart *like);
 void chart_free(struct chart *chart);
 
-/* Plans a new map, for as soon as the last one has had its rest. */
-void chart_want(struct chart *chart);
+/* Plans a new map, for as soon as the last one has had its rest. @lacks has a bit for each reason. */
+void chart_want(struct chart *chart, uint32_t lacks);
 
 int chart_make(struct rig *rig, const struct member *member, struct error *err);
 

@@ -51,7 +51,7 @@ void roster_add(struct roster *roster, const struct ruby *ruby, uint32_t cookie)
 
 	roster->nr_added++;
 	if (roster->recorders->rig->config->native || ruby->generates)
-		chart_want(member->chart);
+		member->chart->next_ns = 0;
 }
 
 static void drop(struct roster *roster, struct member *member)
@@ -88,8 +88,7 @@ static void take_news(struct roster *roster, struct member *member,
 		      const struct rprof_target_info *target)
 {
 	member->listed = true;
-	if (target->wants_map)
-		chart_want(member->chart);
+	chart_want(member->chart, target->wants_map);
 	if (target->stirs == member->stirs)
 		return;
 	member->stirs = target->stirs;

@@ -8,8 +8,14 @@
 #include "base/port.h"
 #include "inspect/elf/unwind.h"
 
-/* Whether the block with this @code jumps to @address, or runs on into it. */
-bool jit_code_leads_to(struct rprof_memory *memory, struct code_range code, uint64_t address);
+/* Where a block leads. */
+struct jit_edges {
+	uint64_t next; /* by its last jump, or by running on; 0 if neither */
+	uint64_t branches[32]; /* by its first conditional jumps */
+	size_t nr_branches;
+};
+
+struct jit_edges jit_code_edges(struct rprof_memory *memory, struct code_range code);
 
 /* Fills in which variables are in registers at the address of @entry, or else makes it blind. */
 void jit_code_find_variables(struct rprof_memory *memory, struct rprof_entry *entry);

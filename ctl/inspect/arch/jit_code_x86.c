@@ -45,24 +45,29 @@ static bool decode_at(struct rprof_memory *memory, uint64_t address, struct deco
 			    decoded);
 }
 
-bool jit_code_leads_to(struct rprof_memory *memory, struct code_range code, uint64_t address)
+struct jit_edges jit_code_edges(struct rprof_memory *memory, struct code_range code)
 {
+	struct jit_edges edges = {};
 	struct decoded at;
 
-	for (int i = 0; i < MAX_INSNS && code.start < code.end; i++) {
-		if (!decode_at(memory, code.start, &at) || at.insn.kind == INSN_RETURN)
-			return false;
-		if (at.insn.kind == INSN_JUMP && at.insn.target == address)
-			return true;
-		if (at.raw.id != X86_INS_JMP)
+	for (int i = 0; code.start < code.end; i++) {
+		if (i == MAX_INSNS || !decode_at(memory, code.start, &at) ||
+		    at.insn.kind == INSN_RETURN)
+			return edges;
+		if (at.raw.id != X86_INS_JMP) {
 			code.start += at.raw.size;
-		/* A block goes on in the next page, or past a part of itself. */
-		else if (at.insn.target > code.start && at.insn.target < code.end)
-			code.start = at.insn.target;
-		else
-			return false;
+			if (at.insn.kind == INSN_JUMP &&
+			    edges.nr_branches < ARRAY_SIZE(edges.branches))
+				edges.branches[edges.nr_branches++] = at.insn.target;
+			continue;
+		}
+		/* A block may go on in the next page. */
+		if (at.insn.target <= code.start)
+			code.end = 0;
+		code.start = at.insn.target;
 	}
-	return code.start == address;
+	edges.next = code.start;
+	return edges;
 }
 
 /* What a register holds, in terms of the moment of entry. */

@@ -3,9 +3,12 @@
  * Finds the blocks by which YJIT's code enters a method.
  *
  * A call starts at the first word of bytecode or, with optional arguments, at the first default that
- * it needs. YJIT compiles a block there for each set of types that its callers know. Other blocks
- * start there too, but only repeat an instruction for which a guard has failed, or that was put off.
+ * it needs. YJIT compiles a block there for each set of types that its callers know. But one call can
+ * pass several such blocks: after a guard that fails, and where one only leads on to another. So the
+ * first kind is left out, and of the second only the last is taken.
  */
+#include <stdlib.h>
+
 #include "inspect/arch/jit_code.h"
 #include "inspect/ruby/entries.h"
 #include "ruby/jit.h"
@@ -14,108 +17,184 @@
 #define OPT_NUM (-16)
 #define OPT_TABLE (-8)
 
-/* Those up to the call event. */
-#define MAX_BLOCKS 256
+/* Rails' largest method has a quarter as many. */
+#define MAX_BLOCKS 1024
 #define MAX_OPTIONAL 256
 
-struct prologue {
+struct node {
+	struct rprof_block block;
+	uint64_t address;
+	struct jit_edges edges;
+	bool has_edges;
+	bool is_start; /* a call may start at its first word */
+	bool is_retry; /* only a guard that has failed leads here */
+};
+
+struct graph {
 	struct rprof_reader *r;
-	u64 base;
 	u32 call; /* the number of the word that bears the event */
-	struct rprof_block blocks[MAX_BLOCKS];
+	struct node nodes[MAX_BLOCKS]; /* by their first words */
 	size_t count;
 };
 
-static void read_blocks(struct prologue *p, const struct rprof_yjit *yjit, u64 body)
+#define for_each_node(node, graph) \
+	for (struct node *node = (graph)->nodes; node < (graph)->nodes + (graph)->count; node++)
+
+static void read_blocks(struct graph *g, const struct rprof_jit *jit, u64 body)
 {
-	const struct rprof_values versions = rprof_yjit_versions(p->r, yjit, body);
+	const struct rprof_values versions = rprof_yjit_versions(g->r, &jit->yjit, body);
 
-	for (u32 first = 0; first <= p->call && first < versions.count; first++) {
-		const struct rprof_values blocks = rprof_yjit_blocks(p->r, yjit, versions, first);
+	for (u32 first = 0; first < versions.count; first++) {
+		const struct rprof_values blocks =
+			rprof_yjit_blocks(g->r, &jit->yjit, versions, first);
 
-		for (u64 i = 0; i < blocks.count && p->count < MAX_BLOCKS && !p->r->failure; i++)
-			p->blocks[p->count++] = rprof_yjit_block(
-				p->r, yjit, rprof_word(p->r, blocks.address + 8 * i));
+		for (u64 i = 0; i < blocks.count && g->count < MAX_BLOCKS && !g->r->failure; i++) {
+			struct node *node = &g->nodes[g->count++];
+
+			node->block = rprof_yjit_block(g->r, &jit->yjit,
+						       rprof_word(g->r, blocks.address + 8 * i));
+			node->address = jit->code.start + node->block.start;
+		}
 	}
 }
 
-/* Stores the words at which a call may start, in their order, and returns how many. */
-static size_t read_starts(struct rprof_reader *r, u64 body, u32 starts[MAX_OPTIONAL + 1])
+static u32 size_of(const struct node *node)
 {
-	const struct rprof_layout *l = &r->vm->layout;
-	const u32 optional =
-		min_t(u32, rprof_int(r, body + l->body_block_start + OPT_NUM), MAX_OPTIONAL);
-	const u64 table = optional ? rprof_word(r, body + l->body_keywords + OPT_TABLE) : 0;
-
-	starts[0] = 0;
-	for (u32 i = 1; i <= optional; i++)
-		starts[i] = rprof_word(r, table + 8ULL * i);
-	return optional + 1;
+	return node->block.end - node->block.start;
 }
 
-static bool is_repeat(const struct prologue *p, const struct rprof_block *block)
+static const struct jit_edges *edges_of(const struct graph *g, struct node *node)
 {
-	for (const struct rprof_block *b = p->blocks; b < p->blocks + p->count; b++)
-		if (b->first <= block->first && block->first < b->after && b->start < b->end &&
-		    b->start != block->start &&
-		    jit_code_leads_to(p->r->memory,
-				      (struct code_range){ p->base + b->start, p->base + b->end },
-				      p->base + block->start))
-			return true;
-	return false;
+	if (!node->has_edges && size_of(node))
+		node->edges = jit_code_edges(g->r->memory,
+					     (struct code_range){ node->address,
+								  node->address + size_of(node) });
+	node->has_edges = true;
+	return &node->edges;
+}
+
+/* An empty block has the address of the next. */
+static struct node *node_at(struct graph *g, uint64_t address)
+{
+	for_each_node(node, g)
+		if (node->address == address && size_of(node))
+			return node;
+	return NULL;
 }
 
 /* YJIT ends a block before a constant. Then calls that start earlier all come through here too. */
-static bool is_bottleneck(const struct prologue *p, u32 start)
+static bool is_bottleneck(struct graph *g, u32 start)
 {
-	for (const struct rprof_block *b = p->blocks; b < p->blocks + p->count; b++)
-		if (b->first < start && b->after == start)
+	for_each_node(node, g)
+		if (node->block.first < start && node->block.after == start)
 			return true;
 	return false;
 }
 
-static void add_entry(const struct prologue *p, const struct method *method,
-		      const struct rprof_block *block, struct rprof_found_method *found)
+static void mark_starts(struct graph *g, u64 body)
 {
-	struct rprof_entry *entry;
+	const struct rprof_layout *l = &g->r->vm->layout;
+	const u32 optional = rprof_int(g->r, body + l->body_block_start + OPT_NUM);
+	const u64 table = optional ? rprof_word(g->r, body + l->body_keywords + OPT_TABLE) : 0;
 
-	/* A block that was put off at once is empty, and the next one has its address. */
-	for (const struct rprof_block *b = p->blocks; b < block; b++)
-		if (b->start == block->start && b->first == block->first)
+	for (u32 i = min_t(u32, optional, MAX_OPTIONAL) + 1; i--;) {
+		const u32 start = i ? rprof_word(g->r, table + 8ULL * i) : 0;
+
+		for_each_node(node, g)
+			node->is_start |= node->block.first == start;
+		if (is_bottleneck(g, start))
+			break;
+	}
+}
+
+static void mark_retries(struct graph *g, struct node *guarded)
+{
+	const struct jit_edges *edges = edges_of(g, guarded);
+
+	for (size_t i = 0; i < edges->nr_branches; i++) {
+		struct node *retry = node_at(g, edges->branches[i]);
+		const u32 first = retry ? retry->block.first : 0;
+
+		if (first < guarded->block.first || first >= guarded->block.after)
+			continue;
+		for (; retry && !retry->is_retry && retry->block.first == first;
+		     retry = node_at(g, edges_of(g, retry)->next))
+			retry->is_retry = true;
+	}
+}
+
+static bool leads_to_start(struct graph *g, struct node *node)
+{
+	for (size_t steps = 0; steps < g->count; steps++) {
+		struct node *next =
+			node_at(g, size_of(node) ? edges_of(g, node)->next : node->address);
+
+		if (!next || next->block.first > g->call || next->block.first < node->block.first)
+			break;
+		if (next->is_start)
+			return true;
+		node = next;
+	}
+	return false;
+}
+
+/* For an empty block, which may have the address of a loop's. */
+static bool is_reached_from_within(struct graph *g, uint64_t address)
+{
+	for_each_node(node, g) {
+		const struct jit_edges *edges = edges_of(g, node);
+		bool leads = edges->next == address;
+
+		for (size_t i = 0; i < edges->nr_branches; i++)
+			leads |= edges->branches[i] == address;
+		if (leads && node->block.first > g->call)
+			return true;
+	}
+	return false;
+}
+
+static void add_entry(struct graph *g, const struct method *method, const struct node *node,
+		      struct rprof_found_method *found)
+{
+	struct rprof_entry *entry = &found->entries[found->nr_entries];
+
+	for (u32 i = 0; i < found->nr_entries; i++)
+		if (found->entries[i].address == node->address)
 			return;
-	if (is_repeat(p, block) || found->nr_entries++ >= ARRAY_SIZE(found->entries))
+	if (!size_of(node) && is_reached_from_within(g, node->address)) {
+		found->traits |= RPROF_TRAIT_LOOPS;
 		return;
-
-	entry = &found->entries[found->nr_entries - 1];
+	}
+	if (found->nr_entries == ARRAY_SIZE(found->entries)) {
+		found->traits |= RPROF_TRAIT_MORE_ENTRIES;
+		return;
+	}
+	found->nr_entries++;
 	*entry = (struct rprof_entry){
-		.address = p->base + block->start,
+		.address = node->address,
 		.bytecode = method->bytecode,
 		.definition = method->definition,
-		.flags = block->first < p->call ? RPROF_ENTRY_EARLY : 0,
+		.flags = node->block.first < g->call ? RPROF_ENTRY_EARLY : 0,
 	};
-	if (!(p->r->vm->habits & RPROF_HABIT_TIDY_JIT))
-		jit_code_find_variables(p->r->memory, entry);
+	if (!(g->r->vm->habits & RPROF_HABIT_TIDY_JIT))
+		jit_code_find_variables(g->r->memory, entry);
 }
 
 void entries_find(struct rprof_reader *r, const struct method *method,
 		  struct rprof_found_method *found)
 {
-	struct prologue p = { r, found->jit.code.start,
-			      .call = (method->call - method->bytecode) / sizeof(u64) };
 	const u64 body = rprof_iseq_body(r, method->iseq);
-	u32 starts[MAX_OPTIONAL + 1];
-	const size_t count = read_starts(r, body, starts);
-	size_t from = count - 1;
+	struct graph *g = xzalloc(sizeof(*g));
 
-	read_blocks(&p, &found->jit.yjit, body);
-	while (from && !is_bottleneck(&p, starts[from]))
-		from--;
-	for (const struct rprof_block *b = p.blocks; b < p.blocks + p.count; b++) {
-		size_t i = from;
-
-		while (i < count && starts[i] != b->first)
-			i++;
-		if (i < count)
-			add_entry(&p, method, b, found);
-	}
+	g->r = r;
+	g->call = (method->call - method->bytecode) / sizeof(u64);
+	read_blocks(g, &found->jit, body);
+	mark_starts(g, body);
+	for_each_node(node, g)
+		if (node->block.first <= g->call)
+			mark_retries(g, node);
+	for_each_node(node, g)
+		if (node->is_start && !node->is_retry && !leads_to_start(g, node))
+			add_entry(g, method, node, found);
+	free(g);
 }

@@ -14,14 +14,32 @@ struct tour {
 	void *data;
 };
 
+/* Of blocks within blocks, and of classes within classes. */
+#define MAX_NESTING 3
+
 /* The process runs on, so any one read may fail. These all return true to stop. */
-static bool offer(const struct tour *tour, u64 iseq)
+static bool offer_nested(const struct tour *tour, u64 iseq, int nesting)
 {
 	struct rprof_reader *r = tour->r;
-	const bool done = (rprof_flags(r, iseq) & IMEMO_MASK) == IMEMO_ISEQ &&
-			  tour->visit(r, iseq, tour->data);
+	const struct rprof_layout *l = &r->vm->layout;
+	bool done = false;
 
+	if ((rprof_flags(r, iseq) & IMEMO_MASK) == IMEMO_ISEQ) {
+		const u64 body = rprof_iseq_body(r, iseq);
+		const u64 bytecode = rprof_word(r, body + l->body_encoded);
+		const u32 words = nesting ? rprof_int(r, body + l->body_words) : 0;
+
+		done = tour->visit(r, iseq, tour->data);
+		/* A block is an operand of the call that takes it. */
+		for (u32 i = 0; i < words && !done && !r->failure; i++)
+			done = offer_nested(tour, rprof_word(r, bytecode + 8ULL * i), nesting - 1);
+	}
 	return rprof_recover(r) == RPROF_MARK_OVER_BUDGET || done;
+}
+
+static bool offer(const struct tour *tour, u64 iseq)
+{
+	return offer_nested(tour, iseq, MAX_NESTING);
 }
 
 /* The outermost frame of the main thread has bytecode before any script has begun. */
@@ -51,10 +69,10 @@ static bool visit_methods(const struct tour *tour, u64 class)
 	return offer(tour, 0);
 }
 
-static void visit_classes(const struct tour *tour, u64 object)
+static bool visit_classes(const struct tour *tour, u64 scope, int nesting)
 {
 	struct rprof_reader *r = tour->r;
-	const u64 table = class_table_of(r, object, CLASS_CONSTANTS);
+	const u64 table = class_table_of(r, scope, CLASS_CONSTANTS);
 	struct id_cursor at = {};
 
 	while (id_table_next(r, table, &at)) {
@@ -62,9 +80,11 @@ static void visit_classes(const struct tour *tour, u64 object)
 
 		if (is_class(r, value) &&
 		    (visit_methods(tour, value) ||
-		     visit_methods(tour, rprof_word(r, value + RBASIC_KLASS))))
-			return;
+		     visit_methods(tour, rprof_word(r, value + RBASIC_KLASS)) ||
+		     (nesting && value != scope && visit_classes(tour, value, nesting - 1))))
+			return true;
 	}
+	return offer(tour, 0);
 }
 
 void iseqs_visit(struct rprof_reader *r, const struct ruby *ruby, iseq_visitor *visit, void *data)
@@ -78,7 +98,7 @@ void iseqs_visit(struct rprof_reader *r, const struct ruby *ruby, iseq_visitor *
 		done = visit_stack(&tour, list.threads[i]);
 	free(list.threads);
 	if (!done && classes_readable(ruby))
-		visit_classes(&tour, object_class(r, ruby));
+		visit_classes(&tour, object_class(r, ruby), MAX_NESTING);
 	rprof_recover(r);
 }
 

@@ -9,7 +9,7 @@
 /* Returns true to stop. */
 typedef bool iseq_visitor(struct rprof_reader *r, u64 iseq, void *data);
 
-/* Visits those on the threads' stacks, and then the methods of the classes at the top level. */
+/* Visits those on the threads' stacks, and then the methods of named classes, each with its blocks. */
 void iseqs_visit(struct rprof_reader *r, const struct ruby *ruby, iseq_visitor *visit, void *data);
 
 /* In the process's addresses. They are empty if its bytecode is not direct-threaded. */

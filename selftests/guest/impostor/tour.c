@@ -91,6 +91,23 @@ static void share_watchpoint(void)
 	session = first;
 }
 
+static void send_map(void)
+{
+	const struct {
+		u32 nr_rules, nr_rows;
+		struct rprof_rule rule;
+		u32 start;
+		u16 number;
+	} __attribute__((__packed__)) table = { .nr_rules = 1, .nr_rows = 1 };
+	static const struct rprof_map map;
+	struct target_list list;
+
+	insist(link_table(session, sizeof(table), &table, sizeof(table)));
+	insist(link_targets(session, false, &list));
+	insist(link_map(session, getpid(), list.targets->cookie, &map));
+	free(list.targets);
+}
+
 /* A watchpoint takes memory for each thread. */
 static void *idle(void *unused)
 {
@@ -110,6 +127,7 @@ int main(void)
 		errx(1, "cannot start a thread");
 	insist(open_session());
 	insist(impostor_attach(session, getpid(), &impostor.f->vm));
+	send_map();
 	for (size_t i = 0; i < nr_impostor_events; i++)
 		if (impostor_events[i].sources[0].rate == 0)
 			arm(i, &impostor_events[i]);

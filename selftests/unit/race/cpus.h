@@ -35,6 +35,7 @@
 
 #define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define xchg(at, value) __atomic_exchange_n(at, value, __ATOMIC_SEQ_CST)
+#define smp_mb__before_atomic smp_mb
 #define atomic_inc(v) atomic_add(1, v)
 
 #define __init
@@ -219,6 +220,8 @@ extern struct pid_namespace init_pid_ns;
 #define instruction_pointer(regs) 0
 #define regs_get_register(regs, at) ((regs)->words[(at) / 8])
 #define rprof_kernel_stack(regs, addresses, max) 0
+#define rprof_user_registers() ((struct rprof_registers){})
+#define rprof_is_in_syscall() false
 #define rprof_call_args(regs, args) ((void)0)
 #define rprof_thread_pointer() ((u64)current->pid)
 #define rprof_mute_watchpoints() false

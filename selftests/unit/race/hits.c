@@ -107,6 +107,11 @@ u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
 	return 0;
 }
 
+u32 rprof_unwind(struct rprof_unwinder *u, u64 *addresses, u32 max)
+{
+	abort();
+}
+
 u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
 {
 	return thread_pointer;
