@@ -41,6 +41,7 @@ void rprof_session_poll(struct rprof_session *session, struct rprof_counters *co
 	rprof_sources_count(session, counters);
 	rprof_cpus_count(session->sampler.cpus, counters);
 	counters->lapsed = READ_ONCE(session->sampler.lapsed);
+	counters->evicted = READ_ONCE(session->sampler.evicted);
 	counters->news = atomic_read_acquire(&session->sampler.news);
 	counters->rulings = session->governor.rulings;
 }

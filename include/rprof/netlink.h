@@ -171,7 +171,8 @@ struct rprof_counters {
 	__u32 pending;
 	__u64 news; /* changes when some target's wants_map or stirs does */
 	__u64 unfollowed; /* children for which there was no room or no memory */
-	__u64 lapsed; /* a bit for each event whose watchpoint a thread has lacked for a while */
+	__u32 lapsed; /* a bit for each event whose watchpoint a thread has lacked for a while */
+	__u32 evicted; /* and for each that has lost a breakpoint in compiled code to another */
 	struct rprof_losses events[RPROF_MAX_EVENTS];
 	struct rprof_rulings rulings;
 };

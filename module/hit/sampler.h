@@ -22,7 +22,7 @@ struct rprof_sampler {
 
 	/* How often a ring has had no room for a record of each event. */
 	atomic_t gaps[RPROF_MAX_EVENTS];
-	unsigned long lapsed; /* these two as in struct rprof_counters */
+	unsigned long lapsed, evicted; /* these and the next as in struct rprof_counters */
 	atomic_t news;
 
 	struct rprof_doorbell doorbell;

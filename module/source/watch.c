@@ -184,11 +184,31 @@ static void put_watchpoint(struct watchpoint *point)
 	kfree(point);
 }
 
+/* A method is still watched, in part, without those in its compiled code. So they give way. */
+static bool evict_from(struct task_struct *process)
+{
+	const struct rprof_watch *watch;
+	struct watchpoint *point;
+
+	list_for_each_entry(point, &watchpoints, node) {
+		if (point->access != HW_BREAKPOINT_X || !rprof_watchpoint_is_in(point, process))
+			continue;
+		rprof_watchpoint_clear(point);
+		list_for_each_entry(watch, &point->watches, node)
+			set_bit(watch->source.event, &watch->source.sampler->evicted);
+		return true;
+	}
+	return false;
+}
+
 static int join(struct rprof_watch *watch, struct task_struct *process)
 {
 	const struct rprof_watch *other;
-	int err = rprof_watchpoint_cover(watch->point, process, RPROF_MAX_WATCHES - reserved);
+	int err;
 
+	do
+		err = rprof_watchpoint_cover(watch->point, process, RPROF_MAX_WATCHES - reserved);
+	while (err == -ENOSPC && watch->point->access != HW_BREAKPOINT_X && evict_from(process));
 	if (err)
 		return err;
 	list_for_each_entry(other, &watch->point->watches, node)

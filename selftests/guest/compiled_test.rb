@@ -82,6 +82,12 @@ KTAP.test "what stays out of reach gets a notice, and four methods are still acc
   assert_match(/Till#same: a JIT may inline it/, notices)
   assert_match(/Till#ring: YJIT enters it in more ways than pid #{child.pid} has free/, notices)
 
+  events_of(child, *watching("Till#ring")) do
+    start_session(*(names - ["ring"]).flat_map { watching("Till##{_1}") }, "-p", child.pid,
+                  "-o", "second.data").then { rprofctl! "stop", _1 }
+  end
+  assert_match(/Till#ring: another event needed a debug register/, notices)
+
   order child, "loops", WARM
   assert_equal({}, events_of(child, *watching("Till#loops")) { order child, "loops", 5 })
   assert_match(/Till#loops: it starts with a loop/, notices)

@@ -76,6 +76,10 @@ static void explain(struct recorder *recorder, const struct rprof_counters *coun
 		recorder_notice(
 			recorder,
 			"was blind for a moment, to free a debug register while all four were in use; what happened then is not counted; leave out one method: event");
+	if (counters->evicted >> event->index & 1)
+		recorder_notice(
+			recorder,
+			"another event needed a debug register that it had for YJIT's code, so from now on some calls are not seen");
 	if (ruling->removed)
 		recorder_notice(
 			recorder,
