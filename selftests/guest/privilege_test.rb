@@ -57,11 +57,19 @@ KTAP.test "the inspector is nobody, and the caller writes the capture where only
                status_of(companion("rprof-report")).values_at("Uid", "CapPrm")
 
   wait_for_records 20
-  size = File.size("rprof.data")
-  assert File.read("/proc/#{companion('rprof-report')}/io")[/^wchar: (\d+)/, 1].to_i >= size
   rprofctl! "stop"
   assert_private "rprof.data", Users::STRANGER
   assert records.size >= 20
+end
+
+KTAP.test "every byte of a capture is written by the caller's process" do
+  need_module
+  skip "this kernel does not count what a process writes" unless File.exist?("/proc/self/io")
+  start_session("-p", ruby("loop {}"), env: CALLER)
+  wait_for_records 20
+  size = File.size("rprof.data")
+  assert File.read("/proc/#{companion('rprof-report')}/io")[/^wchar: (\d+)/, 1].to_i >= size
+  rprofctl! "stop"
 end
 
 KTAP.test "a crash or a hang on one binary skips its process, and no record is lost meanwhile" do
