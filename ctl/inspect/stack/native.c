@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "inspect/elf/library.h"
 #include "inspect/elf/spans.h"
@@ -17,7 +19,7 @@
 #define MAX_MISSES 4
 #define MISSES_NS (100 * NSEC_PER_MSEC)
 #define PAGE_OF(address) ((address) >> 12)
-/* Mappings that are older are read again, as one library may have taken the place of another. */
+/* A mapping that is older is checked, as one library may have taken the place of another. */
 #define STALE_NS NSEC_PER_SEC
 /* Beyond this many processes, all their mappings are forgotten, and read again on demand. */
 #define MAX_SPACES 1024
@@ -30,6 +32,8 @@ struct mapped_file {
 	bool opened; /* even if it turned out to be no ELF file */
 	bool has_debug;
 	struct view no_debug; /* from where that was last looked for in vain */
+	uint32_t seen_in; /* the cookie of the process that was last found to have it still */
+	uint64_t seen_at;
 	UT_hash_handle hh;
 };
 
@@ -272,6 +276,30 @@ static void look_for(struct space *space, struct rprof_who who, uint64_t address
 	space->missed[space->nr_missed++] = PAGE_OF(address);
 }
 
+/* Reading all that Rails has mapped takes five million instructions, and this a few thousand. */
+static bool is_still_there(struct rprof_who who, const struct proc_mapping *mapping)
+{
+	struct mapped_file *file = file_of(mapping);
+	struct stat status;
+	bool there;
+	int fd;
+
+	if (!mapping->inode)
+		return !is_anonymous(mapping->path);
+	if (file->seen_in == who.cookie && now_ns() - file->seen_at <= STALE_NS)
+		return true;
+	fd = proc_open_mapping(who.pid, mapping);
+	if (fd < 0)
+		return false;
+	there = !fstat(fd, &status) && status.st_ino == mapping->inode;
+	close(fd);
+	if (there) {
+		file->seen_in = who.cookie;
+		file->seen_at = now_ns();
+	}
+	return there;
+}
+
 /* Generated code grows, and the collector keeps no answer that overlaps an earlier one. */
 static void keep_apart(struct ranges *told, uint64_t address, struct proc_mapping *mapping)
 {
@@ -304,10 +332,11 @@ static struct proc_mapping find_mapping(struct rprof_who who, uint64_t address, 
 	then = mapping_at(map_of(who.vm), address);
 	space = space_of(who);
 
-	if (!mapping_at(&space->map, address).path &&
-	    (!then.path || (then.inode && !file_of(&then)->opened)))
+	now = mapping_at(&space->map, address);
+	if (!now.path && (!then.path || (then.inode && !file_of(&then)->opened)))
 		look_for(space, who, address);
-	else if (now_ns() - space->map.read_at > STALE_NS)
+	else if (now_ns() - space->map.read_at > STALE_NS &&
+		 !is_still_there(who, now.path ? &now : &then))
 		reread(space, who);
 	now = mapping_at(&space->map, address);
 
