@@ -29,8 +29,14 @@ module Rhythms
     rprofctl! "stop"
   end
 
+  # The work before this still runs there, for the detectors to see.
+  def need_a_plain_kernel
+    skip "this kernel's own work outweighs the program's, so no time is known" if KTAP::DEBUG_KERNEL
+  end
+
   # `shares` are of the time of TICKS ticks.
   def assert_shares(shares)
+    need_a_plain_kernel
     { "cpu" => TICKS, "wall" => TICKS * PERIOD_US * 1000 }.each do |event, whole|
       stacks = weights_of(event)
       shares.each do |label, share|
@@ -82,7 +88,6 @@ end
     start_session "-p", child.pid, "-e", "wall", "-F", 1
     sampled = delays(child, "#{depth} #{how}").min
     note "a switch takes #{plain} instructions, and #{sampled} under wall"
-    assert sampled < plain + MAX_DELAY, "#{sampled - plain} instructions more"
 
     # One wait that ends, and one that is still under way at the stop.
     child.puts "#{depth} #{how}"
@@ -92,5 +97,7 @@ end
     whole = waits.select { |stack, _| stack.scan(/(?:again|step\d+);/).size == depth }
     assert_equal waits.size, whole.size, "stacks of waits that are whole"
     assert whole.values.sum >= 1e9, "the waits weigh #{whole.values.sum}"
+    need_a_plain_kernel
+    assert sampled < plain + MAX_DELAY, "#{sampled - plain} instructions more"
   end
 end
