@@ -77,7 +77,7 @@ static void print_method(FILE *out, const struct capture *capture, const struct 
 	if (function->path.len) {
 		print_padded(out, label, columns);
 		/* A library's directory would push the site off the screen. */
-		print_text(out, has_site ? file_of(function->path) : function->path);
+		print_text(out, has_site ? base_name_of(function->path) : function->path);
 	} else if (function->kind < CAPTURE_GC) {
 		print_padded(out, label, columns);
 		fprintf(out, "[%s]", capture_kind_name(function->kind));

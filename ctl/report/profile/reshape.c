@@ -17,7 +17,7 @@
  */
 #define MAX_LINE_BYTES (128 << 20)
 
-struct capture_text file_of(struct capture_text path)
+struct capture_text base_name_of(struct capture_text path)
 {
 	const char *slash = memrchr(path.data, '/', path.len);
 
@@ -71,7 +71,7 @@ static uint32_t group_frame(struct capture *capture, char *label)
 static uint32_t line_frame(struct profile *profile, struct capture_function function, int32_t line)
 {
 	const bool omitted = profile->reshaper.line_bytes >= MAX_LINE_BYTES;
-	const struct capture_text file = file_of(function.path);
+	const struct capture_text file = base_name_of(function.path);
 	struct text_stream label;
 	uint32_t id;
 

@@ -46,7 +46,7 @@ static inline bool is_group_root(const struct capture_function *function)
 uint32_t reshape_frame(struct profile *profile, uint32_t frame);
 
 /* The "cart.rb" of "/srv/app/cart.rb". */
-struct capture_text file_of(struct capture_text path);
+struct capture_text base_name_of(struct capture_text path);
 
 /* The "rack-3.0.8" in the path of one of that gem's files, or none. */
 struct capture_text gem_of(struct capture_text path);
