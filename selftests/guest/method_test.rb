@@ -44,14 +44,16 @@ KTAP.test "a name that cannot be watched is refused, with the nearest names" do
   end
   assert_refused rprofctl("record", "-p", child.pid, "-e", "method:add"), 2, /Shop::Cart#add/
   assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "--slower-than", "1ms"), 1, /wall/
-  assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "--if", "$arg0"), 1, /argument's name/
+  assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "--if", "$arg0"), 1,
+                 /argument's name/
   assert_equal [], Dir.children("."), "files left"
 end
 
 KTAP.test "past four watchpoints, in one session or in several, the fifth is refused" do
   child = start_workload("doings")
   four = watching("Cart#price", "Cart#checkout", "Cart#left", "Cart.find")
-  assert_refused rprofctl("record", "-p", child.pid, *four, "-e", ADD), 1, /4 debug registers/
+  five = watching("Priced#price", "Audited#checkout", "Cart#left", "Cart.find", "Cart#add")
+  assert_refused rprofctl("record", "-p", child.pid, *five), 1, /4 debug registers.*name fewer/
 
   events = events_of(child, *four) do
     assert_refused rprofctl("record", "-p", child.pid, "-e", ADD, "-o", "second.data"), 1,

@@ -25,7 +25,7 @@ int watch_arm(const struct recorder *recorder, const struct member *member, stru
 	if (ret == -ENOSPC)
 		return fail(
 			err,
-			"not seen in pid %d, whose %d debug registers are all in use; each method: and gc takes one, so stop another session or a debugger",
+			"not seen in pid %d, whose %d debug registers are all in use; each method: and gc takes one, so name fewer, or stop another session or a debugger",
 			source.pid, RPROF_MAX_WATCHES);
 	if (ret && ret != -ESRCH)
 		return fail(err, "not seen in pid %d, where a watchpoint fails: %s", source.pid,
