@@ -124,6 +124,9 @@ Doings.on_each_ruby "each object, probe and tick is seen" do |child|
   [*probes, "timed u", "timed k", "alloc"].each do |event|
     assert_equal ["a hoarder of many items"] * 50, events[event].map { _1["thread"] }, event
     assert events[event].all? { labels(_1).grep(/Doings#hoards/).any? }, "the stacks of #{event}"
+    # musl has no unwind information.
+    broken = events[event].select { labels(_1).include?("(unknown: native frames missing)") }
+    assert_equal File.read("/proc/#{child.pid}/maps").include?("musl"), broken.any?, event
   end
   # The GC takes any word on the machine's stack for a reference.
   assert_includes 5..8, records("--live").size, "the survivors"
