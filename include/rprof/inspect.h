@@ -158,6 +158,7 @@ struct rprof_answer {
 		} gc;
 		struct {
 			__u64 unreadable, why;
+			__u64 sought, found; /* as in struct rprof_losses */
 			__u32 parked; /* there are M:N threads */
 		} sleepers;
 		__u32 links;

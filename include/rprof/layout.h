@@ -40,6 +40,8 @@ enum rprof_habit {
 	RPROF_HABIT_COUNTED_BLOCKS = 1 << 5,
 	/* A thread sleeps, and takes no Mutex, while another autoloads the constant that it needs. */
 	RPROF_HABIT_SLEEPY_AUTOLOAD = 1 << 6,
+	/* Thread#[] looks in an st_table, and not in an rb_id_table. */
+	RPROF_HABIT_ST_LOCALS = 1 << 7,
 };
 
 /* One running VM. A forked child shares its parent's. */
@@ -51,6 +53,7 @@ struct rprof_vm {
 	__u64 symbols;
 	__u64 shapes;
 	__u64 numcmp; /* the function with which a table compares keys by identity */
+	__u64 generic_ivars; /* the st_table of variables that are not in their objects, or 0 */
 	__u64 ec_at;
 	/* The read-only data of the VM's file; see struct rprof_name. */
 	__u64 rodata;
@@ -65,6 +68,7 @@ struct rprof_vm {
 	__u32 id;
 	__u32 binary;
 	__u32 habits;
+	__u32 fiber_self; /* where an rb_fiber_t has its Fiber */
 	struct rprof_layout layout;
 };
 

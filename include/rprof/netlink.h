@@ -162,6 +162,7 @@ struct rprof_losses {
 	__u64 missed; /* ticks that came too late, and hits that the kprobe core skipped */
 	__u64 unreadable; /* values that an expression or a field could not read */
 	__u64 why; /* of one of the latest; an enum rprof_why */
+	__u64 sought, found; /* a bit for each of its program's callers */
 	/* For alloc: the objects that the VMs counted, and the weights of those that it picked. */
 	__u64 expected, seen;
 };

@@ -3,7 +3,8 @@
  * An event's conditions and captures, compiled: a list of operations, then the text they name.
  *
  * Operations work on a stack, and jump only forwards. Each condition ends in a REQUIRE, and each
- * output in an EMIT. What cannot be read ends its expression there and then.
+ * output in an EMIT. What cannot be read ends its expression there and then, unless a RESCUE
+ * covers it.
  */
 #ifndef RPROF_PROGRAM_H
 #define RPROF_PROGRAM_H
@@ -17,6 +18,9 @@
 /* Operands that wait for their operator, as the three do in a + (b + (c + ...)). */
 #define RPROF_MAX_DEPTH 32
 
+/* The different methods that within() may name. Each has a bit in a word. */
+#define RPROF_MAX_CALLERS 60
+
 /* The arguments that a C function gets in registers. */
 #define RPROF_NR_ARGS 6
 
@@ -25,6 +29,7 @@ enum rprof_form {
 	RPROF_FORM_PUSH,
 	RPROF_FORM_UNARY, /* replaces the top */
 	RPROF_FORM_BINARY, /* replaces the top two or, if it has a literal, the top one */
+	RPROF_FORM_NAMED, /* replaces the top two, and its literal is a name */
 	RPROF_FORM_JUMP,
 	RPROF_FORM_BRANCH, /* pops, and may jump */
 	RPROF_FORM_SHORTCUT, /* jumps, or else pops */
@@ -43,7 +48,12 @@ enum rprof_opcode {
 /*
  * Any operation may have a literal: what LITERAL pushes, the right operand of a binary operation,
  * or the name of a variable, method or class. A literal's text starts on a word and ends in a NUL,
- * and then its word says whether it is all ASCII.
+ * and then its word says whether it is all ASCII. The word of these operations means more:
+ *
+ * WITHIN, CALLER	the number of their method among the program's callers
+ * SELF, LOCAL		one more than that, to read that method's frame; 0 for the innermost frame
+ * CURRENT_FIBER	whether nil may stand for a Fiber that Ruby has yet to make
+ * RESCUE		see RPROF_RESCUE_WORD()
  */
 struct rprof_op {
 	__u8 code;
@@ -53,9 +63,20 @@ struct rprof_op {
 	__u64 word; /* a number; or which field or argument */
 };
 
+/*
+ * A RESCUE jumps, unless one of the operations from @first up to it has failed. With their value,
+ * the stack is @depth deep.
+ */
+#define RPROF_RESCUE_WORD(first, depth) ((__u64)(depth) << 32 | (first))
+#define RPROF_RESCUE_FIRST(op) ((__u32)(op)->word)
+#define RPROF_RESCUE_DEPTH(op) ((__u32)((op)->word >> 32))
+
 struct rprof_program {
 	__u32 nr_ops;
 	__u32 size; /* of all of it; a multiple of 8 */
+	__u32 first_output; /* no operation from this on rejects an event */
+	__u32 nr_callers;
+	__u16 callers[RPROF_MAX_CALLERS]; /* for each, an operation that names it */
 	struct rprof_op ops[];
 };
 

@@ -2,9 +2,13 @@
 /*
  * Looks into Arrays and Hashes.
  *
- * A key's hash depends on a secret of the process, so a Hash is searched from end to end.
+ * A key's hash depends on a secret of the process, so a Hash is searched from end to end. But
+ * Hashes that are built alike have a key in the same place, so that is tried first.
  */
 #include "expr/item.h"
+
+/* What reading a key's variable, and comparing that, loads without paying for it. */
+#define IVAR_READS 16
 
 /* A Hash's entries, each a key and then its value. */
 struct pairs {
@@ -33,7 +37,7 @@ static u64 table_of(struct rprof_machine *m, u64 hash)
 static struct pairs pairs_of(struct rprof_machine *m, u64 hash)
 {
 	struct rprof_reader *r = m->reader;
-	const u64 flags = rprof_word(r, hash);
+	const u64 flags = rprof_load(r, hash);
 	const u64 table = table_of(m, hash);
 	u64 bound;
 
@@ -97,7 +101,7 @@ static bool prepare_key(struct rprof_machine *m, struct rprof_item *key, u64 tab
 }
 
 /* eql?, which unlike == tells 1 from 1.0. */
-static bool is_key(struct rprof_machine *m, u64 value, const struct rprof_item *key)
+static noinline bool is_eql(struct rprof_machine *m, u64 value, const struct rprof_item *key)
 {
 	struct rprof_item candidate = {}, wanted = *key;
 	u32 type;
@@ -112,24 +116,66 @@ static bool is_key(struct rprof_machine *m, u64 value, const struct rprof_item *
 	return type == key->type && rprof_equal(m, &candidate, &wanted);
 }
 
+/* Most keys are told from a Symbol or a String without a look at their text. */
+static __always_inline bool is_key(struct rprof_machine *m, u64 value, const struct rprof_item *key)
+{
+	struct rprof_reader *r = m->reader;
+	u64 flags;
+
+	if (key->type != RPROF_T_STRING && (key->type != RPROF_T_SYMBOL || !key->text))
+		return is_eql(m, value, key);
+	if (!rprof_is_object(value))
+		return key->type == RPROF_T_SYMBOL &&
+		       (value & RUBY_SYMBOL_MASK) == RUBY_SYMBOL_FLAG &&
+		       rprof_is_named(m, rprof_id_serial(value >> RUBY_SPECIAL_SHIFT), key->text,
+				      key->len);
+
+	flags = rprof_load(r, value);
+	if ((flags & T_MASK) == T_STRING &&
+	    (key->type != RPROF_T_STRING || rprof_string_bytes(r, value, flags).len != key->len))
+		return false;
+	return is_eql(m, value, key);
+}
+
+/* False for an entry that was deleted, whose key may have been freed. */
+static __always_inline bool key_at(struct rprof_reader *r, const struct pairs *pairs, u64 index,
+				   u64 *key)
+{
+	const u64 at = pairs->first + index * pairs->stride;
+
+	*key = rprof_word(r, at);
+	if (pairs->stride == ST_ENTRY_SIZEOF &&
+	    rprof_word(r, at - ST_ENTRY_KEY) == ST_ENTRY_DELETED)
+		return false;
+	return !RUBY_IS_UNDEF(*key);
+}
+
+static u64 value_address(const struct pairs *pairs, u64 index)
+{
+	return pairs->first + index * pairs->stride + sizeof(u64);
+}
+
 /* Returns the address of the key's value, or 0. */
 static u64 find_key(struct rprof_machine *m, u64 hash, struct rprof_item *key)
 {
-	struct pairs pairs = pairs_of(m, hash);
+	const struct pairs pairs = pairs_of(m, hash);
 	struct rprof_reader *r = m->reader;
-	u64 at;
+	u64 last = 0, left, i, value;
+	const char *name;
 
 	if (!prepare_key(m, key, pairs.table))
 		return 0;
-	for (at = pairs.first; pairs.count-- && !r->failure; at += pairs.stride) {
-		const u64 value = rprof_word(r, at);
+	name = rprof_is_text(key->type) ? key->text : NULL;
+	if (name)
+		last = rprof_recall_lasting(m, name, RPROF_POSITION_KEY);
 
-		/* The key of a deleted entry may have been freed. */
-		if (pairs.stride == ST_ENTRY_SIZEOF &&
-		    rprof_word(r, at - ST_ENTRY_KEY) == ST_ENTRY_DELETED)
+	i = last && last <= pairs.count ? last - 1 : 0;
+	for (left = pairs.count; left && !r->failure; left--, i = i + 1 < pairs.count ? i + 1 : 0) {
+		if (!key_at(r, &pairs, i, &value) || !is_key(m, value, key))
 			continue;
-		if (!RUBY_IS_UNDEF(value) && is_key(m, value, key))
-			return at + sizeof(value);
+		if (name && i + 1 != last)
+			rprof_remember_lasting(m, name, RPROF_POSITION_KEY, i + 1);
+		return value_address(&pairs, i);
 	}
 	return 0;
 }
@@ -174,6 +220,35 @@ static bool has_element(struct rprof_machine *m, const struct rprof_item *array,
 			return true;
 	}
 	return false;
+}
+
+void rprof_look_up_by_ivar(struct rprof_machine *m, struct rprof_item *hash,
+			   const struct rprof_item *wanted, const struct rprof_op *op)
+{
+	struct rprof_reader *r = m->reader;
+	struct pairs pairs;
+	u64 i, value;
+
+	rprof_open(m, hash, NULL);
+	if (hash->type != RPROF_T_HASH) {
+		rprof_give_up(m, RPROF_WHY_TYPE);
+		return;
+	}
+
+	pairs = pairs_of(m, hash->word);
+	hash->type = RPROF_T_NIL;
+	for (i = 0; i < pairs.count && rprof_charge(r, IVAR_READS); i++) {
+		struct rprof_item key = {}, other = *wanted;
+
+		if (!key_at(r, &pairs, i, &value) || !rprof_is_object(value))
+			continue;
+		rprof_set_value(m, &key, value);
+		rprof_ivar(m, &key, rprof_op_text(m, op), op->len);
+		if (rprof_equal(m, &key, &other)) {
+			rprof_set_value(m, hash, rprof_word(r, value_address(&pairs, i)));
+			return;
+		}
+	}
 }
 
 void rprof_look_up(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *in,

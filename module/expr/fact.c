@@ -7,24 +7,31 @@
  */
 #include "expr/item.h"
 
-u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer)
+static u64 remember(struct rprof_machine *m, struct rprof_fact fact)
 {
 	/* A compaction moves things without a new stamp. */
 	if (!m->reader->failure && !m->context->walker->during_gc)
-		m->facts[rprof_fact_index(m->stamp, name, key)] =
-			(struct rprof_fact){ name, key, m->stamp, answer };
-	return answer;
+		m->facts[rprof_fact_index(fact.stamp, fact.name, fact.key)] = fact;
+	return fact.answer;
 }
 
-bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 len)
+u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer)
 {
-	const u64 known = rprof_recall(m, name, RPROF_SERIAL_KEY);
+	return remember(m, (struct rprof_fact){ name, key, m->stamp, answer });
+}
+
+u64 rprof_remember_lasting(struct rprof_machine *m, const char *name, u64 key, u64 answer)
+{
+	return remember(m, (struct rprof_fact){ name, key, rprof_lasting_stamp(m), answer });
+}
+
+bool rprof_set_symbol(struct rprof_machine *m, struct rprof_item *item, u64 serial)
+{
 	struct rprof_reader *r = m->reader;
-	struct rprof_item candidate;
 	u64 string;
 
-	if (known || r->failure)
-		return serial == known;
+	if (r->failure)
+		return false;
 
 	/* Ruby's internal IDs have no name, and may lie beyond the table. */
 	string = rprof_symbol_name(r, serial);
@@ -32,14 +39,51 @@ bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 l
 		rprof_recover(r);
 	if (!rprof_is_object(string))
 		return false;
+	rprof_set_string(m, item, RPROF_T_SYMBOL, string);
+	return true;
+}
 
-	rprof_set_string(m, &candidate, RPROF_T_SYMBOL, string);
-	return rprof_spells(m, &candidate, name, len) &&
-	       rprof_remember(m, name, RPROF_SERIAL_KEY, serial);
+static noinline bool compare_name(struct rprof_machine *m, u64 serial, const char *name, u32 len)
+{
+	struct rprof_item candidate;
+
+	if (!rprof_set_symbol(m, &candidate, serial))
+		return false;
+	if (rprof_spells(m, &candidate, name, len))
+		return rprof_remember_lasting(m, name, RPROF_SERIAL_KEY, serial);
+	rprof_remember_lasting(m, name, ~serial, RPROF_FACT_NO);
+	return false;
+}
+
+bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 len)
+{
+	const u64 known = rprof_recall_lasting(m, name, RPROF_SERIAL_KEY);
+
+	if (known)
+		return serial == known;
+	return !rprof_recall_lasting(m, name, ~serial) && compare_name(m, serial, name, len);
+}
+
+/* See hash_table_index() in id_table.c. */
+static u64 probe_id_table(struct rprof_reader *r, u64 items, u32 capacity, u32 serial)
+{
+	u32 at = serial, step;
+
+	for (step = 1; step <= capacity; at += step++) {
+		const u64 item = items + (u64)(at & (capacity - 1)) * ID_ITEM_SIZEOF;
+		const u64 word = rprof_word(r, item);
+
+		if ((u32)word == serial)
+			return item + ID_ITEM_VALUE;
+		if (!ID_ITEM_COLLIDED(word))
+			break;
+	}
+	return 0;
 }
 
 u64 rprof_in_id_table(struct rprof_machine *m, u64 table, const char *name, u32 len)
 {
+	const u64 known = rprof_recall_lasting(m, name, RPROF_SERIAL_KEY);
 	struct rprof_reader *r = m->reader;
 	u64 item;
 	u32 left;
@@ -48,7 +92,10 @@ u64 rprof_in_id_table(struct rprof_machine *m, u64 table, const char *name, u32 
 		return 0;
 
 	item = rprof_word(r, table + ID_TABLE_ITEMS);
-	for (left = rprof_int(r, table + ID_TABLE_CAPACITY); left && !r->failure; left--) {
+	left = rprof_int(r, table + ID_TABLE_CAPACITY);
+	if (known)
+		return probe_id_table(r, item, left, known);
+	for (; left && !r->failure; left--) {
 		const u32 serial = rprof_int(r, item);
 
 		if (serial && rprof_is_named(m, serial, name, len))

@@ -14,16 +14,36 @@ enum outcome {
 	SUSPENDED, /* at an operation that needs the Ruby stack */
 };
 
-/* Leaves the expression that has failed at @op. Returns its last operation. */
-static noinline const struct rprof_op *abandon(struct rprof_machine *m, const struct rprof_op *op)
+/*
+ * Whether @op covers the operation before @next, which has failed and left its item at @top. That
+ * item is dropped, whatever a program says. A run that has spent its budget is not rescued, so that
+ * the reads which are not paid for stay few.
+ */
+static bool rescues(const struct rprof_machine *m, const struct rprof_op *op,
+		    const struct rprof_op *next, const struct rprof_item *top)
 {
+	return op->code == RPROF_OP_RESCUE && RPROF_RESCUE_FIRST(op) < next - m->program->ops &&
+	       RPROF_RESCUE_DEPTH(op) <= top - m->stack && m->reader->budget &&
+	       m->reader->failure != RPROF_MARK_OVER_BUDGET;
+}
+
+/* Leaves what has failed before @next. Returns its RESCUE, or its expression's last operation. */
+static noinline const struct rprof_op *abandon(struct rprof_machine *m, const struct rprof_op *next,
+					       const struct rprof_item *top)
+{
+	const struct rprof_op *op = next;
+
 	while (op->code != RPROF_OP_EMIT && op->code != RPROF_OP_REQUIRE &&
-	       op->code != RPROF_OP_END)
+	       op->code != RPROF_OP_END && !rescues(m, op, next, top))
 		op++;
-	if (op->code == RPROF_OP_EMIT)
+	if (op->code == RPROF_OP_RESCUE) {
+		rprof_recover(m->reader);
+		m->why = RPROF_WHY_NONE;
+	} else if (op->code == RPROF_OP_EMIT) {
 		rprof_emit(m, m->stack);
-	else
+	} else {
 		rprof_note_unreadable(m);
+	}
 	return op;
 }
 
@@ -43,6 +63,9 @@ static struct rprof_item *operate(struct rprof_machine *m, const struct rprof_op
 			rprof_set_literal(m, ++top, op);
 		rprof_binary(m, op->code, top - 1, top);
 		return top - 1;
+	case RPROF_FORM_NAMED:
+		rprof_look_up_by_ivar(m, top - 1, top, op);
+		return top - 1;
 	default:
 		rprof_emit(m, top);
 		return top - 1;
@@ -51,7 +74,7 @@ static struct rprof_item *operate(struct rprof_machine *m, const struct rprof_op
 
 static bool jumps(const struct rprof_op *op, struct rprof_item **top)
 {
-	if (op->code == RPROF_OP_JUMP)
+	if (op->code == RPROF_OP_JUMP || op->code == RPROF_OP_RESCUE)
 		return true;
 	if (op->code == RPROF_OP_IF_NIL)
 		return (*top)->type == RPROF_T_NIL;
@@ -74,10 +97,13 @@ static enum outcome run(struct rprof_machine *m, const struct rprof_op **at,
 		const enum rprof_opcode code = op->code;
 
 		if (unlikely(m->reader->failure)) {
-			op = abandon(m, op);
-			if (op->code != RPROF_OP_EMIT)
+			op = abandon(m, op, top);
+			if (op->code == RPROF_OP_RESCUE)
+				top = m->stack + RPROF_RESCUE_DEPTH(op) - 1;
+			else if (op->code == RPROF_OP_EMIT)
+				top = m->stack;
+			else
 				return REJECTED;
-			top = m->stack;
 		} else if (code == RPROF_OP_REQUIRE) {
 			if (!rprof_truthy(top--))
 				return REJECTED;
@@ -86,7 +112,7 @@ static enum outcome run(struct rprof_machine *m, const struct rprof_op **at,
 		} else if (code >= RPROF_OP_JUMP && code <= RPROF_OP_IF_NIL) {
 			if (jumps(op, &top))
 				op = m->program->ops + op->at - 1;
-		} else if (code != RPROF_OP_DEPTH && code != RPROF_OP_WITHIN) {
+		} else if (code < RPROF_OP_DEPTH || code > RPROF_OP_CALLER) {
 			top = operate(m, op, top);
 		} else {
 			*at = op;
@@ -104,10 +130,12 @@ static noinline u32 consult_stack(struct rprof_machine *m, const struct rprof_op
 	const u32 own_budget = r->budget;
 
 	r->budget = budget;
-	if (op->code == RPROF_OP_WITHIN)
-		rprof_set_boolean(answer, rprof_within(m, op));
-	else
+	if (op->code == RPROF_OP_DEPTH)
 		rprof_set_integer(answer, rprof_depth(m));
+	else if (rprof_within(m, op))
+		answer->type = RPROF_T_TRUE;
+	else
+		answer->type = op->code == RPROF_OP_CALLER ? RPROF_T_NIL : RPROF_T_FALSE;
 	budget = r->budget;
 	r->budget = own_budget;
 	return budget;
@@ -131,10 +159,13 @@ bool rprof_filter(const struct rprof_program *program, struct rprof_context *con
 
 	context->values_size = 0;
 	context->unreadable = 0;
+	context->sought = context->found = 0;
 	m->context = context;
 	m->program = program;
 	m->reader = r;
 	m->scope.cfp = 0;
+	m->callers.begun = false;
+	m->callers.found = 0;
 	while ((outcome = run(m, &op, &top)) == SUSPENDED)
 		budget = consult_stack(m, op++, ++top, budget);
 

@@ -39,6 +39,7 @@ struct rprof_context {
 	u32 values_size; /* a multiple of 8; of no meaning for a rejected event */
 	u32 unreadable; /* outputs that were, or 1 for an event that was rejected for that */
 	enum rprof_why why; /* of the last of them */
+	u64 sought, found; /* a bit for each caller that the run asked for, and that it met */
 };
 
 struct rprof_op_info {

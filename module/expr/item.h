@@ -121,19 +121,41 @@ static __always_inline u32 rprof_fact_index(u64 stamp, const char *name, u64 key
 	       ((1 << RPROF_FACT_BITS) - 1);
 }
 
-/* Returns 0 if nothing is known. Names go by their address, which must outlast the machine. */
-static inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
+static __always_inline u64 rprof_recall_at(const struct rprof_machine *m, u64 stamp,
+					   const char *name, u64 key)
 {
-	const struct rprof_fact *fact = &m->facts[rprof_fact_index(m->stamp, name, key)];
+	const struct rprof_fact *fact = &m->facts[rprof_fact_index(stamp, name, key)];
 
-	return fact->name == name && fact->key == key && fact->stamp == m->stamp ? fact->answer : 0;
+	return fact->name == name && fact->key == key && fact->stamp == stamp ? fact->answer : 0;
 }
 
-/* The key under which a name's own serial is remembered. */
-#define RPROF_SERIAL_KEY 0
+/* The process's cookie, and a low bit that no run's stamp has. */
+static __always_inline u64 rprof_lasting_stamp(const struct rprof_machine *m)
+{
+	return m->stamp | ~0U;
+}
 
-/* Returns @answer. */
+/* These return 0 if nothing is known. Names go by their address, which must outlast the machine. */
+static inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
+{
+	return rprof_recall_at(m, m->stamp, name, key);
+}
+
+static inline u64 rprof_recall_lasting(const struct rprof_machine *m, const char *name, u64 key)
+{
+	return rprof_recall_at(m, rprof_lasting_stamp(m), name, key);
+}
+
+/* The keys of lasting facts: a name's own serial, and where a Hash last had it as a key. */
+#define RPROF_SERIAL_KEY 0
+#define RPROF_POSITION_KEY (1ULL << 40)
+
+/* These return @answer. */
 u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer);
+u64 rprof_remember_lasting(struct rprof_machine *m, const char *name, u64 key, u64 answer);
+
+/* Makes @item the name of the symbol with this serial. False if it has none. */
+bool rprof_set_symbol(struct rprof_machine *m, struct rprof_item *item, u64 serial);
 
 /* Whether the symbol with this serial is @name. */
 bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 len);
@@ -213,6 +235,18 @@ u64 rprof_hash_size(struct rprof_machine *m, u64 hash);
 void rprof_look_up(struct rprof_machine *m, enum rprof_opcode code, struct rprof_item *in,
 		   struct rprof_item *key, bool raw);
 
+/* Replaces @hash with the value of its first key whose variable, which @op names, is @wanted. */
+void rprof_look_up_by_ivar(struct rprof_machine *m, struct rprof_item *hash,
+			   const struct rprof_item *wanted, const struct rprof_op *op);
+
+/* generic.c */
+
+/*
+ * Where Ruby has put the variables of an object with no room for them: a struct gen_ivtbl or, from
+ * Ruby 4.0, an imemo. Gives up if there is none.
+ */
+u64 rprof_generic_ivars(struct rprof_machine *m, u64 object, u64 flags);
+
 /* ivar.c */
 
 /* Replaces @item with its instance variable. */
@@ -222,12 +256,23 @@ void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *na
 
 /* Returns 0, without giving up, if this is no Ruby thread. */
 u64 rprof_context_ec(struct rprof_machine *m);
-void rprof_self(struct rprof_machine *m, struct rprof_item *item);
+void rprof_self(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 
-/* callers.c: what a run is suspended for. */
+/* current.c */
+
+/* CURRENT_THREAD, CURRENT_FIBER or FIBER_LOCAL. */
+void rprof_current(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
+
+/* within.c and depth.c: what a run is suspended for. */
 
 bool rprof_within(struct rprof_machine *m, const struct rprof_op *op);
+
+/* The ec, or 0 if this is no Ruby thread. Gives up if no VM can be read. */
+u64 rprof_ec_to_walk(struct rprof_machine *m);
+
+/* Fills in the context's frames, unless somebody has. */
+void rprof_walk_once(struct rprof_machine *m, u64 ec);
 u32 rprof_depth(struct rprof_machine *m);
 
 /* operate.c: every other operation. */

@@ -41,8 +41,8 @@ static u64 by_shape(struct rprof_machine *m, u64 flags, const char *name, u32 le
 	const u32 id = flags >> SHAPE_FLAG_SHIFT;
 	const u64 key = id + 1ULL;
 
-	return rprof_recall(m, name, key) ?:
-		       rprof_remember(m, name, key, search_shape(m, id, name, len));
+	return rprof_recall_lasting(m, name, key) ?:
+		       rprof_remember_lasting(m, name, key, search_shape(m, id, name, len));
 }
 
 /* Up to Ruby 3.1, a class gives each name its index for good, when an instance first uses it. */
@@ -72,7 +72,7 @@ static u64 by_class(struct rprof_machine *m, u64 class, const char *name, u32 le
 	return rprof_remember(m, name, class, FIRST_INDEX + index);
 }
 
-/* Like in_class(), this returns the variable's address, or 0. */
+/* Like those that follow, this returns the variable's address, or 0. */
 static u64 in_object(struct rprof_machine *m, u64 object, u64 flags, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
@@ -119,17 +119,35 @@ static u64 in_class(struct rprof_machine *m, u64 class, u64 flags, const char *n
 	return fields ? in_object(m, fields, rprof_word(r, fields), name, len) : 0;
 }
 
-/* Anything else keeps them in a table that the VM does not export, but may be seen to lack one. */
-static void expect_none(struct rprof_machine *m, u64 flags, const char *name, u32 len)
+static u64 in_other(struct rprof_machine *m, u64 object, u64 flags, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
+	struct rprof_reader *r = m->reader;
+	u64 where = NOT_SET, ivars;
 
 	if (!(flags & T_MASK) || (flags & T_MASK) > T_SYMBOL)
 		rprof_give_up(m, RPROF_WHY_INVALID);
-	else if (rprof_has_shapes(l) ?
-			 search_shape(m, flags >> SHAPE_FLAG_SHIFT, name, len) != NOT_SET :
-			 flags & l->generic_ivars_mask)
-		rprof_give_up(m, RPROF_WHY_GENERIC_IVAR);
+	else if (rprof_has_shapes(l))
+		where = by_shape(m, flags, name, len);
+	else if (flags & l->generic_ivars_mask)
+		where = by_class(m, rprof_load(r, object + RBASIC_KLASS), name, len);
+	if (where == NOT_SET)
+		return 0;
+
+	ivars = rprof_generic_ivars(m, object, flags);
+	if (r->failure)
+		return 0;
+	if (l->ext_fields_object != RPROF_ABSENT) {
+		flags = rprof_load(r, ivars);
+		if ((flags & IMEMO_MASK) != IMEMO_FIELDS)
+			rprof_give_up(m, RPROF_WHY_INVALID);
+		return in_object(m, ivars, flags, name, len);
+	}
+	if (where == IN_TABLE)
+		return search_complex(m, rprof_load(r, ivars), name, len);
+	if (where - FIRST_INDEX >= (u32)rprof_load(r, ivars))
+		return 0;
+	return ivars + GEN_IVTBL_VALUES + 8 * (where - FIRST_INDEX);
 }
 
 void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len)
@@ -151,7 +169,7 @@ void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *na
 	else if ((flags & T_MASK) == T_CLASS || (flags & T_MASK) == T_MODULE)
 		at = in_class(m, item->word, flags, name, len);
 	else
-		expect_none(m, flags, name, len);
+		at = in_other(m, item->word, flags, name, len);
 
 	value = at ? rprof_load(m->reader, at) : 0;
 	if (!at || RUBY_IS_UNDEF(value))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Finds the innermost frame of the program's own Ruby code, and reads its variables. */
+/* Reads the variables of a caller, or of the innermost frame of the program's own Ruby code. */
 #include "expr/item.h"
 #include "ruby/frame.h"
 #include "ruby/thread.h"
@@ -97,7 +97,7 @@ static bool search_stack(struct rprof_machine *m, u64 ec)
 			const bool in_jit = cfp == stack.cfp && !at_entry &&
 					    may_be_compiled(m, cfp, iseq);
 
-			m->scope = (struct rprof_scope){ cfp, iseq, ep, in_jit };
+			m->scope = (struct rprof_scope){ cfp, iseq, ep, in_jit, m->context->entry };
 			return true;
 		}
 		if (!rprof_charge(r, 1))
@@ -120,10 +120,49 @@ static bool find_scope(struct rprof_machine *m)
 	return m->scope.cfp;
 }
 
-void rprof_self(struct rprof_machine *m, struct rprof_item *item)
+/* Returns 0, and gives up, if no search has found it. */
+static u64 frame_of_caller(struct rprof_machine *m, const struct rprof_op *op)
 {
-	const u64 cfp = m->context->c_frame ?: find_scope(m) ? m->scope.cfp : 0;
+	if (m->callers.found >> (op->word - 1) & 1)
+		return m->callers.frames[op->word - 1];
+	rprof_give_up(m, RPROF_WHY_NO_FRAME);
+	return 0;
+}
 
+/* The frame above the top may be half pushed, and then the next one has yet to call out. */
+static bool is_innermost(struct rprof_machine *m, u64 cfp)
+{
+	return cfp <= m->callers.top + rprof_layout(m)->cfp_sizeof &&
+	       cfp == rprof_whole_frames(m->context->walker, m->context->ec).cfp;
+}
+
+static struct rprof_scope scope_of_caller(struct rprof_machine *m, const struct rprof_op *op)
+{
+	struct rprof_scope scope = { .cfp = frame_of_caller(m, op) };
+	const struct rprof_context *context = m->context;
+	struct rprof_reader *r = m->reader;
+
+	if (!scope.cfp)
+		return scope;
+	scope.iseq = rprof_load(r, scope.cfp + rprof_layout(m)->cfp_iseq);
+	scope.ep = rprof_load(r, scope.cfp + rprof_layout(m)->cfp_ep);
+	if (!scope.iseq || !has_variables(rprof_load(r, scope.ep))) {
+		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
+	} else if (is_innermost(m, scope.cfp)) {
+		scope.in_jit = !context->at_entry && may_be_compiled(m, scope.cfp, scope.iseq);
+		scope.entering = context->entry;
+	}
+	return scope;
+}
+
+void rprof_self(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
+{
+	u64 cfp;
+
+	if (op->word)
+		cfp = frame_of_caller(m, op);
+	else
+		cfp = m->context->c_frame ?: find_scope(m) ? m->scope.cfp : 0;
 	if (cfp)
 		rprof_set_value(m, item, rprof_load(m->reader, cfp + rprof_layout(m)->cfp_self));
 }
@@ -148,12 +187,11 @@ static void place_variable(struct rprof_machine *m, union local *variable, u64 i
 		variable->role = LOCAL_BLOCK;
 }
 
-static noinline u64 find_variable(struct rprof_machine *m, const char *name, u32 len)
+static noinline u64 find_variable(struct rprof_machine *m, u64 iseq, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
 	union local variable = {};
-	u64 iseq = m->scope.iseq;
 
 	if (l->body_variables == RPROF_ABSENT || l->body_has_block_bit == RPROF_ABSENT)
 		rprof_give_up(m, RPROF_WHY_UNKNOWN);
@@ -179,11 +217,10 @@ static noinline u64 find_variable(struct rprof_machine *m, const char *name, u32
 	return variable.answer;
 }
 
-static u64 outer_ep(struct rprof_machine *m, u32 hops)
+static u64 outer_ep(struct rprof_machine *m, u64 ep, u32 hops)
 {
 	const u32 isolated = rprof_layout(m)->env_isolated_mask;
 	struct rprof_reader *r = m->reader;
-	u64 ep = m->scope.ep;
 
 	while (hops-- && !r->failure) {
 		if (rprof_word(r, ep) & VM_ENV_FLAG_LOCAL)
@@ -218,20 +255,28 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 	const char *name = rprof_op_text(m, op);
 	struct rprof_reader *r = m->reader;
 	union local variable;
-	u64 iseq, ep;
+	struct rprof_scope scope;
+	u64 ep;
 
-	if (!find_scope(m))
+	if (op->word)
+		scope = scope_of_caller(m, op);
+	else if (find_scope(m))
+		scope = m->scope;
+	else
 		return;
-	iseq = m->scope.iseq;
-	variable.answer = rprof_recall(m, name, iseq) ?:
-				  rprof_remember(m, name, iseq, find_variable(m, name, op->len));
+	if (r->failure)
+		return;
+
+	variable.answer = rprof_recall(m, name, scope.iseq) ?:
+							      rprof_remember(m, name, scope.iseq,
+									     find_variable(m, scope.iseq, name, op->len));
 	if (variable.role == LOCAL_MISSING)
 		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
-	else if (m->scope.in_jit)
+	else if (scope.in_jit)
 		rprof_give_up(m, RPROF_WHY_JIT);
 
-	ep = outer_ep(m, variable.hops);
-	if (unlikely(m->context->entry) && !variable.hops)
+	ep = outer_ep(m, scope.ep, variable.hops);
+	if (unlikely(scope.entering) && !variable.hops)
 		rprof_set_value(m, item, read_at_entry(m, ep, variable.slot));
 	else
 		rprof_set_value(m, item, rprof_word(r, ep - 8 * variable.slot));

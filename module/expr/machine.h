@@ -7,8 +7,11 @@
 
 #include "ruby/walk.h"
 
-/* 64 KiB: room for the methods on a deep stack, for each of a few uses of within(). */
+/* 64 KiB: room for the methods on a deep stack, and for the names of many expressions. */
 #define RPROF_FACT_BITS 11
+
+/* 64 KiB: as many frames as struct rprof_seen holds. */
+#define RPROF_DULL_BITS 14
 
 /*
  * A value on the stack. By its type, @word is a number, a symbol's serial, a VALUE, or the address
@@ -26,7 +29,8 @@ struct rprof_item {
 
 /*
  * What a name was found to mean for one iseq, shape, class or method. Like an entry of struct
- * rprof_seen, it holds only for one process, and until the GC moves on.
+ * rprof_seen, it holds only for one process, and until the GC moves on. A lasting fact is
+ * about what Ruby never frees, such as an ID or a shape, and holds for as long as the process.
  */
 struct rprof_fact {
 	const char *name;
@@ -41,6 +45,16 @@ struct rprof_scope {
 	u64 iseq;
 	u64 ep;
 	bool in_jit;
+	bool entering; /* the context's entry tells where its variables are */
+};
+
+/* How far a run has come in its search for the program's callers. */
+struct rprof_callers {
+	bool begun;
+	u64 top, end; /* of the stack; its innermost frame need not be whole */
+	u64 next; /* the frames inside this one have been searched */
+	u64 found; /* a bit for each caller that has a frame below */
+	u64 frames[RPROF_MAX_CALLERS];
 };
 
 /* It starts zeroed, and serves one run at a time. */
@@ -51,6 +65,7 @@ struct rprof_machine {
 	u64 stamp;
 	enum rprof_why why; /* says more about the reader's failure */
 	struct rprof_scope scope;
+	struct rprof_callers callers;
 
 	/* Below the first value is a slot for the top of an empty stack, and above, one for a literal. */
 	struct rprof_item stack[1 + RPROF_MAX_DEPTH + 1];
@@ -60,6 +75,7 @@ struct rprof_machine {
 	u64 window[2 * RPROF_MAX_TEXT / 8]; /* on text in the target */
 	u64 pattern[RPROF_MAX_TEXT / 8]; /* what that is compared with */
 	struct rprof_fact facts[1 << RPROF_FACT_BITS];
+	u32 dull[1 << RPROF_DULL_BITS]; /* see within.c */
 };
 
 #endif

@@ -113,7 +113,9 @@ void rprof_push(struct rprof_machine *m, struct rprof_item *item, const struct r
 	else if (op->code == RPROF_OP_LOCAL)
 		rprof_local(m, item, op);
 	else if (op->code == RPROF_OP_SELF)
-		rprof_self(m, item);
+		rprof_self(m, item, op);
+	else if (op->code >= RPROF_OP_CURRENT_THREAD && op->code <= RPROF_OP_FIBER_LOCAL)
+		rprof_current(m, item, op);
 	else if (op->code == RPROF_OP_PID)
 		rprof_set_integer(item, context->pid);
 	else if (op->code == RPROF_OP_TID)

@@ -24,10 +24,35 @@ struct verifier {
 	} landings[MAX_LANDINGS];
 };
 
+static bool names_caller(enum rprof_opcode code)
+{
+	return code == RPROF_OP_WITHIN || code == RPROF_OP_CALLER;
+}
+
 static bool needs_name(enum rprof_opcode code)
 {
-	return code == RPROF_OP_LOCAL || code == RPROF_OP_IVAR || code == RPROF_OP_WITHIN ||
-	       code == RPROF_OP_IS_A;
+	return code == RPROF_OP_LOCAL || code == RPROF_OP_IVAR || code == RPROF_OP_IS_A ||
+	       code == RPROF_OP_FIBER_LOCAL || code == RPROF_OP_BY_IVAR || names_caller(code);
+}
+
+static bool has_its_caller(const struct rprof_program *program, const struct rprof_op *op)
+{
+	if (op->code == RPROF_OP_SELF || op->code == RPROF_OP_LOCAL)
+		return op->word <= program->nr_callers;
+	return !names_caller(op->code) || op->word < program->nr_callers;
+}
+
+static const char *check_callers(const struct rprof_program *program)
+{
+	u32 i;
+
+	if (program->nr_callers > RPROF_MAX_CALLERS)
+		return "too many callers";
+	for (i = 0; i < program->nr_callers; i++)
+		if (program->callers[i] >= program->nr_ops ||
+		    !names_caller(program->ops[program->callers[i]].code))
+			return "a caller without a name";
+	return NULL;
 }
 
 static const char *check_operands(const struct rprof_program *program, const struct rprof_op *op)
@@ -40,6 +65,8 @@ static const char *check_operands(const struct rprof_program *program, const str
 		return "unknown type of literal";
 	if (op->code == RPROF_OP_ARG && op->word >= RPROF_NR_ARGS)
 		return "no such argument";
+	if (!has_its_caller(program, op))
+		return "no such caller";
 	if (op->code == RPROF_OP_LITERAL && !op->type)
 		return "missing literal";
 	if (!rprof_is_text(op->type))
@@ -92,7 +119,9 @@ static const char *follow(struct verifier *v, u32 at, int *depth)
 	const enum rprof_form form = rprof_ops[op->code].form;
 	const int before = *depth;
 
-	if (form == RPROF_FORM_BINARY && !op->type)
+	if (op->code == RPROF_OP_RESCUE && RPROF_RESCUE_DEPTH(op) != (u32)before)
+		return "a rescue of another stack";
+	if ((form == RPROF_FORM_BINARY && !op->type) || form == RPROF_FORM_NAMED)
 		--*depth;
 	if (*depth < 1 && form != RPROF_FORM_PUSH && form != RPROF_FORM_JUMP &&
 	    form != RPROF_FORM_END)
@@ -129,7 +158,7 @@ const char *rprof_verify(const void *bytes, size_t size)
 {
 	const struct rprof_program *program = bytes;
 	struct verifier v = { .program = program };
-	const char *why = NULL;
+	const char *why;
 	int depth = 0;
 	u32 at;
 
@@ -142,6 +171,7 @@ const char *rprof_verify(const void *bytes, size_t size)
 	if (program->ops[program->nr_ops - 1].code != RPROF_OP_END)
 		return "no end";
 
+	why = check_callers(program);
 	for (at = 0; at < program->nr_ops && !why; at++) {
 		why = check_operands(program, &program->ops[at]);
 		if (!why)

@@ -66,6 +66,16 @@
 #define ROBJECT_EMBED_LEN_MAX 3 /* up to Ruby 3.1 */
 #define SHAPE_ID_OFFSET_MASK 0x7ffff
 
+/* variable.h: up to Ruby 3.4, struct gen_ivtbl is a count and then the values. */
+#define GEN_IVTBL_VALUES 8
+
+/* From Ruby 4.0, most of these two kinds point to the imemo that has their variables. */
+#define FL_IS_TYPED_DATA (1 << 6)
+#define RTYPEDDATA_FIELDS_OBJ 16
+#define RSTRUCT_GEN_FIELDS FL_USER(8)
+#define RSTRUCT_FIELDS_OBJ 32
+#define RSTRUCT_FIELDS_LEN(flags) ((flags) >> 13 & 127) /* of one that is embedded */
+
 /* internal/bignum.h */
 #define BIGNUM_IS_POSITIVE 0x2000
 #define BIGNUM_EMBED_FLAG 0x4000
@@ -93,6 +103,7 @@
 #define ID_TABLE_USED 8
 #define ID_TABLE_ITEMS 16
 #define ID_ITEM_SIZEOF 16
+#define ID_ITEM_COLLIDED(word) ((word) >> 32)
 #define ID_ITEM_VALUE 8
 
 /* internal/imemo.h: an imemo's kind, together with T_IMEMO. */
@@ -155,6 +166,13 @@
 #define ST_ENTRY_KEY 8
 #define ST_ENTRY_RECORD 16
 #define ST_ENTRY_DELETED (~0ULL)
+
+/* st.h: a table's first word says how its bins are made, and they follow its size. */
+#define ST_BIN_POWER(word) ((word) >> 8 & 63)
+#define ST_SIZE_IND(word) ((word) >> 16 & 3)
+#define ST_BINS_AFTER_SIZE 8
+#define ST_EMPTY_BIN 0
+#define ST_ENTRY_BASE 2
 
 /* gc.c: the low bits of objspace->flags say whether it marks, sweeps, compacts or rests. */
 #define GC_MODE_MASK 3

@@ -43,9 +43,15 @@ static void compile(struct filter *filter, const char *text, bool capture)
 		{ "class", true }, { "message", true }, { "subject", true },
 		{ "state", true }, { "address", true }, { "real_class", true },
 	};
-	const struct filter_source source = { fields, ARRAY_SIZE(fields), true,
-					      &text,  !capture,		  &text,
-					      capture };
+	const struct filter_source source = {
+		.fields = fields,
+		.nr_fields = ARRAY_SIZE(fields),
+		.has_args = true,
+		.conditions = &text,
+		.nr_conditions = !capture,
+		.captures = &text,
+		.nr_captures = capture,
+	};
 	struct error err;
 
 	if (filter_compile(filter, &source, &err))

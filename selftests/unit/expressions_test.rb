@@ -54,10 +54,21 @@ Ruby.all.each do |ruby|
   KTAP.test "variables, objects, fields and callers are read in #{ruby}" do
     assert_right answers(ruby, "cases")
   end
+
+  KTAP.test "expressions reach a caller, the thread and the fiber in #{ruby}" do
+    assert_right answers(ruby, "reach")
+  end
 end
 
 KTAP.test "a stripped Ruby is read as any other" do
   assert_right answers(Ruby.stripped("4.0"), "cases")
+  assert_right answers(Ruby.stripped("4.0"), "reach")
+end
+
+[%w[3.3 --yjit], %w[3.4 --yjit], %w[4.0 --yjit], %w[4.0 --zjit]].each do |series, jit|
+  KTAP.test "expressions reach a compiled caller in Ruby #{series} #{jit}" do
+    assert_right answers(Ruby.conda(series), "reach", options: [jit])
+  end
 end
 
 [[Ruby.debian], [Ruby.conda("2.7")], [Ruby.conda("3.4")], [Ruby.debian, "--yjit"],

@@ -74,6 +74,37 @@ uint32_t build_literal(struct builder *b, enum rprof_opcode code, const struct l
 	return op - b->ops;
 }
 
+static uint32_t build_name(struct builder *b, enum rprof_opcode code, struct span name,
+			   uint64_t word)
+{
+	const uint32_t at =
+		build_literal(b, code, &(struct literal){ .type = RPROF_T_SYMBOL, .text = name });
+
+	if (!b->limit)
+		b->ops[at].word = word;
+	return at;
+}
+
+uint32_t build_caller(struct builder *b, enum rprof_opcode code, struct span label)
+{
+	uint32_t number = 0, at;
+
+	while (number < b->nr_callers && !span_is(label, b->text + b->ops[b->callers[number]].at))
+		number++;
+	if (number == RPROF_MAX_CALLERS && !b->limit)
+		b->limit = "an event's within() may name " STATED(RPROF_MAX_CALLERS) " methods";
+
+	at = build_name(b, code, label, number);
+	if (!b->limit && number == b->nr_callers)
+		b->callers[b->nr_callers++] = at;
+	return number;
+}
+
+void build_local(struct builder *b, struct span name, uint64_t frame)
+{
+	build_name(b, RPROF_OP_LOCAL, name, frame);
+}
+
 void build_binary(struct builder *b, enum rprof_opcode code, uint32_t right)
 {
 	if (right + 1 == b->nr_ops && b->ops[right].code == RPROF_OP_LITERAL) {
@@ -95,6 +126,7 @@ void build_requirement(struct builder *b, uint32_t start)
 {
 	uint32_t at = build_op(b, RPROF_OP_REQUIRE, 0);
 
+	b->first_output = b->nr_ops;
 	while (!b->limit && at-- > start) {
 		struct rprof_op *op = &b->ops[at];
 
@@ -111,6 +143,9 @@ struct rprof_program *build_program(struct builder *b)
 
 	program->nr_ops = nr_ops;
 	program->size = size;
+	program->first_output = b->first_output;
+	program->nr_callers = b->nr_callers;
+	memcpy(program->callers, b->callers, sizeof(b->callers));
 	for (uint32_t i = 0; i < b->nr_ops; i++) {
 		program->ops[i] = b->ops[i];
 		if (rprof_is_text(b->ops[i].type))

@@ -69,6 +69,10 @@ void filter_explain(const struct filter *filter, const struct filter_source *sou
 		} else if (op->at) {
 			fprintf(out, " -> %u", op->at);
 		}
+		if ((op->code == RPROF_OP_SELF || op->code == RPROF_OP_LOCAL) && op->word) {
+			fputs(" of", out);
+			print_text(program, &program->ops[program->callers[op->word - 1]], out);
+		}
 		fputc('\n', out);
 	}
 }

@@ -57,6 +57,16 @@ struct span lex_name(struct lexer *lex)
 	return (struct span){ start, lex->at - start };
 }
 
+bool lex_accept_word(struct lexer *lex, const char *word)
+{
+	const char *start = lex_peek(lex);
+
+	if (span_is(lex_name(lex), word))
+		return true;
+	lex->at = start;
+	return false;
+}
+
 bool span_is(struct span span, const char *text)
 {
 	return span.len == strlen(text) && !memcmp(span.data, text, span.len);

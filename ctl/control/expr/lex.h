@@ -35,6 +35,7 @@ void lex_expect(struct lexer *lex, const char *token);
 
 /* The name that starts right here, which may be empty. */
 struct span lex_name(struct lexer *lex);
+bool lex_accept_word(struct lexer *lex, const char *word); /* not the start of a longer one */
 bool span_is(struct span span, const char *text);
 
 /* A number, string, symbol or constant, if one comes next. Its text may be put in @buffer. */

@@ -149,10 +149,25 @@ void parse_expression(struct parser *p)
 	p->nesting--;
 }
 
+void parse_statement(struct parser *p)
+{
+	struct builder *b = &p->builder;
+	const uint32_t first = b->nr_ops;
+
+	parse_expression(p);
+	while (lex_accept_word(&p->lex, "rescue")) {
+		const uint32_t rescue =
+			build_op(b, RPROF_OP_RESCUE, RPROF_RESCUE_WORD(first, b->depth));
+
+		parse_expression(p);
+		build_landing(b, rescue);
+	}
+}
+
 const char *parse_text(struct parser *p, const char *text)
 {
 	p->lex.at = text;
-	parse_expression(p);
+	parse_statement(p);
 	if (*lex_peek(&p->lex))
 		lex_fail(&p->lex, p->lex.at, "expected an operator");
 	if (!p->lex.mistake)

@@ -13,6 +13,7 @@ struct parser {
 	struct lexer
 		meaning; /* a mistake that is none of syntax, and so gives way to one that is */
 	int nesting;
+	uint32_t frame; /* in the block of a within(), the word of a SELF or a LOCAL */
 	char buffer[RPROF_MAX_TEXT];
 };
 
@@ -20,7 +21,11 @@ struct parser {
 const char *parse_text(struct parser *parser, const char *text);
 
 /* For each other: parse.c knows the operators, and term.c what they work on. */
+void parse_statement(struct parser *parser); /* an expression that may have a rescue */
 void parse_expression(struct parser *parser);
 void parse_term(struct parser *parser);
+
+/* current.c: Thread.current or Fiber.current, if one comes next. */
+bool parse_current(struct parser *parser);
 
 #endif

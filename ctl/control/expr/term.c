@@ -46,17 +46,21 @@ static void build_with(struct parser *p, enum rprof_opcode code, enum rprof_type
 	build_binary(&p->builder, code, build_literal(&p->builder, RPROF_OP_LITERAL, &literal));
 }
 
+/* With its "@". */
+static struct span read_ivar(struct lexer *lex)
+{
+	const char *start = lex->at++;
+
+	if (*lex->at == '@')
+		lex_fail(lex, start, "class variables cannot be read; use an instance variable");
+	else if (!lex_name(lex).len)
+		lex_fail(lex, lex->at, "expected a name after '@'");
+	return (struct span){ start, lex->mistake ? 0 : lex->at - start };
+}
+
 static void parse_ivar(struct parser *p)
 {
-	const char *start = p->lex.at++;
-
-	if (*p->lex.at == '@')
-		lex_fail(&p->lex, start,
-			 "class variables cannot be read; use an instance variable");
-	else if (!lex_name(&p->lex).len)
-		lex_fail(&p->lex, p->lex.at, "expected a name after '@'");
-	else
-		build_named(p, RPROF_OP_IVAR, (struct span){ start, p->lex.at - start });
+	build_named(p, RPROF_OP_IVAR, read_ivar(&p->lex));
 }
 
 static void parse_special(struct parser *p)
@@ -94,28 +98,51 @@ static void parse_special(struct parser *p)
 	build_op(&p->builder, RPROF_OP_ARG, arg);
 }
 
-/* An argument that names something, and so must be written out. */
-static void parse_label(struct parser *p, enum rprof_opcode code, const char *example)
+/* An argument that names something, and so must be written out. It is in the parser's buffer. */
+static struct span read_label(struct parser *p, bool is_class, const char *example)
 {
 	const char *start = lex_peek(&p->lex);
 	struct literal literal;
 
-	if (!lex_literal(&p->lex, &literal, p->buffer) || !literal.text.len ||
-	    (literal.type == RPROF_T_CLASS && code != RPROF_OP_IS_A) ||
-	    strchr("#.", literal.text.data[0]) ||
-	    strchr("#.", literal.text.data[literal.text.len - 1]) ||
-	    memchr(literal.text.data, ' ', literal.text.len))
-		lex_fail(&p->lex, start, "expected a name, as in %s", example);
-	else
-		build_named(p, code, literal.text);
+	if (lex_literal(&p->lex, &literal, p->buffer) && literal.text.len &&
+	    (literal.type != RPROF_T_CLASS || is_class) && !strchr("#.", literal.text.data[0]) &&
+	    !strchr("#.", literal.text.data[literal.text.len - 1]) &&
+	    !memchr(literal.text.data, ' ', literal.text.len))
+		return literal.text;
+	lex_fail(&p->lex, start, "expected a name, as in %s", example);
+	return (struct span){ start, 0 };
+}
+
+/* From its label on. */
+static void parse_within(struct parser *p)
+{
+	const struct span label = read_label(p, false, "within(\"Shop::Cart#add\")");
+	const uint32_t outer = p->frame;
+	uint32_t jump;
+
+	lex_expect(&p->lex, ")");
+	if (!lex_accept(&p->lex, "{")) {
+		build_caller(&p->builder, RPROF_OP_WITHIN, label);
+		return;
+	}
+
+	p->frame = 1 + build_caller(&p->builder, RPROF_OP_CALLER, label);
+	jump = build_op(&p->builder, RPROF_OP_AND_THEN, 0);
+	parse_statement(p);
+	build_landing(&p->builder, jump);
+	lex_expect(&p->lex, "}");
+	p->frame = outer;
 }
 
 static void parse_function(struct parser *p, struct span name)
 {
 	if (span_is(name, "within")) {
-		parse_label(p, RPROF_OP_WITHIN, "within(\"Shop::Cart#add\")");
-	} else if (span_is(name, "local")) {
-		parse_label(p, RPROF_OP_LOCAL, "local(:message)");
+		parse_within(p);
+		return;
+	}
+
+	if (span_is(name, "local")) {
+		build_local(&p->builder, read_label(p, false, "local(:message)"), p->frame);
 	} else if (span_is(name, "value") || span_is(name, "cstring")) {
 		parse_expression(p);
 		if (span_is(name, "cstring"))
@@ -162,9 +189,9 @@ static void parse_name(struct parser *p, struct span name)
 		lex_fail(&p->meaning, name.data, "this event has no class; use self.class");
 
 	if (span_is(name, "self"))
-		build_op(&p->builder, RPROF_OP_SELF, 0);
+		build_op(&p->builder, RPROF_OP_SELF, p->frame);
 	else
-		build_named(p, RPROF_OP_LOCAL, name);
+		build_local(&p->builder, name, p->frame);
 }
 
 /* Returns whether it was a constant. */
@@ -175,6 +202,8 @@ static bool parse_primary(struct parser *p)
 	struct literal literal;
 	struct span name;
 
+	if (parse_current(p))
+		return false;
 	if (lex_literal(lex, &literal, p->buffer)) {
 		build_literal(&p->builder, RPROF_OP_LITERAL, &literal);
 		return literal.type == RPROF_T_CLASS;
@@ -186,12 +215,12 @@ static bool parse_primary(struct parser *p)
 	} else if (name.len) {
 		parse_name(p, name);
 	} else if (*at == '@') {
-		build_op(&p->builder, RPROF_OP_SELF, 0);
+		build_op(&p->builder, RPROF_OP_SELF, p->frame);
 		parse_ivar(p);
 	} else if (*at == '$') {
 		parse_special(p);
 	} else if (lex_accept(lex, "(")) {
-		parse_expression(p);
+		parse_statement(p);
 		lex_expect(lex, ")");
 	} else if (*at == '/') {
 		lex_fail(lex, at, "there are no regular expressions; use include? or start_with?");
@@ -256,7 +285,7 @@ static void parse_method(struct parser *p, const char *term)
 	} else if (method->argument == ANY_ARGUMENT || method->argument == CLASS_ARGUMENT) {
 		lex_expect(lex, "(");
 		if (method->argument == CLASS_ARGUMENT) {
-			parse_label(p, method->code, "is_a?(IOError)");
+			build_named(p, method->code, read_label(p, true, "is_a?(IOError)"));
 		} else {
 			parse_expression(p);
 			build_binary(&p->builder, method->code, right);
@@ -272,6 +301,25 @@ static void parse_method(struct parser *p, const char *term)
 	}
 }
 
+/* What stands in square brackets: a key, or "@name: value" for a key with such a variable. */
+static void parse_index(struct parser *p)
+{
+	struct lexer *lex = &p->lex;
+	const uint32_t right = p->builder.nr_ops;
+	const char *start = lex_peek(lex);
+	const struct span ivar = *start == '@' ? read_ivar(lex) : (struct span){};
+
+	if (ivar.len && *lex->at == ':') {
+		lex->at++;
+		parse_expression(p);
+		build_named(p, RPROF_OP_BY_IVAR, ivar);
+	} else if (!lex->mistake) {
+		lex->at = start;
+		parse_expression(p);
+		build_binary(&p->builder, RPROF_OP_INDEX, right);
+	}
+}
+
 void parse_term(struct parser *p)
 {
 	struct lexer *lex = &p->lex;
@@ -283,8 +331,7 @@ void parse_term(struct parser *p)
 		const uint32_t next = p->builder.nr_ops;
 
 		if (lex_accept(lex, "[")) {
-			parse_expression(p);
-			build_binary(&p->builder, RPROF_OP_INDEX, next);
+			parse_index(p);
 			lex_expect(lex, "]");
 		} else if (lex_accept(lex, "&.")) {
 			build_op(&p->builder, RPROF_OP_IF_NIL, 0);

@@ -12,8 +12,6 @@
 
 /* internal/struct.h */
 #define RSTRUCT_PTR 24
-#define RSTRUCT_FIELDS_OBJ 32 /* from Ruby 4.0, as is the next */
-#define RSTRUCT_GEN_FIELDS FL_USER(8)
 
 /* internal/set_table.h; an entry is a hash and a key. */
 #define SET_ENTRIES_START 24

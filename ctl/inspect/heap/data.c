@@ -22,8 +22,6 @@
 #define RUBY_TYPED_DECL_MARKING FL_USER(2)
 #define RUBY_REF_END (~0ULL)
 /* The same from Ruby 4.0. */
-#define FL_IS_TYPED_DATA (1 << 6)
-#define RTYPEDDATA_FIELDS_OBJ 16
 #define RTYPEDDATA_TYPE 24
 #define TYPE_EMBEDDED 1
 

@@ -170,7 +170,7 @@ void refer_storage(struct heap *heap, u64 ec)
 	struct id_cursor id = {};
 	struct st_cursor st = {};
 
-	if (heap->series.id_table_storage)
+	if (!(heap->series.habits & RPROF_HABIT_ST_LOCALS))
 		while (id_table_next(&heap->reader, table, &id))
 			refer_stored(heap, id.serial, id.value);
 	else

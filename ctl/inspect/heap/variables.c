@@ -16,9 +16,6 @@
 /* shape.h */
 #define SHAPE_IVAR 1
 
-/* variable.h: struct gen_ivtbl is a count, then the values. */
-#define GEN_IVTBL_VALUES 8
-
 static struct name_list *new_names(u64 count, size_t more_bytes)
 {
 	struct name_list *list;

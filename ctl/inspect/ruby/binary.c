@@ -22,6 +22,7 @@ const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
 	[SYMBOL_SHAPE_TREE] = "rb_shape_tree",
 	[SYMBOL_NUMCMP] = "rb_st_numcmp",
 	[SYMBOL_OLD_NUMCMP] = "st_numcmp",
+	[SYMBOL_FREE_GENERIC] = "rb_free_generic_ivar",
 };
 
 static struct binary **binaries; /* by id */

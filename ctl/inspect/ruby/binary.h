@@ -21,6 +21,7 @@ enum binary_symbol {
 	SYMBOL_SHAPE_TREE,
 	SYMBOL_NUMCMP,
 	SYMBOL_OLD_NUMCMP,
+	SYMBOL_FREE_GENERIC,
 	NR_BINARY_SYMBOLS
 };
 
@@ -38,6 +39,7 @@ struct binary {
 	bool on_musl;
 	uint64_t symbols[NR_BINARY_SYMBOLS]; /* addresses in the file; 0 if missing */
 	const GElf_Phdr *rodata;
+	uint64_t generic_ivars; /* the variable that points to that table, once it is found */
 	struct allocator *allocator; /* once it has been studied */
 	struct rprof_landmarks landmarks; /* once they are found, as the file numbers addresses */
 	struct rprof_yjit yjit; /* once some process has shown it */

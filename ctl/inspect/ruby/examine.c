@@ -7,6 +7,7 @@
 #include "inspect/arch/emulate.h"
 #include "inspect/ruby/check.h"
 #include "inspect/ruby/gc.h"
+#include "inspect/ruby/generic.h"
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/ruby.h"
 #include "inspect/ruby/series.h"
@@ -93,6 +94,7 @@ static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 	}
 	vm->binary = exam->ruby->binary->id;
 	vm->habits = series_of(exam->ruby->binary->version_number).habits;
+	vm->fiber_self = series_of(exam->ruby->binary->version_number).fiber_self;
 	return NULL;
 }
 
@@ -245,8 +247,10 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 
 	gc = gc_state(memory, &ruby->vm);
 	ruby->vm.gc_reason = gc_find_reason(&reader);
-	if (choose_layout(&exam))
+	if (choose_layout(&exam)) {
+		ruby->vm.generic_ivars = generic_find_table(memory, ruby);
 		return RUBY_OK;
+	}
 	if (exam.unproven) {
 		fail(err,
 		     UNSUPPORTED "its stacks show too little to prove the nearest table" REMEDY,

@@ -12,7 +12,7 @@ static const unsigned int known[] = {
 };
 
 static const struct series oldest = {
-	.habits = RPROF_HABIT_EARLY_FRAMES | RPROF_HABIT_SLEEPY_AUTOLOAD,
+	.habits = RPROF_HABIT_EARLY_FRAMES | RPROF_HABIT_SLEEPY_AUTOLOAD | RPROF_HABIT_ST_LOCALS,
 	.thread_has_conds = true,
 	.allocator = { .nr_pools = 1,
 		       .page_slot_size = RPROF_ABSENT,
@@ -26,6 +26,7 @@ static const struct series oldest = {
 	.array_root_flag = FL_USER(5),
 	.transient_array_flag = FL_USER(13),
 	.struct_len_mask = FL_USER(3) - FL_USER(1),
+	.fiber_self = 8,
 	.match_regexp = 32,
 	.io_fd = 8,
 	.global_trace = 40,
@@ -42,9 +43,10 @@ static void advance(struct series *s, unsigned int number)
 		s->moved_destination = 8;
 		s->hash_default = RHASH_IFNONE;
 		s->hash_pair_words = 2;
+		s->fiber_self = 16;
 		break;
 	case SERIES(3, 0):
-		s->habits &= ~RPROF_HABIT_EARLY_FRAMES;
+		s->habits &= ~(RPROF_HABIT_EARLY_FRAMES | RPROF_HABIT_ST_LOCALS);
 		s->moved_destination = 16;
 		s->ractor_queue = 128;
 		s->basket_size = 24;
@@ -53,7 +55,6 @@ static void advance(struct series *s, unsigned int number)
 		s->io_fd = 16;
 		s->global_trace = 48;
 		s->cache_counts = 1;
-		s->id_table_storage = true;
 		break;
 	case SERIES(3, 1):
 		s->allocator.page_slot_size = 0;

@@ -41,6 +41,7 @@ struct series {
 	u8 basket_type;
 	u8 basket_message;
 
+	u8 fiber_self; /* cont.c: rb_context_t */
 	u8 match_regexp; /* rmatch.h: struct RMatch */
 	u8 io_fd; /* io.h: rb_io_t */
 	u8 global_trace; /* variable.c: struct rb_global_variable */
@@ -48,7 +49,6 @@ struct series {
 	u8 method_words; /* proc.c: those of a struct METHOD that are objects */
 	u8 cache_counts; /* how many numbers add up to an iseq's count of inline caches */
 
-	bool id_table_storage; /* Thread#[] uses an rb_id_table, and no st_table */
 	bool complex_st_tables; /* a shape that is too complex never has an rb_id_table */
 	bool declared_marking; /* a T_DATA's type may list its references' offsets */
 	bool weak_call_caches; /* only those of super and of refinements hold their method */

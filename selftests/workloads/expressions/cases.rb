@@ -93,7 +93,7 @@ def large
   Process.kill(*ask("text.size" => 70_006, 'text.include?("éneedle")' => true, "text" => text,
                     "text[-6]" => "n", 'table["key15000"]' => 15_000, "table.size" => 15_000,
                     "vast[-1]" => 0, "vast.include?(1)" => unreadable("too much"),
-                    "tagged.@tag" => unreadable("out of reach"), "text.@tag" => nil,
+                    "tagged.@tag" => 1, "text.@tag" => nil,
                     "wide.@v0 + wide.@v299" => 299))
   [table, vast, tagged, wide]
 end
