@@ -80,6 +80,32 @@ static bool may_be_compiled(struct rprof_machine *m, u64 cfp, u64 iseq)
 	return rprof_is_compiled(r, rprof_load(r, iseq + l->iseq_body));
 }
 
+static bool may_be_in_jit_code(const struct rprof_walker *w)
+{
+	const struct rprof_space *space = w->unwinder.space;
+
+	if (w->pc_is_saved || (w->from_user && !w->interrupted))
+		return false;
+	return !space || !space->map->jit.code.size ||
+	       rprof_in_range(space->map->jit.code, w->unwinder.registers.ip);
+}
+
+/*
+ * @top is the innermost whole frame. YJIT makes the frame of a C method current a few instructions
+ * before it writes back the caller's variables; see gen_send_cfunc() in codegen.rs.
+ */
+static bool may_be_in_registers(struct rprof_machine *m, u64 top, u64 cfp, u64 iseq)
+{
+	const struct rprof_layout *l = rprof_layout(m);
+
+	if (m->context->at_entry)
+		return false;
+	if (cfp != top && (cfp != top + l->cfp_sizeof || !may_be_in_jit_code(m->context->walker) ||
+			   rprof_load(m->reader, top + l->cfp_iseq)))
+		return false;
+	return may_be_compiled(m, cfp, iseq);
+}
+
 static bool search_stack(struct rprof_machine *m, u64 ec)
 {
 	const struct rprof_stack stack = rprof_whole_frames(m->context->walker, ec);
@@ -94,8 +120,7 @@ static bool search_stack(struct rprof_machine *m, u64 ec)
 
 		if (iseq && has_variables(rprof_load(r, ep)) &&
 		    (at_entry || !is_internal(m, iseq))) {
-			const bool in_jit = cfp == stack.cfp && !at_entry &&
-					    may_be_compiled(m, cfp, iseq);
+			const bool in_jit = may_be_in_registers(m, stack.cfp, cfp, iseq);
 
 			m->scope = (struct rprof_scope){ cfp, iseq, ep, in_jit, m->context->entry };
 			return true;
@@ -129,13 +154,6 @@ static u64 frame_of_caller(struct rprof_machine *m, const struct rprof_op *op)
 	return 0;
 }
 
-/* The frame above the top may be half pushed, and then the next one has yet to call out. */
-static bool is_innermost(struct rprof_machine *m, u64 cfp)
-{
-	return cfp <= m->callers.top + rprof_layout(m)->cfp_sizeof &&
-	       cfp == rprof_whole_frames(m->context->walker, m->context->ec).cfp;
-}
-
 static struct rprof_scope scope_of_caller(struct rprof_machine *m, const struct rprof_op *op)
 {
 	struct rprof_scope scope = { .cfp = frame_of_caller(m, op) };
@@ -148,9 +166,12 @@ static struct rprof_scope scope_of_caller(struct rprof_machine *m, const struct 
 	scope.ep = rprof_load(r, scope.cfp + rprof_layout(m)->cfp_ep);
 	if (!scope.iseq || !has_variables(rprof_load(r, scope.ep))) {
 		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
-	} else if (is_innermost(m, scope.cfp)) {
-		scope.in_jit = !context->at_entry && may_be_compiled(m, scope.cfp, scope.iseq);
-		scope.entering = context->entry;
+	} else if (scope.cfp <= m->callers.top + 2 * rprof_layout(m)->cfp_sizeof) {
+		/* Any frame further out has surely called out, even if the top is half pushed. */
+		const u64 top = rprof_whole_frames(context->walker, context->ec).cfp;
+
+		scope.in_jit = may_be_in_registers(m, top, scope.cfp, scope.iseq);
+		scope.entering = context->entry && scope.cfp == top;
 	}
 	return scope;
 }

@@ -7,6 +7,7 @@
  * of that many machine instructions, and then the Ruby is killed.
  */
 #include <search.h>
+#include <sys/user.h>
 
 #include "ruby/thread.h"
 #include "report/collect/decode.h"
@@ -14,6 +15,7 @@
 #include "mutate.h"
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/ruby.h"
+#include "inspect/stack/chart.h"
 #include "tracee.h"
 
 #define MAX_QUESTIONS 100000
@@ -28,6 +30,7 @@ struct question {
 static struct ruby ruby;
 static struct rprof_memory *memory;
 static struct rprof_seen seen;
+static struct rprof_rule_cache rules;
 static u8 ring_bytes[RING_SIZE];
 static struct rprof_ring ring = { .data = ring_bytes, .size = RING_SIZE };
 static u64 scratch[RPROF_MAX_CODE / 8], frames[RPROF_MAX_FRAMES + 1], values[RPROF_MAX_VALUES / 8];
@@ -222,6 +225,26 @@ static void answer(FILE *questions)
 	free(line);
 }
 
+static bool step(void)
+{
+	struct user_regs_struct regs;
+
+	if (!walker.interrupted) {
+		struct rprof_reader r = memory_reader(memory, &ruby.vm);
+
+		walker.unwinder.space =
+			chart_space(chart_process(&r, &ruby, (struct rprof_jit){}, false));
+		walker.unwinder.memory = memory;
+		walker.unwinder.cache = &rules;
+		walker.interrupted = true;
+	}
+	if (ptrace(PTRACE_SINGLESTEP, ruby.pid, NULL, NULL) || !stopped(ruby.pid) ||
+	    ptrace(PTRACE_GETREGS, ruby.pid, NULL, &regs))
+		return false;
+	walker.unwinder.registers = (struct rprof_registers){ regs.rip, regs.rsp, regs.rbp };
+	return true;
+}
+
 int main(int argc, char **argv)
 {
 	struct error err;
@@ -238,15 +261,15 @@ int main(int argc, char **argv)
 		return complain(EXIT_FAILED, "cannot start: %m");
 
 	for (long steps = atol(argv[1]); steps > 0; steps--) {
-		if (ptrace(PTRACE_SINGLESTEP, ruby.pid, NULL, NULL) || !stopped(ruby.pid))
+		if (!step())
 			return complain(EXIT_FAILED, "cannot step: %m");
-		walker.interrupted = true;
 		rewind(questions);
 		answer(questions);
 	}
 	if (walker.interrupted)
 		return kill(ruby.pid, SIGKILL);
 
+	walker.pc_is_saved = true;
 	do {
 		answer(questions);
 		status = resume(ruby.pid);

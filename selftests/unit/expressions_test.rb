@@ -83,4 +83,13 @@ end
     assert read > all.size / (jit.any? ? 100 : 2), "too few were read"
     assert_equal jit.any? && ruby.version != "3.3", hidden.positive?, "whether a JIT hid any"
   end
+
+  KTAP.test "no instruction of #{[ruby, *jit].join(' ')} shows a wrong variable of a caller" do
+    all = answers(ruby, "stepped", "callers", options: jit, steps: STEPS / 3)
+    assert_right all
+    outermost = all.select { |answer| answer.text.include?("turn") }
+    read = outermost.count { |answer| answer.got == "true " }
+    note "the outermost was read at #{read} of #{outermost.size} instructions"
+    assert read > outermost.size / 2, "too few were read"
+  end
 end

@@ -26,7 +26,15 @@ def turn(number, twice, stop)
   middle(echo + 7, twice + 14)
 end
 
-stop = ask("twice == number * 2 && (echo.nil? || echo == number)" =>
-             either(true, unreadable("JIT"), unreadable("no such local")))
+RULE = "twice == number * 2 && (echo.nil? || echo == number)"
+stop = if ARGV.first == "callers"
+         ask(%w[turn middle leaf].map do |name|
+           ["within('Object##{name}') { #{RULE} }", either(true, nil, unreadable("JIT"))]
+         end)
+       else
+         ask(RULE => either(true, unreadable("JIT"), unreadable("no such local")))
+       end
+# Signal 0 has the way back from the stop compiled, or all steps would be the compiler's.
+stops = Array.new(WARM) { |at| at.odd? && [0, Process.pid] } << stop
 count = 0
-turn(count, count * 2, count == WARM && stop) while count += 1
+turn(count, count * 2, stops[count]) while count += 1
