@@ -21,7 +21,7 @@ static const char *const reasons[RPROF_NR_WHYS] = {
 	[RPROF_WHY_FLOAT] = "arithmetic on a Float",
 	[RPROF_WHY_ENCODING] = "text that is broken, or in another encoding",
 	[RPROF_WHY_IDENTITY] = "the Hash compares by identity",
-	[RPROF_WHY_GENERIC_IVAR] = "Ruby keeps this object's variables out of reach",
+	[RPROF_WHY_GENERIC_IVAR] = "the table with this object's variables was not found",
 };
 
 const char *filter_why(uint64_t why)

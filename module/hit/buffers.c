@@ -71,6 +71,8 @@ void rprof_cpus_count(struct rprof_cpu __percpu *cpus, struct rprof_counters *co
 			counters->events[event].unreadable += READ_ONCE(losses[event].unreadable);
 			counters->events[event].expected += READ_ONCE(losses[event].expected);
 			counters->events[event].seen += READ_ONCE(losses[event].seen);
+			counters->events[event].sought |= READ_ONCE(losses[event].sought);
+			counters->events[event].found |= READ_ONCE(losses[event].found);
 			if (READ_ONCE(losses[event].unreadable))
 				counters->events[event].why = READ_ONCE(losses[event].why);
 		}

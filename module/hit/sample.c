@@ -219,6 +219,12 @@ bool rprof_hit_wanted(struct rprof_hit *hit)
 	context->values = hit->cpu->machine->values;
 	wanted = rprof_filter(hit->source->program, context);
 
+	if (context->sought) {
+		struct rprof_losses *losses = &hit->cpu->losses[hit->source->event];
+
+		WRITE_ONCE(losses->sought, losses->sought | context->sought);
+		WRITE_ONCE(losses->found, losses->found | context->found);
+	}
 	if (unlikely(context->unreadable) && !postpone(hit)) {
 		count_loss(hit, unreadable, context->unreadable);
 		WRITE_ONCE(hit->cpu->losses[hit->source->event].why, context->why);

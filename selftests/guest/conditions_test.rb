@@ -24,6 +24,15 @@ EVENTS = {
                 WANTED.map { { "by" => _1 } }],
   "rushed" => [["kprobe:__x64_sys_getpgid", "--if", '$arg0 == 0 && within("Object#rush")',
                 "--capture", "n=quantity"], [40, 80, 120].map { { "n" => _1 } }],
+  "nested" => [["method:Cart#tie", "--if", 'within("Cart#add") { quantity % 40 < 2 }',
+                "--capture", 'own=within("Cart#tie") { quantity }',
+                "--capture", 'rush=within("Object#rush") { ticket } || (typo rescue 0)',
+                "--capture",
+                'sum=within("rush") { Thread.current[:ticket] + Thread.current.@ticket }'],
+               [1, 40, 41, 80, 81, 120].map do |number|
+                 { "own" => number, "rush" => number.even? ? number : 0,
+                   "sum" => number.even? ? 0 : nil }
+               end],
   "raised" => [["raise", "--if", 'class != "EOFError" && message.end_with?("7")'],
                [7, 37, 67, 97].map { { "class" => "KeyError", "message" => "order #{_1}" } }],
   "misspelt" => [["method:Cart#tie", "--if", "quantty > 0"], []]
@@ -45,6 +54,32 @@ Ruby.both.each do |ruby|
     end
     assert_equal({ "gifts" => 4, "misspelt" => 2 * ORDERS.size }, counts.reject { _2.zero? })
   end
+end
+
+KTAP.test "a within that never matched says so at the end, with the nearest names" do
+  target = start_workload("expressions/orders", Ruby.debian)
+  names = %w[Cart#wrp Crat#add Cart#place_orders Cart#tie nowhere Cart#add]
+  start_session("-e", "raise", "--if", names.map { "within('#{_1}')" }.join(" || "), "--if",
+                'true || within("unasked")', "-p", target.pid)
+  target.puts
+  assert_equal "done", target.gets
+  result = rprofctl!("stop")
+  notices = (result.out + result.err).scan(/within\("(.*)"\) never matched: (.*)/).to_h
+
+  assert_equal names - ["Cart#add"], notices.keys
+  assert_match(/no method Cart#wrp; the nearest names are wrap/, notices["Cart#wrp"])
+  assert_match(/no class or module Crat; the nearest names are .*Cart/, notices["Crat#add"])
+  assert_match(/name Object instead/, notices["Cart#place_orders"])
+  assert_match(/it is defined/, notices["Cart#tie"])
+end
+
+KTAP.test "the nearest names are known after a command has ended" do
+  # The command ends once status shows that the condition has been evaluated.
+  script = "Process.getpgid(0) until `#{Paths::RPROFCTL} status`.include?('no such local')"
+  result = rprofctl!("record", "-e", "kprobe:__x64_sys_getpgid",
+                     "--if", 'within("Integer#timse") || typo',
+                     "--", Ruby.debian.path, "--disable-gems", "-e", script)
+  assert_match(/within\("Integer#timse"\) never matched: .*nearest names are times/, result.err)
 end
 
 KTAP.test "a mistake is refused before anything runs, and --explain needs no target" do

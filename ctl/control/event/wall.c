@@ -49,6 +49,10 @@ static int survey(struct recorder *recorder, const struct member *member, struct
 		recorder->unreadable += inquiry->answer.sleepers.unreadable;
 		recorder->why = inquiry->answer.sleepers.why;
 	}
+	if (!status) {
+		recorder->sought |= inquiry->answer.sleepers.sought;
+		recorder->found |= inquiry->answer.sleepers.found;
+	}
 	return status ? -1 : 0;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "control/session/parts.h"
+#include "control/target/callers.h"
 #include "control/target/losses.h"
 
 /* How much a killed collector can lose. A ring that fills faster rings the doorbell. */
@@ -75,9 +76,11 @@ int session_hand_on(struct session *session, uint64_t time_ns, uint32_t flags, s
 		recorder_notice(targets->recorders, "some native frames have no names: %s",
 				targets->unnamed.text);
 	targets->unnamed.text[0] = '\0';
-	for (struct recorder *recorder = targets->recorders; recorder < end; recorder++)
+	for (struct recorder *recorder = targets->recorders; recorder < end; recorder++) {
 		if (flags & RPROF_STEP_SETTLE && recorder->event->type->settle)
 			recorder->event->type->settle(recorder, time_ns, flags & RPROF_STEP_LAST);
+		callers_review(recorder, flags & RPROF_STEP_LAST);
+	}
 	return 0;
 }
 

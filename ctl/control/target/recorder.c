@@ -41,6 +41,8 @@ void recorder_free(struct recorder *recorder)
 	if (recorder->state && recorder->event->type->release)
 		recorder->event->type->release(recorder);
 	free(recorder->state);
+	for (size_t i = 0; i < ARRAY_SIZE(recorder->advice); i++)
+		free(recorder->advice[i]);
 	while (recorder->nr_notices)
 		free(recorder->notices[--recorder->nr_notices]);
 }

@@ -36,7 +36,9 @@ struct recorder {
 	void *state; /* the event type's own */
 
 	const struct rprof_event_tally *tally; /* the collector's */
-	uint64_t unreadable, why; /* besides those that the module counts */
+	uint64_t unreadable, why, sought, found; /* besides those that the module counts */
+	char *advice[RPROF_MAX_CALLERS]; /* these two are for callers_review() */
+	uint64_t review_ns;
 	struct rprof_losses losses; /* as far as the capture has them */
 	char *notices[MAX_NOTICES];
 	uint32_t nr_notices;

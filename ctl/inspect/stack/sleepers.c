@@ -42,6 +42,8 @@ static void put_judged(FILE *out, struct round *round, const struct surveyed_thr
 					  round->program, &context);
 
 	round->answer->sleepers.unreadable += context.unreadable;
+	round->answer->sleepers.sought |= context.sought;
+	round->answer->sleepers.found |= context.found;
 	if (context.unreadable)
 		round->answer->sleepers.why = context.why;
 	if (!wanted) {
@@ -121,6 +123,7 @@ int sleepers_write(const struct ruby *ruby, const struct rprof_question *questio
 	round.answer = answer;
 	round.walker = round.walker ?: walker_new(NULL, false);
 	walker_write_to(round.walker, out);
+	walker_forget_programs(round.walker);
 
 	status = survey_open(&round.survey, ruby, err);
 	round.walk.native = status == SURVEY_OK && question->flags & RPROF_WITH_NATIVE;

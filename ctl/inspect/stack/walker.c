@@ -43,6 +43,11 @@ void walker_write_to(struct walker *walker, FILE *out)
 	walker->out = out;
 }
 
+void walker_forget_programs(struct walker *walker)
+{
+	memset(&walker->machine, 0, sizeof(walker->machine));
+}
+
 static void learn_names(struct walker *walker)
 {
 	struct rprof_record *record = (struct rprof_record *)walker->record;
@@ -82,6 +87,7 @@ bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t c
 
 	context->ec = begin(walker, reader, cookie, thread, &w);
 	context->walker = rprof_recover(&w.reader) ? NULL : &w;
+	w.pc_is_saved = walk->waits;
 	context->machine = &walker->machine;
 	context->values = walker->values;
 	context->walked = true;

@@ -29,6 +29,9 @@ void walker_free(struct walker *walker);
 /* From now on the records that define frames go to @out, and not into the stacks. */
 void walker_write_to(struct walker *walker, FILE *out);
 
+/* Comes before a program that may lie where an earlier one did. */
+void walker_forget_programs(struct walker *walker);
+
 /* Walks @thread's stack once, as @reader sees it. Each process needs a @cookie of its own. */
 void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
 		struct walk *walk);

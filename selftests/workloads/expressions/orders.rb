@@ -33,7 +33,9 @@ class Cart
   end
 end
 
-def rush
+def rush(ticket)
+  Thread.current[:ticket] = ticket
+  Thread.current.instance_variable_set(:@ticket, -ticket)
   yield
 end
 
@@ -42,7 +44,7 @@ def place_orders
   (1..120).each do |number|
     GC.start if number == 110
     order = -> { carts[number % 3].add(Item.new(number), number) }
-    (number % 40).zero? ? rush(&order) : order.call
+    (number % 40).zero? ? rush(number, &order) : order.call
   end
 end
 
