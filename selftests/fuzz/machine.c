@@ -163,7 +163,13 @@ bool run_expression(const struct subject *subject, const struct rprof_vm *vm, co
 	const struct rprof_layout *l = &subject->ruby.vm.layout;
 	char *capture = xasprintf("v= %s", text);
 	const struct filter_source source = {
-		names, ARRAY_SIZE(names), true, &text, !captures, (const char **)&capture, captures,
+		.fields = names,
+		.nr_fields = ARRAY_SIZE(names),
+		.has_args = true,
+		.conditions = &text,
+		.nr_conditions = !captures,
+		.captures = (const char **)&capture,
+		.nr_captures = captures,
 	};
 	struct rprof_reader r = subject_reader(subject);
 	struct trial trial = {

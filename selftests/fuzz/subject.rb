@@ -4,6 +4,7 @@
 # The program whose memory the fuzzers read. It has each kind of object, frame and waiting thread,
 # and stops itself among local variables of each type. It runs on Ruby 2.6 and later.
 
+require "fiber" if RUBY_VERSION < "3.1" # rubocop:disable Lint/RedundantRequireStatement
 require_relative "../workloads/heap/commands"
 def Commands.serve; end
 require_relative "../workloads/heap/holders"
@@ -53,7 +54,8 @@ module Shop
                 word: "eu", text: "größe #{'é' * 3000}", symbol: :on, fresh: "made #{count}".to_sym,
                 list: [1, "two", :three, nil], long: (1..99).to_a, small: { id: 1, "key" => 2 },
                 large: (1..99).to_h { |key| ["key#{key}", key] }, none: nil, kind: Cart,
-                complex: App::MANY.last, &block)
+                complex: App::MANY.last, keyed: { 1 => 2, cart => 3 }, &block)
+    [list, text, Thread.current, Fiber.current].each { |one| one.instance_variable_set(:@tag, 1) }
     Process.kill(:STOP, Process.pid)
   end
   # rubocop:enable Lint/UnusedMethodArgument, Metrics/ParameterLists
@@ -72,6 +74,8 @@ threads = [
 threads.first.name = "wörker"
 Thread.pass until threads.all?(&:stop?)
 OTHERS = [1r, 1i, /a(b)/.match("ab"), binding, Random.new(1), SizedQueue.new(1)].freeze
+Thread.current[:user] = "ann"
+Thread.current.thread_variable_set(:tenant, 7)
 GC.start
 
 lax = Class.new(Hash) { define_method(:[]) { |key| super(key.to_s) } }[{ "id" => 1 }]

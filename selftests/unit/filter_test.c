@@ -17,10 +17,15 @@ static struct error err;
 
 static int compile(struct filter *filter, const char *condition, const char *capture)
 {
-	const struct filter_source source = { own_fields,  ARRAY_SIZE(own_fields),
-					      true,	   &condition,
-					      !!condition, &capture,
-					      !!capture };
+	const struct filter_source source = {
+		.fields = own_fields,
+		.nr_fields = ARRAY_SIZE(own_fields),
+		.has_args = true,
+		.conditions = &condition,
+		.nr_conditions = !!condition,
+		.captures = &capture,
+		.nr_captures = !!capture,
+	};
 
 	return filter_compile(filter, &source, &err);
 }
@@ -72,6 +77,12 @@ TEST(a_mistake_is_shown_by_its_column_and_with_its_fix)
 		{ "exit(1)", "column 1: no Ruby code runs, so exit cannot be called" },
 		{ "within(a)", "column 8: expected a name, as in within(" },
 		{ "LIMITS[0]", "column 1: a constant is not looked up" },
+		{ "within('a') { b", "column 16: expected '}'" },
+		{ "a rescue", "column 9: expected a value" },
+		{ "a rescued", "column 3: expected an operator" },
+		{ "Thread.current[a]", "column 16: expected a Symbol" },
+		{ "Thread.main", "column 1: a constant is not looked up" },
+		{ "a[@b: ]", "column 7: expected a value" },
 		{ "@@a", "column 1: class variables cannot be read" },
 	};
 
@@ -101,11 +112,19 @@ TEST(each_limit_is_reached_and_then_stated)
 	EXPECT_TRUE(strstr(complaint(repeat("", "a < a + (", 17, ""), NULL), "32 operands"));
 }
 
+TEST(an_event_names_up_to_60_callers_and_each_as_often_as_it_likes)
+{
+	char text[RPROF_MAX_CALLERS * 64] = "nil", *end = text + strlen(text);
+
+	for (int i = 0; i < 2 * RPROF_MAX_CALLERS; i++)
+		end += sprintf(end, " || within('m%d')", i / 2);
+	EXPECT_STREQ("", complaint(text, NULL));
+	EXPECT_TRUE(strstr(complaint(text, "a=within('other')"), "may name 60 methods"));
+}
+
 TEST(explain_lists_the_operations)
 {
-	const struct filter_source source = {
-		own_fields, ARRAY_SIZE(own_fields), true, NULL, 0, NULL, 0
-	};
+	const struct filter_source source = { .fields = own_fields };
 	struct text_stream stream;
 	struct filter filter;
 	char *text;
@@ -125,9 +144,7 @@ TEST(explain_lists_the_operations)
 
 TEST(explain_lets_no_name_act_on_a_terminal)
 {
-	const struct filter_source source = {
-		own_fields, ARRAY_SIZE(own_fields), true, NULL, 0, NULL, 0
-	};
+	const struct filter_source source = { .fields = own_fields };
 	struct text_stream stream;
 	struct filter filter;
 
@@ -176,7 +193,29 @@ TEST(the_verifier_names_each_fault)
 		     VERDICT(OP(LITERAL, .type = RPROF_T_HEAP), OP(END)));
 	EXPECT_STREQ("text out of bounds",
 		     VERDICT(OP(LITERAL, .type = RPROF_T_STRING, .at = -8, .len = 8), OP(END)));
+	EXPECT_STREQ("no such caller", VERDICT(OP(SELF, .word = 1), OP(EMIT), OP(END)));
+	EXPECT_STREQ("no such caller", VERDICT(OP(CALLER), OP(EMIT), OP(END)));
+	EXPECT_STREQ("missing name", VERDICT(OP(FIBER_LOCAL), OP(EMIT), OP(END)));
+	EXPECT_STREQ("sound", VERDICT(OP(PID), OP(RESCUE, .at = 3, .word = RPROF_RESCUE_WORD(0, 1)),
+				      OP(TID), OP(EMIT), OP(END)));
+	EXPECT_STREQ("a rescue of another stack",
+		     VERDICT(OP(PID), OP(RESCUE, .at = 3, .word = RPROF_RESCUE_WORD(0, 2)), OP(TID),
+			     OP(EMIT), OP(END)));
 	EXPECT_STREQ("wrong size", rprof_verify("", 0));
+}
+
+TEST(the_verifier_checks_the_list_of_callers)
+{
+	struct filter filter;
+
+	ASSERT_EQ(0, compile(&filter, "within('a')", NULL));
+	filter.program->callers[0]++;
+	EXPECT_STREQ("a caller without a name", rprof_verify(filter.program, filter.size));
+	filter.program->callers[0] = filter.program->nr_ops;
+	EXPECT_STREQ("a caller without a name", rprof_verify(filter.program, filter.size));
+	filter.program->nr_callers = RPROF_MAX_CALLERS + 1;
+	EXPECT_STREQ("too many callers", rprof_verify(filter.program, filter.size));
+	filter_free(&filter);
 }
 
 /* A target in which every word looks like flags, a small number, a value or a pointer. */
@@ -279,9 +318,11 @@ static struct rprof_walker *noisy_walker(u32 round)
 	static u8 bytes[1 << 16];
 	const struct layout_table *table = layout_nearest(0, round % 9);
 
-	vm = (struct rprof_vm){
-		.shapes = 8, .numcmp = 8, .rodata_size = 256, .layout = table->layout
-	};
+	vm = (struct rprof_vm){ .shapes = 8,
+				.numcmp = 8,
+				.generic_ivars = 64,
+				.rodata_size = 256,
+				.layout = table->layout };
 	vm.habits = series_of(ruby_version_number(table->version)).habits;
 	ring = (struct rprof_ring){ .data = bytes, .size = sizeof(bytes) };
 	walker = (struct rprof_walker){
@@ -317,6 +358,9 @@ TEST_F_TIMEOUT(fuzz, random_bytecode_is_refused_or_runs_within_its_bounds, 1800)
 		{ "a.@b == 'text' || @c&.key?(:d)", "a=subject.include?(value($arg1))" },
 		{ "within('A#b') || $depth", "a=cstring($arg0)[2] < $thread && state[1]" },
 		{ "subject.is_a?(Hash) || subject == value($arg1)", "a=subject.class.to_s[0]" },
+		{ "within('A#b') { @c || d } rescue 1", "a=within('e') { within('A.f') { g } }" },
+		{ NULL, "a=Thread.current[:b] || (Fiber.current.@c rescue subject[@d: 1 + $pid])" },
+		{ NULL, "a=1 + (Thread.current.thread_variable_get(:b) rescue c rescue 2)" },
 		{ NULL, "a=subject.start_with?(value($arg1)) ? subject.to_a : subject" },
 	};
 	const u32 rounds = getenv("RPROF_MATRIX") ? 1000000 : 20000;
@@ -352,10 +396,47 @@ TEST_F_TIMEOUT(fuzz, random_bytecode_is_refused_or_runs_within_its_bounds, 1800)
 TEST_F(fuzz, random_text_is_refused_with_a_column_or_compiles)
 {
 	static const char *const tokens[] = {
-		"a",	"@b", "1",  "-", "0x", "1.5",	  "e",	  "\"",	  "'", "\\",
-		"\\u",	":",  "::", "B", "(",  ")",	  "[",	  "]",	  ".", "&",
-		"&&",	"||", "?",  "!", "==", "<",	  " ",	  "nil",  "$", "$arg0",
-		"size", "é",  "#",  "{", "}",  "within(", "key?", "\xff",
+		"a",
+		"@b",
+		"1",
+		"-",
+		"0x",
+		"1.5",
+		"e",
+		"\"",
+		"'",
+		"\\",
+		"\\u",
+		":",
+		"::",
+		"B",
+		"(",
+		")",
+		"[",
+		"]",
+		".",
+		"&",
+		"&&",
+		"||",
+		"?",
+		"!",
+		"==",
+		"<",
+		" ",
+		"nil",
+		"$",
+		"$arg0",
+		"size",
+		"é",
+		"#",
+		"{",
+		"}",
+		"within(",
+		"key?",
+		"\xff",
+		" rescue ",
+		"within(:a)",
+		"Thread.current",
 	};
 	u32 compiled = 0;
 

@@ -28,7 +28,7 @@ class Server
   end
 
   def nest(level, &block)
-    level.zero? ? block.call : 1.times.map { nest(level - 1, &block) }
+    level.zero? ? block.call : [1].each.map { nest(level - 1, &block) }
   end
 
   %i[first second].each { |name| define_method(name) { |own, &block| block.call || own } }
@@ -60,6 +60,57 @@ def twins
     Server.new.send(name, name) do
       Process.kill(*ask('within("Server#second") { own }' => name == :second ? name : nil))
     end
+  end
+end
+
+# Each step takes the rest of a route, and goes on in its own way. Some leave hidden frames.
+class Maze
+  STEPS = %i[plain again hidden rescued evaluated made].freeze
+
+  def go(route, seen)
+    return send(route.first, route.drop(1), seen.merge(route.first => route.size - 1)) if route.any?
+
+    Process.kill(*ask(STEPS.map do |step|
+      ["within('Maze##{step}') { route.size } rescue :never", seen[step]]
+    end))
+  end
+
+  def plain(route, seen)
+    go(route, seen)
+  end
+
+  def again(route, seen)
+    if route.first == :again
+      again(route.drop(1),
+            seen.merge(again: route.size - 1))
+    else
+      go(route, seen)
+    end
+  end
+
+  def hidden(route, seen)
+    [1].each_with_index.map { go(route, seen) }
+  end
+
+  def rescued(route, seen)
+    raise IOError
+  rescue IOError
+    go(route, seen)
+  end
+
+  def evaluated(route, seen)
+    eval("go(route, seen)", binding, __FILE__, __LINE__)
+  end
+
+  define_method(:made) { |route, seen| go(route, seen) }
+end
+
+def mazes
+  random = Random.new(1)
+  60.times do |round|
+    GC.start if (round % 10).zero?
+    steps = Maze::STEPS.sample(1 + random.rand(4), random: random)
+    Maze.new.go(Array.new(random.rand(30)) { steps.sample(random: random) }, {})
   end
 end
 
@@ -108,7 +159,8 @@ end
 # So many orders of variables make a class give up on shapes.
 def shapeless
   kind = Class.new(Array)
-  odd = Array.new(20) { |at| tag(kind.new.tap { |one| one.instance_variable_set("@v#{at}", 1) }, at) }
+  odd = Array.new(20) { |at| kind.new.tap { |one| one.instance_variable_set("@v#{at}", 1) } }
+  odd.each_with_index { |one, at| tag(one, at) }
   odd[0].remove_instance_variable(:@v0)
   Process.kill(*as_ruby("odd[19].@tag", "odd[19].@v19", "odd[19].@v0", "odd[0].@v0",
                         "odd[0].@tag") { binding })
@@ -122,7 +174,8 @@ def keys
   [small, large].each do |table|
     table.delete_if { |_, value| value == ["gone"] }
     @key = :a
-    Process.kill(*ask('table[@tag: "current-span"][0]' => "current-span", 'table[@tag: "gone"]' => nil,
+    Process.kill(*ask('table[@tag: "current-span"][0]' => "current-span",
+                      'table[@tag: "gone"]' => nil,
                       "table[@tag: :word][0]" => :word, "table[@tag: 2 + 3].size" => 1,
                       'table[@name: "baggage"]' => nil, "table[@key]" => 3, 'table["text"]' => 4,
                       "names[@tag: 1]" => unreadable("types")))
@@ -147,6 +200,7 @@ callers(80, true)
 GC.start
 callers(443, true)
 twins
+mazes
 current
 generic
 shapeless
