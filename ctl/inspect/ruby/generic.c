@@ -11,11 +11,13 @@
 
 /* Without optimisation, generic_ivtbl_no_ractor_check() calls generic_ivtbl(), which loads it. */
 #define MAX_FUNCTIONS 32
+/* Several times the size of any of those. */
+#define MAX_BYTES 2048
 
 struct search {
 	const struct ruby *ruby;
 	struct rprof_reader reader;
-	uint64_t functions[MAX_FUNCTIONS];
+	struct code_range functions[MAX_FUNCTIONS];
 	size_t count;
 	uint64_t variable;
 };
@@ -30,14 +32,24 @@ static uint64_t table_at(struct search *s, uint64_t variable)
 	return !rprof_recover(r) && compare == r->vm->numcmp ? table : 0;
 }
 
+/* What starts no function is a branch, or an entry of the PLT. */
+static void add_function(struct search *s, uint64_t address)
+{
+	struct code_range range;
+
+	if (address && s->count < MAX_FUNCTIONS &&
+	    unwind_function(s->ruby->binary->file, address, &range) && range.start == address &&
+	    range.end - range.start <= MAX_BYTES)
+		s->functions[s->count++] = range;
+}
+
 static bool note_insn(const struct insn *insn, void *data)
 {
 	struct search *s = data;
 
 	if (insn->kind == INSN_OTHER && insn->data && table_at(s, insn->data))
 		s->variable = insn->data;
-	else if (insn->kind == INSN_CALL && insn->target && s->count < MAX_FUNCTIONS)
-		s->functions[s->count++] = insn->target;
+	add_function(s, insn->target);
 	return s->variable;
 }
 
@@ -47,16 +59,14 @@ uint64_t generic_find_table(struct rprof_memory *memory, const struct ruby *ruby
 	struct search s = {
 		.ruby = ruby,
 		.reader = memory_reader(memory, &ruby->vm),
-		.functions = { binary->symbols[SYMBOL_FREE_GENERIC] },
-		.count = 1,
 		.variable = binary->generic_ivars,
 	};
-	struct pieces pieces;
 
 	if (!ruby->vm.numcmp || ruby->vm.layout.st_size == RPROF_ABSENT)
 		return 0;
+	add_function(&s, binary->symbols[SYMBOL_FREE_GENERIC]);
 	for (size_t i = 0; i < s.count && !s.variable; i++)
-		disasm_function(binary->file, s.functions[i], &pieces, note_insn, &s);
+		disasm_range(binary->file, s.functions[i], note_insn, &s);
 	binary->generic_ivars = s.variable;
 	return s.variable ? table_at(&s, s.variable) : 0;
 }
