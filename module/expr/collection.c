@@ -6,6 +6,10 @@
  * Hashes that are built alike have a key in the same place, so that is tried first.
  */
 #include "expr/item.h"
+#include "ruby/lens.h"
+
+/* What passing over a key pays. */
+#define KEY_READS 2
 
 /* What reading a key's variable, and comparing that, loads without paying for it. */
 #define IVAR_READS 16
@@ -101,7 +105,7 @@ static bool prepare_key(struct rprof_machine *m, struct rprof_item *key, u64 tab
 }
 
 /* eql?, which unlike == tells 1 from 1.0. */
-static noinline bool is_eql(struct rprof_machine *m, u64 value, const struct rprof_item *key)
+static bool is_eql(struct rprof_machine *m, u64 value, const struct rprof_item *key)
 {
 	struct rprof_item candidate = {}, wanted = *key;
 	u32 type;
@@ -116,25 +120,73 @@ static noinline bool is_eql(struct rprof_machine *m, u64 value, const struct rpr
 	return type == key->type && rprof_equal(m, &candidate, &wanted);
 }
 
-/* Most keys are told from a Symbol or a String without a look at their text. */
-static __always_inline bool is_key(struct rprof_machine *m, u64 value, const struct rprof_item *key)
+/* The text of a literal String or Symbol, under which things can be remembered; else NULL. */
+static const char *name_of(const struct rprof_machine *m, const struct rprof_item *key)
 {
-	struct rprof_reader *r = m->reader;
-	u64 flags;
+	const unsigned long at = (unsigned long)key->text - (unsigned long)m->program;
 
-	if (key->type != RPROF_T_STRING && (key->type != RPROF_T_SYMBOL || !key->text))
-		return is_eql(m, value, key);
-	if (!rprof_is_object(value))
-		return key->type == RPROF_T_SYMBOL &&
-		       (value & RUBY_SYMBOL_MASK) == RUBY_SYMBOL_FLAG &&
-		       rprof_is_named(m, rprof_id_serial(value >> RUBY_SPECIAL_SHIFT), key->text,
-				      key->len);
+	return rprof_is_text(key->type) && at < m->program->size ? key->text : NULL;
+}
 
-	flags = rprof_load(r, value);
-	if ((flags & T_MASK) == T_STRING &&
-	    (key->type != RPROF_T_STRING || rprof_string_bytes(r, value, flags).len != key->len))
+/* Many Hashes share one frozen String for a key. */
+static bool is_key(struct rprof_machine *m, u64 value, const struct rprof_item *key)
+{
+	const char *name = rprof_is_object(value) ? name_of(m, key) : NULL;
+
+	if (name && rprof_recall(m, name, value))
+		return true;
+	if (!is_eql(m, value, key))
 		return false;
-	return is_eql(m, value, key);
+	if (name && rprof_load(m->reader, value) & FL_FREEZE)
+		rprof_remember(m, name, value, RPROF_FACT_YES);
+	return true;
+}
+
+/* These two say whether @value is surely another key. They run inside rprof_peek_begin(). */
+static __always_inline bool is_other_string(struct rprof_lens *v, u64 value, u32 len)
+{
+	const struct rprof_layout *l = &v->r->vm->layout;
+	u64 flags, own;
+
+	if (!rprof_is_object(value))
+		return true;
+	if (!rprof_lens_word(v, &flags, value) || (flags & T_MASK) != T_STRING)
+		return false;
+	if (!(flags & RSTRING_NOEMBED) && l->string_embedded_len_mask != RPROF_ABSENT)
+		return rprof_bit_field(flags, l->string_embedded_len_mask) != len;
+	return rprof_lens_word(v, &own, value + l->string_len) && own != len;
+}
+
+static __always_inline bool is_other_symbol(const struct rprof_machine *m, u64 value,
+					    const char *name, u64 known)
+{
+	const u64 serial = rprof_id_serial(value >> RUBY_SPECIAL_SHIFT);
+
+	if ((value & RUBY_SYMBOL_MASK) != RUBY_SYMBOL_FLAG)
+		return false;
+	return known ? serial != known :
+		       rprof_recall_at(m, rprof_lasting_stamp(m), name, RPROF_OTHER_KEY(serial));
+}
+
+/* Most keys are told from a literal at a glance. Returns the first from @index on that is not. */
+static noinline u64 pass_others(struct rprof_machine *m, const struct pairs *pairs, u64 index,
+				const struct rprof_item *key)
+{
+	struct rprof_lens lens = { .r = m->reader, .focus = RPROF_FOCUS_FULL };
+	const u64 known = rprof_recall_lasting(m, key->text, RPROF_SERIAL_KEY);
+	const u64 first = index, end = min_t(u64, pairs->count, index + lens.r->budget / KEY_READS);
+	u64 value;
+
+	if (!rprof_peek_begin())
+		return index;
+	while (index < end &&
+	       rprof_lens_word(&lens, &value, pairs->first + index * pairs->stride) &&
+	       (key->type == RPROF_T_STRING ? is_other_string(&lens, value, key->len) :
+					      is_other_symbol(m, value, key->text, known)))
+		index++;
+	rprof_peek_end();
+	rprof_charge(lens.r, (index - first) * KEY_READS);
+	return index;
 }
 
 /* False for an entry that was deleted, whose key may have been freed. */
@@ -160,20 +212,24 @@ static u64 find_key(struct rprof_machine *m, u64 hash, struct rprof_item *key)
 {
 	const struct pairs pairs = pairs_of(m, hash);
 	struct rprof_reader *r = m->reader;
-	u64 last = 0, left, i, value;
 	const char *name;
+	u64 last, i, value;
 
 	if (!prepare_key(m, key, pairs.table))
 		return 0;
-	name = rprof_is_text(key->type) ? key->text : NULL;
-	if (name)
-		last = rprof_recall_lasting(m, name, RPROF_POSITION_KEY);
+	name = name_of(m, key);
+	last = name ? rprof_recall_lasting(m, name, RPROF_POSITION_KEY) - 1 : pairs.count;
+	if (last < pairs.count && key_at(r, &pairs, last, &value) && is_key(m, value, key))
+		return value_address(&pairs, last);
 
-	i = last && last <= pairs.count ? last - 1 : 0;
-	for (left = pairs.count; left && !r->failure; left--, i = i + 1 < pairs.count ? i + 1 : 0) {
+	for (i = 0; !r->failure; i++) {
+		if (name)
+			i = pass_others(m, &pairs, i, key);
+		if (i >= pairs.count)
+			break;
 		if (!key_at(r, &pairs, i, &value) || !is_key(m, value, key))
 			continue;
-		if (name && i + 1 != last)
+		if (name)
 			rprof_remember_lasting(m, name, RPROF_POSITION_KEY, i + 1);
 		return value_address(&pairs, i);
 	}

@@ -51,7 +51,7 @@ static noinline bool compare_name(struct rprof_machine *m, u64 serial, const cha
 		return false;
 	if (rprof_spells(m, &candidate, name, len))
 		return rprof_remember_lasting(m, name, RPROF_SERIAL_KEY, serial);
-	rprof_remember_lasting(m, name, ~serial, RPROF_FACT_NO);
+	rprof_remember_lasting(m, name, RPROF_OTHER_KEY(serial), RPROF_FACT_NO);
 	return false;
 }
 
@@ -61,7 +61,8 @@ bool rprof_is_named(struct rprof_machine *m, u64 serial, const char *name, u32 l
 
 	if (known)
 		return serial == known;
-	return !rprof_recall_lasting(m, name, ~serial) && compare_name(m, serial, name, len);
+	return !rprof_recall_lasting(m, name, RPROF_OTHER_KEY(serial)) &&
+	       compare_name(m, serial, name, len);
 }
 
 /* See hash_table_index() in id_table.c. */

@@ -146,8 +146,9 @@ static inline u64 rprof_recall_lasting(const struct rprof_machine *m, const char
 	return rprof_recall_at(m, rprof_lasting_stamp(m), name, key);
 }
 
-/* The keys of lasting facts: a name's own serial, and where a Hash last had it as a key. */
+/* The keys of a name's lasting facts: its serial, one that is not, and its place in a Hash. */
 #define RPROF_SERIAL_KEY 0
+#define RPROF_OTHER_KEY(serial) (~(u64)(serial))
 #define RPROF_POSITION_KEY (1ULL << 40)
 
 /* These return @answer. */

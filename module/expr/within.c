@@ -91,7 +91,7 @@ static noinline u64 compare_owners(struct rprof_machine *m, u64 cme, u64 namesak
 }
 
 /* A block has its method's entry too, even when that method has long returned. */
-static bool is_call(u64 flags)
+static __always_inline bool is_call(u64 flags)
 {
 	const u64 magic = flags & VM_FRAME_MAGIC_MASK;
 
@@ -290,6 +290,37 @@ static void begin_search(struct rprof_machine *m, bool is_kept)
 	}
 }
 
+/*
+ * Returns the first frame from @cfp on that needs a visit, because it is a call of a method that
+ * may have a caller's name, or because it cannot be read.
+ */
+static noinline u64 pass_strangers(struct rprof_machine *m, u64 cfp, u64 end)
+{
+	struct rprof_lens lens = { .r = m->reader, .focus = RPROF_FOCUS_FULL };
+	const struct rprof_layout *l = rprof_layout(m);
+	const u64 stamp = rprof_lasting_stamp(m);
+	u64 ep, flags, cme, def, id;
+
+	if (!rprof_peek_begin())
+		return cfp;
+	for (; cfp < end && lens.r->budget >= FRAME_READS; cfp += l->cfp_sizeof) {
+		lens.r->budget -= FRAME_READS;
+		if (!rprof_lens_word(&lens, &ep, cfp + l->cfp_ep) ||
+		    !rprof_lens_word(&lens, &flags, ep))
+			break;
+		if (!is_call(flags))
+			continue;
+		if (rprof_peek_cme(&lens, ep, &cme) || cme <= RPROF_CME_UNKNOWN ||
+		    !rprof_lens_word(&lens, &def, cme + l->me_def) ||
+		    !rprof_lens_word(&lens, &id, def + l->def_id) ||
+		    rprof_recall_at(m, stamp, (const char *)m->program, rprof_id_serial(id)) !=
+			    KNOWN)
+			break;
+	}
+	rprof_peek_end();
+	return cfp;
+}
+
 bool rprof_within(struct rprof_machine *m, const struct rprof_op *op)
 {
 	struct rprof_callers *all = &m->callers;
@@ -297,8 +328,10 @@ bool rprof_within(struct rprof_machine *m, const struct rprof_op *op)
 
 	if (!all->begun)
 		begin_search(m, op - m->program->ops >= m->program->first_output);
-	while (!(all->found & wanted) && all->next < all->end &&
-	       rprof_charge(m->reader, FRAME_READS)) {
+	while (!(all->found & wanted) && all->next < all->end && !m->reader->failure) {
+		all->next = pass_strangers(m, all->next, all->end);
+		if (all->next >= all->end || !rprof_charge(m->reader, FRAME_READS))
+			break;
 		visit(m, all->next, false);
 		if (!m->reader->failure)
 			all->next += rprof_layout(m)->cfp_sizeof;

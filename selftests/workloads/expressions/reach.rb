@@ -182,6 +182,19 @@ def keys
   end
 end
 
+# The same programs meet a key in one place, in another, deleted, and among keys of its own length.
+def moving_keys
+  tables = [%w[path host], %w[host verb path], %w[path], %w[pith bath], [],
+            ("paaa".."pabz").to_a << "path"]
+  tables.product(%i[itself to_sym]).each do |names, kind|
+    table = names.each_with_index.to_h { |name, at| [name.send(kind), at] }
+    2.times do
+      Process.kill(*as_ruby('table["path"]', "table[:path]", 'table.key?("host")') { binding })
+      table.delete("path".send(kind))
+    end
+  end
+end
+
 def fallbacks(one)
   vast = Array.new(200_000, 0)
   Process.kill(*as_ruby("one rescue 2", "typo rescue 2", "nil rescue 2", "1 / 0 rescue one",
@@ -205,4 +218,5 @@ current
 generic
 shapeless
 keys
+moving_keys
 fallbacks(1)
