@@ -171,26 +171,43 @@ static u64 salt_of(const struct rprof_machine *m)
 	return rprof_hash(0, (unsigned long)m->program) | 1;
 }
 
-static __always_inline u32 *dull_place(struct rprof_machine *m, u64 hash)
+static __always_inline u32 place_of(u64 hash)
 {
-	return &m->dull[hash >> (64 - RPROF_DULL_BITS)];
+	return hash >> (64 - RPROF_DULL_BITS);
 }
 
-static __always_inline bool is_dull(struct rprof_machine *m, u64 hash)
+static __always_inline bool is_in_place(const struct rprof_machine *m, u64 hash)
 {
-	return *dull_place(m, hash) == (u32)hash;
+	return m->dull[place_of(hash)] == (u32)hash;
+}
+
+static bool is_dull(const struct rprof_machine *m, u64 hash)
+{
+	return is_in_place(m, hash) || m->dull[place_of(hash) ^ 1] == (u32)hash;
+}
+
+/* Two ids of one stack often have the same place, so the earlier one moves next door. */
+static void note_dull(struct rprof_machine *m, u64 hash)
+{
+	const u32 at = place_of(hash);
+
+	if (m->dull[at])
+		m->dull[at ^ 1] = m->dull[at];
+	m->dull[at] = hash;
 }
 
 /* Goes inwards from @id, and returns the first that is not dull, or else @innermost. */
-static noinline const u64 *pass_dull(struct rprof_machine *m, u64 salt, const u64 *id,
+static noinline const u64 *pass_dull(const struct rprof_machine *m, u64 salt, const u64 *id,
 				     const u64 *innermost)
 {
-	while (id - innermost >= 4 && is_dull(m, id[0] * salt) && is_dull(m, id[-1] * salt) &&
-	       is_dull(m, id[-2] * salt) && is_dull(m, id[-3] * salt))
-		id -= 4;
-	while (id > innermost && is_dull(m, *id * salt))
-		id--;
-	return id;
+	for (;; id--) {
+		while (id - innermost >= 4 && is_in_place(m, id[0] * salt) &&
+		       is_in_place(m, id[-1] * salt) && is_in_place(m, id[-2] * salt) &&
+		       is_in_place(m, id[-3] * salt))
+			id -= 4;
+		if (id == innermost || !is_dull(m, *id * salt))
+			return id;
+	}
 }
 
 /*
@@ -254,7 +271,7 @@ static void search_by_ids(struct rprof_machine *m)
 		if (id == innermost)
 			break;
 		if (visit_up_to(m, &cfp, *id))
-			*dull_place(m, *id * salt) = *id * salt;
+			note_dull(m, *id * salt);
 	}
 	if (!is_dull(m, *innermost * salt))
 		visit_innermost(m);
