@@ -55,7 +55,7 @@ module Shop
                 list: [1, "two", :three, nil], long: (1..99).to_a, small: { id: 1, "key" => 2 },
                 large: (1..99).to_h { |key| ["key#{key}", key] }, none: nil, kind: Cart,
                 complex: App::MANY.last, keyed: { 1 => 2, cart => 3 }, &block)
-    [list, text, Thread.current, Fiber.current].each { |one| one.instance_variable_set(:@tag, 1) }
+    [list, long, Thread.current, Fiber.current].each { |one| one.instance_variable_set(:@tag, 1) }
     Process.kill(:STOP, Process.pid)
   end
   # rubocop:enable Lint/UnusedMethodArgument, Metrics/ParameterLists
