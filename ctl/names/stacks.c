@@ -167,20 +167,23 @@ bool stacks_define(struct stacks *stacks, const struct rprof_record *record)
 	return code;
 }
 
-static uint32_t write_frame(struct stacks *stacks, struct frame *frame, bool borrows)
+static uint32_t write_new_frame(struct stacks *stacks, const struct frame *frame, bool borrows)
 {
-	if (frame->written[borrows] == NOT_WRITTEN) {
-		static const struct capture_text no_path;
-		struct code *code = frame->code;
+	static const struct capture_text no_path;
+	struct code *code = frame->code;
 
-		if (!code->functions[borrows])
-			code->functions[borrows] =
-				1 + capture_function(stacks->writer,
-						     borrows ? CAPTURE_CFUNC : frame->kind,
-						     code->label, borrows ? no_path : code->path);
-		frame->written[borrows] = capture_frame(
-			stacks->writer, code->functions[borrows] - 1, borrows ? 0 : frame->line);
-	}
+	if (!code->functions[borrows])
+		code->functions[borrows] =
+			1 + capture_function(stacks->writer, borrows ? CAPTURE_CFUNC : frame->kind,
+					     code->label, borrows ? no_path : code->path);
+	return capture_frame(stacks->writer, code->functions[borrows] - 1,
+			     borrows ? 0 : frame->line);
+}
+
+static inline uint32_t write_frame(struct stacks *stacks, struct frame *frame, bool borrows)
+{
+	if (frame->written[borrows] == NOT_WRITTEN)
+		frame->written[borrows] = write_new_frame(stacks, frame, borrows);
 	return frame->written[borrows];
 }
 
@@ -284,14 +287,18 @@ static void translate(struct stacks *stacks, const __u64 *ids, uint32_t count)
 	}
 }
 
+uint64_t stacks_hash(const struct stacks *stacks, uint64_t head, const __u64 *words, uint32_t count)
+{
+	return hash_walk(rprof_hash(stacks->hashes[0], head), words, count);
+}
+
 uint32_t stacks_id(struct stacks *stacks, const __u64 *ids, uint32_t count)
 {
 	uint32_t index;
 
 	if (stacks->nr_walks == MAX_WALKS)
 		forget_stacks(stacks);
-	index = address_intern(&stacks->walk_hashes,
-			       hash_walk(rprof_hash(stacks->hashes[0], count), ids, count));
+	index = address_intern(&stacks->walk_hashes, stacks_hash(stacks, count, ids, count));
 	if (index == stacks->nr_walks) {
 		translate(stacks, ids, count);
 		array_append(stacks->walks, stacks->nr_walks, write_stack(stacks));
@@ -321,10 +328,20 @@ const struct outlined *stacks_outline(struct stacks *stacks, const __u64 *ids, u
 
 uint32_t stacks_extend(struct stacks *stacks, uint32_t kept, const uint32_t *frames, uint32_t count)
 {
+	uint32_t *slots = &stacks->stack[MAX_DEPTH - 1 - kept];
+	uint64_t *hashes = &stacks->hashes[kept];
+	ptrdiff_t same = 0;
+
 	if (stacks->stack_hashes.count == MAX_WALKS)
 		forget_stacks(stacks);
-	stacks->depth = kept;
-	for (uint32_t i = 0; i < count; i++)
-		push(stacks, frames[i]);
+	while (same < count && kept + same < stacks->depth && slots[-same] == frames[same])
+		same++;
+	if (same < count && kept + same < stacks->shared)
+		stacks->shared = kept + same;
+	for (uint64_t hash = hashes[same]; same < count; same++) {
+		slots[-same] = frames[same];
+		hashes[same + 1] = hash = rprof_hash(hash, frames[same]);
+	}
+	stacks->depth = kept + count;
 	return write_stack(stacks);
 }

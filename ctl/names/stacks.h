@@ -31,6 +31,10 @@ struct outlined {
 	uint64_t function; /* of a C method */
 };
 
+/* A hash of ids or addresses, and of one more word, that a target cannot foresee. */
+uint64_t stacks_hash(const struct stacks *stacks, uint64_t head, const __u64 *words,
+		     uint32_t count);
+
 /* Lists them outermost first. The first *@same are as in the last list. */
 const struct outlined *stacks_outline(struct stacks *stacks, const __u64 *ids, uint32_t count,
 				      uint32_t *same);

@@ -111,14 +111,19 @@ static struct native generated_code(struct capture_writer *writer)
 	return native;
 }
 
-static struct native look_up(struct capture_writer *writer, struct rprof_who who, uint64_t address,
-			     struct recent *recent, uint64_t key)
+static __attribute__((noinline)) struct native look_up(struct capture_writer *writer,
+						       struct rprof_who who, uint64_t address,
+						       struct recent *recent, uint64_t key)
 {
 	const uint64_t landmark = who.pid ? address & RPROF_IN_LANDMARK : 0;
 	const struct named_range *known;
 	struct native native;
 	bool lasts = true;
 
+	if (landmark & RPROF_IN_JIT) {
+		*recent = (struct recent){ key, generated_code(writer) };
+		return recent->native;
+	}
 	address ^= landmark;
 	known = recall(who.pid ? IN_VM(who.vm) : IN_KERNEL, address);
 	if (!known && who.pid)
@@ -128,6 +133,7 @@ static struct native look_up(struct capture_writer *writer, struct rprof_who who
 	else
 		lasts = ask(writer, who, address, landmark, &native);
 	native.seam = landmark & RPROF_IN_SEAM;
+	native.passing = !lasts;
 	if (lasts)
 		*recent = (struct recent){ key, native };
 	return native;
@@ -138,9 +144,5 @@ struct native native_at(struct capture_writer *writer, struct rprof_who who, uin
 	const uint64_t key = address + (who.cookie + 1ULL) * GOLDEN_RATIO_64;
 	struct recent *recent = &recents[key * GOLDEN_RATIO_64 >> (64 - RECENT_BITS)];
 
-	if (recent->key == key)
-		return recent->native;
-	if (who.pid && address & RPROF_IN_JIT)
-		return generated_code(writer);
-	return look_up(writer, who, address, recent, key);
+	return recent->key == key ? recent->native : look_up(writer, who, address, recent, key);
 }

@@ -12,6 +12,7 @@ struct native {
 	uint32_t frame; /* the capture's */
 	bool in_vm;
 	bool seam; /* it is vm_exec(), or a part of that */
+	bool passing; /* a better name may be found later */
 };
 
 /* @address is as a sample has it. A pid of 0 stands for the kernel. */

@@ -14,6 +14,14 @@ struct place {
 	uint32_t ruby, native, depth;
 };
 
+/* Several times the stacks that a Rails application is in for most of its time. */
+#define WOVEN_BITS 15
+
+struct woven {
+	uint64_t key;
+	uint32_t stack;
+};
+
 /* Stacks run outermost first. One sample is much like the last, so all is kept for the next. */
 struct loom {
 	struct capture_writer *writer;
@@ -27,11 +35,13 @@ struct loom {
 	__u64 addresses[RPROF_MAX_NATIVE]; /* as the sample has them; the outermost is last */
 	struct native native[RPROF_MAX_NATIVE];
 	uint32_t nr_native;
+	bool passing; /* as one of them is */
 
 	struct place starts[RPROF_MAX_NATIVE + 1];
 	uint32_t nr_starts;
 
 	uint32_t frames[STACKS_MAX_DEPTH]; /* those of the result that are new */
+	struct woven woven[1 << WOVEN_BITS];
 };
 
 struct loom *loom_new(struct capture_writer *writer, struct stacks *stacks)
@@ -51,12 +61,13 @@ struct loom *loom_new(struct capture_writer *writer, struct stacks *stacks)
 static uint32_t take_native(struct loom *loom, struct rprof_who who, const __u64 *addresses,
 			    uint32_t count)
 {
-	const bool related = who.cookie == loom->cookie && who.vm == loom->vm;
+	const bool related = who.cookie == loom->cookie && who.vm == loom->vm && !loom->passing;
 	const uint32_t most = !related ? 0 : count < loom->nr_native ? count : loom->nr_native;
 	__u64 *const kept = loom->addresses + RPROF_MAX_NATIVE;
 	const __u64 *const ours = addresses + count;
 	ptrdiff_t same = 0;
 
+	loom->passing = false;
 	while (same + 4 <= most && !memcmp(ours - same - 4, kept - same - 4, 4 * sizeof(*ours)))
 		same += 4;
 	for (ptrdiff_t i = same; i < count; i++) {
@@ -66,6 +77,7 @@ static uint32_t take_native(struct loom *loom, struct rprof_who who, const __u64
 		}
 		kept[-i - 1] = ours[-i - 1];
 		loom->native[i] = native_at(loom->writer, who, ours[-i - 1]);
+		loom->passing |= loom->native[i].passing;
 	}
 	loom->cookie = who.cookie;
 	loom->vm = who.vm;
@@ -160,11 +172,11 @@ static struct place resume(struct loom *loom, uint32_t same_ruby, uint32_t same_
 	return (struct place){};
 }
 
-uint32_t weave(struct loom *loom, const struct rprof_sample *sample)
+static uint32_t weave_anew(struct loom *loom, const struct rprof_sample *sample,
+			   struct rprof_who who)
 {
 	const __u64 *kernel = sample->words + RPROF_WORDS(sample->name_len);
 	const __u64 *addresses = kernel + sample->nr_kernel;
-	const struct rprof_who who = { sample->pid, sample->cookie, sample->vm };
 	const uint32_t same_native = take_native(loom, who, addresses, sample->nr_native);
 	uint32_t *out = loom->frames, same_ruby, kept;
 	struct place at;
@@ -188,4 +200,30 @@ uint32_t weave(struct loom *loom, const struct rprof_sample *sample)
 	for (uint32_t i = sample->nr_kernel; i--;)
 		*out++ = native_at(loom->writer, (struct rprof_who){}, kernel[i]).frame;
 	return stacks_extend(loom->stacks, kept, loom->frames, out - loom->frames);
+}
+
+uint32_t weave(struct loom *loom, const struct rprof_sample *sample)
+{
+	const __u64 *addresses = sample->words + RPROF_WORDS(sample->name_len);
+	const struct rprof_who who = { sample->pid, sample->cookie, sample->vm };
+	struct native innermost;
+	struct woven *woven;
+	uint64_t key;
+
+	if (sample->nr_kernel || !sample->nr_native || !sample->whole)
+		return weave_anew(loom, sample, who);
+
+	/* A tick falls anywhere in a function, whereas its callers call from few places. */
+	innermost = native_at(loom->writer, who, addresses[0]);
+	key = rprof_hash((uint64_t)who.cookie << 32 | who.vm, innermost.function);
+	key = rprof_hash(key,
+			 (uint64_t)innermost.frame << 32 | sample->nr_native << 1 | innermost.seam);
+	key = stacks_hash(loom->stacks, key, addresses + 1,
+			  sample->nr_native - 1 + sample->nr_frames);
+	woven = &loom->woven[key >> (64 - WOVEN_BITS)];
+	if (woven->key != key) {
+		woven->stack = weave_anew(loom, sample, who);
+		woven->key = loom->passing ? ~key : key;
+	}
+	return woven->stack;
 }
