@@ -169,6 +169,8 @@ void capture_free(struct capture *capture)
 	string_table_free(&capture->function_keys);
 	string_table_free(&capture->reason_keys);
 	pair_table_free(&capture->frame_keys);
+	string_table_free(&capture->numberings);
+	string_table_free(&capture->intervals);
 	address_table_free(&capture->pids);
 	free(capture->last_processes);
 	*capture = (struct capture){};

@@ -59,6 +59,7 @@ struct capture_notice {
 struct capture {
 	bool keep_events_apart; /* and do not merge a later file's with their namesakes */
 	bool has_native; /* some function is; see capture_is_native() */
+	bool has_contexts; /* some thread has had one */
 	uint64_t start_ns; /* CLOCK_MONOTONIC, and CLOCK_REALTIME at that moment; 0 if unknown */
 	uint64_t start_unix_ns;
 	struct capture_event *events;
@@ -83,6 +84,10 @@ struct capture {
 	struct string_table function_keys;
 	struct string_table reason_keys;
 	struct pair_table frame_keys;
+
+	/* Whose numbers for requests: a session that was cut into intervals, or one file. */
+	struct string_table numberings;
+	struct string_table intervals; /* that have been given a numbering */
 
 	struct address_table pids;
 	uint32_t *last_processes; /* for each of those */

@@ -54,6 +54,9 @@ enum capture_record {
 	CAPTURE_RECORD_START = 14,
 	CAPTURE_RECORD_RECORDING = 15,
 	CAPTURE_RECORD_INTERVAL = 16,
+	CAPTURE_RECORD_LABEL = 17,
+	CAPTURE_RECORD_CONTEXT = 18,
+	CAPTURE_RECORD_STATEMENT = 19,
 };
 
 /* The types of the two events that -e free adds for --live, and that no report shows. */

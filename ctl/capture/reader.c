@@ -193,6 +193,10 @@ void capture_reader_free(struct capture_reader *reader)
 	free(reader->functions.ids);
 	free(reader->frames.ids);
 	free(reader->stacks.ids);
+	free(reader->labels);
+	for (uint32_t i = 0; i < reader->nr_contexts; i++)
+		free(reader->contexts[i]);
+	free(reader->contexts);
 	free(reader->values);
 	free(reader);
 }

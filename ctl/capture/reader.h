@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "capture/capture.h"
+#include "capture/context.h"
 #include "capture/cursor.h"
 #include "lib/log.h"
 
@@ -29,6 +30,8 @@ struct capture_entry {
 		};
 	};
 	const struct capture_values *values; /* from the reader, valid until its next call */
+	/* The same, or NULL. Its name and statement are the capture's: see capture_keep(). */
+	const struct capture_context *context;
 	uint32_t position; /* free for whoever sorts entries */
 	uint16_t event;
 	bool lost;
@@ -91,6 +94,11 @@ struct capture_reader {
 	struct id_map functions;
 	struct id_map frames;
 	struct id_map stacks; /* to nodes */
+	struct capture_text *labels;
+	uint32_t nr_labels;
+	struct capture_context **contexts; /* by the file's threads, up to the last that had one */
+	uint32_t nr_contexts;
+	uint64_t request_base; /* added to its numbers, once it has had a context */
 	uint64_t weights[CAPTURE_MAX_EVENTS]; /* by the file's ids: its rate is its own */
 	uint32_t earlier_events; /* that this file's may be merged with */
 	uint32_t last_process;

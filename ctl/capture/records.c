@@ -190,18 +190,105 @@ static void read_container(struct capture_reader *reader, struct cursor *in)
 	reader->last_process = CAPTURE_NONE;
 }
 
+static void read_label(struct capture_reader *reader, struct cursor *in)
+{
+	const struct capture_text text = or_empty(get_text(in));
+
+	if (may_define(in, reader->nr_labels, CAPTURE_MAX_IDS))
+		array_append(reader->labels, reader->nr_labels,
+			     capture_keep(reader->capture, text));
+}
+
+static struct capture_text get_label(const struct capture_reader *reader, struct cursor *in)
+{
+	const uint32_t label =
+		get_at_most(in, reader->nr_labels, "an id is used before its definition");
+
+	return label ? reader->labels[label - 1] : (struct capture_text){};
+}
+
+/* A request goes on from one interval to the next, unless one interval is read twice. */
+static uint64_t request_base(const struct capture_reader *reader)
+{
+	struct capture *capture = reader->capture;
+	const uint64_t interval[] = { reader->origin.session_ns, reader->span.start_ns };
+	const uint32_t known = capture->intervals.count;
+	uint64_t key[] = { 0, capture->numberings.count + 1 };
+
+	if (interval[0] &&
+	    intern_string(&capture->intervals, interval, sizeof(interval)) == known) {
+		key[0] = interval[0];
+		key[1] = 0;
+	}
+	return intern_string(&capture->numberings, key, sizeof(key)) * CAPTURE_MAX_REQUESTS;
+}
+
+static struct capture_context **context_of(struct capture_reader *reader, uint32_t thread)
+{
+	if (!reader->nr_contexts)
+		reader->request_base = request_base(reader);
+	while (reader->nr_contexts <= thread)
+		array_append(reader->contexts, reader->nr_contexts, NULL);
+	reader->capture->has_contexts = true;
+	return &reader->contexts[thread];
+}
+
+static void read_context(struct capture_reader *reader, struct cursor *in)
+{
+	const uint32_t thread = get_index(in, &reader->threads);
+	struct capture_context context, **current;
+
+	context.request = get_uint(in);
+	context.name = get_label(reader, in);
+	context.id = get_text(in);
+	context.trace_id = get_text(in);
+	context.span_id = get_text(in);
+	context.sql = get_label(reader, in);
+	if (context.request >= CAPTURE_MAX_REQUESTS)
+		damaged(in, "a request's number is too high");
+	if (in->damage)
+		return;
+	current = context_of(reader, thread);
+	if (context.request)
+		context.request += reader->request_base;
+	free(*current);
+	*current = context_copy(&context);
+}
+
+static void read_statement(struct capture_reader *reader, struct cursor *in)
+{
+	const uint32_t thread = get_index(in, &reader->threads);
+	const struct capture_text sql = get_label(reader, in);
+	struct capture_context **current;
+
+	if (in->damage)
+		return;
+	current = context_of(reader, thread);
+	if (!*current)
+		*current = xzalloc(sizeof(**current));
+	(*current)->sql = sql;
+	if (context_is_empty(*current)) {
+		free(*current);
+		*current = NULL;
+	}
+}
+
 static inline bool read_sample(struct capture_reader *reader, struct cursor *in, uint64_t *last_ns,
 			       struct capture_entry *entry)
 {
 	const uint32_t event = get_index(in, &reader->events);
+	uint32_t thread;
 
 	*last_ns += unzigzag(get_uint(in));
 	*entry = (struct capture_entry){ .time_ns = *last_ns, .weight = reader->weights[event] };
-	entry->thread = get_id(in, &reader->threads);
+	thread = get_index(in, &reader->threads);
 	entry->node = get_id(in, &reader->stacks);
 	if (in->damage)
 		return false;
 	entry->event = reader->events.ids[event];
+	entry->thread = reader->threads.ids[thread];
+	if (thread < reader->nr_contexts)
+		entry->context = reader->contexts[thread];
 	return true;
 }
 
@@ -266,6 +353,9 @@ bool records_decode(struct capture_reader *reader, uint8_t type, struct capture_
 		[CAPTURE_RECORD_NOTICE] = read_notice,
 		[CAPTURE_RECORD_CONTAINER] = read_container,
 		[CAPTURE_RECORD_RECORDING] = read_recording,
+		[CAPTURE_RECORD_LABEL] = read_label,
+		[CAPTURE_RECORD_CONTEXT] = read_context,
+		[CAPTURE_RECORD_STATEMENT] = read_statement,
 	};
 	struct cursor *in = &reader->fields;
 

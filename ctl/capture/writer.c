@@ -14,6 +14,18 @@
 /* A record's type, and its length if that is under 128. */
 #define SHORT_PREFIX 2
 
+/* The names of requests, or the statements. */
+struct labels {
+	struct string_table texts;
+	uint32_t *ids; /* for each of those */
+};
+
+/* The context that a reader has for a thread, with the texts as they were given. */
+struct written {
+	struct capture_context *context; /* or NULL */
+	char *spare_name, *spare_sql; /* hold what the labels have no room for */
+};
+
 struct capture_writer {
 	int fd;
 	int error;
@@ -26,6 +38,10 @@ struct capture_writer {
 	uint32_t nr_stacks;
 	struct string_table functions;
 	struct pair_table frames;
+	struct labels names, statements;
+	uint32_t nr_labels;
+	struct written *written; /* by thread, up to the last that has had a context */
+	uint32_t nr_written;
 	/* Any record fits after FLUSH_SIZE bytes, so no field has to check for room. */
 	uint8_t buffer[FLUSH_SIZE + SHORT_PREFIX + CAPTURE_MAX_VARINT + CAPTURE_MAX_RECORD];
 };
@@ -127,12 +143,26 @@ void capture_writer_restart(struct capture_writer *writer)
 	writer->used = 0;
 }
 
+static void labels_free(struct labels *labels)
+{
+	string_table_free(&labels->texts);
+	free(labels->ids);
+}
+
 void capture_writer_free(struct capture_writer *writer)
 {
 	if (!writer)
 		return;
 	string_table_free(&writer->functions);
 	pair_table_free(&writer->frames);
+	labels_free(&writer->names);
+	labels_free(&writer->statements);
+	for (uint32_t i = 0; i < writer->nr_written; i++) {
+		free(writer->written[i].context);
+		free(writer->written[i].spare_name);
+		free(writer->written[i].spare_sql);
+	}
+	free(writer->written);
 	free(writer);
 }
 
@@ -255,6 +285,91 @@ void capture_process(struct capture_writer *writer, uint32_t pid, struct capture
 void capture_container(struct capture_writer *writer, const char *id)
 {
 	commit(writer, CAPTURE_RECORD_CONTAINER, put_text(fields(writer), capture_string(id)));
+}
+
+static uint32_t define_label(struct capture_writer *writer, struct labels *labels,
+			     struct capture_text text)
+{
+	uint32_t count = labels->texts.count;
+	const uint32_t number = intern_string(&labels->texts, text.data, text.len);
+
+	if (number == count) {
+		array_append(labels->ids, count, writer->nr_labels++);
+		commit(writer, CAPTURE_RECORD_LABEL, put_short_text(fields(writer), text));
+	}
+	return number;
+}
+
+/* Returns the id of @text plus one, or 0 for none. Points @text to a copy, which may be *@spare. */
+static uint32_t label_of(struct capture_writer *writer, struct labels *labels,
+			 struct capture_text *text, char **spare)
+{
+	uint32_t number;
+
+	if (!text->data)
+		return 0;
+	number = string_find(&labels->texts, text->data, text->len);
+	if (number == ADDRESS_UNKNOWN && labels->texts.count >= CAPTURE_MAX_LABELS) {
+		*spare = xreallocarray(*spare, text->len + 1, 1);
+		text->data = memcpy(*spare, text->data, text->len);
+		number = define_label(writer, labels, capture_string(CAPTURE_OTHERS));
+	} else {
+		if (number == ADDRESS_UNKNOWN)
+			number = define_label(writer, labels, *text);
+		text->data = labels->texts.strings[number];
+	}
+	return labels->ids[number] + 1;
+}
+
+static void change_statement(struct capture_writer *writer, uint32_t thread,
+			     struct capture_text sql)
+{
+	struct written *written = &writer->written[thread];
+	const uint32_t label = label_of(writer, &writer->statements, &sql, &written->spare_sql);
+
+	written->context->sql = sql;
+	commit(writer, CAPTURE_RECORD_STATEMENT, put_uint(put_uint(fields(writer), thread), label));
+}
+
+static void change_context(struct capture_writer *writer, uint32_t thread,
+			   const struct capture_context *given)
+{
+	struct capture_context context = context_is_empty(given) ? (struct capture_context){} :
+								   *given;
+	struct written *written;
+	uint32_t name, sql;
+	uint8_t *at;
+
+	assert(thread < writer->nr_threads && context.request < CAPTURE_MAX_REQUESTS);
+	while (writer->nr_written <= thread)
+		array_append(writer->written, writer->nr_written, (struct written){});
+	written = &writer->written[thread];
+	name = label_of(writer, &writer->names, &context.name, &written->spare_name);
+	sql = label_of(writer, &writer->statements, &context.sql, &written->spare_sql);
+	free(written->context);
+	written->context = context_copy(&context);
+
+	at = put_uint(fields(writer), thread);
+	at = put_uint(at, context.request);
+	at = put_uint(at, name);
+	at = put_short_text(at, context.id);
+	at = put_short_text(at, context.trace_id);
+	at = put_short_text(at, context.span_id);
+	commit(writer, CAPTURE_RECORD_CONTEXT, put_uint(at, sql));
+}
+
+void capture_context(struct capture_writer *writer, uint32_t thread,
+		     const struct capture_context *context)
+{
+	const struct capture_context *last =
+		thread < writer->nr_written ? writer->written[thread].context : NULL;
+
+	if (!last && context_is_empty(context))
+		return;
+	if (!last || !context || !contexts_agree(last, context))
+		change_context(writer, thread, context);
+	else if (!capture_texts_equal(last->sql, context->sql))
+		change_statement(writer, thread, context->sql);
 }
 
 void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time_ns,

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "capture/context.h"
 #include "capture/value.h"
 
 struct capture_writer;
@@ -66,6 +67,14 @@ void capture_process(struct capture_writer *writer, uint32_t pid, struct capture
 		     const char *ruby_version);
 /* The container of the process that capture_process() wrote last. */
 void capture_container(struct capture_writer *writer, const char *id);
+
+/*
+ * @context, which may be NULL, holds for the samples of @thread that are written next. Only a change
+ * is written, so call this before each sample. Texts are compared by content, and need not last.
+ * Past CAPTURE_MAX_LABELS distinct names, or statements, the new ones become CAPTURE_OTHERS.
+ */
+void capture_context(struct capture_writer *writer, uint32_t thread,
+		     const struct capture_context *context);
 
 /* A plain sample has its event's weight, and no values. Samples may come in any order of time. */
 void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time_ns,

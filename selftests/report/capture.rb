@@ -6,7 +6,8 @@ class Capture
   KINDS = %w[ruby cfunc native kernel gc unknown].freeze
   PARTS = %i[other vm interpreter].freeze
   TYPES = %i[event thread function frame stack process sample lost end
-             full_sample notice sync container start recording interval].each.with_index(1).to_h
+             full_sample notice sync container start recording interval
+             label context statement].each.with_index(1).to_h
   TIMED = %w[cpu wall gc].freeze
   PERIOD = 10_000_000
   THREAD = [412, 415, "main"].freeze
@@ -69,6 +70,15 @@ class Capture
            *fields.values.flat_map { |each| value(each) })
   end
 
+  # For the thread's following samples. `texts` may hold id, trace_id, span_id and sql.
+  def context(request = 0, name = nil, thread: THREAD, **texts)
+    record(:context, define(:thread, *thread), request, label(name),
+           *texts.values_at(:id, :trace_id, :span_id), label(texts[:sql]))
+  end
+
+  # Changes only the statement of the thread's context.
+  def statement(sql, thread: THREAD) = record(:statement, define(:thread, *thread), label(sql))
+
   def notice(text, event: nil, time: @time)
     record(:notice, event ? event(event) + 1 : 0, time, text)
   end
@@ -86,6 +96,8 @@ class Capture
 
   # Each type of sample counts from the last of its own.
   def step(type, time) = zigzag(time - @last[type]).tap { @time = @last[type] = time }
+
+  def label(text) = text ? define(:label, text) + 1 : 0
 
   def stack(frames)
     ids = frames.map { |each| frame(each.is_a?(String) ? Capture.frame(each) : each) }

@@ -46,6 +46,7 @@ struct tracker *tracker_new(struct profile *profile)
 static void free_object(struct object *object)
 {
 	free((void *)object->entry.values);
+	free((void *)object->entry.context);
 	free(object);
 }
 
@@ -108,6 +109,7 @@ static void take_birth(struct tracker *tracker, struct object_key key,
 	object->file = tracker->history.nr_files;
 	object->entry = *entry;
 	object->entry.values = capture_values_copy(entry->values);
+	object->entry.context = context_copy(entry->context);
 }
 
 /* Where files do not name their sessions, the address tells two objects of one id apart. */

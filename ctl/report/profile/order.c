@@ -13,12 +13,20 @@ static bool is_before(const struct capture_entry *a, const struct capture_entry 
 	return (int32_t)(a->position - b->position) < 0;
 }
 
+static void release(struct capture_entry *entry)
+{
+	free((void *)entry->values);
+	free((void *)entry->context);
+	*entry = (struct capture_entry){};
+}
+
 static void push(struct order *order, struct capture_entry entry)
 {
 	size_t at = order->count;
 
 	entry.position = order->position++;
 	entry.values = capture_values_copy(entry.values);
+	entry.context = context_copy(entry.context);
 	array_append(order->heap, order->count, entry);
 	for (; at && is_before(&entry, &order->heap[(at - 1) / 2]); at = (at - 1) / 2)
 		order->heap[at] = order->heap[(at - 1) / 2];
@@ -44,8 +52,7 @@ static struct capture_entry pop(struct order *order)
 
 enum capture_status order_read(struct order *order, struct capture_entry *entry, struct error *err)
 {
-	free((void *)order->given);
-	order->given = NULL;
+	release(&order->given);
 
 	while (order->status == CAPTURE_ENTRY) {
 		order->status = capture_read(order->reader, entry, err);
@@ -57,7 +64,7 @@ enum capture_status order_read(struct order *order, struct capture_entry *entry,
 	}
 	if (order->count && order->heap[0].time_ns <= order->sync_ns) {
 		*entry = pop(order);
-		order->given = entry->values;
+		order->given = *entry;
 		return CAPTURE_ENTRY;
 	}
 	if (order->status != CAPTURE_SYNC)
@@ -70,7 +77,7 @@ enum capture_status order_read(struct order *order, struct capture_entry *entry,
 void order_free(struct order *order)
 {
 	for (size_t i = 0; i < order->count; i++)
-		free((void *)order->heap[i].values);
+		release(&order->heap[i]);
 	free(order->heap);
-	free((void *)order->given);
+	release(&order->given);
 }

@@ -13,7 +13,7 @@ struct order {
 	uint32_t position;
 	enum capture_status status; /* the reader's last */
 	uint64_t sync_ns;
-	const struct capture_values *given; /* to the caller, last time */
+	struct capture_entry given; /* to the caller, last time */
 };
 
 void order_free(struct order *order);

@@ -45,6 +45,8 @@ static void keep_entry(struct profile *profile, struct capture_entry *entry)
 	if (values)
 		entry->values =
 			obstack_copy(&profile->values, values, sizeof(*values) + values->size);
+	if (entry->context)
+		entry->context = context_keep(&profile->contexts, entry->thread, entry->context);
 	array_append(profile->entries, profile->nr_entries, *entry);
 }
 
@@ -77,7 +79,7 @@ static void groups_add(struct profile *profile, const struct capture_entry *entr
 	struct group group = { .event = entry->event,
 			       .thread = entry->thread,
 			       .node = entry->node };
-	uint32_t values = CAPTURE_NONE, index;
+	uint32_t values = CAPTURE_NONE, context = CAPTURE_NONE, fields = CAPTURE_NONE, index;
 	struct group_keys *keys = &profile->group_keys;
 
 	if (entry->values) {
@@ -88,7 +90,13 @@ static void groups_add(struct profile *profile, const struct capture_entry *entr
 		free(rest);
 		group.values = (const struct capture_values *)keys->values.strings[values];
 	}
-	index = intern_pair(&keys->groups, intern_pair(&keys->labels, entry->thread, values),
+	if (entry->context) {
+		context = context_intern(&keys->contexts, entry->context, profile->ungrouped);
+		group.context = context_at(&keys->contexts, context);
+	}
+	if (group.values || group.context)
+		fields = intern_pair(&keys->fields, values, context);
+	index = intern_pair(&keys->groups, intern_pair(&keys->labels, entry->thread, fields),
 			    intern_pair(&keys->stacks, entry->event, entry->node));
 	if (index == profile->nr_groups)
 		array_append(profile->groups, profile->nr_groups, group);
@@ -282,6 +290,9 @@ void profile_free(struct profile *profile)
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++)
 		digest_free(profile->digests[event]);
 	string_table_free(&profile->group_keys.values);
+	context_table_free(&profile->group_keys.contexts);
+	context_store_free(&profile->contexts);
+	pair_table_free(&profile->group_keys.fields);
 	pair_table_free(&profile->group_keys.labels);
 	pair_table_free(&profile->group_keys.stacks);
 	pair_table_free(&profile->group_keys.groups);

@@ -8,6 +8,7 @@
 #include "capture/reader.h"
 #include "lib/compare.h"
 #include "report/profile/cohort.h"
+#include "report/profile/context.h"
 #include "report/profile/plumbing.h"
 #include "report/profile/reshape.h"
 #include "report/profile/select.h"
@@ -50,6 +51,7 @@ struct group {
 	uint32_t thread;
 	uint32_t node;
 	const struct capture_values *values;
+	const struct capture_context *context; /* or NULL; see @ungrouped */
 	uint64_t samples;
 	uint64_t weight;
 	uint64_t bytes; /* of all the objects that alloc samples stand for */
@@ -57,17 +59,20 @@ struct group {
 
 struct group_keys {
 	struct string_table values;
-	struct pair_table labels; /* (thread, values) */
+	struct context_table contexts;
+	struct pair_table fields; /* (values, context) */
+	struct pair_table labels; /* (thread, fields) */
 	struct pair_table stacks; /* (event, node) */
 	struct pair_table groups; /* (labels, stack) */
 };
 
 struct profile {
-	/* The caller sets these four, and zeroes the rest. */
+	/* The caller sets these five, and zeroes the rest. */
 	const char *name;
 	struct selection selection;
 	struct shape shape;
 	enum export_input input;
+	unsigned int ungrouped; /* the set of context fields that groups leave out */
 
 	struct capture capture;
 	uint64_t from_ns; /* the time that is shown */
@@ -90,6 +95,7 @@ struct profile {
 	struct reshaper reshaper;
 	struct group_keys group_keys;
 	struct obstack values; /* of the entries, once there is one */
+	struct context_store contexts; /* of the entries */
 };
 
 /* Adds all that @reader has, and returns its last status. Further captures may follow. */

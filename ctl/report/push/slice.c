@@ -124,6 +124,7 @@ static void add_sample(struct slice *slice, const struct capture_entry *entry)
 		.nr_values = capture_values(entry->values, values),
 	};
 
+	capture_context(slice->writer, sample.thread, entry->context);
 	if (sample.nr_values || sample.weight != slice->capture->events[sample.event].weight)
 		capture_full_sample(slice->writer, &sample);
 	else
