@@ -20,6 +20,7 @@ struct capture_event {
 	uint64_t weight; /* of a plain sample: for a timer, its period */
 	struct capture_text *fields;
 	uint32_t nr_fields;
+	bool filtered; /* in the latest file, by --if or --slower-than */
 	uint64_t from_ns, to_ns; /* when the latest file recorded it; 0 where that does not say */
 };
 

@@ -57,6 +57,7 @@ enum capture_record {
 	CAPTURE_RECORD_LABEL = 17,
 	CAPTURE_RECORD_CONTEXT = 18,
 	CAPTURE_RECORD_STATEMENT = 19,
+	CAPTURE_RECORD_FILTER = 20,
 };
 
 /* The types of the two events that -e free adds for --live, and that no report shows. */

@@ -105,6 +105,7 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 			break;
 		reach(reader, entry->time_ns);
 		reader->finished = type == CAPTURE_RECORD_END;
+		reader->drained_ns = reader->span.end_ns;
 		if (!reader->finished)
 			reader->syncs =
 				(struct capture_span){ reader->syncs.start_ns ?: entry->time_ns,

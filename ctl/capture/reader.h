@@ -27,6 +27,7 @@ struct capture_entry {
 		struct {
 			uint64_t count;
 			uint32_t reason;
+			uint32_t length_ms; /* see loss_start() */
 		};
 	};
 	const struct capture_values *values; /* from the reader, valid until its next call */
@@ -36,6 +37,14 @@ struct capture_entry {
 	uint16_t event;
 	bool lost;
 };
+
+/* A loss has the time at which it was noticed. Its records were lost after this one. */
+static inline uint64_t loss_start(const struct capture_entry *loss)
+{
+	const uint64_t length_ns = loss->length_ms * NSEC_PER_MSEC;
+
+	return loss->time_ns > length_ns ? loss->time_ns - length_ns : 0;
+}
 
 /* Nil if the sample has no field called @name. */
 static inline struct capture_value entry_field(const struct capture *capture,
@@ -87,6 +96,7 @@ struct capture_reader {
 	struct cursor fields; /* of the current record, those not yet decoded */
 	bool finished;
 	bool has_start;
+	uint64_t drained_ns; /* the end of @span at the latest sync record */
 
 	struct capture *capture;
 	struct id_map events;

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Decodes and checks each type of record. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "capture/reader.h"
 #include "lib/array.h"
 #include "lib/command.h"
+
+/* For a capture without sync records: a session drains its rings several times in this. */
+#define USUAL_LOSS_MS 1000
 
 static uint32_t get_index(struct cursor *in, const struct id_map *map)
 {
@@ -70,6 +74,7 @@ static void read_event(struct capture_reader *reader, struct cursor *in)
 		return;
 	reader->weights[reader->events.count] = event.weight;
 	id = capture_add_event(reader->capture, &event, reader->earlier_events);
+	reader->capture->events[id].filtered = false;
 	reader->capture->events[id].from_ns = 0;
 	reader->capture->events[id].to_ns = 0;
 	define(&reader->events, id);
@@ -85,6 +90,14 @@ static void read_recording(struct capture_reader *reader, struct cursor *in)
 		return;
 	reader->capture->events[event].from_ns = from_ns;
 	reader->capture->events[event].to_ns = to_ns;
+}
+
+static void read_filter(struct capture_reader *reader, struct cursor *in)
+{
+	const uint32_t event = get_id(in, &reader->events);
+
+	if (!in->damage)
+		reader->capture->events[event].filtered = true;
 }
 
 static void read_thread(struct capture_reader *reader, struct cursor *in)
@@ -313,6 +326,14 @@ static bool read_full_sample(struct capture_reader *reader, struct cursor *in,
 	return !in->damage;
 }
 
+/* The rings had room when they were last drained, and a sync record follows a drain. */
+static uint32_t loss_length(const struct capture_reader *reader, uint64_t time_ns)
+{
+	if (!reader->drained_ns)
+		return USUAL_LOSS_MS;
+	return MIN((time_ns - MIN(reader->drained_ns, time_ns)) / NSEC_PER_MSEC + 1, UINT32_MAX);
+}
+
 static bool read_lost(struct capture_reader *reader, struct cursor *in, struct capture_entry *entry)
 {
 	struct capture_text reason;
@@ -320,6 +341,7 @@ static bool read_lost(struct capture_reader *reader, struct cursor *in, struct c
 	*entry = (struct capture_entry){ .lost = true };
 	entry->event = get_id(in, &reader->events);
 	entry->time_ns = get_uint(in);
+	entry->length_ms = loss_length(reader, entry->time_ns);
 	entry->count = get_uint(in);
 	reason = or_empty(get_text(in));
 	if (!may_define(in, reader->capture->nr_reasons, CAPTURE_MAX_IDS))
@@ -356,6 +378,7 @@ bool records_decode(struct capture_reader *reader, uint8_t type, struct capture_
 		[CAPTURE_RECORD_LABEL] = read_label,
 		[CAPTURE_RECORD_CONTEXT] = read_context,
 		[CAPTURE_RECORD_STATEMENT] = read_statement,
+		[CAPTURE_RECORD_FILTER] = read_filter,
 	};
 	struct cursor *in = &reader->fields;
 

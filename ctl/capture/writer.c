@@ -183,6 +183,11 @@ void capture_recording(struct capture_writer *writer, uint32_t event, uint64_t f
 	       put_uint(put_uint(put_uint(fields(writer), event), from_ns), to_ns));
 }
 
+void capture_filter(struct capture_writer *writer, uint32_t event)
+{
+	commit(writer, CAPTURE_RECORD_FILTER, put_uint(fields(writer), event));
+}
+
 uint32_t capture_define_event(struct capture_writer *writer, const struct capture_event_spec *spec)
 {
 	uint8_t *at = fields(writer);

@@ -42,6 +42,9 @@ struct capture_event_spec {
 void capture_recording(struct capture_writer *writer, uint32_t event, uint64_t from_ns,
 		       uint64_t to_ns);
 
+/* @event keeps only some of its records, by --if or --slower-than. It precedes them. */
+void capture_filter(struct capture_writer *writer, uint32_t event);
+
 /* Each of these returns the id of what it defined. Ids count from 0, by type. */
 uint32_t capture_define_event(struct capture_writer *writer, const struct capture_event_spec *spec);
 uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t tid,

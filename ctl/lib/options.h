@@ -57,6 +57,9 @@ enum report_option {
 	REPORT_ANNOTATE,
 	REPORT_SOURCE,
 	REPORT_NORMALISE,
+	REPORT_REQUEST,
+	REPORT_REQUESTS,
+	REPORT_SLOWEST,
 	NR_REPORT_OPTIONS
 };
 
@@ -82,6 +85,9 @@ static const struct option report_options[] = {
 	{ "source", required_argument, NULL, REPORT_SOURCE },
 	{ "normalise", required_argument, NULL, REPORT_NORMALISE },
 	{ "normalize", required_argument, NULL, REPORT_NORMALISE },
+	{ "request", required_argument, NULL, REPORT_REQUEST },
+	{ "requests", no_argument, NULL, REPORT_REQUESTS },
+	{ "slowest", required_argument, NULL, REPORT_SLOWEST },
 	{},
 };
 
@@ -92,11 +98,12 @@ static const struct option report_options[] = {
 	"      --from TIME         leave out the first 30, 30s, 500ms, 2m or 1h\n"                    \
 	"      --to TIME           leave out what comes this long after the start\n"                  \
 	"      --focus METHOD      only the stacks that pass through METHOD\n"                        \
+	"      --request NAME|ID   only these requests: a name, an id or a trace id\n"                \
 	"      --live              alloc's unfreed objects: those that outlived a collection first\n" \
 	"      --bytes             weigh alloc by bytes, and not by objects\n"                        \
 	"      --lines             tell the lines of a method apart\n"                                \
 	"      --fold-gems         show each gem as one frame\n"                                      \
 	"      --vm-frames         keep the interpreter's own frames in native stacks\n"              \
-	"      --group-by FIELD    split by a field's value, by pid or by thread; may be repeated\n"
+	"      --group-by FIELD    split by request, sql, pid, thread or any field; may be repeated\n"
 
 #endif

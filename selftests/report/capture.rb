@@ -7,7 +7,7 @@ class Capture
   PARTS = %i[other vm interpreter].freeze
   TYPES = %i[event thread function frame stack process sample lost end
              full_sample notice sync container start recording interval
-             label context statement].each.with_index(1).to_h
+             label context statement filter].each.with_index(1).to_h
   TIMED = %w[cpu wall gc].freeze
   PERIOD = 10_000_000
   THREAD = [412, 415, "main"].freeze

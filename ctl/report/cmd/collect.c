@@ -42,6 +42,8 @@ static void add_track(const struct rprof_event_plan *plan, const char *name)
 		&(struct capture_event_spec){ name, plan->type,
 					      plan->lasts ? CAPTURE_UNIT_NS : CAPTURE_UNIT_COUNT,
 					      track_weight(track), fields, nr_fields });
+	if (plan->has_conditions || plan->slower_than_ns)
+		capture_filter(collector.writer, track->index);
 	while (nr_fields)
 		free((char *)fields[--nr_fields]);
 }

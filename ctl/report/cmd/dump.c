@@ -5,7 +5,9 @@
 #include "report/export/export.h"
 #include "report/job/job.h"
 #include "report/print/check.h"
+#include "report/print/endpoints.h"
 #include "report/print/print.h"
+#include "report/print/table.h"
 
 /* NULL if --format names none. */
 static const struct exporter *choose_format(const struct request *request)
@@ -57,6 +59,57 @@ static void say_choice(const struct report *report, const char *what)
 	free(names);
 }
 
+/* The option that asks for a report on requests, or NULL. */
+static const char *requests_option(const struct request *request)
+{
+	return request->slowest ? "--slowest" : request->requests ? "--requests" : NULL;
+}
+
+static int print_requests(const struct report *report, const struct request *request)
+{
+	const struct profile *profile = report->profile;
+
+	if (request->requests)
+		print_endpoints(report->out, profile,
+				report->to_terminal ? TERMINAL_ROWS : UINT32_MAX,
+				"a pipe or -o FILE gets them all");
+	if (request->requests && request->slowest)
+		fputc('\n', report->out);
+	if (request->slowest)
+		print_slowest(report, request->slowest, request->frames);
+	if (!request->requests) {
+		fputc('\n', report->out);
+		print_resolution(report->out, profile->requests.period_ns);
+	}
+	print_notices(report->out, profile);
+	return EXIT_DONE;
+}
+
+/* Tells the profile what to keep. Returns an exit status. */
+static int prepare(struct profile *profile, const struct request *request,
+		   const struct exporter *format)
+{
+	const char *of_requests = requests_option(request);
+	const char *misfit = request->format ? "-f" : "-o's extension";
+	const bool is_text = !strcmp(format->name, "text");
+
+	if (request->annotate && (!is_text || request->shape.lines))
+		return complain(EXIT_USAGE, "--annotate writes text, by line; leave out %s",
+				request->shape.lines ? "--lines" : misfit);
+	if (of_requests && !is_text)
+		return complain(EXIT_USAGE, "%s writes text; leave out %s", of_requests, misfit);
+	if (of_requests && (request->shape.nr_group_by || request->selection.live))
+		return complain(EXIT_USAGE, "%s is about whole requests; leave out %s", of_requests,
+				request->selection.live ? "--live" : "--group-by");
+	profile->input = request->annotate || of_requests ? EXPORT_ONE_EVENT : format->input;
+	if (!request->annotate)
+		profile->requests.detail = request->slowest ? REQUESTS_PIECES : format->requests;
+	profile->shape.tags = format->tags;
+	profile->shape.cohorts = format->cohorts;
+	profile->shape.vm_frames |= format->vm_frames;
+	return EXIT_DONE;
+}
+
 int run_dump(struct job *job)
 {
 	const struct request *request = job->request;
@@ -67,23 +120,15 @@ int run_dump(struct job *job)
 
 	if (!format)
 		return refuse_format(request->format);
-	if (request->annotate && (strcmp(format->name, "text") || request->shape.lines))
-		return complain(EXIT_USAGE, "--annotate writes text, by line; leave out %s",
-				request->shape.lines ? "--lines" :
-				request->format	     ? "-f" :
-						       "-o's extension");
-	profile->input = request->annotate ? EXPORT_ONE_EVENT : format->input;
-	profile->shape.tags = format->tags;
-	profile->shape.cohorts = format->cohorts;
-	profile->shape.vm_frames |= format->vm_frames;
-
-	status = job_open_output(job);
+	status = prepare(profile, request, format) ?: job_open_output(job);
 	if (!status && format->binary && isatty(job->output.fd))
 		return complain(EXIT_USAGE, "%s is not for a terminal; use: -o profile%s",
 				format->name, format_extension(format->name));
 	for (uint32_t i = 0; i < request->nr_inputs; i++)
 		status = status ?: job_read(job, &job->sources[i]);
 	profile_conclude(profile);
+	if (!status && requests_option(request))
+		status = check_requests(profile, profile->name, requests_option(request));
 	status = status ?: check_selection(profile);
 	if (!status && request->annotate)
 		status = check_method(profile, request->annotate);
@@ -93,6 +138,8 @@ int run_dump(struct job *job)
 	profile_sort(profile);
 	report.out = job->output.stream;
 	report.to_terminal = isatty(job->output.fd);
+	if (requests_option(request))
+		return print_requests(&report, request);
 	report.event = choose_event(profile);
 	if (profile->input == EXPORT_ONE_EVENT)
 		say_choice(&report, request->annotate ? "--annotate" : format->name);

@@ -4,7 +4,7 @@
 #include "report/export/export.h"
 
 static const struct exporter exporters[] = {
-	{ "text", EXPORT_DIGESTS, .write = export_text },
+	{ "text", EXPORT_DIGESTS, .write = export_text, .requests = REQUESTS_TIMES },
 	{ "jsonl", EXPORT_ENTRIES, .write = export_jsonl, .cohorts = true, .vm_frames = true,
 	  .notices_aside = true },
 	{ "folded", EXPORT_ONE_EVENT, .write = export_folded, .cohorts = true, .tags = true,

@@ -19,6 +19,7 @@ struct exporter {
 	const char *name;
 	enum export_input input;
 	void (*write)(const struct report *report);
+	enum request_detail requests;
 	bool tags; /* see struct shape */
 	bool cohorts; /* the same */
 	bool vm_frames; /* the same, whatever the user asks */
@@ -44,6 +45,11 @@ void export_pprof(const struct report *report);
 
 /* Files are looked for under @directory first, unless it is NULL. Returns an exit status. */
 int print_annotated(const struct report *report, const char *method, const char *directory);
+
+/* slowest.c */
+
+/* Explains the @count slowest of the selected requests, with @max_frames of each stack. */
+void print_slowest(const struct report *report, uint32_t count, uint32_t max_frames);
 
 /* folded.c */
 

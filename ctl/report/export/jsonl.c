@@ -83,21 +83,28 @@ static void fragments_free(struct fragments *fragments)
 /* Samples come by the million, so their lines are put together from what yajl wrote earlier. */
 static void write_sample(struct jsonl *jsonl, const struct capture_entry *entry)
 {
+	const struct capture_event *event = &jsonl->capture->events[entry->event];
+	struct context_fields context;
 	FILE *out = jsonl->out;
 
 	putc_unlocked('{', out);
 	put_fragment(jsonl, &jsonl->events, entry->event, write_event);
 	fprintf(out, ",\"time_ns\":%" PRIu64 ",", entry->time_ns);
 	put_fragment(jsonl, &jsonl->threads, entry->thread, write_thread);
+	if (entry->context && entry->context->request)
+		fprintf(out, ",\"request_number\":%" PRIu64, entry->context->request);
 	fprintf(out, ",\"weight\":%" PRIu64 ",\"frames\":[", entry->weight);
 	backtrace_print(jsonl->backtraces, entry->node, UINT32_MAX);
-	if (!entry->values) {
+	if (!entry->values && !entry->context) {
 		fputs_unlocked("],\"fields\":{}}\n", out);
 		return;
 	}
 	fputs_unlocked("],\"fields\":", out);
 	json_object(jsonl->json, NULL);
-	json_fields(jsonl->json, &jsonl->capture->events[entry->event], entry->values);
+	json_fields(jsonl->json, event, entry->values);
+	context_fields(event, entry->context, &context);
+	for (uint32_t i = 0; i < context.count; i++)
+		json_text(jsonl->json, context.names[i], context.values[i].text);
 	json_object_end(jsonl->json);
 	putc_unlocked('}', out);
 	json_end_line(jsonl->json);

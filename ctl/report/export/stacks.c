@@ -30,7 +30,7 @@ static void print_heading(FILE *out, const struct profile *profile,
 	print_thread(out, &profile->capture.threads[entry->thread]);
 	if (capture_event_is(event, "snapshot")) {
 		print_state(out, profile, entry);
-	} else if (entry->values || entry->weight != event->weight) {
+	} else if (entry->values || entry->context || entry->weight != event->weight) {
 		fputs(": ", out);
 		print_event(out, event, entry);
 	}

@@ -5,6 +5,7 @@
 
 #include "lib/array.h"
 #include "report/export/export.h"
+#include "report/print/endpoints.h"
 #include "report/print/print.h"
 #include "report/print/table.h"
 #include "report/profile/calls.h"
@@ -12,6 +13,7 @@
 
 #define SUMMARY_ROWS 10
 #define COHORT_ROWS 5
+#define REQUEST_ROWS 5
 /* -a may follow hundreds, which would bury the table. */
 #define MAX_PROCESSES 8
 /* Of a container's id, what docker ps shows. */
@@ -202,10 +204,29 @@ static void print_processes(FILE *out, const struct profile *profile)
 		fputc('\n', out);
 }
 
+static bool shows_wall(const struct profile *profile)
+{
+	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
+		if (capture_event_is(&profile->capture.events[event], "wall") &&
+		    profile_shows(profile, event))
+			return true;
+	}
+	return false;
+}
+
 void export_text(const struct report *report)
 {
-	print_processes(report->out, report->profile);
+	const struct profile *profile = report->profile;
+
+	print_processes(report->out, profile);
+	if (profile->requests.nr_selected && shows_wall(profile)) {
+		print_endpoints(report->out, profile, REQUEST_ROWS, "--requests lists them");
+		fputs("note: --slowest 3 explains the slowest requests\n\n", report->out);
+	}
 	print_events(report, report->to_terminal ? TERMINAL_ROWS : UINT32_MAX, false);
+	if (profile->capture.has_contexts && !profile->requests.has_wall)
+		fputs("\nnote: --group-by request splits this by request; for their durations, record all of -e wall\n",
+		      report->out);
 }
 
 void export_summary(const struct report *report)

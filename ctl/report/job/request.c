@@ -8,6 +8,8 @@
 #include "report/job/request.h"
 
 #define DEFAULT_FRAMES 3
+/* Nobody reads more explanations, and each takes memory. */
+#define MAX_SLOWEST 10000
 #define DIGITS "0123456789"
 
 enum {
@@ -16,6 +18,9 @@ enum {
 	OPTION_FD,
 	OPTION_GROWING_FD,
 	OPTION_FRAMES,
+	OPTION_REQUESTS_FROM,
+	OPTION_SLOWER_THAN,
+	OPTION_SETTLE,
 	OPTION_MODE, /* plus the mode */
 };
 
@@ -29,6 +34,9 @@ const char request_usage[] =
 	"  --summary             only the ten hottest methods of each event\n"
 	"  --trace               print each event as it arrives, as text or jsonl\n"
 	"  --frames N            the frames that a trace prints of each stack; default 3\n"
+	"  --slower-than TIME    with --trace --requests, only those that last this long\n"
+	"  --requests-from EVENT the wall event that such a trace times requests by\n"
+	"  --settle TIME         its session writes the waits under way this often\n"
 	"  --top                 a table of methods that follows the capture as it grows\n"
 	"  --name NAME           what to call the capture in messages\n"
 	"  --live-session        the capture is still growing, so expect no end\n"
@@ -105,7 +113,7 @@ static bool may_repeat(int option)
 {
 	return option == 'e' || option == 'p' || option == REPORT_THREAD ||
 	       option == REPORT_FOCUS || option == REPORT_GROUP_BY || option == OPTION_FD ||
-	       option == OPTION_GROWING_FD;
+	       option == OPTION_GROWING_FD || option == REPORT_REQUEST;
 }
 
 static int parse_selection(int option, const char *value, struct selection *selection)
@@ -122,6 +130,9 @@ static int parse_selection(int option, const char *value, struct selection *sele
 		break;
 	case REPORT_FOCUS:
 		array_append(selection->methods, selection->nr_methods, value);
+		break;
+	case REPORT_REQUEST:
+		array_append(selection->requests, selection->nr_requests, value);
 		break;
 	case REPORT_FROM:
 		return parse_time("--from", value, &selection->from_ns);
@@ -173,6 +184,18 @@ static int parse_option(int option, const char *value, struct request *request)
 	case REPORT_NORMALISE:
 		request->normalise = value;
 		break;
+	case REPORT_REQUESTS:
+		request->requests = true;
+		break;
+	case REPORT_SLOWEST:
+		return parse_number("number of requests", value, MAX_SLOWEST, &request->slowest);
+	case OPTION_REQUESTS_FROM:
+		request->requests_from = value;
+		break;
+	case OPTION_SLOWER_THAN:
+		return parse_threshold(value, &request->slower_than_ns);
+	case OPTION_SETTLE:
+		return parse_duration(value, &request->settle_ns);
 	case OPTION_FD:
 	case OPTION_GROWING_FD:
 		return add_fd(value, option == OPTION_GROWING_FD, request);
@@ -189,6 +212,23 @@ static int parse_option(int option, const char *value, struct request *request)
 	default:
 		return parse_selection(option, value, &request->selection);
 	}
+	return EXIT_DONE;
+}
+
+static int check_request_options(const struct request *request)
+{
+	const bool traces = request->mode == MODE_TRACE && request->requests;
+	const char *option = request->slowest ? "--slowest" : "--requests";
+
+	if ((request->slowest || (request->requests && !traces)) && request->mode != MODE_DUMP)
+		return complain(EXIT_USAGE, "%s shows one profile; use it with rprofctl dump",
+				option);
+	if ((request->slowest || request->requests) && request->annotate)
+		return complain(EXIT_USAGE, "%s and --annotate are two reports; give one", option);
+	if ((request->requests_from || request->slower_than_ns || request->settle_ns) && !traces)
+		return complain(
+			EXIT_USAGE,
+			"--slower-than, --requests-from and --settle serve a trace of requests; add --trace --requests");
 	return EXIT_DONE;
 }
 
@@ -215,7 +255,7 @@ static int check(const struct request *request)
 				"--normalise scales a comparison; use it with rprofctl diff");
 	if (request->source && !request->annotate)
 		return complain(EXIT_USAGE, "--source serves --annotate; add --annotate METHOD");
-	return EXIT_DONE;
+	return check_request_options(request);
 }
 
 int request_parse(int argc, char **argv, struct request *request)
@@ -226,6 +266,9 @@ int request_parse(int argc, char **argv, struct request *request)
 		{ "fd", required_argument, NULL, OPTION_FD },
 		{ "growing-fd", required_argument, NULL, OPTION_GROWING_FD },
 		{ "frames", required_argument, NULL, OPTION_FRAMES },
+		{ "requests-from", required_argument, NULL, OPTION_REQUESTS_FROM },
+		{ "slower-than", required_argument, NULL, OPTION_SLOWER_THAN },
+		{ "settle", required_argument, NULL, OPTION_SETTLE },
 		{ "summary", no_argument, NULL, OPTION_MODE + MODE_SUMMARY },
 		{ "trace", no_argument, NULL, OPTION_MODE + MODE_TRACE },
 		{ "top", no_argument, NULL, OPTION_MODE + MODE_TOP },
@@ -271,4 +314,5 @@ void request_free(struct request *request)
 	free(request->selection.pids.pids);
 	free(request->selection.threads);
 	free(request->selection.methods);
+	free(request->selection.requests);
 }

@@ -40,6 +40,11 @@ struct request {
 	const char *annotate;
 	const char *source;
 	const char *normalise;
+	bool requests; /* their table; in a trace, each one as it ends */
+	uint32_t slowest;
+	const char *requests_from; /* the wall event of such a trace; NULL for the first */
+	uint64_t slower_than_ns;
+	uint64_t settle_ns; /* how often its session writes the waits that are under way, or 0 */
 	uint32_t frames; /* that a trace prints of each stack */
 };
 

@@ -2,6 +2,7 @@
 /* Compares each selector with what the capture has, and names the alternatives. */
 #include <stdlib.h>
 
+#include "lib/nearest.h"
 #include "report/print/check.h"
 #include "report/print/print.h"
 
@@ -136,6 +137,54 @@ int check_method(const struct profile *profile, const char *name)
 	return withdraw(&choices, found);
 }
 
+/* The nearest names if any is near, and otherwise the first few. */
+static int check_request(const struct profile *profile, uint32_t index)
+{
+	const struct selector *selector = &profile->selector;
+	const char *name = profile->selection.requests[index];
+	struct nearest nearest = { .wanted = name, .len = strlen(name) };
+	struct choices choices = {};
+	char *near;
+
+	if (selector->requests_met && selector->requests_met[index])
+		return EXIT_DONE;
+	for (uint32_t i = 0; i < selector->names.count; i++) {
+		const char *known = (const char *)(uintptr_t)selector->names.addresses[i];
+
+		nearest_offer(&nearest, known);
+		offer(&choices, known);
+	}
+	near = nearest_list(&nearest);
+	if (near)
+		say("%s has no request '%s'; did you mean: %s", profile->name, name, near);
+	else
+		return verdict(profile, false, "request", name, "--request", &choices);
+	free(near);
+	return withdraw(&choices, false);
+}
+
+int check_requests(const struct profile *profile, const char *name, const char *option)
+{
+	const struct capture *capture = &profile->capture;
+	bool filtered = false;
+
+	for (uint32_t event = 0; event < capture->nr_events; event++)
+		filtered |= capture->events[event].filtered &&
+			    capture_event_is(&capture->events[event], "wall");
+	if (!profile->requests.has_wall)
+		return complain(
+			EXIT_USAGE, "%s needs all of each request's time, and %s has %s", option,
+			name,
+			filtered ? "only some; record with -e wall, without --if or --slower-than" :
+				   "no wall; record with: -e wall");
+	if (!profile->requests.count)
+		return complain(
+			EXIT_FAILED,
+			"%s has no requests; record while a known framework serves some, and without --no-requests",
+			name);
+	return EXIT_DONE;
+}
+
 static int check_field(const struct profile *profile, const char *name)
 {
 	struct choices choices = {};
@@ -149,6 +198,10 @@ static int check_field(const struct profile *profile, const char *name)
 		found |= capture_field(definition, name) >= 0;
 		for (uint32_t i = 0; i < definition->nr_fields; i++)
 			offer(&choices, definition->fields[i].data);
+	}
+	for (int field = 0; profile->capture.has_contexts && field < NR_CONTEXT_FIELDS; field++) {
+		found |= !strcmp(name, context_field_names[field]);
+		offer(&choices, context_field_names[field]);
 	}
 	offer(&choices, "pid");
 	offer(&choices, "thread");
@@ -196,6 +249,8 @@ int check_selection(const struct profile *profile)
 		status = status ?: check_thread(profile, selection->threads[i]);
 	for (uint32_t i = 0; i < selection->nr_methods; i++)
 		status = status ?: check_method(profile, selection->methods[i]);
+	for (uint32_t i = 0; i < selection->nr_requests; i++)
+		status = status ?: check_request(profile, i);
 	for (uint32_t i = 0; i < profile->shape.nr_group_by; i++)
 		status = status ?: check_field(profile, profile->shape.group_by[i]);
 	if (!status && selection->from_ns && !profile->length_ns)

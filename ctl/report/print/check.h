@@ -8,6 +8,8 @@
 /* These return an exit status, and have printed any error. */
 int check_selection(const struct profile *profile);
 int check_method(const struct profile *profile, const char *name);
+/* Whether the captures called @name, which were read last, have the requests that @option needs. */
+int check_requests(const struct profile *profile, const char *name, const char *option);
 
 /* The names of the capture's events, for a message, or NULL. The caller frees them. */
 char *event_names(const struct profile *profile);

@@ -86,6 +86,7 @@ void print_event(FILE *out, const struct capture_event *event, const struct capt
 	struct capture_value values[CAPTURE_MAX_FIELDS];
 	const uint32_t count = capture_values(entry->values, values);
 	const bool timed = event->unit == CAPTURE_UNIT_NS;
+	struct context_fields context;
 
 	print_text(out, event->name);
 	if (timed)
@@ -103,6 +104,14 @@ void print_event(FILE *out, const struct capture_event *event, const struct capt
 		fputc(' ', out);
 		print_text(out, event->fields[i]);
 		fprintf(out, "=%s", text);
+		free(text);
+	}
+
+	context_fields(event, entry->context, &context);
+	for (uint32_t i = 0; i < context.count; i++) {
+		char *text = value_text(&context.values[i]);
+
+		fprintf(out, " %s=%s", context.names[i], text);
 		free(text);
 	}
 }

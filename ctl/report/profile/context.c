@@ -46,6 +46,33 @@ struct capture_text context_text(const struct capture_context *context, enum con
 	}
 }
 
+struct capture_text entry_text(const struct capture *capture, const struct capture_entry *entry,
+			       enum context_field field, struct context_digits *digits)
+{
+	const int own = capture_field(&capture->events[entry->event], context_field_names[field]);
+	const struct capture_value value = capture_value_at(entry->values, own);
+
+	if (own < 0)
+		return context_text(entry->context, field, digits);
+	if (value.kind == CAPTURE_INTEGER) {
+		snprintf(digits->text, sizeof(digits->text), "%" PRId64, value.integer);
+		return capture_string(digits->text);
+	}
+	return value.kind != CAPTURE_UNREADABLE && capture_value_has_text(value.kind) ?
+		       value.text :
+		       (struct capture_text){};
+}
+
+struct capture_text entry_request_name(struct capture *capture, const struct capture_entry *entry)
+{
+	struct context_digits digits;
+	const struct capture_text name = entry_text(capture, entry, CONTEXT_REQUEST, &digits);
+
+	return entry->context && name.data == entry->context->name.data ?
+		       name :
+		       capture_keep(capture, name);
+}
+
 void context_fields(const struct capture_event *event, const struct capture_context *context,
 		    struct context_fields *out)
 {

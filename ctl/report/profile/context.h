@@ -5,8 +5,7 @@
 
 #include <obstack.h>
 
-#include "capture/capture.h"
-#include "capture/context.h"
+#include "capture/reader.h"
 
 enum context_field {
 	CONTEXT_REQUEST,
@@ -27,12 +26,18 @@ int context_field(const char *name);
 
 /* Room for rprof's number of a request, which stands for an id that the framework did not give. */
 struct context_digits {
-	char text[sizeof("18446744073709551615")];
+	char text[sizeof("-9223372036854775808")];
 };
 
 /* None if @context, which may be NULL, lacks @field. The result may point into @digits. */
 struct capture_text context_text(const struct capture_context *context, enum context_field field,
 				 struct context_digits *digits);
+
+/* The same for a sample, but a field of its event that has the same name wins. */
+struct capture_text entry_text(const struct capture *capture, const struct capture_entry *entry,
+			       enum context_field field, struct context_digits *digits);
+/* Its field `request`, as capture_keep() has it. */
+struct capture_text entry_request_name(struct capture *capture, const struct capture_entry *entry);
 
 /* The fields that a sample shows after its event's own. They point into this and the context. */
 struct context_fields {

@@ -245,6 +245,8 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 	while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY) {
 		if (!entry.lost)
 			extent_add(&extents[entry.event], &profile->capture, &entry);
+		if (profile->requests.detail)
+			requests_add(profile, reader, &entry);
 		if (profile->tracker)
 			tracker_add(profile->tracker, reader, &entry);
 		else
@@ -252,6 +254,8 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 	}
 	if (profile->tracker)
 		tracker_end_file(profile->tracker, reader);
+	if (profile->requests.detail)
+		requests_end_file(profile, reader);
 	profile->incomplete |= status != CAPTURE_FINISHED;
 	add_span(profile, span);
 	add_lengths(profile, reader, extents);
@@ -276,6 +280,7 @@ void profile_conclude(struct profile *profile)
 
 void profile_sort(struct profile *profile)
 {
+	requests_conclude(profile);
 	if (profile->entries)
 		qsort(profile->entries, profile->nr_entries, sizeof(*profile->entries), by_time);
 	/* The groups of each stack compress far better side by side. None may be added now. */
@@ -297,6 +302,7 @@ void profile_free(struct profile *profile)
 	pair_table_free(&profile->group_keys.stacks);
 	pair_table_free(&profile->group_keys.groups);
 	free(profile->groups);
+	requests_clear(&profile->requests);
 	selector_free(&profile->selector);
 	plumbing_free(&profile->plumbing);
 	reshaper_free(&profile->reshaper);

@@ -10,6 +10,7 @@
 #include "report/profile/cohort.h"
 #include "report/profile/context.h"
 #include "report/profile/plumbing.h"
+#include "report/profile/requests.h"
 #include "report/profile/reshape.h"
 #include "report/profile/select.h"
 
@@ -67,7 +68,7 @@ struct group_keys {
 };
 
 struct profile {
-	/* The caller sets these five, and zeroes the rest. */
+	/* The caller sets these five and @requests.detail, and zeroes the rest. */
 	const char *name;
 	struct selection selection;
 	struct shape shape;
@@ -88,6 +89,7 @@ struct profile {
 	struct capture_entry *entries; /* in order of time */
 	size_t nr_entries;
 	struct cohort_event cohorts[CAPTURE_MAX_EVENTS];
+	struct requests requests; /* concluded by profile_sort() */
 
 	struct tracker *tracker; /* for --live, until profile_conclude() */
 	struct selector selector;
@@ -103,7 +105,7 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 				 struct error *err);
 /* Adds what only the last capture could settle. Those read afterwards are followed on their own. */
 void profile_conclude(struct profile *profile);
-/* Puts entries and groups in the order that the formats need, once all captures have been read. */
+/* Puts entries, groups and requests in the order that the formats need, once all captures have been read. */
 void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
 

@@ -162,6 +162,15 @@ static uint32_t copy_stack(struct profile *profile, uint32_t root, uint32_t node
 	return copy;
 }
 
+static char *context_value_text(const struct capture_context *context, enum context_field field)
+{
+	struct context_digits digits;
+	const struct capture_text text = context_text(context, field, &digits);
+
+	return value_text(&(struct capture_value){ .kind = text.data ? CAPTURE_STRING : CAPTURE_NIL,
+						   .text = text });
+}
+
 /* NULL if @entry's event has no such field. */
 static char *group_label(const struct profile *profile, const struct capture_entry *entry,
 			 const char *name)
@@ -173,6 +182,8 @@ static char *group_label(const struct profile *profile, const struct capture_ent
 
 	if (field >= 0)
 		text = value_text(&value);
+	else if (context_field(name) >= 0)
+		text = context_value_text(entry->context, context_field(name));
 	else if (!strcmp(name, "pid"))
 		text = xasprintf("%u", thread->pid);
 	else if (!strcmp(name, "thread") && thread->name.len)
@@ -215,6 +226,36 @@ static uint32_t add_group(struct capture *capture, uint32_t node, char *label)
 	return label ? intern_pair(&capture->nodes, node, group_frame(capture, label)) : node;
 }
 
+/* Names and statements are few and long, so each is spelled once. */
+static uint32_t add_field(struct profile *profile, const struct capture_entry *entry, uint32_t node,
+			  const char *name)
+{
+	struct capture *capture = &profile->capture;
+	struct reshaper *reshaper = &profile->reshaper;
+	const int field = context_field(name);
+	uint32_t known = reshaper->contexts.count, index;
+
+	if ((field != CONTEXT_REQUEST && field != CONTEXT_SQL) ||
+	    capture_field(&capture->events[entry->event], name) >= 0)
+		return add_group(capture, node, group_label(profile, entry, name));
+
+	index = address_intern(&reshaper->contexts,
+			       2 * (uintptr_t)context_text(entry->context, field, NULL).data +
+				       (field == CONTEXT_SQL));
+	if (index == known)
+		array_append(reshaper->context_frames, known,
+			     group_frame(capture, group_label(profile, entry, name)));
+	return intern_pair(&capture->nodes, node, reshaper->context_frames[index]);
+}
+
+uint32_t reshape_groups(struct profile *profile, const struct capture_entry *entry, uint32_t root,
+			const char *const *fields, uint32_t nr_fields)
+{
+	for (uint32_t i = 0; i < nr_fields; i++)
+		root = add_field(profile, entry, root, fields[i]);
+	return root;
+}
+
 uint32_t reshape(struct profile *profile, const struct capture_entry *entry, const char *label)
 {
 	const struct shape *shape = &profile->shape;
@@ -224,9 +265,7 @@ uint32_t reshape(struct profile *profile, const struct capture_entry *entry, con
 		node = plumbing_fold(profile, entry);
 	if (label)
 		root = add_group(&profile->capture, root, xstrdup(label));
-	for (uint32_t i = 0; i < shape->nr_group_by; i++)
-		root = add_group(&profile->capture, root,
-				 group_label(profile, entry, shape->group_by[i]));
+	root = reshape_groups(profile, entry, root, shape->group_by, shape->nr_group_by);
 	if (root != CAPTURE_ROOT || shape->lines || shape->fold_gems)
 		node = copy_stack(profile, root, node);
 	if (shape->tags && entry->values)
@@ -239,4 +278,6 @@ void reshaper_free(struct reshaper *reshaper)
 	pair_table_free(&reshaper->keys);
 	free(reshaper->nodes);
 	free(reshaper->frames);
+	address_table_free(&reshaper->contexts);
+	free(reshaper->context_frames);
 }

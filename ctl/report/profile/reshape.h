@@ -29,11 +29,16 @@ struct reshaper {
 	uint32_t *nodes; /* the new node for each key, which is never CAPTURE_ROOT */
 	uint32_t *frames; /* the new frame for each old one */
 	uint32_t nr_frames;
+	struct address_table contexts; /* names and statements, which --group-by has met */
+	uint32_t *context_frames; /* for each of those */
 	size_t line_bytes; /* in the names and paths that --lines has made */
 };
 
 /* Adds @entry's new stack to the profile's capture, inside a frame named @label if there is one. */
 uint32_t reshape(struct profile *profile, const struct capture_entry *entry, const char *label);
+/* Adds a frame inside @root for @entry's value of each of @fields, and returns the last node. */
+uint32_t reshape_groups(struct profile *profile, const struct capture_entry *entry, uint32_t root,
+			const char *const *fields, uint32_t nr_fields);
 void reshaper_free(struct reshaper *reshaper);
 
 /* Whether --group-by added @function. The other frames of its kind are in brackets. */

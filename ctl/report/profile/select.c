@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Applies --pid, --thread, --from, --to and --focus. Each thread and stack is judged once. */
+/* Applies --pid, --thread, --request, --from, --to and --focus. A thread or stack is judged once. */
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -159,19 +159,61 @@ static bool select_time(const struct profile *profile, uint64_t start_ns,
 	return true;
 }
 
-bool select_entry(struct profile *profile, const struct capture_span *span,
+static bool selects_request(struct profile *profile, const struct capture_entry *entry)
+{
+	const struct selection *selection = &profile->selection;
+	struct selector *selector = &profile->selector;
+	struct context_digits digits[2];
+	const struct capture_text texts[] = {
+		entry_request_name(&profile->capture, entry),
+		entry_text(&profile->capture, entry, CONTEXT_REQUEST_ID, &digits[0]),
+		entry_text(&profile->capture, entry, CONTEXT_TRACE_ID, &digits[1]),
+	};
+	bool selected = false;
+
+	if (!selector->requests_met)
+		selector->requests_met = xzalloc(selection->nr_requests);
+	if (texts[0].data)
+		address_intern(&selector->names, (uintptr_t)texts[0].data);
+	for (uint32_t i = 0; i < selection->nr_requests; i++) {
+		const struct capture_text wanted = capture_string(selection->requests[i]);
+
+		for (size_t j = 0; j < ARRAY_SIZE(texts); j++) {
+			if (capture_texts_equal(texts[j], wanted))
+				selected = selector->requests_met[i] = true;
+		}
+	}
+	return selected;
+}
+
+bool select_scope(struct profile *profile, const struct capture_span *span,
 		  struct capture_entry *entry)
 {
 	const struct selection *selection = &profile->selection;
 
+	if (selection->nr_requests && !entry->lost && !selects_request(profile, entry))
+		return false;
 	if ((selection->from_ns || selection->to_ns) &&
 	    !select_time(profile, span->start_ns, entry))
 		return false;
 	/* Nothing tells whose samples were lost, so they may have been selected ones. */
 	if (entry->lost)
 		return true;
-	return selects_thread(profile, entry->thread) &&
-	       (!selection->nr_methods || selects_node(profile, entry->node));
+	if (selection->in_requests && !(entry->context && entry->context->request))
+		return false;
+	return selects_thread(profile, entry->thread);
+}
+
+bool select_stack(struct profile *profile, uint32_t node)
+{
+	return !profile->selection.nr_methods || selects_node(profile, node);
+}
+
+bool select_entry(struct profile *profile, const struct capture_span *span,
+		  struct capture_entry *entry)
+{
+	return select_scope(profile, span, entry) &&
+	       (entry->lost || select_stack(profile, entry->node));
 }
 
 void selector_free(struct selector *selector)
@@ -179,4 +221,6 @@ void selector_free(struct selector *selector)
 	free(selector->threads);
 	free(selector->functions);
 	free(selector->nodes);
+	free(selector->requests_met);
+	address_table_free(&selector->names);
 }

@@ -14,11 +14,14 @@ struct selection {
 	struct pid_list pids;
 	const char **threads; /* a tid, a name, or a shell pattern for names */
 	const char **methods; /* somewhere on the stack */
+	const char **requests; /* a name, an id or a trace id */
+	uint32_t nr_requests;
 	uint32_t nr_events;
 	uint32_t nr_threads;
 	uint32_t nr_methods;
 	uint64_t from_ns; /* since the capture's start */
 	uint64_t to_ns; /* the same; 0 for its end */
+	bool in_requests; /* only the samples that are in some request */
 	bool live; /* alloc samples whose objects were not freed */
 };
 
@@ -30,11 +33,17 @@ struct selector {
 	uint32_t nr_threads;
 	uint32_t nr_functions;
 	uint32_t nr_nodes;
+	bool *requests_met; /* for each of the selection's, once there has been a sample */
+	struct address_table names; /* of the requests that it has been shown */
 };
 
 /* Whether @entry is shown, if its event is. A wait is cut to the part that is in the range. */
 bool select_entry(struct profile *profile, const struct capture_span *span,
 		  struct capture_entry *entry);
+/* The two halves of that: all but --focus, and --focus. */
+bool select_scope(struct profile *profile, const struct capture_span *span,
+		  struct capture_entry *entry);
+bool select_stack(struct profile *profile, uint32_t node);
 void selector_free(struct selector *selector);
 
 /* The part of @whole that is selected. */

@@ -52,6 +52,8 @@ static void define_events(struct slice *slice)
 				     &(struct capture_event_spec){
 					     event->name.data, event->type.data, event->unit,
 					     event->weight, fields, event->nr_fields });
+		if (event->filtered)
+			capture_filter(slice->writer, slice->nr_events);
 	}
 }
 
