@@ -9,7 +9,12 @@ _rprofctl_values() {
 	case $1 in
 	PID*) words=$(command pgrep -f 'ruby|puma|unicorn|sidekiq|rails' 2>/dev/null) ;;
 	FORMAT) words='text jsonl folded svg stacks html pprof speedscope firefox' ;;
-	EVENT) words='cpu wall gc raise alloc free method: uprobe: kprobe:' ;;
+	EVENT)
+		words='cpu wall gc raise alloc free method: uprobe: kprobe:'
+		[[ ${COMP_WORDS[1]} != trace ]] || words+=' request'
+		;;
+	FIELD) words='request sql pid thread' ;;
+	HOW) words='length total requests none' ;;
 	USER) words=$(compgen -u) ;;
 	DIR) _filedir -d ;;
 	FILE | DUMP | CAPTURE) _filedir ;;

@@ -3,7 +3,7 @@
 # Completion for zsh. Commands and options come from --help, so they are never out of date.
 
 local program=${(Q)words[1]} line name action MATCH MBEGIN MEND
-local -a specs match mbegin mend prefixes=(method: uprobe: kprobe:)
+local -a specs more match mbegin mend prefixes=(method: uprobe: kprobe:)
 local -i dashes=${words[(i)--]}
 
 if (( dashes < CURRENT )); then
@@ -23,12 +23,15 @@ fi
 
 shift words
 (( CURRENT-- ))
+[[ $words[1] != trace ]] || more=(request)
 for line in ${(f)"$(_call_program options ${(q)program} ${(q)words[1]} --help)"}; do
 	[[ $line =~ '^  (   |(-[a-zA-Z]),) (--[a-z-]+)( ([A-Z][^ ]*))? *(.*)' ]] || continue
 	case $match[5] in
 	(PID*) action=_pids ;;
 	(FORMAT) action='(text jsonl folded svg stacks html pprof speedscope firefox)' ;;
-	(EVENT) action='{compadd cpu wall gc raise alloc free; compadd -S "" -a prefixes}' ;;
+	(EVENT) action='{compadd cpu wall gc raise alloc free $more; compadd -S "" -a prefixes}' ;;
+	(FIELD) action='(request sql pid thread)' ;;
+	(HOW) action='(length total requests none)' ;;
 	(USER) action=_users ;;
 	(DIR) action='_files -/' ;;
 	(FILE|DUMP|CAPTURE) action=_files ;;

@@ -136,7 +136,7 @@ KTAP.test "what cannot be compared gets one line" do
   assert_refused rprofctl("diff", old), 2, /two captures/
   assert_refused rprofctl("diff"), 2, /two captures/
   assert_refused rprofctl("diff", old, new, "-o", "x.jsonl"), 2, /'jsonl'; use text, svg/
-  assert_refused rprofctl("diff", old, new, "--normalise=x"), 2, /length, total or none/
+  assert_refused rprofctl("diff", old, new, "--normalise=x"), 2, /length, total, requests or none/
   assert_refused rprofctl("diff", old, new, "-o", new), 1, /being read/
   assert_equal [], Dir["x.*"]
 end

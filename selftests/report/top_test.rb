@@ -55,6 +55,16 @@ KTAP.test "keys sort, and pick a process, a thread or an event" do
   see(/raise: 1 exception.*\n.*all processes\n.*\n.*\n.* raiser /)
 end
 
+KTAP.test "g groups by request, and goes back" do
+  feed = start_top
+  feed.context(1, "Orders#index").sample(%w[main hot], count: 300).sync(SECOND)
+  see(/400 samples/)
+  press "g"
+  see(/ group\n +75.0% .* request="Orders#index"\n +25.0% .* request=nil\n\n/)
+  press "g"
+  see(/ path\n +90.0% .* hot /)
+end
+
 KTAP.test "the table follows the last seconds, unless it is paused or shows all" do
   feed = start_top
   press "Space"

@@ -12,10 +12,12 @@ const struct command diff_command = {
 		"  -f, --format FORMAT     text (the default), svg or folded\n"
 		"  -o, --output FILE       write here; without -f, its extension picks the format\n"
 		"      --normalise HOW     scale BEFORE to AFTER's length (the default), to its total,\n"
-		"                          or by none\n" SELECTION_HELP "\n"
+		"                          to its number of requests, or by none\n" SELECTION_HELP
+		"\n"
 		"Examples:\n"
 		"  rprofctl diff rprof.data.old rprof.data\n"
 		"  rprofctl diff monday.data tuesday.data -e wall -o change.svg\n"
+		"  rprofctl diff before.data after.data --normalise requests\n"
 		"  rprofctl diff old-suite.data new-suite.data --normalise none\n",
 	.run = relay,
 };

@@ -41,6 +41,8 @@ struct own_options {
 	int (*take)(int option, const char *value, void *data);
 	void *data;
 	int repeats; /* the one option that may have several values, if any */
+	/* To a session, -e request is all of wall. A command that takes it gets its --slower-than. */
+	void (*take_requests)(const char *event, uint64_t slower_than_ns, void *data);
 };
 
 /* The arguments of a command that runs a session. @own may be NULL. */

@@ -200,7 +200,8 @@ static int run(int argc, char **argv)
 {
 	static struct config config;
 	static struct record record;
-	const struct own_options own = { "f:", options, take_option, &record, OPTION_LABEL };
+	const struct own_options own = { "f:", options, take_option, &record,
+					 .repeats = OPTION_LABEL };
 	int status;
 
 	report_arg(&record.args, "--fleet");

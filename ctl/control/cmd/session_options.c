@@ -10,6 +10,7 @@
 
 #define DEFAULT_RATE 99
 #define MAX_EVENT_NAME 1024
+#define REQUEST_EVENT "request"
 
 enum {
 	OPTION_AS = 256,
@@ -51,6 +52,7 @@ struct parse {
 	bool has_rate;
 	bool has_own; /* the command's own options make -o a report of a given format, or a directory */
 	uint64_t slower_than_ns; /* given before any -e, and so for all */
+	struct event *requests; /* what -e request became */
 	const char *implied_by; /* the option that stood before any -e, and so meant cpu */
 };
 
@@ -70,6 +72,39 @@ static int add_event(const char *spec, struct parse *parse)
 		return complain(EXIT_USAGE, "%s", err.text);
 	config->events[config->nr_events++].slower_than_ns = parse->slower_than_ns;
 	parse->of_event = (struct once){};
+	return EXIT_DONE;
+}
+
+static int add_requests(struct parse *parse)
+{
+	struct config *config = parse->config;
+
+	if (!parse->own->take_requests)
+		return complain(
+			EXIT_USAGE,
+			"-e request is for trace; record with -e wall, and then use: rprofctl dump --requests");
+	if (parse->requests)
+		return complain(EXIT_USAGE, "-e request is given twice; drop one");
+	if (add_event("wall", parse))
+		return EXIT_USAGE;
+	parse->requests = &config->events[config->nr_events - 1];
+	parse->requests->name = REQUEST_EVENT;
+	return EXIT_DONE;
+}
+
+/* A request's duration takes all of its records, so the report does the choosing. */
+static int settle_requests(struct parse *parse)
+{
+	struct event *event = parse->requests;
+
+	if (!event)
+		return EXIT_DONE;
+	if (event->nr_conditions)
+		return complain(
+			EXIT_USAGE,
+			"--if would drop a part of each request's time; choose with --request NAME or --slower-than");
+	parse->own->take_requests(event->name, event->slower_than_ns, parse->own->data);
+	event->slower_than_ns = 0;
 	return EXIT_DONE;
 }
 
@@ -198,7 +233,8 @@ static int take_option(int option, char **argv, struct parse *parse)
 		config->all = true;
 		break;
 	case 'e':
-		return add_event(optarg, parse);
+		return strcmp(optarg, REQUEST_EVENT) ? add_event(optarg, parse) :
+						       add_requests(parse);
 	case OPTION_AS:
 		return rename_event(optarg, config);
 	case OPTION_IF:
@@ -284,6 +320,7 @@ int parse_session(int argc, char **argv, struct config *config, const struct own
 	free(letters);
 
 	status = status ?: settle_target(argc, argv, optind > parsed, config);
+	status = status ?: settle_requests(&parse);
 	status = status ?: settle_events(&parse);
 	return status ?: settle_output(config, parse.has_own);
 }

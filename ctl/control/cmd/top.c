@@ -9,6 +9,8 @@ enum {
 	OPTION_LINES,
 	OPTION_FOLD_GEMS,
 	OPTION_VM_FRAMES,
+	OPTION_GROUP_BY,
+	OPTION_REQUEST,
 };
 
 /* They all go to rprof-report. */
@@ -18,6 +20,8 @@ static const struct option options[] = {
 	{ "lines", no_argument, NULL, OPTION_LINES },
 	{ "fold-gems", no_argument, NULL, OPTION_FOLD_GEMS },
 	{ "vm-frames", no_argument, NULL, OPTION_VM_FRAMES },
+	{ "group-by", required_argument, NULL, OPTION_GROUP_BY },
+	{ "request", required_argument, NULL, OPTION_REQUEST },
 	{},
 };
 
@@ -46,16 +50,20 @@ const struct command top_command = {
 	.summary = "a live table of the hottest methods",
 	.help = SESSION_HELP
 	"      --focus METHOD      only the stacks that pass through METHOD\n"
+	"      --request NAME|ID   only the samples of these requests\n"
+	"      --group-by FIELD    list request, sql or any field's values, and not methods\n"
 	"      --lines             tell the lines of a method apart\n"
 	"      --fold-gems         show each gem as one frame\n"
 	"      --vm-frames         keep the interpreter's own frames in native stacks\n"
 	"  -o, --output FILE       print a table each second to this file, as into a pipe\n"
 	"\n"
 	"Keys: q quits, space pauses, s sorts, p picks a process, t a thread and e an event,\n"
-	"a shows all time instead of the last 10 s, r starts afresh, and the arrows scroll.\n"
+	"g groups by request, a shows all time instead of the last 10 s, r starts afresh,\n"
+	"and the arrows scroll.\n"
 	"\n"
 	"Examples:\n"
 	"  sudo rprofctl top -p 412\n"
+	"  sudo rprofctl top -p 412 --group-by request\n"
 	"  sudo rprofctl top -a -e cpu -e wall --fold-gems\n"
 	"  sudo rprofctl top -p 412 -d 1m | tee top.log\n",
 	.run = run,

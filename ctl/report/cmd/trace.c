@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "lib/format.h"
+#include "report/cmd/slow.h"
 #include "report/export/export.h"
 #include "report/job/job.h"
 #include "report/print/backtrace.h"
@@ -19,6 +20,8 @@ struct trace {
 	uint32_t max_frames;
 	uint32_t next_notice;
 	struct backtraces *backtraces;
+	struct order order;
+	struct slow *slow; /* for --requests */
 };
 
 /* The time of day, to compare with a log; failing that, the seconds since the start. */
@@ -68,6 +71,40 @@ static void print_entry(struct trace *trace, const struct capture_entry *entry)
 		print_sample(trace, entry);
 }
 
+static void print_request(void *data, const struct explainer *explainer,
+			  const struct explanation *what)
+{
+	struct trace *trace = data;
+
+	if (trace->jsonl) {
+		jsonl_request(trace->jsonl, what->served);
+		return;
+	}
+	print_time(trace, what->served->timing.last_ns);
+	explain(trace->out, explainer, what);
+	fputc('\n', trace->out);
+}
+
+static void take_entry(struct trace *trace, struct capture_entry *entry)
+{
+	struct profile *profile = trace->profile;
+
+	if (trace->slow && slow_take(trace->slow, entry))
+		return;
+	if (!profile_shows(profile, entry->event) || !select_entry(profile, trace->span, entry))
+		return;
+	if (!entry->lost)
+		entry->node = reshape(profile, entry, NULL);
+	print_entry(trace, entry);
+}
+
+static void take_sync(struct trace *trace, uint64_t time_ns)
+{
+	if (trace->slow)
+		slow_sync(trace->slow, time_ns);
+	fflush(trace->out);
+}
+
 static void print_new_notices(struct trace *trace, uint64_t until_ns)
 {
 	const struct capture *capture = &trace->profile->capture;
@@ -93,28 +130,21 @@ static void print_new_notices(struct trace *trace, uint64_t until_ns)
 
 static enum capture_status follow(struct trace *trace, struct source *source)
 {
-	struct profile *profile = trace->profile;
 	enum capture_status status;
 	struct capture_entry entry;
-	struct order order = { .reader = source->reader };
 
 	source->reader->reports_syncs = true;
-	while ((status = order_read(&order, &entry, &source->err)) <= CAPTURE_SYNC) {
+	while ((status = order_read(&trace->order, &entry, &source->err)) <= CAPTURE_SYNC) {
 		print_new_notices(trace, entry.time_ns);
-		if (status == CAPTURE_SYNC) {
-			fflush(trace->out);
-		} else if (profile_shows(profile, entry.event) &&
-			   select_entry(profile, trace->span, &entry)) {
-			if (!entry.lost)
-				entry.node = reshape(profile, &entry, NULL);
-			print_entry(trace, &entry);
-		}
+		if (status == CAPTURE_SYNC)
+			take_sync(trace, entry.time_ns);
+		else
+			take_entry(trace, &entry);
 		/* Leaving closes the pipe, which ends the session: trace | head does not hang. */
 		if (ferror(trace->out))
 			break;
 	}
 	print_new_notices(trace, UINT64_MAX);
-	order_free(&order);
 	return status;
 }
 
@@ -142,15 +172,21 @@ int run_trace(struct job *job)
 		.span = &source->reader->span,
 		.out = job->output.stream,
 		.max_frames = request->frames,
+		.order.reader = source->reader,
 		.backtraces =
 			backtraces_new(&job->profile.capture, job->output.stream, "", print_frame),
 	};
 	if (!strcmp(format, "jsonl"))
 		trace.jsonl = jsonl_new(&job->profile.capture, trace.out);
+	if (request->requests)
+		trace.slow = slow_new(job, &trace.order, print_request, &trace);
 	tzset();
 
 	source->ending = follow(&trace, source);
+	if (trace.slow)
+		status = slow_finish(trace.slow);
+	order_free(&trace.order);
 	jsonl_free(trace.jsonl);
 	backtraces_free(trace.backtraces);
-	return EXIT_DONE;
+	return status;
 }

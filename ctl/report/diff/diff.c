@@ -31,18 +31,22 @@ static const struct diff_format *choose_format(const struct request *request)
 	return NULL;
 }
 
+static uint64_t measure(const struct diff *diff, const char *how, enum side side)
+{
+	const struct event_totals *totals = &diff->profile->totals[diff->events[side]];
+
+	if (!strcmp(how, "requests"))
+		return diff->requests[side];
+	return !strcmp(how, "length") ? totals->length_ns : totals->weight;
+}
+
 static void normalise(struct diff *diff, const char *how)
 {
-	const struct event_totals *totals = diff->profile->totals;
-	const bool by_length = !strcmp(how, "length");
-	const uint64_t from = by_length ? totals[diff->events[BEFORE]].length_ns :
-					  totals[diff->events[BEFORE]].weight;
-	const uint64_t to = by_length ? totals[diff->events[AFTER]].length_ns :
-					totals[diff->events[AFTER]].weight;
+	const uint64_t from = measure(diff, how, BEFORE), to = measure(diff, how, AFTER);
 	const bool scaled = strcmp(how, "none") && from && to;
 
 	diff->scale = scaled ? (double)to / from : 1;
-	diff->scaled_to = scaled ? how : NULL;
+	diff->scaled_to = !scaled ? NULL : strcmp(how, "requests") ? how : "number of requests";
 }
 
 /* Finds AFTER's namesake of BEFORE's event. Its own events start at @first. */
@@ -108,9 +112,51 @@ static int write_pairs(struct diff *diff, const struct diff_format *format, cons
 	return EXIT_DONE;
 }
 
+static void doubt_count(struct profile *profile, const char *name, uint32_t glimpses, uint32_t seen)
+{
+	char *text = xasprintf(
+		"%s of the %s in %s never waited and met only one tick, so others were too short to be counted, and its cost for each request reads too high; record with a higher -F",
+		spell_count(glimpses).text, spell_noun(seen, "request").text, name);
+
+	capture_add_notice(&profile->capture, CAPTURE_NONE, 0, capture_string(text));
+	free(text);
+}
+
+/* Of the capture that was read last. --focus chooses among their costs, and not among them. */
+static int count_requests(struct diff *diff, struct profile *profile, enum side side)
+{
+	const struct requests *requests = &profile->requests;
+	const int status = check_requests(profile, diff->names[side], "--normalise requests");
+	uint32_t glimpses = 0;
+
+	for (uint32_t i = 0; i < requests->count; i++) {
+		const struct served *served = &requests->list[i];
+
+		diff->requests[side] += served->in_scope;
+		glimpses += served->in_scope && timing_is_glimpse(&served->timing);
+	}
+	if (glimpses)
+		doubt_count(profile, diff->names[side], glimpses, diff->requests[side]);
+	requests_clear(&profile->requests);
+	return status;
+}
+
+static int check_counts(const struct diff *diff)
+{
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		if (!diff->requests[side])
+			return complain(
+				EXIT_FAILED,
+				"no request of %s is selected, so there is nothing to scale by; select more, or leave out --normalise",
+				diff->names[side]);
+	}
+	return EXIT_DONE;
+}
+
 static int diff_captures(struct job *job, const struct diff_format *format, const char *how)
 {
 	struct profile *profile = &job->profile;
+	const bool by_requests = !strcmp(how, "requests");
 	struct diff diff = { .profile = profile };
 	uint32_t first = 0;
 	int status;
@@ -118,6 +164,9 @@ static int diff_captures(struct job *job, const struct diff_format *format, cons
 	profile->capture.keep_events_apart = true;
 	profile->shape.tags = format->is_graph;
 	profile->shape.cohorts = format->is_graph;
+	/* A faster server idles more, and that is no cost of its requests. */
+	profile->selection.in_requests = by_requests;
+	profile->requests.detail = by_requests ? REQUESTS_TIMES : REQUESTS_NONE;
 	status = job_open_output(job);
 	for (enum side side = BEFORE; side < NR_SIDES && !status; side++) {
 		first = profile->capture.nr_events;
@@ -125,8 +174,12 @@ static int diff_captures(struct job *job, const struct diff_format *format, cons
 		status = job_read(job, &job->sources[side]);
 		profile_conclude(profile);
 		diff.names[side] = job->sources[side].input->name;
+		if (!status && by_requests)
+			status = count_requests(&diff, profile, side);
 	}
 	status = status ?: check_selection(profile);
+	if (!status && by_requests)
+		status = check_counts(&diff);
 	if (status)
 		return status;
 	diff.out = job->output.stream;
@@ -146,7 +199,9 @@ int run_diff(struct job *job)
 	format = choose_format(request);
 	if (!format)
 		return EXIT_USAGE;
-	if (strcmp(how, "length") && strcmp(how, "total") && strcmp(how, "none"))
-		return complain(EXIT_USAGE, "--normalise '%s': use length, total or none", how);
+	if (strcmp(how, "length") && strcmp(how, "total") && strcmp(how, "requests") &&
+	    strcmp(how, "none"))
+		return complain(EXIT_USAGE, "--normalise '%s': use length, total, requests or none",
+				how);
 	return diff_captures(job, format, how);
 }

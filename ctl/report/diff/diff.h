@@ -11,7 +11,8 @@ struct diff {
 	const char *names[NR_SIDES];
 	uint32_t events[NR_SIDES];
 	double scale; /* what BEFORE's weights are multiplied by */
-	const char *scaled_to; /* "length" or "total"; NULL if they are not */
+	const char *scaled_to; /* as in "the same length"; NULL if they are not */
+	uint32_t requests[NR_SIDES]; /* that were seen, for --normalise requests */
 	FILE *out;
 	bool to_terminal;
 };

@@ -144,6 +144,12 @@ static void print_sides(const struct diff *diff)
 		print_text(diff->out, capture_string(diff->names[side]));
 		fprintf(diff->out, ", %s long; ",
 			spell_time(diff->profile->totals[event].length_ns).text);
+		if (diff->requests[side])
+			fprintf(diff->out, "%s, %s each; ",
+				spell_noun(diff->requests[side], "request").text,
+				spell_scaled(diff, (double)diff->profile->totals[event].weight /
+							   diff->requests[side])
+					.text);
 		print_totals(diff->out, diff->profile, event);
 	}
 }

@@ -67,5 +67,7 @@ struct jsonl *jsonl_new(const struct capture *capture, FILE *out);
 void jsonl_free(struct jsonl *jsonl);
 
 void jsonl_entry(struct jsonl *jsonl, const struct capture_entry *entry);
+/* One request, whose timing has been settled, as a sample of an event of its own. */
+void jsonl_request(struct jsonl *jsonl, const struct served *served);
 
 #endif

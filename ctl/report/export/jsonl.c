@@ -140,6 +140,36 @@ void jsonl_entry(struct jsonl *jsonl, const struct capture_entry *entry)
 		write_sample(jsonl, entry);
 }
 
+void jsonl_request(struct jsonl *jsonl, const struct served *served)
+{
+	const struct capture_context context = { served->number, served->name, served->id,
+						 .trace_id = served->trace_id };
+	struct json *json = jsonl->json;
+	const char *whole = served_is_whole(served) ? "true" : "false";
+	struct context_fields fields;
+
+	json_object(json, NULL);
+	json_string(json, "event", "request");
+	json_uint(json, "time_ns", served->timing.last_ns);
+	write_thread(json, jsonl->capture, served->thread);
+	json_uint(json, "request_number", served->number);
+	json_uint(json, "weight", served->timing.duration_ns);
+	json_array(json, "frames");
+	json_array_end(json);
+	json_object(json, "fields");
+	context_fields(&(struct capture_event){}, &context, &fields);
+	for (uint32_t i = 0; i < fields.count; i++)
+		json_text(json, fields.names[i], fields.values[i].text);
+	json_verbatim(json, "whole", whole, strlen(whole));
+	json_object(json, "split");
+	for (enum cost cost = 0; cost < NR_COSTS; cost++)
+		json_uint(json, cost_names[cost], served->timing.costs[cost]);
+	json_object_end(json);
+	json_object_end(json);
+	json_object_end(json);
+	json_end_line(json);
+}
+
 struct jsonl *jsonl_new(const struct capture *capture, FILE *out)
 {
 	struct jsonl *jsonl = xzalloc(sizeof(*jsonl));

@@ -74,7 +74,7 @@ static void print_rows(FILE *out, const struct endpoint *endpoints, uint32_t cou
 void print_resolution(FILE *out, uint64_t period_ns)
 {
 	fprintf(out,
-		"note: a duration may be off by one tick, %s, at each end; a higher -F narrows that\n",
+		"note: a duration may be off by about a tick, %s, at each end; a higher -F narrows that\n",
 		spell_time(period_ns).text);
 }
 

@@ -116,7 +116,10 @@ void print_methods(const struct method_table *table)
 		fprintf(out, "%7s %7s ", "self", "total");
 	else
 		fprintf(out, "%7s %10s %7s %10s ", "self", unit, "total", unit);
-	fprintf(out, " %-*s  path\n", (int)columns, "method");
+	if (table->of_groups)
+		fputs(" group\n", out);
+	else
+		fprintf(out, " %-*s  path\n", (int)columns, "method");
 
 	for (const struct method *method = table->methods; method < end && !ferror(out); method++) {
 		print_share(table, method->self);

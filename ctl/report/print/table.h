@@ -23,6 +23,7 @@ struct method_table {
 	uint64_t weight; /* that is 100% */
 	const struct method *methods;
 	uint32_t count;
+	bool of_groups; /* the methods are frames of --group-by, which have no path */
 	bool brief; /* shares only */
 };
 

@@ -126,8 +126,7 @@ static void judge(struct profile *profile, const struct capture_reader *reader,
 static struct lane *watch(struct requests *requests, const struct capture_entry *entry,
 			  const struct piece *piece)
 {
-	const uint64_t from_ns =
-		entry->time_ns - (piece->running ? 0 : MIN(piece->ns, entry->time_ns));
+	const uint64_t from_ns = piece_start(piece, entry->time_ns);
 	struct lane *lane;
 
 	while (requests->file.nr_lanes <= entry->thread)
@@ -240,14 +239,11 @@ void requests_end_file(struct profile *profile, const struct capture_reader *rea
 static void find_gaps(const struct profile *profile, struct served *served)
 {
 	const struct requests *requests = &profile->requests;
-	const struct timing *timing = &served->timing;
-	const uint64_t slack_ns = timing_slack(timing, requests->period_ns);
-	struct stretch widest = { served->number / CAPTURE_MAX_REQUESTS, 0,
-				  timing->first_ns - MIN(slack_ns, timing->first_ns),
-				  timing->last_ns };
+	const struct capture_span span = timing_widest(&served->timing, requests->period_ns);
+	struct stretch widest = { served->number / CAPTURE_MAX_REQUESTS, 0, span.start_ns,
+				  span.end_ns };
 	const struct stretch *loss, *watched;
 
-	add_saturating(&widest.to_ns, slack_ns);
 	loss = stretches_find(&requests->losses, &widest);
 	widest.pid = profile->capture.threads[served->thread].pid;
 	watched = stretches_find(&requests->watched, &widest);
@@ -262,7 +258,7 @@ void requests_conclude(struct profile *profile)
 
 	if (!requests->count)
 		return;
-	stretches_join(&requests->watched, timing_slack(&(struct timing){}, requests->period_ns));
+	stretches_join(&requests->watched, TICK_GAP * requests->period_ns);
 	stretches_join(&requests->losses, 0);
 	for (struct served *served = requests->list; served < requests->list + requests->count;
 	     served++) {

@@ -13,11 +13,11 @@
 #include "report/profile/timing.h"
 #include "report/profile/wall.h"
 
-/* Each tick comes at a random time within its period, so two may be this many periods apart. */
-#define TICK_GAP 2
 /* Luck all but never keeps more ticks from a thread than this many, plus this many deviations. */
 #define MISSED_TICKS 7
 #define MISSED_DEVIATIONS 4
+/* Over thirty years. No sum of a few shorter times overflows. */
+#define MAX_SANE_NS (UINT64_MAX / 16)
 
 const char *const cost_names[] = {
 	[COST_CPU] = "CPU",	[COST_GC] = "GC",
@@ -103,7 +103,7 @@ static void add_wait(struct timing *timing, uint64_t from_ns, uint64_t to_ns)
 
 void timing_add(struct timing *timing, const struct piece *piece, uint64_t time_ns)
 {
-	const uint64_t from_ns = piece->running ? time_ns : time_ns - MIN(piece->ns, time_ns);
+	const uint64_t from_ns = piece_start(piece, time_ns);
 	const bool is_new = !timing->nr_ticks && !timing->nr_waits;
 
 	if (piece->running)
@@ -147,33 +147,57 @@ static void set_ran(struct timing *timing, uint64_t ns)
 	timing->tick_scale = scale;
 }
 
+/* Throttling makes ticks rarer, and heavier. */
+static uint64_t tick_of(const struct timing *timing, uint64_t period_ns)
+{
+	return MAX(period_ns, timing->nr_ticks ? ran_of(timing) / timing->nr_ticks : 0);
+}
+
+/*
+ * The run before the first wait, or after the last, whose outermost tick is @reach_ns from that
+ * wait. It lasted at least that long, and seldom a period longer. What luck cannot explain stays.
+ */
+static uint64_t outer_run(uint64_t weight_ns, uint64_t reach_ns, uint64_t tick_ns)
+{
+	const uint64_t likely_ns = MIN(MAX(weight_ns, reach_ns), reach_ns + tick_ns);
+
+	return MAX(likely_ns, weight_ns) - MIN(likely_ns, weight_ns) < tick_ns ? likely_ns :
+										 weight_ns;
+}
+
 void timing_settle(struct timing *timing, uint64_t period_ns)
 {
 	const uint64_t sum_ns = sum_of(timing->costs, NR_COSTS), ran_ns = ran_of(timing);
+	const uint64_t tick_ns = tick_of(timing, period_ns), waited_ns = sum_ns - ran_ns;
 	const uint64_t span_ns = timing->waits_to_ns - timing->waits_from_ns;
-	const uint64_t outer_ns = timing->head_ns + timing->tail_ns;
-	const uint64_t waited_ns = sum_ns - ran_ns, ticked_ns = ran_ns - outer_ns;
-	const uint64_t between_ns = span_ns - waited_ns;
+	const uint64_t ticked_ns = ran_ns - timing->head_ns - timing->tail_ns;
+	uint64_t between_ns = span_ns - waited_ns, outer_ns;
 
 	timing->duration_ns = sum_ns;
 	timing->tick_scale = 1;
 	if (!timing->nr_waits || timing->disordered || span_ns < waited_ns ||
-	    (sum_ns | span_ns) > INT64_MAX / 2)
+	    (sum_ns | tick_ns | timing->last_ns) > MAX_SANE_NS)
 		return;
 
+	outer_ns = outer_run(timing->head_ns, timing->waits_from_ns - timing->first_ns, tick_ns) +
+		   outer_run(timing->tail_ns, timing->last_ns - timing->waits_to_ns, tick_ns);
 	timing->duration_ns = span_ns + outer_ns;
 	/* Records were lost, or the thread ran other fibers meanwhile. */
-	if (between_ns > ticked_ns + (double)MISSED_TICKS * period_ns +
-				 MISSED_DEVIATIONS * sqrt((double)ticked_ns * period_ns))
+	if (between_ns > ticked_ns + (double)MISSED_TICKS * tick_ns +
+				 MISSED_DEVIATIONS * sqrt((double)ticked_ns * tick_ns)) {
 		timing->costs[COST_OTHER] += between_ns - ticked_ns;
-	else if (between_ns != ticked_ns)
+		between_ns = ticked_ns;
+	}
+	if (outer_ns + between_ns != ran_ns)
 		set_ran(timing, outer_ns + between_ns);
 }
 
-/* Throttling makes ticks rarer, and heavier. */
-uint64_t timing_slack(const struct timing *timing, uint64_t period_ns)
+struct capture_span timing_widest(const struct timing *timing, uint64_t period_ns)
 {
-	const uint64_t tick_ns = timing->nr_ticks ? ran_of(timing) / timing->nr_ticks : 0;
+	const uint64_t slack_ns = TICK_GAP * MIN(tick_of(timing, period_ns), MAX_SANE_NS);
+	struct capture_span span = { timing->first_ns - MIN(slack_ns, timing->first_ns),
+				     timing->last_ns };
 
-	return TICK_GAP * MIN(MAX(period_ns, tick_ns), UINT64_MAX / TICK_GAP);
+	add_saturating(&span.end_ns, slack_ns);
+	return span;
 }

@@ -7,6 +7,9 @@
 
 struct profile;
 
+/* Each tick comes at a random time within its period, so two may be this many periods apart. */
+#define TICK_GAP 2
+
 /* What time went on. Time with a statement is SQL, whatever the thread's state. */
 enum cost {
 	COST_CPU,
@@ -33,6 +36,14 @@ struct piece {
 };
 
 struct piece piece_of(const struct profile *profile, const struct capture_entry *entry);
+
+/* The first instant at which a record that has @time_ns saw its thread. */
+static inline uint64_t piece_start(const struct piece *piece, uint64_t time_ns)
+{
+	if (piece->running)
+		return time_ns;
+	return time_ns > piece->ns ? time_ns - piece->ns : 0;
+}
 
 /* The latest wait of a thread. A zeroed one is none. */
 struct last_wait {
@@ -69,8 +80,8 @@ void timing_add(struct timing *timing, const struct piece *piece, uint64_t time_
 /* Follows the last record. @period_ns is that of the ticks. */
 void timing_settle(struct timing *timing, uint64_t period_ns);
 
-/* The longest that it may have run unseen, before its first record or after its last. */
-uint64_t timing_slack(const struct timing *timing, uint64_t period_ns);
+/* From the earliest that it may have begun, unseen, to the latest that it may have ended. */
+struct capture_span timing_widest(const struct timing *timing, uint64_t period_ns);
 
 /* Only chance showed it: it never waited, and one tick met it. Others like it were not seen. */
 static inline bool timing_is_glimpse(const struct timing *timing)

@@ -10,6 +10,25 @@
 #define WINDOW_NS (WINDOW_SECONDS * NSEC_PER_SEC)
 #define FIRST_ROOM 1024
 
+struct recent {
+	uint64_t time_ns;
+	uint64_t weight;
+	uint32_t event;
+	uint32_t thread;
+	uint32_t nodes[NR_BOARD_VIEWS];
+};
+
+void board_init(struct board *board, struct profile *profile, const struct capture_span *span)
+{
+	static const struct shape by_request = { .group_by = { "request" }, .nr_group_by = 1 };
+	const bool grouped = profile->shape.nr_group_by;
+
+	*board = (struct board){ profile, span, .thread = CAPTURE_NONE,
+				 .view = grouped ? OF_GROUPS : OF_METHODS,
+				 .groups = grouped ? profile->shape : by_request };
+	profile->shape.nr_group_by = 0;
+}
+
 void board_free(struct board *board)
 {
 	board_clear(board);
@@ -21,7 +40,8 @@ void board_free(struct board *board)
 
 void board_clear(struct board *board)
 {
-	sums_free(&board->sums);
+	sums_free(&board->sums[OF_METHODS]);
+	sums_free(&board->sums[OF_GROUPS]);
 	board->nr_recent = 0;
 	board->since_ns = board->span->end_ns;
 }
@@ -53,6 +73,8 @@ static void make_room(struct board *board)
 void board_add(struct board *board, struct capture_entry *entry)
 {
 	struct profile *profile = board->profile;
+	struct recent recent;
+	uint32_t source;
 
 	if (entry->lost) {
 		profile_add(profile, board->span, entry, COHORT_SURVIVORS);
@@ -60,14 +82,17 @@ void board_add(struct board *board, struct capture_entry *entry)
 	}
 	if (!profile_shows(profile, entry->event) || !select_entry(profile, board->span, entry))
 		return;
-	entry->node = reshape(profile, entry, NULL);
-	entry->values = NULL;
-	amount_add(sums_at(&board->sums, intern_pair(&board->sources, entry->event, entry->thread),
-			   entry->node),
-		   entry->weight);
+	recent = (struct recent){ entry->time_ns, entry->weight, entry->event,
+				  .thread = entry->thread };
+	recent.nodes[OF_METHODS] = reshape(profile, entry, NULL);
+	recent.nodes[OF_GROUPS] = reshape_groups(profile, entry, CAPTURE_ROOT,
+						 board->groups.group_by, board->groups.nr_group_by);
+	source = intern_pair(&board->sources, entry->event, entry->thread);
+	for (enum board_view view = 0; view < NR_BOARD_VIEWS; view++)
+		amount_add(sums_at(&board->sums[view], source, recent.nodes[view]), entry->weight);
 	if (board->nr_recent == board->room)
 		make_room(board);
-	board->recent[board->nr_recent++] = *entry;
+	board->recent[board->nr_recent++] = recent;
 }
 
 /* Pids come in order of number. */
@@ -141,12 +166,14 @@ static void pick(struct board *board, uint32_t node, struct amount amount)
 
 static void pick_all(struct board *board)
 {
-	for (uint32_t i = 0; i < board->sums.keys.count; i++) {
-		const struct pair key = board->sums.keys.pairs[i];
+	const struct sums *sums = &board->sums[board->view];
+
+	for (uint32_t i = 0; i < sums->keys.count; i++) {
+		const struct pair key = sums->keys.pairs[i];
 		const struct pair source = board->sources.pairs[key.first];
 
 		if (is_picked(board, source.first, source.second))
-			pick(board, key.second, board->sums.amounts[i]);
+			pick(board, key.second, sums->amounts[i]);
 	}
 }
 
@@ -157,7 +184,7 @@ static void pick_recent(struct board *board)
 	const uint64_t from_ns = first_ns(board, false);
 
 	for (size_t i = 0; i < board->nr_recent; i++) {
-		const struct capture_entry *entry = &board->recent[i];
+		const struct recent *entry = &board->recent[i];
 		struct amount amount = { 1, entry->weight };
 
 		if (entry->time_ns < from_ns || !is_picked(board, entry->event, entry->thread))
@@ -165,7 +192,7 @@ static void pick_recent(struct board *board)
 		/* A long wait began before the window. */
 		if (is_wall)
 			amount.weight = MIN(amount.weight, entry->time_ns - from_ns);
-		pick(board, entry->node, amount);
+		pick(board, entry->nodes[board->view], amount);
 	}
 }
 
@@ -280,5 +307,6 @@ void board_print(const struct board *board, FILE *out, uint32_t first, uint32_t 
 		.weight = board->profile->totals[board->event].weight,
 		.methods = board->methods + first,
 		.count = MIN(rows, board->nr_methods - first),
+		.of_groups = board->view == OF_GROUPS,
 	});
 }

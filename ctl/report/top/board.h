@@ -15,6 +15,12 @@ enum board_order {
 	NR_BOARD_ORDERS
 };
 
+enum board_view {
+	OF_METHODS,
+	OF_GROUPS,
+	NR_BOARD_VIEWS
+};
+
 /* The lines of a table that come before its methods; the last has the titles of the columns. */
 #define BOARD_HEADING_LINES 4
 
@@ -28,12 +34,15 @@ struct board {
 	uint32_t thread; /* CAPTURE_NONE for all */
 	enum board_order order;
 	bool all_time;
+	enum board_view view;
 
-	struct capture_entry *recent; /* without values */
+	struct shape groups; /* has only the fields of --group-by, or else request */
+
+	struct recent *recent;
 	size_t nr_recent;
 	size_t room;
 	struct pair_table sources; /* (event, thread) */
-	struct sums sums; /* (source, node), since @since_ns */
+	struct sums sums[NR_BOARD_VIEWS]; /* (source, node), since @since_ns */
 	uint64_t since_ns;
 
 	/* As of the last board_update(). */
@@ -42,6 +51,8 @@ struct board {
 	char *totals;
 };
 
+/* Takes --group-by out of the shape of @profile, for a view of its own. */
+void board_init(struct board *board, struct profile *profile, const struct capture_span *span);
 void board_free(struct board *board);
 
 void board_add(struct board *board, struct capture_entry *entry);

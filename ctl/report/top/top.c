@@ -13,7 +13,8 @@
 #include "report/print/table.h"
 #include "report/top/board.h"
 
-#define KEYS "q quit  space pause  s sort  p process  t thread  e event  a all time  r reset"
+#define KEYS \
+	"q quit  space pause  s sort  p process  t thread  e event  g group  a all time  r reset"
 #define CONTROL(letter) ((letter)&0x1f)
 
 enum {
@@ -126,6 +127,8 @@ static bool pick(struct board *board, int key)
 		board_next_thread(board, key == 't' ? 1 : -1);
 	else if (key == 'e')
 		board_next_event(board);
+	else if (key == 'g')
+		board->view = (board->view + 1) % NR_BOARD_VIEWS;
 	else if (key == 'a')
 		board->all_time = !board->all_time;
 	else if (key == 'r')
@@ -268,7 +271,7 @@ static void show(struct top *top, struct job *job)
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	struct source *source = job->sources;
 
-	top->board = (struct board){ &job->profile, &source->reader->span, .thread = CAPTURE_NONE };
+	board_init(&top->board, &job->profile, &source->reader->span);
 	if (!job->request->output && isatty(STDOUT_FILENO))
 		screen_open(&top->display);
 	/* Without a screen, Ctrl-C is left to the session, which then sends the rest and ends. */
