@@ -326,8 +326,8 @@ static uint32_t label_of(struct capture_writer *writer, struct labels *labels,
 	return labels->ids[number] + 1;
 }
 
-static void change_statement(struct capture_writer *writer, uint32_t thread,
-			     struct capture_text sql)
+static __attribute__((__noinline__)) void change_statement(struct capture_writer *writer,
+							   uint32_t thread, struct capture_text sql)
 {
 	struct written *written = &writer->written[thread];
 	const uint32_t label = label_of(writer, &writer->statements, &sql, &written->spare_sql);
@@ -336,8 +336,9 @@ static void change_statement(struct capture_writer *writer, uint32_t thread,
 	commit(writer, CAPTURE_RECORD_STATEMENT, put_uint(put_uint(fields(writer), thread), label));
 }
 
-static void change_context(struct capture_writer *writer, uint32_t thread,
-			   const struct capture_context *given)
+static __attribute__((__noinline__)) void change_context(struct capture_writer *writer,
+							 uint32_t thread,
+							 const struct capture_context *given)
 {
 	struct capture_context context = context_is_empty(given) ? (struct capture_context){} :
 								   *given;

@@ -109,8 +109,6 @@ void digest_add(struct profile *profile, const struct capture_entry *entry)
 	const struct capture_event *event = &profile->capture.events[entry->event];
 	struct digest *digest = profile->digests[entry->event];
 
-	if (!entry->values)
-		return;
 	if (!digest) {
 		digest = xzalloc(sizeof(*digest));
 		profile->digests[entry->event] = digest;

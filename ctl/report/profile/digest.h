@@ -32,7 +32,7 @@ struct digest {
 	struct site *sites;
 };
 
-/* @entry is as it was recorded, before reshape(). */
+/* @entry has values, and is as it was recorded, before reshape(). */
 void digest_add(struct profile *profile, const struct capture_entry *entry);
 void digest_free(struct digest *digest);
 

@@ -130,7 +130,7 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 	totals->weight += entry->weight;
 	totals->uneven |= entry->weight != event->weight;
 	amount_add(sums_at(&profile->samples, entry->event, entry->node), entry->weight);
-	if (profile->input == EXPORT_DIGESTS)
+	if (profile->input == EXPORT_DIGESTS && recorded.values)
 		digest_add(profile, &recorded);
 	else if (profile->input == EXPORT_GROUPS)
 		groups_add(profile, entry, allocated_bytes(profile, &recorded));
@@ -245,7 +245,7 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 	while ((status = capture_read(reader, &entry, err)) == CAPTURE_ENTRY) {
 		if (!entry.lost)
 			extent_add(&extents[entry.event], &profile->capture, &entry);
-		if (profile->requests.detail)
+		if (requests_want(&profile->requests, reader, &entry))
 			requests_add(profile, reader, &entry);
 		if (profile->tracker)
 			tracker_add(profile->tracker, reader, &entry);

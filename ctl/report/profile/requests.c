@@ -171,7 +171,7 @@ void requests_add(struct profile *profile, const struct capture_reader *reader,
 {
 	struct requests *requests = &profile->requests;
 
-	if (!requests->file.event && requests->file.nr_events != reader->events.count)
+	if (!requests->file.event)
 		find_wall(requests, reader);
 	if (entry->event + 1U != requests->file.event)
 		return;

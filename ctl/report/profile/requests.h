@@ -111,7 +111,17 @@ struct requests {
 /* The first wall of @reader's file that has all of each thread's time, or CAPTURE_NONE. */
 uint32_t whole_wall_of(const struct capture_reader *reader, uint64_t *period_ns);
 
-/* Takes every entry of a file, as it was read, and then the file's end. */
+/* Whether requests_add() may have a use for @entry. */
+static inline bool requests_want(const struct requests *requests,
+				 const struct capture_reader *reader,
+				 const struct capture_entry *entry)
+{
+	if (requests->file.event)
+		return entry->event + 1U == requests->file.event;
+	return requests->file.nr_events != reader->events.count && requests->detail;
+}
+
+/* Takes those entries of a file, as they were read, and then the file's end. */
 void requests_add(struct profile *profile, const struct capture_reader *reader,
 		  const struct capture_entry *entry);
 void requests_end_file(struct profile *profile, const struct capture_reader *reader);

@@ -265,7 +265,8 @@ uint32_t reshape(struct profile *profile, const struct capture_entry *entry, con
 		node = plumbing_fold(profile, entry);
 	if (label)
 		root = add_group(&profile->capture, root, xstrdup(label));
-	root = reshape_groups(profile, entry, root, shape->group_by, shape->nr_group_by);
+	if (shape->nr_group_by)
+		root = reshape_groups(profile, entry, root, shape->group_by, shape->nr_group_by);
 	if (root != CAPTURE_ROOT || shape->lines || shape->fold_gems)
 		node = copy_stack(profile, root, node);
 	if (shape->tags && entry->values)

@@ -209,9 +209,18 @@ bool select_stack(struct profile *profile, uint32_t node)
 	return !profile->selection.nr_methods || selects_node(profile, node);
 }
 
+static bool keeps_all(const struct selection *selection)
+{
+	return !(selection->from_ns | selection->to_ns | selection->pids.count |
+		 selection->nr_threads | selection->nr_methods | selection->nr_requests |
+		 selection->in_requests);
+}
+
 bool select_entry(struct profile *profile, const struct capture_span *span,
 		  struct capture_entry *entry)
 {
+	if (keeps_all(&profile->selection))
+		return true;
 	return select_scope(profile, span, entry) &&
 	       (entry->lost || select_stack(profile, entry->node));
 }
