@@ -3,7 +3,8 @@
 # frozen_string_literal: true
 
 # usage: export.rb [FORMAT...]
-# Times each format on a million samples and on ten million.
+# Times each format on a million samples and on ten million. The FORMAT "requests" times the
+# reports on a million requests.
 
 require "tmpdir"
 require_relative "../lib/paths"
@@ -18,6 +19,11 @@ MAX_RATIO = 3
 MAX_MEGABYTES = 200
 # Time counts as linear, and memory as the same, up to this much more.
 SLACK = 1.25
+
+REQUESTS = 1_000_000
+REQUEST_GOAL = { seconds: 10, megabytes: 500 }.freeze
+REQUEST_REPORTS = ["-f text", "--requests", "--slowest 10", "--group-by request",
+                   "--group-by sql", "--request C7#index"].freeze
 
 AGGREGATED = %w[text folded svg pprof].freeze
 FORMATS = [*AGGREGATED, "html", "speedscope", "firefox", "jsonl", "stacks"].freeze
@@ -66,6 +72,56 @@ class Profile < Capture
   end
 end
 
+# The same stacks, in requests of eight wall records: three ticks, three queries, a wait for the
+# GVL, and the wait for the next request. Each has an id, a trace and a span. A name has its own
+# share of the stacks, and a stack has one statement.
+class Traffic < Profile
+  NAMES = 200
+  STATEMENTS = 1000
+  ROUNDS = 1000 * THREADS
+
+  def write(path)
+    event("wall", %i[state wait])
+    NAMES.times { label("C#{_1}#index") }
+    STATEMENTS.times { label(%(SELECT "t#{_1}".* FROM "t#{_1}" WHERE "t#{_1}"."id" = ? LIMIT ?)) }
+    File.binwrite(path, bytes)
+    rounds = Array.new(ROUNDS) { round(_1 % THREADS, _1 % NAMES) }
+    File.open(path, "ab") do |file|
+      REQUESTS.times { file.write(opening(_1), rounds[_1 % ROUNDS]) }
+      file.write("\x09\x01\x00")
+    end
+  end
+
+  private
+
+  # Capture#record is too slow for so many.
+  def opening(index)
+    fields = [index % THREADS, index + 1, (index % NAMES) + 1].map { encode(_1) }.join <<
+             format("%%%<index>036x!%<index>032x\x11%<index>016x\0", index:)
+    [TYPES[:context], fields.size, fields].pack("CCa*")
+  end
+
+  def round(thread, name)
+    @bytes = "".b
+    3.times do
+      wall(thread, stack_of(name), "running", nil)
+      stack = stack_of(name)
+      record(:statement, thread, NAMES + (stack % STATEMENTS) + 1)
+      wall(thread, stack, "blocked", "io").record(:statement, thread, 0)
+    end
+    wall(thread, stack_of(name), "gvl", nil).record(:context, thread, 0, 0, 0, 0, 0, 0)
+    wall(thread, 0, "blocked", "sleep").bytes
+  end
+
+  def stack_of(name) = (STACKS / NAMES * (name + (@random.rand**4))).to_i
+
+  def wall(thread, stack, *words)
+    weight = words.first == "running" ? PERIOD : @random.rand(1..PERIOD)
+    record(:full_sample, 1, 2 * weight, thread, stack, weight, 2,
+           *words.flat_map { value(_1 && Capture.word(_1)) })
+  end
+end
+
 Cost = Struct.new(:seconds, :megabytes)
 
 # The least of some runs, in CPU time: a busy machine only ever adds to it.
@@ -93,16 +149,33 @@ def format_row(name, gzip)
       "#{ten.megabytes.round} MB", verdict(growth <= 10 * SLACK && steady)
 end
 
+def request_rows
+  Traffic.new.write("requests.data")
+  puts "", "Reporting on a million requests, in #{File.size('requests.data') / 1_000_000} MB"
+  row "report".ljust(26), "CPU time", "memory", "goal"
+  REQUEST_REPORTS.each do |options|
+    cost = measure(Paths::REPORT, "requests.data", *options.split, runs: 1) or abort options
+    row options.ljust(26), format("%.2f s", cost.seconds), "#{cost.megabytes.round} MB",
+        verdict(REQUEST_GOAL.all? { |what, most| cost[what] < most })
+  end
+end
+
+def format_rows(names)
+  Profile.new.tap { _1.write("1.data", 1) }.write("10.data", 10)
+  system(Paths::REPORT, "1.data", "-o", "1.folded", exception: true)
+  gzip = measure("gzip", "-1", "-c", "1.folded") or abort "needs the packages time and gzip"
+  puts "", "Exporting a million samples of #{STACKS} stacks; gzip -1 takes " \
+           "#{format('%.2f', gzip.seconds)} s on their #{File.size('1.folded') / 1_000_000} MB " \
+           "of folded text"
+  row "format", "CPU time", "to gzip", "memory", "goal", "10x: time", "memory", "goal"
+  names.each { |name| format_row(name, gzip) }
+end
+
 $stdout.sync = true
 Dir.mktmpdir("rprof-bench") do |dir|
   Dir.chdir(dir) do
-    Profile.new.tap { _1.write("1.data", 1) }.write("10.data", 10)
-    system(Paths::REPORT, "1.data", "-o", "1.folded", exception: true)
-    gzip = measure("gzip", "-1", "-c", "1.folded") or abort "needs the packages time and gzip"
-    puts "", "Exporting a million samples of #{STACKS} stacks; gzip -1 takes " \
-             "#{format('%.2f', gzip.seconds)} s on their #{File.size('1.folded') / 1_000_000} MB " \
-             "of folded text"
-    row "format", "CPU time", "to gzip", "memory", "goal", "10x: time", "memory", "goal"
-    (ARGV.empty? ? FORMATS : ARGV).each { |name| format_row(name, gzip) }
+    names = ARGV.empty? ? [*FORMATS, "requests"] : ARGV
+    format_rows(names - ["requests"]) unless names == ["requests"]
+    request_rows if names.include?("requests")
   end
 end
