@@ -28,11 +28,24 @@ static const struct mode {
 	{ "--diff", OUTPUT_TEXT, .compares = true },
 	{ "--diff -f svg --normalise total", OUTPUT_TEXT, .compares = true },
 	{ "--diff -f folded", OUTPUT_TEXT, .compares = true },
+	{ "--diff --normalise requests", OUTPUT_TEXT, .compares = true },
+	{ "--requests --slowest 3", OUTPUT_TEXT },
+	{ "--trace --requests --settle 1ms", OUTPUT_TEXT, .follows = true },
+	{ "--trace --requests -f jsonl", OUTPUT_JSON, .follows = true },
 };
 
 static const char *const selections[] = {
-	"",	    "",	      "-e alloc",    "-e wall",	     "-e gc",
-	"-e raise", "-p 412", "--thread m*", "--focus main", "--from 1ms --to 2s",
+	"",
+	"",
+	"-e alloc",
+	"-e wall",
+	"-e gc",
+	"-e raise",
+	"-p 412",
+	"--thread m*",
+	"--focus main",
+	"--from 1ms --to 2s",
+	"--request Orders#index",
 };
 
 static const char *const shapes[] = {
@@ -45,6 +58,7 @@ static const char *const shapes[] = {
 	"--group-by class",
 	"--group-by thread --lines --fold-gems",
 	"--group-by pid --group-by class",
+	"--group-by request --group-by sql --group-by request_id",
 };
 
 static bool run(const u8 choices[NR_CHOICES], struct bytes body)

@@ -37,10 +37,10 @@ module Seeds
 
     def capture
       old = File.binread("#{Paths::ROOT}/selftests/report/captures/v1.data")
-      Array.new(17) do |mode|
+      Array.new(21) do |mode|
         [input([mode], recorded), input([mode, 2, 2 + (mode % 6), mode % 2], recorded),
          input([mode, 3 + (mode % 7), mode], recorded + recorded(3)), input([mode], old),
-         input([mode, 0, mode, 1], recorded + recorded(3))]
+         input([mode, 0, mode, 1], recorded + recorded(3)), input([mode, 10, 9], recorded)]
       end.flatten
     end
 
@@ -118,6 +118,7 @@ module CaptureSample
       %w[native kernel gc unknown].each { capture.sample([Capture.frame(_1, nil, 0, kind: _1)]) }
       happenings(capture, interleaved(capture, stack), scale)
       allocations(capture, stack, addresses.first(3))
+      requests(capture, stack)
       fates(capture.record(:interval, 1).record(:recording, 0, MS, 1800 * MS))
       capture.lost(3).notice("not seen", event: "wall").record(:sync, 1500 * MS)
       capture.record(:end, 2000 * MS).bytes
@@ -143,6 +144,19 @@ module CaptureSample
       capture.full("method:Cart#add", stack, MS,
                    { a: 1.5, b: :on, c: Capture.object("User"), d: Capture.unreadable("why"),
                      e: Capture::Value.new(6, "long", true) })
+    end
+
+    def requests(capture, stack)
+      capture.record(:filter, capture.event("slow", type: "wall"))
+      (1..4).each do |number|
+        capture.context(number, "Orders#index", id: "a\e", trace_id: "t", span_id: "s")
+        [%w[running], %w[blocked io], %w[running], %w[gvl]].each_with_index do |words, at|
+          fields = %i[state wait].zip(words.map { Capture.word(_1) }).to_h
+          capture.statement(("SELECT ?" if at == 1))
+                 .full("wall", stack, number * MS, fields, time: ((number * 10) + at) * 10 * MS)
+        end
+      end
+      capture.lost(1, event: "wall", time: 100 * MS).context
     end
 
     def allocations(capture, stack, addresses)

@@ -80,10 +80,11 @@ KTAP.test "--request gives every format what it would make of those samples alon
     end
     assert outputs.uniq.one?, "#{format} differs"
   end
-  %w[text svg html firefox].each { assert_includes export(both, _1, "--request=A"), "3 samples of 4" }
+  %w[text svg firefox].each { assert_includes export(both, _1, "--request=A"), "3 samples of 4" }
+  assert export(both, "html", "--request=A") != export(both, "html"), "the page has them all"
 end
 
-KTAP.test "captures that are read together keep their requests apart, even one that is read twice" do
+KTAP.test "merged captures keep their requests apart, even one that is read twice" do
   path = Capture.new.record(:start, 1, 1).record(:interval, 1).context(7, "A").sample(%w[a]).save
   plain = Capture.new.context(7, "A").sample(%w[a]).save("plain.data")
   assert_equal [7, 1_000_000_000_007, 2_000_000_000_007, 3_000_000_000_007],

@@ -51,7 +51,8 @@ KTAP.test "with random ticks and hundreds of short runs, a duration is off by a 
   seen = durations(path)
   assert worker.served.all? { (seen.fetch(_1.number) - _1.duration).abs < 2 * TICK }, "too far off"
   listed = slowest(path, 40).scan(/took (.*?);.*\n  id (\d+)/)
-  assert_equal 40, listed.count { |text, id| (nanoseconds(text) - seen[id.to_i]).abs <= MS / 20 }
+  agreeing = listed.count { |text, id| (nanoseconds(text) - seen[id.to_i]).abs <= MS / 20 }
+  assert_equal 40, agreeing
 end
 
 KTAP.test "requests that are too short to be seen are marked, and their time is still right" do
@@ -66,7 +67,8 @@ KTAP.test "requests that are too short to be seen are marked, and their time is 
   assert_equal ["5", "5.0 ms"], long.values_at("seen", "p50")
   assert_match(/^note: \d+ requests never waited and met only one tick/, text)
   assert_match(/too short to be seen/, slowest(path, 1, "--request=Health#show"))
-  assert_match(/too short to be counted/, export(path, "text", "--diff", path, "--normalise=requests"))
+  assert_match(/too short to be counted/,
+               export(path, "text", "--diff", path, "--normalise=requests"))
 end
 
 KTAP.test "a request that the recording cut is no part of the percentiles, and is a lower bound" do
@@ -105,7 +107,8 @@ KTAP.test "requests near lost records are left out, and those before the last dr
   worker.idle.serve("A", query(40)).idle
   path = capture.record(:sync, worker.time).save
   text = export(path, "text", "--requests")
-  assert_equal({ "A" => ["3", "30.0 ms", "40.0 ms"] }, figures(endpoints(text), "seen", "p50", "p99"))
+  assert_equal({ "A" => ["3", "30.0 ms", "40.0 ms"] },
+               figures(endpoints(text), "seen", "p50", "p99"))
   assert_includes text, "leave out 1 request whose records may be missing"
   assert_equal({ 1 => 30 * MS, 2 => nil, 3 => 40 * MS }, durations(path))
 end

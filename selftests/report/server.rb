@@ -13,7 +13,7 @@ class Worker
   PUMA = Capture.frame("Puma::Request#handle_request", "/gems/puma-6.4/lib/request.rb", 99)
   TICK = Capture::PERIOD
 
-  Step = Struct.new(:kind, :length, :frames, :sql)
+  Step = Struct.new(:kind, :ns, :frames, :sql)
   Served = Struct.new(:number, :name, :from, :to) do
     def duration = to - from
   end
@@ -50,12 +50,12 @@ class Worker
 
   def play(step, number = 0, name = nil, **ids)
     from = @time
-    @time += step.length
+    @time += step.ns
     capture.context(number, name, thread:, sql: step.sql, **ids)
     if STATES.fetch(step.kind) == %w[running]
       ticks(from).each { |time| write(step, TICK, time) }
     else
-      write(step, step.length, @time)
+      write(step, step.ns, @time)
     end
     self
   end
