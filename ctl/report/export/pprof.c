@@ -3,30 +3,18 @@
 #include <stdlib.h>
 
 #include "lib/array.h"
+#include "report/export/columns.h"
 #include "report/export/pprof.h"
 #include "report/export/pprof_wire.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
 
-/* An event has at most two. */
-#define MAX_COLUMNS (2 * CAPTURE_MAX_EVENTS)
+#define MAX_COLUMNS (MAX_EVENT_COLUMNS * CAPTURE_MAX_EVENTS)
 /* The pid, tid, thread and container. */
 #define MAX_THREAD_LABELS 4
-#define MAX_LABELS (CAPTURE_MAX_FIELDS + MAX_THREAD_LABELS)
+#define MAX_LABELS (MAX_SAMPLE_FIELDS + MAX_THREAD_LABELS)
 /* Pyroscope refuses a whole profile for one label over 2,048 bytes; a cut character grows. */
 #define MAX_SERIES_VALUE 2000
-
-enum measure {
-	MEASURE_SAMPLES,
-	MEASURE_WEIGHT,
-	MEASURE_BYTES,
-};
-
-struct column {
-	uint32_t event;
-	enum measure measure;
-	Pprof__Column wire;
-};
 
 struct thread_labels {
 	struct Pprof__Label labels[MAX_THREAD_LABELS];
@@ -36,7 +24,7 @@ struct thread_labels {
 struct writer {
 	const struct profile *profile;
 	const struct pprof_part *part;
-	struct pprof_wire *wire;
+	struct pprof_wire wire;
 	struct column columns[MAX_COLUMNS];
 	size_t nr_columns;
 	struct thread_labels *threads; /* empty until a thread has had a sample */
@@ -54,53 +42,25 @@ static bool shows(const struct writer *writer, uint32_t event)
 				      profile_shows(writer->profile, event);
 }
 
-static void add_column(struct writer *writer, uint32_t event, enum measure measure,
-		       const char *prefix, const char *suffix, const char *unit)
-{
-	struct column *column = &writer->columns[writer->nr_columns++];
-	char *name = xasprintf("%s%s", prefix, suffix);
-
-	*column = (struct column){ event, measure, PPROF__COLUMN__INIT };
-	column->wire.name_text = pprof_string(writer->wire, name);
-	column->wire.unit_text = pprof_string(writer->wire, unit);
-	free(name);
-}
-
-/* The names are those of Go's profiles, which viewers know. */
-static void add_columns(struct writer *writer, uint32_t event, bool alone)
-{
-	const struct capture_event *definition = &writer->profile->capture.events[event];
-	const char *name = writer->part->series ?: definition->name.data;
-
-	if (capture_event_is(definition, "alloc")) {
-		if (writer->profile->selection.live && !strcmp(name, "alloc"))
-			name = "inuse";
-		if (definition->unit != CAPTURE_UNIT_BYTES)
-			add_column(writer, event, MEASURE_WEIGHT, name, "_objects", "count");
-		add_column(writer, event, MEASURE_BYTES, name, "_space", "bytes");
-	} else if (definition->unit == CAPTURE_UNIT_NS) {
-		add_column(writer, event, MEASURE_SAMPLES, alone ? "" : name,
-			   alone ? "samples" : "_samples", "count");
-		add_column(writer, event, MEASURE_WEIGHT, name, "", "nanoseconds");
-	} else {
-		add_column(writer, event, MEASURE_WEIGHT, name, "", "count");
-	}
-}
-
 static void choose_columns(struct writer *writer)
 {
-	const uint32_t nr_events = writer->profile->capture.nr_events;
+	const struct profile *profile = writer->profile;
+	const uint32_t nr_events = profile->capture.nr_events;
 	uint32_t shown = 0;
 
 	for (uint32_t event = 0; event < nr_events; event++)
 		shown += shows(writer, event);
 	for (uint32_t event = 0; event < nr_events; event++) {
 		if (shows(writer, event))
-			add_columns(writer, event, shown == 1);
+			writer->nr_columns += event_columns(
+				profile, event,
+				writer->part->series ?: profile->capture.events[event].name.data,
+				shown == 1, writer->columns + writer->nr_columns);
 	}
 	/* pprof refuses a profile without a column. */
 	if (!shown)
-		add_column(writer, CAPTURE_NONE, MEASURE_WEIGHT, "samples", "", "count");
+		writer->columns[writer->nr_columns++] =
+			(struct column){ CAPTURE_NONE, MEASURE_WEIGHT, "samples", "", "count" };
 }
 
 /* The weights of the first event that has samples, or else of the last. */
@@ -115,9 +75,14 @@ static struct column *main_column(struct writer *writer)
 	return column;
 }
 
-static int64_t as_signed(uint64_t number)
+static void name_column(struct writer *writer, const struct column *column, Pprof__Column *named)
 {
-	return number > INT64_MAX ? INT64_MAX : number;
+	char *name = xasprintf("%s%s", column->prefix, column->suffix);
+
+	pprof__column__init(named);
+	named->name_text = symbols_string(writer->wire.symbols, name);
+	named->unit_text = symbols_string(writer->wire.symbols, column->unit);
+	free(name);
 }
 
 static void put_head(struct writer *writer)
@@ -126,27 +91,27 @@ static void put_head(struct writer *writer)
 	const struct capture *capture = &profile->capture;
 	struct column *main = main_column(writer);
 	Pprof__Profile head = PPROF__PROFILE__INIT;
-	Pprof__Column *columns[MAX_COLUMNS];
+	Pprof__Column named[MAX_COLUMNS], *columns[MAX_COLUMNS];
 	struct string_table notices = list_notices(profile);
 
-	for (size_t i = 0; i < writer->nr_columns; i++)
-		columns[i] = &writer->columns[i].wire;
+	for (size_t i = 0; i < writer->nr_columns; i++) {
+		columns[i] = &named[i];
+		name_column(writer, &writer->columns[i], columns[i]);
+	}
 	head.columns = columns;
 	head.n_columns = writer->nr_columns;
-	head.default_column_text = main->wire.name_text;
-	head.period_column = &main->wire;
+	head.period_column = &named[main - writer->columns];
+	head.default_column_text = head.period_column->name_text;
 	head.period = main->event == CAPTURE_NONE ? 0 :
 						    as_signed(capture->events[main->event].weight);
 	head.length_ns = as_signed(profile->length_ns);
 	if (capture->start_unix_ns)
-		head.start_unix_ns = capture->start_unix_ns +
-				     (profile->from_ns - capture->start_ns) +
-				     writer->part->offset_ns;
+		head.start_unix_ns = profile_unix_ns(profile) + writer->part->offset_ns;
 	for (uint32_t i = 0; i < notices.count; i++)
 		array_append(head.comment_texts, head.n_comment_texts,
-			     pprof_string(writer->wire, notices.strings[i]));
+			     symbols_string(writer->wire.symbols, notices.strings[i]));
 
-	pprof_put(writer->wire, &head);
+	pprof_put(&writer->wire, &head);
 	free(head.comment_texts);
 	string_table_free(&notices);
 }
@@ -157,7 +122,7 @@ static Pprof__Label *add_label(struct writer *writer, const char *name)
 	Pprof__Label *label = &writer->labels[index];
 
 	pprof__label__init(label);
-	label->name_text = pprof_string(writer->wire, name);
+	label->name_text = symbols_string(writer->wire.symbols, name);
 	writer->label_list[index] = label;
 	return label;
 }
@@ -168,13 +133,13 @@ static void label_number(struct writer *writer, const char *name, int64_t number
 	Pprof__Label *label = add_label(writer, name);
 
 	label->number = number;
-	label->unit_text = pprof_string(writer->wire, unit);
+	label->unit_text = symbols_string(writer->wire.symbols, unit);
 }
 
 static void label_text(struct writer *writer, const char *name, struct capture_text text)
 {
 	if (text.len)
-		add_label(writer, name)->value_text = pprof_text(writer->wire, text);
+		add_label(writer, name)->value_text = symbols_text(writer->wire.symbols, text);
 }
 
 /* These are a sample's first labels, and the same in all of a thread's. */
@@ -208,23 +173,24 @@ static bool has_many_values(const struct capture_event *event, const char *field
 static void label_fields(struct writer *writer, const struct group *group)
 {
 	const struct capture_event *event = &writer->profile->capture.events[group->event];
-	struct capture_value values[CAPTURE_MAX_FIELDS];
-	const uint32_t count = capture_values(group->values, values);
+	struct group_field fields[MAX_SAMPLE_FIELDS];
+	const size_t count = group_fields(writer->profile, group, fields);
 	const bool series = writer->part->series;
 
-	for (uint32_t i = 0; i < count; i++) {
-		const char *name = event->fields[i].data;
+	for (size_t i = 0; i < count; i++) {
+		const struct capture_value *value = &fields[i].value;
+		const char *name = fields[i].name;
 		char *text;
 
-		if (values[i].kind == CAPTURE_NIL || (series && has_many_values(event, name)))
+		if (series && has_many_values(event, name))
 			continue;
-		if (values[i].kind == CAPTURE_INTEGER) {
+		if (value->kind == CAPTURE_INTEGER) {
 			if (!series)
-				label_number(writer, name, values[i].integer,
+				label_number(writer, name, value->integer,
 					     strcmp(name, "bytes") ? "count" : "bytes");
 			continue;
 		}
-		text = value_plain(&values[i]);
+		text = value_plain(value);
 		label_text(writer, name,
 			   (struct capture_text){
 				   text, strnlen(text, series ? MAX_SERIES_VALUE : SIZE_MAX) });
@@ -235,51 +201,37 @@ static void label_fields(struct writer *writer, const struct group *group)
 /* Its stack and labels have been set. */
 static void put_sample(struct writer *writer, const struct group *group)
 {
-	const uint64_t amounts[] = {
-		[MEASURE_SAMPLES] = group->samples,
-		[MEASURE_WEIGHT] = group->weight,
-		[MEASURE_BYTES] = group->bytes,
-	};
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
 	Pprof__Sample *sample = &writer->sample;
 
-	for (size_t i = 0; i < writer->nr_columns; i++) {
-		const struct column *column = &writer->columns[i];
-
-		writer->values[i] =
-			column->event == group->event ? as_signed(amounts[column->measure]) : 0;
-	}
+	for (size_t i = 0; i < writer->nr_columns; i++)
+		writer->values[i] = column_value(&writer->columns[i], group);
+	sample->locations = writer->wire.symbols->stack;
+	sample->n_locations = writer->wire.symbols->depth;
 	sample->values = writer->values;
 	sample->n_values = writer->nr_columns;
 	sample->labels = writer->label_list;
 	piece.samples = &sample;
 	piece.n_samples = 1;
-	pprof_put(writer->wire, &piece);
+	pprof_put(&writer->wire, &piece);
 	sample->n_labels = 0;
 }
 
 static void put_group(struct writer *writer, const struct group *group)
 {
-	if (group->node == CAPTURE_ROOT)
-		pprof_placeholder(writer->wire, NO_FRAMES, &writer->sample);
-	else
-		pprof_stack(writer->wire, group->node, &writer->sample);
+	symbols_stack(writer->wire.symbols, group->node);
 	if (!writer->part->series)
 		label_thread(writer, group->thread);
 	label_fields(writer, group);
 	put_sample(writer, group);
 }
 
-/* A stack of its own, since few viewers show comments. Each record has its event's own weight. */
-static void put_loss(struct writer *writer, struct pair key, uint64_t count)
+static void put_loss(struct writer *writer, uint32_t loss)
 {
-	const struct capture *capture = &writer->profile->capture;
-	char *label = xasprintf("(lost: %s)", capture->reasons[key.second].data);
-	struct group group = { .event = key.first, .samples = count };
+	struct group group;
+	char *label = loss_group(writer->profile, loss, &group);
 
-	if (__builtin_mul_overflow(count, capture->events[key.first].weight, &group.weight))
-		group.weight = UINT64_MAX;
-	pprof_placeholder(writer->wire, label, &writer->sample);
+	symbols_placeholder(writer->wire.symbols, label);
 	put_sample(writer, &group);
 	free(label);
 }
@@ -293,7 +245,7 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 
 	writer->profile = profile;
 	writer->part = part;
-	writer->wire = pprof_wire_new(capture, out);
+	pprof_wire_begin(&writer->wire, capture, out);
 	writer->threads = xzalloc((capture->nr_threads + 1) * sizeof(*writer->threads));
 	pprof__sample__init(&writer->sample);
 
@@ -303,10 +255,10 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 		put_group(writer, &part->groups[i]);
 	for (uint32_t i = 0; part->losses && i < losses->keys.count; i++) {
 		if (shows(writer, losses->keys.pairs[i].first))
-			put_loss(writer, losses->keys.pairs[i], losses->amounts[i].samples);
+			put_loss(writer, i);
 	}
 
-	size = pprof_wire_finish(writer->wire);
+	size = pprof_wire_finish(&writer->wire);
 	free(writer->threads);
 	free(writer);
 	return size;
