@@ -69,6 +69,19 @@ KTAP.test "labels pick a process, a thread, a container or a field" do
     .each { |label, name| assert_equal [[name]], pprof_stacks("-tagfocus=#{label}").keys, label }
 end
 
+KTAP.test "labels pick a request, a trace or a statement, and the user's own field wins" do
+  ids = { id: "f00d", trace_id: "ab" * 16, span_id: "cd" * 8 }
+  capture = Capture.new.sample(%w[idle]).context(1, "Orders#index", **ids).sample(%w[view])
+  capture.statement("SELECT ?").sample(%w[query]).context(7, "MailJob").sample(%w[job])
+  write capture.full("cpu2", %w[own], 1, { request: "mine" })
+  { "request=Orders#index" => %w[query view], "request_id=f00d" => %w[query view],
+    "trace_id=#{'ab' * 16}" => %w[query view], "span_id=#{'cd' * 8}" => %w[query view],
+    "sql=SELECT" => %w[query], "request_id=^7$" => %w[job] }.each do |label, names|
+    assert_equal names, pprof_stacks("-tagfocus=#{label}").keys.flatten.sort, label
+  end
+  assert_includes pprof("-raw"), "request:[mine] request_id:[7]"
+end
+
 KTAP.test "each event has its own columns, and the first with samples is shown" do
   capture = Capture.new.tap { _1.event("gc") }.sample(%w[a], event: "raise", count: 2)
   write alloc(capture.sample(%w[b]), "String", 100, 40, 8)

@@ -95,6 +95,25 @@ KTAP.test "each event is a type of profile, with only the labels that have few v
   assert_equal [["(lost: ring_full)"]], to.profiles.last.stacks.keys
 end
 
+KTAP.test "of a request only the name is sent, and only the first 200 names of all intervals" do
+  capture = session
+  [0...150, 100...300, [299, 0]].each_with_index do |numbers, second|
+    numbers.each do |number|
+      capture.context(1 + number, "C#a#{number}", id: "secret", trace_id: "ab" * 16,
+                                                  span_id: "cd" * 8, sql: "SELECT secret")
+      capture.sample(%w[work], time: at(second + 0.5))
+    end
+  end
+  assert_equal 0, run_fleet(capture, 3, "--push", (to = server).url).status
+  expected = [0...150, [*100...200, nil], [nil, 0]].map do |numbers|
+    numbers.map { { "request" => _1 ? "C#a#{_1}" : "(others)" } }
+  end
+  assert_equal expected.map { _1.sort_by(&:values) },
+               (to.profiles.map { _1.sample_labels.sort_by(&:values) })
+  assert_equal [150, 200, 2], (to.profiles.map { _1.stacks.fetch(%w[work]) / PERIOD })
+  assert_equal [], to.profiles.map { readable(_1.pprof) }.grep(/secret|abab|cdcd/)
+end
+
 KTAP.test "odd names arrive as text" do
   push! to = server, capture: ODD_NAMES.reduce(session) { _1.sample([_2], time: at(0.5)) }
   assert_equal ODD_NAMES.map { [as_shown(_1)] }, to.profiles.first.stacks.keys

@@ -37,19 +37,27 @@ int64_t column_value(const struct column *column, const struct group *group)
 	return column->event == group->event ? as_signed(amounts[column->measure]) : 0;
 }
 
-size_t group_fields(const struct profile *profile, const struct group *group,
-		    struct group_field *out)
+static void add_field(struct group_fields *fields, const char *name, struct capture_value value)
+{
+	fields->names[fields->count] = name;
+	fields->values[fields->count++] = value;
+}
+
+void group_fields(const struct profile *profile, const struct group *group,
+		  struct group_fields *out)
 {
 	const struct capture_event *event = &profile->capture.events[group->event];
 	struct capture_value values[CAPTURE_MAX_FIELDS];
 	const uint32_t nr_values = capture_values(group->values, values);
-	size_t count = 0;
 
+	out->count = 0;
 	for (uint32_t i = 0; i < nr_values; i++) {
 		if (values[i].kind != CAPTURE_NIL)
-			out[count++] = (struct group_field){ event->fields[i].data, values[i] };
+			add_field(out, event->fields[i].data, values[i]);
 	}
-	return count;
+	context_fields(event, group->context, &out->context);
+	for (uint32_t i = 0; i < out->context.count; i++)
+		add_field(out, out->context.names[i], out->context.values[i]);
 }
 
 /* A stack of its own, since few viewers show comments. Each record has its event's own weight. */

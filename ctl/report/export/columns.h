@@ -6,7 +6,7 @@
 #include "report/profile/profile.h"
 
 #define MAX_EVENT_COLUMNS 2
-#define MAX_SAMPLE_FIELDS CAPTURE_MAX_FIELDS
+#define MAX_SAMPLE_FIELDS (CAPTURE_MAX_FIELDS + NR_CONTEXT_FIELDS)
 
 enum measure {
 	MEASURE_SAMPLES,
@@ -23,9 +23,12 @@ struct column {
 	const char *unit;
 };
 
-struct group_field {
-	const char *name;
-	struct capture_value value;
+/* Those of the event that are not nil, and then those of the request. */
+struct group_fields {
+	size_t count;
+	const char *names[MAX_SAMPLE_FIELDS];
+	struct capture_value values[MAX_SAMPLE_FIELDS];
+	struct context_fields context; /* which they may point into */
 };
 
 static inline int64_t as_signed(uint64_t number)
@@ -39,9 +42,8 @@ size_t event_columns(const struct profile *profile, uint32_t event, const char *
 
 int64_t column_value(const struct column *column, const struct group *group);
 
-/* Lists those that are not nil, and counts them. @out holds MAX_SAMPLE_FIELDS. */
-size_t group_fields(const struct profile *profile, const struct group *group,
-		    struct group_field *out);
+void group_fields(const struct profile *profile, const struct group *group,
+		  struct group_fields *out);
 
 /* Fills @group with one of the profile's losses. The caller frees its frame's label. */
 char *loss_group(const struct profile *profile, uint32_t loss, struct group *group);

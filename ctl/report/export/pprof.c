@@ -170,16 +170,32 @@ static bool has_many_values(const struct capture_event *event, const char *field
 	return capture_event_is(event, "raise") && !strcmp(field, "message");
 }
 
+static bool has_series(struct string_table *requests, struct capture_text name)
+{
+	if (requests->count < MAX_SERIES_REQUESTS && !capture_text_is(name, CAPTURE_OTHERS))
+		intern_string(requests, name.data, name.len);
+	return string_find(requests, name.data, name.len) != ADDRESS_UNKNOWN;
+}
+
+static void label_series(struct writer *writer, const char *name, const char *value)
+{
+	struct capture_text text = { value, strnlen(value, MAX_SERIES_VALUE) };
+
+	if (context_field(name) == CONTEXT_REQUEST && !has_series(writer->part->requests, text))
+		text = capture_string(CAPTURE_OTHERS);
+	label_text(writer, name, text);
+}
+
 static void label_fields(struct writer *writer, const struct group *group)
 {
 	const struct capture_event *event = &writer->profile->capture.events[group->event];
-	struct group_field fields[MAX_SAMPLE_FIELDS];
-	const size_t count = group_fields(writer->profile, group, fields);
 	const bool series = writer->part->series;
+	struct group_fields fields;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct capture_value *value = &fields[i].value;
-		const char *name = fields[i].name;
+	group_fields(writer->profile, group, &fields);
+	for (size_t i = 0; i < fields.count; i++) {
+		const struct capture_value *value = &fields.values[i];
+		const char *name = fields.names[i];
 		char *text;
 
 		if (series && has_many_values(event, name))
@@ -191,9 +207,10 @@ static void label_fields(struct writer *writer, const struct group *group)
 			continue;
 		}
 		text = value_plain(value);
-		label_text(writer, name,
-			   (struct capture_text){
-				   text, strnlen(text, series ? MAX_SERIES_VALUE : SIZE_MAX) });
+		if (series)
+			label_series(writer, name, text);
+		else
+			label_text(writer, name, capture_string(text));
 		free(text);
 	}
 }

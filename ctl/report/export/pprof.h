@@ -5,6 +5,9 @@
 
 #include "report/export/export.h"
 
+/* Each name multiplies a process's series, of which Pyroscope allows 5,000 in all. */
+#define MAX_SERIES_REQUESTS 200
+
 struct pprof_part {
 	const struct group *groups;
 	size_t nr_groups;
@@ -15,6 +18,7 @@ struct pprof_part {
 	 */
 	const char *series;
 	uint32_t event;
+	struct string_table *requests; /* the names that have a series; it may add to them */
 	uint64_t offset_ns; /* added to its time */
 };
 

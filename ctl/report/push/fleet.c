@@ -18,12 +18,11 @@ struct fleet {
 	struct cutting cutting;
 	struct store store;
 	struct server server;
-	struct labels labels;
+	struct pusher pusher;
 	struct string_table label_values;
 	size_t spool_limit;
 
 	struct coverage covered; /* by the last session */
-	struct spool *spool;
 	uint64_t stored, unstored;
 	int status;
 };
@@ -52,7 +51,7 @@ static int parse(int argc, char **argv, struct fleet *fleet)
 			return complain(
 				EXIT_USAGE,
 				"rprof-report is of another release; install both tools from one");
-		if (option == 'l' && labels_parse(&fleet->labels, optarg))
+		if (option == 'l' && labels_parse(&fleet->pusher.labels, optarg))
 			return EXIT_USAGE;
 		given[option] = optarg;
 	}
@@ -74,7 +73,7 @@ static void deliver(const struct slice *slice, void *data)
 	struct fleet *fleet = data;
 	struct error err;
 
-	if (fleet->spool && push_slice(fleet->spool, &fleet->labels, slice, &err))
+	if (fleet->pusher.spool && push_slice(&fleet->pusher, slice, &err))
 		fleet->status = complain(EXIT_FAILED, "%s", err.text);
 	if (!fleet->store.directory)
 		return;
@@ -119,19 +118,20 @@ static void outlast_signals(void)
 int fleet_main(int argc, char **argv)
 {
 	struct fleet fleet = { .cutting = { .deliver = deliver, .data = &fleet },
-			       .labels.values = &fleet.label_values };
+			       .pusher.labels.values = &fleet.label_values };
 	int status = parse(argc, argv, &fleet);
 
 	outlast_signals();
 	if (!status && fleet.server.url)
-		status = spool_start(&fleet.server, fleet.spool_limit, &fleet.spool);
+		status = spool_start(&fleet.server, fleet.spool_limit, &fleet.pusher.spool);
 	if (!status && fleet.store.directory)
 		status = store_open(&fleet.store);
 	if (!status)
 		status = run(&fleet);
-	if (fleet.spool && spool_finish(fleet.spool))
+	if (fleet.pusher.spool && spool_finish(fleet.pusher.spool))
 		status = EXIT_FAILED;
 	coverage_free(&fleet.covered);
 	string_table_free(&fleet.label_values);
+	string_table_free(&fleet.pusher.requests);
 	return status;
 }

@@ -19,7 +19,7 @@
 #define UUID_SIZE sizeof("01234567-89ab-4def-8123-456789abcdef")
 
 struct push {
-	struct spool *spool;
+	struct pusher *pusher;
 	struct profile profile;
 	struct labels user; /* with this interval's table of values */
 	struct labels *sets; /* each once */
@@ -88,7 +88,7 @@ static void add_parts(struct push *push, const struct labels *labels, struct ppr
 		if (size > MAX_PROFILE_SIZE && part->nr_groups > 1) {
 			part->nr_groups /= 2;
 		} else {
-			add_request(push->spool, labels, &pprof);
+			add_request(push->pusher->spool, labels, &pprof);
 			part->groups += part->nr_groups;
 			part->offset_ns += PART_STEP_NS;
 		}
@@ -122,6 +122,7 @@ static void add_series(struct push *push, const struct labels *set, struct pprof
 	labels_add(&labels, "__delta__", "false");
 	labels_add(&labels, "event", event);
 	part.series = name;
+	part.requests = &push->pusher->requests;
 	add_parts(push, &labels, &part);
 	free(name);
 }
@@ -184,13 +185,14 @@ static void add_losses(struct push *push)
 	}
 }
 
-int push_slice(struct spool *spool, const struct labels *user, const struct slice *slice,
-	       struct error *err)
+int push_slice(struct pusher *pusher, const struct slice *slice, struct error *err)
 {
 	struct string_table values = {};
-	struct push push = { .spool = spool,
-			     .user = *user,
-			     .profile = { .name = "an interval", .input = EXPORT_GROUPS } };
+	struct push push = { .pusher = pusher,
+			     .user = pusher->labels,
+			     .profile = { .name = "an interval",
+					  .input = EXPORT_GROUPS,
+					  .ungrouped = CONTEXT_IDS | 1 << CONTEXT_SQL } };
 	const int ret = slice_read(slice, &push.profile, err);
 
 	push.user.values = &values;

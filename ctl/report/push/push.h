@@ -7,10 +7,16 @@
 #include "report/push/slice.h"
 #include "report/push/spool.h"
 
+/* What lasts from one interval to the next. */
+struct pusher {
+	struct spool *spool;
+	struct labels labels; /* the user's */
+	struct string_table requests; /* the names that have a series */
+};
+
 /* @argv starts at --fleet. Returns an exit status. */
 int fleet_main(int argc, char **argv);
-/* Turns an interval into requests to Pyroscope. */
-int push_slice(struct spool *spool, const struct labels *user, const struct slice *slice,
-	       struct error *err);
+/* Turns an interval into requests to the server. */
+int push_slice(struct pusher *pusher, const struct slice *slice, struct error *err);
 
 #endif
