@@ -291,3 +291,27 @@ char *command_of_process(pid_t pid)
 
 	return command_redact(bytes, len);
 }
+
+static bool is_wrapper(const char *program)
+{
+	return (!strncmp(program, "ruby", 4) && !program[4 + strspn(program + 4, "0123456789.")]) ||
+	       !strcmp(program, "bundle") || !strcmp(program, "exec");
+}
+
+char *command_program(const char *command)
+{
+	char *words = xstrdup(command), *rest, *name;
+	const char *program = "ruby";
+	int len;
+
+	for (char *word = strtok_r(words, " ", &rest); word && is_wrapper(program);
+	     word = strtok_r(NULL, " ", &rest)) {
+		if (word[0] == '-' || !strcmp(word, COMMAND_MORE))
+			break;
+		program = basename(word);
+	}
+	len = strcspn(program, ":\\");
+	name = len ? xasprintf("%.*s", len, program) : xstrdup("ruby");
+	free(words);
+	return name;
+}

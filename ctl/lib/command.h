@@ -18,4 +18,10 @@ char *command_redact(const char *bytes, size_t len);
 /* The same, of a running process; empty if it has gone. */
 char *command_of_process(pid_t pid);
 
+/*
+ * The "puma" of "puma: cluster worker 0" and of "ruby bin/bundle exec puma ...". @command has been
+ * redacted. The caller frees the name.
+ */
+char *command_program(const char *command);
+
 #endif

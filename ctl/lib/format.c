@@ -21,6 +21,7 @@ static const struct format {
 	{ "html", ".html", ".htm", NULL },
 	{ "speedscope", ".speedscope.json", ".speedscope", NULL },
 	{ "firefox", ".firefox.json", ".firefox", NULL },
+	{ "otlp", ".otlp", ".otlp.pb", NULL },
 	{ "pprof", ".pb.gz", ".pprof .pprof.gz .pb", NULL },
 };
 

@@ -20,6 +20,7 @@ static const struct mode {
 	{ "-f speedscope", OUTPUT_JSON },
 	{ "-f firefox", OUTPUT_JSON },
 	{ "-f pprof", OUTPUT_BINARY },
+	{ "-f otlp", OUTPUT_BINARY },
 	{ "--summary", OUTPUT_TEXT },
 	{ "--annotate main --source /nonexistent", OUTPUT_TEXT },
 	{ "--top", OUTPUT_TEXT, .follows = true },

@@ -38,8 +38,8 @@ end
 
 KTAP.test "a target's text stays text" do
   path = hostile
-  # pprof's strings are counted, not quoted, and its viewer does the escaping.
-  (OUTPUTS - [%w[-f pprof]]).each do |args|
+  # Protobuf is not text. The tests of these two look at the strings inside.
+  (OUTPUTS - [%w[-f otlp], %w[-f pprof]]).each do |args|
     result = execute!(Paths::REPORT, path, *args)
     text = result.out + result.err
     assert text.valid_encoding?, "#{args} is not UTF-8"

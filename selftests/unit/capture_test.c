@@ -160,7 +160,7 @@ TEST(damage_keeps_what_came_before_and_breaks_no_format)
 		{ run_dump, "-fsvg" },	      { run_dump, "-fstacks" },	 { run_dump, "-fhtml" },
 		{ run_dump, "-fspeedscope" }, { run_dump, "-ffirefox" }, { run_dump, "-fpprof" },
 		{ run_diff, "-ftext" },	      { run_diff, "-fsvg" },	 { run_trace, "-ftext" },
-		{ run_top, "-ftext" },
+		{ run_top, "-ftext" },	      { run_dump, "-fotlp" },	 { run_diff, "-ffolded" },
 	};
 	/* Their number shares no factor with that of the outputs, so that all pairs occur. */
 	static const char *const selectors[] = { "--name=test", "--live",	    "--bytes",

@@ -10,7 +10,7 @@ const struct command dump_command = {
 	.help = "CAPTURE is rprof.data unless given. Several are merged.\n"
 		"\n"
 		"  -f, --format FORMAT     text (the default), jsonl, folded, svg, html, pprof,\n"
-		"                          speedscope, firefox or stacks\n"
+		"                          otlp, speedscope, firefox or stacks\n"
 		"  -o, --output FILE       write here; without -f, its extension picks the format\n" SELECTION_HELP
 		"      --requests          each kind of request: how many, how slow, and on what\n"
 		"      --slowest N         explain the N slowest requests\n"

@@ -16,6 +16,7 @@ static const struct exporter exporters[] = {
 	{ "speedscope", EXPORT_ENTRIES, .write = export_speedscope, .tags = true,
 	  .notices_aside = true },
 	{ "firefox", EXPORT_ENTRIES, .write = export_firefox, .tags = true },
+	{ "otlp", EXPORT_GROUPS, .write = export_otlp, .binary = true },
 	{ "pprof", EXPORT_GROUPS, .write = export_pprof, .binary = true },
 };
 

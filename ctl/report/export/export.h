@@ -39,6 +39,7 @@ void export_stacks(const struct report *report);
 void export_html(const struct report *report);
 void export_speedscope(const struct report *report);
 void export_firefox(const struct report *report);
+void export_otlp(const struct report *report);
 void export_pprof(const struct report *report);
 
 /* annotate.c */
