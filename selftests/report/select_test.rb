@@ -127,7 +127,7 @@ KTAP.test "no option's second value replaces its first" do
     ["diff", path, path] => %w[--normalise], %w[inspect] => %w[-p], %w[snapshot] => %w[-f],
     %w[heap summary] => %w[-p -i -o -n --capture],
     %w[record -a] => %w[-F -c -d -o -f --max-size --max-overhead --every --keep --max-memory --push
-                        --token-file --ca-file --tenant --spool --slower-than],
+                        --push-format --token-file --ca-file --tenant --spool --slower-than],
     %w[record -a -ewall] => %w[--as --slower-than], %w[start -a] => %w[-o -d],
     %w[trace -a] => %w[-o --frames], %w[top -a] => %w[-o] }.each do |command, options|
     options.each do |option|

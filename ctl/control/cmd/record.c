@@ -36,6 +36,7 @@ enum {
 	OPTION_USER,
 	OPTION_PUSH,
 	OPTION_LABEL,
+	OPTION_PUSH_FORMAT,
 	OPTION_TOKEN_FILE,
 	OPTION_CA_FILE,
 	OPTION_TENANT,
@@ -49,6 +50,7 @@ static const struct option options[] = {
 	{ "max-memory", required_argument, NULL, OPTION_MAX_MEMORY },
 	{ "user", required_argument, NULL, OPTION_USER },
 	{ "push", required_argument, NULL, OPTION_PUSH },
+	{ "push-format", required_argument, NULL, OPTION_PUSH_FORMAT },
 	{ "label", required_argument, NULL, OPTION_LABEL },
 	{ "token-file", required_argument, NULL, OPTION_TOKEN_FILE },
 	{ "ca-file", required_argument, NULL, OPTION_CA_FILE },
@@ -228,7 +230,8 @@ const struct command record_command = {
 	"To run for good:\n"
 	"      --every TIME        cut a profile this often, into -o DIR or for --push\n"
 	"      --keep N            the files that stay in DIR; default 360\n"
-	"      --push URL          send each profile to this Grafana Pyroscope\n"
+	"      --push URL          send each profile to this server\n"
+	"      --push-format KIND  pyroscope (the default), or otlp for OpenTelemetry\n"
 	"      --label NAME=VALUE  add a label to what is sent; may be repeated\n"
 	"      --token-file FILE   send the token in this file\n"
 	"      --ca-file FILE      trust these certificates, and not the system's\n"

@@ -27,6 +27,25 @@ struct fleet {
 	int status;
 };
 
+static const struct protocol *const protocols[] = { &pyroscope_protocol, &otlp_protocol };
+
+/* @labels are the values of --label. */
+static int choose_protocol(struct pusher *pusher, const char *name, char **labels, size_t count)
+{
+	int status = EXIT_DONE;
+
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
+		if (!strcmp(protocols[i]->name, name))
+			pusher->protocol = protocols[i];
+	}
+	if (!pusher->protocol)
+		return complain(EXIT_USAGE, "unknown --push-format '%s'; use pyroscope or otlp",
+				name);
+	for (size_t i = 0; i < count && !status; i++)
+		status = labels_parse(&pusher->labels, pusher->protocol, labels[i]);
+	return status;
+}
+
 static int parse(int argc, char **argv, struct fleet *fleet)
 {
 	static const struct option options[] = {
@@ -36,6 +55,7 @@ static int parse(int argc, char **argv, struct fleet *fleet)
 		{ "format", required_argument, NULL, 'f' },
 		{ "keep", required_argument, NULL, 'k' },
 		{ "push", required_argument, NULL, 'p' },
+		{ "push-format", required_argument, NULL, 'P' },
 		{ "token-file", required_argument, NULL, 't' },
 		{ "ca-file", required_argument, NULL, 'a' },
 		{ "tenant", required_argument, NULL, 'n' },
@@ -43,7 +63,12 @@ static int parse(int argc, char **argv, struct fleet *fleet)
 		{ "label", required_argument, NULL, 'l' },
 		{},
 	};
-	const char *given[CHAR_MAX] = { ['e'] = "", ['s'] = "", ['k'] = "", ['b'] = "" };
+	const char *given[CHAR_MAX] = {
+		['e'] = "", ['s'] = "", ['k'] = "", ['b'] = "", ['P'] = protocols[0]->name
+	};
+	/* One too many is enough to be refused. */
+	char *labels[MAX_USER_LABELS + 1];
+	size_t nr_labels = 0;
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":", options, NULL)) != -1) {
@@ -51,16 +76,19 @@ static int parse(int argc, char **argv, struct fleet *fleet)
 			return complain(
 				EXIT_USAGE,
 				"rprof-report is of another release; install both tools from one");
-		if (option == 'l' && labels_parse(&fleet->pusher.labels, optarg))
-			return EXIT_USAGE;
+		if (option == 'l' && nr_labels < ARRAY_SIZE(labels))
+			labels[nr_labels++] = optarg;
 		given[option] = optarg;
 	}
+	if (choose_protocol(&fleet->pusher, given['P'], labels, nr_labels))
+		return EXIT_USAGE;
 	fleet->cutting.every_ns = strtoull(given['e'], NULL, 10);
 	fleet->cutting.settle_ns = strtoull(given['s'], NULL, 10);
 	fleet->spool_limit = strtoull(given['b'], NULL, 10);
 	fleet->store =
 		(struct store){ given['o'], given['f'], .keep = strtoul(given['k'], NULL, 10) };
-	fleet->server = (struct server){ given['p'], given['t'], given['a'], given['n'] };
+	fleet->server = (struct server){ fleet->pusher.protocol, given['p'], given['t'], given['a'],
+					 given['n'] };
 	if (!fleet->cutting.every_ns)
 		return complain(EXIT_USAGE,
 				"--fleet is for rprofctl to run; use: rprofctl record --every 10s");

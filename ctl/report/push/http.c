@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Posts requests to Pyroscope's push API, which is the Connect protocol with protobuf bodies. */
+/* Posts requests with libcurl, and has the server's protocol judge each reply. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/log.h"
-#include "report/push/http.h"
+#include "report/push/protocol.h"
 
 /* Its checks are macros, under the names of the functions. */
 #define CURL_DISABLE_TYPECHECK
@@ -35,13 +36,14 @@ static struct {
 
 #define FIND(name) (libcurl.name = dlsym(library, "curl_" #name))
 
-#define PUSH_PATH "/push.v1.PusherService/Push"
 #define CONNECT_SECONDS 10L
 #define REQUEST_SECONDS 30L
 /* Servers refuse a header line over 8 KiB. */
 #define MAX_TOKEN 8000
 /* Enough of a refusal to show its reason. */
-#define MAX_REPLY 400
+#define MAX_REASON 400
+/* As OTLP recommends. */
+#define MAX_REPLY (4 << 20)
 /* A longer pause would only fill the spool. */
 #define MAX_RETRY_AFTER_SECONDS 300
 
@@ -53,7 +55,7 @@ struct http {
 	char *user; /* from the URL, or NULL */
 	struct curl_slist *headers;
 	char error[CURL_ERROR_SIZE];
-	char reply[MAX_REPLY + 1];
+	struct text_stream reply; /* during a request */
 };
 
 static int libcurl_load(struct error *err)
@@ -124,19 +126,20 @@ static bool url_has(const struct http *http, CURLUPart which, const char *value)
 	return has;
 }
 
-/* A proxy may serve Pyroscope under a prefix, and a user may have typed the whole path. */
+/* A proxy may put the server under a prefix, and a user may have typed the whole path. */
 static void complete_path(struct http *http)
 {
+	const char *suffix = http->server.protocol->path;
 	char *prefix = url_part(http, CURLUPART_PATH, 0);
 	size_t len = strlen(prefix);
 	char *path;
 
 	while (len && prefix[len - 1] == '/')
 		len--;
-	if (len >= strlen(PUSH_PATH) &&
-	    !strncmp(prefix + len - strlen(PUSH_PATH), PUSH_PATH, strlen(PUSH_PATH)))
-		len -= strlen(PUSH_PATH);
-	path = xasprintf("%.*s" PUSH_PATH, (int)len, prefix);
+	if (len >= strlen(suffix) &&
+	    !strncmp(prefix + len - strlen(suffix), suffix, strlen(suffix)))
+		len -= strlen(suffix);
+	path = xasprintf("%.*s%s", (int)len, prefix, suffix);
 	libcurl.url_set(http->url, CURLUPART_PATH, path, 0);
 	free(path);
 	free(prefix);
@@ -209,10 +212,10 @@ static int set_credentials(struct http *http)
 static size_t keep_reply(const char *bytes, size_t size, size_t count, void *data)
 {
 	struct http *http = data;
-	const size_t used = strlen(http->reply);
 
-	snprintf(http->reply + used, sizeof(http->reply) - used, "%.*s", (int)count, bytes);
-	return count;
+	if (ftell(http->reply.out) + count > MAX_REPLY)
+		return 0;
+	return fwrite(bytes, 1, count, http->reply.out);
 }
 
 static int is_late(void *deadline_ns, curl_off_t down_total, curl_off_t down, curl_off_t up_total,
@@ -224,12 +227,11 @@ static int is_late(void *deadline_ns, curl_off_t down_total, curl_off_t down, cu
 /* Redirects are not followed: profiles and the token go only where the user said. */
 static void set_options(struct http *http)
 {
-	static const char *const headers[] = { "Content-Type: application/proto",
-					       "Connect-Protocol-Version: 1", "Expect:" };
 	CURL *curl = http->curl;
 
-	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		http->headers = libcurl.slist_append(http->headers, headers[i]);
+	for (const char *const *header = http->server.protocol->headers; *header; header++)
+		http->headers = libcurl.slist_append(http->headers, *header);
+	http->headers = libcurl.slist_append(http->headers, "Expect:");
 	libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, http->headers);
 	libcurl.easy_setopt(curl, CURLOPT_CURLU, http->url);
 	libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "rprof");
@@ -279,50 +281,31 @@ void http_free(struct http *http)
 	free(http);
 }
 
-/*
- * Pyroscope answers 429 to all when the tenant is over its rate or its quota, but also to a new
- * series when there are too many, and to a service whose usage group is over its own quota. Only
- * the words differ; see pkg/ingester/limiter.go and pkg/distributor/distributor.go.
- */
-#define TOO_MANY_SERIES "active series limit"
-#define GROUP_OVER_QUOTA "for usage group"
-
-static const char *advice(long status, const char *reply)
+void http_explain(const struct http_reply *reply, struct http_answer *answer, const char *reason,
+		  const char *advice)
 {
-	if (strstr(reply, TOO_MANY_SERIES))
-		return "; for fewer series, use --label pid=";
-	if (status == 401 || status == 403)
-		return "; check --token-file and --tenant";
-	if (status < 400 || status == 404 || status == 405)
-		return "; give --push the URL at which Pyroscope itself answers";
-	return "";
+	const int len = MIN(strcspn(reason, "\r\n"), MAX_REASON);
+
+	if (reply->status == 401 || reply->status == 403)
+		advice = "; check --token-file and --tenant";
+	fail(&answer->why, "%s answered %ld%s%.*s%s", reply->host, reply->status, len ? " " : "",
+	     len, reason, advice);
 }
 
 static void judge(struct http *http, struct http_answer *answer)
 {
+	struct http_reply reply = { http->host, .body = http->reply.text, .size = http->reply.len };
 	curl_off_t seconds = 0;
-	long status;
+	char *type = NULL;
 
-	libcurl.easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
+	libcurl.easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &reply.status);
+	libcurl.easy_getinfo(http->curl, CURLINFO_CONTENT_TYPE, &type);
 	libcurl.easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &seconds);
-	answer->code = status;
-	if (status / 100 == 2)
-		answer->outcome = HTTP_ACCEPTED;
-	else if (status == 429 &&
-		 (strstr(http->reply, TOO_MANY_SERIES) || strstr(http->reply, GROUP_OVER_QUOTA)))
-		answer->outcome = HTTP_SERIES_FULL;
-	else if (status == 408 || status == 429 || status / 100 == 5)
-		answer->outcome = HTTP_BUSY;
-	else
-		answer->outcome = HTTP_REFUSED;
+	reply.type = type ?: "";
+	answer->code = reply.status;
 	if (seconds > 0)
-		answer->retry_after_ns =
-			NSEC_PER_SEC *
-			(seconds < MAX_RETRY_AFTER_SECONDS ? seconds : MAX_RETRY_AFTER_SECONDS);
-
-	http->reply[strcspn(http->reply, "\r\n")] = '\0';
-	fail(&answer->why, "%s answered %ld%s%s%s", http->host, status, *http->reply ? " " : "",
-	     http->reply, advice(status, http->reply));
+		answer->retry_after_ns = NSEC_PER_SEC * MIN(seconds, MAX_RETRY_AFTER_SECONDS);
+	http->server.protocol->judge(&reply, answer);
 }
 
 void http_post(struct http *http, const void *body, size_t size, atomic_ulong *deadline_ns,
@@ -334,20 +317,28 @@ void http_post(struct http *http, const void *body, size_t size, atomic_ulong *d
 	if (http->server.token_file && set_token(http, &answer->why))
 		return;
 
-	http->error[0] = http->reply[0] = '\0';
+	http->error[0] = '\0';
+	text_stream_open(&http->reply);
 	libcurl.easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
 	libcurl.easy_setopt(http->curl, CURLOPT_POSTFIELDS, body);
 	libcurl.easy_setopt(http->curl, CURLOPT_XFERINFODATA, deadline_ns);
 	code = libcurl.easy_perform(http->curl);
+	text_stream_close(&http->reply);
 	answer->code = code;
-	if (code == CURLE_ABORTED_BY_CALLBACK)
+	if (code == CURLE_ABORTED_BY_CALLBACK) {
 		fail(&answer->why, "%s did not answer in time", http->host);
-	else if (code)
+	} else if (code == CURLE_WRITE_ERROR) {
+		answer->outcome = HTTP_REFUSED;
+		fail(&answer->why, "%s answered with over %d MiB; check --push", http->host,
+		     MAX_REPLY >> 20);
+	} else if (code) {
 		fail(&answer->why, "cannot reach %s: %s%s", http->host,
 		     *http->error ? http->error : libcurl.easy_strerror(code),
 		     code == CURLE_PEER_FAILED_VERIFICATION ?
 			     "; to trust its authority, use --ca-file" :
 			     "");
-	else
+	} else {
 		judge(http, answer);
+	}
+	free(http->reply.text);
 }

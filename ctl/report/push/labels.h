@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The labels by which Pyroscope files a profile. */
+/* The labels by which a server files a profile. */
 #ifndef RPROF_REPORT_PUSH_LABELS_H
 #define RPROF_REPORT_PUSH_LABELS_H
 
@@ -8,6 +8,8 @@
 /* Pyroscope takes 30, of which rprof's own and an event's fields need the rest. */
 #define MAX_USER_LABELS 16
 #define MAX_SERIES_LABELS (MAX_USER_LABELS + 8)
+
+struct protocol;
 
 struct label {
 	const char *name;
@@ -22,12 +24,12 @@ struct labels {
 };
 
 /* Adds the NAME=VALUE of a --label, and keeps @text. Returns an exit status, and prints why. */
-int labels_parse(struct labels *labels, char *text);
+int labels_parse(struct labels *labels, const struct protocol *protocol, char *text);
 
 /* Does nothing if @labels has that name. An empty value stands for no label. */
 void labels_add(struct labels *labels, const char *name, const char *value);
 
-/* Adds those of a process. A @pid of 0 is the whole host. */
-void labels_add_process(struct labels *labels, const struct capture *capture, uint32_t pid);
+/* The same, with this machine's name as the value. */
+void labels_add_host(struct labels *labels, const char *name);
 
 #endif

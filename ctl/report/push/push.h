@@ -3,12 +3,13 @@
 #ifndef RPROF_REPORT_PUSH_PUSH_H
 #define RPROF_REPORT_PUSH_PUSH_H
 
-#include "report/push/labels.h"
+#include "report/push/protocol.h"
 #include "report/push/slice.h"
 #include "report/push/spool.h"
 
 /* What lasts from one interval to the next. */
 struct pusher {
+	const struct protocol *protocol;
 	struct spool *spool;
 	struct labels labels; /* the user's */
 	struct string_table requests; /* the names that have a series */

@@ -57,6 +57,7 @@ struct spool {
 	uint64_t accepted, refused, dropped;
 	uint64_t not_before_ns; /* for any request, as the server asked */
 	long said_code;
+	bool said_accepted; /* a warning and a rejection may have one code */
 	uint64_t remind_trouble_ns, remind_full_ns;
 };
 
@@ -183,13 +184,17 @@ static void put_off(struct lane *to, bool is_own_try, struct request *request,
 
 static void mention(struct spool *spool, const struct http_answer *answer)
 {
-	if (answer->code != spool->said_code)
+	const bool accepted = answer->outcome == HTTP_ACCEPTED;
+	const char *fate = accepted			   ? "sent a profile" :
+			   answer->outcome == HTTP_REFUSED ? "dropped a profile" :
+							     "will try again";
+
+	if (answer->code != spool->said_code || accepted != spool->said_accepted)
 		spool->remind_trouble_ns = 0;
 	spool->said_code = answer->code;
+	spool->said_accepted = accepted;
 	if (is_due(&spool->remind_trouble_ns))
-		say("%s: %s",
-		    answer->outcome == HTTP_REFUSED ? "dropped a profile" : "will try again",
-		    answer->why.text);
+		say("%s: %s", fate, answer->why.text);
 }
 
 static void settle(struct spool *spool, struct lane *lane, struct request *request,
@@ -197,7 +202,7 @@ static void settle(struct spool *spool, struct lane *lane, struct request *reque
 {
 	struct lane *busy = &spool->lanes[LANE_PUT_OFF], *full = &spool->lanes[LANE_SERIES_FULL];
 
-	if (answer->outcome != HTTP_ACCEPTED)
+	if (*answer->why.text)
 		mention(spool, answer);
 	if (answer->outcome != HTTP_UNREACHABLE)
 		recover(&spool->lanes[LANE_NEW]);
