@@ -90,14 +90,32 @@ class Page
     [left + names + ((width - names) * part), lane_middle(name) + down]
   end
 
-  def pixel(point)
-    left, top = canvas("timeline")
-    run("[...document.querySelector('#timeline canvas').getContext('2d')" \
-        ".getImageData(#{point[0] - left}, #{point[1] - top}, 1, 1).data]")
-      .then { |rgba| rgba.last.zero? ? nil : "##{rgba.pack('C3').unpack1('H*')}" }
+  def pixel(point) = rgba(point).then { _1.last.zero? ? nil : "##{_1.pack('C3').unpack1('H*')}" }
+
+  def opacity(point) = rgba(point).last
+
+  # The names of requests in sight, each with its figures.
+  def endpoints = texts("#endpoint-rows .endpoint > :not(.split)").each_slice(6).to_a
+
+  # The points of the plot's solid dots, of one colour or of all.
+  def dots(key = nil)
+    left, top, _, drawn = canvas("plot")
+    fill = key && colour(key)
+    drawn.filter_map do |call, style, *box|
+      x, y, width, height = box
+      next unless call == "fillRect" && width == height && [nil, style].include?(fill)
+
+      [left + x + (width / 2), top + y + (height / 2)]
+    end
   end
 
   private
+
+  def rgba(point)
+    left, top = canvas("timeline")
+    run("[...document.querySelector('#timeline canvas').getContext('2d')" \
+        ".getImageData(#{point[0] - left}, #{point[1] - top}, 1, 1).data]")
+  end
 
   def canvas(id)
     run("{ const canvas = document.querySelector('##{id} canvas');" \

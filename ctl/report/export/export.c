@@ -12,7 +12,7 @@ static const struct exporter exporters[] = {
 	{ "svg", EXPORT_ONE_EVENT, .write = export_svg, .cohorts = true, .tags = true,
 	  .notices_aside = true },
 	{ "stacks", EXPORT_ENTRIES, .write = export_stacks, .cohorts = true },
-	{ "html", EXPORT_ENTRIES, .write = export_html, .tags = true },
+	{ "html", EXPORT_ENTRIES, .write = export_html, .tags = true, .requests = REQUESTS_IDS },
 	{ "speedscope", EXPORT_ENTRIES, .write = export_speedscope, .tags = true,
 	  .notices_aside = true },
 	{ "firefox", EXPORT_ENTRIES, .write = export_firefox, .tags = true },

@@ -13,9 +13,10 @@ ASSETS(html_styles, ASSET("theme.css") ASSET("page.css"));
 
 /* They become one script, so each comes after those that it imports. */
 ASSETS(html_modules,
-	ASSET("stacks.js") ASSET("profile.js") ASSET("spell.js") ASSET("palette.js")
-	ASSET("dom.js") ASSET("surface.js") ASSET("state.js") ASSET("selection.js")
-	ASSET("tallies.js") ASSET("table.js") ASSET("details.js") ASSET("panel.js")
-	ASSET("calls.js") ASSET("flame.js") ASSET("lanes.js") ASSET("timeline.js")
-	ASSET("summary.js") ASSET("main.js"));
+	ASSET("stacks.js") ASSET("packed.js") ASSET("spell.js") ASSET("requests.js")
+	ASSET("profile.js") ASSET("palette.js") ASSET("dom.js") ASSET("surface.js")
+	ASSET("state.js") ASSET("selection.js") ASSET("tallies.js") ASSET("table.js")
+	ASSET("details.js") ASSET("panel.js") ASSET("calls.js") ASSET("flame.js")
+	ASSET("lanes.js") ASSET("timeline.js") ASSET("endpoints.js") ASSET("plot.js")
+	ASSET("band.js") ASSET("summary.js") ASSET("main.js"));
 /* clang-format on */

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Writes names as JSON, and the long tables as strings of packed numbers, at half the size. */
+/* Writes the profile for the page: names as JSON, and the long tables packed. */
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "lib/base.h"
 #include "report/html/data.h"
+#include "report/html/packed.h"
+#include "report/html/requests.h"
 #include "report/print/print.h"
 #include "report/profile/value.h"
 #include "report/viewer/document.h"
 #include "report/viewer/origin.h"
 
-/* Each digit holds five bits, the lowest first. The sixth says that more follow. */
-#define RADIX 32
 /* A track's samples lie scattered among the others', so each is asked for this many ahead. */
 #define PREFETCH 16
 
@@ -25,40 +25,19 @@ struct value_list {
 	uint32_t count;
 };
 
-/* The fields of one event that the page lists. */
+/* Of a request's fields, those that have few enough values to list. */
+static const enum context_field listed_fields[] = { CONTEXT_REQUEST, CONTEXT_SQL };
+
+#define MAX_COLUMNS (CAPTURE_MAX_FIELDS + ARRAY_SIZE(listed_fields))
+
+/* The fields of one event that the page lists: first its own, then those of requests. */
 struct columns {
 	uint32_t count;
-	uint32_t fields[CAPTURE_MAX_FIELDS];
-	struct value_list values[CAPTURE_MAX_FIELDS];
+	uint32_t nr_own;
+	uint32_t fields[MAX_COLUMNS];
+	struct value_list values[MAX_COLUMNS];
+	const struct owners *owners;
 };
-
-static void pack(const struct text_stream *packed, uint64_t number)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-	for (; number >= RADIX; number /= RADIX)
-		putc_unlocked(digits[RADIX + number % RADIX], packed->out);
-	putc_unlocked(digits[number], packed->out);
-}
-
-static void begin_table(struct json *json, const char *key, size_t length,
-			struct text_stream *packed)
-{
-	json_object(json, key);
-	json_uint(json, "length", length);
-	text_stream_open(packed);
-	putc('"', packed->out);
-}
-
-static void end_table(struct json *json, struct text_stream *packed)
-{
-	putc('"', packed->out);
-	text_stream_close(packed);
-	json_verbatim(json, "packed", packed->text, packed->len);
-	free(packed->text);
-	json_object_end(json);
-}
 
 static void write_methods(const struct document *document)
 {
@@ -164,11 +143,19 @@ static void pack_values(const struct text_stream *packed, struct columns *column
 	struct capture_value values[CAPTURE_MAX_FIELDS];
 	const uint32_t count = capture_values(sample->values, values);
 
-	for (uint32_t i = 0; i < columns->count; i++) {
+	for (uint32_t i = 0; i < columns->nr_own; i++) {
 		const uint32_t field = columns->fields[i];
 
 		pack(packed,
 		     value_list_add(&columns->values[i], field < count ? &values[field] : &nil));
+	}
+	for (uint32_t i = columns->nr_own; i < columns->count; i++) {
+		const struct capture_value value = {
+			.kind = CAPTURE_NAME,
+			.text = context_text(sample->context, columns->fields[i], NULL),
+		};
+
+		pack(packed, value_list_add(&columns->values[i], value.text.data ? &value : &nil));
 	}
 }
 
@@ -177,6 +164,7 @@ static void write_track(const struct document *document, const struct track *tra
 {
 	uint64_t time_ns = document->tracks.start_ns;
 	struct text_stream packed;
+	uint32_t owner = 0;
 
 	begin_table(document->json, NULL, track->nr_samples, &packed);
 	json_uint(document->json, "thread", track->thread);
@@ -194,21 +182,48 @@ static void write_track(const struct document *document, const struct track *tra
 		pack(&packed, document->stacks.node_of[sample->node]);
 		if (columns->count)
 			pack_values(&packed, columns, sample);
+		if (columns->owners->of_served) {
+			const uint32_t last = owner;
+
+			owner = owner_of(columns->owners, sample);
+			pack(&packed, owner == last ? 0 : 1 + owner);
+		}
 		time_ns = sample->time_ns;
 	}
 	end_table(document->json, &packed);
 }
 
-static void write_samples(const struct document *document, uint32_t id)
+/* Whether some sample of @event has @field, and the event has no field of that name. */
+static bool has_context_field(const struct profile *profile, uint32_t event,
+			      enum context_field field)
+{
+	if (!profile->capture.has_contexts ||
+	    capture_field(&profile->capture.events[event], context_field_names[field]) >= 0)
+		return false;
+	for (size_t i = 0; i < profile->nr_entries; i++) {
+		const struct capture_entry *entry = &profile->entries[i];
+
+		if (entry->event == event && context_text(entry->context, field, NULL).data)
+			return true;
+	}
+	return false;
+}
+
+static void write_samples(const struct document *document, const struct owners *owners, uint32_t id)
 {
 	const struct capture_event *event = &document->capture->events[id];
 	const bool of_objects = capture_event_is(event, "alloc") || capture_event_is(event, "free");
 	struct json *json = document->json;
-	struct columns columns = {};
+	struct columns columns = { .owners = owners };
 
 	for (uint32_t field = 0; field < event->nr_fields; field++) {
 		if (!of_objects || !capture_text_is(event->fields[field], "address"))
 			columns.fields[columns.count++] = field;
+	}
+	columns.nr_own = columns.count;
+	for (size_t i = 0; i < ARRAY_SIZE(listed_fields); i++) {
+		if (has_context_field(document->profile, id, listed_fields[i]))
+			columns.fields[columns.count++] = listed_fields[i];
 	}
 
 	json_array(json, "tracks");
@@ -220,7 +235,10 @@ static void write_samples(const struct document *document, uint32_t id)
 
 	json_for_each(i, json, "fields", columns.count) {
 		json_object(json, NULL);
-		json_shown(json, "name", event->fields[columns.fields[i]]);
+		json_shown(json, "name",
+			   i < columns.nr_own ?
+				   event->fields[columns.fields[i]] :
+				   capture_string(context_field_names[columns.fields[i]]));
 		json_array(json, "values");
 		for (uint32_t value = 0; value < columns.values[i].count; value++)
 			json_owned(json, NULL, columns.values[i].texts[value]);
@@ -246,7 +264,7 @@ static void write_loss(const struct document *document, uint32_t event)
 	json_array_end(document->json);
 }
 
-static void write_event(const struct document *document, uint32_t id)
+static void write_event(const struct document *document, const struct owners *owners, uint32_t id)
 {
 	const struct capture_event *event = &document->capture->events[id];
 	struct json *json = document->json;
@@ -257,7 +275,7 @@ static void write_event(const struct document *document, uint32_t id)
 	json_string(json, "unit", event->unit == CAPTURE_UNIT_NS ? "ns" : unit_name(event));
 	json_truth(json, "lasts", event_lasts(event));
 	write_loss(document, id);
-	write_samples(document, id);
+	write_samples(document, owners, id);
 	json_object_end(json);
 }
 
@@ -265,6 +283,7 @@ void html_write_data(FILE *out, const struct profile *profile)
 {
 	struct string_table notices = list_notices(profile);
 	struct document document;
+	struct owners owners;
 	struct json *json;
 
 	document_begin(&document, profile, out);
@@ -281,9 +300,11 @@ void html_write_data(FILE *out, const struct profile *profile)
 	write_threads(&document);
 	write_methods(&document);
 	write_stacks(&document);
+	write_requests(&document, &owners);
 	json_for_each(event, json, "events", profile->capture.nr_events) {
 		if (profile_shows(profile, event))
-			write_event(&document, event);
+			write_event(&document, &owners, event);
 	}
+	owners_free(&owners);
 	document_end(&document);
 }

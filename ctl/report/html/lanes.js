@@ -34,11 +34,15 @@ export class Lanes {
     this.tracks = new Map(event.tracks.map(track => [track.thread, track]));
     /** @type {Map<Track, HTMLCanvasElement>} */
     this.pictures = new Map();
+    /** @type {Map<Track, HTMLCanvasElement>} the same, of only the owners in `mask` */
+    this.keptPictures = new Map();
+    /** @type {Uint8Array | null} */
+    this.mask = null;
     this.theme = '';
 
     /** The weight that fills a column. Counts have no natural one, and go by the busiest. */
     this.full = event.unit === 'ns' ? this.columnTime : event.tracks.reduce(
-      (most, track) => this.bin(track).reduce((a, b) => Math.max(a, b), most), 0);
+      (most, track) => this.bin(track, null).reduce((a, b) => Math.max(a, b), most), 0);
   }
 
   /**
@@ -60,13 +64,17 @@ export class Lanes {
   /**
    * The weight of each state in each column. A tick is spread over the time that it stands for.
    * @param {Track} track
+   * @param {Uint8Array | null} mask by owner, the samples that count
    */
-  bin(track) {
+  bin(track, mask) {
     const { span, columns, columnTime } = this;
     const timed = this.event.unit === 'ns';
     const bins = new Float32Array(columns * (timed ? STATES.length : 1));
 
     for (let i = sampleFrom(track, span.from); i < track.time.length; i++) {
+      if (mask && !mask[track.owner[i]])
+        continue;
+
       const end = (track.time[i] - span.from) / columnTime;
       if (!timed) {
         if (end > columns)
@@ -87,17 +95,24 @@ export class Lanes {
    * A thread's lane, if it has samples.
    * @param {number} thread
    * @param {number} height
+   * @param {Uint8Array | null} mask by owner, the samples that it shows
    */
-  pictureOf(thread, height) {
+  pictureOf(thread, height, mask) {
     const track = this.tracks.get(thread);
     if (!track)
       return null;
 
-    if (this.theme !== colour('paper') || this.pictures.size > MOST_PICTURES)
+    const pictures = mask ? this.keptPictures : this.pictures;
+    if (this.theme !== colour('paper') || pictures.size > MOST_PICTURES) {
       this.pictures.clear();
+      this.keptPictures.clear();
+    } else if (mask && mask !== this.mask) {
+      this.keptPictures.clear();
+    }
     this.theme = colour('paper');
-    const picture = this.pictures.get(track) || this.paint(this.bin(track), height);
-    this.pictures.set(track, picture);
+    this.mask = mask || this.mask;
+    const picture = pictures.get(track) || this.paint(this.bin(track, mask), height);
+    pictures.set(track, picture);
     return picture;
   }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // Starts the page: keeps the state, shows it in every view, and takes the keys that work anywhere.
 
+import { Band } from './band.js';
 import { CallTree } from './calls.js';
 import { byId, hideTip, onKey, oncePerFrame, pressed, remembered } from './dom.js';
 import { FlameGraph } from './flame.js';
@@ -55,6 +56,7 @@ class Page {
     this.graph = new FlameGraph(byId('graph'), profile, this.update);
     this.timeline = new Timeline(byId('timeline'), profile, this.state, this.update);
     this.panel = new Panel(profile, this.byMethod, this.update);
+    this.band = profile.requests && new Band(profile, profile.requests, this.state, this.update);
     this.searchBox = /** @type {HTMLInputElement} */ (byId('search'));
     this.help = /** @type {HTMLDialogElement} */ (byId('help'));
 
@@ -78,7 +80,7 @@ class Page {
     if (!unknown || !unknown.includes(1))
       return 0;
 
-    const { self } = select(profile, event, null, new Set(), new Map());
+    const { self } = select(profile, event, null, new Set(), new Map(), null);
     return profile.stacks.weightWith(unknown, self);
   }
 
@@ -100,7 +102,8 @@ class Page {
     const start = performance.now();
     const { profile, state, update } = this;
     const { event } = state;
-    const selection = this.select(profile, event, state.range, state.threads, state.filters);
+    const selection =
+      this.select(profile, event, state.range, state.threads, state.filters, state.kept);
     const found = this.search(profile, state.query, state.origin);
     const tree = this.treeOf(profile, selection, state.inverted, state.focus);
     const origins = this.originsOf(profile, selection, this.byMethod.rowsOf(selection));
@@ -119,6 +122,8 @@ class Page {
     byId('nothing').textContent =
       event.weight ? 'No samples are selected. Press Esc to go back.' : 'No samples.';
 
+    if (this.band)
+      this.band.show(state);
     this.panel.show(state, selection, found);
     this.timeline.show(state, selection.byThread);
     this.graph.show({ state, tree, found, whole: selection.weight });
@@ -137,6 +142,7 @@ class Page {
 
     return {
       ...Object.fromEntries(events),
+      ...this.band && this.band.commands(),
       '/': () => {
         this.searchBox.focus();
         this.searchBox.select();

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // Unpacks what data.c wrote into the page.
 
+import { unpacker } from './packed.js';
+import { Requests } from './requests.js';
 import { ROOT, Stacks } from './stacks.js';
 
 /**
@@ -23,6 +25,7 @@ import { ROOT, Stacks } from './stacks.js';
  * @property {Float64Array} weight
  * @property {Int32Array} node
  * @property {Uint16Array[]} values for each field, indices of its values
+ * @property {Int32Array} owner empty on a page without requests; see requests.h
  *
  * @typedef {object} ProfileEvent
  * @property {string} name
@@ -51,31 +54,9 @@ import { ROOT, Stacks } from './stacks.js';
  * @property {Stacks} stacks
  * @property {Int32Array} doing by node, the method that says what a stack that ends there was doing
  * @property {ProfileEvent[]} events
+ * @property {Requests | null} requests those that were timed
+ * @property {boolean} untimed whether samples have requests, but nothing could time them
  */
-
-const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
-const DIGIT_VALUES = Uint8Array.from({ length: 128 },
-  (_, code) => DIGITS.indexOf(String.fromCharCode(code)));
-/** Each digit holds five bits, the lowest first. The sixth says that more follow. */
-const RADIX = 32;
-
-/**
- * Returns a function that gives the next number at each call.
- * @param {string} text
- */
-function unpacker(text) {
-  let at = 0;
-
-  return () => {
-    let number = 0;
-    for (let scale = 1; ; scale *= RADIX) {
-      const digit = DIGIT_VALUES[text.charCodeAt(at++)];
-      number += (digit & ~RADIX) * scale;
-      if (!(digit & RADIX))
-        return number;
-    }
-  };
-}
 
 /**
  * @param {{length: number, packed: string}} table
@@ -95,12 +76,13 @@ function unpackPairs({ length, packed }) {
 /**
  * @param {{thread: number, length: number, packed: string}} table
  * @param {Field[]} fields
+ * @param {boolean} owned
  * @returns {Track}
  */
-function unpackTrack({ thread, length, packed }, fields) {
+function unpackTrack({ thread, length, packed }, fields, owned) {
   const next = unpacker(packed);
   const time = new Float64Array(length), weight = new Float64Array(length);
-  const node = new Int32Array(length);
+  const node = new Int32Array(length), owner = new Int32Array(owned ? length : 0);
   const values = fields.map(() => new Uint16Array(length));
 
   for (let i = 0; i < length; i++) {
@@ -110,8 +92,12 @@ function unpackTrack({ thread, length, packed }, fields) {
     node[i] = next();
     for (const column of values)
       column[i] = next();
+    if (owned) {
+      const other = next();
+      owner[i] = other ? other - 1 : i && owner[i - 1];
+    }
   }
-  return { thread, time, weight, node, values };
+  return { thread, time, weight, node, values, owner };
 }
 
 /** @param {Track[]} tracks */
@@ -138,10 +124,12 @@ function inBytes(event) {
 
 /**
  * @param {any} data
+ * @param {boolean} owned whether its samples have owners
  * @returns {ProfileEvent}
  */
-function unpackEvent(data) {
-  const tracks = data.tracks.map((/** @type {any} */ table) => unpackTrack(table, data.fields));
+function unpackEvent(data, owned) {
+  const tracks =
+    data.tracks.map((/** @type {any} */ table) => unpackTrack(table, data.fields, owned));
 
   return { ...data, tracks, weight: weightOfTracks(tracks) };
 }
@@ -169,7 +157,7 @@ function doingOf({ count, parent, method }, methods) {
  * @returns {Profile}
  */
 export function unpackProfile(json) {
-  const { frames, nodes, events, ...rest } = JSON.parse(json);
+  const { frames, nodes, events, requests, ...rest } = JSON.parse(json);
   const [methodOfFrame, lines] = unpackPairs(frames);
   const [distances, frameOfNode] = unpackPairs(nodes);
   const parents = distances.map((distance, node) => node - distance);
@@ -180,7 +168,8 @@ export function unpackProfile(json) {
     lines,
     stacks,
     doing: doingOf(stacks, rest.methods),
-    events: events.map(unpackEvent)
+    requests: requests && new Requests(requests),
+    events: events.map((/** @type {any} */ event) => unpackEvent(event, Boolean(requests)))
       .flatMap((/** @type {ProfileEvent} */ event) => [event, ...inBytes(event)]),
   };
 }

@@ -44,11 +44,13 @@ function failedField(track, sample, filters) {
  * @param {State['range']} range
  * @param {State['threads']} threads
  * @param {State['filters']} filterMap
+ * @param {State['kept']} kept
  * @returns {Selection}
  */
-export function select(profile, event, range, threads, filterMap) {
+export function select(profile, event, range, threads, filterMap, kept) {
   const { from, to } = range || { from: -Infinity, to: Infinity };
   const filters = [...filterMap];
+  const mask = kept && kept.mask;
   const self = new Float64Array(profile.stacks.count);
   const byThread = new Float64Array(profile.threads.length);
   const byValue = event.fields.map(field => new Float64Array(field.values.length));
@@ -56,14 +58,14 @@ export function select(profile, event, range, threads, filterMap) {
   let samples = 0;
 
   for (const track of event.tracks) {
-    const { time, weight, node, values, thread } = track;
+    const { time, weight, node, values, owner, thread } = track;
     const chosen = !threads.size || threads.has(thread);
     const end = event.lasts ? time.length : sampleFrom(track, to);
 
     for (let i = sampleFrom(track, from); i < end; i++) {
       const part = event.lasts && range ?
         Math.min(time[i], to) - Math.max(time[i] - weight[i], from) : weight[i];
-      if (part <= 0)
+      if (part <= 0 || (mask && !mask[owner[i]]))
         continue;
 
       const failed = filters.length ? failedField(track, i, filters) : NO_FIELD;

@@ -45,6 +45,16 @@ export function spellMoment(time, step, duration) {
 }
 
 /**
+ * The first of 1, 2, 5, 10, 20 and so on that is not below a number.
+ * @param {number} least
+ */
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
+
+  return power * ([1, 2, 5].find(factor => power * factor >= least) || 10);
+}
+
+/**
  * Neither a little nor nearly all is rounded to look like none or all.
  * @param {number} part
  * @param {number} whole
@@ -80,4 +90,14 @@ export function splitLabel(label) {
 /** @param {string} path */
 export function fileOf(path) {
   return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/**
+ * Splits off what must stay in sight if a name is too long: the method, or the file.
+ * @param {string} label
+ */
+export function splitName(label) {
+  const tail = label.startsWith('/') ? `/${fileOf(label)}` : splitLabel(label)[2];
+
+  return [label.slice(0, label.length - tail.length), tail];
 }

@@ -10,6 +10,7 @@
  * @property {boolean} dragging whether the range is still being dragged
  * @property {Set<number>} threads only the samples of these; empty for all
  * @property {Map<number, number>} filters only the samples that have these values, by field
+ * @property {import('./requests.js').Kept | null} kept only the samples of these requests
  * @property {Span | null} window the time that the timeline is zoomed to
  * @property {boolean} inverted
  * @property {number | null} focus the method that the graph starts from
@@ -19,6 +20,7 @@
  * @property {string | null} origin to highlight
  * @property {string | number} grouping what the table lists: a kind of code, or a field
  * @property {boolean} table whether it is shown
+ * @property {boolean} band the same for the view of requests
  *
  * @typedef {(changes: Partial<State>) => void} Update
  */
@@ -37,6 +39,7 @@ export function firstState(event) {
     dragging: false,
     threads: new Set(),
     filters: new Map(),
+    kept: null,
     window: null,
     inverted: false,
     focus: null,
@@ -46,6 +49,7 @@ export function firstState(event) {
     origin: null,
     grouping: 'Methods',
     table: true,
+    band: true,
   };
 }
 
@@ -65,6 +69,9 @@ export function nextState(old, changes) {
   }
   if (state.event !== old.event || state.inverted !== old.inverted || state.focus !== old.focus)
     state.zoom = NO_ZOOM;
+  // The timeline was zoomed for that request.
+  if (state.kept !== old.kept && old.kept && old.kept.kind === 'one' && !changes.window)
+    state.window = null;
   return state;
 }
 
@@ -84,5 +91,7 @@ export function stepBack(state) {
     return { filters: new Map() };
   if (state.range)
     return { range: null };
+  if (state.kept)
+    return { kept: state.kept.outer };
   return state.window ? { window: null } : { threads: new Set() };
 }

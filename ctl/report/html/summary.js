@@ -69,6 +69,8 @@ export function showEvents({ events }, state, update) {
 export function showNotices(profile, event, unreadable, update) {
   const notices = profile.notices.map(text => element('li', '', text));
 
+  if (profile.untimed)
+    notices.push(element('li', '', 'To see how long requests take, record with -e wall.'));
   if (profile.incomplete)
     notices.unshift(element('li', '',
       'The capture is damaged or unfinished. This page has what could be read of it.'));
@@ -90,11 +92,13 @@ export function showNotices(profile, event, unreadable, update) {
  * @param {Update} update
  */
 export function showChoices(profile, state, update) {
-  const { range, window, threads, filters, focus, event } = state;
+  const { range, window, threads, filters, kept, focus, event } = state;
   const chip = (/** @type {string} */ text, /** @type {Partial<State>} */ undo) =>
     button('chip', () => update(undo), element('span', '', text));
   const chips = [];
 
+  for (let each = kept; each; each = each.outer)
+    chips.unshift(chip(each.label, { kept: each.outer }));
   if (range) {
     const [from, to] = [range.from, range.to].map(time =>
       spellMoment(time, (range.to - range.from) / 100, profile.duration));

@@ -2,7 +2,7 @@
 // The sortable table. Only the rows in sight are elements.
 
 import { button, byId, element, fill, onKey, remembered, swatch } from './dom.js';
-import { fileOf, spellShare, spellWeight, splitLabel } from './spell.js';
+import { spellShare, spellWeight, splitName } from './spell.js';
 import { reveal } from './surface.js';
 
 /**
@@ -36,16 +36,6 @@ function sortRows(rows, column, reversed) {
     (a, b) => b[column] - a[column] || b.total - a.total || a.key - b.key);
 
   return reversed ? sorted.reverse() : sorted;
-}
-
-/**
- * Splits off what must stay in sight if a name is too long: the method, or the file.
- * @param {string} label
- */
-function splitName(label) {
-  const tail = label.startsWith('/') ? `/${fileOf(label)}` : splitLabel(label)[2];
-
-  return [label.slice(0, label.length - tail.length), tail];
 }
 
 /**

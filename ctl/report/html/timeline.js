@@ -4,7 +4,7 @@
 import { element, hideTip, onKey, remembered, showTip, swatch } from './dom.js';
 import { Lanes } from './lanes.js';
 import { STATES, colour, isTag, meaningOf } from './palette.js';
-import { spellMoment, spellWeight } from './spell.js';
+import { roundStep, spellMoment, spellWeight } from './spell.js';
 import { ROOT } from './stacks.js';
 import { Surface, reveal } from './surface.js';
 
@@ -22,6 +22,8 @@ const SHORTEST_DRAG = 3;
 /** The arrow keys move a range by this part of the timeline. */
 const KEY_STEP = 1 / 20;
 const FRAMES_IN_TIP = 4;
+/** What is outside the kept requests stays in sight, since it may be what they waited for. */
+const UNKEPT_ALPHA = 0.15;
 
 export class Timeline {
   /**
@@ -58,6 +60,10 @@ export class Timeline {
    * @param {Float64Array} byThread the weight of each
    */
   show(state, byThread) {
+    if (state.kept !== this.state.kept && state.kept && state.kept.kind === 'one') {
+      const busiest = byThread.indexOf(byThread.reduce((a, b) => Math.max(a, b), 0));
+      reveal(this.surface.scroller, busiest * LANE_HEIGHT, RULER_HEIGHT + LANE_HEIGHT);
+    }
     this.state = state;
     this.byThread = byThread;
     this.paint();
@@ -148,7 +154,8 @@ export class Timeline {
     pen.fillStyle = colour('rule');
     pen.fillRect(0, top, surface.width, 1);
 
-    pen.globalAlpha = !state.threads.size || state.threads.has(thread) ? 1 : 0.35;
+    const alpha = !state.threads.size || state.threads.has(thread) ? 1 : 0.35;
+    pen.globalAlpha = alpha;
     pen.fillStyle = colour('ink');
     surface.write(this.severalProcesses ? `${pid} · ${name}` : name, 12, middle,
       left - WEIGHT_WIDTH - 16);
@@ -158,9 +165,12 @@ export class Timeline {
     pen.textAlign = 'left';
     pen.imageSmoothingEnabled = false;
     for (const layer of this.layersOf(state.event, this.span, this.columns)) {
-      const picture = layer.lanes.pictureOf(thread, layer.height);
-      if (picture)
-        pen.drawImage(picture, left, top + layer.top);
+      for (const mask of state.kept ? [null, state.kept.mask] : [null]) {
+        const picture = layer.lanes.pictureOf(thread, layer.height, mask);
+        pen.globalAlpha = state.kept && !mask ? alpha * UNKEPT_ALPHA : alpha;
+        if (picture)
+          pen.drawImage(picture, left, top + layer.top);
+      }
     }
     pen.globalAlpha = 1;
   }
@@ -168,9 +178,7 @@ export class Timeline {
   paintRuler() {
     const { pen, width } = this.surface;
     const { from, to } = this.span;
-    const least = Math.max(1, (to - from) * TICK_SPACING / this.columns);
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find(factor => power * factor >= least) || 10);
+    const step = roundStep((to - from) * TICK_SPACING / this.columns);
 
     pen.fillStyle = colour('paper');
     pen.fillRect(0, 0, width, RULER_HEIGHT);
@@ -266,11 +274,14 @@ export class Timeline {
     const state = lanes.stateOf(track, sample);
     const what = lanes.hasStates ? meaningOf(STATES[state]) : event.name;
     const length = event.lasts ? ` for ${spellWeight(track.weight[sample], 'ns')}` : '';
-    const fields = event.fields.map(({ name, values }, field) =>
-      `${name}: ${values[track.values[field][sample]]}`);
+    const fields = event.fields
+      .map(({ name, values }, field) => [name, values[track.values[field][sample]]])
+      .filter(([name, value]) =>
+        ['request', 'sql'].includes(name) ? value !== 'nil' : event.type !== 'wall')
+      .map(pair => pair.join(': '));
     return [
       element('div', 'part', swatch(lanes.colourOf(state)), what, `${length}, ${moment}`),
-      element('div', 'faint', event.type === 'wall' ? '' : fields.join(', ')),
+      element('div', 'faint', fields.join(', ')),
       element('div', 'part code', ...this.innermost(track.node[sample])),
     ];
   }
