@@ -36,6 +36,12 @@ static inline int64_t as_signed(uint64_t number)
 	return number > INT64_MAX ? INT64_MAX : number;
 }
 
+/* Whether @value is spelled as its own text, which spares a million requests much copying. */
+static inline bool is_bare_text(const struct capture_value *value)
+{
+	return (value->kind == CAPTURE_STRING || value->kind == CAPTURE_NAME) && !value->cut;
+}
+
 /* Lists the columns of @event, which is called @name and may be @alone, and counts them. */
 size_t event_columns(const struct profile *profile, uint32_t event, const char *name, bool alone,
 		     struct column *out);

@@ -124,7 +124,8 @@ static void add_field(struct writer *writer, const char *name, const struct capt
 		value.kind_case = OTLP__VALUE__KIND_REAL;
 		value.real = field->real;
 	} else {
-		text = value_plain(field);
+		text = is_bare_text(field) ? text_for_terminal(field->text.data, field->text.len) :
+					     value_plain(field);
 		value = otlp_text(text);
 	}
 	add_attribute(writer, name, value,

@@ -206,6 +206,10 @@ static void label_fields(struct writer *writer, const struct group *group)
 					     strcmp(name, "bytes") ? "count" : "bytes");
 			continue;
 		}
+		if (!series && is_bare_text(value)) {
+			label_text(writer, name, value->text);
+			continue;
+		}
 		text = value_plain(value);
 		if (series)
 			label_series(writer, name, text);
