@@ -8,7 +8,8 @@ _rprofctl_values() {
 
 	case $1 in
 	PID*) words=$(command pgrep -f 'ruby|puma|unicorn|sidekiq|rails' 2>/dev/null) ;;
-	FORMAT) words='text jsonl folded svg stacks html pprof speedscope firefox' ;;
+	FORMAT) words='text jsonl folded svg stacks html pprof otlp speedscope firefox' ;;
+	KIND) words='pyroscope otlp' ;;
 	EVENT)
 		words='cpu wall gc raise alloc free method: uprobe: kprobe:'
 		[[ ${COMP_WORDS[1]} != trace ]] || words+=' request'

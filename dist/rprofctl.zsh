@@ -28,7 +28,8 @@ for line in ${(f)"$(_call_program options ${(q)program} ${(q)words[1]} --help)"}
 	[[ $line =~ '^  (   |(-[a-zA-Z]),) (--[a-z-]+)( ([A-Z][^ ]*))? *(.*)' ]] || continue
 	case $match[5] in
 	(PID*) action=_pids ;;
-	(FORMAT) action='(text jsonl folded svg stacks html pprof speedscope firefox)' ;;
+	(FORMAT) action='(text jsonl folded svg stacks html pprof otlp speedscope firefox)' ;;
+	(KIND) action='(pyroscope otlp)' ;;
 	(EVENT) action='{compadd cpu wall gc raise alloc free $more; compadd -S "" -a prefixes}' ;;
 	(FIELD) action='(request sql pid thread)' ;;
 	(HOW) action='(length total requests none)' ;;
