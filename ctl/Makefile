@@ -46,6 +46,9 @@ libraries:
 
 $(common) $(control) $(inspect) $(report) $(layout) $(protos:.o=.h): | libraries
 
+# Root's code is to be small, and does nothing for each sample but copy it.
+$(control): override CFLAGS += -Os
+
 $(O)/rprofctl: libs := libmnl
 $(O)/rprofctl: $(control)
 $(O)/rprof-inspect: libs := libelf libdw liblzma capstone libseccomp
