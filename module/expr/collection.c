@@ -14,6 +14,10 @@
 /* What reading a key's variable, and comparing that, loads without paying for it. */
 #define IVAR_READS 16
 
+/* A smaller table is soon searched, and a larger one holds data, of which no two are alike. */
+#define MIN_PRINTED 16
+#define MAX_PRINTED 512
+
 /* A Hash's entries, each a key and then its value. */
 struct pairs {
 	u64 first;
@@ -207,13 +211,68 @@ static u64 value_address(const struct pairs *pairs, u64 index)
 	return pairs->first + index * pairs->stride + sizeof(u64);
 }
 
+/* An st_table keeps the hash of each key. This stands for those of all but the last; 0 for none. */
+static noinline u64 fingerprint(struct rprof_reader *r, const struct pairs *pairs)
+{
+	u64 at = pairs->first - ST_ENTRY_KEY, sum = 0, hash;
+	const u64 end = at + (pairs->count - 1) * ST_ENTRY_SIZEOF;
+
+	if (!rprof_charge(r, pairs->count / 2) || !rprof_peek_begin())
+		return 0;
+	for (; at != end; at += ST_ENTRY_SIZEOF) {
+		rprof_peek(r->memory, hash, at, fault);
+		sum += hash;
+	}
+	rprof_peek_end();
+	return sum | RPROF_FINGERPRINT_KEY;
+fault:
+	rprof_peek_end();
+	return 0;
+}
+
+/* This and the next return one more than the key's index, or 0. */
+static u64 search_pairs(struct rprof_machine *m, const struct pairs *pairs, u64 from,
+			const struct rprof_item *key)
+{
+	const bool is_literal = name_of(m, key);
+	u64 i, value;
+
+	for (i = from; !m->reader->failure; i++) {
+		if (is_literal)
+			i = pass_others(m, pairs, i, key);
+		if (i >= pairs->count)
+			break;
+		if (key_at(m->reader, pairs, i, &value) && is_key(m, value, key))
+			return i + 1;
+	}
+	return 0;
+}
+
+/*
+ * Tables whose keys have the same hashes lack the same Strings, as one Rack env after another lacks
+ * a header. The last entry may have its hash before its key, so it is always looked at.
+ */
+static u64 search_alike(struct rprof_machine *m, const struct pairs *pairs,
+			const struct rprof_item *key)
+{
+	const u64 print = fingerprint(m->reader, pairs);
+	u64 found;
+
+	if (print && rprof_recall_lasting(m, key->text, print))
+		return search_pairs(m, pairs, pairs->count - 1, key);
+	found = search_pairs(m, pairs, 0, key);
+	if (!found && print && print == fingerprint(m->reader, pairs))
+		rprof_remember_lasting(m, key->text, print, RPROF_FACT_NO);
+	return found;
+}
+
 /* Returns the address of the key's value, or 0. */
 static u64 find_key(struct rprof_machine *m, u64 hash, struct rprof_item *key)
 {
 	const struct pairs pairs = pairs_of(m, hash);
 	struct rprof_reader *r = m->reader;
 	const char *name;
-	u64 last, i, value;
+	u64 last, found, value;
 
 	if (!prepare_key(m, key, pairs.table))
 		return 0;
@@ -222,18 +281,14 @@ static u64 find_key(struct rprof_machine *m, u64 hash, struct rprof_item *key)
 	if (last < pairs.count && key_at(r, &pairs, last, &value) && is_key(m, value, key))
 		return value_address(&pairs, last);
 
-	for (i = 0; !r->failure; i++) {
-		if (name)
-			i = pass_others(m, &pairs, i, key);
-		if (i >= pairs.count)
-			break;
-		if (!key_at(r, &pairs, i, &value) || !is_key(m, value, key))
-			continue;
-		if (name)
-			rprof_remember_lasting(m, name, RPROF_POSITION_KEY, i + 1);
-		return value_address(&pairs, i);
-	}
-	return 0;
+	if (name && key->type == RPROF_T_STRING && pairs.table && pairs.count >= MIN_PRINTED &&
+	    pairs.count <= MAX_PRINTED)
+		found = search_alike(m, &pairs, key);
+	else
+		found = search_pairs(m, &pairs, 0, key);
+	if (found && name)
+		rprof_remember_lasting(m, name, RPROF_POSITION_KEY, found);
+	return found ? value_address(&pairs, found - 1) : 0;
 }
 
 /* See rb_hash_default_value(). */

@@ -150,6 +150,8 @@ static inline u64 rprof_recall_lasting(const struct rprof_machine *m, const char
 #define RPROF_SERIAL_KEY 0
 #define RPROF_OTHER_KEY(serial) (~(u64)(serial))
 #define RPROF_POSITION_KEY (1ULL << 40)
+/* Any key with this bit stands for some tables that lack the name. */
+#define RPROF_FINGERPRINT_KEY (1ULL << 41)
 
 /* These return @answer. */
 u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer);
