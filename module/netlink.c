@@ -5,7 +5,7 @@
 #include <net/genetlink.h>
 #include <net/sock.h>
 #include <rprof/alloc.h>
-#include <rprof/program.h>
+#include <rprof/frameworks.h>
 #include <rprof/record.h>
 
 #include "follow.h"
@@ -46,6 +46,7 @@ static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_SIZE] = NLA_POLICY_MIN(NLA_U32, sizeof(struct rprof_table)),
 	[RPROF_ATTR_MAP] = NLA_POLICY_RANGE(NLA_BINARY, sizeof(struct rprof_map),
 					    RPROF_MAP_SIZE(RPROF_MAX_REGIONS)),
+	[RPROF_ATTR_FRAMEWORKS] = { .type = NLA_BINARY, .len = RPROF_MAX_FRAMEWORKS_SIZE },
 };
 
 /* GENL_ADMIN_PERM would ask for CAP_NET_ADMIN alone. */
@@ -228,6 +229,7 @@ static int (*const requests[])(struct rprof_session *, struct genl_info *) = {
 	[RPROF_CMD_BUDGET] = rprof_governor_budget,
 	[RPROF_CMD_TABLE] = rprof_session_table,
 	[RPROF_CMD_MAP] = rprof_session_map,
+	[RPROF_CMD_FRAMEWORKS] = rprof_session_frameworks,
 };
 
 static int request(struct sk_buff *skb, struct genl_info *info)
@@ -337,6 +339,7 @@ static int drain_targets(struct rprof_session *session, struct sk_buff *skb,
 			.vm = target->shared ? target->shared->vm.id : 0,
 			.wants_map = READ_ONCE(target->wants_map),
 			.stirs = READ_ONCE(target->stirs),
+			.hints = READ_ONCE(target->hints),
 		};
 	}
 	rcu_read_unlock();
@@ -362,12 +365,19 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb)
 }
 
 static const struct genl_small_ops ops[] = {
-	{ .cmd = RPROF_CMD_CREATE, .doit = create },   { .cmd = RPROF_CMD_FOLLOW, .doit = request },
-	{ .cmd = RPROF_CMD_ATTACH, .doit = request },  { .cmd = RPROF_CMD_ARM, .doit = request },
-	{ .cmd = RPROF_CMD_DISARM, .doit = request },  { .cmd = RPROF_CMD_POLL, .doit = request },
-	{ .cmd = RPROF_CMD_PROGRAM, .doit = request }, { .cmd = RPROF_CMD_TARGETS, .dumpit = dump },
-	{ .cmd = RPROF_CMD_DRAIN, .dumpit = dump },    { .cmd = RPROF_CMD_BUDGET, .doit = request },
-	{ .cmd = RPROF_CMD_TABLE, .doit = request },   { .cmd = RPROF_CMD_MAP, .doit = request },
+	{ .cmd = RPROF_CMD_CREATE, .doit = create },
+	{ .cmd = RPROF_CMD_FOLLOW, .doit = request },
+	{ .cmd = RPROF_CMD_ATTACH, .doit = request },
+	{ .cmd = RPROF_CMD_ARM, .doit = request },
+	{ .cmd = RPROF_CMD_DISARM, .doit = request },
+	{ .cmd = RPROF_CMD_POLL, .doit = request },
+	{ .cmd = RPROF_CMD_PROGRAM, .doit = request },
+	{ .cmd = RPROF_CMD_TARGETS, .dumpit = dump },
+	{ .cmd = RPROF_CMD_DRAIN, .dumpit = dump },
+	{ .cmd = RPROF_CMD_BUDGET, .doit = request },
+	{ .cmd = RPROF_CMD_TABLE, .doit = request },
+	{ .cmd = RPROF_CMD_MAP, .doit = request },
+	{ .cmd = RPROF_CMD_FRAMEWORKS, .doit = request },
 };
 
 static struct genl_family family __ro_after_init = {

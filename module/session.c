@@ -72,12 +72,31 @@ struct task_struct *rprof_session_task(const struct rprof_session *session, stru
 	return task;
 }
 
-int rprof_session_program(struct rprof_session *session, struct genl_info *info)
+/* Verified in its aligned copy, which userspace cannot reach. */
+static void *copy_to_run(struct rprof_session *session, struct genl_info *info, int type,
+			 const char *(*verify)(const void *, size_t))
 {
-	const struct nlattr *attr = info->attrs[RPROF_ATTR_PROGRAM];
-	struct rprof_program **slot, *program;
+	const struct nlattr *attr = info->attrs[type];
+	void *copy = kvmalloc(nla_len(attr), GFP_KERNEL);
 	const char *fault;
 	int err;
+
+	if (!copy)
+		return ERR_PTR(-ENOMEM);
+	memcpy(copy, nla_data(attr), nla_len(attr));
+	fault = verify(copy, nla_len(attr));
+	err = fault ? -EINVAL : rprof_cpus_add_machines(session->sampler.cpus);
+	if (err) {
+		info->extack->_msg = fault;
+		kvfree(copy);
+		return ERR_PTR(err);
+	}
+	return copy;
+}
+
+int rprof_session_program(struct rprof_session *session, struct genl_info *info)
+{
+	struct rprof_program **slot, *program;
 
 	lockdep_assert_held(&session->lock);
 	if (rprof_attr_is_missing(info, RPROF_ATTR_EVENT) ||
@@ -89,19 +108,29 @@ int rprof_session_program(struct rprof_session *session, struct genl_info *info)
 		return -EEXIST;
 	}
 
-	/* Verified in its aligned copy, which userspace cannot reach. */
-	program = kvmalloc(nla_len(attr), GFP_KERNEL);
-	if (!program)
-		return -ENOMEM;
-	memcpy(program, nla_data(attr), nla_len(attr));
-	fault = rprof_verify(program, nla_len(attr));
-	err = fault ? -EINVAL : rprof_cpus_add_machines(session->sampler.cpus);
-	if (err) {
-		info->extack->_msg = fault;
-		kvfree(program);
-		return err;
-	}
+	program = copy_to_run(session, info, RPROF_ATTR_PROGRAM, rprof_verify);
+	if (IS_ERR(program))
+		return PTR_ERR(program);
 	*slot = program;
+	return 0;
+}
+
+int rprof_session_frameworks(struct rprof_session *session, struct genl_info *info)
+{
+	const struct rprof_frameworks *frameworks;
+
+	lockdep_assert_held(&session->lock);
+	if (rprof_attr_is_missing(info, RPROF_ATTR_FRAMEWORKS))
+		return -EINVAL;
+	if (session->sampler.frameworks || !list_empty(&session->sources)) {
+		GENL_SET_ERR_MSG(info, "frameworks come once, and before any event is armed");
+		return -EEXIST;
+	}
+
+	frameworks = copy_to_run(session, info, RPROF_ATTR_FRAMEWORKS, rprof_frameworks_verify);
+	if (IS_ERR(frameworks))
+		return PTR_ERR(frameworks);
+	session->sampler.frameworks = frameworks;
 	return 0;
 }
 
@@ -137,6 +166,7 @@ static void release(struct kref *ref)
 	rprof_cpus_free(session->sampler.cpus);
 	for (event = 0; event < RPROF_MAX_EVENTS; event++)
 		kvfree(session->programs[event]);
+	kvfree(session->sampler.frameworks);
 	put_pid_ns(session->sampler.pid_ns);
 	kvfree(session);
 	/* The caller runs under the family or the notifier, both of which unloading waits for. */

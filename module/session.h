@@ -60,6 +60,9 @@ struct task_struct *rprof_session_task(const struct rprof_session *session, stru
 /* Verifies the program in a request, and keeps it for the sources of its event. */
 int rprof_session_program(struct rprof_session *session, struct genl_info *info);
 
+/* The same for the frameworks, which all its sources share. */
+int rprof_session_frameworks(struct rprof_session *session, struct genl_info *info);
+
 /* Reads the counters, and lets the doorbell ring again. */
 void rprof_session_poll(struct rprof_session *session, struct rprof_counters *counters);
 

@@ -27,6 +27,7 @@ enum rprof_question_type {
 	RPROF_ASK_NAME, /* of an address, and with a pid of 0 in the kernel */
 	RPROF_ASK_TABLE, /* a piece of the one whose key, from a map, is the address */
 	RPROF_ASK_SNAPSHOT, /* adds the process to a capture in the output; with pid 0, ends that */
+	RPROF_ASK_FRAMEWORKS, /* compiles them; the tail is the user's files, see below */
 
 	/* These are about a Ruby, whose binary is the subject. */
 	RPROF_ASK_EXAMINE,
@@ -35,12 +36,17 @@ enum rprof_question_type {
 	RPROF_ASK_GC,
 	RPROF_ASK_MAP, /* the answer's tail is one; with pid 0, of the binary alone */
 	RPROF_ASK_METHOD, /* the tail is its name */
-	RPROF_ASK_SLEEPERS, /* the tail is tids, padded to a word, and a program */
+	RPROF_ASK_LOADED, /* the tail is the user's files, and the answer's a notice on each line */
+	RPROF_ASK_SLEEPERS, /* the tail is tids, padded to a word, a program, and the user's files */
 	RPROF_ASK_HEAP, /* opens it for the next two */
 	RPROF_ASK_VALID,
 	RPROF_ASK_DUMP,
 	RPROF_NR_QUESTIONS
 };
+
+/* The user's files of frameworks are one text. Each starts with a line of this and its name. */
+#define RPROF_FILE_MARK '\f'
+#define RPROF_MAX_FRAMEWORK_FILES 16384
 
 enum rprof_question_flags {
 	/* For sites, which are a function's without one of the first two. */
@@ -62,6 +68,7 @@ struct rprof_question {
 	__u32 nr_tids; /* with none, every thread is wanted */
 	__u32 memo[RPROF_MAX_NAME_PARTS]; /* from the last answer about this method */
 	struct rprof_jit jit; /* from the last about this process */
+	struct rprof_loaded_frameworks loaded; /* likewise */
 	__u64 offset; /* of the piece of a table */
 	__u64 address; /* for a method, the word that needs no description */
 	__u64 bias; /* from the binary's addresses to the process's */
@@ -161,6 +168,10 @@ struct rprof_answer {
 			__u64 sought, found; /* as in struct rprof_losses */
 			__u32 parked; /* there are M:N threads */
 		} sleepers;
+		struct {
+			struct rprof_loaded_frameworks found;
+			__u32 whole; /* or else it is worth asking again */
+		} loaded;
 		__u32 links;
 		__u32 table_size; /* 0 if there is none */
 		__s32 write_error; /* of a dump */

@@ -113,7 +113,14 @@ struct rprof_entry {
 /* One for each event, and one for each debug register. */
 #define RPROF_MAX_ENTRIES 36
 
+/* The frameworks that a process has loaded, a bit for each; see rprof/frameworks.h. */
+struct rprof_loaded_frameworks {
+	__u32 known;
+	__u32 unknown; /* in a version that their files do not name */
+};
+
 struct rprof_map {
+	struct rprof_loaded_frameworks loaded;
 	struct rprof_jit jit;
 	struct rprof_landmarks landmarks;
 	__u32 nr_entries;

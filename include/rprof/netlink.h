@@ -43,6 +43,7 @@ enum rprof_cmd {
 	RPROF_CMD_BUDGET, /* BUDGET: once, before any ARM; without it, nothing is throttled */
 	RPROF_CMD_TABLE, /* [SIZE], DATA: the next piece of a table, whose first has its size */
 	RPROF_CMD_MAP, /* PID, COOKIE, MAP: in place of the last; its children inherit it */
+	RPROF_CMD_FRAMEWORKS, /* FRAMEWORKS: once, before any ARM */
 	__RPROF_CMD_COUNT
 };
 
@@ -73,6 +74,7 @@ enum rprof_attr {
 	RPROF_ATTR_BUDGET, /* struct rprof_budget */
 	RPROF_ATTR_SIZE, /* u32 */
 	RPROF_ATTR_MAP, /* struct rprof_map */
+	RPROF_ATTR_FRAMEWORKS, /* struct rprof_frameworks */
 	__RPROF_ATTR_COUNT
 };
 
@@ -118,6 +120,7 @@ struct rprof_target_info {
 	__u32 vm;
 	__u32 wants_map; /* a bit for each enum rprof_lack that a hit has met since the last */
 	__u32 stirs; /* how often a watched method's bytecode was read, but not run: by a JIT */
+	__u32 hints; /* how often a hit has met new code of a framework that its map lacks */
 };
 
 /* The ways in which a hit reaches its handler. Their prices differ tenfold between machines. */
@@ -170,7 +173,7 @@ struct rprof_losses {
 struct rprof_counters {
 	__u32 targets;
 	__u32 pending;
-	__u64 news; /* changes when some target's wants_map or stirs does */
+	__u64 news; /* changes when some target's wants_map, stirs or hints does */
 	__u64 unfollowed; /* children for which there was no room or no memory */
 	__u32 lapsed; /* a bit for each event whose watchpoint a thread has lacked for a while */
 	__u32 evicted; /* and for each that has lost a breakpoint in compiled code to another */

@@ -53,6 +53,7 @@ enum rprof_opcode {
  * WITHIN, CALLER	the number of their method among the program's callers
  * SELF, LOCAL		one more than that, to read that method's frame; 0 for the innermost frame
  * CURRENT_FIBER	whether nil may stand for a Fiber that Ruby has yet to make
+ * LABEL		which; an enum rprof_clause
  * RESCUE		see RPROF_RESCUE_WORD()
  */
 struct rprof_op {

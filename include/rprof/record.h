@@ -50,6 +50,9 @@ enum rprof_mark {
 #define RPROF_ID_HASHED (1ULL << 63)
 /* No id has this bit. Beside native frames, a sample adds it where a call of vm_exec() begins. */
 #define RPROF_ID_SEAM 0x20ULL
+/* These bits are no part of the hash. They number, from 1, the anchor that the frame runs. */
+#define RPROF_ID_ANCHOR_SHIFT 57
+#define RPROF_ID_ANCHOR (0x3fULL << RPROF_ID_ANCHOR_SHIFT)
 
 /* What a sample adds to a native address in userspace; see struct rprof_landmarks. */
 #define RPROF_IN_SEAM (1ULL << 63)
@@ -83,7 +86,8 @@ struct rprof_sample {
 	__u32 tid;
 	__u32 cookie; /* changes with each fork and exec */
 	__u32 vm; /* 0 until the target is attached */
-	__u32 nr_frames;
+	__u16 nr_frames;
+	__u16 labels_size; /* 0 if it has none */
 	__u8 event;
 	__u8 role;
 	__u8 bare; /* only a mark in time: it has no words, and is no record of its event */
@@ -93,8 +97,8 @@ struct rprof_sample {
 	__u16 nr_native;
 	/*
 	 * The thread's name, padded with zeroes; the addresses in the kernel, and the native ones; the
-	 * frame ids; a struct rprof_value for each output of the event's program. Addresses and ids
-	 * run innermost first, and a caller's address lies within its call.
+	 * frame ids; its labels; a struct rprof_value for each output of the event's program.
+	 * Addresses and ids run innermost first, and a caller's address lies within its call.
 	 */
 	__u64 words[];
 };
@@ -103,6 +107,35 @@ struct rprof_sample {
 #define RPROF_MAX_SAMPLE_HEAD          \
 	(sizeof(struct rprof_sample) + \
 	 8 * (RPROF_WORDS(RPROF_MAX_THREAD_NAME) + RPROF_MAX_KERNEL + RPROF_MAX_NATIVE))
+
+/* A long description of an RSpec example, and the longest id that Rails accepts. */
+#define RPROF_MAX_REQUEST_NAME 512
+#define RPROF_MAX_REQUEST_ID 256
+#define RPROF_MAX_SQL 4096
+#define RPROF_TRACE_ID_LEN 32
+#define RPROF_SPAN_ID_LEN 16
+
+/* What a thread works on. Each sample has all of it, so that a lost one takes nothing along. */
+struct rprof_labels {
+	__u64 key; /* the address of the request's own object; 0 outside any request */
+	__u64 fiber; /* its ec */
+	__u32 epoch; /* within one, an address stays the same object's */
+	__u32 named; /* the name is no fallback that a later one may replace */
+	__u16 name_len, id_len, sql_len;
+	__u16 sql_cut;
+	char trace_id[RPROF_TRACE_ID_LEN], span_id[RPROF_SPAN_ID_LEN]; /* zeroes for none */
+	char text[]; /* the name, the id and the statement as it was written; then zeroes */
+};
+
+#define RPROF_MAX_REQUEST_LABELS \
+	(sizeof(struct rprof_labels) + RPROF_MAX_REQUEST_NAME + RPROF_MAX_REQUEST_ID)
+#define RPROF_MAX_LABELS (RPROF_MAX_REQUEST_LABELS + RPROF_MAX_SQL)
+
+static inline __u32 rprof_labels_size(const struct rprof_labels *labels)
+{
+	return sizeof(*labels) +
+	       8 * RPROF_WORDS(labels->name_len + labels->id_len + labels->sql_len);
+}
 
 struct rprof_frame {
 	struct rprof_record record;

@@ -27,6 +27,7 @@ enum rprof_type {
 	RPROF_T_BIGNUM, /* the text is its magnitude, low byte first; the word is 1 if negative */
 	RPROF_T_OBJECT, /* its class, given as for RPROF_T_CLASS */
 	RPROF_T_ADDRESS,
+	RPROF_T_SQL, /* a String with literals to take out; the word is 1 if it was cut */
 
 	/* These never leave the machine. */
 	RPROF_T_ID, /* a static symbol */

@@ -40,6 +40,12 @@ static void put_text(struct rprof_machine *m, struct rprof_value *value,
 		value->size += 8 * RPROF_WORDS(len);
 }
 
+static bool is_statement(const struct rprof_labels *labels, const struct rprof_item *item)
+{
+	return labels && labels->sql_len && item->len == labels->sql_len &&
+	       item->text == labels->text + labels->name_len + labels->id_len;
+}
+
 static void put(struct rprof_machine *m, struct rprof_value *value, struct rprof_item *item)
 {
 	u64 object = item->type == RPROF_T_HEAP ? item->word : 0;
@@ -79,6 +85,10 @@ static void put(struct rprof_machine *m, struct rprof_value *value, struct rprof
 	case RPROF_T_STRING:
 	case RPROF_T_SYMBOL:
 	case RPROF_T_WORD:
+		if (is_statement(m->context->labels, item)) {
+			value->type = RPROF_T_SQL;
+			value->word = m->context->labels->sql_cut;
+		}
 		put_text(m, value, item);
 		break;
 	}

@@ -11,7 +11,7 @@
 enum outcome {
 	REJECTED,
 	KEPT,
-	SUSPENDED, /* at an operation that needs the Ruby stack */
+	SUSPENDED, /* at an operation that needs the Ruby stack, or at a RETURN */
 };
 
 /*
@@ -34,14 +34,15 @@ static noinline const struct rprof_op *abandon(struct rprof_machine *m, const st
 	const struct rprof_op *op = next;
 
 	while (op->code != RPROF_OP_EMIT && op->code != RPROF_OP_REQUIRE &&
-	       op->code != RPROF_OP_END && !rescues(m, op, next, top))
+	       op->code != RPROF_OP_END && op->code != RPROF_OP_RETURN &&
+	       !rescues(m, op, next, top))
 		op++;
 	if (op->code == RPROF_OP_RESCUE) {
 		rprof_recover(m->reader);
 		m->why = RPROF_WHY_NONE;
 	} else if (op->code == RPROF_OP_EMIT) {
 		rprof_emit(m, m->stack);
-	} else {
+	} else if (op->code != RPROF_OP_RETURN) {
 		rprof_note_unreadable(m);
 	}
 	return op;
@@ -112,7 +113,7 @@ static enum outcome run(struct rprof_machine *m, const struct rprof_op **at,
 		} else if (code >= RPROF_OP_JUMP && code <= RPROF_OP_IF_NIL) {
 			if (jumps(op, &top))
 				op = m->program->ops + op->at - 1;
-		} else if (code < RPROF_OP_DEPTH || code > RPROF_OP_CALLER) {
+		} else if (code < RPROF_OP_DEPTH || code > RPROF_OP_RETURN) {
 			top = operate(m, op, top);
 		} else {
 			*at = op;
@@ -132,6 +133,8 @@ static noinline u32 consult_stack(struct rprof_machine *m, const struct rprof_op
 	r->budget = budget;
 	if (op->code == RPROF_OP_DEPTH)
 		rprof_set_integer(answer, rprof_depth(m));
+	else if (op->code == RPROF_OP_LABEL)
+		rprof_push_label(m, answer, op->word);
 	else if (rprof_within(m, op))
 		answer->type = RPROF_T_TRUE;
 	else
@@ -141,7 +144,23 @@ static noinline u32 consult_stack(struct rprof_machine *m, const struct rprof_op
 	return budget;
 }
 
-bool rprof_filter(const struct rprof_program *program, struct rprof_context *context)
+void rprof_evaluate(struct rprof_machine *m, const struct rprof_op *op, struct rprof_item *value)
+{
+	struct rprof_item *top = m->stack;
+
+	value->type = RPROF_T_NIL;
+	while (run(m, &op, &top) == SUSPENDED) {
+		if (op->code == RPROF_OP_RETURN) {
+			*value = *top;
+			return;
+		}
+		m->reader->budget = consult_stack(m, op++, ++top, m->reader->budget);
+	}
+}
+
+/* Returns SUSPENDED if the program needs labels that have yet to be read. */
+static __always_inline enum outcome run_program(const struct rprof_program *program,
+						struct rprof_context *context)
 {
 	struct rprof_machine *m = context->machine;
 	struct rprof_reader *r = &m->no_vm;
@@ -160,15 +179,32 @@ bool rprof_filter(const struct rprof_program *program, struct rprof_context *con
 	context->values_size = 0;
 	context->unreadable = 0;
 	context->sought = context->found = 0;
-	m->context = context;
-	m->program = program;
-	m->reader = r;
-	m->scope.cfp = 0;
-	m->callers.begun = false;
-	m->callers.found = 0;
-	while ((outcome = run(m, &op, &top)) == SUSPENDED)
+	rprof_machine_begin(m, context, program, r);
+	while ((outcome = run(m, &op, &top)) == SUSPENDED && op->code != RPROF_OP_RETURN &&
+	       (op->code != RPROF_OP_LABEL || context->labelled))
 		budget = consult_stack(m, op++, ++top, budget);
 
+	/* Only a RETURN, which is not meant for an event's program, leaves a failure. */
+	if (unlikely(r->failure))
+		rprof_note_unreadable(m);
 	r->budget = budget;
-	return outcome == KEPT;
+	return outcome;
+}
+
+/* Labels are read on the same machine, so a program that asks for one begins again after that. */
+static noinline bool filter_with_labels(const struct rprof_program *program,
+					struct rprof_context *context)
+{
+	rprof_context_ec(context->machine);
+	rprof_recover(context->machine->reader);
+	rprof_label(context);
+	return run_program(program, context) == KEPT;
+}
+
+bool rprof_filter(const struct rprof_program *program, struct rprof_context *context)
+{
+	const enum outcome outcome = run_program(program, context);
+
+	return unlikely(outcome == SUSPENDED) ? filter_with_labels(program, context) :
+						outcome == KEPT;
 }

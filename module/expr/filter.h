@@ -35,6 +35,9 @@ struct rprof_context {
 
 	u64 *values; /* RPROF_MAX_VALUES bytes */
 
+	bool labelled;
+	const struct rprof_labels *labels; /* then these, or NULL; they are in the machine */
+
 	/* Results. */
 	u32 values_size; /* a multiple of 8; of no meaning for a rejected event */
 	u32 unreadable; /* outputs that were, or 1 for an event that was rejected for that */

@@ -76,6 +76,22 @@ static __always_inline bool rprof_is_object(u64 value)
 	return !(value & RUBY_IMMEDIATE_MASK) && value > 8;
 }
 
+static inline void rprof_machine_begin(struct rprof_machine *m, struct rprof_context *context,
+				       const struct rprof_program *program, struct rprof_reader *r)
+{
+	m->context = context;
+	m->program = program;
+	m->reader = r;
+	m->scope.cfp = 0;
+	m->callers.begun = false;
+	m->callers.found = 0;
+}
+
+/* filter.c */
+
+/* Runs the expression that starts at @op and ends in a RETURN. A failure stays in the reader. */
+void rprof_evaluate(struct rprof_machine *m, const struct rprof_op *op, struct rprof_item *value);
+
 /* item.c */
 
 void rprof_set_rare_value(struct rprof_machine *m, struct rprof_item *item, u64 value);
@@ -259,6 +275,11 @@ void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *na
 
 /* Returns 0, without giving up, if this is no Ruby thread. */
 u64 rprof_context_ec(struct rprof_machine *m);
+/*
+ * Has expressions see the frame at @cfp, which runs bytecode. @top is the innermost whole frame,
+ * or 0 if that is far from it.
+ */
+void rprof_set_scope(struct rprof_machine *m, u64 cfp, u64 top);
 void rprof_self(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 

@@ -176,6 +176,19 @@ static struct rprof_scope scope_of_caller(struct rprof_machine *m, const struct 
 	return scope;
 }
 
+void rprof_set_scope(struct rprof_machine *m, u64 cfp, u64 top)
+{
+	const u64 iseq = rprof_load(m->reader, cfp + rprof_layout(m)->cfp_iseq);
+
+	m->scope = (struct rprof_scope){
+		.cfp = cfp,
+		.iseq = iseq,
+		.ep = rprof_load(m->reader, cfp + rprof_layout(m)->cfp_ep),
+		.in_jit = top && may_be_in_registers(m, top, cfp, iseq),
+		.entering = cfp == top && m->context->entry,
+	};
+}
+
 void rprof_self(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op)
 {
 	u64 cfp;

@@ -5,6 +5,7 @@
 
 #include <rprof/program.h>
 
+#include "expr/labels.h"
 #include "ruby/walk.h"
 
 /* 64 KiB: room for the methods on a deep stack, and for the names of many expressions. */
@@ -76,6 +77,7 @@ struct rprof_machine {
 	u64 pattern[RPROF_MAX_TEXT / 8]; /* what that is compared with */
 	struct rprof_fact facts[1 << RPROF_FACT_BITS];
 	u32 dull[1 << RPROF_DULL_BITS]; /* see within.c */
+	struct rprof_labeller labeller;
 };
 
 #endif

@@ -65,6 +65,8 @@ static const char *check_operands(const struct rprof_program *program, const str
 		return "unknown type of literal";
 	if (op->code == RPROF_OP_ARG && op->word >= RPROF_NR_ARGS)
 		return "no such argument";
+	if (op->code == RPROF_OP_LABEL && op->word >= RPROF_NR_LABELS)
+		return "no such label";
 	if (!has_its_caller(program, op))
 		return "no such caller";
 	if (op->code == RPROF_OP_LITERAL && !op->type)

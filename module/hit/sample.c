@@ -76,6 +76,13 @@ out:
 	return false;
 }
 
+/* Two CPUs may count one hint between them, but any change will do. */
+static noinline void tell_hint(struct rprof_hit *hit)
+{
+	WRITE_ONCE(hit->target->hints, READ_ONCE(hit->target->hints) + 1);
+	rprof_hit_tell(hit);
+}
+
 void rprof_hit_end(struct rprof_hit *hit)
 {
 	struct rprof_meter __percpu *meter = hit->source->meter;
@@ -86,6 +93,8 @@ void rprof_hit_end(struct rprof_hit *hit)
 	if (unlikely(hit->pace))
 		rprof_meter_charge(this_cpu_ptr(meter), hit->pace, hit->began, spent);
 
+	if (unlikely(hit->walker.hint))
+		tell_hint(hit);
 	if (unlikely(hit->muted))
 		rprof_unmute_watchpoints();
 	pagefault_enable();
@@ -135,6 +144,9 @@ static void open_vm(struct rprof_hit *hit)
 	w->pc_is_saved |= !w->from_user && rprof_is_in_syscall();
 	w->unwinder = (struct rprof_unwinder){ rprof_space_of(target), &buffers->memory,
 					       &buffers->rules, rprof_user_registers() };
+	w->frameworks = hit->source->sampler->frameworks;
+	if (w->frameworks && w->unwinder.space)
+		w->loaded = w->unwinder.space->map->loaded;
 	rprof_memory_begin(w->reader.memory, w->reader.budget, w->from_user);
 
 	/* A worker of io_uring has the thread pointer of the thread that made it. */
@@ -334,7 +346,8 @@ void rprof_hit_record(struct rprof_hit *hit)
 	struct rprof_sample *sample = begin_sample(hit);
 	struct rprof_context *context = &hit->context;
 	u64 *words = sample->words;
-	struct rprof_part parts[3];
+	struct rprof_part parts[4];
+	u32 nr_parts = 2;
 	bool written;
 
 	if (rprof_hit_ec(hit))
@@ -352,17 +365,27 @@ void rprof_hit_record(struct rprof_hit *hit)
 		walk(hit);
 	if (unlikely(hit->walker.wants_map))
 		ask_for_map(hit);
+	if (hit->walker.loaded.known) {
+		context->machine = &hit->cpu->machine->machine;
+		rprof_label(context);
+	}
 	if (postpone(hit))
 		return;
 
 	sample->nr_frames = context->nr_frames;
 	parts[0] = (struct rprof_part){ sample, (u8 *)words - (u8 *)sample };
 	parts[1] = (struct rprof_part){ context->frames, 8 * context->nr_frames };
-	parts[2] = (struct rprof_part){ context->values, context->values_size };
-	sample->record.size = parts[0].len + parts[1].len + parts[2].len;
+	if (context->labels) {
+		sample->labels_size = rprof_labels_size(context->labels);
+		parts[nr_parts++] = (struct rprof_part){ context->labels, sample->labels_size };
+	}
+	if (context->values_size)
+		parts[nr_parts++] = (struct rprof_part){ context->values, context->values_size };
+	sample->record.size =
+		parts[0].len + parts[1].len + sample->labels_size + context->values_size;
 
 	written = !hit->walker.ring_full &&
-		  rprof_ring_write_parts(&hit->cpu->ring, parts, 2 + !!context->values_size);
+		  rprof_ring_write_parts(&hit->cpu->ring, parts, nr_parts);
 	if (unlikely(!written))
 		count_loss(hit, ring_full, 1);
 	after_write(hit, written);

@@ -16,6 +16,7 @@ struct rprof_sampler {
 	u64 seed;
 	bool all;
 	bool native;
+	const struct rprof_frameworks *frameworks; /* verified, or NULL */
 
 	struct rprof_targets targets;
 	unsigned long requests; /* how many the collector has made */

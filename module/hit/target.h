@@ -43,8 +43,9 @@ struct rprof_target {
 	u32 pid; /* as the collector sees it */
 	u32 cookie;
 	struct rprof_shared_map __rcu *map; /* is replaced under the table's lock */
-	u8 wants_map; /* these two as in struct rprof_target_info */
+	u8 wants_map; /* these three as in struct rprof_target_info */
 	u32 stirs;
+	u32 hints;
 	struct rprof_pause pauses[RPROF_MAX_WATCHES];
 	struct rcu_head rcu;
 };

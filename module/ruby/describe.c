@@ -6,6 +6,7 @@
  * could read them. An id enters the cache only once its record is in the ring, and a failure is
  * never cached.
  */
+#include "ruby/anchor.h"
 #include "ruby/describe.h"
 #include "ruby/line.h"
 #include "ruby/owner.h"
@@ -245,7 +246,11 @@ static bool refresh_code(struct rprof_walker *w, const struct rprof_place *place
 	if (r->failure)
 		return false;
 
-	code->id = hash_record(w->seed, &code->record);
+	code->id = hash_record(w->seed, &code->record) & ~RPROF_ID_ANCHOR;
+	if (code->id == (sent & ~RPROF_ID_ANCHOR))
+		code->id = sent;
+	else if (w->frameworks)
+		code->id |= rprof_recognise(w, code);
 	memo->id = code->id;
 	return announce(w, &code->record, code->id, sent);
 }
@@ -273,7 +278,8 @@ static bool refresh_frame(struct rprof_walker *w, const struct rprof_place *plac
 
 	frame.code = code.id;
 	frame.id = rprof_hash(rprof_hash(code.id, frame.function), frame.line);
-	frame.id = (frame.id | RPROF_ID_HASHED) & ~RPROF_ID_SEAM;
+	frame.id &= ~(RPROF_ID_SEAM | RPROF_ID_ANCHOR);
+	frame.id |= RPROF_ID_HASHED | (code.id & RPROF_ID_ANCHOR);
 	*memo = code;
 	memo->id = frame.id;
 	return announce(w, &frame.record, frame.id, sent);

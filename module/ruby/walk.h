@@ -27,8 +27,11 @@ struct rprof_walker {
 	bool pc_is_saved; /* the thread is in a call that a JIT stores the pc for */
 	bool native; /* the frames are to go beside native ones; see RPROF_ID_SEAM */
 	struct rprof_unwinder unwinder; /* without a space if there is no map */
+	const struct rprof_frameworks *frameworks; /* NULL if records get no labels */
+	struct rprof_loaded_frameworks loaded; /* none without those */
 
 	u64 stamp;
+	bool hint; /* it has met new code of a framework that is not among the @loaded */
 	u8 wants_map; /* as in struct rprof_target_info */
 	bool during_gc;
 	bool ring_full; /* a record did not fit, so the walk's result is of no use */

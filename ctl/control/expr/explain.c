@@ -61,6 +61,8 @@ void filter_explain(const struct filter *filter, const struct filter_source *sou
 			print_literal(program, op, out);
 		} else if (op->code == RPROF_OP_FIELD) {
 			fprintf(out, " %s", source->fields[op->word].name);
+		} else if (op->code == RPROF_OP_LABEL) {
+			fprintf(out, " %s", (const char *[]){ RPROF_LABEL_NAMES }[op->word]);
 		} else if (op->code == RPROF_OP_ARG) {
 			fprintf(out, " %llu", op->word);
 		} else if (op->code == RPROF_OP_EMIT) {

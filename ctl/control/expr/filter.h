@@ -22,6 +22,7 @@ struct filter_source {
 	const char *const *captures; /* each NAME=EXPR */
 	size_t nr_captures;
 	bool args_are_objects; /* so value() has nothing to do */
+	bool has_labels; /* $request and its like mean something */
 };
 
 struct filter {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Parses a term: a literal, a variable or a function, and the methods called on it. */
+#include <rprof/frameworks.h>
 #include <string.h>
 
 #include "control/expr/parse.h"
@@ -74,6 +75,7 @@ static void parse_special(struct parser *p)
 		{ "thread", RPROF_OP_THREAD },
 		{ "depth", RPROF_OP_DEPTH },
 	};
+	static const char *const labels[] = { RPROF_LABEL_NAMES };
 	const char *start = p->lex.at++;
 	const struct span name = lex_name(&p->lex);
 	const unsigned int arg =
@@ -85,11 +87,22 @@ static void parse_special(struct parser *p)
 			return;
 		}
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
+		if (!span_is(name, labels[i]))
+			continue;
+		if (!p->source->has_labels)
+			lex_fail(&p->meaning, start,
+				 "there is no $%s with --no-requests, or in a framework's file",
+				 labels[i]);
+		build_op(&p->builder, RPROF_OP_LABEL, i);
+		return;
+	}
 
 	if (arg >= RPROF_NR_ARGS)
-		lex_fail(&p->lex, start,
-			 "there is no $%.*s; use $pid, $tid, $thread, $depth, or $arg0 to $arg5",
-			 (int)name.len, name.data);
+		lex_fail(
+			&p->lex, start,
+			"there is no $%.*s; use $pid, $tid, $thread, $depth, $request, $request_id, $trace_id, $span_id, $sql, or $arg0 to $arg5",
+			(int)name.len, name.data);
 	else if (!p->source->has_args)
 		lex_fail(
 			&p->meaning, start,

@@ -97,6 +97,11 @@ bool rprof_filter(const struct rprof_program *program, struct rprof_context *con
 	abort();
 }
 
+void rprof_label(struct rprof_context *context)
+{
+	abort();
+}
+
 bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 {
 	return true;

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Reads a record's labels: the request, the trace and the statement that its thread works on. */
+#ifndef RPROF_EXPR_LABELS_H
+#define RPROF_EXPR_LABELS_H
+
+#include <rprof/frameworks.h>
+
+#include "base/port.h"
+
+struct rprof_context;
+struct rprof_item;
+struct rprof_machine;
+
+/* More than the threads of a process that take turns on one CPU. */
+#define RPROF_REQUEST_BITS 4
+
+/* A request that a fiber was found in. It holds until the GC moves on, as a fact does. */
+struct rprof_known_request {
+	u64 stamp;
+	u32 frameworks;
+	bool awaits_name;
+	u64 labels[RPROF_MAX_REQUEST_LABELS / 8];
+};
+
+/* It starts zeroed. */
+struct rprof_labeller {
+	struct rprof_known_request requests[1 << RPROF_REQUEST_BITS];
+	u64 labels[RPROF_MAX_LABELS / 8]; /* a request's, and those that are read each time */
+	char text[RPROF_MAX_REQUEST_NAME];
+};
+
+/* Returns NULL if @frameworks, which is aligned to 8 bytes, is safe to use; otherwise why not. */
+const char *rprof_frameworks_verify(const void *frameworks, size_t size);
+
+/* Sets @context->labels, unless that is done, and walks the stack for it if nobody has. */
+void rprof_label(struct rprof_context *context);
+
+/* After that, makes @item the label, or nil. */
+void rprof_push_label(struct rprof_machine *m, struct rprof_item *item, u64 which);
+
+/* spell.c */
+
+struct rprof_spelled {
+	char *text;
+	u32 len, room;
+	bool cut;
+};
+
+/* Adds the @len bytes at @from to @out. False if they are not of the kind that is spelled so. */
+bool rprof_spell(struct rprof_spelled *out, enum rprof_spelling spelling, enum rprof_clause clause,
+		 const char *from, u32 len);
+
+#endif
