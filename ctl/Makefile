@@ -54,7 +54,8 @@ $(O)/rprofctl: $(control)
 $(O)/rprof-inspect: libs := libelf libdw liblzma capstone libseccomp
 # pkg-config does not know this one.
 $(O)/rprof-inspect: other_libs := -liberty
-$(O)/rprof-inspect: $(inspect)
+# It compiles the expressions in the files of frameworks.
+$(O)/rprof-inspect: $(inspect) $(call objects,$(wildcard control/expr/*.c))
 $(O)/rprof-report: libs := yajl zlib libprotobuf-c ncursesw
 $(O)/rprof-report: $(report) $(protos)
 $(O)/rprof-layout: libs := libelf libdw
@@ -80,6 +81,7 @@ $(O)/.obj/%.o: %.c
 
 # The compiler does not list what the assembler includes.
 $(O)/.obj/report/html/assets.o: $(wildcard $(addprefix report/html/*.,html css js))
+$(O)/.obj/inspect/framework/builtin.o: $(wildcard inspect/framework/builtin/*)
 
 # The generated headers must be there before the first build has found out who includes them.
 $(report): | $(protos:.o=.h)

@@ -22,6 +22,10 @@ answer_fn answer_find, answer_predict, answer_examine, answer_links, answer_gc, 
 answer_fn answer_note_maps, answer_name, answer_map, answer_table, answer_sleepers, answer_snapshot;
 answer_fn answer_heap, answer_valid, answer_dump;
 answer_fn answer_sites, answer_describe;
+answer_fn answer_frameworks, answer_loaded;
+
+/* Those of the session, whose user has the files @own. They last as long as the program. */
+const struct rprof_frameworks *recall_frameworks(const char *own, struct error *err);
 
 /* Where exceptions can be probed, or 0. */
 uint64_t raise_site(const struct elf_file *file);

@@ -20,7 +20,8 @@ static answer_fn *const answers[RPROF_NR_QUESTIONS] = {
 	[RPROF_ASK_METHOD] = answer_method,	[RPROF_ASK_SLEEPERS] = answer_sleepers,
 	[RPROF_ASK_HEAP] = answer_heap,		[RPROF_ASK_VALID] = answer_valid,
 	[RPROF_ASK_DUMP] = answer_dump,		[RPROF_ASK_MAP] = answer_map,
-	[RPROF_ASK_TABLE] = answer_table,
+	[RPROF_ASK_TABLE] = answer_table,	[RPROF_ASK_FRAMEWORKS] = answer_frameworks,
+	[RPROF_ASK_LOADED] = answer_loaded,
 };
 
 /* Each question says all that is needed, so an inspector can be replaced at any time. */

@@ -64,9 +64,13 @@ int answer_table(struct exchange *x)
 
 int answer_sleepers(struct exchange *x)
 {
+	const struct rprof_program *program =
+		(const void *)(x->tail + 8 * RPROF_WORDS(x->question.nr_tids * sizeof(uint32_t)));
+	const char *own = (const char *)program + program->size;
+	const struct sleepers_query query = { &x->question, (const uint32_t *)x->tail, program,
+					      recall_frameworks(own, &x->err) };
 	FILE *out = fdopen(need_output(), "w");
-	int ret = out ? sleepers_write(&x->ruby, &x->question, x->tail, out, &x->answer, &x->err) :
-			0;
+	int ret = out ? sleepers_write(&x->ruby, &query, out, &x->answer, &x->err) : 0;
 
 	if (!out || fclose(out))
 		ret = fail(&x->err,

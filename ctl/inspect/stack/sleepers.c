@@ -55,13 +55,16 @@ static void put_judged(FILE *out, struct round *round, const struct surveyed_thr
 	sample.nr_frames = walk->count;
 	sample.nr_native = walk->nr_native;
 	sample.whole = walk->whole;
+	sample.labels_size = context.labels ? rprof_labels_size(context.labels) : 0;
 	sample.record.size = sizeof(sample) +
 			     8 * (RPROF_WORDS(sample.name_len) + walk->nr_native + walk->count) +
-			     context.values_size;
+			     sample.labels_size + context.values_size;
 	fwrite(&sample, sizeof(sample), 1, out);
 	fwrite(name, 8, RPROF_WORDS(sample.name_len), out);
 	fwrite(walk->addresses, 8, walk->nr_native, out);
 	fwrite(walk->frames, 8, walk->count, out);
+	if (context.labels)
+		fwrite(context.labels, 1, sample.labels_size, out);
 	fwrite(context.values, 1, context.values_size, out);
 }
 
@@ -104,13 +107,13 @@ static void put_thread(FILE *out, struct round *round, struct surveyed_thread *t
 	free(held.text);
 }
 
-int sleepers_write(const struct ruby *ruby, const struct rprof_question *question, const void *tail,
-		   FILE *out, struct rprof_answer *answer, struct error *err)
+int sleepers_write(const struct ruby *ruby, const struct sleepers_query *query, FILE *out,
+		   struct rprof_answer *answer, struct error *err)
 {
+	const struct rprof_question *question = query->question;
 	const struct rprof_sample sample = { .pid = ruby->pid,
 					     .cookie = question->cookie,
 					     .vm = ruby->vm.id };
-	const size_t tids_size = 8 * RPROF_WORDS(question->nr_tids * sizeof(uint32_t));
 	static struct round round;
 	enum survey_status status;
 
@@ -119,10 +122,11 @@ int sleepers_write(const struct ruby *ruby, const struct rprof_question *questio
 			err,
 			"the layout of pid %d lacks a thread's state, so its waits cannot be told apart; use -e cpu",
 			ruby->pid);
-	round.program = tail + tids_size;
+	round.program = query->program;
 	round.answer = answer;
 	round.walker = round.walker ?: walker_new(NULL, false);
 	walker_write_to(round.walker, out);
+	walker_label_by(round.walker, query->frameworks, question->loaded);
 	walker_forget_programs(round.walker);
 
 	status = survey_open(&round.survey, ruby, err);
@@ -136,8 +140,8 @@ int sleepers_write(const struct ruby *ruby, const struct rprof_question *questio
 
 		if (!thread->tid)
 			answer->sleepers.parked = true;
-		else if (!tids_size ||
-			 bsearch(&thread->tid, tail, question->nr_tids, sizeof(uint32_t), by_u32))
+		else if (!question->nr_tids || bsearch(&thread->tid, query->tids, question->nr_tids,
+						       sizeof(uint32_t), by_u32))
 			put_thread(out, &round, thread, &sample);
 	}
 	survey_close(&round.survey);

@@ -16,6 +16,8 @@ struct walker {
 	FILE *out;
 	u64 seed;
 	bool interrupted;
+	const struct rprof_frameworks *frameworks;
+	struct rprof_loaded_frameworks loaded;
 	u64 record[RPROF_MAX_CODE / 8];
 	struct rprof_machine machine;
 	u64 values[RPROF_MAX_VALUES / 8];
@@ -41,6 +43,13 @@ void walker_free(struct walker *walker)
 void walker_write_to(struct walker *walker, FILE *out)
 {
 	walker->out = out;
+}
+
+void walker_label_by(struct walker *walker, const struct rprof_frameworks *frameworks,
+		     struct rprof_loaded_frameworks loaded)
+{
+	walker->frameworks = frameworks;
+	walker->loaded = frameworks ? loaded : (struct rprof_loaded_frameworks){};
 }
 
 void walker_forget_programs(struct walker *walker)
@@ -73,6 +82,8 @@ static u64 begin(struct walker *walker, struct rprof_reader reader, uint32_t coo
 		.scratch = (struct rprof_code *)walker->record,
 		.seed = walker->seed,
 		.interrupted = walker->interrupted,
+		.frameworks = walker->frameworks,
+		.loaded = walker->loaded,
 	};
 	rprof_walk_begin(w, cookie);
 	return rprof_word(&w->reader, thread + reader.vm->layout.thread_ec);
@@ -94,6 +105,8 @@ bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t c
 	context->frames = walk->frames;
 	context->nr_frames = walk->count;
 	wanted = rprof_filter(program, context);
+	if (wanted)
+		rprof_label(context);
 	context->walker = NULL;
 	learn_names(walker);
 	return wanted;

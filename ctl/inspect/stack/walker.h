@@ -29,6 +29,10 @@ void walker_free(struct walker *walker);
 /* From now on the records that define frames go to @out, and not into the stacks. */
 void walker_write_to(struct walker *walker, FILE *out);
 
+/* Has each run of a program give labels too. @frameworks must be there from the first walk on. */
+void walker_label_by(struct walker *walker, const struct rprof_frameworks *frameworks,
+		     struct rprof_loaded_frameworks loaded);
+
 /* Comes before a program that may lie where an earlier one did. */
 void walker_forget_programs(struct walker *walker);
 
@@ -38,7 +42,7 @@ void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cook
 
 /*
  * Runs @program for @thread, whose stack is @walk. The caller has set the ids, the name and the
- * fields in @context. The values that it then holds last until the next call.
+ * fields in @context. The values and labels that it then holds last until the next call.
  */
 bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
 		   struct walk *walk, const struct rprof_program *program,
