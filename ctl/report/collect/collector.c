@@ -12,7 +12,8 @@
 #include "report/collect/query.h"
 #include "report/collect/weave.h"
 
-#define MAX_RECORD (RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_VALUES)
+#define MAX_RECORD \
+	(RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_LABELS + RPROF_MAX_VALUES)
 
 /* Beyond this many, threads are forgotten, and defined again when they next appear. */
 #define MAX_KNOWN_THREADS 16384
@@ -106,10 +107,27 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 	return thread->id;
 }
 
-static size_t size_before_values(const struct rprof_sample *sample)
+static size_t size_before_labels(const struct rprof_sample *sample)
 {
 	return sizeof(*sample) + 8 * (RPROF_WORDS(sample->name_len) + sample->nr_kernel +
 				      sample->nr_native + sample->nr_frames);
+}
+
+static size_t size_before_values(const struct rprof_sample *sample)
+{
+	return size_before_labels(sample) + sample->labels_size;
+}
+
+static struct rprof_labels *labels_of(const struct rprof_sample *sample)
+{
+	return (struct rprof_labels *)((char *)sample + size_before_labels(sample));
+}
+
+static bool has_whole_labels(const struct rprof_sample *sample)
+{
+	return sample->labels_size >= sizeof(struct rprof_labels) &&
+	       sample->labels_size <= RPROF_MAX_LABELS &&
+	       sample->labels_size == rprof_labels_size(labels_of(sample));
 }
 
 static bool is_well_formed(const struct collector *collector, const struct rprof_sample *sample)
@@ -119,7 +137,8 @@ static bool is_well_formed(const struct collector *collector, const struct rprof
 	       (collector->loom ? sample->nr_kernel <= RPROF_MAX_KERNEL &&
 					  sample->nr_native <= RPROF_MAX_NATIVE :
 				  !sample->nr_kernel && !sample->nr_native) &&
-	       sample->record.size >= size_before_values(sample);
+	       sample->record.size >= size_before_values(sample) &&
+	       (!sample->labels_size || has_whole_labels(sample));
 }
 
 static uint32_t stack_of(struct collector *collector, const struct rprof_sample *sample)
@@ -150,6 +169,12 @@ static void translate(struct collector *collector, const struct rprof_sample *sa
 							       sample->name_len });
 	note->values = (char *)sample + size_before_values(sample);
 	note->values_size = sample->record.size - size_before_values(sample);
+	if (!sample->labels_size)
+		return;
+	note->labels = labels_of(sample);
+	if (note->labels->key)
+		note->request = numbering_find(&collector->contexts.numbering, note->cookie,
+					       note->time_ns, note->labels);
 }
 
 static inline struct note note_of(struct collector *collector, const struct rprof_sample *sample)
@@ -317,7 +342,7 @@ void collector_step(struct collector *collector, uint64_t time_ns)
 {
 	const struct rprof_step *step = &collector->step;
 	const bool last = step->flags & RPROF_STEP_LAST;
-	uint64_t whole_ns = time_ns;
+	uint64_t whole_ns = time_ns, named_ns;
 
 	collector->garbled |= collector->stream_len;
 	if (collector->garbled)
@@ -345,6 +370,9 @@ void collector_step(struct collector *collector, uint64_t time_ns)
 			whole_ns = own_ns < whole_ns ? own_ns : whole_ns;
 		}
 	}
+	named_ns = contexts_catch_up(&collector->contexts, time_ns,
+				     step->flags & (RPROF_STEP_SETTLE | RPROF_STEP_LAST) ||
+					     (time_ns && collector->plan.watched));
 	if (step->flags & RPROF_STEP_SYNC)
-		capture_sync(collector->writer, whole_ns);
+		capture_sync(collector->writer, named_ns < whole_ns ? named_ns : whole_ns);
 }

@@ -4,6 +4,7 @@
 #define RPROF_REPORT_COLLECT_COLLECTOR_H
 
 #include "names/literals.h"
+#include "report/collect/context.h"
 #include "report/collect/order.h"
 
 /* It lasts as long as the program. A zeroed one needs collector_begin(). */
@@ -17,6 +18,7 @@ struct collector {
 	struct track tracks[RPROF_MAX_EVENTS];
 	uint32_t nr_tracks;
 	struct note_order order;
+	struct contexts contexts;
 	uint32_t begun, stopped; /* a bit for each event of which the capture says so */
 
 	uint32_t *vms; /* the binary of each, by id less one */

@@ -6,6 +6,7 @@
 #include "lib/base.h"
 #include "lib/why.h"
 #include "report/collect/decode.h"
+#include "report/collect/sql.h"
 
 static struct capture_value unreadable(uint64_t why)
 {
@@ -62,6 +63,7 @@ static struct capture_value convert(const struct rprof_value *from, struct captu
 		[RPROF_T_SYMBOL] = CAPTURE_SYMBOL, [RPROF_T_CLASS] = CAPTURE_NAME,
 		[RPROF_T_WORD] = CAPTURE_NAME,	   [RPROF_T_BIGNUM] = CAPTURE_NAME,
 		[RPROF_T_OBJECT] = CAPTURE_OBJECT, [RPROF_T_ADDRESS] = CAPTURE_ADDRESS,
+		[RPROF_T_SQL] = CAPTURE_STRING,
 	};
 	struct capture_value value = { .cut = text.len < from->text.len };
 
@@ -72,6 +74,8 @@ static struct capture_value convert(const struct rprof_value *from, struct captu
 
 	if (from->type == RPROF_T_BIGNUM)
 		*owned = in_decimal(text, from->word);
+	else if (from->type == RPROF_T_SQL)
+		*owned = sql_scrub(text.data, text.len, from->word);
 	else if ((from->type == RPROF_T_CLASS || from->type == RPROF_T_OBJECT) && !text.len)
 		*owned = xasprintf("#<Class:0x%016llx>", from->word);
 	else if (value.cut)

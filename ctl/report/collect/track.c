@@ -7,20 +7,38 @@
 #include "report/collect/collector.h"
 #include "report/collect/decode.h"
 
+static void *duplicate(const void *bytes, size_t size)
+{
+	return memcpy(xreallocarray(NULL, size, 1), bytes, size);
+}
+
+void note_unlabel(struct note *note)
+{
+	if (!note->labels)
+		return;
+	free(note->labels);
+	numbered_put(note->request);
+	note->labels = NULL;
+	note->request = NULL;
+}
+
 void note_copy(struct note *to, const struct note *from)
 {
-	void *values = NULL;
+	struct note copy = *from;
 
-	if (from->values_size)
-		values = memcpy(xzalloc(from->values_size), from->values, from->values_size);
+	copy.values = from->values_size ? duplicate(from->values, from->values_size) : NULL;
+	if (from->labels)
+		copy.labels = duplicate(from->labels, rprof_labels_size(from->labels));
+	numbered_get(copy.request);
 	free(to->values);
-	*to = *from;
-	to->values = values;
+	note_unlabel(to);
+	*to = copy;
 }
 
 void note_free(struct note *note)
 {
 	free(note->values);
+	note_unlabel(note);
 	*note = (struct note){ .bare = true };
 }
 
@@ -65,8 +83,10 @@ static void write_with_values(struct track *track, const struct note *note,
 		free(held.texts[--held.count]);
 }
 
-void track_write(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
+void track_put(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
 {
+	if (note->labels || track->collector->contexts.used)
+		context_state(track->collector, note->thread, note);
 	if (weight || note->values_size)
 		write_with_values(
 			track, note,
@@ -75,5 +95,11 @@ void track_write(struct track *track, const struct note *note, uint64_t time_ns,
 	else
 		capture_sample(track->collector->writer, track->index, time_ns, note->thread,
 			       note->stack);
+}
+
+void track_write(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
+{
 	track->records++;
+	if (!note->request || note->request->named || !context_hold(track, note, time_ns, weight))
+		track_put(track, note, time_ns, weight);
 }

@@ -20,11 +20,16 @@ struct note {
 	uint32_t thread, stack;
 	void *values; /* as the program wrote them */
 	size_t values_size;
+	struct rprof_labels *labels; /* or NULL */
+	struct numbered *request; /* that those name, or NULL */
 };
 
-/* Replaces the note at @to, which may be zeroed, with a copy that owns its values. */
+/* Replaces the note at @to, which may be zeroed, with a copy that owns all that it points to. */
 void note_copy(struct note *to, const struct note *from);
 void note_free(struct note *note);
+
+/* Takes the labels off such a copy. */
+void note_unlabel(struct note *note);
 
 struct track {
 	struct rprof_event_plan plan;
@@ -58,5 +63,8 @@ static inline uint64_t track_weight(const struct track *track)
 
 /* Writes a record of @note that ends at @time_ns. A weight of 0 is the event's own. */
 void track_write(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight);
+
+/* The same for a record that has been counted, and is not to be held back. */
+void track_put(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight);
 
 #endif

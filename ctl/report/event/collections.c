@@ -29,6 +29,7 @@ static void write_with(struct collector *collector, struct capture_sample sample
 {
 	sample.values = values;
 	sample.nr_values = nr_values;
+	context_state(collector, sample.thread, NULL);
 	capture_full_sample(collector->writer, &sample);
 }
 

@@ -33,6 +33,7 @@ static void write_fate(const struct fates *fates, uint32_t event, uint64_t weigh
 		.nr_values = ARRAY_SIZE(values),
 	};
 
+	context_state(collector, sample.thread, NULL);
 	capture_full_sample(collector->writer, &sample);
 }
 

@@ -42,6 +42,7 @@ void unseen_write(struct track *track, const struct unseen *unseen)
 
 	if (track->plan.has_conditions)
 		return;
+	context_state(collector, unseen->thread, NULL);
 	capture_full_sample(collector->writer, &(struct capture_sample){
 						       .event = track->index,
 						       .thread = unseen->thread,
@@ -72,6 +73,8 @@ static void write_oldest(struct runs *runs, struct run *run, size_t count)
 		spend(runs, run, tick, tick->time_ns, run->ran_ns / (run->nr_ticks - i));
 		note_free(&run->last);
 		run->last = *tick;
+		/* What it gets later is for time after it, when its request may be over. */
+		note_unlabel(&run->last);
 	}
 	run->nr_ticks -= count;
 	memmove(run->ticks, run->ticks + count, run->nr_ticks * sizeof(*run->ticks));

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Tells from samples' labels which are of one request, and gives each request its number.
+ *
+ * Within one epoch of the GC, the key's address decides. Across two, the address may be another
+ * object's by now. But a fiber never returns to a request that it has left, and a request keeps its
+ * name and its id.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/context.h"
+#include "lib/base.h"
+#include "lib/hash.h"
+#include "report/collect/numbering.h"
+
+/* Beyond this many, those that have been silent for a second are forgotten. */
+#define MAX_FIBERS 16384
+/* A thread's samples are out of order only where it changed its CPU, so few are ever looked at. */
+#define MAX_SEARCHED 64
+
+struct fiber {
+	uint64_t key[2]; /* its cookie and its ec */
+	struct numbered *newest;
+	UT_hash_handle hh;
+};
+
+void numbered_put(struct numbered *request)
+{
+	if (!request || --request->refs)
+		return;
+	free((char *)request->name.data);
+	free(request);
+}
+
+static struct fiber *fiber_of(struct numbering *numbering, uint32_t cookie, uint64_t ec)
+{
+	const uint64_t key[2] = { cookie, ec };
+	struct fiber *fiber = numbering->recent;
+
+	if (fiber && fiber->key[0] == cookie && fiber->key[1] == ec)
+		return fiber;
+	HASH_FIND(hh, numbering->fibers, key, sizeof(key), fiber);
+	if (!fiber) {
+		fiber = xzalloc(sizeof(*fiber));
+		memcpy(fiber->key, key, sizeof(key));
+		HASH_ADD(hh, numbering->fibers, key, sizeof(key), fiber);
+	}
+	return numbering->recent = fiber;
+}
+
+static bool has_text(struct capture_text text, const char *bytes, size_t len)
+{
+	return text.len == len && !memcmp(text.data, bytes, len);
+}
+
+/* An id tells more than a name, which an error page can change. */
+static bool may_be(const struct numbered *request, const struct rprof_labels *labels)
+{
+	if (!request->named || !labels->named)
+		return true;
+	return has_text(request->id, labels->text + labels->name_len, labels->id_len) &&
+	       (labels->id_len || has_text(request->name, labels->text, labels->name_len));
+}
+
+/* Whether the fiber was in another request between @request and @time_ns. */
+static bool was_left(const struct fiber *fiber, const struct numbered *request, uint64_t time_ns)
+{
+	int left = MAX_SEARCHED;
+
+	for (const struct numbered *other = fiber->newest; other && left--; other = other->older)
+		if (other != request &&
+		    ((other->first_ns > request->last_ns && other->first_ns < time_ns) ||
+		     (other->last_ns < request->first_ns && other->last_ns > time_ns)))
+			return true;
+	return false;
+}
+
+static bool is_of(const struct fiber *fiber, const struct numbered *request, uint64_t time_ns,
+		  const struct rprof_labels *labels)
+{
+	if (request->epoch == labels->epoch)
+		return request->key == labels->key;
+	if (request->key != labels->key)
+		return false;
+	/* A name, once it is there, does not go away. */
+	if (request->named && !labels->named && time_ns > request->last_ns)
+		return false;
+	return may_be(request, labels) && !was_left(fiber, request, time_ns);
+}
+
+static void take_texts(struct numbered *request, const struct rprof_labels *labels)
+{
+	const size_t len = labels->name_len + labels->id_len;
+	char *text =
+		memcpy(xreallocarray((char *)request->name.data, len + 1, 1), labels->text, len);
+
+	request->name = (struct capture_text){ text, labels->name_len };
+	request->id = (struct capture_text){ text + labels->name_len, labels->id_len };
+	request->named = labels->named;
+}
+
+struct numbered *numbering_find(struct numbering *numbering, uint32_t cookie, uint64_t time_ns,
+				const struct rprof_labels *labels)
+{
+	struct fiber *fiber = fiber_of(numbering, cookie, labels->fiber);
+	struct numbered *request = fiber->newest;
+	int left = MAX_SEARCHED;
+
+	while (request && !is_of(fiber, request, time_ns, labels))
+		request = --left ? request->older : NULL;
+	if (!request) {
+		request = xreallocarray(NULL, 1, sizeof(*request));
+		*request = (struct numbered){ .number = ++numbering->count,
+					      .refs = 1,
+					      .key = labels->key,
+					      .epoch = labels->epoch,
+					      .first_ns = time_ns,
+					      .older = fiber->newest };
+		fiber->newest = request;
+	}
+
+	if (!request->name.data || (!request->named && (labels->named || !request->id.len)))
+		take_texts(request, labels);
+	if (time_ns < request->first_ns)
+		request->first_ns = time_ns;
+	if (time_ns >= request->last_ns) {
+		request->last_ns = time_ns;
+		request->epoch = labels->epoch;
+	}
+	return request;
+}
+
+/* Drops those that were last seen before @time_ns. */
+static void drop_before(struct fiber *fiber, uint64_t time_ns)
+{
+	for (struct numbered **link = &fiber->newest, *request; (request = *link);) {
+		if (request->last_ns >= time_ns) {
+			link = &request->older;
+			continue;
+		}
+		*link = request->older;
+		request->over = true;
+		numbered_put(request);
+	}
+}
+
+void numbering_sweep(struct numbering *numbering, uint64_t time_ns)
+{
+	const bool crowded = HASH_COUNT(numbering->fibers) > MAX_FIBERS;
+	struct fiber *fiber, *next;
+
+	numbering->recent = NULL;
+	HASH_ITER(hh, numbering->fibers, fiber, next) {
+		uint64_t latest_ns = crowded && time_ns > NSEC_PER_SEC ? time_ns - NSEC_PER_SEC : 0;
+
+		for (const struct numbered *each = fiber->newest; each; each = each->older)
+			if (each->first_ns <= time_ns && each->first_ns > latest_ns)
+				latest_ns = each->first_ns;
+		drop_before(fiber, latest_ns);
+		if (!fiber->newest) {
+			HASH_DEL(numbering->fibers, fiber);
+			free(fiber);
+		}
+	}
+}
