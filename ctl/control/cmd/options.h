@@ -25,7 +25,9 @@
 	"      --max-overhead PCT  throttle all events to this share of one CPU; 100 for\n"     \
 	"                          never; by default each gets 50, unless -F or -c is for it\n" \
 	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                       \
-	"      --native            add the frames of C code and of the kernel\n"
+	"      --native            add the frames of C code and of the kernel\n"                \
+	"      --no-requests       do not give records their request, trace and statement\n"    \
+	"      --framework FILE    find requests as FILE says; may be repeated\n"
 
 #define OUTPUT_HELP                                                                              \
 	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n" \

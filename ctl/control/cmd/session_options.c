@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "control/cmd/options.h"
+#include "control/target/frameworks.h"
 #include "lib/array.h"
 #include "lib/format.h"
 
@@ -21,6 +22,8 @@ enum {
 	OPTION_MAX_OVERHEAD,
 	OPTION_MAX_SIZE,
 	OPTION_NATIVE,
+	OPTION_NO_REQUESTS,
+	OPTION_FRAMEWORK,
 	OPTION_SUBPROCESSES,
 };
 
@@ -41,6 +44,8 @@ static const struct option session_options[] = {
 	{ "file", required_argument, NULL, 'o' },
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "native", no_argument, NULL, OPTION_NATIVE },
+	{ "no-requests", no_argument, NULL, OPTION_NO_REQUESTS },
+	{ "framework", required_argument, NULL, OPTION_FRAMEWORK },
 	{ "subprocesses", no_argument, NULL, OPTION_SUBPROCESSES },
 };
 
@@ -135,6 +140,8 @@ static int settle_events(struct parse *parse)
 	struct error err;
 
 	last_event(NULL, parse);
+	if (config->no_requests && *config->frameworks)
+		return complain(EXIT_USAGE, "--no-requests turns --framework off; drop one");
 	if (parse->period && !event_of_type(config, &alloc_event))
 		return complain(
 			EXIT_USAGE,
@@ -145,6 +152,7 @@ static int settle_events(struct parse *parse)
 		event->index = i;
 		event->rate = config->rate;
 		event->period = parse->period;
+		event->has_labels = !config->no_requests;
 		event->has_own_rate = event->type->ticks ?
 					      parse->has_rate :
 					      event->type == &alloc_event && parse->period;
@@ -270,6 +278,11 @@ static int take_option(int option, char **argv, struct parse *parse)
 	case OPTION_NATIVE:
 		config->native = true;
 		break;
+	case OPTION_NO_REQUESTS:
+		config->no_requests = true;
+		break;
+	case OPTION_FRAMEWORK:
+		return frameworks_add_file(config, optarg);
 	case OPTION_SUBPROCESSES:
 		/* rbspy's name for what is always done. */
 		break;
@@ -284,7 +297,7 @@ static int check_repeat(int option, const struct option *options, struct parse *
 	const bool of_event = option == OPTION_AS || option == OPTION_SLOWER_THAN;
 
 	if (option == 'p' || option == 'e' || option == OPTION_IF || option == OPTION_CAPTURE ||
-	    option == parse->own->repeats)
+	    option == OPTION_FRAMEWORK || option == parse->own->repeats)
 		return EXIT_DONE;
 	return once_take(of_event ? &parse->of_event : &parse->of_session, options, option, optarg);
 }
@@ -311,7 +324,7 @@ int parse_session(int argc, char **argv, struct config *config, const struct own
 	struct option *options = all_options(parse.own);
 	int option, parsed = 1, status = EXIT_DONE;
 
-	*config = (struct config){ .rate = DEFAULT_RATE };
+	*config = (struct config){ .rate = DEFAULT_RATE, .frameworks = "" };
 	while (!status && (option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
 		parsed = optind;
 		status = check_repeat(option, options, &parse) ?: take_option(option, argv, &parse);

@@ -27,19 +27,22 @@ static int survey(struct recorder *recorder, const struct member *member, struct
 {
 	const struct filter *filter = &recorder->event->filter;
 	const size_t program_at = 8 * RPROF_WORDS(nr_tids * sizeof(uint32_t));
-	char *tail = xzalloc(program_at + filter->size);
+	const char *frameworks = recorder->rig->config->frameworks;
+	const size_t size = program_at + filter->size + strlen(frameworks);
+	char *tail = xzalloc(size + 1);
 	int status;
 
 	if (nr_tids)
 		memcpy(tail, tids, nr_tids * sizeof(uint32_t));
-	memcpy(tail + program_at, filter->program, filter->size);
+	strcpy(mempcpy(tail + program_at, filter->program, filter->size), frameworks);
 	*inquiry = inquiry_about(&member->ruby, RPROF_ASK_SLEEPERS, NULL);
 	inquiry->question.cookie = member->cookie;
 	inquiry->question.flags = recorder->rig->config->native ? RPROF_WITH_NATIVE : 0;
 	inquiry->question.jit = member->chart->map->jit;
+	inquiry->question.loaded = member->chart->map->loaded;
 	inquiry->question.nr_tids = nr_tids;
 	inquiry->tail = tail;
-	inquiry->tail_size = program_at + filter->size;
+	inquiry->tail_size = size;
 	inquiry->output = output;
 	status = inspector_ask(&recorder->rig->inspector, inquiry, err);
 	inquiry->tail = NULL;

@@ -25,6 +25,7 @@ static const struct {
 	[RPROF_ASK_NOTE_MAPS] = { 1 },
 	[RPROF_ASK_NAME] = { 1 },
 	[RPROF_ASK_SNAPSHOT] = { 2, true, 600 },
+	[RPROF_ASK_FRAMEWORKS] = { EXIT_USAGE + 1 },
 	[RPROF_ASK_EXAMINE] = { RUBY_GONE + 1 },
 	[RPROF_ASK_LINKS] = { 1 },
 	[RPROF_ASK_DESCRIBE] = { 1, true, 60 },
@@ -32,6 +33,7 @@ static const struct {
 	[RPROF_ASK_TABLE] = { 1, false, 60 },
 	[RPROF_ASK_GC] = { 2 },
 	[RPROF_ASK_METHOD] = { METHOD_NO_TABLES + 1 },
+	[RPROF_ASK_LOADED] = { 2 },
 	[RPROF_ASK_SLEEPERS] = { 2, true, 60 },
 	[RPROF_ASK_HEAP] = { 2, true, 600 },
 	[RPROF_ASK_VALID] = { EXIT_NO + 1, true, 60 },
@@ -127,6 +129,8 @@ static int give_up(const struct inquiry *inquiry, enum outcome outcome, const ch
 
 	if (inquiry->question.pid)
 		fail(&what, "pid %d", inquiry->question.pid);
+	else if (inquiry->type == RPROF_ASK_FRAMEWORKS)
+		fail(&what, "the frameworks");
 	else
 		fail(&what, "%s",
 		     inquiry->path			 ?:
@@ -160,7 +164,8 @@ int inspector_ask(struct inspector *inspector, struct inquiry *inquiry, struct e
 		if (outcome == LATE || !inspector->used || rules[inquiry->type].final)
 			return give_up(inquiry, outcome, end, err);
 	}
-	inspector->used = true;
+	/* Those files are not a target's, so it is as good as new. */
+	inspector->used |= inquiry->type != RPROF_ASK_FRAMEWORKS;
 	if (inquiry->answer.status)
 		fail(err, "%s", inquiry->text);
 	return inquiry->answer.status;

@@ -314,6 +314,14 @@ int link_program(struct link *link, uint32_t event, const void *program, size_t 
 	return exchange(link, NULL, 0);
 }
 
+int link_frameworks(struct link *link, const void *frameworks, size_t size)
+{
+	if (!mnl_attr_put_check(begin(link, RPROF_CMD_FRAMEWORKS, NLM_F_ACK), BUFFER_SIZE,
+				RPROF_ATTR_FRAMEWORKS, size, frameworks))
+		return refuse(link, -E2BIG, "");
+	return exchange(link, NULL, 0);
+}
+
 int link_budget(struct link *link, const struct rprof_budget *budget)
 {
 	mnl_attr_put(begin(link, RPROF_CMD_BUDGET, NLM_F_ACK), RPROF_ATTR_BUDGET, sizeof(*budget),

@@ -55,6 +55,7 @@ const char *link_why(const struct link *link, int ret);
 /* These return 0 or a negative errno. */
 int link_follow(struct link *link, pid_t pid);
 int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_vm *vm);
+int link_frameworks(struct link *link, const void *frameworks, size_t size);
 int link_program(struct link *link, uint32_t event, const void *program, size_t size);
 int link_budget(struct link *link, const struct rprof_budget *budget);
 /* @size is the table's with its first piece, and 0 with the others. */

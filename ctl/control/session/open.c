@@ -135,7 +135,7 @@ static int prepare(struct session *session, const struct config *config, bool be
 	if (!session->rig.link || check_namespaces(err))
 		return -1;
 	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
-	if (inspector_start(&session->rig.inspector, err) ||
+	if (inspector_start(&session->rig.inspector, err) || frameworks_send(&session->rig, err) ||
 	    losses_set_budget(session->rig.link, config, err) ||
 	    targets_follow(&session->targets, err) || catch_signals(session, &mask, err) ||
 	    open_capture(session, err) || (config->command && follow_command(session, &mask, err)))

@@ -103,7 +103,7 @@ static struct rprof_map *ask_map(struct rig *rig, const struct ruby *ruby, struc
 	return map;
 }
 
-static int send_map(struct rig *rig, const struct member *member)
+int chart_send(struct rig *rig, const struct member *member)
 {
 	const int ret = link_map(rig->link, member->ruby.pid, member->cookie, member->chart->map);
 
@@ -120,6 +120,7 @@ static bool adopt(struct rig *rig, const struct member *member, const struct rpr
 
 	for (uint32_t i = 0; i < map->nr_regions; i++)
 		map->regions[i].table = number_of(rig, found->regions[i].table, send, err);
+	map->loaded = old->loaded;
 	map->nr_entries = old->nr_entries;
 	memcpy(map->entries, old->entries, sizeof(map->entries));
 	changed = map->nr_regions != old->nr_regions ||
@@ -127,7 +128,7 @@ static bool adopt(struct rig *rig, const struct member *member, const struct rpr
 	member->chart->map = map;
 	free(old);
 
-	ret = changed || !send ? send_map(rig, member) : 0;
+	ret = changed || !send ? chart_send(rig, member) : 0;
 	if (ret)
 		fail(err, "the module refuses the map of pid %d: %s", member->ruby.pid,
 		     link_why(rig->link, ret));
@@ -174,7 +175,7 @@ int chart_set_entries(struct rig *rig, const struct member *member, uint32_t eve
 		map->entries[map->nr_entries] = *entries++;
 		map->entries[map->nr_entries].event = event;
 	}
-	return send_map(rig, member);
+	return chart_send(rig, member);
 }
 
 void chart_prepare(struct rig *rig, const struct ruby *ruby)

@@ -29,6 +29,9 @@ int chart_make(struct rig *rig, const struct member *member, struct error *err);
 int chart_set_entries(struct rig *rig, const struct member *member, uint32_t event,
 		      const struct rprof_entry *entries, size_t count);
 
+/* Sends the map as it is, and returns the same. */
+int chart_send(struct rig *rig, const struct member *member);
+
 /* Sends the table of a binary ahead of its first process. */
 void chart_prepare(struct rig *rig, const struct ruby *ruby);
 

@@ -25,6 +25,8 @@ struct config {
 	uint32_t max_overhead; /* in percent of one CPU, or 0 if it was not given */
 	uint64_t duration_ns; /* 0 for no limit */
 	bool native;
+	bool no_requests;
+	const char *frameworks; /* the user's files, as rprof-inspect takes them; never NULL */
 	bool explain; /* print the events' programs, and start no session */
 
 	const char *output; /* as typed, or NULL */

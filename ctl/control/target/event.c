@@ -62,6 +62,7 @@ int event_compile(struct event *event, FILE *explain, struct error *err)
 		.nr_fields = type->nr_fields,
 		.has_args = type->has_args,
 		.args_are_objects = type->args_are_objects,
+		.has_labels = event->has_labels,
 		.conditions = event->conditions,
 		.nr_conditions = event->nr_conditions,
 		.captures = event->captures,

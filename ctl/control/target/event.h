@@ -26,6 +26,7 @@ struct event {
 	uint32_t index;
 	uint32_t rate;
 	uint32_t period; /* what -c gave, or 0 */
+	bool has_labels; /* $request and its like mean something */
 	bool has_own_rate; /* -F or -c was given for it */
 
 	const char **conditions, **captures;

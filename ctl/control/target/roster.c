@@ -32,6 +32,7 @@ static struct member *add(struct roster *roster, const struct ruby *ruby, uint32
 	member->cookie = cookie;
 	member->ruby = *ruby;
 	member->chart = chart_new(relative ? relative->chart : NULL);
+	member->census.next_ns = roster->recorders->rig->config->no_requests ? NEVER : 0;
 	for (uint32_t i = 0; i < roster->nr_recorders; i++) {
 		const struct event_type *type = roster->recorders[i].event->type;
 		struct visit *visit = &member->visits[i];
@@ -89,6 +90,9 @@ static void take_news(struct roster *roster, struct member *member,
 {
 	member->listed = true;
 	chart_want(member->chart, target->wants_map);
+	if (target->hints != member->census.hints)
+		member->census.next_ns = member->census.rested_ns;
+	member->census.hints = target->hints;
 	if (target->stirs == member->stirs)
 		return;
 	member->stirs = target->stirs;
@@ -158,8 +162,10 @@ static void tend_chart(struct roster *roster, struct member *member, uint64_t by
 
 void roster_chart(struct roster *roster)
 {
-	for (struct member *member = roster->members; member; member = member->hh.next)
+	for (struct member *member = roster->members; member; member = member->hh.next) {
+		frameworks_tend(roster->recorders, member, now_ns());
 		tend_chart(roster, member, now_ns());
+	}
 }
 
 /* A process that has just ended is no failure. */
@@ -220,6 +226,9 @@ uint64_t roster_tend(struct roster *roster, uint64_t by)
 
 	roster->again = false;
 	HASH_ITER(hh, roster->members, member, next) {
+		frameworks_tend(roster->recorders, member, by);
+		if (member->census.next_ns < soonest)
+			soonest = member->census.next_ns;
 		for (uint32_t i = 0; i < roster->nr_recorders; i++) {
 			const uint64_t *due = &member->visits[i].next_ns;
 

@@ -4,6 +4,7 @@
 #define RPROF_CONTROL_TARGET_ROSTER_H
 
 #include "control/target/chart.h"
+#include "control/target/frameworks.h"
 #include "lib/hash.h"
 
 #define NEVER UINT64_MAX
@@ -20,6 +21,7 @@ struct member {
 	uint32_t cookie;
 	struct ruby ruby;
 	struct chart *chart;
+	struct census census;
 	uint32_t stirs; /* as in struct rprof_target_info */
 	uint64_t stirred_ns; /* when that was last seen to change */
 	bool listed;
@@ -53,7 +55,7 @@ void roster_refresh(struct roster *roster);
 /* Does so at once if the module has @news, and plans the visits that those call for. */
 void roster_hear(struct roster *roster, uint64_t news);
 
-/* Makes the maps that are due. */
+/* Makes the maps, and the searches for frameworks, that are due. */
 void roster_chart(struct roster *roster);
 
 /* Makes the first visits. With @strict, an event that fails in every process is an error. */
