@@ -14,7 +14,7 @@ engine := $(B)/ctl/.obj/engine.a
 KERNEL ?= $(firstword $(RPROF_KERNELS))
 
 .PHONY: check check-matrix check-ruby bench lint demo setup build tools other-version \
-	programs stepper evaluator clean
+	programs stepper evaluator labeller clean
 .DELETE_ON_ERROR:
 
 check: setup
@@ -154,6 +154,8 @@ $(B)/asan/%.o: ../%.c | tools
 	@mkdir -p $(@D)
 	$(CC) $(cflags) $(sanitize) -c -o $@ $<
 
+$(B)/asan/ctl/inspect/framework/builtin.o: $(wildcard ../ctl/inspect/framework/builtin/*)
+
 $(B)/asan/product.a: $(product_objects)
 	@$(RM) $@
 	$(AR) qcs $@ $^ $(B)/ctl/.obj/proto/*.o
@@ -167,6 +169,9 @@ stepper: $(B)/unit/stepper tools ;
 
 # What unit/expressions_test.rb drives.
 evaluator: $(B)/unit/evaluator ;
+
+# What unit/frameworks_test.rb drives.
+labeller: $(B)/unit/labeller ;
 
 $(B)/guest/%: guest/%.c | $(kselftest)
 	@mkdir -p $(@D)

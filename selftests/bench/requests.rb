@@ -8,7 +8,7 @@ require_relative "../lib/depot"
 # A fork of one warm process does the same laps of work with a session and without. The first lap
 # is the warm-up, and the rest are the steady state.
 module Requests
-  ROWS = { "default" => [], "native" => ["--native"] }.freeze
+  ROWS = { "default" => [], "no-requests" => ["--no-requests"], "native" => ["--native"] }.freeze
   # Laps differ by some 400 instructions a sample, so the mean of these is good to about 100.
   LAPS = 20
   # Some 640 samples.

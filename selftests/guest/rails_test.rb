@@ -7,6 +7,7 @@
 # cost: 120
 
 require_relative "../lib/depot"
+require_relative "../lib/spans"
 
 # Ticks keep to the wall clock, so at the usual rate they would take most of a slow guest.
 RATE = 250 / KTAP::SLOWNESS
@@ -88,6 +89,19 @@ module RailsSamples
     end
   end
 
+  def assert_labelled(samples, journals)
+    ticks = ticks_of(samples)
+    requests, jobs = journals.values.flat_map { _1["spans"] }.partition { !_1["jid"] }
+    assert_named ticks, requests
+    assert_named ticks, jobs
+
+    in_log, outside = ticks.zip(samples).partition { _2.include?(%("label":"#{LOG}")) }
+    assert_share MIN_CALLS, in_log.count { _1.first.fields["sql"] }, in_log.size, "in log have sql"
+    assert_equal [], outside.filter_map { _1.first.fields["sql"] }, "statements outside log"
+    assert_equal [], in_log.filter_map { _1.first.fields["sql"] }.grep(/\b\d|'/), "literals"
+    assert_equal nil, File.binread("rprof.data")[/Customer.\d/], "a parameter in the capture"
+  end
+
   def assert_share(least, count, total, what)
     note "#{count} of #{total} #{what}"
     assert total.positive? && count >= total * least, "that is under #{(least * 100).round}%"
@@ -124,13 +138,15 @@ end
 KTAP::Context.include(RailsSamples)
 
 Depot::MODES.each do |mode|
-  KTAP.test("#{mode}: requests and jobs are sampled with their frames", timeout: TIMEOUT) do
+  KTAP.test("#{mode}: requests and jobs have their frames and names", timeout: TIMEOUT) do
     need_module
     app = depot(mode)
     samples = busy_samples(app, SAMPLES) { each_worker_has_served?(app) }
     app.workers.each { assert_sampled samples, _1, WORKER_STACKS }
     assert_sampled samples, app.sidekiq, SIDEKIQ_STACKS
-    assert_in_their_spans samples, app.journals
+    journals = app.journals
+    assert_in_their_spans samples, journals
+    assert_labelled samples, journals
 
     unknown = samples.select { _1.include?('"kind":"unknown"') }
     note "#{unknown.size} of #{samples.size} samples hold an unknown frame"
