@@ -78,7 +78,7 @@ static bool run(const u8 choices[NR_CHOICES], struct bytes body)
 {
 	static struct rprof_rule_cache cache;
 	static u64 salt;
-	const size_t size = body.len > 2 ? body.data[0] | body.data[1] << 8 : body.len;
+	const size_t size = body.len > 2 ? body.data[0] + 256UL * body.data[1] : body.len;
 	struct rprof_table *table;
 	bool sound;
 
