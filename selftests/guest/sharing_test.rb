@@ -104,6 +104,7 @@ def play_rounds(children) = 3.times { children.each(&:puts).each(&:gets) }
 KTAP.test "CPUs share no written line in any handler, and the tracer would see one", timeout: 500 do
   need_module
   skip "needs the tracer; selftests/run gives it a guest with one" unless File.directory?(DIR)
+  skip "lockdep and KASAN write shared lines of their own in each handler" if KTAP::DEBUG_KERNEL
   execute! "insmod", "#{File.dirname(Paths::MODULE)}/kselftest/bench/overhead/rprof_bench.ko"
   children = start_workloads
   start_session(*EVENTS, "-p", children.map(&:pid).join(","))
