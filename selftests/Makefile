@@ -126,7 +126,7 @@ $(B)/saboteur.so: lib/saboteur.c
 .PHONY: layers
 layers: $(B)/layers.so ;
 
-$(B)/layers.so: workloads/layers.c
+$(B)/layers.so: workloads/layers.c workloads/layers.h
 	@mkdir -p $(@D)
 	$(CC) -O2 -g -Wall -Werror -fomit-frame-pointer -fPIC -shared -o $@ $<
 

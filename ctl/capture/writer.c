@@ -340,12 +340,13 @@ static __attribute__((__noinline__)) void change_context(struct capture_writer *
 							 uint32_t thread,
 							 const struct capture_context *given)
 {
-	struct capture_context context = context_is_empty(given) ? (struct capture_context){} :
-								   *given;
+	struct capture_context context = {};
 	struct written *written;
 	uint32_t name, sql;
 	uint8_t *at;
 
+	if (!context_is_empty(given))
+		context = *given;
 	assert(thread < writer->nr_threads && context.request < CAPTURE_MAX_REQUESTS);
 	while (writer->nr_written <= thread)
 		array_append(writer->written, writer->nr_written, (struct written){});

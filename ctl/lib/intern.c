@@ -10,7 +10,7 @@
 struct string_entry {
 	UT_hash_handle hh;
 	uint32_t number;
-	_Alignas(uint64_t) char bytes[]; /* which may be a structure */
+	char bytes[] __attribute__((aligned(8))); /* which may be a structure */
 };
 
 uint64_t hash_key;

@@ -86,13 +86,13 @@ static bool add_piece(struct reading *g, const struct rprof_piece *piece, enum r
 					 value.text ?: (const char *)g->m->pattern, len);
 }
 
-/* Spells the first value that a framework of @site has for @clause. Returns its length, or 0. */
-static u32 read_clause(struct reading *g, struct site site, enum rprof_clause clause,
+/* Spells the first value that a framework of @where has for @clause. Returns its length, or 0. */
+static u32 read_clause(struct reading *g, struct site where, enum rprof_clause clause,
 		       struct rprof_spelled *out)
 {
 	u32 left, tried = 0;
 
-	for (left = site.frameworks; left; left &= left - 1) {
+	for (left = where.frameworks; left; left &= left - 1) {
 		const u32 first = g->all->frameworks[__builtin_ctz(left)].clauses[clause];
 		const struct rprof_piece *piece = &g->all->pieces[first];
 		bool whole;
@@ -111,22 +111,22 @@ static u32 read_clause(struct reading *g, struct site site, enum rprof_clause cl
 	return 0;
 }
 
-static u32 read_text(struct reading *g, struct site site, enum rprof_clause clause, void *to,
+static u32 read_text(struct reading *g, struct site where, enum rprof_clause clause, void *to,
 		     u32 room)
 {
-	return read_clause(g, site, clause, &(struct rprof_spelled){ .text = to, .room = room });
+	return read_clause(g, where, clause, &(struct rprof_spelled){ .text = to, .room = room });
 }
 
 /* A span means nothing in another trace than its own, so both ids come from one place. */
-static void read_trace(struct reading *g, struct site site, struct rprof_labels *labels)
+static void read_trace(struct reading *g, struct site where, struct rprof_labels *labels)
 {
 	char *text = g->m->labeller.text;
 
-	if (read_text(g, site, RPROF_CLAUSE_TRACE_ID, text, RPROF_TRACE_ID_LEN + 2) !=
+	if (read_text(g, where, RPROF_CLAUSE_TRACE_ID, text, RPROF_TRACE_ID_LEN + 2) !=
 	    RPROF_TRACE_ID_LEN)
 		return;
 	memcpy(labels->trace_id, text, RPROF_TRACE_ID_LEN);
-	if (read_text(g, site, RPROF_CLAUSE_SPAN_ID, text, RPROF_SPAN_ID_LEN + 2) !=
+	if (read_text(g, where, RPROF_CLAUSE_SPAN_ID, text, RPROF_SPAN_ID_LEN + 2) !=
 	    RPROF_SPAN_ID_LEN)
 		memset(text, 0, RPROF_SPAN_ID_LEN);
 	memcpy(labels->span_id, text, RPROF_SPAN_ID_LEN);
@@ -141,34 +141,34 @@ static void pad(struct rprof_labels *labels)
 }
 
 /* An id is often made later than its request begins, so it is read again when the name comes. */
-static void read_request(struct reading *g, struct site site, struct rprof_known_request *known,
+static void read_request(struct reading *g, struct site where, struct rprof_known_request *known,
 			 bool is_new)
 {
 	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
 	char *text = g->m->labeller.text;
-	u32 len = read_text(g, site, RPROF_CLAUSE_REQUEST, text, RPROF_MAX_REQUEST_NAME);
+	u32 len = read_text(g, where, RPROF_CLAUSE_REQUEST, text, RPROF_MAX_REQUEST_NAME);
 
 	if (!len && !is_new)
 		return;
-	known->awaits_name = !len && site.frameworks & g->all->naming;
+	known->awaits_name = !len && where.frameworks & g->all->naming;
 	labels->named = !known->awaits_name;
 	if (len)
 		memcpy(labels->text, text, len);
 	else
-		len = read_text(g, site, RPROF_CLAUSE_FALLBACK, labels->text,
+		len = read_text(g, where, RPROF_CLAUSE_FALLBACK, labels->text,
 				RPROF_MAX_REQUEST_NAME);
 	labels->name_len = len;
-	labels->id_len = read_text(g, site, RPROF_CLAUSE_REQUEST_ID, labels->text + len,
+	labels->id_len = read_text(g, where, RPROF_CLAUSE_REQUEST_ID, labels->text + len,
 				   RPROF_MAX_REQUEST_ID);
 	pad(labels);
 	if (is_new)
-		read_trace(g, site, labels);
+		read_trace(g, where, labels);
 }
 
 /* NULL if the frame has no key, as at the very start of its method. */
-static const struct rprof_labels *find_request(struct reading *g, struct site site)
+static const struct rprof_labels *find_request(struct reading *g, struct site where)
 {
-	const struct rprof_framework *first = &g->all->frameworks[__builtin_ctz(site.frameworks)];
+	const struct rprof_framework *first = &g->all->frameworks[__builtin_ctz(where.frameworks)];
 	const u32 piece = first->clauses[RPROF_CLAUSE_KEY];
 	const struct rprof_walker *w = g->context->walker;
 	const u64 ec = g->context->ec;
@@ -179,17 +179,17 @@ static const struct rprof_labels *find_request(struct reading *g, struct site si
 	struct rprof_item key;
 	bool is_new;
 
-	if (!piece || !enter(g, site.cfp) || !evaluate(g, &g->all->pieces[piece], &key) ||
+	if (!piece || !enter(g, where.cfp) || !evaluate(g, &g->all->pieces[piece], &key) ||
 	    key.type != RPROF_T_HEAP)
 		return NULL;
-	is_new = known->stamp != w->stamp || known->frameworks != site.frameworks ||
+	is_new = known->stamp != w->stamp || known->frameworks != where.frameworks ||
 		 labels->key != key.word || labels->fiber != ec;
 	if (is_new) {
 		*labels = (struct rprof_labels){ .key = key.word, .fiber = ec, .epoch = w->stamp };
-		known->frameworks = site.frameworks;
+		known->frameworks = where.frameworks;
 	}
 	if (is_new || known->awaits_name)
-		read_request(g, site, known, is_new);
+		read_request(g, where, known, is_new);
 
 	/* A compaction moves things without a new stamp. */
 	known->stamp = g->spoiled || w->during_gc ? 0 : w->stamp;
@@ -272,26 +272,26 @@ static u32 up_to_anchor(const u64 *ids, u32 count)
 }
 
 /* Lays what a framework without a key says over the labels so far. */
-static noinline void read_passing(struct reading *g, struct site site)
+static noinline void read_passing(struct reading *g, struct site where)
 {
 	struct rprof_labels *labels = (struct rprof_labels *)g->m->labeller.labels;
 	const struct rprof_labels *old = g->context->labels;
 	struct rprof_spelled sql = { .room = RPROF_MAX_SQL };
 	u32 left, has_sql = 0;
 
-	if (!enter(g, site.cfp))
+	if (!enter(g, where.cfp))
 		return;
 	if (!old)
 		*labels = (struct rprof_labels){};
 	else if (old != labels)
 		memcpy(labels, old, rprof_labels_size(old));
 
-	read_trace(g, site, labels);
-	for (left = site.frameworks; left; left &= left - 1)
+	read_trace(g, where, labels);
+	for (left = where.frameworks; left; left &= left - 1)
 		has_sql |= g->all->frameworks[__builtin_ctz(left)].clauses[RPROF_CLAUSE_SQL];
 	if (has_sql) {
 		sql.text = labels->text + labels->name_len + labels->id_len;
-		labels->sql_len = read_clause(g, site, RPROF_CLAUSE_SQL, &sql);
+		labels->sql_len = read_clause(g, where, RPROF_CLAUSE_SQL, &sql);
 		labels->sql_cut = sql.cut;
 		pad(labels);
 	}

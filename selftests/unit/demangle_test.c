@@ -15,6 +15,9 @@ static const char *label_of(const char *symbol)
 	return label;
 }
 
+#define RUST_V0 \
+	"_RNvXsZ_NtCs8y6E41fb8tc_5alloc6stringNtB5_6StringNtNtCs3BFokC4QLxY_4core3fmt5Write9write_str"
+
 TEST(suffixes_and_versions_are_dropped)
 {
 	EXPECT_STREQ("gc_mark", label_of("gc_mark.part.0.isra.0"));
@@ -32,9 +35,7 @@ TEST(rust_has_no_hash)
 		     label_of("_ZN3std2io5stdio5print17h0504b147350dcf41E.llvm.1367292560175"));
 	EXPECT_STREQ("<a::part::B>::fmt",
 		     label_of("_ZN18$LT$a..part..B$GT$3fmt17hca988948bb3b089dE"));
-	EXPECT_STREQ("<alloc::string::String as core::fmt::Write>::write_str",
-		     label_of("_RNvXsZ_NtCs8y6E41fb8tc_5alloc6stringNtB5_6StringNtNtCs3BFokC4QLxY_"
-			      "4core3fmt5Write9write_str"));
+	EXPECT_STREQ("<alloc::string::String as core::fmt::Write>::write_str", label_of(RUST_V0));
 }
 
 TEST(only_the_plumbing_is_the_interpreter)

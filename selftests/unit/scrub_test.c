@@ -126,8 +126,9 @@ TEST(no_literal_of_either_dialect_survives_even_a_cut)
 		for (int cut = 0; cut <= 1; cut++) {
 			char *got = sql_scrub(sql.text, cut ? random() % sql.len : sql.len, cut);
 
-			ASSERT_EQ(NULL, strpbrk(got, "Z7"))
-			TH_LOG("%s became %s", sql.text, got);
+			if (strpbrk(got, "Z7"))
+				TH_LOG("%s became %s", sql.text, got);
+			ASSERT_EQ(NULL, strpbrk(got, "Z7"));
 			ASSERT_TRUE(cut || strstr(got, " WHERE a = ?"));
 			free(got);
 		}

@@ -1,26 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/*
- * A C extension that puts every kind of native frame on a stack. It declares the little that it needs
- * of Ruby, so that one build loads into any.
- */
+/* A C extension that puts every kind of native frame on a stack. */
 #include <alloca.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "layers.h"
+
 #define OPAQUE __attribute__((__noipa__))
 /* Keeps a call from being the function's last deed, which would take its frame away. */
-#define STAY() __asm__ volatile("" ::: "memory")
+#define STAY() ({ __asm__ volatile("" ::: "memory"); })
 
-unsigned long rb_define_module(const char *name);
-void rb_define_singleton_method(unsigned long object, const char *name, void *function, int arity);
-unsigned long rb_funcallv(unsigned long receiver, unsigned long id, int argc, unsigned long *argv);
-unsigned long rb_intern(const char *name);
-unsigned long rb_yield(unsigned long value);
-void Init_layers(void);
-
-static volatile sig_atomic_t spins;
+static _Atomic int spins;
 
 static OPAQUE void layers_spin(void)
 {
@@ -58,6 +50,7 @@ static OPAQUE int layers_compare(const void *a, const void *b)
 static OPAQUE void layers_aligned(size_t size)
 {
 	char pair[2] __attribute__((__aligned__(64))) = {};
+	/* cppcheck-suppress allocaCalled ; a frame of no fixed size is the point */
 	char *room = alloca(size);
 
 	__asm__ volatile("" : : "r"(room) : "memory");

@@ -62,7 +62,9 @@ void filter_explain(const struct filter *filter, const struct filter_source *sou
 		} else if (op->code == RPROF_OP_FIELD) {
 			fprintf(out, " %s", source->fields[op->word].name);
 		} else if (op->code == RPROF_OP_LABEL) {
-			fprintf(out, " %s", (const char *[]){ RPROF_LABEL_NAMES }[op->word]);
+			static const char *const labels[] = { RPROF_LABEL_NAMES };
+
+			fprintf(out, " %s", labels[op->word]);
 		} else if (op->code == RPROF_OP_ARG) {
 			fprintf(out, " %llu", op->word);
 		} else if (op->code == RPROF_OP_EMIT) {

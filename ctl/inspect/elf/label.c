@@ -14,7 +14,7 @@
 #include "lib/base.h"
 
 /* After lib/base.h, as it has an ARRAY_SIZE too. */
-#if __has_include(<libiberty/demangle.h>)
+#if __has_include("libiberty/demangle.h")
 #include <libiberty/demangle.h>
 #else
 #include <demangle.h>
@@ -84,7 +84,7 @@ static size_t cxx_safe_length(const char *name)
 	bool has_pack = false;
 	size_t len;
 
-	for (len = 0; name[len] && len < MAX_CXX; len++) {
+	for (len = 0; len < MAX_CXX && name[len]; len++) {
 		const char *at = name + len;
 
 		has_pack |= !strncmp(at, "Dp", 2) || !strncmp(at, "sp", 2) || !strncmp(at, "sZ", 2);

@@ -190,9 +190,11 @@ static enum fate read_word(struct reading *r, const char *at, const char **end)
 
 static enum fate read_token(struct reading *r, const char *at, const char **end)
 {
-	if ((*end = skip_comment(r, at)))
+	*end = skip_comment(r, at);
+	if (*end)
 		return BLANK;
-	if ((*end = *at == '$' ? skip_dollar(r, at) : skip_number(r, at)))
+	*end = *at == '$' ? skip_dollar(r, at) : skip_number(r, at);
+	if (*end)
 		return LITERAL;
 	if (is_in_word(*at))
 		return read_word(r, at, end);

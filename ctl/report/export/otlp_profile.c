@@ -78,7 +78,8 @@ static void put_head(struct writer *writer)
 	if (writer->part->pushed) {
 		id[0] = random_bits();
 		id[1] = random_bits();
-		head.id = (ProtobufCBinaryData){ sizeof(id), (uint8_t *)id };
+		head.id.len = sizeof(id);
+		head.id.data = (uint8_t *)id;
 	}
 	pieces_put(writer->pieces, &head.base);
 }

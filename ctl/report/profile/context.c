@@ -107,8 +107,8 @@ const struct capture_context *context_keep(struct context_store *store, uint32_t
 	if (!context)
 		return NULL;
 	if (!store->nr_threads)
-		obstack_specify_allocation(&store->copies, CHUNK_SIZE, __alignof__(copy), xzalloc,
-					   free);
+		obstack_specify_allocation(&store->copies, CHUNK_SIZE,
+					   __alignof__(struct capture_context), xzalloc, free);
 	while (store->nr_threads <= thread)
 		array_append(store->latest, store->nr_threads, &none);
 	latest = store->latest[thread];

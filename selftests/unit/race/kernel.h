@@ -81,7 +81,8 @@ void rcu_read_lock(void);
 void rcu_read_unlock(void);
 void free_later(struct rcu_head *head, void *block);
 #define __rcu
-#define rcu_dereference_check(at, condition) smp_load_acquire(&(at))
+#define __force
+#define rcu_dereference_check(at, condition) rprof_load_acquire(&(at))
 #define rcu_dereference_protected(at, condition) READ_ONCE(at)
 #define rcu_replace_pointer(at, new, condition) __atomic_exchange_n(&(at), new, __ATOMIC_RELEASE)
 #define kfree_rcu(block, member) free_later(&(block)->member, block)
