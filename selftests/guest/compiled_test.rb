@@ -48,7 +48,7 @@ KTAP::Context.include(Compiled)
     assert_equal counts, optional.map(&:first)
     given, defaulted = optional.partition { _1.first % 4 >= 2 }.map { _1.map(&:last).uniq }
     assert_equal ["a"], given
-    assert defaulted.all? { _1 == "default" || _1.to_s.include?("not computed") }, "#{defaulted}"
+    assert defaulted.all? { _1 == "default" || _1.to_s.include?("not computed") }, defaulted.inspect
 
     [{ "constant" => [] }, { "exits" => [] }, { "made" => [] }].each do |methods|
       warm_calls(child, methods).each { assert_equal counts, _1.flatten }
@@ -111,10 +111,11 @@ end
     end
     assert_equal (0...8).map { [%w[apple pear][_1 % 2], _1 % 3, nil] },
                  fields(events["method:Regexp#match?"], "arg0", "arg1", "arg2")
-    assert_equal (0...8).map { ["apple", _1] }, fields(events["method:String#ljust"], "self", "arg0")
+    assert_equal (0...8).map { ["apple", _1] },
+                 fields(events["method:String#ljust"], "self", "arg0")
     assert_equal(["String#intern"] * 4, events["method:String#intern"].map { labels(_1).first })
     assert_equal [[0.3]] * 2, fields(events["method:Kernel#sleep"], "arg0")
-    assert events["method:Kernel#sleep"].all? { _1["weight"] >= 0.3e9 }, "the naps are too short"
+    assert events["method:Kernel#sleep"].all? { _1["weight"] >= 3e8 }, "the naps are too short"
     assert_match(/Array#size: the VM mostly does its work without calling it/, notices)
   end
 end

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Ticks in YJIT's code get the line that YJIT's own log gives them. Emulation delivers interrupts only
-# at jumps, so this stops real Rubies at random and runs the module's walker from outside.
+# Ticks in YJIT's code get the line that YJIT's own log gives them. Emulation delivers interrupts
+# only at jumps, so this stops real Rubies at random and runs the module's walker from outside.
 # make: stepper
 # cost: 25
 

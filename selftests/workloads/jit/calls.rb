@@ -41,7 +41,7 @@ class Till
 
   # Its first instruction is a jump into the loop.
   def loops(count, left)
-    left -= 1 while left > 0
+    left -= 1 while left > 0 # rubocop:disable Style/NumericPredicate
     count
   end
 end

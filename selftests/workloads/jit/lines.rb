@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# lines.rb LOG < ADDRESSES: for each address, the file and line whose code YJIT has put there, by the
-# log of --yjit-dump-disasm; "-" if that has none. It must be run by the Ruby that wrote the log.
+# lines.rb LOG < ADDRESSES: for each address, the file and line whose code YJIT has put there, by
+# the log of --yjit-dump-disasm; "-" if that has none. Run it with the Ruby that wrote the log.
 
 # The instructions of a file's iseqs, by label: for each, the name and line at each index.
 COMPILED = Hash.new do |files, path|

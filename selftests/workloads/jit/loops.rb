@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# Hot code for a JIT. It runs the part that its argument names until that is compiled, stops itself if
-# STOP is set, says "ready", and goes on for ever.
+# Hot code for a JIT. It runs the part that its argument names until that is compiled, stops itself
+# if STOP is set, says "ready", and goes on for ever.
 
 # Each method has a part that runs once, and a loop.
 class Pricing
