@@ -30,7 +30,7 @@ end
 KTAP.test "rprofctl says that memory is short" do
   target = start_workload("calls")
   inject module_text, times: -1, probability: 100
-  assert_refused rprofctl("record", "-p", target.pid), 1, /Cannot allocate memory/
+  assert_refused rprofctl("record", "-p", target.pid), 1, /the kernel has no memory.*try again/
   make_calls target, "getppid", 1
 end
 
