@@ -4,7 +4,7 @@
  *
  * One chain of pointers leads from an iseq's body to a block, and from there back to the iseq. In a
  * block, one pair of numbers starts with its place in the table. Another, its code, begins just after
- * the iseq's entry, and often ends where that of the next block starts.
+ * the iseq's entry, and often ends where that of the next block starts, but never overlaps it.
  */
 #include "inspect/ruby/yjit.h"
 #include "lib/base.h"
@@ -113,18 +113,26 @@ static bool follows_entry(u64 entry, u64 code)
 static bool is_code(const struct specimens *all, u64 base, size_t start, size_t end)
 {
 	const struct specimen *const last = all->list + all->count;
-	bool entered = false, adjoining = false;
+	size_t adjoining = 0, overlapping = 0;
+	bool entered = false;
 
 	for (const struct specimen *block = all->list; block < last; block++) {
 		if (block->ints[end] - block->ints[start] > MAX_CODE_BYTES)
 			return false;
 		entered |= follows_entry(block->entry, base + block->ints[start]);
 	}
-	for (const struct specimen *a = all->list; entered && a < last && !adjoining; a++)
-		for (const struct specimen *b = all->list; b < last; b++)
-			adjoining |= a->ints[start] < a->ints[end] &&
-				     a->ints[end] == b->ints[start];
-	return adjoining;
+	for (const struct specimen *a = all->list; entered && a < last; a++) {
+		for (const struct specimen *b = all->list; b < last; b++) {
+			if (a == b || a->ints[start] >= a->ints[end])
+				continue;
+			adjoining += b->ints[start] == a->ints[end];
+			overlapping += b->ints[start] >= a->ints[start] &&
+				       b->ints[start] < a->ints[end] &&
+				       b->ints[start] < b->ints[end];
+		}
+	}
+	/* A block may be rewritten while it is read. */
+	return adjoining > overlapping;
 }
 
 /* A block is read with the start of whatever follows it, so the first that fits counts. */
