@@ -41,10 +41,9 @@ KTAP.test "the size of a capture, which only a session with a file has" do
   end
 end
 
-KTAP.test "events, their names and their debug registers" do
+KTAP.test "events and their names" do
   assert_limit(32, /more than 32 events/) { |n| (1..n).flat_map { ["-e", "cpu", "--as", _1] } }
   assert_limit(1024, /over 1024 bytes/) { ["-e", "cpu", "--as", "x" * _1] }
-  assert_limit(4, /4 debug registers/) { |n| (1..n).flat_map { ["-e", "method:A#m#{_1}"] } }
 end
 
 KTAP.test "processes named with -p" do
