@@ -112,7 +112,9 @@ KTAP.test("time in a system call has the kernel's frames, innermost first") do
   need_module
   child = launch(*Ruby.debian.command("-e", READER)).tap(&:gets)
   samples = sample(child, 200, "--native")
-  samples.each { assert_match(/\A(kernel )*native /, "#{kinds(_1).join(' ')} ", "order") }
+  # Bytecode comes inside the interpreter's frame, so it is innermost for a tick there.
+  order = /\A(kernel )*(ruby )*native (?!.*kernel)/
+  samples.each { assert_match(order, "#{kinds(_1).join(' ')} ", "order") }
   assert_equal([], samples.reject { whole?(_1) }.map { labels(_1) }, "stacks that are not whole")
   path = %w[read_zero vfs_read do_syscall_64 read IO#sysread Object#fill]
   assert_most(samples, "go through #{path}") { (labels(_1) & path) == path }
