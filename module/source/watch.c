@@ -201,13 +201,14 @@ static bool evict_from(struct task_struct *process)
 	return false;
 }
 
-static int join(struct rprof_watch *watch, struct task_struct *process)
+static int join(struct rprof_watch *watch, struct task_struct *process, const struct mm_struct *mm)
 {
 	const struct rprof_watch *other;
 	int err;
 
 	do
-		err = rprof_watchpoint_cover(watch->point, process, RPROF_MAX_WATCHES - reserved);
+		err = rprof_watchpoint_cover(watch->point, process, mm,
+					     RPROF_MAX_WATCHES - reserved);
 	while (err == -ENOSPC && watch->point->access != HW_BREAKPOINT_X && evict_from(process));
 	if (err)
 		return err;
@@ -231,18 +232,25 @@ static void leave(struct rprof_watch *watch)
 int rprof_watch_arm(struct rprof_source *source, struct rprof_request *request, u32 access)
 {
 	struct rprof_watch *watch = to_watch(source);
+	const struct rprof_target *target;
+	const struct mm_struct *mm;
 	int err;
 
 	if (request->address >= TASK_SIZE_MAX)
 		return -EFAULT;
-	/* The entry is not dereferenced. */
-	if (!rprof_target_of(&source->sampler->targets, request->process))
+
+	/* If it is not attached, it has exec'd since the address was found. */
+	rcu_read_lock();
+	target = rprof_target_of(&source->sampler->targets, request->process);
+	mm = target && target->shared ? target->mm : NULL;
+	rcu_read_unlock();
+	if (!mm)
 		return -ESRCH;
 
 	mutex_lock(&watchpoints_lock);
 	shed(true);
 	watch->point = get_watchpoint(request->address, access);
-	err = watch->point ? join(watch, request->process) : -ENOMEM;
+	err = watch->point ? join(watch, request->process, mm) : -ENOMEM;
 	if (watch->point)
 		put_watchpoint(watch->point);
 	mutex_unlock(&watchpoints_lock);

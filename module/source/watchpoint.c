@@ -167,8 +167,16 @@ static size_t get_threads(struct task_struct *process, struct task_struct **thre
 	return count;
 }
 
-static int cover_threads(struct watchpoint *point, struct task_struct *process, unsigned int limit,
-			 struct list_head *added)
+/* An exec changes the mm first, and then removes the breakpoints. One that came later would stay. */
+static bool has_left(const struct task_struct *task, const struct mm_struct *mm)
+{
+	const struct mm_struct *now = READ_ONCE(task->mm);
+
+	return now && now != mm;
+}
+
+static int cover_threads(struct watchpoint *point, struct task_struct *process,
+			 const struct mm_struct *mm, unsigned int limit, struct list_head *added)
 {
 	size_t i, count = get_nr_threads(process);
 	struct task_struct **threads = kvmalloc_array(count, sizeof(*threads), GFP_KERNEL);
@@ -180,6 +188,8 @@ static int cover_threads(struct watchpoint *point, struct task_struct *process, 
 	for (i = 0; i < count; i++) {
 		if (!err)
 			err = cover_thread(point, threads[i], limit, added);
+		if (has_left(threads[i], mm))
+			err = -ESRCH;
 		put_task_struct(threads[i]);
 	}
 	kvfree(threads);
@@ -187,7 +197,7 @@ static int cover_threads(struct watchpoint *point, struct task_struct *process, 
 }
 
 int rprof_watchpoint_cover(struct watchpoint *point, struct task_struct *process,
-			   unsigned int limit)
+			   const struct mm_struct *mm, unsigned int limit)
 {
 	const struct list_head *newest = NULL;
 	LIST_HEAD(added);
@@ -195,7 +205,7 @@ int rprof_watchpoint_cover(struct watchpoint *point, struct task_struct *process
 
 	for (pass = 0; pass < MAX_PASSES && !err && added.next != newest; pass++) {
 		newest = added.next;
-		err = cover_threads(point, process, limit, &added);
+		err = cover_threads(point, process, mm, limit, &added);
 	}
 	if (err)
 		remove_roots(&added, false);

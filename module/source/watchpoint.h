@@ -43,9 +43,12 @@ unsigned int rprof_registers_of(struct task_struct *task);
 
 bool rprof_watchpoint_is_in(const struct watchpoint *point, struct task_struct *task);
 
-/* Gives each thread a breakpoint if it has none, and uses fewer than @limit registers; or none. */
+/*
+ * Gives each thread a breakpoint if it has none, and uses fewer than @limit registers; or none.
+ * -ESRCH if the process has left @mm, which is only compared.
+ */
 int rprof_watchpoint_cover(struct watchpoint *point, struct task_struct *process,
-			   unsigned int limit);
+			   const struct mm_struct *mm, unsigned int limit);
 
 /*
  * Takes the breakpoint from every thread that has outlived it or that @wants, under RCU, refuses.
