@@ -41,8 +41,8 @@ static u64 by_shape(struct rprof_machine *m, u64 flags, const char *name, u32 le
 	const u32 id = flags >> SHAPE_FLAG_SHIFT;
 	const u64 key = id + 1ULL;
 
-	return rprof_recall_lasting(m, name, key) ?:
-		       rprof_remember_lasting(m, name, key, search_shape(m, id, name, len));
+	return rprof_recall(m, name, key) ?:
+		       rprof_remember(m, name, key, search_shape(m, id, name, len));
 }
 
 /* Up to Ruby 3.1, a class gives each name its index for good, when an instance first uses it. */
