@@ -42,7 +42,7 @@ struct capture_text gem_of(struct capture_text path)
 	return gem;
 }
 
-/* RubyGems also installs a library apart, as extensions/x86_64-linux/3.1.0/oj-3.16.1/oj/oj.so. */
+/* RubyGems also installs a library apart, as extensions/PLATFORM/3.1.0/oj-3.16.1/oj/oj.so. */
 static struct capture_text gem_of_extension(struct capture_text path)
 {
 	static const char marker[] = "/extensions/";
