@@ -17,4 +17,8 @@ describe "A till" do
   3.times { it("adds up") { Diary.span("A till##{name}", 0.1) } }
 end
 
+# A suite's own start, during which rprof notices the framework.
+def Minitest.plugin_boot_init(_options) = Diary.work(0.2)
+Minitest.extensions << "boot"
+
 exit Minitest.run(["--no-plugins"])

@@ -14,4 +14,7 @@ RSpec.describe "A cart" do
   end
 end
 
+# A suite's own start, during which rprof notices the framework.
+RSpec.configure { |config| config.before(:suite) { Diary.work(0.2) } }
+
 exit RSpec::Core::Runner.run([])
