@@ -59,7 +59,8 @@ end
 
 %w[3.3 3.4 4.0].each do |series|
   KTAP.test "a loop's ticks are on its lines, on stripped #{series}" do
-    all = ticks(Ruby.stripped(series), "total", "--yjit")
+    # The first few dozen fall while the outer loop is compiled.
+    all = ticks(Ruby.stripped(series), "total", "--yjit", count: 3000)
     hot = lines_marked("# hot\n")
     assert_share(all, 0.98, "are in the loop") { |_, frame| hot.include?(frame["line"]) }
     assert_share(all, 0.3, "are on its longest line") { |_, frame| frame["line"] == hot[1] }
