@@ -12,8 +12,18 @@ ADD = "method:Shop::Cart#add"
 TWO = ["-e", "gc", "-e", ADD].freeze
 FOUR = [*TWO, "-e", "method:Shop::Cart#price", "-e", "method:Shop::Cart.find"].freeze
 
+# A parent and a child with the same events may swap them, and the kernel's count of the child's
+# registers is then the parent's. A dummy event that is not inherited rules that out.
+def start_parent
+  start_workload("doings").tap do |parent|
+    attr = [1, 72, 9].pack("LLQx56")
+    dummy = IO.new(syscall(298, [attr].pack("P").unpack1("Q"), parent.pid, -1, -1, 0))
+    defer { dummy.close }
+  end
+end
+
 KTAP.test "a child that runs another program loses its watchpoints, and its parent no call" do
-  child = start_workload("doings")
+  child = start_parent
   rounds = 0
   events = events_of(child, *TWO) do
     other, = order(child, "spawns")
@@ -30,7 +40,7 @@ KTAP.test "a child that runs another program loses its watchpoints, and its pare
 end
 
 KTAP.test "the report tells of the moment in which a parent lacked its watchpoints" do
-  child = start_workload("doings")
+  child = start_parent
   kept = false
   events_of(child, *FOUR) do
     plain, = order(child, "spawns")
