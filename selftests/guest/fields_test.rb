@@ -14,6 +14,7 @@ require_relative "../lib/spans"
 require_relative "../lib/targets"
 
 RATE = 500 / KTAP::SLOWNESS
+ENV["DIARY_SLOWNESS"] = KTAP::SLOWNESS.to_s
 TRACE_ID = "0af7651916cd43dd8448eb211c80319c"
 SECRET = "hunter"
 # Each request, and its name.

@@ -5,11 +5,13 @@
 
 module Diary
   FILE = File.open("diary.tsv", "a")
+  # A slow guest is sampled less often, and so must work for longer.
+  SLOWNESS = Integer(ENV.fetch("DIARY_SLOWNESS", 1))
 
   def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
 
   def self.work(seconds)
-    goal = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) + seconds
+    goal = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) + (seconds * SLOWNESS)
     200.times { _1 } while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < goal
     goal
   end
