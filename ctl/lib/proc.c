@@ -212,9 +212,9 @@ int proc_maps(pid_t pid, struct proc_maps *maps)
 	return 0;
 }
 
-bool proc_is_generated(const struct proc_mapping *mapping)
+bool proc_is_generated(const char *path)
 {
-	return !mapping->path[0] || !strncmp(mapping->path, "[anon:", 6);
+	return !path[0] || !strncmp(path, "[anon:", strlen("[anon:"));
 }
 
 /* The code is followed by pages that are shut. Some of it is writable for a moment. */

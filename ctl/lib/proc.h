@@ -37,8 +37,8 @@ int proc_open(pid_t pid, const char *name);
 int proc_stat(pid_t pid, struct proc_stat *stat);
 int proc_maps(pid_t pid, struct proc_maps *maps);
 
-/* Whether it has no file, and is none of the kernel's own. */
-bool proc_is_generated(const struct proc_mapping *mapping);
+/* Whether a mapping with this path has no file, and is none of the kernel's own. */
+bool proc_is_generated(const char *path);
 
 /* Where the addresses end that a JIT has set aside for the generated code at @start. */
 uint64_t proc_reserved_end(pid_t pid, uint64_t start);

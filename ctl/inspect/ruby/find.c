@@ -114,7 +114,7 @@ enum ruby_status ruby_find(pid_t pid, struct ruby *ruby, struct error *err)
 		status = library ? open_binary(ruby, library, err) :
 				   study_program(ruby, &maps, err);
 		for (size_t i = 0; i < maps.count; i++)
-			ruby->generates |= proc_is_generated(&maps.list[i]);
+			ruby->generates |= proc_is_generated(maps.list[i].path);
 		proc_maps_free(&maps);
 	}
 	return status != RUBY_OK && proc_is_gone(pid, err) ? RUBY_GONE : status;

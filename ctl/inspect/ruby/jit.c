@@ -79,7 +79,7 @@ bool jit_find(struct rprof_reader *r, const struct ruby *ruby, u64 hint, struct 
 	     m++) {
 		struct rprof_range code = { m->start, 0 };
 
-		if (!proc_is_generated(m))
+		if (!proc_is_generated(m->path))
 			continue;
 		code.size = proc_reserved_end(ruby->pid, m->start) - m->start;
 		if (!searched)

@@ -119,11 +119,6 @@ static void open_file(struct mapped_file *file, pid_t pid, const struct proc_map
 		file->no_debug = view_of(pid);
 }
 
-static bool is_anonymous(const char *path)
-{
-	return !path[0] || !strncmp(path, "[anon:", strlen("[anon:"));
-}
-
 /*
  * YJIT reserves its room at once, without access, and fills it from the start. The pages that it is
  * writing are not executable. So a reserve is a run of anonymous mappings that starts with code and
@@ -144,7 +139,7 @@ static struct ranges read_reserves(pid_t pid)
 		*strchrnul(line, '\n') = '\0';
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4c %*s %*s %*s %n", &range.start,
 			   &range.end, modes, &path) != 3 ||
-		    !is_anonymous(line + path))
+		    !proc_is_generated(line + path))
 			continue;
 		is_code = modes[2] == 'x' || strstr(line + path, "jit_reserve_addr_space");
 		is_large = range.end - range.start >= MIN_RESERVE;
@@ -285,7 +280,7 @@ static bool is_still_there(struct rprof_who who, const struct proc_mapping *mapp
 	int fd;
 
 	if (!mapping->inode)
-		return !is_anonymous(mapping->path);
+		return !proc_is_generated(mapping->path);
 	if (file->seen_in == who.cookie && now_ns() - file->seen_at <= STALE_NS)
 		return true;
 	fd = proc_open_mapping(who.pid, mapping);
@@ -344,7 +339,7 @@ static struct proc_mapping find_mapping(struct rprof_who who, uint64_t address, 
 	*inherited = then.path && (!now.path || same_code(&now, &then));
 	if (*inherited)
 		return then;
-	if (now.path && is_anonymous(now.path))
+	if (now.path && proc_is_generated(now.path))
 		keep_apart(&space->told, address, &now);
 	return now;
 }
@@ -397,7 +392,7 @@ void native_name(struct rprof_who who, uint64_t address, struct rprof_found_name
 	found->start = mapping.start;
 	found->end = mapping.end;
 
-	if (is_anonymous(mapping.path)) {
+	if (proc_is_generated(mapping.path)) {
 		found->part = CAPTURE_PART_INTERPRETER;
 		fputs("(generated code)", out);
 		return;
