@@ -86,6 +86,7 @@ end
     need_module
     rprofctl!("record", "-F", RATE, "--", *with_gems(name, *gems))
     assert_named ticks_of(lines_of("cpu")), diary
+    assert_match(/a framework was loaded during the session/, rprofctl!("dump").out)
   end
 end
 

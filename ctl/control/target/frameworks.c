@@ -77,6 +77,10 @@ void frameworks_tend(struct recorder *recorder, struct member *member, uint64_t 
 	inquiry.question.loaded = *loaded;
 	if (!ask(rig, &inquiry, &ignored)) {
 		whole = inquiry.answer.loaded.whole;
+		if (census->rested_ns && inquiry.answer.loaded.found.known & ~loaded->known)
+			recorder_notice(
+				recorder,
+				"a framework was loaded during the session; records of the moment until rprof noticed it lack their request");
 		*loaded = inquiry.answer.loaded.found;
 		for (const char *at = inquiry.text, *end; (end = strchr(at, '\n')); at = end + 1)
 			recorder_notice(recorder, "%.*s", (int)(end - at), at);
