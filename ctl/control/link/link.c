@@ -304,22 +304,27 @@ int link_attach(struct link *link, pid_t pid, uint32_t cookie, const struct rpro
 	return exchange(link, NULL, 0);
 }
 
+/* Ends @message with an attribute that may be too large for it, and sends it. */
+static int exchange_with(struct link *link, struct nlmsghdr *message, uint16_t type,
+			 const void *data, size_t size)
+{
+	if (!mnl_attr_put_check(message, BUFFER_SIZE, type, size, data))
+		return refuse(link, -E2BIG, "");
+	return exchange(link, NULL, 0);
+}
+
 int link_program(struct link *link, uint32_t event, const void *program, size_t size)
 {
 	struct nlmsghdr *message = begin(link, RPROF_CMD_PROGRAM, NLM_F_ACK);
 
 	mnl_attr_put_u32(message, RPROF_ATTR_EVENT, event);
-	if (!mnl_attr_put_check(message, BUFFER_SIZE, RPROF_ATTR_PROGRAM, size, program))
-		return refuse(link, -E2BIG, "");
-	return exchange(link, NULL, 0);
+	return exchange_with(link, message, RPROF_ATTR_PROGRAM, program, size);
 }
 
 int link_frameworks(struct link *link, const void *frameworks, size_t size)
 {
-	if (!mnl_attr_put_check(begin(link, RPROF_CMD_FRAMEWORKS, NLM_F_ACK), BUFFER_SIZE,
-				RPROF_ATTR_FRAMEWORKS, size, frameworks))
-		return refuse(link, -E2BIG, "");
-	return exchange(link, NULL, 0);
+	return exchange_with(link, begin(link, RPROF_CMD_FRAMEWORKS, NLM_F_ACK),
+			     RPROF_ATTR_FRAMEWORKS, frameworks, size);
 }
 
 int link_budget(struct link *link, const struct rprof_budget *budget)
@@ -335,9 +340,7 @@ int link_table(struct link *link, uint32_t size, const void *piece, size_t len)
 
 	if (size)
 		mnl_attr_put_u32(message, RPROF_ATTR_SIZE, size);
-	if (!mnl_attr_put_check(message, BUFFER_SIZE, RPROF_ATTR_DATA, len, piece))
-		return refuse(link, -E2BIG, "");
-	return exchange(link, NULL, 0);
+	return exchange_with(link, message, RPROF_ATTR_DATA, piece, len);
 }
 
 int link_map(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_map *map)
@@ -346,10 +349,7 @@ int link_map(struct link *link, pid_t pid, uint32_t cookie, const struct rprof_m
 
 	mnl_attr_put_u32(message, RPROF_ATTR_PID, pid);
 	mnl_attr_put_u32(message, RPROF_ATTR_COOKIE, cookie);
-	if (!mnl_attr_put_check(message, BUFFER_SIZE, RPROF_ATTR_MAP,
-				RPROF_MAP_SIZE(map->nr_regions), map))
-		return refuse(link, -E2BIG, "");
-	return exchange(link, NULL, 0);
+	return exchange_with(link, message, RPROF_ATTR_MAP, map, RPROF_MAP_SIZE(map->nr_regions));
 }
 
 int link_arm(struct link *link, uint32_t event, const struct source *source)
