@@ -347,15 +347,13 @@ void rprof_label(struct rprof_context *context)
 	context->labelled = true;
 	if (!w || !w->loaded.known || !context->ec)
 		return;
-	if (!context->walked)
-		context->nr_frames = rprof_walk(w, context->ec, context->frames);
-	context->walked = true;
 
 	g.r = &w->reader;
 	g.all = w->frameworks;
 	g.loaded = w->loaded.known;
 	rprof_machine_begin(g.m, context, rprof_program_of(g.all), g.r);
 	g.m->stamp = w->stamp;
+	rprof_walk_once(g.m, context->ec);
 
 	budget = g.r->budget;
 	g.r->budget = w->hurried ? budget : LABEL_BUDGET;

@@ -31,7 +31,7 @@ struct rprof_item {
 /*
  * What a name was found to mean for one iseq, shape, class or method. Like an entry of struct
  * rprof_seen, it holds only for one process, and until the GC moves on. A lasting fact is
- * about what Ruby never frees, such as an ID or a shape, and holds for as long as the process.
+ * about what Ruby never frees, such as an ID, and holds for as long as the process.
  */
 struct rprof_fact {
 	const char *name;
