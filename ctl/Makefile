@@ -46,8 +46,10 @@ libraries:
 
 $(common) $(control) $(inspect) $(report) $(layout) $(protos:.o=.h): | libraries
 
-# Root's code is to be small, and does nothing for each sample but copy it.
+# Root's code is to be small. It does nothing for each sample but copy it, which -Os would do
+# a byte at a time.
 $(control): override CFLAGS += -Os
+$(call objects,control/helper/feed.c control/link/siphon.c): override CFLAGS += -fno-builtin-memcpy
 
 $(O)/rprofctl: libs := libmnl
 $(O)/rprofctl: $(control)

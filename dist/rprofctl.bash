@@ -8,13 +8,14 @@ _rprofctl_values() {
 
 	case $1 in
 	PID*) words=$(command pgrep -f 'ruby|puma|unicorn|sidekiq|rails' 2>/dev/null) ;;
-	FORMAT) words='text jsonl folded svg stacks html pprof otlp speedscope firefox' ;;
+	FORMAT) words='text jsonl folded svg stacks html pprof otlp speedscope firefox callgrind' ;;
 	KIND) words='pyroscope otlp' ;;
 	EVENT)
-		words='cpu wall gc raise alloc free method: uprobe: kprobe:'
+		words='cpu wall gc raise alloc malloc free method: uprobe: kprobe:'
 		[[ ${COMP_WORDS[1]} != trace ]] || words+=' request'
 		;;
-	FIELD) words='request sql pid thread' ;;
+	FIELD) words='file gem request sql pid thread gvl-holder' ;;
+	ORDER) words='self total' ;;
 	HOW) words='length total requests none' ;;
 	USER) words=$(compgen -u) ;;
 	DIR) _filedir -d ;;
@@ -57,10 +58,11 @@ _rprofctl() {
 	[[ $split != true ]] || return
 	[[ ${words[1]} != heap ]] || options+=' --to'
 
-	if [[ $cur != -* && ${words[1]} == @(dump|diff) ]]; then
+	if [[ $cur != -* && (${words[1]} == @(dump|diff) ||
+		($cword -gt 2 && ${words[*]:1:2} == 'heap diff')) ]]; then
 		_filedir
 	elif [[ $cur != -* && ${words[1]} == heap && $cword == 2 ]]; then
-		COMPREPLY=($(compgen -W 'dump summary roots refs why valid' -- "$cur"))
+		COMPREPLY=($(compgen -W 'dump summary diff roots refs why valid' -- "$cur"))
 	else
 		COMPREPLY=($(compgen -W "$options" -- "$cur"))
 	fi

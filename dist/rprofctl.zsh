@@ -28,10 +28,11 @@ for line in ${(f)"$(_call_program options ${(q)program} ${(q)words[1]} --help)"}
 	[[ $line =~ '^  (   |(-[a-zA-Z]),) (--[a-z-]+)( ([A-Z][^ ]*))? *(.*)' ]] || continue
 	case $match[5] in
 	(PID*) action=_pids ;;
-	(FORMAT) action='(text jsonl folded svg stacks html pprof otlp speedscope firefox)' ;;
+	(FORMAT) action='(text jsonl folded svg stacks html pprof otlp speedscope firefox callgrind)' ;;
 	(KIND) action='(pyroscope otlp)' ;;
-	(EVENT) action='{compadd cpu wall gc raise alloc free $more; compadd -S "" -a prefixes}' ;;
-	(FIELD) action='(request sql pid thread)' ;;
+	(EVENT) action='{compadd cpu wall gc raise alloc malloc free $more; compadd -S "" -a prefixes}' ;;
+	(FIELD) action='(file gem request sql pid thread gvl-holder)' ;;
+	(ORDER) action='(self total)' ;;
 	(HOW) action='(length total requests none)' ;;
 	(USER) action=_users ;;
 	(DIR) action='_files -/' ;;
@@ -45,6 +46,6 @@ done
 
 case $words[1] in
 (dump|diff) specs+=('*:capture:_files') ;;
-(heap) specs+=('1:question:(dump summary roots refs why valid)' '2::address: ' '--to[what references it]') ;;
+(heap) specs+=('1:question:(dump summary diff roots refs why valid)' '*:address or dump:_files' '--to[what references it]') ;;
 esac
 _arguments -s $specs '(- *)--help[show the options and examples]'

@@ -51,6 +51,9 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 		target.state = from->state;
 		target.shared = from->shared;
 		target.map = from->map;
+		/* The child has its parent's breakpoint. */
+		if (READ_ONCE(from->parking) == RPROF_PARKING_PROBED)
+			target.parking = RPROF_PARKING_PROBED;
 		set_or_drop(sampler, child, &target);
 	}
 	xa_unlock(&sampler->targets.table);

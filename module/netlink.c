@@ -41,6 +41,8 @@ static const struct nla_policy policy[RPROF_ATTR_MAX + 1] = {
 	[RPROF_ATTR_METHOD] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_method)),
 	[RPROF_ATTR_ALLOC] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_config)),
 	[RPROF_ATTR_ALLOC_PROBE] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_alloc_probe)),
+	[RPROF_ATTR_REGISTER] = NLA_POLICY_MAX(NLA_U32, sizeof(struct pt_regs) / 8 - 1),
+	[RPROF_ATTR_CALL] = NLA_POLICY_MAX(NLA_U32, RPROF_NR_CALLS - 1),
 	[RPROF_ATTR_BUDGET] = NLA_POLICY_EXACT_LEN(sizeof(struct rprof_budget)),
 	[RPROF_ATTR_DATA] = NLA_POLICY_RANGE(NLA_BINARY, 1, RPROF_TABLE_PIECE),
 	[RPROF_ATTR_SIZE] = NLA_POLICY_MIN(NLA_U32, sizeof(struct rprof_table)),
@@ -340,6 +342,7 @@ static int drain_targets(struct rprof_session *session, struct sk_buff *skb,
 			.wants_map = READ_ONCE(target->wants_map),
 			.stirs = READ_ONCE(target->stirs),
 			.hints = READ_ONCE(target->hints),
+			.parking = READ_ONCE(target->parking),
 		};
 	}
 	rcu_read_unlock();

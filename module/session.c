@@ -11,6 +11,9 @@
 #include "session.h"
 #include "sources.h"
 
+/* Time for a forked worker to give itself a title, and for others to share the wake-up. */
+#define REMINDER_DELAY (HZ / 4)
+
 static LIST_HEAD(sessions);
 static unsigned int nr_sessions;
 static u32 last_id;
@@ -19,7 +22,8 @@ static DEFINE_MUTEX(sessions_lock);
 
 static void doorbell_work(struct work_struct *work)
 {
-	struct rprof_session *session = container_of(work, struct rprof_session, doorbell_work);
+	struct rprof_session *session =
+		container_of(work, struct rprof_session, doorbell_work.work);
 
 	session->wake(session->net, session->portid);
 }
@@ -29,7 +33,15 @@ static void doorbell_irq(struct irq_work *work)
 	struct rprof_session *session =
 		container_of(work, struct rprof_session, sampler.doorbell_irq);
 
-	queue_work(system_highpri_wq, &session->doorbell_work);
+	mod_delayed_work(system_highpri_wq, &session->doorbell_work, 0);
+}
+
+static void reminder_irq(struct irq_work *work)
+{
+	struct rprof_session *session =
+		container_of(work, struct rprof_session, sampler.reminder_irq);
+
+	queue_delayed_work(system_highpri_wq, &session->doorbell_work, REMINDER_DELAY);
 }
 
 void rprof_session_poll(struct rprof_session *session, struct rprof_counters *counters)
@@ -159,7 +171,8 @@ static void release(struct kref *ref)
 		rprof_follow_stop(&session->sampler);
 
 	irq_work_sync(&session->sampler.doorbell_irq);
-	cancel_work_sync(&session->doorbell_work);
+	irq_work_sync(&session->sampler.reminder_irq);
+	cancel_delayed_work_sync(&session->doorbell_work);
 
 	rprof_targets_destroy(&session->sampler.targets);
 	rprof_tables_free(&session->tables);
@@ -217,7 +230,8 @@ struct rprof_session *rprof_session_create(struct net *net, u32 portid, rprof_wa
 	mutex_init(&session->lock);
 	INIT_LIST_HEAD(&session->sources);
 	init_irq_work(&session->sampler.doorbell_irq, doorbell_irq);
-	INIT_WORK(&session->doorbell_work, doorbell_work);
+	init_irq_work(&session->sampler.reminder_irq, reminder_irq);
+	INIT_DELAYED_WORK(&session->doorbell_work, doorbell_work);
 	kref_init(&session->ref);
 
 	session->sampler.cpus = rprof_cpus_alloc();

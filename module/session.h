@@ -30,7 +30,7 @@ struct rprof_session {
 	struct rprof_tables tables;
 	struct rprof_governor governor;
 
-	struct work_struct doorbell_work;
+	struct delayed_work doorbell_work;
 
 	/* The socket, which keeps its network namespace alive. */
 	rprof_waker *wake;

@@ -7,6 +7,7 @@
 #include "alloc/alloc.h"
 #include "hit/buffers.h"
 #include "session.h"
+#include "source/park.h"
 #include "source/uprobe.h"
 #include "sources.h"
 
@@ -17,13 +18,17 @@ static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_KRETPROBE] = &rprof_kretprobe_ops,
 	[RPROF_SOURCE_WALL_TICK] = &rprof_wall_tick_ops,
 	[RPROF_SOURCE_SWITCH] = &rprof_switch_ops,
+	[RPROF_SOURCE_PARK] = &rprof_park_ops,
 	[RPROF_SOURCE_RAISE] = &rprof_raise_ops,
+	[RPROF_SOURCE_THROW] = &rprof_throw_ops,
 	[RPROF_SOURCE_GC] = &rprof_gc_ops,
 	[RPROF_SOURCE_METHOD] = &rprof_method_ops,
 	[RPROF_SOURCE_COMPILED] = &rprof_compiled_ops,
 	[RPROF_SOURCE_C_METHOD] = &rprof_c_method_ops,
 	[RPROF_SOURCE_ALLOC] = &rprof_alloc_ops,
 	[RPROF_SOURCE_ALLOC_POINT] = &rprof_alloc_point_ops,
+	[RPROF_SOURCE_MALLOC] = &rprof_malloc_ops,
+	[RPROF_SOURCE_MALLOC_POINT] = &rprof_malloc_point_ops,
 };
 
 static void drop(struct rprof_session *session, struct rprof_source *source)
@@ -75,7 +80,9 @@ static int arm(struct rprof_session *session, struct rprof_source *source, struc
 	take(info, RPROF_ATTR_ADDRESS, &request.address, sizeof(request.address));
 	take(info, RPROF_ATTR_RATE, &request.rate, sizeof(request.rate));
 	take(info, RPROF_ATTR_SLOT, &request.slot, sizeof(request.slot));
+	take(info, RPROF_ATTR_REGISTER, &request.reg, sizeof(request.reg));
 	take(info, RPROF_ATTR_ROLE, &request.role, sizeof(request.role));
+	take(info, RPROF_ATTR_CALL, &request.call, sizeof(request.call));
 	take(info, RPROF_ATTR_METHOD, &request.method, sizeof(request.method));
 	take(info, RPROF_ATTR_ALLOC, &request.alloc, sizeof(request.alloc));
 	take(info, RPROF_ATTR_ALLOC_PROBE, &request.probe, sizeof(request.probe));

@@ -88,6 +88,10 @@ module-%: $(B)/%/rprof.ko ;
 $(B)/%/rprof.ko: $(module_sources) tools/build-module $(cache)/kernels/%/vmlinuz
 	@tools/build-module $* $(@D)
 
+# What bench/requests.rb measures a JIT's lines against.
+unlined-%: kernel-%
+	@tools/build-module $* '$(B)/$*/unlined' 'CFLAGS_module/ruby/walk.o=-include $(CURDIR)/bench/unlined.h'
+
 kernel-%: $(cache)/kernels/%/vmlinuz ;
 
 .PRECIOUS: $(cache)/kernels/%/vmlinuz
@@ -122,9 +126,21 @@ $(B)/saboteur.so: lib/saboteur.c
 	@mkdir -p $(@D)
 	$(CC) $(cflags) -fPIC -shared -o $@ $<
 
-# The C extension of workloads/layers.rb.
-.PHONY: layers
-layers: $(B)/layers.so ;
+# The C extensions of workloads/layers.rb and blocks.rb. The second loads under any C library.
+.PHONY: layers blocks
+layers blocks: %: $(B)/%.so ;
+
+$(B)/blocks.so: workloads/blocks.c workloads/layers.h
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -O2 -g -Wall -Werror -fno-builtin -nostdlib -fPIC -shared -o $@ $<
+
+# The two libraries of workloads/plugins.rb.
+.PHONY: plugins
+plugins: $(B)/plugin_1.so $(B)/plugin_2.so ;
+
+$(B)/plugin_%.so: workloads/plugin.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -Wall -Werror -DSPIN=spin_$* -DNUMBER=$* -fPIC -shared -o $@ $<
 
 $(B)/layers.so: workloads/layers.c workloads/layers.h
 	@mkdir -p $(@D)
@@ -139,7 +155,7 @@ sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fra
 libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw liblzma capstone yajl zlib \
 	libprotobuf-c libcurl libseccomp ncursesw) -liberty -lm
 
-product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c) \
+product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c alloc/tap.c) \
 	$(shell grep -L '^int main\b' $(shell find ../module/{native,ruby,expr} ../ctl -name '*.c') </dev/null)
 product_objects := $(patsubst ../%.c,$(B)/asan/%.o,$(product))
 programs := $(patsubst %.c,$(B)/%,$(wildcard unit/*_test.c guest/*_test.c))

@@ -85,9 +85,11 @@ uint32_t capture_add_function(struct capture *capture, struct capture_function f
 {
 	const struct capture_function kept = { function.kind, function.part,
 					       capture_keep(capture, function.label),
-					       capture_keep(capture, function.path) };
+					       capture_keep(capture, function.path),
+					       capture_keep(capture, function.ruby_label) };
+	const char *own = capture->naming == NAME_FOR_SUMS ? NULL : kept.ruby_label.data;
 	const uint64_t key[] = { (uint64_t)kept.part << 32 | kept.kind, (uintptr_t)kept.label.data,
-				 (uintptr_t)kept.path.data };
+				 (uintptr_t)kept.path.data, (uintptr_t)own };
 	const uint32_t id = intern_string(&capture->function_keys, key, sizeof(key));
 
 	if (id == capture->nr_functions)

@@ -3,6 +3,7 @@
 #ifndef RPROF_CAPTURE_CAPTURE_H
 #define RPROF_CAPTURE_CAPTURE_H
 
+#include "capture/format.h"
 #include "capture/values.h"
 #include "lib/intern.h"
 
@@ -35,6 +36,7 @@ struct capture_function {
 	enum capture_part part; /* CAPTURE_PART_OTHER unless it is CAPTURE_NATIVE */
 	struct capture_text label;
 	struct capture_text path;
+	struct capture_text ruby_label; /* what Ruby calls it, if label.h has given it another */
 };
 
 struct capture_frame {
@@ -56,8 +58,16 @@ struct capture_notice {
 	struct capture_text text;
 };
 
+/* Which functions the reader gives better labels; see label.h. */
+enum capture_naming {
+	NAME_AS_RECORDED,
+	NAME_FOR_BACKTRACES, /* views, and those with different labels of Ruby's stay apart */
+	NAME_FOR_SUMS, /* views and top levels */
+};
+
 /* A zeroed one is empty. Each of its texts is followed by a NUL. */
 struct capture {
+	enum capture_naming naming;
 	bool keep_events_apart; /* and do not merge a later file's with their namesakes */
 	bool has_native; /* some function is; see capture_is_native() */
 	bool has_contexts; /* some thread has had one */
@@ -131,6 +141,18 @@ const char *capture_kind_name(enum capture_kind kind);
 static inline bool capture_event_is(const struct capture_event *event, const char *type)
 {
 	return capture_text_is(event->type, type);
+}
+
+/* Whether its samples are the births that those of free refer to. */
+static inline bool capture_event_allocates(const struct capture_event *event)
+{
+	return capture_event_is(event, "alloc") || capture_event_is(event, "malloc");
+}
+
+/* Whether its samples have wall's states, and each is a stretch of time that ends at its own. */
+static inline bool capture_event_waits(const struct capture_event *event)
+{
+	return capture_event_is(event, "wall") || capture_event_is(event, CAPTURE_TYPE_PARKED);
 }
 
 /* The index of the field called @name, or -1. */

@@ -14,8 +14,8 @@
 #define CAPTURE_MAGIC "\x89RPROF\r\n"
 #define CAPTURE_MAGIC_SIZE 8
 
-/* New record types and new trailing fields do not change this: readers skip them. */
-#define CAPTURE_VERSION 1
+/* It changes only for what a reader cannot skip. Version 1 is version 2 without branches. */
+#define CAPTURE_VERSION 2
 
 /* Far above the 4,096 bytes that the module copies of a name. */
 #define CAPTURE_MAX_TEXT 65536
@@ -58,11 +58,14 @@ enum capture_record {
 	CAPTURE_RECORD_CONTEXT = 18,
 	CAPTURE_RECORD_STATEMENT = 19,
 	CAPTURE_RECORD_FILTER = 20,
+	CAPTURE_RECORD_BRANCH = 21,
 };
 
 /* The types of the two events that -e free adds for --live, and that no report shows. */
 #define CAPTURE_TYPE_COLLECTED "collected"
 #define CAPTURE_TYPE_EXIT "exit"
+/* That of the event that -e wall adds for the waits of fibers and M:N threads. */
+#define CAPTURE_TYPE_PARKED "parked"
 
 /* A value starts with its kind, shifted, and these flags: so any kind can be skipped. */
 #define CAPTURE_VALUE_TEXT 1 /* a text follows, and not a number */
@@ -92,7 +95,7 @@ enum capture_part {
 enum capture_unit {
 	CAPTURE_UNIT_COUNT = 0,
 	CAPTURE_UNIT_NS = 1,
-	CAPTURE_UNIT_BYTES, /* never stored: see --bytes */
+	CAPTURE_UNIT_BYTES = 2,
 };
 
 /* Bytes from a target: any value may appear, and no NUL ends them. NULL data means "none". */

@@ -76,6 +76,7 @@ static void read_start(struct capture_reader *reader)
 	if (reader->fields.damage || reader->has_start)
 		return;
 	reach(reader, time_ns);
+	reader->span.start_unix_ns = unix_ns;
 	reader->origin.boot_unix_ns = unix_ns - time_ns;
 	if (!capture->start_unix_ns) {
 		capture->start_ns = time_ns;
@@ -107,9 +108,9 @@ enum capture_status capture_read(struct capture_reader *reader, struct capture_e
 		reader->finished = type == CAPTURE_RECORD_END;
 		reader->drained_ns = reader->span.end_ns;
 		if (!reader->finished)
-			reader->syncs =
-				(struct capture_span){ reader->syncs.start_ns ?: entry->time_ns,
-						       entry->time_ns };
+			reader->syncs = (struct capture_span){ .start_ns = reader->syncs.start_ns ?:
+										   entry->time_ns,
+							       .end_ns = entry->time_ns };
 		if (!reader->finished && reader->reports_syncs)
 			return CAPTURE_SYNC;
 		if (reader->finished && reader->stops_at_end)
@@ -193,7 +194,9 @@ void capture_reader_free(struct capture_reader *reader)
 	free(reader->threads.ids);
 	free(reader->functions.ids);
 	free(reader->frames.ids);
+	free(reader->tops.ids);
 	free(reader->stacks.ids);
+	free(reader->twigs);
 	free(reader->labels);
 	for (uint32_t i = 0; i < reader->nr_contexts; i++)
 		free(reader->contexts[i]);

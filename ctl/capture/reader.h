@@ -36,6 +36,7 @@ struct capture_entry {
 	uint32_t position; /* free for whoever sorts entries */
 	uint16_t event;
 	bool lost;
+	bool idle; /* not the reader's: profile_add() sets it */
 };
 
 /* A loss has the time at which it was noticed. Its records were lost after this one. */
@@ -57,6 +58,7 @@ static inline struct capture_value entry_field(const struct capture *capture,
 struct capture_span {
 	uint64_t start_ns;
 	uint64_t end_ns;
+	uint64_t start_unix_ns; /* of a reader's span, if its file says; or 0 */
 };
 
 /* Where a file comes from. Each is 0 if it does not say. */
@@ -103,7 +105,10 @@ struct capture_reader {
 	struct id_map threads;
 	struct id_map functions;
 	struct id_map frames;
+	struct id_map tops; /* the same where they are required; see top_frame() */
 	struct id_map stacks; /* to nodes */
+	struct pair *twigs; /* the node and the depth of each, from the first branch record on */
+	uint32_t nr_twigs;
 	struct capture_text *labels;
 	uint32_t nr_labels;
 	struct capture_context **contexts; /* by the file's threads, up to the last that had one */

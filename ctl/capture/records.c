@@ -3,12 +3,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "capture/label.h"
 #include "capture/reader.h"
 #include "lib/array.h"
 #include "lib/command.h"
 
 /* For a capture without sync records: a session drains its rings several times in this. */
 #define USUAL_LOSS_MS 1000
+/* More than the native frames with which a process or a thread starts. */
+#define MAX_OUTER_FRAMES 64U
 
 static uint32_t get_index(struct cursor *in, const struct id_map *map)
 {
@@ -55,10 +58,12 @@ static void read_event(struct capture_reader *reader, struct cursor *in)
 {
 	struct capture_text fields[CAPTURE_MAX_FIELDS];
 	struct capture_event event = { .fields = fields };
+	uint64_t unit;
 	uint32_t id;
 
 	event.name = or_empty(get_text(in));
-	event.unit = get_uint(in) == CAPTURE_UNIT_NS ? CAPTURE_UNIT_NS : CAPTURE_UNIT_COUNT;
+	unit = get_uint(in);
+	event.unit = unit <= CAPTURE_UNIT_BYTES ? unit : CAPTURE_UNIT_COUNT;
 	event.weight = get_uint(in);
 	if (in->at < in->end) {
 		event.type = get_text(in);
@@ -127,16 +132,47 @@ static void read_function(struct capture_reader *reader, struct cursor *in)
 		function.part = part <= CAPTURE_PART_INTERPRETER ? part : CAPTURE_PART_OTHER;
 	}
 	if (may_define(in, reader->functions.count, CAPTURE_MAX_IDS))
-		define(&reader->functions, capture_add_function(reader->capture, function));
+		define(&reader->functions, label_add_function(reader->capture, function));
 }
 
 static void read_frame(struct capture_reader *reader, struct cursor *in)
 {
 	const uint32_t function = get_id(in, &reader->functions);
 	const int32_t line = unzigzag(get_u32(in));
+	struct capture *capture = reader->capture;
+	uint32_t frame;
 
-	if (may_define(in, reader->frames.count, CAPTURE_MAX_IDS))
-		define(&reader->frames, capture_add_frame(reader->capture, function, line));
+	if (!may_define(in, reader->frames.count, CAPTURE_MAX_IDS))
+		return;
+	frame = capture_add_frame(capture, function, line);
+	define(&reader->frames, frame);
+	define(&reader->tops,
+	       label_may_be_top(capture, &capture->functions[function]) ? CAPTURE_NONE : frame);
+}
+
+/*
+ * The file's frame @index, inside the first @depth of the last stack. A <main> is the script's own
+ * unless another file's code lies outermost.
+ */
+static uint32_t top_frame(struct capture_reader *reader, uint32_t index, uint32_t depth)
+{
+	struct capture *capture = reader->capture;
+	const uint32_t frame = reader->frames.ids[index];
+	uint32_t *top = &reader->tops.ids[index];
+
+	for (uint32_t i = 1; *top != frame && i <= MIN(depth, MAX_OUTER_FRAMES); i++) {
+		const struct capture_function *outer = capture_function_of(
+			capture, capture->nodes.pairs[reader->last_stack[i]].second);
+
+		if (outer->kind != CAPTURE_RUBY)
+			continue;
+		if (outer->path.data == capture_function_of(capture, frame)->path.data)
+			break;
+		if (*top == CAPTURE_NONE)
+			*top = label_add_top(capture, frame);
+		return *top;
+	}
+	return frame;
 }
 
 static void read_stack(struct capture_reader *reader, struct cursor *in)
@@ -148,15 +184,39 @@ static void read_stack(struct capture_reader *reader, struct cursor *in)
 	depth = get_at_most(in, reader->last_depth, "a stack shares frames that do not exist");
 	count = get_at_most(in, CAPTURE_MAX_STORED_DEPTH - depth, "a stack is too deep");
 	for (; count; count--, depth++) {
-		const uint32_t frame = get_id(in, &reader->frames);
+		const uint32_t index = get_index(in, &reader->frames);
 
 		if (!may_define(in, nodes->count, CAPTURE_MAX_IDS))
 			return;
-		stack[depth + 1] = intern_pair(nodes, stack[depth], frame);
+		stack[depth + 1] =
+			intern_pair(nodes, stack[depth], top_frame(reader, index, depth));
 	}
 	reader->last_depth = depth;
 	if (may_define(in, reader->stacks.count, CAPTURE_MAX_IDS))
 		define(&reader->stacks, stack[depth]);
+}
+
+static void read_branch(struct capture_reader *reader, struct cursor *in)
+{
+	struct pair_table *nodes = &reader->capture->nodes;
+	const uint32_t base =
+		get_at_most(in, reader->nr_twigs, "a stack shares frames that do not exist");
+	struct pair twig = { reader->last_stack[0], 0 };
+	uint32_t count;
+
+	if (base)
+		twig = reader->twigs[base - 1];
+	count = get_at_most(in, CAPTURE_MAX_STORED_DEPTH - twig.second, "a stack is too deep");
+	for (; count; count--) {
+		const uint32_t frame = get_id(in, &reader->frames);
+
+		if (!may_define(in, MAX(nodes->count, reader->nr_twigs), CAPTURE_MAX_IDS))
+			return;
+		twig = (struct pair){ intern_pair(nodes, twig.first, frame), twig.second + 1 };
+		array_append(reader->twigs, reader->nr_twigs, twig);
+	}
+	if (may_define(in, reader->stacks.count, CAPTURE_MAX_IDS))
+		define(&reader->stacks, twig.first);
 }
 
 /* Whoever wrote the capture, no report gets to see a password. */
@@ -371,6 +431,7 @@ bool records_decode(struct capture_reader *reader, uint8_t type, struct capture_
 		[CAPTURE_RECORD_FUNCTION] = read_function,
 		[CAPTURE_RECORD_FRAME] = read_frame,
 		[CAPTURE_RECORD_STACK] = read_stack,
+		[CAPTURE_RECORD_BRANCH] = read_branch,
 		[CAPTURE_RECORD_PROCESS] = read_process,
 		[CAPTURE_RECORD_NOTICE] = read_notice,
 		[CAPTURE_RECORD_CONTAINER] = read_container,

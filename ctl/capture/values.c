@@ -101,9 +101,3 @@ struct capture_values *capture_values_moved(const struct capture_values *values,
 {
 	return replace(values, field < 0 ? 0 : 1ULL << field, -1, CAPTURE_ADDRESS, address);
 }
-
-bool capture_value_is(const struct capture_value *value, const char *word)
-{
-	return value->kind >= CAPTURE_STRING && value->kind <= CAPTURE_NAME &&
-	       capture_text_is(value->text, word);
-}

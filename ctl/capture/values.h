@@ -26,6 +26,10 @@ struct capture_values *capture_values_moved(const struct capture_values *values,
 					    uint64_t address);
 
 /* Whether @value is the name, symbol or string @word. */
-bool capture_value_is(const struct capture_value *value, const char *word);
+static inline bool capture_value_is(const struct capture_value *value, const char *word)
+{
+	return value->kind >= CAPTURE_STRING && value->kind <= CAPTURE_NAME &&
+	       capture_text_is(value->text, word);
+}
 
 #endif

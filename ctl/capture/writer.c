@@ -8,6 +8,7 @@
 #include "lib/base.h"
 #include "lib/file.h"
 #include "lib/intern.h"
+#include "capture/word_map.h"
 
 /* One write() for some thousands of samples. */
 #define FLUSH_SIZE 65536
@@ -20,10 +21,12 @@ struct labels {
 	uint32_t *ids; /* for each of those */
 };
 
-/* The context that a reader has for a thread, with the texts as they were given. */
+/* The context that a reader has for a thread. A zeroed one is none. */
 struct written {
-	struct capture_context *context; /* or NULL */
-	char *spare_name, *spare_sql; /* hold what the labels have no room for */
+	uint64_t request;
+	uint32_t name, sql;
+	uint8_t *ids; /* the three texts, as they were encoded; unless there are none */
+	uint32_t len, room;
 };
 
 struct capture_writer {
@@ -36,8 +39,9 @@ struct capture_writer {
 	uint32_t nr_events;
 	uint32_t nr_threads;
 	uint32_t nr_stacks;
-	struct string_table functions;
-	struct pair_table frames;
+	uint32_t nr_twigs;
+	/* One more than each id: by the hash of a function's fields, and by a frame's two. */
+	struct word_map functions, frames;
 	struct labels names, statements;
 	uint32_t nr_labels;
 	struct written *written; /* by thread, up to the last that has had a context */
@@ -51,7 +55,7 @@ static inline uint8_t *put_int(uint8_t *at, int64_t value)
 	return put_uint(at, (uint64_t)value << 1 ^ -(uint64_t)(value < 0));
 }
 
-static uint8_t *put_text(uint8_t *at, struct capture_text text)
+static inline uint8_t *put_text(uint8_t *at, struct capture_text text)
 {
 	const size_t len = text.len < CAPTURE_MAX_TEXT ? text.len : CAPTURE_MAX_TEXT;
 
@@ -60,7 +64,7 @@ static uint8_t *put_text(uint8_t *at, struct capture_text text)
 	return mempcpy(put_uint(at, len + 1), text.data, len);
 }
 
-static uint8_t *put_short_text(uint8_t *at, struct capture_text text)
+static inline uint8_t *put_short_text(uint8_t *at, struct capture_text text)
 {
 	if (text.len > CAPTURE_MAX_VALUE)
 		text.len = CAPTURE_MAX_VALUE;
@@ -127,6 +131,8 @@ struct capture_writer *capture_writer_new(int fd, uint32_t session)
 	memcpy(writer->buffer, &header, sizeof(header));
 	writer->used = sizeof(header);
 	writer->fd = fd;
+	writer->functions = word_map_new();
+	writer->frames = word_map_new();
 	return writer;
 }
 
@@ -153,15 +159,12 @@ void capture_writer_free(struct capture_writer *writer)
 {
 	if (!writer)
 		return;
-	string_table_free(&writer->functions);
-	pair_table_free(&writer->frames);
+	word_map_free(&writer->functions);
+	word_map_free(&writer->frames);
 	labels_free(&writer->names);
 	labels_free(&writer->statements);
-	for (uint32_t i = 0; i < writer->nr_written; i++) {
-		free(writer->written[i].context);
-		free(writer->written[i].spare_name);
-		free(writer->written[i].spare_sql);
-	}
+	for (uint32_t i = 0; i < writer->nr_written; i++)
+		free(writer->written[i].ids);
 	free(writer->written);
 	free(writer);
 }
@@ -218,6 +221,19 @@ uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t ti
 	return writer->nr_threads++;
 }
 
+/* As wide as the ids that stand for names, and as unforeseeable. It pads the fields with zeroes. */
+static uint64_t hash_fields(const uint8_t *at, uint8_t *end)
+{
+	uint64_t hash = hash_key + (end - at), word;
+
+	memset(end, 0, sizeof(word));
+	for (; at < end; at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		hash = rprof_hash(hash, word);
+	}
+	return hash;
+}
+
 static uint32_t define_function(struct capture_writer *writer, enum capture_kind kind,
 				enum capture_part part, struct capture_text label,
 				struct capture_text path)
@@ -231,7 +247,7 @@ static uint32_t define_function(struct capture_writer *writer, enum capture_kind
 	at = put_text(at, path);
 	if (part != CAPTURE_PART_OTHER)
 		at = put_uint(at, part);
-	id = intern_string(&writer->functions, fields(writer), at - fields(writer));
+	id = word_map_add(&writer->functions, hash_fields(fields(writer), at), next + 1) - 1;
 	if (id == next)
 		commit(writer, CAPTURE_RECORD_FUNCTION, at);
 	return id;
@@ -252,7 +268,9 @@ uint32_t capture_native_function(struct capture_writer *writer, enum capture_par
 uint32_t capture_frame(struct capture_writer *writer, uint32_t function, int32_t line)
 {
 	const uint32_t next = writer->frames.count;
-	const uint32_t id = intern_pair(&writer->frames, function, line);
+	const uint32_t id =
+		word_map_add(&writer->frames, (uint64_t)function << 32 | (uint32_t)line, next + 1) -
+		1;
 
 	if (id == next)
 		commit(writer, CAPTURE_RECORD_FRAME,
@@ -274,6 +292,24 @@ uint32_t capture_stack(struct capture_writer *writer, const uint32_t *frames, ui
 		at = put_uint(at, frames[count]);
 	commit(writer, CAPTURE_RECORD_STACK, at);
 	return writer->nr_stacks++;
+}
+
+uint32_t capture_branch(struct capture_writer *writer, uint32_t base, const uint32_t *frames,
+			uint32_t count)
+{
+	uint8_t *at = put_uint(put_uint(fields(writer), base), count);
+
+	assert(base <= writer->nr_twigs && count <= CAPTURE_MAX_STORED_DEPTH);
+	writer->nr_twigs += count;
+	while (count--)
+		at = put_uint(at, *frames++);
+	commit(writer, CAPTURE_RECORD_BRANCH, at);
+	return writer->nr_stacks++;
+}
+
+uint32_t capture_twigs(const struct capture_writer *writer)
+{
+	return writer->nr_twigs;
 }
 
 void capture_process(struct capture_writer *writer, uint32_t pid, struct capture_text command,
@@ -305,78 +341,93 @@ static uint32_t define_label(struct capture_writer *writer, struct labels *label
 	return number;
 }
 
-/* Returns the id of @text plus one, or 0 for none. Points @text to a copy, which may be *@spare. */
 static uint32_t label_of(struct capture_writer *writer, struct labels *labels,
-			 struct capture_text *text, char **spare)
+			 struct capture_text text)
 {
 	uint32_t number;
 
-	if (!text->data)
+	if (!text.data)
 		return 0;
-	number = string_find(&labels->texts, text->data, text->len);
-	if (number == ADDRESS_UNKNOWN && labels->texts.count >= CAPTURE_MAX_LABELS) {
-		*spare = xreallocarray(*spare, text->len + 1, 1);
-		text->data = memcpy(*spare, text->data, text->len);
-		number = define_label(writer, labels, capture_string(CAPTURE_OTHERS));
-	} else {
-		if (number == ADDRESS_UNKNOWN)
-			number = define_label(writer, labels, *text);
-		text->data = labels->texts.strings[number];
-	}
+	number = string_find(&labels->texts, text.data, text.len);
+	if (number == ADDRESS_UNKNOWN && labels->texts.count >= CAPTURE_MAX_LABELS)
+		text = capture_string(CAPTURE_OTHERS);
+	if (number == ADDRESS_UNKNOWN)
+		number = define_label(writer, labels, text);
 	return labels->ids[number] + 1;
 }
 
-static __attribute__((__noinline__)) void change_statement(struct capture_writer *writer,
-							   uint32_t thread, struct capture_text sql)
+uint32_t capture_name_label(struct capture_writer *writer, struct capture_text name)
 {
-	struct written *written = &writer->written[thread];
-	const uint32_t label = label_of(writer, &writer->statements, &sql, &written->spare_sql);
-
-	written->context->sql = sql;
-	commit(writer, CAPTURE_RECORD_STATEMENT, put_uint(put_uint(fields(writer), thread), label));
+	return label_of(writer, &writer->names, name);
 }
 
-static __attribute__((__noinline__)) void change_context(struct capture_writer *writer,
-							 uint32_t thread,
-							 const struct capture_context *given)
+uint32_t capture_sql_label(struct capture_writer *writer, struct capture_text sql)
 {
-	struct capture_context context = {};
-	struct written *written;
-	uint32_t name, sql;
-	uint8_t *at;
+	return label_of(writer, &writer->statements, sql);
+}
 
-	if (!context_is_empty(given))
-		context = *given;
-	assert(thread < writer->nr_threads && context.request < CAPTURE_MAX_REQUESTS);
+static inline uint8_t *put_id(uint8_t *at, struct capture_text text)
+{
+	return text.data ? put_short_text(at, text) : put_uint(at, 0);
+}
+
+void capture_restate(struct capture_writer *writer, uint32_t thread, uint32_t sql)
+{
+	if (writer->written[thread].sql == sql)
+		return;
+	writer->written[thread].sql = sql;
+	commit(writer, CAPTURE_RECORD_STATEMENT, put_uint(put_uint(fields(writer), thread), sql));
+}
+
+void capture_setting(struct capture_writer *writer, uint32_t thread,
+		     const struct capture_setting *setting)
+{
+	uint8_t *const ids = put_uint(put_uint(put_uint(fields(writer), thread), setting->request),
+				      setting->name);
+	uint8_t *const end =
+		put_id(put_id(put_id(ids, setting->id), setting->trace_id), setting->span_id);
+	const uint32_t len =
+		setting->id.data || setting->trace_id.data || setting->span_id.data ? end - ids : 0;
+	struct written *written;
+
+	assert(thread < writer->nr_threads && setting->request < CAPTURE_MAX_REQUESTS);
 	while (writer->nr_written <= thread)
 		array_append(writer->written, writer->nr_written, (struct written){});
 	written = &writer->written[thread];
-	name = label_of(writer, &writer->names, &context.name, &written->spare_name);
-	sql = label_of(writer, &writer->statements, &context.sql, &written->spare_sql);
-	free(written->context);
-	written->context = context_copy(&context);
 
-	at = put_uint(fields(writer), thread);
-	at = put_uint(at, context.request);
-	at = put_uint(at, name);
-	at = put_short_text(at, context.id);
-	at = put_short_text(at, context.trace_id);
-	at = put_short_text(at, context.span_id);
-	commit(writer, CAPTURE_RECORD_CONTEXT, put_uint(at, sql));
+	if (written->request == setting->request && written->name == setting->name &&
+	    written->len == len && (!len || !memcmp(written->ids, ids, len))) {
+		capture_restate(writer, thread, setting->sql);
+		return;
+	}
+	if (len > written->room) {
+		written->ids = xreallocarray(written->ids, len, 1);
+		written->room = len;
+	}
+	if (len)
+		memcpy(written->ids, ids, len);
+	written->len = len;
+	written->request = setting->request;
+	written->name = setting->name;
+	written->sql = setting->sql;
+	commit(writer, CAPTURE_RECORD_CONTEXT, put_uint(end, setting->sql));
 }
 
 void capture_context(struct capture_writer *writer, uint32_t thread,
 		     const struct capture_context *context)
 {
-	const struct capture_context *last =
-		thread < writer->nr_written ? writer->written[thread].context : NULL;
+	struct capture_setting setting = {};
 
-	if (!last && context_is_empty(context))
-		return;
-	if (!last || !context || !contexts_agree(last, context))
-		change_context(writer, thread, context);
-	else if (!capture_texts_equal(last->sql, context->sql))
-		change_statement(writer, thread, context->sql);
+	if (context) {
+		setting.request = context->request;
+		setting.name = capture_name_label(writer, context->name);
+		setting.sql = capture_sql_label(writer, context->sql);
+		setting.id = context->id;
+		setting.trace_id = context->trace_id;
+		setting.span_id = context->span_id;
+	}
+	if (context || thread < writer->nr_written)
+		capture_setting(writer, thread, &setting);
 }
 
 void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time_ns,

@@ -66,16 +66,45 @@ uint32_t capture_frame(struct capture_writer *writer, uint32_t function, int32_t
 uint32_t capture_stack(struct capture_writer *writer, const uint32_t *frames, uint32_t count,
 		       uint32_t shared);
 
+/*
+ * A stack of @frames, outermost first, inside the twig @base. Each of those frames becomes a twig:
+ * the stack up to there. Twigs count from 1, and 0 is the empty stack.
+ */
+uint32_t capture_branch(struct capture_writer *writer, uint32_t base, const uint32_t *frames,
+			uint32_t count);
+/* How many there are. */
+uint32_t capture_twigs(const struct capture_writer *writer);
+
 void capture_process(struct capture_writer *writer, uint32_t pid, struct capture_text command,
 		     const char *ruby_version);
 /* The container of the process that capture_process() wrote last. */
 void capture_container(struct capture_writer *writer, const char *id);
 
 /*
- * @context, which may be NULL, holds for the samples of @thread that are written next. Only a change
- * is written, so call this before each sample. Texts are compared by content, and need not last.
- * Past CAPTURE_MAX_LABELS distinct names, or statements, the new ones become CAPTURE_OTHERS.
+ * The label for a request's name, and for a statement; 0 for none. Past CAPTURE_MAX_LABELS distinct
+ * ones of a kind, the new ones become CAPTURE_OTHERS.
  */
+uint32_t capture_name_label(struct capture_writer *writer, struct capture_text name);
+uint32_t capture_sql_label(struct capture_writer *writer, struct capture_text sql);
+
+/* A struct capture_context with such labels. */
+struct capture_setting {
+	uint64_t request;
+	uint32_t name, sql;
+	struct capture_text id, trace_id, span_id;
+};
+
+/*
+ * @setting holds for the samples of @thread that are written next. Only a change is written, so call
+ * this before each sample. Texts are compared by content, and need not last.
+ */
+void capture_setting(struct capture_writer *writer, uint32_t thread,
+		     const struct capture_setting *setting);
+
+/* Changes only the statement of a thread that has had a setting. */
+void capture_restate(struct capture_writer *writer, uint32_t thread, uint32_t sql);
+
+/* The same as capture_setting() for a @context, which may be NULL. */
 void capture_context(struct capture_writer *writer, uint32_t thread,
 		     const struct capture_context *context);
 

@@ -10,13 +10,10 @@
 
 #include "lib/base.h"
 #include "lib/command.h"
-#include "lib/proc.h"
 
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BRACKETS "()[]<>,;|"
-/* Of a command line: room for the options that a launcher puts before the script. */
-#define MAX_READ 4096
 /* Far more than a server's title, and less than is read, so that no word of one has been cut. */
 #define MAX_TITLE 512
 /* A pattern's cost grows faster than the word's length. A longer word is not known. */
@@ -282,14 +279,6 @@ char *command_redact(const char *bytes, size_t len)
 	}
 	free(copy);
 	return text_stream_close(&line.kept);
-}
-
-char *command_of_process(pid_t pid)
-{
-	char bytes[MAX_READ];
-	const size_t len = proc_read(pid, "cmdline", bytes, sizeof(bytes));
-
-	return command_redact(bytes, len);
 }
 
 static bool is_wrapper(const char *program)

@@ -3,7 +3,7 @@
 #ifndef RPROF_LIB_COMMAND_H
 #define RPROF_LIB_COMMAND_H
 
-#include <sys/types.h>
+#include <stddef.h>
 
 /* Stands for what was left out. */
 #define COMMAND_MORE "..."
@@ -14,9 +14,6 @@
  * The result is still the target's text, and the caller frees it.
  */
 char *command_redact(const char *bytes, size_t len);
-
-/* The same, of a running process; empty if it has gone. */
-char *command_of_process(pid_t pid);
 
 /*
  * The "puma" of "puma: cluster worker 0" and of "ruby bin/bundle exec puma ...". @command has been

@@ -23,6 +23,7 @@ static const struct format {
 	{ "firefox", ".firefox.json", ".firefox", NULL },
 	{ "otlp", ".otlp", ".otlp.pb", NULL },
 	{ "pprof", ".pb.gz", ".pprof .pprof.gz .pb", NULL },
+	{ "callgrind", ".callgrind", "callgrind.out", NULL },
 };
 
 /* Names that promise what no format gives. */
@@ -40,8 +41,8 @@ static const struct {
 	  "such as .svg for a flame graph" },
 	{ ".csv .tsv .xml .yaml .yml .xlsx .parquet .sqlite", "a table of data",
 	  "such as .jsonl for scripts" },
-	{ ".cpuprofile .callgrind .cachegrind .jfr .perfetto .pftrace .nettrace",
-	  "another profiler's file", "such as .pprof, .speedscope.json or .firefox.json" },
+	{ ".cpuprofile .cachegrind .jfr .perfetto .pftrace .nettrace", "another profiler's file",
+	  "such as .pprof, .speedscope.json or .firefox.json" },
 };
 
 static const struct format *format_named(const char *name)

@@ -76,7 +76,8 @@ static inline uint32_t *find_slot(const struct slots *slots, const void *keys, u
 	return &slots->numbers[at];
 }
 
-static void grow(struct slots *slots, const void *keys, uint32_t count)
+static __attribute__((__noinline__)) void grow(struct slots *slots, const void *keys,
+					       uint32_t count)
 {
 	slots->bits = slots->numbers ? slots->bits + 1 : FIRST_BITS;
 	/* Unforeseeable, so that no file can be made to collide. */

@@ -10,6 +10,7 @@
 
 #include "lib/array.h"
 #include "lib/options.h"
+#include "lib/spell.h"
 
 /* Centuries, and well inside 64 bits of nanoseconds. */
 #define MAX_SECONDS 1e10
@@ -118,34 +119,112 @@ int parse_pids(const char *text, struct pid_list *pids)
 	return EXIT_DONE;
 }
 
-bool read_time(const char *text, uint64_t *ns)
+bool is_pid_list(const char *word)
+{
+	return *word && !word[strspn(word, DIGITS "," BLANKS)];
+}
+
+int take_pids(char **argv, struct pid_list *pids)
+{
+	int status = parse_pids(optarg, pids);
+
+	for (; !status && argv[optind] && is_pid_list(argv[optind]); optind++)
+		status = parse_pids(argv[optind], pids);
+	return status;
+}
+
+/* A plain decimal number, and the word after it. */
+struct quantity {
+	double number;
+	char unit[8];
+};
+
+/* Moves *@text on to what follows. */
+static bool read_quantity(const char **text, struct quantity *out)
+{
+	const char *start = *text + strspn(*text, BLANKS), *unit;
+	const size_t digits = strspn(start, DIGITS ".");
+	char *end;
+	size_t len;
+
+	out->number = strtod(start, &end);
+	unit = end + strspn(end, BLANKS);
+	len = strcspn(unit, DIGITS "." BLANKS);
+	snprintf(out->unit, sizeof(out->unit), "%.*s", (int)len, unit);
+	*text = unit + len + strspn(unit + len, BLANKS);
+	return digits && end == start + digits && len < sizeof(out->unit);
+}
+
+/* K, kB and KiB all mean 1,024 bytes. Returns 0 for anything else. */
+static double bytes_in(const char *unit)
+{
+	static const char prefixes[] = "KMGT";
+	const char *prefix = strchr(prefixes, toupper((unsigned char)*unit));
+
+	if (!strcasecmp(unit, "B"))
+		return 1;
+	if (!prefix || (strncasecmp(unit + 1, "iB", strlen(unit + 1)) && strcasecmp(unit + 1, "B")))
+		return 0;
+	return 1ULL << 10 * (prefix - prefixes + 1);
+}
+
+int parse_size(const char *text, uint64_t unit, uint32_t max, uint32_t *value)
+{
+	const char *rest = text;
+	struct quantity size;
+
+	if (read_quantity(&rest, &size) && !*rest) {
+		const double units = size.number * (*size.unit ? bytes_in(size.unit) / unit : 1);
+
+		if (units >= 1 && units <= max) {
+			*value = units;
+			return EXIT_DONE;
+		}
+	}
+	return complain(EXIT_USAGE, "'%s' is no size; give one from %s to %s, as in %s", text,
+			spell_bytes(unit).text, spell_bytes(unit * max).text,
+			unit > 1 ? "500M or 1G" : "4096 or 512K");
+}
+
+/* Returns 0 for no unit of time. */
+static double seconds_in(const char *unit)
 {
 	static const struct {
 		const char *name;
 		double seconds;
 	} units[] = {
-		{ "", 1 },	     { "ns", 1e-9 }, { "us", 1e-6 }, { "\u00b5s", 1e-6 },
-		{ "\u03bcs", 1e-6 }, { "ms", 1e-3 }, { "s", 1 },     { "sec", 1 },
-		{ "m", 60 },	     { "min", 60 },  { "h", 3600 },
+		{ "ns", 1e-9 }, { "us", 1e-6 }, { "\u00b5s", 1e-6 }, { "\u03bcs", 1e-6 },
+		{ "ms", 1e-3 }, { "s", 1 },	{ "sec", 1 },	     { "m", 60 },
+		{ "min", 60 },	{ "h", 3600 },	{ "d", 86400 },
 	};
-	const char *start = text + strspn(text, BLANKS);
-	char *end;
-	const double number = strtod(start, &end);
-	const char *unit = end + strspn(end, BLANKS);
-	const size_t len = strcspn(unit, BLANKS);
-	const bool plain = end > start && end == start + strspn(start, DIGITS ".") &&
-			   !unit[len + strspn(unit + len, BLANKS)];
 
-	for (size_t i = 0; plain && i < ARRAY_SIZE(units); i++) {
-		const double seconds = number * units[i].seconds;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (!strcmp(unit, units[i].name))
+			return units[i].seconds;
+	return 0;
+}
 
-		if (strlen(units[i].name) == len && !strncmp(unit, units[i].name, len) &&
-		    seconds < MAX_SECONDS) {
-			*ns = seconds * NSEC_PER_SEC + 0.5;
-			return true;
-		}
-	}
-	return false;
+/* Each unit is smaller than the one before it. 1m30 is refused, as 1h30 would mean another. */
+bool read_time(const char *text, uint64_t *ns)
+{
+	double seconds = 0, last = MAX_SECONDS;
+	struct quantity part;
+
+	do {
+		double unit;
+
+		if (!read_quantity(&text, &part))
+			return false;
+		unit = !*part.unit && !*text && last == MAX_SECONDS ? 1 : seconds_in(part.unit);
+		if (!unit || unit >= last)
+			return false;
+		seconds += part.number * unit;
+		last = unit;
+	} while (*text);
+	if (seconds >= MAX_SECONDS)
+		return false;
+	*ns = seconds * NSEC_PER_SEC + 0.5;
+	return true;
 }
 
 int parse_duration(const char *text, uint64_t *ns)
@@ -154,7 +233,7 @@ int parse_duration(const char *text, uint64_t *ns)
 		return EXIT_DONE;
 	return complain(
 		EXIT_USAGE,
-		"'%s' is no duration; give one from 1ms to %d days, as in 30, 30s, 500ms, 2m or 1h",
+		"'%s' is no duration; give one from 1ms to %d days, as in 30, 500ms, 1m30s or 2h",
 		text, MAX_DURATION_DAYS);
 }
 

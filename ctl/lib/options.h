@@ -9,7 +9,7 @@
 #include "lib/proc.h"
 
 /* More than any command has. */
-#define MAX_OPTIONS 48
+#define MAX_OPTIONS 64
 
 /* The options that have been given. A zeroed one has none. */
 struct once {
@@ -21,7 +21,9 @@ const struct option *option_row(const struct option *options, int option);
 
 bool pid_is_listed(const struct pid_list *pids, pid_t pid);
 
-/* Takes a time from 0 up, in seconds unless a unit follows. */
+bool is_pid_list(const char *word);
+
+/* Takes a time from 0 up: a number of seconds, or numbers with units, as in 1m30s. */
 bool read_time(const char *text, uint64_t *ns);
 
 /* The rest return an exit status, and print why. */
@@ -37,7 +39,11 @@ int parse_number(const char *what, const char *text, uint32_t max, uint32_t *val
 /* The same, but @unit or the start of it may follow. */
 int parse_amount(const char *what, const char *text, const char *unit, uint32_t max,
 		 uint32_t *value);
+/* A size such as 500M or 1.5GiB, in units of @unit bytes, which a bare number is in too. */
+int parse_size(const char *text, uint64_t unit, uint32_t max, uint32_t *value);
 int parse_pids(const char *text, struct pid_list *pids);
+/* Takes getopt()'s value and the further words that -p $(pgrep puma) comes to. */
+int take_pids(char **argv, struct pid_list *pids);
 int parse_duration(const char *text, uint64_t *ns);
 /* The same, from a nanosecond up. */
 int parse_threshold(const char *text, uint64_t *ns);
@@ -60,10 +66,16 @@ enum report_option {
 	REPORT_REQUEST,
 	REPORT_REQUESTS,
 	REPORT_SLOWEST,
+	REPORT_IDLE,
+	REPORT_NO_IDLE,
+	REPORT_APP,
+	REPORT_SORT,
+	REPORT_CALLERS,
+	REPORT_CALLEES,
 	NR_REPORT_OPTIONS
 };
 
-#define REPORT_LETTERS ":f:o:e:p:"
+#define REPORT_LETTERS ":f:o:e:p:n:"
 
 static const struct option report_options[] = {
 	{ "format", required_argument, NULL, 'f' },
@@ -88,22 +100,35 @@ static const struct option report_options[] = {
 	{ "request", required_argument, NULL, REPORT_REQUEST },
 	{ "requests", no_argument, NULL, REPORT_REQUESTS },
 	{ "slowest", required_argument, NULL, REPORT_SLOWEST },
+	{ "idle", no_argument, NULL, REPORT_IDLE },
+	{ "no-idle", no_argument, NULL, REPORT_NO_IDLE },
+	{ "app", no_argument, NULL, REPORT_APP },
+	{ "sort", required_argument, NULL, REPORT_SORT },
+	{ "rows", required_argument, NULL, 'n' },
+	{ "callers", required_argument, NULL, REPORT_CALLERS },
+	{ "callees", required_argument, NULL, REPORT_CALLEES },
 	{},
 };
 
 #define SELECTION_HELP                                                                                \
-	"  -e, --event EVENT       only this event; may be repeated\n"                                \
+	"      --app               charge each sample to your code, and name the gem it called\n"     \
+	"      --sort ORDER        rank methods by self or by total\n"                                \
+	"  -n, --rows N            show this many rows of each table\n"                               \
+	"  -e, --event EVENT       only these events, as in cpu,wall\n"                               \
 	"  -p, --pid PID[,PID...]  only these processes\n"                                            \
 	"      --thread THREAD     only this thread: a tid, a name or a pattern, as 'puma*'\n"        \
-	"      --from TIME         leave out the first 30, 30s, 500ms, 2m or 1h\n"                    \
-	"      --to TIME           leave out what comes this long after the start\n"                  \
-	"      --focus METHOD      only the stacks that pass through METHOD\n"                        \
+	"      --from TIME         leave out the first 30s or 2m, or all before 14:05\n"              \
+	"      --to TIME           leave out what comes later, counted the same way\n"                \
+	"      --focus METHOD      only the stacks that pass through METHOD, as 'Cart#*'\n"           \
 	"      --request NAME|ID   only these requests: a name, an id or a trace id\n"                \
+	"      --no-idle           leave out wall's waits for work, which text sets apart\n"          \
+	"      --idle              count them like any other wait\n"                                  \
 	"      --live              alloc's unfreed objects: those that outlived a collection first\n" \
 	"      --bytes             weigh alloc by bytes, and not by objects\n"                        \
 	"      --lines             tell the lines of a method apart\n"                                \
 	"      --fold-gems         show each gem as one frame\n"                                      \
 	"      --vm-frames         keep the interpreter's own frames in native stacks\n"              \
-	"      --group-by FIELD    split by request, sql, pid, thread or any field; may be repeated\n"
+	"      --group-by FIELD    split by file, gem, request, sql, pid, thread, gvl-holder\n"       \
+	"                          or any field; may be repeated\n"
 
 #endif

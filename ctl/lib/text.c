@@ -5,6 +5,7 @@
 
 #include "lib/base.h"
 #include "lib/text.h"
+#include "lib/words.h"
 
 #define ESCAPE_SIZE (sizeof("\\xNN") - 1)
 
@@ -42,11 +43,16 @@ size_t text_decode(const char *bytes, size_t len, uint32_t *character)
 
 bool text_is_ascii(const char *bytes, size_t len)
 {
-	char all = 0;
+	uint64_t all = 0;
 
-	for (size_t i = 0; i < len; i++)
-		all |= bytes[i];
-	return !(all & 0x80);
+	if (len < sizeof(all)) {
+		while (len--)
+			all |= (unsigned char)bytes[len];
+		return !(all & HIGH_BITS);
+	}
+	for (size_t at = 0; at + sizeof(all) < len; at += sizeof(all))
+		all |= word_at(bytes + at);
+	return !((all | word_at(bytes + len - sizeof(all))) & HIGH_BITS);
 }
 
 bool text_is_control(uint32_t character)

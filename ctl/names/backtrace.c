@@ -12,26 +12,32 @@
 
 #define INTERNAL_PATH "<internal:"
 
+/* What a required file's code is called once it runs. */
+#define TOP_LABEL "<top (required)>"
+
+#define UNKNOWN_OWNER "(unknown)"
+/* The most that a label has beyond the names in it. */
+#define LABEL_EXTRA sizeof("block (4294967295 levels) in " UNKNOWN_OWNER "#")
+
 #define ELLIPSIS "\u2026"
 #define MAX_UTF8_BYTES 4
 
-struct name {
-	char bytes[RPROF_MAX_NAME + sizeof(ELLIPSIS)];
-	size_t len;
-};
+/* For a name that cannot be used where it lies in its record. */
+#define NAME_ROOM (RPROF_MAX_NAME + sizeof(ELLIPSIS))
 
-static void mark_cut(struct name *name)
+static struct capture_text mark_cut(struct capture_text name, char *buffer)
 {
-	const size_t len = name->len;
+	size_t len = name.len;
 
+	memmove(buffer, name.data, len);
 	/* The last character may be incomplete, so it goes. */
-	while (--name->len > len - MAX_UTF8_BYTES && (name->bytes[name->len] & 0xc0) == 0x80)
+	while (--len > name.len - MAX_UTF8_BYTES && (buffer[len] & 0xc0) == 0x80)
 		;
-	name->len = stpcpy(name->bytes + name->len, ELLIPSIS) - name->bytes;
+	return (struct capture_text){ buffer, stpcpy(buffer + len, ELLIPSIS) - buffer };
 }
 
 static bool read_names(const struct rprof_code *record, const struct literals *literals,
-		       struct name names[RPROF_NR_NAMES])
+		       struct capture_text names[RPROF_NR_NAMES], char buffers[][NAME_ROOM])
 {
 	size_t at = sizeof(*record);
 
@@ -39,97 +45,91 @@ static bool read_names(const struct rprof_code *record, const struct literals *l
 		const struct rprof_name *from = &record->names[i];
 		const size_t len = from->len < RPROF_MAX_NAME ? from->len : RPROF_MAX_NAME;
 
-		names[i].len = len;
 		if (len && from->rodata != RPROF_NAME_COPIED) {
-			memset(names[i].bytes, '?', len);
-			literals_read(literals, from->rodata, names[i].bytes, len);
+			names[i] = (struct capture_text){ memset(buffers[i], '?', len), len };
+			literals_read(literals, from->rodata, buffers[i], len);
 		} else if (at + len <= record->record.size) {
-			memcpy(names[i].bytes, (const char *)record + at, len);
+			names[i] = (struct capture_text){ (const char *)record + at, len };
 			at += 8 * RPROF_WORDS(len);
 		} else {
 			return false;
 		}
 		if (from->len > len)
-			mark_cut(&names[i]);
+			names[i] = mark_cut(names[i], buffers[i]);
 	}
 	return true;
 }
 
-static struct capture_text join(const struct capture_text *parts, size_t count)
+static inline char *append(char *to, const char *bytes, size_t len)
 {
-	size_t len = 0;
-	char *text, *end;
-
-	for (size_t i = 0; i < count; i++)
-		len += parts[i].len;
-	text = xzalloc(len);
-	end = text;
-	for (size_t i = 0; i < count; i++)
-		end = mempcpy(end, parts[i].data, parts[i].len);
-	return (struct capture_text){ text, len };
+	return len ? mempcpy(to, bytes, len) : to;
 }
 
-/* "block in total" becomes "block in Shop::Cart#total". */
-static struct capture_text make_label(const struct rprof_code *record, const struct name *names,
-				      enum role role)
+/* "block in total" becomes "block in Shop::Cart#total". Returns its end. */
+static char *write_label(char *to, const struct rprof_code *record,
+			 const struct capture_text *names, enum role role)
 {
-	const struct name *label = &names[RPROF_NAME_LABEL];
+	const struct capture_text label = names[RPROF_NAME_LABEL];
 	const bool in_method = record->flags & RPROF_CODE_IN_METHOD &&
-			       record->method_at <= label->len;
-	const size_t method_at = in_method ? record->method_at : label->len;
-	struct capture_text owner = { names[RPROF_NAME_OWNER].bytes, names[RPROF_NAME_OWNER].len };
+			       record->method_at <= label.len;
+	const size_t method_at = in_method ? record->method_at : label.len;
+	struct capture_text owner = names[RPROF_NAME_OWNER];
+
 	/* Internal code goes by its method's name alone, as a C method would. */
-	const bool bare = role == ROLE_INTERNAL && in_method;
-	const size_t skip = bare ? method_at : 0;
-	char block[48] = "";
-
-	if (record->flags & RPROF_CODE_OWNER_UNKNOWN)
-		owner = capture_string("(unknown)");
-	if (record->flags & RPROF_CODE_BLOCK && !bare) {
-		if (record->levels > 1)
-			snprintf(block, sizeof(block), "block (%u levels) in ", record->levels);
-		else
-			strcpy(block, "block in ");
+	if (role != ROLE_INTERNAL || !in_method) {
+		if (record->flags & RPROF_CODE_BLOCK && record->levels > 1)
+			to += sprintf(to, "block (%u levels) in ", record->levels);
+		else if (record->flags & RPROF_CODE_BLOCK)
+			to = stpcpy(to, "block in ");
+		to = append(to, label.data, method_at);
 	}
+	if (record->flags & RPROF_CODE_OWNER_UNKNOWN)
+		owner = capture_string(UNKNOWN_OWNER);
+	if (owner.len) {
+		to = mempcpy(to, owner.data, owner.len);
+		*to++ = record->flags & RPROF_CODE_SINGLETON ? '.' : '#';
+	}
+	return append(to, label.data + method_at, label.len - method_at);
+}
 
-	return join((struct capture_text[]){ { block, strlen(block) },
-					     { label->bytes + skip, method_at - skip },
-					     owner,
-					     { record->flags & RPROF_CODE_SINGLETON ? "." : "#",
-					       !!owner.len },
-					     { label->bytes + method_at, label->len - method_at } },
-		    5);
+static enum role role_of(const struct rprof_code *record, const struct literals *literals,
+			 struct capture_text path)
+{
+	if (literals->binary.hides_internals && path.len >= strlen(INTERNAL_PATH) &&
+	    !memcmp(path.data, INTERNAL_PATH, strlen(INTERNAL_PATH)))
+		return ROLE_INTERNAL;
+	return record->flags & (RPROF_CODE_CFUNC | RPROF_CODE_C_TRACE) ? ROLE_CFUNC : ROLE_PLAIN;
 }
 
 struct code *code_read(const struct rprof_code *record)
 {
 	const struct literals *literals = literals_of(record->binary);
-	struct name names[RPROF_NR_NAMES];
-	const struct name *path = &names[RPROF_NAME_PATH];
+	struct capture_text names[RPROF_NR_NAMES];
+	char buffers[RPROF_NR_NAMES][NAME_ROOM];
+	size_t size = sizeof(struct code) + LABEL_EXTRA;
+	struct capture_text path;
 	struct code *code;
+	char *text;
 
-	if (!literals || !read_names(record, literals, names))
+	if (!literals || !read_names(record, literals, names, buffers))
 		return NULL;
+	if (record->flags & RPROF_CODE_LOADING)
+		names[RPROF_NAME_LABEL] = capture_string(TOP_LABEL);
+	for (int i = 0; i < RPROF_NR_NAMES; i++)
+		size += names[i].len;
 
-	code = xzalloc(sizeof(*code));
-	if (literals->binary.hides_internals && path->len >= strlen(INTERNAL_PATH) &&
-	    !memcmp(path->bytes, INTERNAL_PATH, strlen(INTERNAL_PATH)))
-		code->role = ROLE_INTERNAL;
-	else if (record->flags & (RPROF_CODE_CFUNC | RPROF_CODE_C_TRACE))
-		code->role = ROLE_CFUNC;
-	code->hides_caller = record->flags & RPROF_CODE_CLAUSE;
-	code->label = make_label(record, names, code->role);
-	code->path = join(&(struct capture_text){ path->bytes, path->len }, 1);
+	path = names[RPROF_NAME_PATH];
+	code = xreallocarray(NULL, size, 1);
+	text = (char *)(code + 1);
+	*code = (struct code){
+		.role = role_of(record, literals, path),
+		.hides_caller = record->flags & RPROF_CODE_CLAUSE,
+		.path = { text, path.len },
+	};
+	text = append(text, path.data, path.len);
+	code->label =
+		(struct capture_text){ text, write_label(text, record, names, code->role) - text };
 	return code;
-}
-
-void code_free(struct code *code)
-{
-	if (code) {
-		free((char *)code->label.data);
-		free((char *)code->path.data);
-	}
-	free(code);
 }
 
 uint32_t backtrace_apply(struct backtrace_frame *frames, uint32_t count)

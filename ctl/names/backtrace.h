@@ -23,9 +23,8 @@ struct code {
 	uint32_t functions[2]; /* the caller's own, and 0 at first */
 };
 
-/* Reads a code record, whose size the caller has checked. Returns NULL if it is malformed. */
+/* Reads a code record, whose size the caller has checked, into one block. NULL if it is malformed. */
 struct code *code_read(const struct rprof_code *record);
-void code_free(struct code *code);
 
 struct backtrace_frame {
 	const struct code *code;

@@ -61,12 +61,26 @@ struct rprof_alloc_probe {
 /* Two watch the busiest pool always and the others in turn, and leave two for other events. */
 #define RPROF_MAX_AIMS 2
 
-/* RPROF_SOURCE_ALLOC. */
+/* RPROF_SOURCE_ALLOC, and RPROF_SOURCE_MALLOC, whose period is in bytes. */
 struct rprof_alloc_config {
 	__u32 period;
 	__u32 watchpoints; /* the most to take on each CPU; with none, births are probed */
 	__u32 tracks; /* whether notes follow what becomes of the recorded objects */
 	__u32 free_event; /* takes the count of the notes that are lost */
+};
+
+/* RPROF_SOURCE_MALLOC_POINT: the arguments of the function that it stands at the start of. */
+enum rprof_call {
+	RPROF_CALL_MALLOC, /* size */
+	RPROF_CALL_NEW, /* size; like the next four, it may hand its work on to another */
+	RPROF_CALL_CALLOC, /* count, size */
+	RPROF_CALL_REALLOC, /* block, size */
+	RPROF_CALL_MEMALIGN, /* alignment, size */
+	RPROF_CALL_POSIX_MEMALIGN, /* where to store the block, alignment, size */
+	RPROF_CALL_FREE, /* block */
+	RPROF_CALL_RETURN, /* it stands at a return instruction instead */
+	RPROF_CALL_FILL, /* or at a jump to memset() or its like, which returns its first argument */
+	RPROF_NR_CALLS
 };
 
 /* A sample's key is its object. A bare sample is a note, whose sequence is one of these. */

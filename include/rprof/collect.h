@@ -20,6 +20,7 @@ enum rprof_order_type {
 	RPROF_ORDER_NOTICE,
 	RPROF_ORDER_LOST, /* the tail is the reason */
 	RPROF_ORDER_GC,
+	RPROF_ORDER_RENAME, /* a process has other code at addresses that may have been named */
 	RPROF_ORDER_SLEEPERS, /* with a file of records that rprof-inspect has made */
 	RPROF_ORDER_BYTES, /* take those in the window; more follow */
 	RPROF_ORDER_STEP, /* take those in the window, which end a drain */
@@ -57,6 +58,7 @@ struct rprof_event_plan {
 	__u32 lasts; /* its records weigh nanoseconds */
 	__u32 nr_outputs; /* of its program; a field after them is a duration or an id */
 	__u32 has_conditions;
+	__u32 weighs_bytes;
 	__u64 slower_than_ns;
 };
 
@@ -130,7 +132,7 @@ enum rprof_collector_message {
 struct rprof_query {
 	struct rprof_who who;
 	__u32 event;
-	__u64 value; /* an address, or a time */
+	__u64 value; /* a time */
 };
 
 enum rprof_verdict {
@@ -140,8 +142,8 @@ enum rprof_verdict {
 };
 
 struct rprof_reply {
-	__u32 verdict;
-	struct rprof_found_name name;
+	__u32 verdict; /* of names: RPROF_NO if the process is to have none */
+	__u64 starting_ns; /* of a wanted process: its records up to then are of Ruby's own start */
 };
 
 #endif

@@ -17,6 +17,8 @@
 #define RPROF_MAX_NAME_PARTS 16
 /* In one question: as many as the module can defer. */
 #define RPROF_MAX_TIDS 16384
+/* Even with RPROF_NAME_UNLOADS, a library is taken to stay in its place for this long. */
+#define RPROF_MAPPING_TRUST_NS 1000000000ULL
 
 enum rprof_question_type {
 	/* These need only the pid. The tail of the answer to the first two is the binary's path. */
@@ -24,7 +26,7 @@ enum rprof_question_type {
 	RPROF_ASK_PREDICT, /* the tail is a command, and the pid is 0 */
 	RPROF_ASK_SITES, /* of the subject, which need be no Ruby; the tail is a function's name */
 	RPROF_ASK_NOTE_MAPS, /* while the process is there, for RPROF_ASK_NAME */
-	RPROF_ASK_NAME, /* of an address, and with a pid of 0 in the kernel */
+	RPROF_ASK_NAME, /* the tail is addresses, in order; with a pid of 0, all in the kernel */
 	RPROF_ASK_TABLE, /* a piece of the one whose key, from a map, is the address */
 	RPROF_ASK_SNAPSHOT, /* adds the process to a capture in the output; with pid 0, ends that */
 	RPROF_ASK_FRAMEWORKS, /* compiles them; the tail is the user's files, see below */
@@ -38,6 +40,7 @@ enum rprof_question_type {
 	RPROF_ASK_METHOD, /* the tail is its name */
 	RPROF_ASK_LOADED, /* the tail is the user's files, and the answer's a notice on each line */
 	RPROF_ASK_SLEEPERS, /* the tail is tids, padded to a word, a program, and the user's files */
+	RPROF_ASK_COPY, /* of its memory, for the next to open; the offset is the most bytes */
 	RPROF_ASK_HEAP, /* opens it for the next two */
 	RPROF_ASK_VALID,
 	RPROF_ASK_DUMP,
@@ -56,9 +59,17 @@ enum rprof_question_flags {
 	RPROF_SITES_INTACT = 1 << 3, /* at an entry, the arguments must still be the call's */
 	RPROF_SITES_AT = 1 << 4, /* the function's name is its offset in the file */
 
+	RPROF_SITES_SWITCH = 1 << 17, /* where Ruby switches fibers and M:N threads */
+	RPROF_SLEEPERS_PARKED = 1 << 16, /* fibers and M:N threads, in place of native threads */
 	RPROF_METHOD_JIT = 1 << 5, /* look for a JIT, unless the question knows one */
 	RPROF_SNAPSHOT_DESCENDANT = 1 << 6, /* it need be no Ruby */
 	RPROF_WITH_NATIVE = 1 << 7, /* for a map and for sleepers: whole native stacks are wanted */
+	RPROF_NAME_UNLOADS = 1 << 16, /* some process has unloaded a library */
+	RPROF_SITES_MALLOC = 1 << 12, /* an allocator's; with RPROF_SITES_RETURNS, its frees too */
+
+	RPROF_COPY_PREPARE = 1 << 16, /* only make room for it */
+	RPROF_DUMP_PACKED = 1 << 17, /* see heap_format.h */
+	RPROF_DUMP_RESIDENT = 1 << 18, /* account for the resident size too */
 };
 
 struct rprof_question {
@@ -114,6 +125,13 @@ struct rprof_found_sites {
 	__u32 compacts;
 };
 
+/* The kinds of point among the sites of raise. */
+enum rprof_throw {
+	RPROF_THROW_USUAL, /* the first site alone */
+	RPROF_THROW_OVERFLOW,
+	RPROF_THROW_NO_MEMORY,
+};
+
 struct rprof_site {
 	__u64 address; /* as the file numbers them, for messages */
 	__u64 offset; /* in the file; 0 if a uprobe there would do harm */
@@ -141,13 +159,17 @@ struct rprof_found_method {
 	__u32 memo[RPROF_MAX_NAME_PARTS];
 };
 
-/* The tail is a label, a NUL and a path, which may be empty. */
+/*
+ * The tail is a list of these. The first is for the first address, and others follow as far as there
+ * is room. After each come a label and a path, which may be empty, and a NUL for each.
+ */
 struct rprof_found_name {
 	__u64 start, end; /* the addresses that have it */
 	__u64 function; /* where their function starts in the process, or 0 */
 	__s32 line; /* with one, the path is that of the source, and not of the library */
 	__u32 part; /* an enum capture_part */
 	__u32 inherited; /* they have it in every process of the VM */
+	__u32 in_kernel;
 };
 
 struct rprof_answer {
@@ -157,7 +179,6 @@ struct rprof_answer {
 		struct rprof_found_binary binary;
 		struct rprof_found_sites sites;
 		struct rprof_found_method method; /* the tail is its owner, if that was not named */
-		struct rprof_found_name name;
 		struct rprof_vm vm;
 		struct {
 			__u64 started, finished;
@@ -166,7 +187,7 @@ struct rprof_answer {
 		struct {
 			__u64 unreadable, why;
 			__u64 sought, found; /* as in struct rprof_losses */
-			__u32 parked; /* there are M:N threads */
+			__u32 parks; /* there are M:N threads, or a fiber scheduler */
 		} sleepers;
 		struct {
 			struct rprof_loaded_frameworks found;
@@ -185,8 +206,13 @@ enum rprof_inspector_message {
 	RPROF_NEED_PROGRESS, /* shown */
 	RPROF_NEED_RESUME, /* of a paused process; the grant's result is an enum rprof_pause_end */
 	RPROF_NEED_SAY, /* the tail */
+	RPROF_NEED_ROOM, /* of so many bytes, for a copy; the grant has the descriptor */
+	RPROF_NEED_COPY, /* to so many bytes into that; the tail is a list of struct iovec */
 	RPROF_ANSWER,
 };
+
+/* For one need. A pause is given up if the inspector has to wait for seconds. */
+#define RPROF_MAX_COPY_STEP (32U << 20)
 
 enum rprof_pause_end {
 	RPROF_PAUSE_NONE,
@@ -198,6 +224,7 @@ enum rprof_pause_end {
 struct rprof_need {
 	__s32 pid;
 	__u32 done, total;
+	__u64 bytes;
 	struct rprof_layout layout; /* for the cache */
 };
 

@@ -42,6 +42,8 @@ enum rprof_habit {
 	RPROF_HABIT_SLEEPY_AUTOLOAD = 1 << 6,
 	/* Thread#[] looks in an st_table, and not in an rb_id_table. */
 	RPROF_HABIT_ST_LOCALS = 1 << 7,
+	/* Two of an object's flags count its age, and it is old only if it has both. */
+	RPROF_HABIT_AGE_IN_FLAGS = 1 << 8,
 };
 
 /* One running VM. A forked child shares its parent's. */
@@ -55,6 +57,7 @@ struct rprof_vm {
 	__u64 numcmp; /* the function with which a table compares keys by identity */
 	__u64 generic_ivars; /* the st_table of variables that are not in their objects, or 0 */
 	__u64 ec_at;
+	__u64 starting_ns; /* when it was examined, if that was in Ruby's own start; or else 0 */
 	/* The read-only data of the VM's file; see struct rprof_name. */
 	__u64 rodata;
 	__u32 rodata_size;

@@ -133,6 +133,7 @@ struct rprof_map {
 enum rprof_lack {
 	RPROF_LACKS_REGION,
 	RPROF_LACKS_JIT,
+	RPROF_LACKS_RULE, /* a table does not fit, so its library may have given way to another */
 	RPROF_NR_LACKS
 };
 

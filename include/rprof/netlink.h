@@ -14,7 +14,7 @@
 
 /* The family's version. Raise it with any change to this directory. */
 #ifndef RPROF_PROTOCOL
-#define RPROF_PROTOCOL 5
+#define RPROF_PROTOCOL 6
 #endif
 
 /* Each takes a ring and a cache on every CPU. */
@@ -75,6 +75,8 @@ enum rprof_attr {
 	RPROF_ATTR_SIZE, /* u32 */
 	RPROF_ATTR_MAP, /* struct rprof_map */
 	RPROF_ATTR_FRAMEWORKS, /* struct rprof_frameworks */
+	RPROF_ATTR_REGISTER, /* u32, its place in struct pt_regs, in words */
+	RPROF_ATTR_CALL, /* u32, enum rprof_call */
 	__RPROF_ATTR_COUNT
 };
 
@@ -87,16 +89,20 @@ enum rprof_source_type {
 	RPROF_SOURCE_KRETPROBE, /* SYMBOL */
 	RPROF_SOURCE_WALL_TICK, /* RATE */
 	RPROF_SOURCE_SWITCH,
+	RPROF_SOURCE_PARK, /* PID, ADDRESS of coroutine_transfer(): for that process and its forks */
 	RPROF_SOURCE_RAISE, /* PID, ADDRESS of setup_exception() */
+	RPROF_SOURCE_THROW, /* PID, ADDRESS, and the REGISTER that holds an exception there */
 	/* These watch an address in each thread of a process, and in those that it will make. */
 	RPROF_SOURCE_GC, /* PID, ADDRESS, SLOT: one for each such event of the session */
 	RPROF_SOURCE_METHOD, /* PID, ADDRESS, METHOD */
 	/* These two see what the entries of a process's map name. */
 	RPROF_SOURCE_COMPILED, /* PID, ADDRESS: is watched like those above */
 	RPROF_SOURCE_C_METHOD, /* as RPROF_SOURCE_UPROBE */
-	/* Both are in rprof/alloc.h. */
+	/* These four are in rprof/alloc.h. */
 	RPROF_SOURCE_ALLOC, /* ALLOC */
 	RPROF_SOURCE_ALLOC_POINT, /* PID, ADDRESS, ALLOC_PROBE */
+	RPROF_SOURCE_MALLOC, /* ALLOC */
+	RPROF_SOURCE_MALLOC_POINT, /* PID, ADDRESS, CALL */
 	RPROF_NR_SOURCE_TYPES
 };
 
@@ -113,6 +119,13 @@ enum rprof_target_state {
 	RPROF_TARGET_IGNORED,
 };
 
+/* Whether a process parks fibers or M:N threads. */
+enum rprof_parking {
+	RPROF_PARKING_NONE,
+	RPROF_PARKING_SEEN, /* by wall; it waits for RPROF_SOURCE_PARK */
+	RPROF_PARKING_PROBED,
+};
+
 struct rprof_target_info {
 	__u32 pid;
 	__u32 cookie;
@@ -121,6 +134,7 @@ struct rprof_target_info {
 	__u32 wants_map; /* a bit for each enum rprof_lack that a hit has met since the last */
 	__u32 stirs; /* how often a watched method's bytecode was read, but not run: by a JIT */
 	__u32 hints; /* how often a hit has met new code of a framework that its map lacks */
+	__u32 parking;
 };
 
 /* The ways in which a hit reaches its handler. Their prices differ tenfold between machines. */

@@ -5,6 +5,8 @@
  * A sample lists frames by id. Earlier in the same ring, a frame record has given each id its line
  * and its code, and a code record has given that its names. Ids are hashes of what they stand for,
  * so every CPU and every process arrives at the same ones.
+ *
+ * A sample in a lane leaves out what it shares with the one before it in that lane. Each ring has one.
  */
 #ifndef RPROF_RECORD_H
 #define RPROF_RECORD_H
@@ -38,12 +40,14 @@ enum rprof_mark {
 	RPROF_MARK_NONE,
 	RPROF_MARK_GC,
 	RPROF_MARK_ATTACHING,
+	RPROF_MARK_STARTING,
 	RPROF_MARK_OMITTED,
 	RPROF_MARK_UNREADABLE,
 	RPROF_MARK_INVALID,
 	RPROF_MARK_OVER_BUDGET,
 	RPROF_MARK_CHANGED,
 	RPROF_MARK_BETWEEN_TICKS,
+	RPROF_MARK_HIDDEN, /* no backtrace shows this frame */
 	RPROF_NR_MARKS
 };
 
@@ -70,11 +74,27 @@ enum rprof_role {
 	RPROF_ROLE_IF_QUEUED, /* what the BEGIN before it turns into at a QUEUED */
 	RPROF_ROLE_QUEUED, /* the thread at @key is in line for the GVL */
 	RPROF_ROLE_DEFERRED, /* a bare BEGIN, whose weight is the wait's kind; a whole one follows */
+	RPROF_ROLE_PARK, /* the fiber or M:N thread at @key begins to wait */
+	RPROF_ROLE_PARK_IF_QUEUED, /* as IF_QUEUED, for a PARK */
+	RPROF_ROLE_UNPARK,
 	RPROF_ROLE_LOAD, /* the process is about to load a library */
 	RPROF_ROLE_FORWARD, /* one version of a function hands its call on to another; never sent */
 	RPROF_ROLE_KEEP, /* it has not, as the jump was not taken; never sent */
 	RPROF_NR_ROLES
 };
+
+enum rprof_whose_labels {
+	RPROF_LABELS_OWN, /* if it has any */
+	RPROF_LABELS_TO_KEEP, /* its own, whose request later samples of its lane may have too */
+	RPROF_LABELS_UNTRACED, /* the same without a trace, and so from their key on */
+	/*
+	 * The last such, which it does not repeat. With a statement, it has only their text from the
+	 * word in which that begins, and the statement's length is in the bits above these two.
+	 */
+	RPROF_LABELS_KEPT,
+};
+
+#define RPROF_WHOSE_BITS 2
 
 struct rprof_sample {
 	struct rprof_record record;
@@ -95,6 +115,10 @@ struct rprof_sample {
 	__u8 nr_kernel;
 	__u8 whole; /* the native addresses reach the start of the thread or the fiber */
 	__u16 nr_native;
+	__u16 lane; /* from 1; 0 for a sample that stands alone */
+	/* How many outermost of the lane's last lie outside those that are counted above. */
+	__u16 kept_frames, kept_native;
+	__u16 labels;
 	/*
 	 * The thread's name, padded with zeroes; the addresses in the kernel, and the native ones; the
 	 * frame ids; its labels; a struct rprof_value for each output of the event's program.
@@ -117,13 +141,13 @@ struct rprof_sample {
 
 /* What a thread works on. Each sample has all of it, so that a lost one takes nothing along. */
 struct rprof_labels {
+	char trace_id[RPROF_TRACE_ID_LEN], span_id[RPROF_SPAN_ID_LEN]; /* zeroes for none */
 	__u64 key; /* the address of the request's own object; 0 outside any request */
 	__u64 fiber; /* its ec */
 	__u32 epoch; /* within one, an address stays the same object's */
 	__u32 named; /* the name is no fallback that a later one may replace */
 	__u16 name_len, id_len, sql_len;
 	__u16 sql_cut;
-	char trace_id[RPROF_TRACE_ID_LEN], span_id[RPROF_SPAN_ID_LEN]; /* zeroes for none */
 	char text[]; /* the name, the id and the statement as it was written; then zeroes */
 };
 
@@ -135,6 +159,12 @@ static inline __u32 rprof_labels_size(const struct rprof_labels *labels)
 {
 	return sizeof(*labels) +
 	       8 * RPROF_WORDS(labels->name_len + labels->id_len + labels->sql_len);
+}
+
+/* Where in their text the word lies in which the statement begins. */
+static inline __u32 rprof_statement_word(const struct rprof_labels *labels)
+{
+	return (labels->name_len + labels->id_len) & -8;
 }
 
 struct rprof_frame {
@@ -164,6 +194,8 @@ enum rprof_code_flags {
 	RPROF_CODE_CLAUSE = 1 << 4, /* see RPROF_HABIT_MERGED_CLAUSES */
 	RPROF_CODE_C_TRACE = 1 << 5, /* Ruby code that backtraces show as a C method */
 	RPROF_CODE_BLOCK = 1 << 6, /* the label is that of the code @levels blocks further out */
+	RPROF_CODE_LOADING =
+		1 << 7, /* the file is being parsed and compiled, and has no label yet */
 };
 
 enum rprof_code_name {

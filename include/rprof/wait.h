@@ -10,6 +10,9 @@ enum rprof_wait {
 	RPROF_NR_WAITS
 };
 
+/* The weight of a record with RPROF_ROLE_PARK, if the wait may end on another native thread. */
+#define RPROF_PARKED_ROAMS 1
+
 /* The fields of the event wall: state and wait. */
 #define RPROF_NR_WAIT_FIELDS 2
 

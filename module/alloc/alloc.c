@@ -77,11 +77,22 @@ void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,
 	raw_spin_unlock(&heap->lock);
 }
 
+/*
+ * Some Rubies count a move as an allocation. It shows as a collection in which the count has grown by
+ * more than a page of each size has slots. The stretch that holds it cannot be compared.
+ */
+static bool has_compacted(const struct rprof_heap *heap, u64 allocated, u64 gc_count)
+{
+	const s64 most = 2 * heap->allocator.page_bytes / RPROF_BASE_SLOT;
+
+	return gc_count != heap->gc_count && (s64)(allocated - heap->allocated) > most;
+}
+
 void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
 			 u64 noise)
 {
 	struct rprof_reader *r = rprof_hit_reader(hit);
-	u64 ractor = 0, now;
+	u64 ractor = 0, now, gc_count;
 
 	if (!r || !READ_ONCE(alloc->whole))
 		return;
@@ -90,7 +101,10 @@ void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, str
 
 	raw_spin_lock(&heap->lock);
 	now = rprof_allocated(r, &heap->allocator, ractor);
+	gc_count = rprof_word(r, r->vm->gc_count);
 	if (!rprof_recover(r)) {
+		if (has_compacted(heap, now, gc_count))
+			heap->allocated = 0;
 		/* Two Ractors may see different counts, so this can wrap. The sum is still right. */
 		if (heap->allocated && now - heap->allocated > noise)
 			rprof_alloc_count(alloc, alloc->source.event, expected,
@@ -98,6 +112,7 @@ void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, str
 		if (heap->allocated)
 			rprof_alloc_count(alloc, alloc->source.event, seen, heap->seen);
 		heap->allocated = now;
+		heap->gc_count = gc_count;
 		heap->seen = 0;
 	}
 	raw_spin_unlock(&heap->lock);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the files of the alloc event share: its state, and its state in each process. */
+/* What the files of alloc and malloc share: an event's state, and its state in each process. */
 #ifndef RPROF_ALLOC_ALLOC_H
 #define RPROF_ALLOC_ALLOC_H
 
@@ -7,6 +7,7 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
+#include "alloc/blocks.h"
 #include "alloc/lookout.h"
 #include "alloc/ractor.h"
 #include "alloc/set.h"
@@ -22,7 +23,7 @@ struct rprof_alloc {
 	struct xarray heaps; /* by global tgid */
 	struct llist_head gone;
 	struct work_struct reaper;
-	atomic_t nodes;
+	atomic_t nodes, buckets; /* in all its sets of slots, and of blocks */
 
 	bool whole; /* all the probes are in place */
 	unsigned long given_up; /* the session's requests when a wait for the collector ran out */
@@ -35,13 +36,15 @@ struct rprof_alloc {
 struct rprof_heap {
 	struct rprof_allocator allocator;
 
-	raw_spinlock_t lock; /* for the rest of this paragraph, and to replace @tracked */
+	raw_spinlock_t lock; /* for the rest of this paragraph, and to replace either set */
 	u64 allocated; /* the VM's count when it was last read, or 0 */
+	u64 gc_count; /* at that time */
 	u64 seen; /* the weights since then */
 	struct rprof_ractors ractors;
 
 	struct mutex tracking;
 	struct rprof_slots *tracked;
+	struct rprof_blocks *blocks; /* malloc's; it changes under both locks */
 	struct llist_node gone;
 };
 
@@ -64,6 +67,10 @@ void rprof_alloc_record(struct rprof_alloc *alloc, struct rprof_heap *heap,
  */
 void rprof_alloc_compare(struct rprof_alloc *alloc, struct rprof_heap *heap, struct rprof_hit *hit,
 			 u64 noise);
+
+/* malloc.c */
+
+extern const struct rprof_source_ops rprof_malloc_ops, rprof_malloc_point_ops;
 
 /* aim.c */
 
@@ -93,5 +100,9 @@ void rprof_track_tell(struct rprof_alloc *alloc, enum rprof_alloc_note note, u64
 void rprof_track_fresh(struct rprof_alloc *alloc, struct rprof_heap *heap);
 void rprof_track_deaths(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 body);
 void rprof_track_move(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 from, u64 to);
+
+/* For malloc's blocks; they may sleep. The second is for one that is in the heap's set. */
+void rprof_track_block(struct rprof_alloc *alloc, u64 address);
+void rprof_track_free(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 address);
 
 #endif

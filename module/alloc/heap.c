@@ -23,6 +23,7 @@ static struct rprof_heap *new_heap(const struct rprof_allocator *allocator, gfp_
 static void free_heap(struct rprof_heap *heap)
 {
 	rprof_slots_put(heap->tracked);
+	rprof_blocks_put(heap->blocks);
 	rprof_ractors_free(&heap->ractors);
 	kfree(heap);
 }
@@ -80,9 +81,13 @@ static void inherit(struct rprof_alloc *alloc, struct rprof_heap *child, struct 
 	rprof_alloc_count(alloc, alloc->config.free_event, missed,
 			  rprof_ractors_inherit(&child->ractors, &parent->ractors, ractor));
 	child->allocated = parent->allocated;
+	child->gc_count = parent->gc_count;
 	child->tracked = parent->tracked;
 	if (child->tracked)
 		refcount_inc(&child->tracked->ref);
+	child->blocks = parent->blocks;
+	if (child->blocks)
+		refcount_inc(&child->blocks->ref);
 	raw_spin_unlock_irqrestore(&parent->lock, flags);
 }
 

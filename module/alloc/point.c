@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The alloc event's uprobes, in the middle of the allocator and of the GC. Refills and moves are
- * always probed, sweeps only for free, and births only where no watchpoint is used. So each object
- * that a compaction moves takes a trap, tracked or not.
+ * The alloc event's uprobes, in the middle of the allocator and of the GC. Refills are always
+ * probed, sweeps only for free, and births only where no watchpoint is used. With either of those two,
+ * moves are too, and each object that a compaction moves then takes a trap, tracked or not.
  */
 #include <linux/log2.h>
 #include <linux/ptrace.h>

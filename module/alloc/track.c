@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Follows the recorded objects until they die.
+ * Follows the recorded objects and blocks until they die.
  *
  * A slot is reused only after its page has been swept, or by a compaction, and both are probed. So
  * a look at a page's tracked slots just after its sweep misses no death, however lazy that sweep is.
@@ -141,4 +141,61 @@ void rprof_track_move(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 fr
 	if (vacate(alloc, heap, from, RPROF_NOTE_MOVED, to))
 		track(alloc, heap, to);
 	mutex_unlock(&heap->tracking);
+}
+
+/* Gives the heap a copy of its set, in place of one that is shared or full. */
+static bool renew_blocks(struct rprof_alloc *alloc, struct rprof_heap *heap)
+{
+	struct rprof_blocks *old = heap->blocks, *own = rprof_blocks_copy(old, &alloc->buckets);
+
+	lockdep_assert_held(&heap->tracking);
+	if (!own)
+		return false;
+	raw_spin_lock_irq(&heap->lock);
+	heap->blocks = own;
+	raw_spin_unlock_irq(&heap->lock);
+	rprof_blocks_put(old);
+	return true;
+}
+
+/* A fork shares the set under the same lock, so no set changes while it is shared. */
+static bool try_change(struct rprof_heap *heap, u64 address, bool add)
+{
+	bool may;
+
+	raw_spin_lock_irq(&heap->lock);
+	may = rprof_blocks_may_change(heap->blocks, add);
+	if (may && add)
+		rprof_blocks_add(heap->blocks, address);
+	else if (may)
+		rprof_blocks_remove(heap->blocks, address);
+	raw_spin_unlock_irq(&heap->lock);
+	return may;
+}
+
+static bool change_blocks(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 address, bool add)
+{
+	bool changed;
+
+	mutex_lock(&heap->tracking);
+	do
+		changed = try_change(heap, address, add);
+	while (!changed && renew_blocks(alloc, heap));
+	mutex_unlock(&heap->tracking);
+	return changed;
+}
+
+void rprof_track_block(struct rprof_alloc *alloc, u64 address)
+{
+	static const struct rprof_allocator none;
+	struct rprof_heap *heap = rprof_heap_get(alloc, &none);
+
+	if (!heap || !change_blocks(alloc, heap, address, true))
+		rprof_alloc_count(alloc, alloc->config.free_event, missed, 1);
+}
+
+void rprof_track_free(struct rprof_alloc *alloc, struct rprof_heap *heap, u64 address)
+{
+	change_blocks(alloc, heap, address, false);
+	rprof_track_tell(alloc, RPROF_NOTE_DIED, address, 0);
 }

@@ -4,6 +4,9 @@
 #define RPROF_BASE_ARCH_H
 
 #include <linux/types.h>
+#ifndef __KERNEL__
+#include <stdbool.h>
+#endif
 
 #ifndef __x86_64__
 #error "rprof supports x86-64 only"
@@ -53,8 +56,38 @@ struct rprof_registers {
 /* The most bytes that it takes for that, and to choose a block. */
 #define RPROF_YJIT_PROLOGUE 96
 
+/* The mask for the first @count bytes of a word, which are fewer than all. */
+#define RPROF_FIRST_BYTES(count) ((1ULL << 8 * (count)) - 1)
+
+/* How many bytes of @word come before its first NUL; all 8 if it has none. */
+static inline unsigned int rprof_bytes_before_nul(__u64 word)
+{
+	const __u64 nuls = (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL;
+
+	return nuls ? __builtin_ctzll(nuls) / 8 : 8;
+}
+
 /* What lies @address % 8 bytes into @word, moved to the low bits. */
 #define RPROF_WORD_PART(word, address) ((word) >> 8 * ((address)&7))
+
+/* Whether a uprobe at the instruction that starts with @code needs no step; see uprobes.c. */
+static inline bool rprof_uprobe_emulates(const __u8 code[2])
+{
+	switch (code[0]) {
+	case 0x50 ... 0x57: /* push */
+	case 0x70 ... 0x7f: /* a conditional jump */
+	case 0x90: /* nop */
+	case 0xe8 ... 0xe9: /* call, jmp */
+	case 0xeb:
+		return true;
+	case 0x0f:
+		return code[1] >= 0x80 && code[1] <= 0x8f;
+	case 0x41:
+		return code[1] >= 0x50 && code[1] <= 0x57;
+	default:
+		return false;
+	}
+}
 
 #ifdef __KERNEL__
 
@@ -86,27 +119,72 @@ static inline u64 rprof_cycles_in(u64 ns)
 	return mul_u64_u32_div(ns, tsc_khz, NSEC_PER_MSEC);
 }
 
-/* Whether a uprobe at the instruction that starts with @code needs no step; see uprobes.c. */
-static inline bool rprof_uprobe_emulates(const u8 code[2])
+/* user_access_begin() without its test of a range: a mask confines each load to userspace. */
+#define rprof_user_access_resume() __uaccess_begin_nospec()
+
+static __always_inline bool rprof_user_access_begin(void)
 {
-	switch (code[0]) {
-	case 0x50 ... 0x57: /* push */
-	case 0x70 ... 0x7f: /* a conditional jump */
-	case 0x90: /* nop */
-	case 0xe8 ... 0xe9: /* call, jmp */
-	case 0xeb:
-		return true;
-	case 0x0f:
-		return code[1] >= 0x80 && code[1] <= 0x8f;
-	case 0x41:
-		return code[1] >= 0x50 && code[1] <= 0x57;
-	default:
-		return false;
-	}
+	rprof_user_access_resume();
+	return true;
 }
 
-/* user_access_begin() again, where it has succeeded once. */
-#define rprof_user_access_resume() __uaccess_begin_nospec()
+/* For a load whose address is masked, which confines speculation too, so it needs no barrier. */
+#define rprof_masked_access_begin() __uaccess_begin()
+
+/*
+ * Kinds of unsafe_get_user() for the walker's hot loop, in which the load is part of what is done
+ * with the word. They have no asm goto with an output, for want of which some compilers take four
+ * instructions for a load.
+ */
+/* clang-format off */
+#define rprof_user_expect(address, value, otherwise)					\
+	({										\
+		asm goto("1:	cmpq %0, %1\n"						\
+			 "	jne %l2\n"						\
+			 _ASM_EXTABLE_UA(1b, (%l2))					\
+			 : : "re"((u64)(value)), "m"(*(const u64 __force *)(address))	\
+			 : "cc" : otherwise);						\
+	})
+
+#define rprof_user_match(base, offset, value, found)					\
+	({										\
+		asm goto("1:	cmpq %0, %c2(%1)\n"					\
+			 "	je %l3\n"						\
+			 "2:\n" _ASM_EXTABLE_UA(1b, 2b)					\
+			 : : "re"((u64)(value)), "r"(base), "i"(offset)			\
+			 : "cc" : found);						\
+	})
+
+#define rprof_user_expect_none(base, offset, bits, otherwise)				\
+	({										\
+		asm goto("1:	testq %0, %c2(%1)\n"					\
+			 "	jne %l3\n"						\
+			 _ASM_EXTABLE_UA(1b, (%l3))					\
+			 : : "re"((u64)(bits)), "r"(base), "i"(offset)			\
+			 : "cc" : otherwise);						\
+	})
+/* clang-format on */
+
+static __always_inline u64 rprof_user_bits(u64 address, u64 mask)
+{
+	asm volatile("1:	andq %1, %0\n"
+		     "2:\n" _ASM_EXTABLE_UA(1b, 2b)
+		     : "+r"(mask)
+		     : "m"(*(const u64 __force *)address)
+		     : "cc");
+	return mask;
+}
+
+/* A word that is not there adds nothing. */
+static __always_inline u64 rprof_user_add(u64 sum, u64 address)
+{
+	asm volatile("1:	addq %1, %0\n"
+		     "2:\n" _ASM_EXTABLE_UA(1b, 2b)
+		     : "+r"(sum)
+		     : "m"(*(const u64 __force *)address)
+		     : "cc");
+	return sum;
+}
 
 /* In a context switch, and while the kernel patches itself, the page tables are not current's. */
 static inline bool rprof_own_memory_is_mapped(void)

@@ -169,4 +169,9 @@ static inline void compat_uprobe_sync(void)
 }
 
 #endif
+
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #endif

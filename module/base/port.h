@@ -6,7 +6,13 @@
  * stand between rprof_peek_begin() and rprof_peek_end(), with no function call in between.
  * For a call, end it, and go on with rprof_peek_resume().
  * rprof_peek_plain() is that as one instruction, for an address that is known to be in userspace.
- * It fails at a veiled page; see veil.h.
+ * It fails at a veiled page; see veil.h. So do these loads of the same kind, which take still less:
+ * rprof_peek_expect() jumps unless the word is there and is a given one, and rprof_peek_match() if it
+ * is. rprof_peek_expect_none() jumps unless the word is there and has none of the given bits.
+ * These two take the address as a base and a constant.
+ * rprof_peek_bits() gives the word's bits under a mask or, if it is not there, the whole mask.
+ * rprof_peek_add() adds the word, if it is there, to a sum.
+ * rprof_peek_masked_begin() is enough where each address has been through rprof_user_word_mask.
  * rprof_copy() copies bytes, and says whether it could.
  */
 #ifndef RPROF_BASE_PORT_H
@@ -30,11 +36,20 @@
 extern const u64 rprof_user_word_mask;
 
 /* The target is the current task, and the caller has disabled page faults. */
-#define rprof_peek_begin() user_access_begin((const void __user *)PAGE_SIZE, sizeof(u64))
+#define rprof_peek_begin() rprof_user_access_begin()
+#define rprof_peek_masked_begin() rprof_masked_access_begin()
 #define rprof_peek_end() user_access_end()
 #define rprof_peek_resume() rprof_user_access_resume()
 #define rprof_peek_plain(memory, word, address, fault) \
 	unsafe_get_user(word, (const u64 __user *)(address), fault)
+#define rprof_peek_expect(memory, address, value, otherwise) \
+	rprof_user_expect(address, value, otherwise)
+#define rprof_peek_match(memory, base, offset, value, found) \
+	rprof_user_match(base, offset, value, found)
+#define rprof_peek_expect_none(memory, base, offset, bits, otherwise) \
+	rprof_user_expect_none(base, offset, bits, otherwise)
+#define rprof_peek_bits(memory, address, mask) rprof_user_bits(address, mask)
+#define rprof_peek_add(memory, sum, address) rprof_user_add(sum, address)
 
 #define rprof_peek(memory, to, address, fault)                       \
 	do {                                                         \
@@ -102,6 +117,7 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 }
 
 #define rprof_peek_begin() true
+#define rprof_peek_masked_begin() ((void)0)
 #define rprof_peek_end() ((void)0)
 #define rprof_peek_resume() ((void)0)
 #define rprof_peek_plain(memory, word, address, fault)        \
@@ -111,6 +127,39 @@ static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address
 	} while (0)
 #define rprof_peek(memory, word, address, fault) \
 	rprof_peek_plain(memory, word, (address)&rprof_user_word_mask, fault)
+#define rprof_peek_expect(memory, address, value, otherwise)    \
+	do {                                                    \
+		u64 found_;                                     \
+		rprof_peek(memory, found_, address, otherwise); \
+		if (found_ != (value))                          \
+			goto otherwise;                         \
+	} while (0)
+#define rprof_peek_match(memory, base, offset, value, found)                                      \
+	do {                                                                                      \
+		u64 found_;                                                                       \
+		if (rprof_copy(memory, &found_, ((base) + (offset)) & rprof_user_word_mask, 8) && \
+		    found_ == (value))                                                            \
+			goto found;                                                               \
+	} while (0)
+#define rprof_peek_expect_none(memory, base, offset, bits, otherwise) \
+	do {                                                          \
+		if (rprof_peek_bits(memory, (base) + (offset), bits)) \
+			goto otherwise;                               \
+	} while (0)
+
+static inline u64 rprof_peek_bits(struct rprof_memory *memory, u64 address, u64 mask)
+{
+	u64 word;
+
+	return rprof_copy(memory, &word, address & rprof_user_word_mask, 8) ? word & mask : mask;
+}
+
+static inline u64 rprof_peek_add(struct rprof_memory *memory, u64 sum, u64 address)
+{
+	u64 word;
+
+	return rprof_copy(memory, &word, address & rprof_user_word_mask, 8) ? sum + word : sum;
+}
 
 /* Seen from outside, no page is veiled or swapped out. */
 #define rprof_is_swapped_out(address) false
@@ -137,6 +186,7 @@ struct rprof_loaded {
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define __cold __attribute__((__cold__))
 #define noinline __attribute__((__noinline__))
+#define __uninitialized
 #define fallthrough __attribute__((__fallthrough__))
 #define check_add_overflow __builtin_add_overflow
 #define check_sub_overflow __builtin_sub_overflow

@@ -2,32 +2,31 @@
 /* A flat ring of bytes, for one writer and one reader that never wait for each other. */
 #include "base/ring.h"
 
-u64 rprof_ring_used(const struct rprof_ring *ring)
+static noinline void wrap(struct rprof_ring *ring, size_t at, const struct rprof_part *part)
 {
-	/* Pairs with the release in rprof_ring_read(): the bytes before tail are free. */
-	u64 tail = rprof_load_acquire(&ring->tail);
+	const size_t first = ring->size - at;
 
-	/* Pairs with the release in rprof_ring_write_parts(): the bytes before head are there. */
-	return rprof_load_acquire(&ring->head) - tail;
+	memcpy(ring->data + at, part->data, first);
+	memcpy(ring->data, (const u8 *)part->data + first, part->len - first);
 }
 
 bool rprof_ring_write_parts(struct rprof_ring *ring, const struct rprof_part *parts, size_t count)
 {
-	u64 room = ring->size - rprof_ring_used(ring);
+	const struct rprof_part *const end = parts + count;
+	/* Pairs with the release in rprof_ring_read(): the bytes before tail are free. */
+	const u64 limit = rprof_load_acquire(&ring->tail) + ring->size;
 	u64 head = ring->head;
 
-	for (; count; count--, parts++) {
-		size_t at = head & (ring->size - 1);
-		size_t first = min_t(size_t, parts->len, ring->size - at);
+	for (; parts < end; parts++) {
+		const size_t at = head & (ring->size - 1), len = parts->len;
 
-		if (parts->len > room)
+		if (len > limit - head)
 			return false;
-		if (first)
-			memcpy(ring->data + at, parts->data, first);
-		if (first < parts->len)
-			memcpy(ring->data, (const u8 *)parts->data + first, parts->len - first);
-		head += parts->len;
-		room -= parts->len;
+		head += len;
+		if (unlikely(at + len > ring->size))
+			wrap(ring, at, parts);
+		else if (len)
+			memcpy(ring->data + at, parts->data, len);
 	}
 	rprof_store_release(&ring->head, head);
 	return true;

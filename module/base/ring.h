@@ -25,7 +25,13 @@ struct rprof_part {
 bool rprof_ring_write_parts(struct rprof_ring *ring, const struct rprof_part *parts, size_t count);
 
 /* How many bytes wait to be read. They end where a write ended. */
-u64 rprof_ring_used(const struct rprof_ring *ring);
+static inline u64 rprof_ring_used(const struct rprof_ring *ring)
+{
+	const u64 tail = rprof_load_acquire(&ring->tail);
+
+	/* Pairs with the release in rprof_ring_write_parts(): the bytes before head are there. */
+	return rprof_load_acquire(&ring->head) - tail;
+}
 
 /* Takes @len bytes, which rprof_ring_used() must have promised. */
 void rprof_ring_read(struct rprof_ring *ring, void *to, size_t len);

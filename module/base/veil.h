@@ -61,14 +61,16 @@ static __always_inline bool rprof_is_hinted(const struct rprof_memory *memory, u
 	return memory->hints[(address >> PAGE_SHIFT) % RPROF_NR_HINTS];
 }
 
-static __always_inline bool rprof_may_be_veiled(const struct rprof_memory *memory, u64 address)
+static __always_inline bool rprof_seems_veiled(const struct rprof_memory *memory, u64 address)
 {
-	if (!rprof_is_wary())
-		return false;
 	/* Keeps the rest from being hoisted into the usual path. */
 	barrier();
 	return memory && rprof_is_hinted(memory, address);
 }
+
+/* A macro, so that the usual path does not even load @memory. */
+#define rprof_may_be_veiled(memory, address) \
+	(rprof_is_wary() && rprof_seems_veiled(memory, address))
 
 /* Starts a hit that has @budget reads. Interrupts must stay off while it uses @memory. */
 static inline void rprof_memory_begin(struct rprof_memory *memory, u32 budget, bool from_user)

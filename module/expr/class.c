@@ -3,8 +3,7 @@
 #include "expr/item.h"
 #include "ruby/owner.h"
 
-/* Under this name, a class's own is remembered. */
-static const char class_path[] = "name";
+const char *const rprof_class_path = "name";
 
 u64 rprof_real_class(struct rprof_machine *m, u64 class)
 {
@@ -23,13 +22,13 @@ u64 rprof_real_class(struct rprof_machine *m, u64 class)
 
 void rprof_set_class_name(struct rprof_machine *m, struct rprof_item *item, u64 class)
 {
-	u64 name = rprof_recall(m, class_path, class);
+	u64 name = rprof_recall(m, rprof_class_path, class);
 
 	if (!name) {
 		const struct rprof_owner owner = rprof_owner(m->reader, class);
 
 		if (!owner.singleton && owner.name)
-			name = rprof_remember(m, class_path, class, owner.name);
+			name = rprof_remember_of(m, class, rprof_class_path, class, owner.name);
 	}
 	if (name)
 		rprof_set_string(m, item, RPROF_T_CLASS, name);
@@ -37,7 +36,7 @@ void rprof_set_class_name(struct rprof_machine *m, struct rprof_item *item, u64 
 		rprof_set_text(item, RPROF_T_CLASS, "");
 }
 
-static bool is_called(struct rprof_machine *m, u64 class, const char *name, u32 len)
+bool rprof_is_called(struct rprof_machine *m, u64 class, const char *name, u32 len)
 {
 	struct rprof_item own;
 
@@ -81,7 +80,8 @@ static bool inherits(struct rprof_machine *m, u64 class, const char *name, u32 l
 	for (; class && !r->failure; class = rprof_class_super(m->reader, class)) {
 		const bool included = (rprof_flags(r, class) & T_MASK) == T_ICLASS;
 
-		if (is_called(m, included ? rprof_word(r, class + RBASIC_KLASS) : class, name, len))
+		if (rprof_is_called(m, included ? rprof_word(r, class + RBASIC_KLASS) : class, name,
+				    len))
 			return true;
 	}
 	return false;
@@ -111,7 +111,7 @@ static bool is_left_to_core(struct rprof_machine *m, u64 class, const char *core
 			    const char *method)
 {
 	for (; class && !m->reader->failure; class = rprof_class_super(m->reader, class)) {
-		if (is_called(m, class, core, strlen(core)))
+		if (rprof_is_called(m, class, core, strlen(core)))
 			return true;
 		if (rprof_in_id_table(m, rprof_class_methods(m->reader, class), method,
 				      strlen(method)))

@@ -14,10 +14,6 @@
 /* What reading a key's variable, and comparing that, loads without paying for it. */
 #define IVAR_READS 16
 
-/* A smaller table is soon searched, and a larger one holds data, of which no two are alike. */
-#define MIN_PRINTED 16
-#define MAX_PRINTED 512
-
 /* A Hash's entries, each a key and then its value. */
 struct pairs {
 	u64 first;
@@ -142,7 +138,7 @@ static bool is_key(struct rprof_machine *m, u64 value, const struct rprof_item *
 	if (!is_eql(m, value, key))
 		return false;
 	if (name && rprof_load(m->reader, value) & FL_FREEZE)
-		rprof_remember(m, name, value, RPROF_FACT_YES);
+		rprof_remember_of(m, value, name, value, RPROF_FACT_YES);
 	return true;
 }
 
@@ -211,13 +207,31 @@ static u64 value_address(const struct pairs *pairs, u64 index)
 	return pairs->first + index * pairs->stride + sizeof(u64);
 }
 
-/* An st_table keeps the hash of each key. This stands for those of all but the last; 0 for none. */
-static noinline u64 fingerprint(struct rprof_reader *r, const struct pairs *pairs)
-{
-	u64 at = pairs->first - ST_ENTRY_KEY, sum = 0, hash;
-	const u64 end = at + (pairs->count - 1) * ST_ENTRY_SIZEOF;
+/* Fewer bytes than a page has, so that the first hash and the last show that all are there. */
+#define RUN_OF_HASHES (128 * ST_ENTRY_SIZEOF)
 
-	if (!rprof_charge(r, pairs->count / 2) || !rprof_peek_begin())
+static __always_inline bool add_hashes(struct rprof_memory *memory, u64 at, u64 end, u64 *sum)
+{
+	u64 i, own = *sum;
+
+	if (!~rprof_peek_bits(memory, at, ~0ULL) ||
+	    !~rprof_peek_bits(memory, end - ST_ENTRY_SIZEOF, ~0ULL))
+		return false;
+	for (; at + 8 * ST_ENTRY_SIZEOF <= end; at += 8 * ST_ENTRY_SIZEOF)
+#pragma GCC unroll 8
+		for (i = 0; i < 8; i++)
+			own = rprof_peek_add(memory, own, at + i * ST_ENTRY_SIZEOF);
+	for (; at != end; at += ST_ENTRY_SIZEOF)
+		own = rprof_peek_add(memory, own, at);
+	*sum = own;
+	return true;
+}
+
+static noinline u64 add_hashes_slowly(struct rprof_reader *r, u64 at, u64 end)
+{
+	u64 sum = 0, hash;
+
+	if (!rprof_peek_begin())
 		return 0;
 	for (; at != end; at += ST_ENTRY_SIZEOF) {
 		rprof_peek(r->memory, hash, at, fault);
@@ -228,6 +242,27 @@ static noinline u64 fingerprint(struct rprof_reader *r, const struct pairs *pair
 fault:
 	rprof_peek_end();
 	return 0;
+}
+
+noinline u64 rprof_fingerprint(struct rprof_reader *r, u64 first, u64 count)
+{
+	const u64 at = first & rprof_user_word_mask, end = at + count * ST_ENTRY_SIZEOF;
+	bool added = false;
+	u64 sum = 0;
+
+	if (end > RPROF_USER_WORD_MASK || r->budget < count / 2)
+		return 0;
+	r->budget -= count / 2;
+	if (count && end - at <= RUN_OF_HASHES && !rprof_is_wary() && rprof_peek_begin()) {
+		added = add_hashes(r->memory, at, end, &sum);
+		rprof_peek_end();
+	}
+	return added ? sum | RPROF_FINGERPRINT_KEY : add_hashes_slowly(r, at, end);
+}
+
+static u64 fingerprint(struct rprof_reader *r, const struct pairs *pairs)
+{
+	return rprof_fingerprint(r, pairs->first - ST_ENTRY_KEY, pairs->count - 1);
 }
 
 /* This and the next return one more than the key's index, or 0. */
@@ -266,28 +301,39 @@ static u64 search_alike(struct rprof_machine *m, const struct pairs *pairs,
 	return found;
 }
 
+/* The same for a literal, which is first looked for where it was last. */
+static u64 search_literal(struct rprof_machine *m, const struct pairs *pairs,
+			  const struct rprof_item *key)
+{
+	const u64 last = rprof_recall_lasting(m, key->text, RPROF_POSITION_KEY) - 1;
+	u64 found, value;
+
+	if (last < pairs->count && key_at(m->reader, pairs, last, &value) && is_key(m, value, key))
+		return last + 1;
+	if (key->type == RPROF_T_STRING && pairs->table && pairs->count >= RPROF_MIN_PRINTED &&
+	    pairs->count <= RPROF_MAX_PRINTED)
+		found = search_alike(m, pairs, key);
+	else
+		found = search_pairs(m, pairs, 0, key);
+	if (found)
+		rprof_remember_lasting(m, key->text, RPROF_POSITION_KEY, found);
+	return found;
+}
+
 /* Returns the address of the key's value, or 0. */
 static u64 find_key(struct rprof_machine *m, u64 hash, struct rprof_item *key)
 {
 	const struct pairs pairs = pairs_of(m, hash);
-	struct rprof_reader *r = m->reader;
-	const char *name;
-	u64 last, found, value;
+	u64 found, value;
 
 	if (!prepare_key(m, key, pairs.table))
 		return 0;
-	name = name_of(m, key);
-	last = name ? rprof_recall_lasting(m, name, RPROF_POSITION_KEY) - 1 : pairs.count;
-	if (last < pairs.count && key_at(r, &pairs, last, &value) && is_key(m, value, key))
-		return value_address(&pairs, last);
-
-	if (name && key->type == RPROF_T_STRING && pairs.table && pairs.count >= MIN_PRINTED &&
-	    pairs.count <= MAX_PRINTED)
-		found = search_alike(m, &pairs, key);
-	else
-		found = search_pairs(m, &pairs, 0, key);
-	if (found && name)
-		rprof_remember_lasting(m, name, RPROF_POSITION_KEY, found);
+	found = name_of(m, key) ? search_literal(m, &pairs, key) : search_pairs(m, &pairs, 0, key);
+	if (m->labelling && pairs.table && key->type == RPROF_T_STRING && name_of(m, key)) {
+		rprof_note_hash(m, hash, pairs.table);
+		if (found && key_at(m->reader, &pairs, found - 1, &value))
+			rprof_note_entry(m, key->text, value, found - 1);
+	}
 	return found ? value_address(&pairs, found - 1) : 0;
 }
 
@@ -300,9 +346,7 @@ static u64 find_default(struct rprof_machine *m, u64 hash, bool raw)
 		rprof_expect_core(m, rprof_word(r, hash + RBASIC_KLASS), "Hash", "default");
 	if (rprof_word(r, hash) & RHASH_PROC_DEFAULT)
 		rprof_give_up(m, RPROF_WHY_RUBY_CODE);
-	if (is_inline(m))
-		return hash + RHASH_INLINE_IFNONE;
-	return hash + (is_old(m) ? RHASH_OLD_IFNONE : RHASH_IFNONE);
+	return hash + rprof_hash_default_at(m);
 }
 
 static void element_at(struct rprof_machine *m, struct rprof_item *array, s64 index)

@@ -13,9 +13,11 @@ void rprof_walk_once(struct rprof_machine *m, u64 ec)
 {
 	struct rprof_context *context = m->context;
 
-	if (!context->walked)
-		context->nr_frames = rprof_walk(context->walker, ec, context->frames);
+	if (context->walked)
+		return;
 	context->walked = true;
+	context->nr_frames = rprof_walk_trail(context->walker, ec);
+	context->frames = rprof_trail_ids(&context->walker->seen->trail, context->nr_frames);
 }
 
 u32 rprof_depth(struct rprof_machine *m)
@@ -38,7 +40,8 @@ u32 rprof_depth(struct rprof_machine *m)
 
 		if (id & RPROF_ID_HASHED)
 			depth++;
-		else if (id != RPROF_MARK_GC)
+		else if (id != RPROF_MARK_GC && id != RPROF_MARK_HIDDEN &&
+			 id != RPROF_MARK_STARTING)
 			rprof_fail(m->reader,
 				   id == RPROF_MARK_OMITTED ? RPROF_MARK_OVER_BUDGET : id);
 	}

@@ -7,17 +7,31 @@
  */
 #include "expr/item.h"
 
+/* Two facts that each run needs must not take turns, so one that is displaced moves next door. */
 static u64 remember(struct rprof_machine *m, struct rprof_fact fact)
 {
-	/* A compaction moves things without a new stamp. */
-	if (!m->reader->failure && !m->context->walker->during_gc)
-		m->facts[rprof_fact_index(fact.stamp, fact.name, fact.key)] = fact;
+	const u32 index = rprof_fact_index(fact.stamp, fact.name, fact.key);
+	const struct rprof_fact *old = &m->facts[index];
+
+	if (m->reader->failure || m->context->walker->moving)
+		return fact.answer;
+	if (old->stamp && (old->name != fact.name || old->key != fact.key))
+		m->facts[index ^ 1] = *old;
+	m->facts[index] = fact;
 	return fact.answer;
 }
 
 u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer)
 {
 	return remember(m, (struct rprof_fact){ name, key, m->stamp, answer });
+}
+
+u64 rprof_remember_of(struct rprof_machine *m, u64 object, const char *name, u64 key, u64 answer)
+{
+	const bool old = !object || (!m->reader->failure &&
+				     rprof_is_old(m->reader->vm, rprof_load(m->reader, object)));
+
+	return remember(m, (struct rprof_fact){ name, key, old ? m->era : m->stamp, answer });
 }
 
 u64 rprof_remember_lasting(struct rprof_machine *m, const char *name, u64 key, u64 answer)

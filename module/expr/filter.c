@@ -172,6 +172,7 @@ static __always_inline enum outcome run_program(const struct rprof_program *prog
 	if (context->walker) {
 		r = &context->walker->reader;
 		m->stamp = context->walker->stamp;
+		m->era = context->walker->seen->era;
 	}
 	budget = r->budget;
 	r->budget = context->walker && context->walker->hurried ? budget : RUN_BUDGET;

@@ -28,10 +28,10 @@ struct rprof_context {
 	u64 c_frame;
 	u32 nr_values;
 
-	/* As for rprof_walk(). A run walks only if it must, and only if nobody has yet. */
+	/* The walker's last walk. A run walks only if it must, and only if nobody has yet. */
 	bool walked;
 	u32 nr_frames;
-	u64 *frames;
+	const u64 *frames; /* innermost first */
 
 	u64 *values; /* RPROF_MAX_VALUES bytes */
 

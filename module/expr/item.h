@@ -82,6 +82,7 @@ static inline void rprof_machine_begin(struct rprof_machine *m, struct rprof_con
 	m->context = context;
 	m->program = program;
 	m->reader = r;
+	m->labelling = false;
 	m->scope.cfp = 0;
 	m->callers.begun = false;
 	m->callers.found = 0;
@@ -91,6 +92,35 @@ static inline void rprof_machine_begin(struct rprof_machine *m, struct rprof_con
 
 /* Runs the expression that starts at @op and ends in a RETURN. A failure stays in the reader. */
 void rprof_evaluate(struct rprof_machine *m, const struct rprof_op *op, struct rprof_item *value);
+
+/* shortcut.c */
+
+enum rprof_shortcut {
+	RPROF_SHORTCUT_SPELLED,
+	RPROF_SHORTCUT_NIL,
+	RPROF_SHORTCUT_NONE, /* it is not that simple, and what was added counts for nothing */
+};
+
+/*
+ * Adds the texts of the pieces from @piece on to @out, if each is a plain path into objects that are
+ * like those of earlier runs. It never fails the reader.
+ */
+enum rprof_shortcut rprof_shortcut(struct rprof_machine *m, const struct rprof_piece *piece,
+				   struct rprof_spelled *out);
+
+/* A word that tells the name in @op from all others, or 0 for a long name. */
+static __always_inline u64 rprof_short_name(const struct rprof_machine *m,
+					    const struct rprof_op *op)
+{
+	return op->len < sizeof(u64) ? *(const u64 *)rprof_op_text(m, op) : 0;
+}
+
+/* If the expression is only a variable of the scope's own env: its words below the ep. Else 0. */
+u32 rprof_plain_slot(struct rprof_machine *m, const struct rprof_op *op);
+
+/* The two teach it that @hash is plain, and that its entry number @index has the String @name. */
+void rprof_note_hash(struct rprof_machine *m, u64 hash, u64 table);
+void rprof_note_entry(struct rprof_machine *m, const char *name, u64 key, u64 index);
 
 /* item.c */
 
@@ -131,18 +161,31 @@ bool rprof_ordered(struct rprof_machine *m, enum rprof_opcode code, struct rprof
 
 /* fact.c */
 
+/* Of the stamp, only the process counts, and whether it is a lasting one. */
 static __always_inline u32 rprof_fact_index(u64 stamp, const char *name, u64 key)
 {
-	return (key * 9 + (unsigned long)name + stamp) * 0x61c88647 >> 32 &
+	const u64 home = stamp & 1 ? stamp : stamp >> 32 << 32;
+
+	return (key * 9 + (unsigned long)name + home) * 0x61c88647 >> 32 &
 	       ((1 << RPROF_FACT_BITS) - 1);
+}
+
+static __always_inline bool rprof_fact_is(const struct rprof_fact *fact, u64 stamp,
+					  const char *name, u64 key)
+{
+	return fact->name == name && fact->key == key && fact->stamp == stamp;
 }
 
 static __always_inline u64 rprof_recall_at(const struct rprof_machine *m, u64 stamp,
 					   const char *name, u64 key)
 {
-	const struct rprof_fact *fact = &m->facts[rprof_fact_index(stamp, name, key)];
+	const u32 index = rprof_fact_index(stamp | 1, name, key);
+	const struct rprof_fact *fact = &m->facts[index];
 
-	return fact->name == name && fact->key == key && fact->stamp == stamp ? fact->answer : 0;
+	if (likely(rprof_fact_is(fact, stamp, name, key)))
+		return fact->answer;
+	fact = &m->facts[index ^ 1];
+	return rprof_fact_is(fact, stamp, name, key) ? fact->answer : 0;
 }
 
 /* The process's cookie, and a low bit that no run's stamp has. */
@@ -152,9 +195,17 @@ static __always_inline u64 rprof_lasting_stamp(const struct rprof_machine *m)
 }
 
 /* These return 0 if nothing is known. Names go by their address, which must outlast the machine. */
-static inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
+static __always_inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
 {
-	return rprof_recall_at(m, m->stamp, name, key);
+	const struct rprof_fact *fact = &m->facts[rprof_fact_index(m->era & ~1ULL, name, key)];
+
+	rprof_hide(fact);
+	if (unlikely(fact->name != name || fact->key != key)) {
+		fact = m->facts + ((fact - m->facts) ^ 1);
+		if (fact->name != name || fact->key != key)
+			return 0;
+	}
+	return likely(fact->stamp == m->era) || fact->stamp == m->stamp ? fact->answer : 0;
 }
 
 static inline u64 rprof_recall_lasting(const struct rprof_machine *m, const char *name, u64 key)
@@ -171,6 +222,8 @@ static inline u64 rprof_recall_lasting(const struct rprof_machine *m, const char
 
 /* These return @answer. */
 u64 rprof_remember(struct rprof_machine *m, const char *name, u64 key, u64 answer);
+/* For what holds as long as @object, or for 0 a shape, stays where it is. */
+u64 rprof_remember_of(struct rprof_machine *m, u64 object, const char *name, u64 key, u64 answer);
 u64 rprof_remember_lasting(struct rprof_machine *m, const char *name, u64 key, u64 answer);
 
 /* Makes @item the name of the symbol with this serial. False if it has none. */
@@ -188,8 +241,12 @@ u64 rprof_in_st_table(struct rprof_machine *m, u64 table, const char *name, u32 
 /* Skips singleton classes and included modules, as rb_class_real() does. */
 u64 rprof_real_class(struct rprof_machine *m, u64 class);
 
+/* Under this name, a class's own is remembered. */
+extern const char *const rprof_class_path;
+
 /* Makes @item the name of @class, of length 0 if it has none. */
 void rprof_set_class_name(struct rprof_machine *m, struct rprof_item *item, u64 class);
+bool rprof_is_called(struct rprof_machine *m, u64 class, const char *name, u32 len);
 void rprof_class_of(struct rprof_machine *m, struct rprof_item *item);
 bool rprof_is_a(struct rprof_machine *m, struct rprof_item *item, const struct rprof_op *op);
 
@@ -248,6 +305,21 @@ bool rprof_search(struct rprof_machine *m, enum rprof_opcode code, const struct 
 
 /* collection.c */
 
+/* A smaller table is soon searched, and a larger one holds data, of which no two are alike. */
+#define RPROF_MIN_PRINTED 16
+#define RPROF_MAX_PRINTED 512
+
+/* An st_table keeps the hash of each key. This stands for those of @count entries; 0 for none. */
+u64 rprof_fingerprint(struct rprof_reader *r, u64 first, u64 count);
+
+/* Where a Hash has its default. */
+static inline u32 rprof_hash_default_at(const struct rprof_machine *m)
+{
+	if (m->reader->vm->habits & RPROF_HABIT_INLINE_HASHES)
+		return RHASH_INLINE_IFNONE;
+	return rprof_layout(m)->hash_iter_level != RPROF_ABSENT ? RHASH_OLD_IFNONE : RHASH_IFNONE;
+}
+
 u64 rprof_hash_size(struct rprof_machine *m, u64 hash);
 
 /* INDEX, KEY or INCLUDE of an open Array or Hash. With @raw, its class is not asked. */
@@ -268,10 +340,38 @@ u64 rprof_generic_ivars(struct rprof_machine *m, u64 object, u64 flags);
 
 /* ivar.c */
 
+/* What is remembered of a variable, under its shape: one of these, or its index plus the last. */
+enum {
+	RPROF_IVAR_NOT_SET = 1,
+	RPROF_IVAR_IN_TABLE, /* the shape is too complex */
+	RPROF_IVAR_FIRST,
+};
+
+static inline u64 rprof_shape_key(u64 flags)
+{
+	return (u32)(flags >> SHAPE_FLAG_SHIFT) + 1ULL;
+}
+
 /* Replaces @item with its instance variable. */
 void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len);
 
 /* local.c */
+
+enum rprof_local_role {
+	RPROF_LOCAL_PLAIN,
+	RPROF_LOCAL_MISSING,
+	RPROF_LOCAL_BLOCK, /* &block, which is filled in only when it is used as an object */
+};
+
+/* Where a name leads from one iseq. It is remembered under the two. */
+union rprof_local {
+	u64 answer;
+	struct {
+		u16 slot; /* words below the ep */
+		u16 hops; /* envs up from the frame's */
+		u32 role;
+	};
+};
 
 /* Returns 0, without giving up, if this is no Ruby thread. */
 u64 rprof_context_ec(struct rprof_machine *m);

@@ -3,13 +3,6 @@
 #include "expr/item.h"
 #include "ruby/owner.h"
 
-/* Where a variable is: one of these, or its index plus FIRST_INDEX. */
-enum {
-	NOT_SET = 1,
-	IN_TABLE, /* the shape is too complex */
-	FIRST_INDEX,
-};
-
 static u64 search_shape(struct rprof_machine *m, u32 id, const char *name, u32 len)
 {
 	struct rprof_reader *r = m->reader;
@@ -17,12 +10,12 @@ static u64 search_shape(struct rprof_machine *m, u32 id, const char *name, u32 l
 	if (!r->vm->shapes)
 		rprof_give_up(m, RPROF_WHY_UNKNOWN);
 	if (rprof_is_too_complex(r, id))
-		return IN_TABLE;
+		return RPROF_IVAR_IN_TABLE;
 
 	for_each_shape(shape, r, id)
 		if (rprof_is_named(m, rprof_shape_name(r, shape), name, len))
-			return FIRST_INDEX - 1ULL + rprof_shape_count(r, shape);
-	return NOT_SET;
+			return RPROF_IVAR_FIRST - 1ULL + rprof_shape_count(r, shape);
+	return RPROF_IVAR_NOT_SET;
 }
 
 /* Early releases of 3.2 have an rb_id_table, where a count precedes a pointer and not follows it. */
@@ -38,11 +31,10 @@ static u64 search_complex(struct rprof_machine *m, u64 table, const char *name, 
 /* From Ruby 3.2 on. */
 static u64 by_shape(struct rprof_machine *m, u64 flags, const char *name, u32 len)
 {
-	const u32 id = flags >> SHAPE_FLAG_SHIFT;
-	const u64 key = id + 1ULL;
+	const u64 key = rprof_shape_key(flags);
 
 	return rprof_recall(m, name, key) ?:
-		       rprof_remember(m, name, key, search_shape(m, id, name, len));
+		       rprof_remember_of(m, 0, name, key, search_shape(m, key - 1, name, len));
 }
 
 /* Up to Ruby 3.1, a class gives each name its index for good, when an instance first uses it. */
@@ -56,20 +48,20 @@ static u64 by_class(struct rprof_machine *m, u64 class, const char *name, u32 le
 		return index;
 	table = rprof_word(r, rprof_class_ext(r, rprof_real_class(m, class)) + l->ext_ivar_indices);
 	if (!table)
-		return NOT_SET;
+		return RPROF_IVAR_NOT_SET;
 
 	/* A name is missing for as long as the table does not grow. */
 	key = table ^ rprof_word(r, table + l->st_bound) << 48;
 	if (rprof_recall(m, name, key))
-		return NOT_SET;
+		return RPROF_IVAR_NOT_SET;
 	at = rprof_in_st_table(m, table, name, len);
 	if (!at)
-		return rprof_remember(m, name, key, NOT_SET);
+		return rprof_remember(m, name, key, RPROF_IVAR_NOT_SET);
 
 	index = rprof_word(r, at);
 	if (l->index_entry_index != RPROF_ABSENT)
 		index = rprof_int(r, index + l->index_entry_index);
-	return rprof_remember(m, name, class, FIRST_INDEX + index);
+	return rprof_remember(m, name, class, RPROF_IVAR_FIRST + index);
 }
 
 /* Like those that follow, this returns the variable's address, or 0. */
@@ -81,12 +73,12 @@ static u64 in_object(struct rprof_machine *m, u64 object, u64 flags, const char 
 	const u64 class = rprof_load(r, object + RBASIC_KLASS);
 	const u64 where = rprof_has_shapes(l) ? by_shape(m, flags, name, len) :
 						by_class(m, class, name, len);
-	const u32 index = where - FIRST_INDEX;
+	const u32 index = where - RPROF_IVAR_FIRST;
 
 	/* An object may still be marked as embedded when it has a table. */
-	if (where == IN_TABLE)
+	if (where == RPROF_IVAR_IN_TABLE)
 		return search_complex(m, rprof_load(r, object + l->object_ivars), name, len);
-	if (where == NOT_SET ||
+	if (where == RPROF_IVAR_NOT_SET ||
 	    (embedded && !rprof_has_shapes(l) && index >= ROBJECT_EMBED_LEN_MAX))
 		return 0;
 	if (embedded)
@@ -109,9 +101,9 @@ static u64 in_class(struct rprof_machine *m, u64 class, u64 flags, const char *n
 	if (l->ext_ivars != RPROF_ABSENT) {
 		where = by_shape(m, flags, name, len);
 		fields = rprof_word(r, ext + l->ext_ivars);
-		if (where == IN_TABLE)
+		if (where == RPROF_IVAR_IN_TABLE)
 			return search_complex(m, fields, name, len);
-		return where == NOT_SET ? 0 : fields + 8 * (where - FIRST_INDEX);
+		return where == RPROF_IVAR_NOT_SET ? 0 : fields + 8 * (where - RPROF_IVAR_FIRST);
 	}
 
 	/* Ruby 4.0 keeps them in an imemo that is laid out like an object. */
@@ -123,7 +115,7 @@ static u64 in_other(struct rprof_machine *m, u64 object, u64 flags, const char *
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	u64 where = NOT_SET, ivars;
+	u64 where = RPROF_IVAR_NOT_SET, ivars;
 
 	if (!(flags & T_MASK) || (flags & T_MASK) > T_SYMBOL)
 		rprof_give_up(m, RPROF_WHY_INVALID);
@@ -131,7 +123,7 @@ static u64 in_other(struct rprof_machine *m, u64 object, u64 flags, const char *
 		where = by_shape(m, flags, name, len);
 	else if (flags & l->generic_ivars_mask)
 		where = by_class(m, rprof_load(r, object + RBASIC_KLASS), name, len);
-	if (where == NOT_SET)
+	if (where == RPROF_IVAR_NOT_SET)
 		return 0;
 
 	ivars = rprof_generic_ivars(m, object, flags);
@@ -143,11 +135,11 @@ static u64 in_other(struct rprof_machine *m, u64 object, u64 flags, const char *
 			rprof_give_up(m, RPROF_WHY_INVALID);
 		return in_object(m, ivars, flags, name, len);
 	}
-	if (where == IN_TABLE)
+	if (where == RPROF_IVAR_IN_TABLE)
 		return search_complex(m, rprof_load(r, ivars), name, len);
-	if (where - FIRST_INDEX >= (u32)rprof_load(r, ivars))
+	if (where - RPROF_IVAR_FIRST >= (u32)rprof_load(r, ivars))
 		return 0;
-	return ivars + GEN_IVTBL_VALUES + 8 * (where - FIRST_INDEX);
+	return ivars + GEN_IVTBL_VALUES + 8 * (where - RPROF_IVAR_FIRST);
 }
 
 void rprof_ivar(struct rprof_machine *m, struct rprof_item *item, const char *name, u32 len)

@@ -6,199 +6,112 @@
  * name a later request. The ids of a walk show which anchors are there. The outermost that has a
  * key is the request's, and while that key is the same object, its labels are not read again.
  */
-#include "expr/item.h"
+#include "expr/clause.h"
 #include "ruby/frame.h"
 #include "ruby/owner.h"
 
 /* Some twenty searches of a Rack env. */
 #define LABEL_BUDGET 16384
 
-/* A frame, and the frameworks that read there. */
-struct site {
-	u64 cfp;
-	u32 frameworks;
-};
-
-struct reading {
-	struct rprof_context *context;
-	struct rprof_machine *m;
-	struct rprof_reader *r;
-	const struct rprof_frameworks *all;
-	u32 loaded;
-	bool spoiled; /* a page was missing, or the budget spent, so another time may tell more */
-
-	struct rprof_stack stack;
-	u64 cfp; /* of the last anchor that was found */
-	u32 index; /* and its place among the ids */
-};
-
-/* Returns whether all went well. */
-static bool recover(struct reading *g)
+/* Whether the frame at @cfp has surely called out, even if the walk's top is one off or half pushed. */
+static __always_inline bool is_far_out(const struct rprof_reading *g, u64 cfp)
 {
-	const enum rprof_mark failure = rprof_recover(g->r);
-
-	g->spoiled |= failure && failure != RPROF_MARK_INVALID;
-	g->m->why = RPROF_WHY_NONE;
-	return !failure;
+	return cfp > g->context->walker->stack.cfp + 3 * g->r->vm->layout.cfp_sizeof;
 }
 
-/* The innermost whole frame, or 0 if @cfp has surely called out, even under a half pushed one. */
-static u64 top_near(struct reading *g, u64 cfp)
+static u64 whole_top(const struct rprof_reading *g)
 {
-	if (likely(cfp > g->stack.cfp + 2 * rprof_layout(g->m)->cfp_sizeof))
-		return 0;
 	return rprof_whole_frames(g->context->walker, g->context->ec).cfp;
 }
 
-/* Makes the frame at @cfp, or for 0 the innermost, the one that expressions see. */
-static bool enter(struct reading *g, u64 cfp)
+/* Makes the frame of @where the one that expressions see. */
+static __always_inline bool enter(struct rprof_reading *g, const struct rprof_spot *where)
 {
-	g->m->scope.cfp = 0;
-	if (cfp)
-		rprof_set_scope(g->m, cfp, top_near(g, cfp));
-	return recover(g);
-}
-
-static bool evaluate(struct reading *g, const struct rprof_piece *piece, struct rprof_item *value)
-{
-	rprof_evaluate(g->m, rprof_program_of(g->all)->ops + piece->op, value);
-	return recover(g);
-}
-
-static bool add_piece(struct reading *g, const struct rprof_piece *piece, enum rprof_clause clause,
-		      struct rprof_spelled *out)
-{
-	struct rprof_item value;
-	u32 len;
-
-	if (!evaluate(g, piece, &value))
-		return false;
-	rprof_open(g->m, &value, NULL);
-	if (!recover(g) || !rprof_is_text(value.type) ||
-	    (value.type == RPROF_T_CLASS && !value.len))
-		return false;
-
-	len = min_t(u32, value.len, RPROF_MAX_TEXT);
-	if (!value.text)
-		rprof_read_bytes(g->r, g->m->pattern, value.word, len);
-	out->cut |= len < value.len;
-	return recover(g) && rprof_spell(out, piece->spelling, clause,
-					 value.text ?: (const char *)g->m->pattern, len);
-}
-
-/* Spells the first value that a framework of @where has for @clause. Returns its length, or 0. */
-static u32 read_clause(struct reading *g, struct site where, enum rprof_clause clause,
-		       struct rprof_spelled *out)
-{
-	u32 left, tried = 0;
-
-	for (left = where.frameworks; left; left &= left - 1) {
-		const u32 first = g->all->frameworks[__builtin_ctz(left)].clauses[clause];
-		const struct rprof_piece *piece = &g->all->pieces[first];
-		bool whole;
-
-		/* Frameworks that say the same share their pieces. */
-		if (!first || first == tried)
-			continue;
-		tried = first;
-		out->len = 0;
-		out->cut = false;
-		while ((whole = add_piece(g, piece, clause, out)) && !piece->last)
-			piece++;
-		if (whole && out->len)
-			return out->len;
-	}
-	return 0;
-}
-
-static u32 read_text(struct reading *g, struct site where, enum rprof_clause clause, void *to,
-		     u32 room)
-{
-	return read_clause(g, where, clause, &(struct rprof_spelled){ .text = to, .room = room });
-}
-
-/* A span means nothing in another trace than its own, so both ids come from one place. */
-static void read_trace(struct reading *g, struct site where, struct rprof_labels *labels)
-{
-	char *text = g->m->labeller.text;
-
-	if (read_text(g, where, RPROF_CLAUSE_TRACE_ID, text, RPROF_TRACE_ID_LEN + 2) !=
-	    RPROF_TRACE_ID_LEN)
-		return;
-	memcpy(labels->trace_id, text, RPROF_TRACE_ID_LEN);
-	if (read_text(g, where, RPROF_CLAUSE_SPAN_ID, text, RPROF_SPAN_ID_LEN + 2) !=
-	    RPROF_SPAN_ID_LEN)
-		memset(text, 0, RPROF_SPAN_ID_LEN);
-	memcpy(labels->span_id, text, RPROF_SPAN_ID_LEN);
-}
-
-/* No byte of an earlier label may go along in a record. */
-static void pad(struct rprof_labels *labels)
-{
-	const u32 len = labels->name_len + labels->id_len + labels->sql_len;
-
-	memset(labels->text + len, 0, -len % 8);
-}
-
-/* An id is often made later than its request begins, so it is read again when the name comes. */
-static void read_request(struct reading *g, struct site where, struct rprof_known_request *known,
-			 bool is_new)
-{
-	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
-	char *text = g->m->labeller.text;
-	u32 len = read_text(g, where, RPROF_CLAUSE_REQUEST, text, RPROF_MAX_REQUEST_NAME);
-
-	if (!len && !is_new)
-		return;
-	known->awaits_name = !len && where.frameworks & g->all->naming;
-	labels->named = !known->awaits_name;
-	if (len)
-		memcpy(labels->text, text, len);
+	g->m->scope = (struct rprof_scope){ .cfp = where->cfp, .iseq = where->iseq };
+	g->m->labeller.last_local.name = 0;
+	if (likely(is_far_out(g, where->cfp)))
+		g->m->scope.ep = rprof_load(g->r, where->cfp + g->r->vm->layout.cfp_ep);
 	else
-		len = read_text(g, where, RPROF_CLAUSE_FALLBACK, labels->text,
-				RPROF_MAX_REQUEST_NAME);
-	labels->name_len = len;
-	labels->id_len = read_text(g, where, RPROF_CLAUSE_REQUEST_ID, labels->text + len,
-				   RPROF_MAX_REQUEST_ID);
-	pad(labels);
-	if (is_new)
-		read_trace(g, where, labels);
+		rprof_set_scope(g->m, where->cfp, whole_top(g));
+	return rprof_went_well(g);
 }
 
-/* NULL if the frame has no key, as at the very start of its method. */
-static const struct rprof_labels *find_request(struct reading *g, struct site where)
+static __always_inline const struct rprof_op *key_op(const struct rprof_reading *g, u32 frameworks)
 {
-	const struct rprof_framework *first = &g->all->frameworks[__builtin_ctz(where.frameworks)];
-	const u32 piece = first->clauses[RPROF_CLAUSE_KEY];
-	const struct rprof_walker *w = g->context->walker;
-	const u64 ec = g->context->ec;
-	struct rprof_known_request *known =
-		&g->m->labeller
-			 .requests[rprof_hash(w->stamp >> 32, ec) >> (64 - RPROF_REQUEST_BITS)];
-	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
+	const u32 piece = g->all->frameworks[__builtin_ctz(frameworks)].clauses[RPROF_CLAUSE_KEY];
+
+	return piece ? rprof_start_of(g, &g->all->pieces[piece]) : NULL;
+}
+
+/* 0 if the frame has none, as at the very start of its method. */
+static u64 read_key(struct rprof_reading *g, const struct rprof_spot *where)
+{
+	const struct rprof_op *op = key_op(g, where->frameworks);
 	struct rprof_item key;
-	bool is_new;
+	u32 slot;
 
-	if (!piece || !enter(g, where.cfp) || !evaluate(g, &g->all->pieces[piece], &key) ||
-	    key.type != RPROF_T_HEAP)
-		return NULL;
-	is_new = known->stamp != w->stamp || known->frameworks != where.frameworks ||
-		 labels->key != key.word || labels->fiber != ec;
-	if (is_new) {
-		*labels = (struct rprof_labels){ .key = key.word, .fiber = ec, .epoch = w->stamp };
-		known->frameworks = where.frameworks;
+	if (!op || !enter(g, where))
+		return 0;
+	slot = rprof_plain_slot(g->m, op);
+	if (slot) {
+		key.word = rprof_load(g->r, g->m->scope.ep - slot * sizeof(u64));
+		return rprof_went_well(g) && rprof_is_object(key.word) ? key.word : 0;
 	}
-	if (is_new || known->awaits_name)
-		read_request(g, where, known, is_new);
+	return rprof_read_value(g, op, &key) && key.type == RPROF_T_HEAP ? key.word : 0;
+}
 
-	/* A compaction moves things without a new stamp. */
-	known->stamp = g->spoiled || w->during_gc ? 0 : w->stamp;
+static __always_inline struct rprof_known_request *known_request(
+	const struct rprof_context *context)
+{
+	const u64 hash = (context->ec + (context->walker->stamp >> 32)) * 0x9e3779b97f4a7c15ULL;
+	struct rprof_known_request *known =
+		context->machine->labeller.requests + (hash >> (64 - RPROF_REQUEST_BITS));
+
+	rprof_hide(known);
+	return known;
+}
+
+static __always_inline bool is_known(const struct rprof_known_request *known,
+				     const struct rprof_context *context, u32 frameworks, u64 key)
+{
+	const struct rprof_labels *labels = (const struct rprof_labels *)known->labels;
+
+	return labels->key == key && known->stamp == context->walker->stamp &&
+	       known->frameworks == frameworks && labels->fiber == context->ec;
+}
+
+/* The scope is that of @where. */
+static __always_inline const struct rprof_labels *find_request(struct rprof_reading *g,
+							       const struct rprof_spot *where,
+							       u64 key)
+{
+	const struct rprof_walker *w = g->context->walker;
+	struct rprof_known_request *known = known_request(g->context);
+	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
+	const bool is_new = !is_known(known, g->context, where->frameworks, key);
+
+	if (!is_new)
+		rprof_drop_statement(labels);
+	if (!is_new && !known->awaits_name && !w->moving && !g->spoiled)
+		return labels;
+
+	if (is_new) {
+		*labels = (struct rprof_labels){ .key = key,
+						 .fiber = g->context->ec,
+						 .epoch = w->stamp };
+		known->frameworks = where->frameworks;
+	}
+	if (((is_new || known->awaits_name) && rprof_read_request(g, where, known, is_new)) ||
+	    g->spoiled)
+		g->m->labeller.kept = NULL;
+
+	known->stamp = g->spoiled || w->moving ? 0 : w->stamp;
 	labels->named &= !g->spoiled;
 	return labels;
 }
 
-static noinline u64 compare_anchor(struct reading *g, const struct rprof_anchor *anchor, u64 cfp,
-				   u64 iseq)
+static noinline u64 compare_anchor(struct rprof_reading *g, const struct rprof_anchor *anchor,
+				   u64 cfp, u64 iseq)
 {
 	const struct rprof_layout *l = rprof_layout(g->m);
 	struct rprof_reader *r = g->r;
@@ -221,126 +134,242 @@ static noinline u64 compare_anchor(struct reading *g, const struct rprof_anchor 
 				 rprof_word(r, rprof_iseq_body(r, iseq) + l->body_label));
 		same = rprof_spells(g->m, &name, anchor->method, anchor->method_len);
 	}
-	return rprof_remember(g->m, anchor->owner, iseq, same ? RPROF_FACT_YES : RPROF_FACT_NO);
+	return rprof_remember_of(g->m, iseq, anchor->owner, iseq,
+				 same ? RPROF_FACT_YES : RPROF_FACT_NO);
 }
 
-static bool is_anchor(struct reading *g, const struct rprof_anchor *anchor, u64 cfp)
+/* Fills in the frame at @place on the trail, and says whether it is a whole one of @anchor. */
+static __always_inline bool locate(struct rprof_reading *g, const struct rprof_anchor *anchor,
+				   u32 place, struct rprof_spot *where)
 {
-	const u64 iseq = rprof_load(g->r, cfp + rprof_layout(g->m)->cfp_iseq);
-	bool same = iseq && (rprof_recall(g->m, anchor->owner, iseq) ?:
-				     compare_anchor(g, anchor, cfp, iseq)) == RPROF_FACT_YES;
+	const struct rprof_stack stack = g->context->walker->stack;
+	const struct rprof_layout *l = &g->r->vm->layout;
+	u64 cfp = stack.end - (place + 1ULL) * l->cfp_sizeof, iseq;
+	bool same;
 
-	if (same && unlikely(cfp == g->stack.cfp))
-		same = top_near(g, cfp) == cfp;
-	return recover(g) && same;
+	/* Frames that were omitted lie in the middle. */
+	if (unlikely(place >= RPROF_MAX_FRAMES / 2) &&
+	    stack.end - stack.cfp > (u64)RPROF_MAX_FRAMES * l->cfp_sizeof)
+		cfp = stack.cfp + (RPROF_MAX_FRAMES - 1ULL - place) * l->cfp_sizeof;
+	if (cfp < stack.cfp || cfp >= stack.end)
+		return false;
+	iseq = rprof_load(g->r, cfp + l->cfp_iseq);
+	same = iseq && (rprof_recall(g->m, anchor->owner, iseq) ?:
+				compare_anchor(g, anchor, cfp, iseq)) == RPROF_FACT_YES;
+	if (same && unlikely(cfp <= stack.cfp + l->cfp_sizeof))
+		same = cfp >= whole_top(g);
+	where->cfp = cfp;
+	where->iseq = iseq;
+	return rprof_went_well(g) && same;
 }
 
-/* The frame of the id at @index, or 0. Each frame that a walk hides puts it one further in. */
-static u64 locate(struct reading *g, const struct rprof_anchor *anchor, u32 index)
+static __always_inline const struct rprof_anchor *anchor_at(const struct rprof_frameworks *all,
+							    const struct rprof_trail *trail,
+							    u32 place)
 {
-	const u64 size = rprof_layout(g->m)->cfp_sizeof;
-	u64 cfp;
+	const u64 id = *rprof_trail_ids(trail, place + 1);
 
-	if (!g->cfp) {
-		g->stack = rprof_stack(g->r, g->context->ec);
-		g->cfp = g->stack.end;
+	return &all->anchors[((id >> RPROF_ID_ANCHOR_SHIFT) - 1) % RPROF_MAX_ANCHORS];
+}
+
+/* The first place from @from on that has an anchor, or else one that is not on the stack. */
+static __always_inline u32 next_anchor(const struct rprof_trail *trail, u32 from)
+{
+	u64 bits;
+
+	for (; from < trail->count; from = (from | 63) + 1) {
+		bits = trail->anchors[from / 64] >> from % 64;
+		if (bits)
+			return from + __builtin_ctzll(bits);
 	}
-	for (cfp = g->cfp - (g->index - index) * size;
-	     cfp >= g->stack.cfp && cfp < g->stack.end && rprof_charge(g->r, 1); cfp -= size) {
-		if (is_anchor(g, anchor, cfp)) {
-			g->cfp = cfp;
-			g->index = index;
-			return cfp;
-		}
-	}
-	recover(g);
-	return 0;
+	return from;
 }
 
-/* How many of the @count innermost ids are left, when those outside the next anchor are dropped. */
-static u32 up_to_anchor(const u64 *ids, u32 count)
+static u64 lifetime_of(struct rprof_reading *g, u64 iseq)
 {
-	const u64 *at = ids + count;
+	const bool old = rprof_is_old(g->r->vm, rprof_load(g->r, iseq));
 
-	while (at >= ids + 8 &&
-	       !((at[-1] | at[-2] | at[-3] | at[-4] | at[-5] | at[-6] | at[-7] | at[-8]) &
-		 RPROF_ID_ANCHOR))
-		at -= 8;
-	while (at > ids && !(at[-1] & RPROF_ID_ANCHOR))
-		at--;
-	return at - ids;
+	return rprof_went_well(g) && old ? g->m->era : g->m->stamp;
 }
 
-/* Lays what a framework without a key says over the labels so far. */
-static noinline void read_passing(struct reading *g, struct site where)
+static __always_inline bool holds(const struct rprof_walker *w, const struct rprof_door *door)
 {
-	struct rprof_labels *labels = (struct rprof_labels *)g->m->labeller.labels;
-	const struct rprof_labels *old = g->context->labels;
-	struct rprof_spelled sql = { .room = RPROF_MAX_SQL };
-	u32 left, has_sql = 0;
-
-	if (!enter(g, where.cfp))
-		return;
-	if (!old)
-		*labels = (struct rprof_labels){};
-	else if (old != labels)
-		memcpy(labels, old, rprof_labels_size(old));
-
-	read_trace(g, where, labels);
-	for (left = where.frameworks; left; left &= left - 1)
-		has_sql |= g->all->frameworks[__builtin_ctz(left)].clauses[RPROF_CLAUSE_SQL];
-	if (has_sql) {
-		sql.text = labels->text + labels->name_len + labels->id_len;
-		labels->sql_len = read_clause(g, where, RPROF_CLAUSE_SQL, &sql);
-		labels->sql_cut = sql.cut;
-		pad(labels);
-	}
-	if (labels->sql_len || *labels->trace_id)
-		g->context->labels = labels;
-	else if (old == labels && !labels->key)
-		g->context->labels = NULL;
+	return (likely(door->stamp == w->seen->era) || door->stamp == w->stamp) &&
+	       door->loaded == w->loaded.known;
 }
 
-static void read_labels(struct reading *g)
+/* Lets later records find their key at @where without a search, for as long as that frame runs. */
+static void note_door(struct rprof_reading *g, const struct rprof_spot *where, u32 place)
 {
-	struct rprof_context *context = g->context;
-	const struct rprof_frameworks *all = g->all;
-	u32 keyed = g->loaded & all->keyed;
-	struct site passing = {};
-	u32 count = context->nr_frames;
+	const struct rprof_walker *w = g->context->walker;
+	const struct rprof_trail *trail = &w->seen->trail;
+	const struct rprof_op *op = key_op(g, where->frameworks);
+	const u32 slot = rprof_plain_slot(g->m, op);
 
-	for (g->index = count; (count = up_to_anchor(context->frames, count));) {
-		const u32 number = (context->frames[--count] & RPROF_ID_ANCHOR) >>
-				   RPROF_ID_ANCHOR_SHIFT;
-		const struct rprof_anchor *anchor = &all->anchors[(number - 1) % RPROF_MAX_ANCHORS];
-		const u32 others = anchor->frameworks & g->loaded & ~all->keyed;
-		u64 cfp;
+	if (slot && place == next_anchor(trail, 0) && place < 63 && !w->moving &&
+	    !(anchor_at(g->all, trail, place)->frameworks & w->loaded.known & ~g->all->keyed))
+		g->m->labeller.door = (struct rprof_door){
+			.stamp = lifetime_of(g, where->iseq),
+			.iseq = where->iseq,
+			.place = place,
+			.loaded = w->loaded.known,
+			.frameworks = where->frameworks,
+			.name = rprof_short_name(g->m, op),
+			.below_ep = slot * sizeof(u64),
+		};
+}
 
-		if (!(anchor->frameworks & keyed) && !others)
+/* What lies inside the first anchor that has a key, such as a job that is run inline, is part of it. */
+static noinline void seek_request(struct rprof_reading *g, const struct rprof_trail *trail,
+				  u32 keyed)
+{
+	struct rprof_spot here;
+	u32 place;
+	u64 key;
+
+	for (place = next_anchor(trail, 0); place < trail->count;
+	     place = next_anchor(trail, place + 1)) {
+		const struct rprof_anchor *anchor = anchor_at(g->all, trail, place);
+
+		here.frameworks = anchor->frameworks & keyed;
+		if (!here.frameworks)
 			continue;
-		cfp = locate(g, anchor, count);
-		if (cfp && others)
-			passing = (struct site){ cfp, others };
-		/* What lies further in, such as a job that is run inline, is part of this request. */
-		if (anchor->frameworks & keyed) {
-			if (cfp)
-				context->labels = find_request(
-					g, (struct site){ cfp, anchor->frameworks & keyed });
-			keyed = 0;
+		key = locate(g, anchor, place, &here) ? read_key(g, &here) : 0;
+		if (key) {
+			note_door(g, &here, place);
+			g->context->labels = find_request(g, &here, key);
 		}
+		return;
 	}
-	if (passing.cfp)
-		read_passing(g, passing);
-	if (g->loaded & all->anywhere)
-		read_passing(g, (struct site){ 0, g->loaded & all->anywhere });
+}
+
+/* Makes @passing the frame at @place, if frameworks without a key read there. */
+static noinline void try_passing(struct rprof_reading *g, const struct rprof_trail *trail,
+				 u32 place, struct rprof_spot *passing)
+{
+	const struct rprof_walker *w = g->context->walker;
+	const struct rprof_anchor *anchor = anchor_at(g->all, trail, place);
+	struct rprof_spot here = { .frameworks = anchor->frameworks & w->loaded.known &
+						 ~g->all->keyed };
+
+	if (!here.frameworks || !locate(g, anchor, place, &here))
+		return;
+	*passing = here;
+	if (place + 1 < trail->count && place < trail->keyed && !w->moving &&
+	    trail->keys[place].pc <= RPROF_USER_WORD_MASK)
+		g->m->labeller.passage = (struct rprof_door){
+			.stamp = lifetime_of(g, here.iseq),
+			.pc = trail->keys[place].pc,
+			.iseq = here.iseq,
+			.loaded = w->loaded.known,
+			.frameworks = here.frameworks,
+		};
+}
+
+/* Of the frameworks without a key, only the innermost anchor from @place on counts. */
+static __always_inline void seek_passing(struct rprof_reading *g, const struct rprof_trail *trail,
+					 u32 place, u32 loaded)
+{
+	const struct rprof_door *passage = &g->m->labeller.passage;
+	const struct rprof_walker *w = g->context->walker;
+	struct rprof_spot passing = {};
+
+	for (; place < trail->count; place = next_anchor(trail, place + 1)) {
+		if (trail->count < RPROF_TRAIL_KEYS && place + 3 < trail->count &&
+		    trail->keys[place].pc == passage->pc && holds(w, passage))
+			passing = (struct rprof_spot){
+				w->stack.end - (place + 1ULL) * g->r->vm->layout.cfp_sizeof,
+				passage->iseq, passage->frameworks
+			};
+		else
+			try_passing(g, trail, place, &passing);
+	}
+	if (passing.cfp && enter(g, &passing))
+		rprof_read_passing(g, &passing);
+	if (loaded & g->all->anywhere) {
+		g->m->scope = (struct rprof_scope){};
+		g->m->labeller.last_local.name = 0;
+		rprof_read_over(g, &(struct rprof_spot){ .frameworks = loaded & g->all->anywhere });
+	}
+}
+
+/* The frames inside the door are many, so that it has surely called out, and few enough to have keys. */
+static __always_inline bool is_door_there(const struct rprof_walker *w,
+					  const struct rprof_door *door)
+{
+	const struct rprof_trail *trail = &w->seen->trail;
+
+	return holds(w, door) && !w->moving && door->place + 5 < trail->count &&
+	       trail->count < RPROF_TRAIL_KEYS &&
+	       __builtin_ctzll(trail->anchors[0] | 1ULL << 63) == (int)door->place;
+}
+
+/* Returns the key in the frame at the door, with that frame and its *@ep; or else 0. */
+static __always_inline u64 pass_door(const struct rprof_walker *w, const struct rprof_door *door,
+				     u64 *cfp, u64 *ep)
+{
+	const struct rprof_layout *l = &w->reader.vm->layout;
+	u64 key = 0;
+
+	if (unlikely(!is_door_there(w, door)) || rprof_is_wary() || !rprof_peek_begin())
+		return 0;
+	*cfp = w->stack.end - (door->place + 1ULL) * l->cfp_sizeof;
+	/* The ep lies beside the iseq, and a key that is not there reads as no object. */
+	*ep = rprof_peek_bits(w->reader.memory, *cfp + (l->cfp_ep & RPROF_CFP_OFFSET_MASK),
+			      RPROF_USER_WORD_MASK);
+	rprof_peek_expect(w->reader.memory, *cfp + (l->cfp_iseq & RPROF_CFP_OFFSET_MASK),
+			  door->iseq, elsewhere);
+	key = rprof_peek_bits(w->reader.memory, (*ep - door->below_ep) & rprof_user_word_mask,
+			      ~0ULL);
+elsewhere:
+	rprof_peek_end();
+	return key;
+}
+
+/* Reads what is not known yet. @key is from the frame at the door, or 0; @inside is past that. */
+static __always_inline void read_labels(struct rprof_context *context, u64 key, u64 cfp, u64 ep,
+					u32 inside)
+{
+	struct rprof_machine *m = context->machine;
+	struct rprof_walker *w = context->walker;
+	const struct rprof_door *door = &m->labeller.door;
+	struct rprof_reading g = { context, m, &w->reader, w->frameworks, false };
+	u32 budget;
+
+	rprof_machine_begin(m, context, rprof_program_of(g.all), g.r);
+	m->labelling = true;
+	m->stamp = w->stamp;
+	m->era = w->seen->era;
+	m->labeller.last_hash.value = 0;
+	if (unlikely(!w->stack.end)) {
+		rprof_walk_once(m, context->ec);
+		w->stack = rprof_stack(g.r, context->ec);
+		rprof_went_well(&g);
+	}
+
+	budget = g.r->budget;
+	g.r->budget = w->hurried ? budget : LABEL_BUDGET;
+	if (unlikely(!key)) {
+		seek_request(&g, &w->seen->trail, w->loaded.known & g.all->keyed);
+		inside = next_anchor(&w->seen->trail, 0);
+	} else if (!context->labels) {
+		m->scope = (struct rprof_scope){ .cfp = cfp, .iseq = door->iseq, .ep = ep };
+		m->labeller.last_local = (struct rprof_plain_local){ door->name, key };
+		context->labels = find_request(
+			&g, &(struct rprof_spot){ cfp, door->iseq, door->frameworks }, key);
+	}
+	if (inside < w->seen->trail.count || w->loaded.known & g.all->anywhere)
+		seek_passing(&g, &w->seen->trail, inside, w->loaded.known);
+	g.r->budget = budget;
 }
 
 void rprof_label(struct rprof_context *context)
 {
-	struct rprof_walker *w = context->walker;
-	struct reading g = { .context = context, .m = context->machine };
-	const u64 c_frame = context->c_frame, sought = context->sought, found = context->found;
-	u32 budget;
+	const struct rprof_walker *w = context->walker;
+	struct rprof_known_request *known;
+	const struct rprof_door *door;
+	u64 key = 0, cfp = 0, ep = 0;
+	u32 inside = 0;
 
 	if (context->labelled)
 		return;
@@ -348,52 +377,21 @@ void rprof_label(struct rprof_context *context)
 	if (!w || !w->loaded.known || !context->ec)
 		return;
 
-	g.r = &w->reader;
-	g.all = w->frameworks;
-	g.loaded = w->loaded.known;
-	rprof_machine_begin(g.m, context, rprof_program_of(g.all), g.r);
-	g.m->stamp = w->stamp;
-	rprof_walk_once(g.m, context->ec);
-
-	budget = g.r->budget;
-	g.r->budget = w->hurried ? budget : LABEL_BUDGET;
-	/* These three are about the event's own program. */
-	context->c_frame = 0;
-	read_labels(&g);
-	context->c_frame = c_frame;
-	context->sought = sought;
-	context->found = found;
-	g.r->budget = budget;
-}
-
-void rprof_push_label(struct rprof_machine *m, struct rprof_item *item, u64 which)
-{
-	static const struct rprof_labels none;
-	const struct rprof_labels *labels = m->context->labels ?: &none;
-
-	*item = (struct rprof_item){ .type = RPROF_T_STRING, .encoding = ENCINDEX_UTF_8 };
-	switch (which) {
-	case RPROF_CLAUSE_REQUEST:
-		item->text = labels->text;
-		item->len = labels->name_len;
-		break;
-	case RPROF_CLAUSE_REQUEST_ID:
-		item->text = labels->text + labels->name_len;
-		item->len = labels->id_len;
-		break;
-	case RPROF_CLAUSE_TRACE_ID:
-		item->text = labels->trace_id;
-		item->len = *item->text ? RPROF_TRACE_ID_LEN : 0;
-		break;
-	case RPROF_CLAUSE_SPAN_ID:
-		item->text = labels->span_id;
-		item->len = *item->text ? RPROF_SPAN_ID_LEN : 0;
-		break;
-	case RPROF_CLAUSE_SQL:
-		item->text = labels->text + labels->name_len + labels->id_len;
-		item->len = labels->sql_len;
-		break;
+	door = &context->machine->labeller.door;
+	if (likely(w->stack.end))
+		key = pass_door(w, door, &cfp, &ep);
+	if (likely(rprof_is_object(key))) {
+		inside = next_anchor(&w->seen->trail, door->place + 1);
+		known = known_request(context);
+		if (is_known(known, context, door->frameworks, key) && !known->awaits_name) {
+			rprof_drop_statement((struct rprof_labels *)known->labels);
+			context->labels = (struct rprof_labels *)known->labels;
+			if (inside >= w->seen->trail.count &&
+			    !(w->loaded.known & w->frameworks->anywhere))
+				return;
+		}
+	} else {
+		key = 0;
 	}
-	if (!item->len)
-		item->type = RPROF_T_NIL;
+	read_labels(context, key, cfp, ep, inside);
 }

@@ -19,14 +19,46 @@ struct rprof_known_request {
 	u64 stamp;
 	u32 frameworks;
 	bool awaits_name;
-	u64 labels[RPROF_MAX_REQUEST_LABELS / 8];
+	u64 labels[RPROF_MAX_REQUEST_LABELS / 8]; /* with a statement too, if that has room */
 };
+
+/* The frame that the last request's key was in, if that is a plain local variable. */
+struct rprof_door {
+	u64 stamp; /* or the era, or 0 */
+	u64 pc, iseq;
+	u32 place;
+	u32 loaded, frameworks; /* all that the process had, and those that read here */
+	u32 below_ep;
+	u64 name; /* as rprof_short_name() gives it */
+};
+
+/* More than the operations that the frameworks of one process run. */
+#define RPROF_MEMOS 128
 
 /* It starts zeroed. */
 struct rprof_labeller {
+	/* The last fact that a shortcut has used at an operation, by its number. */
+	struct rprof_op_memo {
+		const struct rprof_op *op;
+		u64 key, stamp, answer;
+	} memos[RPROF_MEMOS];
+	struct rprof_door door;
+	/* The same for the last anchor without a key, which goes by its pc and not its place. */
+	struct rprof_door passage;
+	/* The variable that a shortcut has read last in this scope, unless the name is 0. */
+	struct rprof_plain_local {
+		u64 name, value;
+	} last_local;
+	/* The same for a Hash that it has looked into, for this record. */
+	struct rprof_plain_hash {
+		u64 value, first, count;
+		u64 print; /* 0 until it is needed */
+	} last_hash;
 	struct rprof_known_request requests[1 << RPROF_REQUEST_BITS];
 	u64 labels[RPROF_MAX_LABELS / 8]; /* a request's, and those that are read each time */
 	char text[RPROF_MAX_REQUEST_NAME];
+	/* Those of a request that the collector has been told to keep, until they change. */
+	const struct rprof_labels *kept;
 };
 
 /* Returns NULL if @frameworks, which is aligned to 8 bytes, is safe to use; otherwise why not. */

@@ -7,22 +7,6 @@
 /* The path of what Ruby has written in Ruby starts so. Under it, each iseq has a yes or a no. */
 static const char internal[] = "<internal:";
 
-enum local_role {
-	LOCAL_PLAIN,
-	LOCAL_MISSING,
-	LOCAL_BLOCK, /* &block, which is filled in only when it is used as an object */
-};
-
-/* Where a name leads from one iseq. It is remembered under the two. */
-union local {
-	u64 answer;
-	struct {
-		u16 slot; /* words below the ep */
-		u16 hops; /* envs up from the frame's */
-		u32 role;
-	};
-};
-
 u64 rprof_context_ec(struct rprof_machine *m)
 {
 	struct rprof_context *context = m->context;
@@ -53,7 +37,7 @@ static noinline u64 find_internal(struct rprof_machine *m, u64 iseq)
 		found = name.len == strlen(internal);
 	else
 		found = rprof_spells(m, &name, internal, strlen(internal));
-	return rprof_remember(m, internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
+	return rprof_remember_of(m, iseq, internal, iseq, found ? RPROF_FACT_YES : RPROF_FACT_NO);
 }
 
 static bool is_internal(struct rprof_machine *m, u64 iseq)
@@ -202,8 +186,8 @@ void rprof_self(struct rprof_machine *m, struct rprof_item *item, const struct r
 }
 
 /* Fills in the slot and the role of the variable with this index, out of @count. */
-static void place_variable(struct rprof_machine *m, union local *variable, u64 iseq, u32 index,
-			   u32 count)
+static void place_variable(struct rprof_machine *m, union rprof_local *variable, u64 iseq,
+			   u32 index, u32 count)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
@@ -218,14 +202,14 @@ static void place_variable(struct rprof_machine *m, union local *variable, u64 i
 	if (rprof_int(r, body + l->body_has_block_bit / 8) >> l->body_has_block_bit % 8 & 1 &&
 	    rprof_int(r, body + l->body_block_start) == index &&
 	    rprof_word(r, body + l->body_local) == iseq)
-		variable->role = LOCAL_BLOCK;
+		variable->role = RPROF_LOCAL_BLOCK;
 }
 
 static noinline u64 find_variable(struct rprof_machine *m, u64 iseq, const char *name, u32 len)
 {
 	const struct rprof_layout *l = rprof_layout(m);
 	struct rprof_reader *r = m->reader;
-	union local variable = {};
+	union rprof_local variable = {};
 
 	if (l->body_variables == RPROF_ABSENT || l->body_has_block_bit == RPROF_ABSENT)
 		rprof_give_up(m, RPROF_WHY_UNKNOWN);
@@ -247,7 +231,7 @@ static noinline u64 find_variable(struct rprof_machine *m, u64 iseq, const char 
 			       0 :
 			       rprof_word(r, body + l->body_parent);
 	}
-	variable = (union local){ .role = LOCAL_MISSING };
+	variable = (union rprof_local){ .role = RPROF_LOCAL_MISSING };
 	return variable.answer;
 }
 
@@ -288,7 +272,7 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 {
 	const char *name = rprof_op_text(m, op);
 	struct rprof_reader *r = m->reader;
-	union local variable;
+	union rprof_local variable;
 	struct rprof_scope scope;
 	u64 ep;
 
@@ -301,10 +285,11 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 	if (r->failure)
 		return;
 
-	variable.answer = rprof_recall(m, name, scope.iseq) ?:
-							      rprof_remember(m, name, scope.iseq,
-									     find_variable(m, scope.iseq, name, op->len));
-	if (variable.role == LOCAL_MISSING)
+	variable.answer = rprof_recall(m, name, scope.iseq);
+	if (!variable.answer)
+		variable.answer = rprof_remember_of(m, scope.iseq, name, scope.iseq,
+						    find_variable(m, scope.iseq, name, op->len));
+	if (variable.role == RPROF_LOCAL_MISSING)
 		rprof_give_up(m, RPROF_WHY_NO_LOCAL);
 	else if (scope.in_jit)
 		rprof_give_up(m, RPROF_WHY_JIT);
@@ -315,7 +300,7 @@ void rprof_local(struct rprof_machine *m, struct rprof_item *item, const struct 
 	else
 		rprof_set_value(m, item, rprof_word(r, ep - 8 * variable.slot));
 
-	if (variable.role == LOCAL_BLOCK &&
+	if (variable.role == RPROF_LOCAL_BLOCK &&
 	    !(rprof_word(r, ep) & VM_FRAME_FLAG_MODIFIED_BLOCK_PARAM) &&
 	    rprof_word(r, ep + ENV_SPECVAL))
 		rprof_give_up(m, RPROF_WHY_LAZY);

@@ -30,8 +30,8 @@ struct rprof_item {
 
 /*
  * What a name was found to mean for one iseq, shape, class or method. Like an entry of struct
- * rprof_seen, it holds only for one process, and until the GC moves on. A lasting fact is
- * about what Ruby never frees, such as an ID, and holds for as long as the process.
+ * rprof_seen, it holds only for one process, and until the GC moves on or the era ends. A lasting
+ * fact is about what Ruby never frees, such as an ID, and holds for as long as the process.
  */
 struct rprof_fact {
 	const char *name;
@@ -63,8 +63,9 @@ struct rprof_machine {
 	struct rprof_context *context;
 	const struct rprof_program *program;
 	struct rprof_reader *reader;
-	u64 stamp;
+	u64 stamp, era; /* as in struct rprof_seen */
 	enum rprof_why why; /* says more about the reader's failure */
+	bool labelling; /* its program is that of the frameworks */
 	struct rprof_scope scope;
 	struct rprof_callers callers;
 

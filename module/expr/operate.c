@@ -5,10 +5,13 @@
 /* TASK_COMM_LEN */
 #define MAX_COMM 16
 
-/* See exc_to_s() in error.c. A NameError's message is an object that writes it on demand. */
+/*
+ * See exc_to_s() in error.c. A NameError's message is an object that writes it on demand, so the name
+ * that was not found stands in for it.
+ */
 static void message_of(struct rprof_machine *m, struct rprof_item *item)
 {
-	static const char mesg[] = "mesg";
+	static const char mesg[] = "mesg", name[] = "name";
 	const struct rprof_item exception = *item;
 
 	rprof_ivar(m, item, mesg, strlen(mesg));
@@ -20,6 +23,13 @@ static void message_of(struct rprof_machine *m, struct rprof_item *item)
 			item->type = RPROF_T_STRING;
 	} else {
 		rprof_open(m, item, NULL);
+	}
+	if (item->type == RPROF_T_OBJECT && !m->reader->failure) {
+		*item = exception;
+		rprof_ivar(m, item, name, strlen(name));
+		rprof_open(m, item, NULL);
+		if (item->type == RPROF_T_SYMBOL)
+			item->type = RPROF_T_STRING;
 	}
 	if (item->type != RPROF_T_STRING)
 		rprof_give_up(m, RPROF_WHY_LAZY);

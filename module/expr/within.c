@@ -253,7 +253,7 @@ static void visit_innermost(struct rprof_machine *m)
 	}
 }
 
-/* Hidden frames have no id, so an id's frame is at least as far from the outer end as the id is. */
+/* Hidden frames are not counted, so an id's frame is at least as far from the outer end as @cfp. */
 static void search_by_ids(struct rprof_machine *m)
 {
 	const struct rprof_context *context = m->context;
@@ -263,6 +263,8 @@ static void search_by_ids(struct rprof_machine *m)
 	u64 cfp = m->callers.end;
 
 	rprof_charge(m->reader, context->nr_frames / 4);
+	while (innermost < id && *innermost == RPROF_MARK_HIDDEN)
+		innermost++;
 	for (; id > innermost && cfp > m->callers.top && !m->reader->failure; id--) {
 		const u64 *next = pass_dull(m, salt, id, innermost);
 
@@ -270,7 +272,7 @@ static void search_by_ids(struct rprof_machine *m)
 		id = next;
 		if (id == innermost)
 			break;
-		if (visit_up_to(m, &cfp, *id))
+		if (*id != RPROF_MARK_HIDDEN && visit_up_to(m, &cfp, *id))
 			note_dull(m, *id * salt);
 	}
 	if (!is_dull(m, *innermost * salt))

@@ -21,6 +21,7 @@ struct rprof_cpu __percpu *rprof_cpus_alloc(void)
 			rprof_cpus_free(cpus);
 			return NULL;
 		}
+		cpu->lane = i + 1;
 		cpu->ring.data = cpu->buffers->ring;
 		cpu->ring.size = RPROF_RING_SIZE;
 	}

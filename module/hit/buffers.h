@@ -15,10 +15,12 @@
 
 struct rprof_buffers {
 	struct rprof_seen seen;
+	struct rprof_sent sent;
 	struct rprof_memory memory;
 	struct rprof_rule_cache rules;
 	u64 head[RPROF_MAX_SAMPLE_HEAD / 8];
-	u64 frames[RPROF_MAX_FRAMES + 1];
+	bool unwound; /* the lane's last sample has the last walk on this trail */
+	struct rprof_native_trail trail;
 	u64 code[RPROF_MAX_CODE / 8];
 	u8 ring[RPROF_RING_SIZE];
 };
@@ -32,6 +34,7 @@ struct rprof_cpu {
 	struct rprof_buffers *buffers;
 	struct rprof_machine_buffers *machine; /* once the session has a program */
 	bool busy;
+	u16 lane;
 	struct rprof_recent recent;
 	struct rprof_ring ring;
 	u64 timed_calls; /* that a kretprobe has seen begin */

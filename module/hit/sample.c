@@ -23,14 +23,20 @@
 /* Early enough that a collector that is slow to wake still finds room. */
 #define DOORBELL_LEVEL (RPROF_RING_SIZE / 4)
 
+/* Another thread may be renaming this one, so the NUL is not relied on. */
 static u32 task_name(u64 *to)
 {
-	/* Another thread may be renaming this one, so the NUL is not relied on. */
-	u32 len = strnlen(current->comm, TASK_COMM_LEN);
+	u32 i, len;
 
-	memset(to, 0, TASK_COMM_LEN);
-	memcpy(to, current->comm, len);
-	return len;
+	memcpy(to, current->comm, TASK_COMM_LEN);
+	for (i = 0; i < TASK_COMM_LEN / 8; i++) {
+		len = rprof_bytes_before_nul(to[i]);
+		if (len < 8) {
+			to[i] &= RPROF_FIRST_BYTES(len);
+			return 8 * i + len;
+		}
+	}
+	return TASK_COMM_LEN;
 }
 
 #define count_loss(hit, counter, n) \
@@ -83,7 +89,7 @@ static noinline void tell_hint(struct rprof_hit *hit)
 	rprof_hit_tell(hit);
 }
 
-void rprof_hit_end(struct rprof_hit *hit)
+u64 rprof_hit_end(struct rprof_hit *hit)
 {
 	struct rprof_meter __percpu *meter = hit->source->meter;
 	const u64 spent = rprof_cycles() - hit->began;
@@ -101,6 +107,7 @@ void rprof_hit_end(struct rprof_hit *hit)
 	barrier();
 	hit->cpu->busy = false;
 	local_irq_restore(hit->irq_flags);
+	return spent;
 }
 
 static u32 tid_of(const struct rprof_sampler *sampler, struct task_struct *task)
@@ -120,12 +127,12 @@ void rprof_hit_mute(struct rprof_hit *hit)
 
 static void open_vm(struct rprof_hit *hit)
 {
+	const struct rprof_sampler *sampler = hit->source->sampler;
 	const struct rprof_target *target = hit->target;
 	struct rprof_buffers *buffers = hit->cpu->buffers;
 	struct rprof_walker *w = &hit->walker;
 
 	hit->opened = true;
-	hit->context.frames = buffers->frames;
 	if (unlikely(!target->shared || hit->foreign_memory)) {
 		hit->mark = target->shared ? RPROF_MARK_UNREADABLE : RPROF_MARK_ATTACHING;
 		return;
@@ -137,16 +144,22 @@ static void open_vm(struct rprof_hit *hit)
 	w->reader.memory = &buffers->memory;
 	w->seen = &buffers->seen;
 	w->ring = &hit->cpu->ring;
+	w->sent = &buffers->sent;
 	w->scratch = (struct rprof_code *)buffers->code;
-	w->seed = hit->source->sampler->seed;
+	w->seed = sampler->seed;
 	w->from_user = hit->regs && user_mode(hit->regs);
-	w->native = hit->source->sampler->native;
-	w->pc_is_saved |= !w->from_user && rprof_is_in_syscall();
-	w->unwinder = (struct rprof_unwinder){ rprof_space_of(target), &buffers->memory,
-					       &buffers->rules, rprof_user_registers() };
-	w->frameworks = hit->source->sampler->frameworks;
-	if (w->frameworks && w->unwinder.space)
-		w->loaded = w->unwinder.space->map->loaded;
+	w->native = sampler->native;
+	if (!w->from_user && rprof_is_in_syscall())
+		w->pc_is_saved = true;
+	w->frameworks = sampler->frameworks;
+	w->unwinder.space = rprof_space_of(target);
+	if (w->unwinder.space) {
+		w->unwinder.memory = &buffers->memory;
+		w->unwinder.cache = &buffers->rules;
+		w->unwinder.registers = rprof_user_registers();
+		if (w->frameworks)
+			w->loaded = w->unwinder.space->map->loaded;
+	}
 	rprof_memory_begin(w->reader.memory, w->reader.budget, w->from_user);
 
 	/* A worker of io_uring has the thread pointer of the thread that made it. */
@@ -168,7 +181,7 @@ struct rprof_reader *rprof_hit_reader(struct rprof_hit *hit)
 	return hit->context.walker ? &hit->walker.reader : NULL;
 }
 
-u64 rprof_hit_ec(struct rprof_hit *hit)
+static __always_inline u64 hit_ec(struct rprof_hit *hit)
 {
 	struct rprof_reader *r = rprof_hit_reader(hit);
 	struct rprof_context *context = &hit->context;
@@ -179,6 +192,11 @@ u64 rprof_hit_ec(struct rprof_hit *hit)
 		hit->mark = rprof_recover(r);
 	}
 	return context->ec;
+}
+
+u64 rprof_hit_ec(struct rprof_hit *hit)
+{
+	return hit_ec(hit);
 }
 
 static u32 hit_tid(struct rprof_hit *hit)
@@ -244,10 +262,11 @@ bool rprof_hit_wanted(struct rprof_hit *hit)
 	return wanted;
 }
 
-static struct rprof_sample *begin_sample(struct rprof_hit *hit)
+static __always_inline struct rprof_sample *begin_sample(struct rprof_hit *hit)
 {
 	struct rprof_sample *sample = (struct rprof_sample *)hit->cpu->buffers->head;
 	const struct rprof_target *target = hit->target;
+	const u32 tid = hit_tid(hit);
 
 	if (!hit->time_ns)
 		hit->time_ns = ktime_get_mono_fast_ns();
@@ -258,7 +277,7 @@ static struct rprof_sample *begin_sample(struct rprof_hit *hit)
 		.key = hit->key,
 		.sequence = hit->sequence,
 		.pid = target->pid,
-		.tid = hit_tid(hit),
+		.tid = tid,
 		.cookie = target->cookie,
 		.vm = target->shared ? target->shared->vm.id : 0,
 		.event = hit->source->event,
@@ -267,7 +286,7 @@ static struct rprof_sample *begin_sample(struct rprof_hit *hit)
 	return sample;
 }
 
-static void after_write(struct rprof_hit *hit, bool written)
+static __always_inline void after_write(struct rprof_hit *hit, bool written)
 {
 	struct rprof_sampler *sampler = hit->source->sampler;
 
@@ -289,16 +308,25 @@ bool rprof_mark_time(struct rprof_hit *hit)
 	return written;
 }
 
-static void walk(struct rprof_hit *hit)
+/* Returns the ids that the sample must carry. */
+static struct rprof_part walk(struct rprof_hit *hit, struct rprof_sample *sample)
 {
+	struct rprof_trail *trail = &hit->cpu->buffers->seen.trail;
 	struct rprof_context *context = &hit->context;
 
-	context->walked = true;
-	context->nr_frames = 0;
-	if (context->ec)
-		context->nr_frames = rprof_walk(&hit->walker, context->ec, context->frames);
-	else if (hit->mark)
-		context->frames[context->nr_frames++] = hit->mark;
+	if (!context->ec) {
+		hit->lone_mark = hit->mark;
+		sample->nr_frames = !!hit->mark;
+		return (struct rprof_part){ &hit->lone_mark, 8 * sample->nr_frames };
+	}
+	if (!context->walked) {
+		context->walked = true;
+		context->nr_frames = rprof_walk_trail(&hit->walker, context->ec);
+		context->frames = rprof_trail_ids(trail, context->nr_frames);
+	}
+	sample->kept_frames = min(trail->kept, context->nr_frames);
+	sample->nr_frames = context->nr_frames - sample->kept_frames;
+	return (struct rprof_part){ context->frames, 8 * sample->nr_frames };
 }
 
 void rprof_hit_tell(struct rprof_hit *hit)
@@ -323,22 +351,70 @@ static noinline void ask_for_map(struct rprof_hit *hit)
 static noinline void walk_native(struct rprof_hit *hit, struct rprof_sample *sample, u64 *out)
 {
 	struct rprof_walker *w = &hit->walker;
-	struct rprof_unwinder u = w->unwinder;
+	struct rprof_buffers *buffers = hit->cpu->buffers;
+	struct rprof_unwinder *u = &w->unwinder;
+	const struct rprof_registers registers = u->registers;
 
+	if (!buffers->unwound || !sample->lane || !u->space)
+		buffers->trail.count = 0;
+	buffers->unwound = false;
 	if (hit->regs && !user_mode(hit->regs))
 		sample->nr_kernel = rprof_kernel_stack(hit->regs, out, RPROF_MAX_KERNEL);
 	out += sample->nr_kernel;
 
-	if (!hit->context.walker || !u.space) {
+	if (!hit->context.walker || !u->space) {
 		w->wants_map |= !!hit->context.walker << RPROF_LACKS_REGION;
 		*out = rprof_user_registers().ip & ~RPROF_IN_LANDMARK;
 		sample->nr_native = 1;
 		return;
 	}
-	sample->nr_native = rprof_unwind(&u, out, w->hurried ? HURRIED_NATIVE : RPROF_MAX_NATIVE);
-	sample->whole = u.end == RPROF_UNWOUND_WHOLE;
-	w->wants_map |= (u.end == RPROF_UNWOUND_UNMAPPED) << RPROF_LACKS_REGION;
-	w->reader.overrun |= u.end == RPROF_UNWOUND_TOO_DEEP;
+	sample->nr_native = rprof_unwind(u, &buffers->trail, out,
+					 w->hurried ? HURRIED_NATIVE : RPROF_MAX_NATIVE);
+	sample->kept_native = u->kept;
+	sample->whole = u->end == RPROF_UNWOUND_WHOLE;
+	if (unlikely(u->end == RPROF_UNWOUND_TOO_DEEP))
+		w->reader.overrun = true;
+	else if (unlikely(u->end == RPROF_UNWOUND_UNMAPPED))
+		w->wants_map |= 1 << RPROF_LACKS_REGION;
+	else if (unlikely(!sample->whole))
+		w->wants_map |= 1 << RPROF_LACKS_RULE;
+	u->registers = registers;
+}
+
+/* After @sample, which is in this CPU's lane, has been written. */
+static void advance_lane(struct rprof_hit *hit, const struct rprof_sample *sample)
+{
+	struct rprof_buffers *buffers = hit->cpu->buffers;
+
+	buffers->seen.trail.kept = hit->context.nr_frames;
+	buffers->unwound = true;
+	if (sample->labels != RPROF_LABELS_OWN)
+		hit->context.machine->labeller.kept = hit->context.labels;
+}
+
+/* Returns those that the sample must carry. */
+static struct rprof_part add_labels(struct rprof_sample *sample,
+				    const struct rprof_labeller *labeller,
+				    const struct rprof_labels *labels)
+{
+	const char *const end = (const char *)labels + rprof_labels_size(labels);
+	const char *from = (const char *)labels;
+
+	if (labels == labeller->kept) {
+		sample->labels = RPROF_LABELS_KEPT | labels->sql_len << RPROF_WHOSE_BITS;
+		from = labels->sql_len ? labels->text + rprof_statement_word(labels) : end;
+	} else if ((const u64 *)labels != labeller->labels) {
+		sample->labels = *labels->trace_id ? RPROF_LABELS_TO_KEEP : RPROF_LABELS_UNTRACED;
+		from = *labels->trace_id ? from : (const char *)&labels->key;
+	}
+	return (struct rprof_part){ from, end - from };
+}
+
+/* The collector reads a process's command line with its first record, so must not leave that long. */
+static noinline void note_first_record(struct rprof_hit *hit)
+{
+	WRITE_ONCE(hit->target->recorded, true);
+	irq_work_queue(&hit->source->sampler->reminder_irq);
 }
 
 void rprof_hit_record(struct rprof_hit *hit)
@@ -346,12 +422,13 @@ void rprof_hit_record(struct rprof_hit *hit)
 	struct rprof_sample *sample = begin_sample(hit);
 	struct rprof_context *context = &hit->context;
 	u64 *words = sample->words;
-	struct rprof_part parts[4];
-	u32 nr_parts = 2;
+	struct rprof_part parts[4] __uninitialized, *part = parts + 2;
 	bool written;
 
-	if (rprof_hit_ec(hit))
+	if (hit_ec(hit)) {
+		sample->lane = hit->cpu->lane;
 		sample->name_len = rprof_thread_name(&hit->walker.reader, context->ec, words);
+	}
 	if (!sample->name_len)
 		sample->name_len = task_name(words);
 	words += RPROF_WORDS(sample->name_len);
@@ -361,8 +438,7 @@ void rprof_hit_record(struct rprof_hit *hit)
 		words += sample->nr_kernel + sample->nr_native;
 	}
 
-	if (!context->walked || !context->ec)
-		walk(hit);
+	parts[1] = walk(hit, sample);
 	if (unlikely(hit->walker.wants_map))
 		ask_for_map(hit);
 	if (hit->walker.loaded.known) {
@@ -372,21 +448,24 @@ void rprof_hit_record(struct rprof_hit *hit)
 	if (postpone(hit))
 		return;
 
-	sample->nr_frames = context->nr_frames;
-	parts[0] = (struct rprof_part){ sample, (u8 *)words - (u8 *)sample };
-	parts[1] = (struct rprof_part){ context->frames, 8 * context->nr_frames };
 	if (context->labels) {
-		sample->labels_size = rprof_labels_size(context->labels);
-		parts[nr_parts++] = (struct rprof_part){ context->labels, sample->labels_size };
+		*part = add_labels(sample, &context->machine->labeller, context->labels);
+		sample->labels_size = part->len;
+		part += !!part->len;
 	}
 	if (context->values_size)
-		parts[nr_parts++] = (struct rprof_part){ context->values, context->values_size };
+		*part++ = (struct rprof_part){ context->values, context->values_size };
+	parts[0] = (struct rprof_part){ sample, (u8 *)words - (u8 *)sample };
 	sample->record.size =
 		parts[0].len + parts[1].len + sample->labels_size + context->values_size;
 
 	written = !hit->walker.ring_full &&
-		  rprof_ring_write_parts(&hit->cpu->ring, parts, nr_parts);
+		  rprof_ring_write_parts(&hit->cpu->ring, parts, part - parts);
 	if (unlikely(!written))
 		count_loss(hit, ring_full, 1);
+	else if (sample->lane)
+		advance_lane(hit, sample);
+	if (unlikely(!READ_ONCE(hit->target->recorded)) && written && sample->vm)
+		note_first_record(hit);
 	after_write(hit, written);
 }

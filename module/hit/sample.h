@@ -33,6 +33,7 @@ struct rprof_hit {
 	u32 pace; /* at which the throttle admitted it, or 0 */
 	u64 began; /* in cycles */
 	enum rprof_mark mark; /* why there is no ec */
+	u64 lone_mark; /* that as a stack */
 	struct rprof_walker walker;
 	struct rprof_cpu *cpu;
 	unsigned long irq_flags;
@@ -46,7 +47,9 @@ struct rprof_hit {
  */
 bool rprof_hit_begin(struct rprof_hit *hit, const struct rprof_source *source,
 		     struct task_struct *task, struct pt_regs *regs);
-void rprof_hit_end(struct rprof_hit *hit);
+
+/* Returns the cycles that the hit has taken. */
+u64 rprof_hit_end(struct rprof_hit *hit);
 
 /* The reader does this by itself. Moving a watchpoint undoes it. */
 void rprof_hit_mute(struct rprof_hit *hit);

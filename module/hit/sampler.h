@@ -28,6 +28,7 @@ struct rprof_sampler {
 
 	struct rprof_doorbell doorbell;
 	struct irq_work doorbell_irq;
+	struct irq_work reminder_irq; /* wakes the collector in a while */
 };
 
 /* The first member of each type of source's own structure. */

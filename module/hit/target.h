@@ -43,9 +43,11 @@ struct rprof_target {
 	u32 pid; /* as the collector sees it */
 	u32 cookie;
 	struct rprof_shared_map __rcu *map; /* is replaced under the table's lock */
-	u8 wants_map; /* these three as in struct rprof_target_info */
+	u8 wants_map; /* these four as in struct rprof_target_info */
 	u32 stirs;
 	u32 hints;
+	u32 parking;
+	bool recorded; /* since it was attached */
 	struct rprof_pause pauses[RPROF_MAX_WATCHES];
 	struct rcu_head rcu;
 };

@@ -22,10 +22,22 @@ bool rprof_meter_admits(struct rprof_meter *meter, u64 now)
 	return false;
 }
 
+static u64 credit_at(const struct rprof_meter *meter, u64 now)
+{
+	if (now < meter->resume && meter->resume - now <= MAX_DEBT)
+		return 0;
+	return min_t(u64, now - meter->resume, min_t(u64, now, MAX_CREDIT));
+}
+
+u32 rprof_meter_strain(const struct rprof_meter *meter, u64 now)
+{
+	return (MAX_CREDIT - credit_at(meter, now)) * RPROF_MAX_STRAIN / MAX_CREDIT;
+}
+
 void rprof_meter_charge(struct rprof_meter *meter, u32 pace, u64 began, u64 spent)
 {
 	const u64 debt = min_t(u64, spent, MAX_DEBT - 1) * pace / RPROF_PACE_UNIT;
-	const u64 credit = min_t(u64, began - meter->resume, min_t(u64, began, MAX_CREDIT));
+	const u64 credit = credit_at(meter, began);
 
 	rprof_write_once(meter->usage.paced, meter->usage.paced + spent);
 	meter->resume = began - credit + min_t(u64, debt, MAX_DEBT);

@@ -32,6 +32,14 @@ bool rprof_meter_admits(struct rprof_meter *meter, u64 now);
 /* Pays for an admitted hit, by refusing others for @pace times as long as it took. */
 void rprof_meter_charge(struct rprof_meter *meter, u32 pace, u64 began, u64 spent);
 
+#define RPROF_MAX_STRAIN 32
+
+/*
+ * For a source that makes its hits rarer by itself, and pays for all: how much of its credit the
+ * meter has used, up to RPROF_MAX_STRAIN for all of it.
+ */
+u32 rprof_meter_strain(const struct rprof_meter *meter, u64 now);
+
 /* What one meter took in one window. */
 struct rprof_load {
 	u64 fixed; /* what skipping cannot save: the traps, and the skipping itself */

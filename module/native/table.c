@@ -40,13 +40,21 @@ const char *rprof_table_verify(const struct rprof_table *table, size_t size)
 struct rprof_rule rprof_table_rule(const struct rprof_table *table, u64 address)
 {
 	const u32 *starts = starts_of(table);
-	u32 row = 0, count = table->nr_rows;
+	const u32 *row = starts, own = min_t(u64, address, ~0U);
+	size_t step = (size_t)1 << (63 - __builtin_clzll(table->nr_rows));
 
 	if (address < starts[0])
 		return (struct rprof_rule){};
-	for (; count > 1; count -= count / 2)
-		row += starts[row + count / 2] <= address ? count / 2 : 0;
-	return table->rules[rules_of(table)[row]];
+	/* After this, a power of two of rows is left. */
+	if (starts[table->nr_rows - step] <= own)
+		row += table->nr_rows - step;
+	for (step /= 2; step; step /= 2) {
+		/* Or the compiler keeps the step twice. */
+		rprof_hide(step);
+		if (row[step] <= own)
+			row += step;
+	}
+	return table->rules[rules_of(table)[row - starts]];
 }
 
 const char *rprof_map_verify(const struct rprof_map *map, size_t size, u32 nr_tables)

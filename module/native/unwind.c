@@ -8,9 +8,8 @@
 #include "native/table.h"
 #include "native/unwind.h"
 
-/* A cached rule has the bits of its landmark above its kind. */
+/* A cached rule that needs no extra has the bits of its landmark there. */
 #define LANDMARK_SHIFT 56
-#define KIND_MASK 0x1f
 /* Never cached, as the next map may have the address. */
 #define UNMAPPED RPROF_NR_RULE_KINDS
 
@@ -53,10 +52,29 @@ static __always_inline struct rprof_known_rule *slot_of(struct rprof_rule_cache 
 	return &cache->slots[(u32)key * 0x9e3779b9U >> (32 - RPROF_RULE_BITS)];
 }
 
+static __always_inline bool is_plain(struct rprof_rule rule)
+{
+	return rule.kind == RPROF_RULE_SP || rule.kind == RPROF_RULE_BP;
+}
+
+/* Most new addresses are in the VM, like the last. */
+static const struct rprof_region *region_of(const struct rprof_unwinder *u, u64 address)
+{
+	const struct rprof_map *map = u->space->map;
+	const struct rprof_region *region = map->regions + u->cache->region;
+
+	if (u->cache->region < map->nr_regions && rprof_in_range(region->range, address))
+		return region;
+	region = rprof_map_region(map, address);
+	if (region)
+		u->cache->region = region - map->regions;
+	return region;
+}
+
 static noinline struct rprof_rule look_up(const struct rprof_unwinder *u, u64 address)
 {
 	const struct rprof_space *space = u->space;
-	const struct rprof_region *region = rprof_map_region(space->map, address);
+	const struct rprof_region *region = region_of(u, address);
 	const u64 key = address ^ space->salt;
 	struct rprof_rule rule = {};
 
@@ -64,7 +82,10 @@ static noinline struct rprof_rule look_up(const struct rprof_unwinder *u, u64 ad
 		return (struct rprof_rule){ .kind = UNMAPPED };
 	if (region->table)
 		rule = rprof_table_rule(space->tables[region->table - 1], address - region->bias);
-	rule.kind |= landmark_at(space->map, address) >> LANDMARK_SHIFT;
+	if (rule.kind == RPROF_RULE_SP && (rule.cfa <= 0 || rule.cfa % sizeof(u64)))
+		rule.kind = RPROF_RULE_NONE;
+	if (is_plain(rule))
+		rule.extra = landmark_at(space->map, address) >> LANDMARK_SHIFT;
 	*slot_of(u->cache, key) = (struct rprof_known_rule){ key, rule };
 	return rule;
 }
@@ -90,7 +111,17 @@ static bool stop(struct rprof_unwinder *u, enum rprof_unwound end)
 	return false;
 }
 
-/* Goes to the caller. A fiber's first function returns to 0. */
+/* A fiber's first function returns to 0. Outside the VM, that rather shows a wrong table. */
+static noinline enum rprof_unwound end_at_zero(const struct rprof_unwinder *u)
+{
+	const u64 vm = u->space->map->landmarks.interpreter[0].start;
+	const struct rprof_region *region = region_of(u, u->registers.ip);
+
+	return !vm || (region && rprof_in_range(region->range, vm)) ? RPROF_UNWOUND_WHOLE :
+								      RPROF_UNWOUND_BROKEN;
+}
+
+/* Goes to the caller. */
 static bool leave(struct rprof_unwinder *u, u64 cfa, u64 bp_at)
 {
 	struct rprof_registers caller = { .sp = cfa, .bp = u->registers.bp };
@@ -99,7 +130,7 @@ static bool leave(struct rprof_unwinder *u, u64 cfa, u64 bp_at)
 	    (bp_at && !load(u, &caller.bp, bp_at)))
 		return stop(u, RPROF_UNWOUND_BROKEN);
 	if (!caller.ip--)
-		return stop(u, RPROF_UNWOUND_WHOLE);
+		return stop(u, end_at_zero(u));
 	u->registers = caller;
 	return true;
 }
@@ -117,12 +148,16 @@ static bool leave_signal(struct rprof_unwinder *u)
 	return true;
 }
 
-static noinline bool leave_by_rare_rule(struct rprof_unwinder *u, struct rprof_rule rule)
+static bool leave_by_rule(struct rprof_unwinder *u, struct rprof_rule rule)
 {
 	const struct rprof_registers *r = &u->registers;
 	u64 cfa;
 
-	switch (rule.kind & KIND_MASK) {
+	switch (rule.kind) {
+	case RPROF_RULE_SP:
+	case RPROF_RULE_BP:
+		cfa = (rule.kind == RPROF_RULE_SP ? r->sp : r->bp) + rule.cfa;
+		return leave(u, cfa, rule.bp ? cfa + rule.bp : 0);
 	case RPROF_RULE_BEHIND_SP:
 		if (!load(u, &cfa, r->sp + rule.cfa))
 			return stop(u, RPROF_UNWOUND_BROKEN);
@@ -171,102 +206,253 @@ static noinline bool leave_jit(struct rprof_unwinder *u)
 	return leave(u, slot + sizeof(u64), slot == bp + sizeof(u64) ? bp : 0);
 }
 
-/* For a step that the loop does not take itself. */
-#define STEP_ASIDE(call)                                               \
-	({                                                             \
-		bool stepped_;                                         \
-		rprof_peek_end();                                      \
-		u->registers = (struct rprof_registers){ ip, sp, bp }; \
-		stepped_ = (call);                                     \
-		ip = u->registers.ip;                                  \
-		sp = u->registers.sp;                                  \
-		bp = u->registers.bp;                                  \
-		rprof_peek_resume();                                   \
-		stepped_;                                              \
-	})
-
-static __always_inline u32 unwind(struct rprof_unwinder *u, u64 *addresses, u32 max,
-				  bool to_landmark)
+/* For a plain rule. */
+static __always_inline u64 tagged(u64 ip, struct rprof_rule rule)
 {
-	u64 ip = u->registers.ip, sp = u->registers.sp, bp = u->registers.bp;
-	const struct rprof_jit *jit = &u->space->map->jit;
-	u64 *out = addresses, *const end = addresses + max;
-	struct rprof_rule_cache *cache = u->cache;
-	const u64 salt = u->space->salt;
-
-	u->end = RPROF_UNWOUND_BROKEN;
-	if (!rprof_peek_begin())
-		return 0;
-	while (likely(out < end)) {
-		const struct rprof_known_rule *known = slot_of(cache, ip ^ salt);
-		struct rprof_rule rule = known->rule;
-		u64 cfa, caller;
-
-		if (unlikely(known->key != (ip ^ salt)) && rprof_in_range(jit->code, ip)) {
-			*out++ = ip | RPROF_IN_JIT;
-			if (to_landmark)
-				goto landmark;
-			rprof_peek(u->memory, caller, sp + RPROF_YJIT_FRAME, out);
-			known = slot_of(cache, --caller ^ salt);
-			if (likely(known->key == (caller ^ salt) && known->rule.kind > KIND_MASK &&
-				   !jit->chained)) {
-				ip = caller;
-				sp += RPROF_YJIT_FRAME + sizeof(u64);
-			} else if (!STEP_ASIDE(leave_jit(u))) {
-				goto out;
-			}
-			continue;
-		}
-		if (unlikely(known->key != (ip ^ salt))) {
-			if (ip > RPROF_USER_WORD_MASK)
-				goto out;
-			rprof_peek_end();
-			rule = look_up(u, ip);
-			rprof_peek_resume();
-		}
-
-		*out++ = ip | (u64)(rule.kind & ~KIND_MASK) << LANDMARK_SHIFT;
-		if (to_landmark && rule.kind > KIND_MASK)
-			goto landmark;
-		if (likely((rule.kind & KIND_MASK) == RPROF_RULE_SP))
-			cfa = sp + rule.cfa;
-		else if ((rule.kind & KIND_MASK) == RPROF_RULE_BP)
-			cfa = bp + rule.cfa;
-		else if (STEP_ASIDE(leave_by_rare_rule(u, rule)))
-			continue;
-		else
-			goto out;
-
-		if (unlikely(cfa <= sp))
-			goto out;
-		rprof_peek(u->memory, caller, cfa - sizeof(u64), out);
-		if (unlikely(!caller)) {
-			u->end = RPROF_UNWOUND_WHOLE;
-			goto out;
-		}
-		if (rule.bp)
-			rprof_peek(u->memory, bp, cfa + rule.bp, out);
-		ip = caller - 1;
-		sp = cfa;
-	}
-	u->end = RPROF_UNWOUND_TOO_DEEP;
-	goto out;
-landmark:
-	u->end = RPROF_UNWOUND_LANDMARK;
-out:
-	rprof_peek_end();
-	u->registers = (struct rprof_registers){ ip, sp, bp };
-	return out - addresses;
+	return ip | (u64)rule.extra << LANDMARK_SHIFT;
 }
 
-u32 rprof_unwind(struct rprof_unwinder *u, u64 *addresses, u32 max)
+/* Stores the address of the current frame, and finds its rule. False if that is no address. */
+static bool identify(struct rprof_unwinder *u, u64 *address, struct rprof_rule *rule)
 {
-	return unwind(u, addresses, max, false);
+	const u64 ip = u->registers.ip, key = ip ^ u->space->salt;
+	const struct rprof_known_rule *known = slot_of(u->cache, key);
+
+	if (ip > RPROF_USER_WORD_MASK)
+		return stop(u, RPROF_UNWOUND_BROKEN);
+	if (rprof_in_range(u->space->map->jit.code, ip)) {
+		*address = ip | RPROF_IN_JIT;
+		return true;
+	}
+	*rule = known->key == key ? known->rule : look_up(u, ip);
+	*address = likely(is_plain(*rule)) ? tagged(ip, *rule) :
+					     ip | landmark_at(u->space->map, ip);
+	return true;
+}
+
+/* In the word of a step that needed a bp. No return address has it. */
+#define NEEDED_BP (1ULL << 63)
+
+/* Negative if the slot is not there. This and the next three run inside rprof_peek_begin(). */
+static __always_inline s64 peek_slot(const struct rprof_unwinder *u, u64 slot)
+{
+	return rprof_peek_bits(u->memory, slot & rprof_user_word_mask, ~0ULL);
+}
+
+static __always_inline s64 peek_bp(const struct rprof_unwinder *u, u64 bp_at)
+{
+	return bp_at ? peek_slot(u, bp_at) : (s64)u->registers.bp;
+}
+
+/*
+ * Whether the steps after @step, which the walk has just taken too, would be the same. A bp that was
+ * saved inside that frame is now at @bp_at.
+ */
+static __always_inline bool rejoins(const struct rprof_unwinder *u,
+				    struct rprof_native_trail *trail, struct rprof_return *step,
+				    u64 bp_at)
+{
+	const struct rprof_return *const end = trail->steps + RPROF_NATIVE_TRAIL;
+	const u64 slot = step->slot;
+
+#pragma GCC unroll 4
+	for (step++; step < end; step++) {
+		__label__ otherwise;
+
+		rprof_peek_expect(u->memory, step->slot, step->word, otherwise);
+		continue;
+otherwise:
+		if (step->bp_at <= slot)
+			step->bp_at = bp_at;
+		if (!(step->word & NEEDED_BP) ||
+		    (u64)peek_slot(u, step->slot) != (step->word ^ NEEDED_BP) ||
+		    (u64)peek_bp(u, step->bp_at) != step->bp) {
+			trail->next = step;
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Only the interpreter and vm_exec() call YJIT's code. */
+static __always_inline bool is_plain_jit(const struct rprof_unwinder *u, u64 ip, u64 caller)
+{
+	const u64 key = caller ^ u->space->salt;
+	const struct rprof_known_rule *known = slot_of(u->cache, key);
+
+	return rprof_in_range(u->plain_jit, ip) && known->key == key &&
+	       known->rule.extra >= RPROF_IN_JIT >> LANDMARK_SHIFT;
+}
+
+/*
+ * Takes the steps that need only a rule from the cache and plain loads, which is nearly all. Few
+ * frames need their bp, so it is only noted where that was saved last.
+ */
+static noinline u64 *stride(struct rprof_unwinder *u, struct rprof_native_trail *trail, u64 *out,
+			    const u64 *end)
+{
+	struct rprof_return *step = trail->fresh + trail->nr_fresh;
+	const u64 *const stop = out + min_t(u64, end - out, RPROF_NATIVE_TRAIL - trail->nr_fresh);
+	u64 ip = u->registers.ip, sp = u->registers.sp;
+	struct rprof_rule_cache *const cache = u->cache;
+	const u64 salt = u->space->salt;
+	struct rprof_return *old = trail->next;
+
+	if (sp % sizeof(u64) || rprof_may_be_veiled(u->memory, sp) || !rprof_peek_begin())
+		return out;
+	for (; out < stop; step++) {
+		const struct rprof_known_rule *known = slot_of(cache, ip ^ salt);
+		u64 cfa, slot;
+		s64 word;
+
+		rprof_hide(known);
+		if (known->key != (ip ^ salt)) {
+			word = peek_slot(u, sp + RPROF_YJIT_FRAME);
+			if (unlikely(!is_plain_jit(u, ip, word - 1)))
+				break;
+			cfa = sp + RPROF_YJIT_FRAME + sizeof(u64);
+			slot = (sp + RPROF_YJIT_FRAME) & rprof_user_word_mask;
+			step->word = word;
+			*out++ = RPROF_IN_JIT;
+			goto stepped;
+		}
+		if (likely(known->rule.kind == RPROF_RULE_SP)) {
+			cfa = sp + known->rule.cfa;
+			slot = (cfa - sizeof(u64)) & rprof_user_word_mask;
+			word = rprof_peek_bits(u->memory, slot, ~0ULL);
+			step->word = word;
+		} else {
+			step->bp_at = u->bp_at;
+			step->bp = peek_bp(u, u->bp_at);
+			cfa = step->bp + known->rule.cfa;
+			if (known->rule.kind != RPROF_RULE_BP || (s64)step->bp <= 0 || cfa <= sp ||
+			    cfa & ~RPROF_USER_WORD_MASK)
+				break;
+			slot = cfa - sizeof(u64);
+			word = peek_slot(u, slot);
+			step->word = word | NEEDED_BP;
+			if (word > 0)
+				*(trail->with_bp + trail->nr_with_bp++) = step - trail->fresh;
+		}
+		if (unlikely(word <= 0))
+			break;
+		*out++ = tagged(ip, known->rule);
+		if (likely(known->rule.bp))
+			u->bp_at = cfa + known->rule.bp;
+stepped:
+		step->slot = slot;
+		ip = word - 1;
+		sp = cfa;
+
+		while (old->slot < slot)
+			old++;
+		if (likely(old->slot != slot || (old->word & ~NEEDED_BP) != (u64)word))
+			continue;
+		if (trail->steps + RPROF_NATIVE_TRAIL - old <= end - out &&
+		    rejoins(u, trail, old, u->bp_at)) {
+			u->kept = trail->steps + RPROF_NATIVE_TRAIL - old;
+			step++;
+			break;
+		}
+		if (old < trail->next)
+			old = trail->next;
+	}
+	rprof_peek_end();
+
+	u->registers.ip = ip;
+	u->registers.sp = sp;
+	trail->nr_fresh = step - trail->fresh;
+	trail->next = old;
+	return out;
+}
+
+/* The trail starts anew after such a step, which it could not check. */
+static noinline bool step_slowly(struct rprof_unwinder *u, struct rprof_native_trail *trail,
+				 bool in_jit, struct rprof_rule rule)
+{
+	if (u->bp_at && !load(u, &u->registers.bp, u->bp_at))
+		u->registers.bp = 0;
+	u->bp_at = 0;
+	if (!(in_jit ? leave_jit(u) : leave_by_rule(u, rule)))
+		return false;
+	trail->nr_fresh = trail->nr_with_bp = 0;
+	return true;
+}
+
+/* Puts the fresh steps inside the @outer ones. */
+static void extend_trail(struct rprof_native_trail *trail, u32 outer)
+{
+	const size_t count = min_t(u32, trail->nr_fresh, RPROF_NATIVE_TRAIL - outer);
+	struct rprof_return *const to = trail->steps + RPROF_NATIVE_TRAIL - outer - count;
+	const struct rprof_return *const from = trail->fresh + trail->nr_fresh - count;
+	size_t i;
+
+	trail->count = outer + count;
+#pragma GCC unroll 4
+	for (i = 0; i < count; i++) {
+		to[i].slot = from[i].slot;
+		to[i].word = from[i].word;
+	}
+	/* Few steps have a bp. */
+	for (i = 0; i < trail->nr_with_bp; i++) {
+		const size_t at = trail->with_bp[i] - (trail->nr_fresh - count);
+
+		if (at < count)
+			to[at] = from[at];
+	}
+}
+
+/* Generated code has no names, so all of it is one address. */
+u32 rprof_unwind(struct rprof_unwinder *u, struct rprof_native_trail *trail, u64 *addresses,
+		 u32 max)
+{
+	u64 *out = addresses, *const end = addresses + max;
+	struct rprof_rule rule = {};
+
+	if (trail->salt != u->space->salt)
+		trail->count = 0;
+	trail->salt = u->space->salt;
+	trail->steps[RPROF_NATIVE_TRAIL].slot = ~0ULL;
+	trail->next = trail->steps + RPROF_NATIVE_TRAIL - trail->count;
+	trail->count = trail->nr_fresh = trail->nr_with_bp = 0;
+
+	u->kept = u->bp_at = 0;
+	u->plain_jit = u->space->map->jit.code;
+	if (u->space->map->jit.chained)
+		u->plain_jit.size = 0;
+	u->end = RPROF_UNWOUND_TOO_DEEP;
+	while (!u->kept && out < end && identify(u, out, &rule)) {
+		const bool in_jit = *out & RPROF_IN_JIT;
+		u64 *const reached = stride(u, trail, out, end);
+
+		if (reached > out) {
+			out = reached;
+			continue;
+		}
+		if (in_jit)
+			*out = RPROF_IN_JIT;
+		out++;
+		if (!step_slowly(u, trail, in_jit, rule))
+			break;
+	}
+	if (u->kept)
+		u->end = RPROF_UNWOUND_WHOLE;
+	if (u->end == RPROF_UNWOUND_WHOLE)
+		extend_trail(trail, u->kept ? u->kept - 1 : 0);
+	return out - addresses;
 }
 
 u32 rprof_unwind_to_landmark(struct rprof_unwinder *u, u64 *addresses, u32 max)
 {
-	return unwind(u, addresses, max, true);
+	struct rprof_rule rule = {};
+	u32 count = 0;
+
+	u->end = RPROF_UNWOUND_TOO_DEEP;
+	while (count < max && identify(u, &addresses[count], &rule))
+		if (!(addresses[count++] & RPROF_IN_LANDMARK ? stop(u, RPROF_UNWOUND_LANDMARK) :
+							       leave_by_rule(u, rule)))
+			break;
+	return count;
 }
 
 bool rprof_unwind_leaf(struct rprof_unwinder *u)

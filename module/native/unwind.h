@@ -19,6 +19,30 @@ struct rprof_known_rule {
 /* It starts zeroed. */
 struct rprof_rule_cache {
 	struct rprof_known_rule slots[1 << RPROF_RULE_BITS];
+	u32 region; /* the number of the one that was found last, in whatever map */
+};
+
+/* Of a deeper stack, only the outer frames are on the trail. */
+#define RPROF_NATIVE_TRAIL 256
+
+/* A step to a caller. */
+struct rprof_return {
+	u64 slot, word; /* where the return address was, and that */
+	u64 bp_at, bp; /* the same for the callee's bp, if the step needed it; 0 for a register */
+};
+
+/*
+ * The outer end of the last walk, if that was whole. A walk that comes to one of its frames need only
+ * check that the same words lie outside that. It starts zeroed, and is forgotten by clearing @count.
+ */
+struct rprof_native_trail {
+	u64 salt;
+	u32 count;
+	u32 nr_fresh, nr_with_bp;
+	struct rprof_return *next; /* the walk is not past this one */
+	struct rprof_return steps[RPROF_NATIVE_TRAIL + 1]; /* they end before the last */
+	struct rprof_return fresh[RPROF_NATIVE_TRAIL];
+	u16 with_bp[RPROF_NATIVE_TRAIL]; /* the numbers of the fresh steps that needed one */
 };
 
 /* The code of one process. */
@@ -48,10 +72,17 @@ struct rprof_unwinder {
 	/* Those of the innermost frame and, after a walk, of the last that it stored. */
 	struct rprof_registers registers;
 	enum rprof_unwound end; /* why it stopped there */
+	u32 kept;
+	struct rprof_range plain_jit; /* the code whose frames all have one size */
+	u64 bp_at; /* unless it is 0, the bp is still to be read there */
 };
 
-/* Stores up to @max addresses, as a sample has them, and returns their number. */
-u32 rprof_unwind(struct rprof_unwinder *u, u64 *addresses, u32 max);
+/*
+ * Finds up to @max addresses, as a sample has them. It stores the innermost, and returns their number.
+ * Outside those lie the @u->kept outermost of the last walk on @trail.
+ */
+u32 rprof_unwind(struct rprof_unwinder *u, struct rprof_native_trail *trail, u64 *addresses,
+		 u32 max);
 
 /* The same up to the first address in a landmark. */
 u32 rprof_unwind_to_landmark(struct rprof_unwinder *u, u64 *addresses, u32 max);

@@ -11,7 +11,7 @@ static bool is_home(const struct rprof_framework *framework, const char *owner, 
 {
 	const u32 end = framework->home_len;
 
-	return (len == end || (len > end && owner[end] == ':')) && *owner == *framework->home &&
+	return (len == end || (len > end && owner[end] == ':')) &&
 	       !memcmp(owner, framework->home, end);
 }
 
@@ -38,27 +38,31 @@ u64 rprof_recognise(struct rprof_walker *w, const struct rprof_code *code)
 	const u32 len = code->names[RPROF_NAME_OWNER].len;
 	const struct rprof_frameworks *all = w->frameworks;
 	const u32 unsettled = ~(w->loaded.known | w->loaded.unknown);
+	const struct rprof_anchor *anchor, *const last = all->anchors + all->nr_anchors;
+	const struct rprof_framework *framework;
 	const char *owner;
-	u32 i;
+	char initial;
 
 	if (!len || !is_copied(&code->names[RPROF_NAME_OWNER]) || label->len > RPROF_MAX_NAME)
 		return 0;
 	owner = (const char *)(code->words + (is_copied(label) ? RPROF_WORDS(label->len) : 0));
+	initial = *owner;
 
-	for (i = 0; i < all->nr_frameworks; i++)
-		if (unsettled >> i & 1 && is_home(&all->frameworks[i], owner, len))
+	for (framework = all->frameworks; framework < all->frameworks + all->nr_frameworks;
+	     framework++)
+		if (unlikely(*framework->home == initial) && is_home(framework, owner, len) &&
+		    unsettled >> (framework - all->frameworks) & 1)
 			w->hint = true;
 	if (code->method_at || (code->flags & ~RPROF_CODE_SINGLETON) != RPROF_CODE_IN_METHOD)
 		return 0;
 
-	for (i = 0; i < all->nr_anchors; i++) {
-		const struct rprof_anchor *anchor = &all->anchors[i];
-
-		if (anchor->owner_len == len && !memcmp(anchor->owner, owner, len) &&
+	for (anchor = all->anchors; anchor < last; anchor++) {
+		if (unlikely(anchor->owner_len == len) && *anchor->owner == initial &&
+		    !memcmp(anchor->owner, owner, len) &&
 		    !anchor->singleton == !(code->flags & RPROF_CODE_SINGLETON) &&
 		    has_label(&w->reader, code, anchor)) {
 			w->hint |= !!(anchor->frameworks & unsettled);
-			return (i + 1ULL) << RPROF_ID_ANCHOR_SHIFT;
+			return (anchor - all->anchors + 1ULL) << RPROF_ID_ANCHOR_SHIFT;
 		}
 	}
 	return 0;

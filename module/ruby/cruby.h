@@ -31,6 +31,8 @@
 #define T_ICLASS 0x1c
 #define T_ZOMBIE 0x1d
 #define T_MOVED 0x1e
+#define FL_PROMOTED (1 << 5)
+#define FL_PROMOTED1 (1 << 6) /* see RPROF_HABIT_AGE_IN_FLAGS */
 #define FL_FINALIZE (1 << 7)
 #define FL_EXIVAR (1 << 10)
 #define FL_FREEZE (1 << 11)
@@ -144,6 +146,7 @@
 #define ISEQ_TYPE_RESCUE 4
 #define ISEQ_TYPE_ENSURE 5
 #define ISEQ_TYPE_EVAL 6
+#define ISEQ_TYPE_MAIN 7
 #define ISEQ_TYPE_PLAIN 8 /* the code of a /#{once}/o, or around an END block */
 
 /* method.h: the low bits of a method definition. */
@@ -175,6 +178,11 @@
 #define ST_ENTRY_BASE 2
 
 /* gc.c: the low bits of objspace->flags say whether it marks, sweeps, compacts or rests. */
+/* In objspace->profile, from its latest_gc_info on; see gc_find_reason(). */
+#define GC_MINOR_COUNT 44
+#define GC_MAJOR_COUNT 52
+#define GPR_FLAG_MAJOR_MASK 0xff
+
 #define GC_MODE_MASK 3
 #define GC_MODE_NONE 0
 #define GC_MODE_MARKING 1

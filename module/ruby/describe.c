@@ -16,6 +16,11 @@ static bool has_cme(const struct rprof_place *place)
 	return place->cme > RPROF_CME_UNKNOWN;
 }
 
+static bool is_loading(const struct rprof_place *place)
+{
+	return place->pc == place->iseq + RPROF_LOADING_PC;
+}
+
 static u64 method_def(struct rprof_reader *r, u64 cme)
 {
 	return rprof_word(r, cme + r->vm->layout.me_def);
@@ -66,13 +71,27 @@ static bool kept_by_method(struct rprof_reader *r, u64 iseq, u64 cme)
 	return method && iseq;
 }
 
-static bool still_holds(struct rprof_reader *r, struct rprof_memo memo, u64 cme)
+static __always_inline bool still_holds(struct rprof_reader *r, struct rprof_memo memo, u64 cme)
 {
 	if (!memo.fresh && (!memo.proof || memo.proof != method_proof(r, cme)))
 		return false;
 	if (memo.anonymous && !rprof_owner(r, method_owner(r, cme)).anonymous)
 		return false;
 	return !r->failure;
+}
+
+static __always_inline bool is_old(struct rprof_reader *r, u64 object)
+{
+	return rprof_is_old(r->vm, rprof_load(r, object));
+}
+
+/* For a memo that holds as of now. */
+static void judge_age(struct rprof_reader *r, const struct rprof_place *place,
+		      struct rprof_memo *memo)
+{
+	memo->old = (!place->iseq || is_old(r, place->iseq)) &&
+		    (!has_cme(place) || is_old(r, place->cme));
+	memo->old &= !rprof_recover(r);
 }
 
 static void add_name(struct rprof_reader *r, struct rprof_code *code, enum rprof_code_name which,
@@ -132,27 +151,27 @@ static bool is_merged_clause(const struct rprof_reader *r, u32 type)
 	       (type == ISEQ_TYPE_RESCUE || type == ISEQ_TYPE_ENSURE);
 }
 
-/* An eval is labelled like the code around it; see calculate_iseq_label() in vm_backtrace.c. */
-static u64 labelled_body(struct rprof_reader *r, u64 body)
+/*
+ * An eval is labelled like the code around it; see calculate_iseq_label() in vm_backtrace.c. *@type is
+ * that of @body, and then that of the result.
+ */
+static u64 labelled_body(struct rprof_reader *r, u64 body, u32 *type)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 
-	for (;;) {
-		u32 type = rprof_int(r, body + l->body_type);
-		u64 parent = 0;
+	while (*type == ISEQ_TYPE_EVAL || is_merged_clause(r, *type)) {
+		const u64 parent = rprof_word(r, body + l->body_parent);
 
-		if (type == ISEQ_TYPE_EVAL || is_merged_clause(r, type))
-			parent = rprof_word(r, body + l->body_parent);
 		if (!parent)
-			return body;
+			break;
 		body = rprof_iseq_body(r, parent);
+		*type = rprof_int(r, body + l->body_type);
 	}
+	return body;
 }
 
-static bool is_counted_block(struct rprof_reader *r, u64 body)
+static bool is_counted_block(const struct rprof_reader *r, u32 type)
 {
-	const u32 type = rprof_int(r, body + r->vm->layout.body_type);
-
 	return r->vm->habits & RPROF_HABIT_COUNTED_BLOCKS &&
 	       (type == ISEQ_TYPE_BLOCK || type == ISEQ_TYPE_PLAIN);
 }
@@ -173,17 +192,20 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 body = rprof_iseq_body(r, place->iseq);
-	u64 local = rprof_iseq_body(r, rprof_word(r, body + l->body_local));
-	u64 labelled = labelled_body(r, body);
+	u64 local_iseq = rprof_word(r, body + l->body_local);
+	u64 local = local_iseq == place->iseq ? body : rprof_iseq_body(r, local_iseq);
+	const u32 own_type = rprof_int(r, body + l->body_type);
+	u32 type = own_type;
+	u64 labelled = labelled_body(r, body, &type);
 	bool anonymous = false;
 
-	if (is_merged_clause(r, rprof_int(r, body + l->body_type)))
+	if (is_merged_clause(r, own_type))
 		code->flags |= RPROF_CODE_CLAUSE;
 	if (l->attr_c_trace_mask != RPROF_ABSENT &&
 	    rprof_int(r, body + l->body_attrs) & l->attr_c_trace_mask)
 		code->flags |= RPROF_CODE_C_TRACE;
 
-	if (is_counted_block(r, labelled)) {
+	if (is_counted_block(r, type)) {
 		code->flags |= RPROF_CODE_BLOCK;
 		code->levels = count_blocks(r, labelled, local);
 		labelled = local;
@@ -191,10 +213,12 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 	add_name(r, code, RPROF_NAME_LABEL, rprof_word(r, labelled + l->body_label));
 
 	/* The label of a block or clause ends in that of the local iseq around it. */
-	if (rprof_int(r, local + l->body_type) == ISEQ_TYPE_METHOD) {
-		u64 method_len = rprof_string(r, rprof_word(r, local + l->body_label)).len;
-		u64 at = code->names[RPROF_NAME_LABEL].len - method_len;
+	if ((local == body ? own_type : rprof_int(r, local + l->body_type)) == ISEQ_TYPE_METHOD) {
+		u64 at = 0;
 
+		if (labelled != local)
+			at = code->names[RPROF_NAME_LABEL].len -
+			     rprof_string(r, rprof_word(r, local + l->body_label)).len;
 		if (at < RPROF_MAX_NAME) {
 			code->flags |= RPROF_CODE_IN_METHOD;
 			code->method_at = at;
@@ -206,23 +230,43 @@ static bool read_iseq(struct rprof_reader *r, struct rprof_code *code,
 	return anonymous;
 }
 
+/* Such an iseq has only a path, and before Ruby 3.4 it is no object. */
+static bool read_loading(struct rprof_reader *r, struct rprof_code *code, u64 iseq)
+{
+	code->flags = RPROF_CODE_LOADING;
+	add_name(r, code, RPROF_NAME_PATH,
+		 rprof_iseq_path(r, rprof_word(r, iseq + r->vm->layout.iseq_body)));
+	return false;
+}
+
 static u64 hash_record(u64 seed, const struct rprof_record *record)
 {
 	const u8 *bytes = (const u8 *)record;
+	const size_t count = record->size / sizeof(u64);
+	size_t at;
 	u64 word;
-	u32 at;
 
-	for (at = 0; at < record->size; at += sizeof(word)) {
-		memcpy(&word, bytes + at, sizeof(word));
+#pragma GCC unroll 4
+	for (at = 0; at < count; at++) {
+		memcpy(&word, bytes + at * sizeof(word), sizeof(word));
 		seed = rprof_hash(seed, word);
 	}
 	return seed | RPROF_ID_HASHED;
 }
 
-/* Sends @record, unless this CPU has sent just that under the same key before. */
+/*
+ * Sends @record, unless this CPU has sent just that before: under the same key, as @sent shows, or under
+ * another, as for a forked worker or another pc on the line.
+ */
 static bool announce(struct rprof_walker *w, const struct rprof_record *record, u64 id, u64 sent)
 {
-	if (id != sent && !rprof_ring_write(w->ring, record, record->size))
+	u64 *const known = w->sent ? &w->sent->ids[(id >> 8) % RPROF_SENT_IDS] : &sent;
+
+	if (id == sent || id == *known)
+		return !w->ring_full;
+	if (rprof_ring_write(w->ring, record, record->size))
+		*known = id;
+	else
 		w->ring_full = true;
 	return !w->ring_full;
 }
@@ -239,7 +283,12 @@ static bool refresh_code(struct rprof_walker *w, const struct rprof_place *place
 		.record = { .size = sizeof(*code), .type = RPROF_RECORD_CODE },
 		.binary = r->vm->binary,
 	};
-	memo->anonymous = place->iseq ? read_iseq(r, code, place) : read_cfunc(r, code, place);
+	if (!place->iseq)
+		memo->anonymous = read_cfunc(r, code, place);
+	else if (is_loading(place))
+		memo->anonymous = read_loading(r, code, place->iseq);
+	else
+		memo->anonymous = read_iseq(r, code, place);
 	memo->proof = 0;
 	if (has_cme(place) && (!place->iseq || kept_by_method(r, place->iseq, place->cme)))
 		memo->proof = method_proof(r, place->cme);
@@ -264,14 +313,19 @@ static bool refresh_frame(struct rprof_walker *w, const struct rprof_place *plac
 	struct rprof_memo code = rprof_seen_get(w->seen, w->stamp, key, place->cme);
 	struct rprof_reader *r = &w->reader;
 	u64 sent = memo->id;
+	bool held;
 
-	if (!still_holds(r, code, place->cme) && !refresh_code(w, place, &code))
+	held = still_holds(r, code, place->cme);
+	if (!held && !refresh_code(w, place, &code))
 		return false;
-	rprof_seen_put(w->seen, w->stamp, key, place->cme, code);
+	if (!code.fresh)
+		judge_age(r, place, &code);
+	if (!code.fresh || !held)
+		rprof_seen_put(w->seen, w->stamp, key, place->cme, code);
 
-	if (place->iseq)
+	if (place->iseq && !is_loading(place))
 		frame.line = rprof_line(r, rprof_iseq_body(r, place->iseq), place->pc);
-	else if (w->native)
+	else if (!place->iseq && w->native)
 		frame.function = rprof_word(r, method_def(r, place->cme) + r->vm->layout.def_iseq);
 	if (r->failure)
 		return false;
@@ -289,8 +343,12 @@ u64 rprof_describe(struct rprof_walker *w, const struct rprof_place *place)
 {
 	struct rprof_memo memo = rprof_seen_get(w->seen, w->stamp, place->pc, place->cme);
 
-	if (!still_holds(&w->reader, memo, place->cme) && !refresh_frame(w, place, &memo))
+	if (still_holds(&w->reader, memo, place->cme)) {
+		if (!memo.fresh)
+			judge_age(&w->reader, place, &memo);
+	} else if (!refresh_frame(w, place, &memo)) {
 		return rprof_recover(&w->reader);
+	}
 	rprof_seen_put(w->seen, w->stamp, place->pc, place->cme, memo);
 	return memo.id;
 }

@@ -8,6 +8,9 @@
 /* Stands for a method entry beyond RPROF_MAX_HOPS. */
 #define RPROF_CME_UNKNOWN 1
 
+/* Added to an iseq's address, this makes the pc of the frame of a file that is being compiled. */
+#define RPROF_LOADING_PC 4
+
 /* What identifies a frame. A C frame has only a cme, and top-level code has none. */
 struct rprof_place {
 	u64 iseq;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds a stack's frames, and reads one of them. */
 #include "ruby/frame.h"
-#include "ruby/line.h"
 #include "ruby/thread.h"
 
 struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
@@ -62,7 +61,8 @@ noinline u64 rprof_cme(struct rprof_reader *r, u64 ep)
 /* Whether an env's flags are those of a frame that runs bytecode. */
 static bool runs_bytecode(u64 flags)
 {
-	switch (flags & (VM_FRAME_MAGIC_MASK | VM_FRAME_FLAG_CFRAME)) {
+	switch (__builtin_expect(flags & (VM_FRAME_MAGIC_MASK | VM_FRAME_FLAG_CFRAME),
+				 VM_FRAME_MAGIC_METHOD)) {
 	case VM_FRAME_MAGIC_METHOD:
 	case VM_FRAME_MAGIC_BLOCK:
 	case VM_FRAME_MAGIC_CLASS:
@@ -76,6 +76,41 @@ static bool runs_bytecode(u64 flags)
 	}
 }
 
+/* This and the next two read as rprof_load() does, since each sample needs them. */
+static __always_inline u64 innermost_cme(struct rprof_reader *r, u64 ep, u64 flags)
+{
+	u64 me;
+
+	if (r->failure || !(flags & VM_ENV_FLAG_LOCAL))
+		return rprof_cme(r, ep);
+	me = rprof_load(r, ep + ENV_ME_CREF);
+	return !me || (rprof_load(r, me) & IMEMO_MASK) == IMEMO_MENT ? me : rprof_cme(r, ep);
+}
+
+static __always_inline bool runs_own_iseq(struct rprof_reader *r, const struct rprof_place *place)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 def = rprof_load(r, place->cme + l->me_def);
+
+	return !r->failure && (rprof_load(r, def) & VM_METHOD_TYPE_MASK) == VM_METHOD_TYPE_ISEQ &&
+	       rprof_load(r, def + l->def_iseq) == place->iseq;
+}
+
+static __always_inline bool has_own_pc(struct rprof_reader *r, const struct rprof_place *place)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 body, words;
+
+	if (place->iseq & 7 || (rprof_load(r, place->iseq) & IMEMO_MASK) != IMEMO_ISEQ)
+		rprof_fail(r, RPROF_MARK_INVALID);
+	if (r->failure)
+		return false;
+	body = rprof_load(r, place->iseq + l->iseq_body);
+	words = rprof_load(r, body + l->body_words);
+	return (place->pc - rprof_load(r, body + l->body_encoded)) / 8 <=
+	       (u32)RPROF_WORD_PART(words, body + l->body_words);
+}
+
 /*
  * Only the innermost frame can be caught half pushed, with parts of an earlier call still in it,
  * and only its pc can be stale, because a JIT writes that just before it calls out.
@@ -85,25 +120,25 @@ static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *
 {
 	struct rprof_reader *r = &w->reader;
 	const struct rprof_layout *l = &r->vm->layout;
-	u64 ep = rprof_word(r, cfp + l->cfp_ep);
-	u64 flags = rprof_word(r, ep);
+	u64 ep = r->failure ? 0 : rprof_load(r, cfp + l->cfp_ep);
+	u64 flags = r->failure ? 0 : rprof_load(r, ep);
 	u64 magic = flags & VM_FRAME_MAGIC_MASK;
 
-	place->iseq = rprof_word(r, cfp + l->cfp_iseq);
-	place->pc = place->iseq ? rprof_word(r, cfp + l->cfp_pc) : 0;
+	place->iseq = r->failure ? 0 : rprof_load(r, cfp + l->cfp_iseq);
+	place->pc = place->iseq ? rprof_load(r, cfp + l->cfp_pc) : 0;
 	if (place->iseq ? !runs_bytecode(flags) : magic != VM_FRAME_MAGIC_CFUNC)
 		return false;
 
-	place->cme = rprof_cme(r, ep);
+	place->cme = innermost_cme(r, ep, flags);
 	if (!place->iseq)
 		return true;
 	if (w->late_pc && place->pc)
 		place->pc += 8;
 	/* During a GC no frame is half pushed, but a compaction updates these two in turn. */
 	if (magic == VM_FRAME_MAGIC_METHOD && !w->during_gc &&
-	    (!place->cme || rprof_method_iseq(r, place->cme) != place->iseq))
+	    (!place->cme || !runs_own_iseq(r, place)))
 		return false;
-	if (place->pc && rprof_pc_in_body(r, rprof_iseq_body(r, place->iseq), place->pc))
+	if (place->pc && has_own_pc(r, place))
 		return true;
 
 	place->pc = place->iseq + RPROF_NO_PC;
@@ -119,7 +154,7 @@ static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *
  * That fails for a C method called just after another with as many arguments: for 8 to 16
  * instructions, the earlier one shows.
  */
-static bool is_left_over(struct rprof_reader *r, u64 cfp, const struct rprof_place *place)
+static noinline bool is_left_over(struct rprof_reader *r, u64 cfp, const struct rprof_place *place)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 body, code, sp;
@@ -150,6 +185,19 @@ bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
 		return false;
 	}
 	return shown;
+}
+
+/* From Ruby 3.2 a dummy is pushed for profilers; see rb_vm_push_frame_fname() in vm_insnhelper.c. */
+bool rprof_is_loading(struct rprof_reader *r, u64 cfp, struct rprof_place *place)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 flags = rprof_word(r, rprof_word(r, cfp + l->cfp_ep));
+	const u64 iseq = rprof_word(r, cfp + l->cfp_iseq), pc = rprof_word(r, cfp + l->cfp_pc);
+
+	*place = (struct rprof_place){ .iseq = iseq, .pc = iseq + RPROF_LOADING_PC };
+	return !rprof_recover(r) && iseq && !pc &&
+	       (flags & (VM_FRAME_MAGIC_MASK | VM_FRAME_FLAG_FINISH)) ==
+		       (VM_FRAME_MAGIC_DUMMY | VM_FRAME_FLAG_FINISH);
 }
 
 struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec)

@@ -12,12 +12,6 @@
 /* Added to an iseq's address, this makes a pc that lies in no bytecode and has no line. */
 #define RPROF_NO_PC 2
 
-/* The control frames from @cfp, which is the innermost, up to @end. */
-struct rprof_stack {
-	u64 cfp;
-	u64 end;
-};
-
 struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec);
 
 /* After a fault at the frame @cfp: whether an exiting Ruby has freed the stack of @ec. */
@@ -26,7 +20,10 @@ __cold bool rprof_stack_is_freed(struct rprof_reader *r, u64 ec, u64 cfp);
 /* Whether the innermost frame is whole, and one that a backtrace shows. */
 bool rprof_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place);
 
-/* The stack less an innermost frame that is not. */
+/* For an innermost frame that is not: whether it stands for a file that is being compiled. */
+__cold bool rprof_is_loading(struct rprof_reader *r, u64 cfp, struct rprof_place *place);
+
+/* The stack less an innermost frame that is not shown. */
 struct rprof_stack rprof_whole_frames(struct rprof_walker *w, u64 ec);
 
 /* Whether a JIT has taken up the iseq with this @body. */
@@ -48,7 +45,10 @@ static inline u64 rprof_seam(struct rprof_walker *w, u64 cfp)
 	if (likely(!w->native))
 		return 0;
 	flags = rprof_load(r, rprof_load(r, cfp + r->vm->layout.cfp_ep));
-	return rprof_recover(r) ? 0 : flags & VM_FRAME_FLAG_FINISH;
+	/* A dummy has the flag, but no call of vm_exec(). */
+	if (rprof_recover(r) || (flags & VM_FRAME_MAGIC_MASK) == VM_FRAME_MAGIC_DUMMY)
+		return 0;
+	return flags & VM_FRAME_FLAG_FINISH;
 }
 
 /* The method entry of the frame with this ep: 0 for none, or RPROF_CME_UNKNOWN. */

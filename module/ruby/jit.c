@@ -13,17 +13,19 @@
 #define MAX_HELPERS 6
 /* The block that runs mostly starts just before the stored pc, or soon after. */
 #define LOOK_BACK 8
+/* What the look at one block is charged. */
+#define BLOCK_READS 4
 
 struct rprof_values rprof_yjit_versions(struct rprof_reader *r, const struct rprof_yjit *yjit,
 					u64 body)
 {
-	const u64 payload = rprof_word(r, body + yjit->payload);
+	const u64 payload = rprof_load(r, body + yjit->payload);
 	struct rprof_values versions;
 
 	if (!payload)
 		return (struct rprof_values){};
-	versions.address = rprof_word(r, payload + yjit->versions + yjit->items);
-	versions.count = rprof_word(r, payload + yjit->versions + RPROF_VEC_LEN);
+	versions.address = rprof_load(r, payload + yjit->versions + yjit->items);
+	versions.count = rprof_load(r, payload + yjit->versions + RPROF_VEC_LEN);
 	return versions.count <= RPROF_MAX_JIT_WORDS ? versions : (struct rprof_values){};
 }
 
@@ -44,51 +46,49 @@ struct rprof_block rprof_yjit_block(struct rprof_reader *r, const struct rprof_y
 	};
 }
 
-static __always_inline u32 load_int(struct rprof_reader *r, u64 address)
+static __always_inline u16 load_short(struct rprof_reader *r, u64 address)
 {
 	return RPROF_WORD_PART(rprof_load(r, address), address);
 }
 
-/* The first Vec from @vec on that has a block, with their number in *@count; or else @end. */
-static noinline u64 skip_empty(struct rprof_reader *r, u64 vec, u64 end, u64 *count)
+/*
+ * The block with the code at @offset, among those of the Vecs from @vec up to @end; or 0. Fills in
+ * where its code lies.
+ */
+static noinline u64 search(struct rprof_reader *r, const struct rprof_yjit *yjit, u64 vec, u64 end,
+			   u32 offset, struct rprof_block *found)
 {
-	u64 len = 0;
+	u64 count, item, block, word;
 
 	if (!rprof_peek_begin())
-		return end;
+		return 0;
 	for (; vec < end; vec += RPROF_VEC_SIZEOF) {
-		rprof_peek(r->memory, len, vec + RPROF_VEC_LEN, fault);
-		if (len)
+		rprof_peek(r->memory, count, vec + RPROF_VEC_LEN, fault);
+		if (likely(!count))
+			continue;
+		if (count > r->budget / BLOCK_READS)
 			break;
+		r->budget -= count * BLOCK_READS;
+		rprof_peek(r->memory, item, vec + yjit->items, fault);
+		for (; count--; item += sizeof(u64)) {
+			rprof_peek(r->memory, block, item, fault);
+			rprof_peek(r->memory, word, block + yjit->end, fault);
+			found->end = RPROF_WORD_PART(word, block + yjit->end);
+			if (offset >= found->end)
+				continue;
+			rprof_peek(r->memory, word, block + yjit->start, fault);
+			found->start = RPROF_WORD_PART(word, block + yjit->start);
+			if (offset >= found->start) {
+				rprof_peek_end();
+				return block;
+			}
+		}
 	}
 	rprof_peek_end();
-	*count = len;
-	return vec;
+	return 0;
 fault:
 	rprof_peek_end();
 	rprof_fail_read(r, RPROF_MARK_UNREADABLE);
-	return end;
-}
-
-/* The block with the code at @offset, among those of the Vecs from @vec up to @end; or 0. */
-static u64 search(struct rprof_reader *r, const struct rprof_yjit *yjit, u64 vec, u64 end,
-		  u32 offset)
-{
-	u64 count = 0;
-
-	for (; (vec = skip_empty(r, vec, end, &count)) < end; vec += RPROF_VEC_SIZEOF) {
-		u64 item = rprof_load(r, vec + yjit->items);
-
-		for (; count-- && rprof_charge(r, 4); item += sizeof(u64)) {
-			const u64 block = rprof_load(r, item);
-
-			if (load_int(r, block + yjit->start) <= offset &&
-			    offset < load_int(r, block + yjit->end))
-				return block;
-		}
-		if (r->failure)
-			break;
-	}
 	return 0;
 }
 
@@ -106,11 +106,11 @@ static bool find_block(struct rprof_reader *r, const struct rprof_jit *jit, u64 
 	const struct rprof_layout *l = &r->vm->layout;
 	const u32 offset = address - jit->code.start;
 	struct rprof_values versions;
-	u64 from, end, block;
+	u64 from, end, block = 0;
 
 	found->offset = offset;
 	found->body = rprof_iseq_body(r, rprof_load(r, cfp + l->cfp_iseq));
-	found->bytecode = rprof_word(r, found->body + l->body_encoded);
+	found->bytecode = rprof_load(r, found->body + l->body_encoded);
 	found->saved = (rprof_load(r, cfp + l->cfp_pc) - found->bytecode) / sizeof(u64);
 	versions = rprof_yjit_versions(r, &jit->yjit, found->body);
 	versions.address &= RPROF_USER_WORD_MASK;
@@ -119,12 +119,14 @@ static bool find_block(struct rprof_reader *r, const struct rprof_jit *jit, u64 
 	if (found->saved - LOOK_BACK < versions.count)
 		from += (found->saved - LOOK_BACK) * RPROF_VEC_SIZEOF;
 	end = versions.address + versions.count * RPROF_VEC_SIZEOF;
-	block = rprof_charge(r, versions.count) ?
-			search(r, &jit->yjit, from, end, offset) ?:
-			search(r, &jit->yjit, versions.address, from, offset) :
-			0;
-	if (block)
-		found->block = rprof_yjit_block(r, &jit->yjit, block);
+	if (rprof_charge(r, versions.count))
+		block = search(r, &jit->yjit, from, end, offset, &found->block);
+	if (!block && !r->failure)
+		block = search(r, &jit->yjit, versions.address, from, offset, &found->block);
+	if (block) {
+		found->block.first = load_short(r, block + jit->yjit.words);
+		found->block.after = load_short(r, block + jit->yjit.words + sizeof(u16));
+	}
 	return !rprof_recover(r) && block;
 }
 

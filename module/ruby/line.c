@@ -15,6 +15,14 @@
 #define BLOCK_WORD_RANKS 8
 #define BLOCK_BITS 16
 
+/* The most that one line takes, which is paid at once. */
+#define MAX_READS 9
+
+static __always_inline u32 load_int(struct rprof_reader *r, u64 address)
+{
+	return RPROF_WORD_PART(rprof_load(r, address), address);
+}
+
 /* How many entries begin at or before @position. */
 static u32 rank(struct rprof_reader *r, u64 index, u32 position)
 {
@@ -22,7 +30,7 @@ static u32 rank(struct rprof_reader *r, u64 index, u32 position)
 	u64 block;
 
 	if (position < IMMEDIATE_POSITIONS) {
-		u64 ranks = rprof_word(r, index + 8 * (position / IMMEDIATES_PER_WORD));
+		u64 ranks = rprof_load(r, index + 8 * (position / IMMEDIATES_PER_WORD));
 
 		return ranks >> 7 * (position % IMMEDIATES_PER_WORD) & 0x7f;
 	}
@@ -31,34 +39,27 @@ static u32 rank(struct rprof_reader *r, u64 index, u32 position)
 	block = index + BLOCKS + (u64)(position / BLOCK_POSITIONS) * BLOCK_SIZEOF;
 	word = position % BLOCK_POSITIONS / 64;
 
-	count = rprof_int(r, block);
+	count = load_int(r, block);
 	if (word)
-		count += rprof_word(r, block + BLOCK_WORD_RANKS) >> 9 * (word - 1) & 0x1ff;
+		count += rprof_load(r, block + BLOCK_WORD_RANKS) >> 9 * (word - 1) & 0x1ff;
 	return count +
-	       hweight64(rprof_word(r, block + BLOCK_BITS + 8 * word) << (63 - position % 64));
+	       hweight64(rprof_load(r, block + BLOCK_BITS + 8 * word) << (63 - position % 64));
 }
 
 static bool find_position(struct rprof_reader *r, u64 body, u64 pc, u32 *position)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	u64 words = (pc - rprof_word(r, body + l->body_encoded)) / 8;
+	u64 words = (pc - rprof_load(r, body + l->body_encoded)) / 8;
 
 	/* The pc is already past the running instruction; see calc_pos() in vm_backtrace.c. */
 	*position = words ? words - 1 : 0;
-	return words <= rprof_int(r, body + l->body_words);
-}
-
-bool rprof_pc_in_body(struct rprof_reader *r, u64 body, u64 pc)
-{
-	u32 position;
-
-	return find_position(r, body, pc, &position);
+	return words <= load_int(r, body + l->body_words);
 }
 
 s32 rprof_line(struct rprof_reader *r, u64 body, u64 pc)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	u32 count = rprof_int(r, body + l->body_insns_count);
+	const u32 count = rprof_charge(r, MAX_READS) ? load_int(r, body + l->body_insns_count) : 0;
 	u32 position, entry = 0;
 	u64 insns;
 
@@ -66,10 +67,12 @@ s32 rprof_line(struct rprof_reader *r, u64 body, u64 pc)
 		return 0;
 
 	if (count > 1)
-		entry = rank(r, rprof_word(r, body + l->body_insns_index), position) - 1;
+		entry = rank(r, rprof_load(r, body + l->body_insns_index), position) - 1;
 	if (entry >= count)
 		rprof_fail(r, RPROF_MARK_INVALID);
+	if (r->failure)
+		return 0;
 
-	insns = rprof_word(r, body + l->body_insns);
-	return rprof_int(r, insns + (u64)entry * l->insn_sizeof + l->insn_line);
+	insns = rprof_load(r, body + l->body_insns);
+	return load_int(r, insns + (u64)entry * l->insn_sizeof + l->insn_line);
 }

@@ -5,8 +5,6 @@
 
 #include "ruby/reader.h"
 
-bool rprof_pc_in_body(struct rprof_reader *r, u64 body, u64 pc);
-
 /* The line of the instruction that has just begun; 0 for a pc that is not the body's. */
 s32 rprof_line(struct rprof_reader *r, u64 body, u64 pc);
 

@@ -2,7 +2,7 @@
 /* Reads words and Ruby's basic objects from a target, trusting nothing. */
 #include "ruby/reader.h"
 
-static bool charge(struct rprof_reader *r, u32 reads)
+static __always_inline bool charge(struct rprof_reader *r, u32 reads)
 {
 	if (unlikely(r->failure))
 		return false;
@@ -56,33 +56,38 @@ void rprof_read_bytes(struct rprof_reader *r, u64 *to, u64 address, u32 len)
 		rprof_fail_read(r, RPROF_MARK_UNREADABLE);
 }
 
-u64 rprof_flags(struct rprof_reader *r, u64 value)
+static __always_inline bool is_on_heap(u64 value)
 {
-	if (!value || value & 7 || RUBY_IS_NIL(value))
-		return 0;
-	return rprof_word(r, value);
+	return value > 8 && !(value & RUBY_IMMEDIATE_MASK);
 }
 
-static u64 expect(struct rprof_reader *r, u64 value, u64 mask, u64 type)
+u64 rprof_flags(struct rprof_reader *r, u64 value)
 {
-	u64 flags = rprof_flags(r, value);
+	return is_on_heap(value) ? rprof_word(r, value) : 0;
+}
 
-	if ((flags & mask) != type)
-		rprof_fail(r, RPROF_MARK_INVALID);
-	return flags;
+/* Returns the flags, or fails and returns 0. It pays for them and for @more reads of the object. */
+static __always_inline u64 expect(struct rprof_reader *r, u64 value, u64 mask, u64 type, u32 more)
+{
+	const u64 flags = is_on_heap(value) && charge(r, 1 + more) ? rprof_load(r, value) : 0;
+
+	if (likely((flags & mask) == type))
+		return flags;
+	rprof_fail(r, RPROF_MARK_INVALID);
+	return 0;
 }
 
 struct rprof_bytes rprof_string(struct rprof_reader *r, u64 string)
 {
-	u64 flags = expect(r, string, T_MASK, T_STRING);
+	u64 flags = expect(r, string, T_MASK, T_STRING, 2);
 
-	return charge(r, 2) ? rprof_string_bytes(r, string, flags) : (struct rprof_bytes){};
+	return flags ? rprof_string_bytes(r, string, flags) : (struct rprof_bytes){};
 }
 
 struct rprof_values rprof_array(struct rprof_reader *r, u64 array)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	u64 flags = expect(r, array, T_MASK, T_ARRAY);
+	u64 flags = expect(r, array, T_MASK, T_ARRAY, 0);
 	u64 items, len;
 
 	if (flags & RARRAY_EMBED_FLAG) {
@@ -106,8 +111,9 @@ u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index)
 
 u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq)
 {
-	expect(r, iseq, IMEMO_MASK, IMEMO_ISEQ);
-	return rprof_word(r, iseq + r->vm->layout.iseq_body);
+	if (!expect(r, iseq, IMEMO_MASK, IMEMO_ISEQ, 1))
+		return 0;
+	return rprof_load(r, iseq + r->vm->layout.iseq_body);
 }
 
 /* See get_id_serial_entry() in symbol.c. */

@@ -70,8 +70,9 @@ static __always_inline u64 rprof_load(struct rprof_reader *r, u64 address)
 	u64 word;
 
 	address &= rprof_user_word_mask;
-	if (rprof_may_be_veiled(r->memory, address) || !rprof_peek_begin())
+	if (rprof_may_be_veiled(r->memory, address))
 		goto out;
+	rprof_peek_masked_begin();
 	rprof_peek_plain(r->memory, word, address, fault);
 	rprof_peek_end();
 	return word;

@@ -2,6 +2,13 @@
 /* A fixed cache from a target's addresses to the ids that were sent for them. */
 #include "ruby/seen.h"
 
+static bool is_fresh(const struct rprof_seen *seen, u64 stamp, const struct rprof_seen_entry *entry)
+{
+	const u64 own = entry->stamp & ~RPROF_STAMP_ANONYMOUS;
+
+	return own == seen->era || own == stamp;
+}
+
 static u32 find_set(u64 stamp, u64 address, u64 cme)
 {
 	u32 set = rprof_seen_set(stamp, address, cme);
@@ -9,7 +16,8 @@ static u32 find_set(u64 stamp, u64 address, u64 cme)
 	return address & RPROF_SEEN_CODE ? RPROF_FRAME_SETS + set % RPROF_CODE_SETS : set;
 }
 
-static int find_way(const struct rprof_seen_entry *set, u64 stamp, u64 address, u64 cme)
+static __always_inline int find_way(const struct rprof_seen_entry *set, u64 stamp, u64 address,
+				    u64 cme)
 {
 	int way;
 
@@ -34,7 +42,8 @@ struct rprof_memo rprof_seen_get(const struct rprof_seen *seen, u64 stamp, u64 a
 		.id = entry->id,
 		.proof = seen->proofs[set][way],
 		.anonymous = entry->stamp & RPROF_STAMP_ANONYMOUS,
-		.fresh = (entry->stamp & ~RPROF_STAMP_ANONYMOUS) == stamp,
+		.old = entry->stamp & RPROF_STAMP_ERA << 1,
+		.fresh = is_fresh(seen, stamp, entry),
 	};
 }
 
@@ -48,7 +57,7 @@ void rprof_seen_put(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme,
 	 * The older of the two makes room, unless the newer is as fresh as can be. A walk meets its
 	 * keys in a cycle, and three that took turns would each be gone when next needed.
 	 */
-	if (way < 0 && seen->sets[set][0].stamp == stamp) {
+	if (way < 0 && seen->sets[set][0].stamp && is_fresh(seen, stamp, seen->sets[set])) {
 		way = 1;
 	} else if (way < 0) {
 		seen->sets[set][1] = seen->sets[set][0];
@@ -58,7 +67,8 @@ void rprof_seen_put(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme,
 	seen->sets[set][way] = (struct rprof_seen_entry){
 		.address = address,
 		.cme = cme,
-		.stamp = stamp | (memo.anonymous ? RPROF_STAMP_ANONYMOUS : 0),
+		.stamp = (memo.old ? seen->era : stamp) |
+			 (memo.anonymous ? RPROF_STAMP_ANONYMOUS : 0),
 		.id = memo.id,
 	};
 	seen->proofs[set][way] = memo.proof;

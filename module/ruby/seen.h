@@ -4,11 +4,13 @@
  *
  * Ruby reuses an address only after a sweep or a compaction. So each entry is stamped with its
  * process and with the GC's cycle and phase, and is believed as it stands only while those last.
+ * An old object keeps its address until the next major GC. What rests only on such objects gets the
+ * stamp of the era, which is the time between two of those.
  */
 #ifndef RPROF_RUBY_SEEN_H
 #define RPROF_RUBY_SEEN_H
 
-#include "base/port.h"
+#include "ruby/reader.h"
 
 /*
  * 16,384 entries hold the busy frames of a large application, in half a megabyte. Code is looked up
@@ -25,6 +27,8 @@
 
 /* In an entry's stamp: its owner has no name yet, and may get one at any time. */
 #define RPROF_STAMP_ANONYMOUS 1ULL
+/* In place of the GC's phase. */
+#define RPROF_STAMP_ERA 4
 
 struct rprof_seen_entry {
 	u64 address;
@@ -33,15 +37,32 @@ struct rprof_seen_entry {
 	u64 id;
 };
 
-/* Deeper frames share their places with outer ones. */
-#define RPROF_TRAIL_LENGTH 2048
+/* Deeper frames are always looked up. */
+#define RPROF_TRAIL_KEYS 4096
 
+/* With RPROF_ID_SEAM flipped in @cme if the id has that. */
+struct rprof_trail_key {
+	u64 pc, cme;
+};
+
+/*
+ * The latest walk, by place: the outermost frame's is 0. The next walk reads each frame again, but
+ * for one that has the key of its place, it has nothing to look up and nothing to write.
+ */
+struct rprof_trail {
+	u32 count;
+	u32 keyed; /* the keys of so many places hold */
+	u32 aged; /* and those of so many, until the era ends */
+	u32 kept; /* so many ids have not changed since the owner of the trail set this */
+	u64 anchors[RPROF_MAX_FRAMES / 64 + 1]; /* a bit for each id that has RPROF_ID_ANCHOR */
+	struct rprof_trail_key keys[RPROF_TRAIL_KEYS];
+	u64 ids[RPROF_MAX_FRAMES + 1]; /* the outermost is last */
+};
+
+/* It starts zeroed. */
 struct rprof_seen {
-	/*
-	 * For each depth, a copy of the entry that was last used there. A walk still reads every
-	 * frame, but finds most of them here, side by side, and needs no hash for those.
-	 */
-	struct rprof_seen_entry trail[RPROF_TRAIL_LENGTH];
+	u64 stamp, era; /* of the latest hit; they are the same if there is no era */
+	struct rprof_trail trail;
 	/* A set is one cache line. */
 	struct rprof_seen_entry sets[RPROF_SEEN_SETS][RPROF_SEEN_WAYS] ____cacheline_aligned;
 	/* What shows an entry to be good after a GC, or 0; see method_proof(). */
@@ -51,27 +72,58 @@ struct rprof_seen {
 /* @cookie is never 0, so an empty entry matches nothing. */
 static __always_inline u64 rprof_stamp(u32 cookie, u64 gc_count, u32 gc_mode)
 {
-	return (u64)cookie << 32 | (u32)(gc_count << 3 | gc_mode << 1);
+	return (u64)cookie << 32 | (u32)(gc_count << 4 | gc_mode << 1);
 }
+
+/* Whether the heap object with these flags keeps its address for as long as the era lasts. */
+static inline bool rprof_is_old(const struct rprof_vm *vm, u64 flags)
+{
+	return flags & FL_PROMOTED &&
+	       (flags & FL_PROMOTED1 || !(vm->habits & RPROF_HABIT_AGE_IN_FLAGS));
+}
+
+/* Makes @stamp the current one, and finds its era; in era.c. */
+void rprof_seen_advance(struct rprof_seen *seen, struct rprof_reader *r, u64 stamp, u64 gc_count,
+			u32 gc_mode);
 
 /* Forked workers share their addresses, so the cookie spreads them over the sets. */
 static __always_inline u32 rprof_seen_set(u64 stamp, u64 address, u64 cme)
 {
-	return ((address + (cme << 13) + (stamp >> 32 << 36)) * 0x9e3779b97f4a7c15ULL) >>
+	return ((address + 8 * cme + (stamp >> 32 << 36)) * 0x9e3779b97f4a7c15ULL) >>
 	       (64 - RPROF_SEEN_BITS);
 }
 
-/* The id of a frame that needs no second look, or 0. */
-static __always_inline u64 rprof_seen_id(const struct rprof_seen *seen, u64 stamp, u64 address,
-					 u64 cme)
+static __always_inline bool rprof_seen_has_key(const struct rprof_seen_entry *entry, u64 address,
+					       u64 cme)
+{
+	return entry->address == address && entry->cme == cme;
+}
+
+/* The entry of a frame that needs no second look, or NULL. */
+static __always_inline const struct rprof_seen_entry *rprof_seen_find(const struct rprof_seen *seen,
+								      u64 stamp, u64 address,
+								      u64 cme)
 {
 	const struct rprof_seen_entry *entry = seen->sets[rprof_seen_set(stamp, address, cme)];
 
-	if (likely(entry[0].address == address && entry[0].cme == cme && entry[0].stamp == stamp))
-		return entry[0].id;
-	if (entry[1].address == address && entry[1].cme == cme && entry[1].stamp == stamp)
-		return entry[1].id;
-	return 0;
+	rprof_hide(entry);
+	if (likely(rprof_seen_has_key(entry, address, cme) &&
+		   (entry->stamp == seen->era || entry->stamp == stamp)))
+		return entry;
+	entry++;
+	if (rprof_seen_has_key(entry, address, cme) &&
+	    (entry->stamp == seen->era || entry->stamp == stamp))
+		return entry;
+	return NULL;
+}
+
+/* Its id, or 0. */
+static __always_inline u64 rprof_seen_id(const struct rprof_seen *seen, u64 stamp, u64 address,
+					 u64 cme)
+{
+	const struct rprof_seen_entry *entry = rprof_seen_find(seen, stamp, address, cme);
+
+	return entry ? entry->id : 0;
 }
 
 /* What the cache holds for one key. */
@@ -79,7 +131,8 @@ struct rprof_memo {
 	u64 id;
 	u32 proof;
 	bool anonymous;
-	bool fresh; /* stamped since the last GC */
+	bool old; /* it holds for the era */
+	bool fresh; /* its stamp has not passed */
 };
 
 /* Recalls the process's entry of any age. Without one, the memo is all zeroes. */

@@ -11,7 +11,7 @@ enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
 	return rprof_int(r, thread + bit / 8) >> bit % 8 & STATUS_MASK;
 }
 
-u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
+static __always_inline u64 thread_pointer_of(struct rprof_reader *r, u64 thread)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 native = thread;
@@ -21,7 +21,12 @@ u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
 	return native ? rprof_load(r, native + l->thread_id) : 0;
 }
 
-u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
+u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
+{
+	return thread_pointer_of(r, thread);
+}
+
+static __always_inline u64 ec_variable(struct rprof_reader *r, u64 thread_pointer)
 {
 	const struct rprof_vm *vm = r->vm;
 	u64 base = 0;
@@ -38,10 +43,15 @@ u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
 	return base + vm->ec_at;
 }
 
+u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
+{
+	return ec_variable(r, thread_pointer);
+}
+
 /* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
 static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
 {
-	const u64 variable = rprof_ec_variable(r, thread_pointer);
+	const u64 variable = ec_variable(r, thread_pointer);
 
 	return variable ? rprof_load(r, variable) : 0;
 }
@@ -83,9 +93,40 @@ u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
 
 	/* A native thread remembers its ec after the Ruby thread has ended or moved on. */
 	thread = rprof_load(r, ec + r->vm->layout.ec_thread);
-	if (thread && rprof_thread_pointer_of(r, thread) == thread_pointer)
+	if (thread && thread_pointer_of(r, thread) == thread_pointer)
 		return ec;
 	return r->vm->ec_home == RPROF_EC_GLOBAL ? search_threads(r, thread_pointer) : 0;
+}
+
+/* Whether the frame that was popped last is that of the script, or of an at_exit block. */
+static bool has_left_script(struct rprof_reader *r, u64 ec)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	const u64 popped = rprof_word(r, ec + l->ec_cfp) - l->cfp_sizeof;
+	const u64 body = rprof_iseq_body(r, rprof_word(r, popped + l->cfp_iseq));
+	const u32 type = rprof_int(r, body + l->body_type);
+
+	return !rprof_recover(r) && (type == ISEQ_TYPE_MAIN || type == ISEQ_TYPE_BLOCK);
+}
+
+/*
+ * The main thread's first fiber has frames while the script runs, and in each at_exit block. Only
+ * after those does the thread count as killed; see rb_ec_cleanup() in eval.c.
+ */
+bool rprof_is_starting(struct rprof_reader *r, u64 ec)
+{
+	const struct rprof_layout *l = &r->vm->layout;
+	u64 thread, root;
+	bool starting;
+
+	if (l->thread_status_bit == RPROF_ABSENT || l->thread_root_fiber == RPROF_ABSENT)
+		return false;
+	thread = rprof_word(r, ec + l->ec_thread);
+	root = rprof_word(r, thread + l->thread_root_fiber);
+	starting = thread == rprof_word(r, r->vm->vm + l->vm_main_thread) &&
+		   rprof_thread_status(r, thread) != RPROF_THREAD_KILLED &&
+		   (!root || root == rprof_word(r, ec + l->ec_fiber));
+	return !rprof_recover(r) && starting && !has_left_script(r, ec);
 }
 
 /* The GC runs on the thread that holds its ractor's GVL and, among ractors, the VM's lock. */
@@ -118,21 +159,27 @@ static u32 mark_cut(u8 *name)
 	return len + sizeof(ellipsis);
 }
 
+static noinline u32 copy_name(struct rprof_reader *r, u64 name, u64 *to)
+{
+	struct rprof_bytes bytes;
+	u32 len;
+
+	if (!rprof_flags(r, name))
+		return 0;
+	bytes = rprof_string(r, name);
+	len = min_t(u64, bytes.len, RPROF_MAX_THREAD_NAME);
+	rprof_read_bytes(r, to, bytes.address, len);
+	return bytes.len > len && !r->failure ? mark_cut((u8 *)to) : len;
+}
+
 u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	u64 name = 0;
-	u32 len = 0;
+	u32 len;
 
 	if (l->thread_name != RPROF_ABSENT)
-		name = rprof_word(r, rprof_word(r, ec + l->ec_thread) + l->thread_name);
-	if (rprof_flags(r, name)) {
-		struct rprof_bytes bytes = rprof_string(r, name);
-
-		len = min_t(u64, bytes.len, RPROF_MAX_THREAD_NAME);
-		rprof_read_bytes(r, to, bytes.address, len);
-		if (bytes.len > len && !r->failure)
-			len = mark_cut((u8 *)to);
-	}
+		name = rprof_load(r, rprof_load(r, ec + l->ec_thread) + l->thread_name);
+	len = RUBY_IS_NIL(name) ? 0 : copy_name(r, name, to);
 	return rprof_recover(r) ? 0 : len;
 }

@@ -25,6 +25,9 @@ u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer);
 /* The ec that runs on the native thread with this thread pointer, or 0 if none does. */
 u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer);
 
+/* For an @ec without frames of the user's: whether its VM is still on the way to the script. */
+__cold bool rprof_is_starting(struct rprof_reader *r, u64 ec);
+
 /* Given that a GC is at work: whether it runs on @ec. */
 bool rprof_runs_gc(struct rprof_reader *r, u64 ec);
 

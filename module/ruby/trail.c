@@ -1,8 +1,72 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The walker's two hot loops, which pass the frames that have been seen before. */
+/* The walker's hot loops, which pass the frames that have been seen before. */
 #include "ruby/trail.h"
 
 _Static_assert(RPROF_ID_SEAM == VM_FRAME_FLAG_FINISH, "the flag is copied as it is");
+
+/* No word of a frame is one of these, nor does a seam make it so. */
+#define NO_KEY 0x4e4e4e4e4e4e4e4eULL
+#define HIDDEN_KEY 0x68696464656e2e0eULL
+
+/* Places are not used as indices here: UBSAN's check of one is a call, inside rprof_peek_begin(). */
+static __always_inline void set_id(struct rprof_trail *trail, u64 place, u64 id)
+{
+	u64 *slot = trail->ids + RPROF_MAX_FRAMES - place;
+
+	if (*slot == id)
+		return;
+	if (unlikely((*slot | id) & RPROF_ID_ANCHOR)) {
+		u64 *anchors = trail->anchors + place / 64;
+
+		*anchors &= ~(1ULL << place % 64);
+		*anchors |= (u64) !!(id & RPROF_ID_ANCHOR) << place % 64;
+	}
+	*slot = id;
+	if (likely(place < trail->kept))
+		trail->kept = place;
+}
+
+static __always_inline void put(struct rprof_trail *trail, u64 place, u64 id)
+{
+	const bool hidden = id == RPROF_MARK_HIDDEN;
+
+	if (likely(place < RPROF_TRAIL_KEYS))
+		*(trail->keys + place) =
+			(struct rprof_trail_key){ hidden ? 0 : NO_KEY, HIDDEN_KEY };
+	set_id(trail, place, id);
+}
+
+void rprof_trail_put(struct rprof_trail *trail, u32 place, u64 id)
+{
+	put(trail, place, id);
+}
+
+void rprof_trail_reach(struct rprof_trail *trail, u32 count)
+{
+	const u32 from = trail->keyed;
+
+	trail->keyed = max_t(u32, from, min_t(u32, count, RPROF_TRAIL_KEYS));
+	memset(trail->keys + from, NO_KEY & 0xff, (trail->keyed - from) * sizeof(*trail->keys));
+}
+
+/* A block has no method entry of its own, so a key without one would fit every block. */
+static __always_inline struct rprof_trail_key key_of(u64 pc, u64 cme, u64 seam)
+{
+	return (struct rprof_trail_key){ pc, (cme ?: NO_KEY) ^ seam };
+}
+
+static __always_inline void lay(struct rprof_seen *seen, struct rprof_trail_key *key,
+				const struct rprof_seen_entry *entry, struct rprof_trail_key own,
+				u64 seam)
+{
+	struct rprof_trail *trail = &seen->trail;
+	const u64 place = key - trail->keys;
+
+	*key = own;
+	if (unlikely(entry->stamp != seen->era))
+		trail->aged = min_t(u32, trail->aged, place);
+	set_id(trail, place, entry->id | seam);
+}
 
 /* The offsets that each frame needs, copied to where the compiler knows that nothing writes. */
 struct cfp_layout {
@@ -29,9 +93,6 @@ fault:
 	return false;
 }
 
-/* What peek_frame() returns, besides the marks, for a frame that no backtrace shows. */
-#define HIDDEN RPROF_NR_MARKS
-
 /* Reads all of a frame but its method entry. Runs inside rprof_peek_begin(). */
 static __always_inline enum rprof_mark peek_frame(struct rprof_lens *v, bool direct,
 						  struct cfp_layout l, u64 cfp,
@@ -46,18 +107,20 @@ static __always_inline enum rprof_mark peek_frame(struct rprof_lens *v, bool dir
 		if (!peek_cfp(v, direct, &place->pc, cfp + l.pc))
 			return RPROF_MARK_UNREADABLE;
 		/* Without a pc it is a dummy, or a block written in C. */
-		return likely(place->pc) ? RPROF_MARK_NONE : HIDDEN;
+		return likely(place->pc) ? RPROF_MARK_NONE : RPROF_MARK_HIDDEN;
 	}
 	place->pc = 0;
 	if (!rprof_lens_word(v, &flags, *ep))
 		return RPROF_MARK_UNREADABLE;
-	return (flags & VM_FRAME_MAGIC_MASK) == VM_FRAME_MAGIC_CFUNC ? RPROF_MARK_NONE : HIDDEN;
+	return (flags & VM_FRAME_MAGIC_MASK) == VM_FRAME_MAGIC_CFUNC ? RPROF_MARK_NONE :
+								       RPROF_MARK_HIDDEN;
 }
 
 /* Enough for most blocks. These hops are too few to be charged for. */
 #define NEAR_HOPS 3
+#define FAR_HOPS 6
 
-/* Whether the frame with this @ep has the method entry @cme. Runs inside rprof_peek_begin(). */
+/* Whether the frame with this @ep has the @cme of a key. Runs inside rprof_peek_begin(). */
 static __always_inline bool peek_has_cme(struct rprof_lens *v, u64 ep, u64 cme)
 {
 	const u64 size = sizeof(u64) - ENV_ME_CREF;
@@ -72,7 +135,7 @@ static __always_inline bool peek_has_cme(struct rprof_lens *v, u64 ep, u64 cme)
 		if (!rprof_lens_near(v, &flags, env - ENV_ME_CREF))
 			return false;
 		if (flags & VM_ENV_FLAG_LOCAL)
-			return !cme;
+			return cme == NO_KEY;
 		if (!hops--)
 			goto search;
 		if (!rprof_lens_near(v, &ep, env + ENV_SPECVAL - ENV_ME_CREF))
@@ -85,69 +148,312 @@ static __always_inline bool peek_has_cme(struct rprof_lens *v, u64 ep, u64 cme)
 	if (likely(me == cme))
 		return true;
 search:
-	return !rprof_peek_cme(v, rprof_lens_address(v, env) - ENV_ME_CREF, &me) && me == cme;
+	return !rprof_peek_cme(v, rprof_lens_address(v, env) - ENV_ME_CREF, &me) &&
+	       (me ?: NO_KEY) == cme;
 }
 
-static __always_inline void follow(struct rprof_walker *w, struct rprof_cursor *at,
-				   enum rprof_focus focus, bool direct, bool native)
+/*
+ * The loops for plain pages test no load by itself. A word that is not there reads as all ones, which
+ * fits no key and is no address, and so its frame is left to rprof_lay_trail().
+ *
+ * An ep may be 0. The words below that are the last of the address space, which are never mapped.
+ */
+static __always_inline u64 peek_word(struct rprof_memory *memory, u64 address)
 {
-	struct rprof_lens lens = { .r = &w->reader, .focus = focus };
-	const struct cfp_layout l = cfp_layout(&w->reader);
-	struct rprof_seen_entry *step = at->step;
-	const u64 stamp = w->stamp;
-	struct rprof_place here;
-	u64 cfp = at->cfp, ep, flags = 0;
-	enum rprof_mark mark;
-	u64 *out = at->out;
+	return rprof_peek_bits(memory, address, ~0ULL);
+}
+
+static __always_inline u64 peek_pointer(struct rprof_memory *memory, u64 address)
+{
+	return rprof_peek_bits(memory, address, RPROF_USER_WORD_MASK);
+}
+
+/* VM_ENV_FLAG_LOCAL or 0, and anything else for flags that are not there or not sound. */
+static __always_inline u64 peek_locality(struct rprof_memory *memory, u64 ep)
+{
+	return rprof_peek_bits(memory, ep, ~0ULL << 31 | VM_ENV_FLAG_LOCAL);
+}
+
+static __always_inline u64 peek_seam(struct rprof_memory *memory, u64 ep, bool native)
+{
+	return native ? rprof_peek_bits(memory, ep, VM_FRAME_FLAG_FINISH) : 0;
+}
+
+/* What may be the method entry of the frame with this @ep. Whatever the cache knows by it, is. */
+static __always_inline u64 guess_cme(struct rprof_memory *memory, u64 ep, u64 pc)
+{
+	u64 me = peek_word(memory, ep + ENV_ME_CREF);
+	int hops;
+
+	if (likely(me))
+		return me;
+	if (!pc)
+		goto none;
+#pragma GCC unroll 4
+	for (hops = 0; hops <= NEAR_HOPS; hops++) {
+		rprof_peek_expect_none(memory, ep, 0, VM_ENV_FLAG_LOCAL, none);
+		ep = peek_pointer(memory, ep + ENV_SPECVAL);
+		me = peek_word(memory, ep + ENV_ME_CREF);
+		if (me)
+			return me;
+	}
+none:
+	return ~0ULL;
+}
+
+/* The same past an svar or a cref, and 0 for none. */
+static __always_inline u64 guess_again(struct rprof_memory *memory, u64 ep)
+{
+	int hops = FAR_HOPS;
+	u64 me, type, flags;
+
+	do {
+		me = peek_pointer(memory, ep + ENV_ME_CREF);
+		if (unlikely(me)) {
+			if (me == RPROF_USER_WORD_MASK)
+				break;
+			type = rprof_peek_bits(memory, me, IMEMO_MASK);
+			if (type == IMEMO_SVAR && peek_locality(memory, ep) == VM_ENV_FLAG_LOCAL)
+				return peek_word(memory, me + SVAR_CREF_OR_ME);
+			if (type != IMEMO_CREF)
+				return me;
+		}
+		flags = peek_locality(memory, ep);
+		if (flags)
+			return flags == VM_ENV_FLAG_LOCAL ? 0 : ~0ULL;
+		ep = peek_pointer(memory, ep + ENV_SPECVAL);
+	} while (hops--);
+	return ~0ULL;
+}
+
+/*
+ * Whether a few envs that hold nothing, the first at @ep, lead to one that has the @cme of a key. A block
+ * written in C must not: like a C method it has no pc, and it leads to the entry of one.
+ */
+static __always_inline bool leads_to(struct rprof_memory *memory, u64 ep, u64 cme)
+{
+	int hops;
+
+#pragma GCC unroll 4
+	for (hops = 0; hops <= NEAR_HOPS; hops++) {
+		rprof_peek_expect_none(memory, ep, ENV_ME_CREF, ~0ULL, otherwise);
+		rprof_peek_expect_none(memory, ep, 0,
+				       VM_ENV_FLAG_LOCAL | (hops ? 0 : VM_FRAME_FLAG_CFRAME),
+				       otherwise);
+		ep = peek_pointer(memory, ep + ENV_SPECVAL);
+		rprof_peek_match(memory, ep, ENV_ME_CREF, cme, found);
+	}
+otherwise:
+	return false;
+found:
+	return true;
+}
+
+/* For a frame without a pc. */
+static __always_inline bool is_hidden(struct rprof_memory *memory, u64 ep)
+{
+	const u64 flags = peek_word(memory, ep);
+
+	return (s64)flags >= 0 && (flags & VM_FRAME_MAGIC_MASK) != VM_FRAME_MAGIC_CFUNC;
+}
+
+/* A cursor as the two loops for plain pages have it. */
+struct pass {
+	u64 pcs, eps; /* where a frame at the end of the stack would have these */
+	u64 size; /* of a frame */
+	s64 back; /* from there to the frame that is next */
+	struct rprof_trail_key *key; /* of that frame's place */
+};
+
+/* Passes the frames that have the key of their place. */
+static __always_inline void pass_same(struct rprof_walker *w, struct pass *p, bool native)
+{
+	struct rprof_memory *const memory = w->reader.memory;
+	const u64 pcs = p->pcs, eps = p->eps, size = p->size;
+	struct rprof_trail_key *key = p->key;
+	s64 back = p->back;
+	u64 ep, cme, pc;
 
 	if (!rprof_peek_begin())
 		return;
 	do {
-		/* Or the compiler counts in two registers. */
-		rprof_hide(cfp);
-		mark = peek_frame(&lens, direct, l, cfp, &here, &ep);
-		if (unlikely(mark == HIDDEN))
+		pc = key->pc;
+		rprof_peek_expect(memory, pcs + back, pc, out);
+		ep = peek_pointer(memory, eps + back);
+		cme = key->cme ^ peek_seam(memory, ep, native);
+		rprof_peek_expect(memory, ep + ENV_ME_CREF, cme, further);
+		continue;
+further:
+		if (likely(leads_to(memory, ep, cme)))
 			continue;
-		if (unlikely(mark || step->address != here.pc || step->stamp != stamp))
+		/* To keep this, or its address, would take an instruction for each env. */
+		ep = peek_pointer(memory, p->eps + back);
+		if (pc ? (guess_again(memory, ep) ?: NO_KEY) != cme :
+			 key->cme != HIDDEN_KEY || !is_hidden(memory, ep))
 			break;
-		if (unlikely(!peek_has_cme(&lens, ep, step->cme)))
+	} while (key--, likely((back += size) < 0));
+out:
+	rprof_hide(back);
+	rprof_peek_end();
+	p->back = back;
+	p->key = key;
+}
+
+/* For a frame that the first guess has not found. Returns whether it could pass that. */
+static __always_inline bool pass_unusual(struct rprof_walker *w, const struct pass *p, bool native)
+{
+	struct rprof_memory *const memory = w->reader.memory;
+	const u64 pc = peek_word(memory, p->pcs + p->back);
+	const u64 ep = peek_pointer(memory, p->eps + p->back);
+	const u64 seam = peek_seam(memory, ep, native);
+	struct rprof_seen *const seen = w->seen;
+	const struct rprof_seen_entry *entry;
+	u64 cme;
+
+	if (!pc && is_hidden(memory, ep)) {
+		put(&seen->trail, p->key - seen->trail.keys, RPROF_MARK_HIDDEN);
+		return true;
+	}
+	cme = guess_again(memory, ep);
+	entry = rprof_seen_find(seen, w->stamp, pc, cme);
+	if (entry)
+		lay(seen, p->key, entry, key_of(pc, cme, seam), seam);
+	return entry;
+}
+
+/*
+ * Passes the frames that are in the cache, unless they are anchors. Returns true at one that
+ * may be on the trail, as may those outside it.
+ */
+static __always_inline bool pass_usual(struct rprof_walker *w, struct pass *p, bool native)
+{
+	struct rprof_seen *const seen = w->seen;
+	struct rprof_memory *const memory = w->reader.memory;
+	struct rprof_trail *const trail = &seen->trail;
+	struct rprof_trail_key *key = p->key, *young = NULL;
+	u64 *slot = trail->ids + RPROF_MAX_FRAMES - (key - trail->keys), *changed = NULL;
+	const u64 pcs = p->pcs, eps = p->eps, stamp = w->stamp, era = seen->era;
+	s64 back = p->back;
+	bool met = false;
+
+	do {
+		const u64 pc = peek_word(memory, pcs + back), ep = peek_pointer(memory, eps + back);
+		const struct rprof_seen_entry *entry;
+		u64 cme, seam, id;
+
+		if (unlikely(key->pc == pc) && (pc || key->cme == HIDDEN_KEY)) {
+			met = true;
+			break;
+		}
+		cme = guess_cme(memory, ep, pc);
+		seam = peek_seam(memory, ep, native);
+		entry = seen->sets[0] + RPROF_SEEN_WAYS * (u64)rprof_seen_set(stamp, pc, cme);
+		if (unlikely(!rprof_seen_has_key(entry, pc, cme)) &&
+		    !rprof_seen_has_key(++entry, pc, cme))
+			break;
+		if (unlikely(entry->stamp != era)) {
+			if (entry->stamp != stamp)
+				break;
+			young = key;
+		}
+		id = entry->id | seam;
+		if (*slot != id) {
+			if (unlikely((*slot | id) & RPROF_ID_ANCHOR))
+				break;
+			*slot = id;
+			changed = slot;
+		}
+		*key = (struct rprof_trail_key){ pc, cme ^ seam };
+	} while (key--, slot++, likely((back += p->size) < 0));
+
+	if (young)
+		trail->aged = min_t(u32, trail->aged, young - trail->keys);
+	if (changed)
+		trail->kept = min_t(u32, trail->kept, trail->ids + RPROF_MAX_FRAMES - changed);
+	p->back = back;
+	p->key = key;
+	return met;
+}
+
+/* Passes frames that are in the cache. Returns false at one that needs more work. */
+static __always_inline bool pass_changed(struct rprof_walker *w, struct pass *p, bool native)
+{
+	bool passed = true;
+
+	/* Its pc may be right, but it must not be met again. */
+	*p->key = (struct rprof_trail_key){ NO_KEY, NO_KEY };
+	if (!rprof_peek_begin())
+		return false;
+	if (!pass_usual(w, p, native) && p->back < 0) {
+		passed = pass_unusual(w, p, native);
+		p->key -= passed;
+		p->back += passed ? p->size : 0;
+	}
+	rprof_peek_end();
+	return passed;
+}
+
+static noinline bool pass_changed_frames(struct rprof_walker *w, struct pass *p)
+{
+	return unlikely(w->native) ? pass_changed(w, p, true) : pass_changed(w, p, false);
+}
+
+bool rprof_follow_trail(struct rprof_walker *w, struct rprof_cursor *at)
+{
+	const struct cfp_layout l = cfp_layout(&w->reader);
+	struct pass p = { at->end + l.pc, at->end + l.ep, l.size, at->cfp - at->end,
+			  w->seen->trail.keys + at->place };
+
+	do {
+		if (unlikely(w->native))
+			pass_same(w, &p, true);
+		else
+			pass_same(w, &p, false);
+	} while (p.back < 0 && pass_changed_frames(w, &p) && p.back < 0);
+
+	at->cfp = at->end + p.back;
+	at->place = p.key - w->seen->trail.keys;
+	return p.back >= 0;
+}
+
+static __always_inline void follow_windows(struct rprof_walker *w, struct rprof_cursor *at,
+					   bool direct, bool native)
+{
+	struct rprof_lens lens = { .r = &w->reader, .focus = RPROF_FOCUS_WINDOWS };
+	const struct rprof_trail_key *key = w->seen->trail.keys + at->place;
+	const struct cfp_layout l = cfp_layout(&w->reader);
+	u64 cfp = at->cfp, ep, flags = 0;
+	struct rprof_place here;
+
+	if (!rprof_peek_begin())
+		return;
+	do {
+		rprof_hide(cfp);
+		if (unlikely(peek_frame(&lens, direct, l, cfp, &here, &ep) || key->pc != here.pc))
 			break;
 		if (native && unlikely(!rprof_lens_word(&lens, &flags, ep)))
 			break;
-		*out++ = step->id | (flags & VM_FRAME_FLAG_FINISH);
-	} while (step++, (cfp += l.size) < at->end);
+		if (unlikely(!peek_has_cme(&lens, ep, key->cme ^ (flags & VM_FRAME_FLAG_FINISH))))
+			break;
+	} while (key--, (cfp += l.size) < at->end);
 	rprof_peek_end();
 
 	at->cfp = cfp;
-	at->step = step;
-	at->out = out;
-}
-
-static noinline void follow_with_seams(struct rprof_walker *w, struct rprof_cursor *at)
-{
-	follow(w, at, RPROF_FOCUS_PLAIN, true, true);
-}
-
-void rprof_follow_trail(struct rprof_walker *w, struct rprof_cursor *at)
-{
-	if (unlikely(w->native))
-		follow_with_seams(w, at);
-	else
-		follow(w, at, RPROF_FOCUS_PLAIN, true, false);
+	at->place = key - w->seen->trail.keys;
 }
 
 /* The cursor points into a window. */
 static noinline void follow_in_page(struct rprof_walker *w, struct rprof_cursor *at)
 {
 	if (unlikely(w->native))
-		follow(w, at, RPROF_FOCUS_WINDOWS, true, true);
+		follow_windows(w, at, true, true);
 	else
-		follow(w, at, RPROF_FOCUS_WINDOWS, true, false);
+		follow_windows(w, at, true, false);
 }
 
 static noinline void follow_across_pages(struct rprof_walker *w, struct rprof_cursor *at)
 {
-	follow(w, at, RPROF_FOCUS_WINDOWS, false, w->native);
+	follow_windows(w, at, false, w->native);
 }
 
 void rprof_follow_veiled_trail(struct rprof_walker *w, struct rprof_cursor *at)
@@ -184,37 +490,46 @@ bool rprof_lay_trail(struct rprof_walker *w, struct rprof_cursor *at, struct rpr
 {
 	const struct cfp_layout l = cfp_layout(&w->reader);
 	struct rprof_lens lens = { .r = &w->reader, .focus = RPROF_FOCUS_FULL };
+	struct rprof_trail *trail = &w->seen->trail;
 	enum rprof_mark mark = RPROF_MARK_NONE;
-	struct rprof_seen_entry *step = at->step;
-	const u64 stamp = w->stamp;
+	const struct rprof_seen_entry *entry;
 	struct rprof_place here = {};
-	u64 cfp = at->cfp, ep, id, flags = 0;
+	struct rprof_trail_key own, *key;
+	u64 ep, seam = 0;
 	bool met = false;
 
 	if (!rprof_peek_begin()) {
 		rprof_fail(&w->reader, RPROF_MARK_UNREADABLE);
 		return false;
 	}
-	for (; cfp < at->end && !met; cfp += l.size, step++) {
-		mark = peek_frame(&lens, false, l, cfp, &here, &ep);
-		if (mark == HIDDEN)
+	for (; at->cfp < at->end && !met; at->cfp += l.size, at->place--) {
+		mark = peek_frame(&lens, false, l, at->cfp, &here, &ep);
+		if (mark == RPROF_MARK_HIDDEN) {
+			met = at->place < RPROF_TRAIL_KEYS;
+			put(trail, at->place, mark);
 			continue;
+		}
 		if (likely(!mark))
 			mark = rprof_peek_cme(&lens, ep, &here.cme);
 		if (unlikely(mark))
 			break;
-		id = rprof_seen_id(w->seen, stamp, here.pc, here.cme);
-		if (unlikely(!id || (w->native && !rprof_lens_word(&lens, &flags, ep))))
+		entry = rprof_seen_find(w->seen, w->stamp, here.pc, here.cme);
+		if (unlikely(!entry || (w->native && !rprof_lens_word(&lens, &seam, ep))))
 			break;
-		*at->out++ = id | (flags & VM_FRAME_FLAG_FINISH);
-		met = step->id == id && step->stamp == stamp;
-		*step = (struct rprof_seen_entry){ here.pc, here.cme, stamp, id };
+		seam &= VM_FRAME_FLAG_FINISH;
+		if (unlikely(at->place >= RPROF_TRAIL_KEYS)) {
+			set_id(trail, at->place, entry->id | seam);
+			met = at->place == RPROF_TRAIL_KEYS;
+			continue;
+		}
+		own = key_of(here.pc, here.cme, seam);
+		key = trail->keys + at->place;
+		met = !rprof_is_wary() || (key->pc == own.pc && key->cme == own.cme);
+		lay(w->seen, key, entry, own, seam);
 	}
 	rprof_peek_end();
 
-	at->cfp = cfp;
-	at->step = step;
-	if (met || cfp >= at->end)
+	if (met || at->cfp >= at->end)
 		return true;
 	if (mark)
 		rprof_fail_read(&w->reader, mark);

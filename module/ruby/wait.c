@@ -21,7 +21,7 @@
 /* thread_sched_waiting_io_read and _write, from thread_pthread.h. */
 #define PARKED_FOR_IO 0x0a
 
-#define MAX_OWNER 16
+#define MAX_OWNER 32
 
 #define TEXT(string)                             \
 	{                                        \
@@ -95,10 +95,10 @@ struct owner_name {
 	u64 words[RPROF_WORDS(MAX_OWNER) + 1];
 };
 
-/* Of the class whose method the innermost frame runs. Empty if there is none, or it is long. */
-static struct owner_name innermost_owner(struct rprof_reader *r, u64 thread)
+/* Of the class whose method runs with this @ep. Empty if there is none, or it is long. */
+static struct owner_name owner_at(struct rprof_reader *r, u64 ep)
 {
-	const u64 ep = innermost_ep(r, thread), cme = ep ? rprof_cme(r, ep) : 0;
+	const u64 cme = ep ? rprof_cme(r, ep) : 0;
 	struct owner_name owner = {};
 	struct rprof_bytes bytes = {};
 	u64 name = 0;
@@ -112,11 +112,16 @@ static struct owner_name innermost_owner(struct rprof_reader *r, u64 thread)
 	return owner;
 }
 
-bool rprof_is_in_method_of(struct rprof_reader *r, u64 thread, const char *const *owners)
+bool rprof_runs_method_of(struct rprof_reader *r, u64 ep, const char *const *owners)
 {
-	const struct owner_name owner = innermost_owner(r, thread);
+	const struct owner_name owner = owner_at(r, ep);
 
 	return rprof_is_listed(owners, (const char *)owner.words);
+}
+
+bool rprof_is_in_method_of(struct rprof_reader *r, u64 thread, const char *const *owners)
+{
+	return rprof_runs_method_of(r, innermost_ep(r, thread), owners);
 }
 
 static bool is_awaiting(struct rprof_reader *r, u64 ec, u32 list)
@@ -169,7 +174,7 @@ static enum rprof_wait futex_of(struct rprof_reader *r, u64 thread)
 					       "Socket",    "SOCKSSocket", "TCPServer",
 					       "TCPSocket", "UDPSocket",   NULL };
 	static const char *const ractors[] = { "Ractor", "Ractor::Port", NULL };
-	const struct owner_name owner = innermost_owner(r, thread);
+	const struct owner_name owner = owner_at(r, innermost_ep(r, thread));
 
 	if (rprof_is_listed(sockets, (const char *)owner.words))
 		return RPROF_WAIT_RESOLVER;

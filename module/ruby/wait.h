@@ -17,7 +17,10 @@ u64 rprof_gvl_of(struct rprof_reader *r, u64 thread);
 /* Whether @thread sleeps in Ruby's sense, and can be put in line for the GVL without waking. */
 bool rprof_may_be_queued(struct rprof_reader *r, u64 thread);
 
-/* Whether the innermost frame of @thread runs a method of a class in @owners, which ends in NULL. */
+/* Whether the frame with this @ep runs a method of a class in @owners, which ends in NULL. */
+bool rprof_runs_method_of(struct rprof_reader *r, u64 ep, const char *const *owners);
+
+/* The same for the innermost frame of @thread. */
 bool rprof_is_in_method_of(struct rprof_reader *r, u64 thread, const char *const *owners);
 
 /* For a thread that blocks in the system call @nr, or -1, whose first argument is @arg. */

@@ -14,10 +14,25 @@
  */
 #define RPROF_MAX_HOPS 1024
 
+/* The control frames from @cfp, which is the innermost, up to @end. */
+struct rprof_stack {
+	u64 cfp;
+	u64 end;
+};
+
+/* A few thousand frames make up most samples of a large application. */
+#define RPROF_SENT_IDS 2048
+
+/* Some ids whose records a ring has taken. They stand for content, and so hold in any process. */
+struct rprof_sent {
+	u64 ids[RPROF_SENT_IDS];
+};
+
 struct rprof_walker {
 	struct rprof_reader reader;
 	struct rprof_seen *seen;
 	struct rprof_ring *ring; /* takes the records for new frames */
+	struct rprof_sent *sent; /* starts zeroed; without it, each process sends its own */
 	struct rprof_code *scratch; /* RPROF_MAX_CODE bytes */
 	u64 seed;
 	bool from_user; /* the thread was in userspace, and not in the kernel */
@@ -31,9 +46,11 @@ struct rprof_walker {
 	struct rprof_loaded_frameworks loaded; /* none without those */
 
 	u64 stamp;
+	struct rprof_stack stack; /* that it has walked, if any */
 	bool hint; /* it has met new code of a framework that is not among the @loaded */
 	u8 wants_map; /* as in struct rprof_target_info */
 	bool during_gc;
+	bool moving; /* that may be a compaction, which moves things without a new stamp */
 	bool ring_full; /* a record did not fit, so the walk's result is of no use */
 };
 
@@ -43,7 +60,19 @@ struct rprof_walker {
  */
 bool rprof_walk_begin(struct rprof_walker *w, u32 cookie);
 
-/* Stores up to RPROF_MAX_FRAMES + 1 ids and marks, innermost first, and returns their number. */
+/*
+ * Leaves up to RPROF_MAX_FRAMES + 1 ids and marks on the trail of @w->seen, and returns their number.
+ * Unless frames were omitted, each has its place there, even one that no backtrace shows.
+ */
+u32 rprof_walk_trail(struct rprof_walker *w, u64 ec);
+
+/* The @count outermost, innermost first. */
+static inline const u64 *rprof_trail_ids(const struct rprof_trail *trail, u32 count)
+{
+	return trail->ids + RPROF_MAX_FRAMES + 1 - count;
+}
+
+/* Walks, and copies all but the hidden frames. */
 u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames);
 
 #endif

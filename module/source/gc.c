@@ -11,7 +11,6 @@
 #include "source/watch.h"
 
 /* enum gc_profile_record_flag, from gc.c. */
-#define GPR_FLAG_MAJOR_MASK 0xff
 
 /* Named and ranked as in GC.latest_gc_info(:gc_by). */
 static const struct {

@@ -18,7 +18,10 @@ struct rprof_request {
 	u64 address;
 	u32 rate;
 	u32 slot;
+	u32 reg;
 	enum rprof_role role;
+	enum rprof_call call;
+	bool spread; /* a uprobe that the session has already is now for more processes */
 	struct rprof_method method;
 	struct rprof_alloc_config alloc;
 	struct rprof_alloc_probe probe;
@@ -41,6 +44,8 @@ struct rprof_source_ops {
 	void (*hit)(struct rprof_hit *hit);
 	/* For a uprobe, in place of hit(). It may sleep, and says whether the task is a target. */
 	bool (*trap)(const struct rprof_source *source, struct pt_regs *regs);
+	/* Optional, for a uprobe. Without it, every target gets the breakpoint. */
+	bool (*is_for)(const struct rprof_source *source, const struct mm_struct *mm);
 	/* Optional. Frees what processes have outlived; true if nothing is left to disarm. */
 	bool (*prune)(struct rprof_source *source);
 	/* Optional. Runs when @process has a new map. */
@@ -54,8 +59,8 @@ struct rprof_source_ops {
 };
 
 extern const struct rprof_source_ops rprof_cpu_ops, rprof_uprobe_ops, rprof_kprobe_ops,
-	rprof_kretprobe_ops, rprof_wall_tick_ops, rprof_switch_ops, rprof_raise_ops, rprof_gc_ops,
-	rprof_method_ops, rprof_compiled_ops, rprof_c_method_ops;
+	rprof_kretprobe_ops, rprof_wall_tick_ops, rprof_switch_ops, rprof_raise_ops,
+	rprof_throw_ops, rprof_gc_ops, rprof_method_ops, rprof_compiled_ops, rprof_c_method_ops;
 
 /* Differs for each thread in each event of each session. */
 static inline unsigned long rprof_hit_thread(const struct rprof_hit *hit)

@@ -9,7 +9,6 @@
  */
 #include <linux/cpuhotplug.h>
 #include <linux/hrtimer.h>
-#include <linux/prandom.h>
 #include <linux/random.h>
 #include <asm/irq_regs.h>
 
@@ -25,18 +24,28 @@
 /* Each wait is twice the last. A merge copies 2 MiB under the mmap lock, and gets 5 ms in all. */
 #define MAX_POSTPONEMENTS_UNDER_LOCK 8
 
+/* Some 10 us. A sample that takes less cannot starve its target at the highest rate. */
+#define BRIEF_CYCLES 32768
+
 struct tick_timer {
 	struct hrtimer timer;
 	const struct rprof_tick *owner;
 	ktime_t period_end; /* of the period whose tick is to come */
-	struct rnd_state random;
+	u64 random;
 	unsigned int postponements;
 };
 
 static int hotplug_state __ro_after_init;
 
+/* Knuth's generator for MMIX, whose upper half is good enough to hide any rhythm. */
+static u32 draw(struct tick_timer *self)
+{
+	self->random = self->random * 6364136223846793005ULL + 1442695040888963407ULL;
+	return self->random >> 32;
+}
+
 /* Sets the next tick, no earlier than @resume. Returns how many periods go without one. */
-static u64 schedule_tick(struct tick_timer *self, ktime_t resume)
+static __always_inline u64 schedule_tick(struct tick_timer *self, ktime_t resume)
 {
 	const u32 period = self->owner->period;
 	u64 skipped = 0;
@@ -46,7 +55,7 @@ static u64 schedule_tick(struct tick_timer *self, ktime_t resume)
 		skipped = div_u64(resume - self->period_end, period);
 	due = self->period_end + skipped * period;
 	self->period_end = due + period;
-	due += reciprocal_scale(prandom_u32_state(&self->random), period);
+	due += reciprocal_scale(draw(self), period);
 	hrtimer_set_expires(&self->timer, max(due, resume));
 	return skipped;
 }
@@ -65,7 +74,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	struct pt_regs *regs = get_irq_regs();
 	bool is_target, postponed = false;
 	ktime_t resume = ktime_get();
-	struct rprof_hit hit;
+	struct rprof_hit hit __uninitialized;
 	u64 missed;
 
 	is_target = rprof_hit_begin(&hit, source, current, regs);
@@ -75,12 +84,11 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 		hit.walker.interrupted = regs && user_mode(regs);
 		source->ops->hit(&hit);
 		postponed = hit.postponed;
-		rprof_hit_end(&hit);
-	}
 
-	/* However deep the stack and high the rate, the target gets as long as its sample took. */
-	if (is_target)
-		resume += 2 * (ktime_get() - resume);
+		/* However deep the stack and high the rate, the target gets as long as this took. */
+		if (unlikely(rprof_hit_end(&hit) > BRIEF_CYCLES))
+			resume += 2 * (ktime_get() - resume);
+	}
 
 	if (postponed) {
 		hrtimer_set_expires(timer, resume + (POSTPONE_NS << self->postponements++));
@@ -105,7 +113,7 @@ static int start_timer(unsigned int nr, struct hlist_node *node)
 	timer->owner = owner;
 	timer->postponements = 0;
 	timer->period_end = ktime_get();
-	prandom_seed_state(&timer->random, get_random_u64());
+	timer->random = get_random_u64();
 	hrtimer_setup(&timer->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	schedule_tick(timer, timer->period_end);
 	hrtimer_start_expires(&timer->timer, HRTIMER_MODE_ABS_PINNED_HARD);
@@ -149,7 +157,7 @@ static void cpu_hit(struct rprof_hit *hit)
 	rprof_sample(hit);
 }
 
-const struct rprof_source_ops rprof_cpu_ops = { RPROF_TICK_OPS, .hit = cpu_hit };
+const struct rprof_source_ops rprof_cpu_ops = { RPROF_TICK_OPS(rprof_tick_arm), .hit = cpu_hit };
 
 int __init rprof_tick_init(void)
 {

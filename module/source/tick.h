@@ -18,8 +18,8 @@ void rprof_tick_exit(void);
 int rprof_tick_arm(struct rprof_source *source, struct rprof_request *request);
 void rprof_tick_disarm(struct rprof_source *source);
 
-#define RPROF_TICK_OPS                                                                        \
-	.size = sizeof(struct rprof_tick), .needs = RPROF_NEEDS(RATE), .arm = rprof_tick_arm, \
+#define RPROF_TICK_OPS(arm_fn)                                                        \
+	.size = sizeof(struct rprof_tick), .needs = RPROF_NEEDS(RATE), .arm = arm_fn, \
 	.disarm = rprof_tick_disarm
 
 #endif

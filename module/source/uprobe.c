@@ -23,8 +23,12 @@ static struct rprof_source *to_source(struct uprobe_consumer *consumer)
 	return &container_of(consumer, struct rprof_uprobe, probe.consumer)->source;
 }
 
-static bool wants_breakpoint(struct rprof_sampler *sampler, const struct mm_struct *mm)
+static bool wants_breakpoint(const struct rprof_source *source, const struct mm_struct *mm)
 {
+	struct rprof_sampler *sampler = source->sampler;
+
+	if (source->ops->is_for)
+		return source->ops->is_for(source, mm);
 	/* An exec maps the program before its tracepoint tells the table of the new mm. */
 	if (mm == current->mm && current->in_execve)
 		return sampler->all || rprof_target_of(&sampler->targets, current);
@@ -33,7 +37,7 @@ static bool wants_breakpoint(struct rprof_sampler *sampler, const struct mm_stru
 
 static bool uprobe_filter(COMPAT_UPROBE_FILTER_ARGS)
 {
-	return wants_breakpoint(to_source(consumer)->sampler, mm);
+	return wants_breakpoint(to_source(consumer), mm);
 }
 
 /* The filter decides only where breakpoints go. Any consumer's breakpoint calls every handler. */
@@ -42,7 +46,7 @@ static int uprobe_hit(COMPAT_UPROBE_HANDLER_ARGS)
 	const struct rprof_source *source = to_source(consumer);
 
 	if ((source->ops->trap ?: rprof_fire)(source, regs) ||
-	    wants_breakpoint(source->sampler, current->mm))
+	    wants_breakpoint(source, current->mm))
 		return 0;
 	return UPROBE_HANDLER_REMOVE;
 }
@@ -125,6 +129,28 @@ static bool has_sibling(const struct rprof_uprobe *uprobe, const struct rprof_re
 	return false;
 }
 
+static int ignore_hit(COMPAT_UPROBE_HANDLER_ARGS)
+{
+	return 0;
+}
+
+/*
+ * Only a new consumer makes the kernel look at each process again. The breakpoints that it gets
+ * stay when it goes, since its sibling wants them too.
+ */
+static int spread(struct rprof_uprobe *uprobe)
+{
+	int err;
+
+	uprobe->probe.consumer.handler = ignore_hit;
+	err = patch_targets(&uprobe->probe, true);
+	if (err)
+		return err;
+	patch_targets(&uprobe->probe, false);
+	compat_uprobe_sync();
+	return -EALREADY;
+}
+
 int rprof_uprobe_arm(struct rprof_source *source, struct rprof_request *request)
 {
 	struct rprof_uprobe *uprobe = to_uprobe(source);
@@ -139,9 +165,10 @@ int rprof_uprobe_arm(struct rprof_source *source, struct rprof_request *request)
 		uprobe->versioned = has_sibling(uprobe, request, RPROF_ROLE_FORWARD, false);
 	uprobe->probe.consumer.handler = uprobe_hit;
 	uprobe->probe.consumer.filter = uprobe_filter;
-	err = has_sibling(uprobe, request, uprobe->role, true) ?
-		      -EALREADY :
-		      patch_targets(&uprobe->probe, true);
+	if (has_sibling(uprobe, request, uprobe->role, true))
+		err = request->spread ? spread(uprobe) : -EALREADY;
+	else
+		err = patch_targets(&uprobe->probe, true);
 	if (err)
 		fput(uprobe->file);
 	return err;

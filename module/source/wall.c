@@ -14,6 +14,7 @@
 #include "base/hook.h"
 #include "ruby/wait.h"
 #include "source/deferred.h"
+#include "source/park.h"
 #include "source/tick.h"
 
 /* How much of the line for the GVL a tick looks at. */
@@ -62,7 +63,7 @@ static u64 ruby_thread(struct rprof_hit *hit)
 
 	if (!rprof_hit_ec(hit))
 		return 0;
-	thread = rprof_word(r, hit->context.ec + r->vm->layout.ec_thread);
+	thread = rprof_load(r, hit->context.ec + r->vm->layout.ec_thread);
 	alive = rprof_thread_status(r, thread) != RPROF_THREAD_KILLED;
 	return !rprof_recover(r) && alive ? thread : 0;
 }
@@ -97,12 +98,35 @@ static void tick_hit(struct rprof_hit *hit)
 	if (!is_timed(hit))
 		return;
 	hit->key = ruby_thread(hit);
+	if (hit->key)
+		rprof_look_for_parking(hit, hit->key);
 	sample_wait(hit, RPROF_WAIT_NONE);
 	if (hit->key && hit->target->shared->vm.habits & RPROF_HABIT_SILENT_QUEUE)
 		mark_queued(hit, hit->key);
 }
 
-const struct rprof_source_ops rprof_wall_tick_ops = { RPROF_TICK_OPS, .hit = tick_hit };
+static bool only_emits_fields(const struct rprof_program *program)
+{
+	u32 i;
+
+	if (program->nr_ops != 2 * RPROF_NR_WAIT_FIELDS + 1)
+		return false;
+	for (i = 0; i < RPROF_NR_WAIT_FIELDS; i++)
+		if (program->ops[2 * i].code != RPROF_OP_FIELD || program->ops[2 * i].word != i ||
+		    program->ops[2 * i + 1].code != RPROF_OP_EMIT)
+			return false;
+	return true;
+}
+
+/* All ticks have the same fields, which the collector gives to one that comes without values. */
+static int tick_arm(struct rprof_source *source, struct rprof_request *request)
+{
+	if (source->program && only_emits_fields(source->program))
+		source->program = NULL;
+	return rprof_tick_arm(source, request);
+}
+
+const struct rprof_source_ops rprof_wall_tick_ops = { RPROF_TICK_OPS(tick_arm), .hit = tick_hit };
 
 static void begin_wait(struct rprof_hit *hit, struct rprof_deferral how)
 {
@@ -123,6 +147,8 @@ static void leave_cpu(struct rprof_hit *hit, bool runnable)
 	hit->walker.hurried = true;
 	hit->may_postpone = true;
 	hit->key = ruby_thread(hit);
+	if (!runnable && hit->context.walker)
+		rprof_look_for_parking(hit, hit->key);
 
 	/* A thread whose ec cannot be read still waits, under a frame that says so. */
 	if (!hit->key && !hit->mark) {

@@ -23,6 +23,9 @@ static const struct mode {
 	{ "-f otlp", OUTPUT_BINARY },
 	{ "--summary", OUTPUT_TEXT },
 	{ "--annotate main --source /nonexistent", OUTPUT_TEXT },
+	{ "--callers main --callees m* -n 3", OUTPUT_TEXT },
+	{ "--group-by gvl-holder", OUTPUT_TEXT, .follows = true },
+	{ "-f callgrind", OUTPUT_TEXT },
 	{ "--top", OUTPUT_TEXT, .follows = true },
 	{ "--trace", OUTPUT_TEXT, .follows = true },
 	{ "--trace -f jsonl", OUTPUT_JSON, .follows = true },
@@ -46,6 +49,8 @@ static const char *const selections[] = {
 	"--thread m*",
 	"--focus main",
 	"--from 1ms --to 2s",
+	"--to 23:59Z",
+	"--no-idle",
 	"--request Orders#index",
 };
 
@@ -56,6 +61,8 @@ static const char *const shapes[] = {
 	"--lines",
 	"--fold-gems",
 	"--vm-frames",
+	"--app",
+	"--app --lines --group-by gem --group-by file",
 	"--group-by class",
 	"--group-by thread --lines --fold-gems",
 	"--group-by pid --group-by class",

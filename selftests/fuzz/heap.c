@@ -116,17 +116,17 @@ void survey_heap(struct subject *subject)
 static void put_objects(struct heap *heap, const struct subject *subject, u32 first)
 {
 	for (u32 i = first; i < first + OBJECTS_PER_INPUT; i++) {
-		struct object object = { subject->objects[i % subject->nr_objects] };
+		struct tally tally = {};
 		struct gc_bits bits;
 		u32 slot;
-		const struct page *page = page_of(heap, object.address, &slot);
+		const struct page *page =
+			page_of(heap, subject->objects[i % subject->nr_objects], &slot);
 
-		if (!page || !page_read_bits(heap, page, &bits))
-			continue;
-		heap->reader = heap_aside(heap);
-		object.flags = peek(heap, object.address);
-		object.slot_size = page->slot_size;
-		object_put(heap, &object, &bits);
+		if (page && page_read_bits(heap, page, &bits))
+			objects_put(heap,
+				    &(struct slot_range){ page - heap->pages, slot, slot + 1, &bits,
+							  true },
+				    &tally);
 	}
 }
 
@@ -155,7 +155,7 @@ static bool carry_out(const struct subject *subject, const struct ruby *ruby, co
 	if (!opened)
 		status = complain(EXIT_FAILED, "%s", err.text);
 	else if (task == WHOLE_DUMP)
-		status = heap_dump(&heap, &onlooker, STDOUT_FILENO, &error);
+		status = heap_dump(&heap, RPROF_DUMP_RESIDENT, &onlooker, STDOUT_FILENO, &error);
 	else if (task == ROOTS)
 		roots_put(&heap);
 	else if (task == PAGES)

@@ -107,7 +107,6 @@ static u64 filter(const struct trial *trial)
 		.fields = fields,
 		.nr_fields = ARRAY_SIZE(fields),
 		.at_entry = trial->options & AT_START,
-		.frames = trial->cpu->frames,
 		.values = values,
 	};
 	bool kept;
@@ -123,6 +122,8 @@ static u64 filter(const struct trial *trial)
 	kept = rprof_filter(trial->program, &context);
 	require(damage_cost() <= MAX_COST);
 	require(!w->reader.failure && context.why < RPROF_NR_WHYS);
+	if (context.walked)
+		memcpy(trial->cpu->frames, context.frames, 8 * context.nr_frames);
 	cpu_check(trial->cpu, context.walked ? context.nr_frames : 0);
 	return kept ? check_values(trial, &context) : 0;
 }

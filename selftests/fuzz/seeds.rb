@@ -36,11 +36,12 @@ module Seeds
     end
 
     def capture
-      old = File.binread("#{Paths::ROOT}/selftests/report/captures/v1.data")
+      real = Dir["#{Paths::ROOT}/selftests/report/captures/*.data"].map { File.binread(_1) }
       Array.new(21) do |mode|
         [input([mode], recorded), input([mode, 2, 2 + (mode % 6), mode % 2], recorded),
-         input([mode, 3 + (mode % 7), mode], recorded + recorded(3)), input([mode], old),
-         input([mode, 0, mode, 1], recorded + recorded(3)), input([mode, 10, 9], recorded)]
+         input([mode, 3 + (mode % 7), mode], recorded + recorded(3)),
+         input([mode, 0, mode, 1], recorded + recorded(3)), input([mode, 10, 9], recorded),
+         *real.map { input([mode], _1) }]
       end.flatten
     end
 

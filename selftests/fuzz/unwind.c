@@ -46,19 +46,48 @@ static struct rprof_map *make_map(const u8 choices[NR_CHOICES])
 	return map;
 }
 
-static void unwind(struct rprof_unwinder start)
+/* A walk as the collector would have it. The outermost address is last. */
+struct walk {
+	struct rprof_native_trail trail;
+	u64 addresses[MAX_FRAMES];
+	u32 count;
+	bool whole;
+};
+
+static void walk_on(struct walk *walk, struct rprof_unwinder u)
 {
-	u64 first[MAX_FRAMES], again[MAX_FRAMES];
-	struct rprof_unwinder u = start;
+	u64 inner[MAX_FRAMES];
 	u32 count;
 
 	nr_reads = 0;
-	count = rprof_unwind(&u, first, MAX_FRAMES);
-	require(count <= MAX_FRAMES && nr_reads <= MAX_READS_A_FRAME * (count + 1));
+	count = rprof_unwind(&u, &walk->trail, inner, MAX_FRAMES);
+	require(u.kept <= walk->count && count + u.kept <= MAX_FRAMES);
+	require(nr_reads <= MAX_READS_A_FRAME * (count + walk->count + 1));
 	for (u32 i = 0; i < count; i++)
-		require((first[i] & ~RPROF_IN_LANDMARK) <= RPROF_USER_WORD_MASK);
-	u = start;
-	require(rprof_unwind(&u, again, MAX_FRAMES) == count && !memcmp(first, again, 8 * count));
+		require((inner[i] & ~RPROF_IN_LANDMARK) <= RPROF_USER_WORD_MASK);
+	walk->count = count + u.kept;
+	walk->whole = u.end == RPROF_UNWOUND_WHOLE;
+	memcpy(walk->addresses + MAX_FRAMES - walk->count, inner, 8 * count);
+}
+
+/* Neither the cache nor the trail of another walk changes an answer. */
+static void unwind(struct rprof_unwinder u)
+{
+	static struct walk alone, after;
+
+	after.trail.count = after.count = 0;
+	for (int turn = 0; turn < 8; turn++) {
+		alone.trail.count = alone.count = 0;
+		walk_on(&alone, u);
+		walk_on(&after, u);
+		require(alone.count == after.count && alone.whole == after.whole &&
+			!memcmp(alone.addresses + MAX_FRAMES - alone.count,
+				after.addresses + MAX_FRAMES - after.count, 8 * alone.count));
+		if (turn % 2)
+			u.registers.sp += 8;
+		else if (turn)
+			u.registers.bp += 8;
+	}
 }
 
 static void find_pc(struct rprof_unwinder u)
@@ -90,11 +119,11 @@ static bool run(const u8 choices[NR_CHOICES], struct bytes body)
 	if (sound) {
 		const struct rprof_table *tables[] = { table };
 		const struct rprof_space space = { make_map(choices), tables, ++salt << 48 };
-		const struct rprof_unwinder u = { &space,
-						  &(struct rprof_memory){ copy },
-						  &cache,
-						  { choices[0] * 32, choices[1] * 8,
-						    choices[2] * 8 } };
+		const struct rprof_unwinder u = { .space = &space,
+						  .memory = &(struct rprof_memory){ copy },
+						  .cache = &cache,
+						  .registers = { choices[0] * 32, choices[1] * 8,
+								 choices[2] * 8 } };
 
 		unwind(u);
 		find_pc(u);

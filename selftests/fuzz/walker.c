@@ -92,7 +92,7 @@ static void sample(struct series *series, struct cpu *cpu, u64 thread_pointer)
 	u64 ec;
 
 	if (series->without_trail)
-		memset(w->seen->trail, 0, sizeof(w->seen->trail));
+		memset(&w->seen->trail, 0, sizeof(w->seen->trail));
 	damage_cost();
 	w->reader.budget = budget;
 	ec = rprof_walk_begin(w, 1) ? rprof_find_ec(&w->reader, thread_pointer) : 0;

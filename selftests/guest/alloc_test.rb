@@ -52,6 +52,14 @@ KTAP.test "on a real gem, the total is GC.stat's, and sampled shares are the exa
   end
 end
 
+KTAP.test "what a compaction moves is not counted as made" do
+  _, summary = record_allocs(Ruby.stripped("3.4"), "-e alloc -c 64", "leak 40000", "compact",
+                             "churn 10000")
+
+  seen, counted = coverage(summary)
+  assert_near counted, seen, counted / 20, "the weights"
+end
+
 KTAP.test "by default a sample stands for 512 objects" do
   record_allocs(Ruby.debian, "-e alloc", "churn 100000") do
     assert_near 100_000, sessions.dig(0, "events", 0, "objects_counted"), 1000, "status"
@@ -130,6 +138,8 @@ KTAP.test "samples that are lost do not count as seen" do
   _, summary = record_allocs(Ruby.debian, "-e alloc -c 64") do |child|
     collector = sessions.first["collector"]
     module_patience 0
+    # Each CPU has a ring of its own to fill.
+    execute! "taskset", "-p", "1", child.pid
     while_stopped(collector) { ask child, "deep 40000" }
   end
 

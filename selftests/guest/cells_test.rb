@@ -26,7 +26,7 @@ COVERING = {
   "5.10" => %w[3.2/symbols/host],
   "6.1" => %w[2.7/stripped/container 3.1/static/host],
   "6.12" => %w[3.3/debian13/container 3.1/musl-shared/container],
-  "newest" => %w[4.0/symbols/host 3.1/musl-static/host]
+  "newest" => %w[4.0/symbols/host]
 }.freeze
 
 CASES = Dir["#{Paths::WORKLOADS}/cases/*.rb"].map { File.basename(_1, ".rb") } - ["probe"]

@@ -13,6 +13,9 @@ ADD = "method:Shop::Cart#add"
 COUNT = 20
 TOLERANCE = 0.02
 IDLERS = { "sleep" => "Kernel#sleep", "io" => "IO#read", "lock" => "Thread::Mutex#lock" }.freeze
+BLUNDERS = [%w[NameError Nowhere], %w[NoMethodError frobnicate],
+            ["NoMemoryError", "failed to allocate memory"],
+            ["SystemStackError", "stack level too deep"]].freeze
 
 # Mixed into every test.
 module Checks
@@ -21,11 +24,12 @@ module Checks
       [["Shop::OutOfStock", "no sku #{n}"], ["ArgumentError", 'invalid value for Integer(): "x"'],
        %w[EOFError EOFError]]
     end
-    assert_equal rounds.flatten(1), fields(raises, "class", "message")
+    assert_equal rounds.flatten(1) + BLUNDERS, fields(raises, "class", "message")
     tops = raises.map { _1["frames"][0].values_at("label", "line") }
     line = line_of(workload("doings"), '"no sku')
     assert_equal ["block (2 levels) in Doings#raises", line], tops[0]
     assert_equal "Kernel#Integer", tops[1][0], "the C method that raised"
+    assert_equal "Doings#bottomless", tops.last[0], "the method that overflowed"
   end
 
   def assert_pauses_seen(pauses, first, majors_before, last, majors_after)
@@ -71,6 +75,8 @@ module Checks
   def assert_gvl_wait_seen(woken)
     waits = woken.select { _1["fields"]["state"] == "gvl" && labels(_1)[0] == "Thread::Queue#pop" }
     assert total(waits) > 30_000_000, "the woken thread waited #{total(waits)} ns for the GVL"
+    holders = rprofctl!("dump", "--thread=woken", "--group-by=gvl-holder").out
+    assert_match(/group\n.* gvl-holder=.*Doings#(spin|now)$/, holders)
   end
 end
 
@@ -81,12 +87,13 @@ Doings.on_each_ruby "each exception, GC pause and call is seen" do |child|
   events = events_of(child, "-e", "raise", "-e", "gc", "-e", ADD, "--capture", "sku=item.@sku",
                      "--capture", "quantity=quantity", "--capture", "gift=gift") do
     order child, "raises", COUNT
+    order child, "blunders"
     counts = order(child, "collects", 4)
     %w[adds adds_in_thread adds_in_child].each { order child, _1, COUNT }
   end
   assert_equal ["gc", ADD, "raise"], events.keys.sort
   assert_raises_seen events["raise"]
-  assert_match(/raise: .*SystemStackError and NoMemoryError are not seen/, notices)
+  assert !notices.include?("raise:"), notices
   assert_pauses_seen events["gc"], *counts
   assert_calls_seen events[ADD], child.pid
 end

@@ -96,8 +96,8 @@ KTAP.test "a full ring and a full disk leave each hit of each probe in the captu
   collector = sessions.dig(0, "collector")
   pin target, 0
   calls = 0
-  # A ring holds 128 of these stacks.
-  while_stopped(collector) { calls += hot(target, depth: 1000) { nil } while calls < 60 }
+  # A ring holds about 2,000 rounds.
+  while_stopped(collector) { calls += hot(target) { sleep 0.2 } while calls < 3000 }
   assert(counters.values_at(*COUNTED).all? { _1.dig("lost", "ring_full").positive? }, "no overflow")
 
   while_stopped(collector) do
@@ -179,7 +179,7 @@ KTAP.test "a collector that stays stopped loses its probes, and holds up no targ
   while_stopped(collector) do
     module_patience 1
     # These fill the ring, for which alloc would wait.
-    hot(target, depth: 1000) { wait_until("no probes", every: 0.5) { armed(target.pid).empty? } }
+    while_hot(target, "dives") { wait_until("no probes", every: 0.5) { armed(target.pid).empty? } }
   end
   await_exit collector
   assert_match(/removed the probes, as the collector was stopped/, rprofctl("status").err)

@@ -66,6 +66,26 @@ KTAP.test("-p includes the children and grandchildren that exist, and no other p
   expected.verify(samples)
 end
 
+KTAP.test("forks that put other code at the same addresses keep their own names") do
+  need_module
+  # On one CPU, all three meet in one cache.
+  command = ["taskset", "-c", "0", *Ruby.debian.command(workload("siblings"))]
+  said = rprofctl!("record", "-e", "kprobe:__x64_sys_getppid", "--", *command).out
+  forks = said.scan(/^(\d+) ([abc]) (#<Object\S+)$/).sort_by { _1[1] }
+  assert_equal %w[a b c], forks.map { _1[1] }
+  assert_equal forks[1].last, forks[2].last, "where the two forks allocate"
+
+  calls = records.group_by { _1["pid"] }
+  forks.each do |pid, letter|
+    stacks = calls.fetch(Integer(pid)).last(2).map do |call|
+      call["frames"][1..-2].map { [_1["label"], File.basename(_1["path"]), _1["line"]] }
+    end
+    assert_equal [[["Worker#work", "siblings.rb", 8]],
+                  [["Job#{letter.upcase}#run_#{letter}", "#{letter}.rb", 2],
+                   ["Worker#work", "#{letter}.rb", 5]]], stacks
+  end
+end
+
 KTAP.test("-p includes a Ruby that a child shell has started") do
   need_module
   command = ["sh", "-c", '"$@"; exit $?', "sh", *Ruby.debian.command(workload("waiter"))]

@@ -18,12 +18,33 @@ end
 
 def samples_in(stacks) = stacks.sum { |line| Integer(line[/\d+$/]) }
 
+# Compiling big.rb is nearly all that its load does, and gives no line.
+def assert_compiling(ruby)
+  places = records_with("Kernel#load").map { _1["frames"].first.values_at("label", "path", "line") }
+  in_load = places.count { _1.first == "Kernel#load" }
+  in_file = places.count(["<top (required)>", File.expand_path("big.rb"), 0])
+  assert ruby.before?("3.2") ? in_load.positive? : in_file > in_load, places.tally.to_s
+end
+
+def times_in(label) = records_with(%("label":"#{label}")).map { _1["time_ns"] }
+
+# What cannot be known comes after what is known to be the start, and the script after both.
+def assert_start
+  start, attaching, script =
+    ["(starting Ruby)", "(unknown: attaching)", "<main>"].map { times_in(_1) }
+  assert start.any?, "no sample of Ruby's start"
+  assert start.max < script.min, "the start goes on in the script"
+  assert attaching.all? { _1 > start.min }, "the first samples are unknown"
+  note "#{start.size} samples of the start, and #{attaching.size} unknown"
+end
+
 [Ruby.debian, *%w[2.7 3.3 3.4 4.0].map { |series| Ruby.conda(series) }].each do |ruby|
   KTAP.test "loading, forking and exiting leave no unknown frame on #{ruby}" do
     need_module
     rprofctl!("record", "-F", Workloads::EVEN_RATE, "--", *ruby.command(workload("lifetime")))
     stacks = attached_stacks
-    assert stacks.grep(/Kernel#load \d+$/).any?, "no sample while a file was compiled"
+    assert_compiling ruby
+    assert_start
     unknown = stacks.grep(/\(unknown/)
     assert samples_in(unknown) <= MAX_UNKNOWN, unknown.join
   end

@@ -4,7 +4,7 @@
 
 # --native gives whole native stacks among the Ruby frames, and the kernel's frames inside them.
 # kernels: 6.1
-# make: layers
+# make: layers plugins
 # cost: 80
 
 require_relative "../lib/targets"
@@ -106,6 +106,24 @@ KTAP.test("stacks are whole through YJIT, the vDSO and a library that is loaded 
 
   folded = rprofctl!("dump", "-f", "folded").out.lines.find { _1.include?("layers_handle") }
   assert_match(/;#{Regexp.escape(DESCENT.drop(1).first(10).join(';'))};/, folded)
+end
+
+KTAP.test("a library that takes the addresses of another gets its own names and table") do
+  need_module
+  child = launch(*Ruby.debian.command(workload("plugins"), Paths::BUILD))
+  first = child.gets
+  samples = profile("-p", child.pid, "--native", rate: 99) do
+    wait_for_records 20
+    assert_equal first, go_on(child), "the address of the second library's function"
+    wait_until("the second library's name") do
+      rprofctl!("dump", "-f", "folded").out.match?(/Object#second;.*;spin_2/)
+    end
+    wait_for_records sessions.dig(0, "events", 0, "records") + 30
+  end
+  assert_most(samples.first(20), "are in the first") { (labels(_1) & %w[spin_1 Object#first])[1] }
+  assert_most(samples.last(30), "are in the second") { whole?(_1) && labels(_1)[0] == "spin_2" }
+  assert_equal([], samples.last(30).select { labels(_1).include?("spin_1") })
+  assert_match(/loaded a library where it had unloaded another/, rprofctl!("dump").out)
 end
 
 KTAP.test("time in a system call has the kernel's frames, innermost first") do

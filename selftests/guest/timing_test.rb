@@ -80,8 +80,7 @@ KTAP.test "trace prints each event while the session runs, and leaves no file" d
   assert_equal([{ "sku" => "sku-101" }] * 2, Array.new(2) { JSON.parse(trace.gets)["fields"] })
 
   trace.signal("INT")
-  unseen = "SystemStackError and NoMemoryError are not seen, as Ruby raises them in another way"
-  assert_equal ["", "rprofctl: raise: #{unseen}\n", 0], trace.finish.to_a
+  assert_equal ["", "", 0], trace.finish.to_a
   assert_equal [], Dir.children(".")
 end
 

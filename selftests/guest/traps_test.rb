@@ -15,6 +15,8 @@ METHOD = "method:Calls#call_yield"
 CALLS = 20_000
 # One per cent of the second that the module judges.
 BUDGET_NS = 10_000_000
+# The clock of this guest leaps to the next timer whenever it waits for a file of the host.
+TIMEOUT = 3600
 
 # Mixed into every test.
 module Traps
@@ -49,7 +51,8 @@ end
 KTAP::Context.include(Traps, EmptyHandlers)
 
 ["uprobe:rb_yield", METHOD].each do |event|
-  KTAP.test "#{event} is removed when its traps really exceed the budget, and not before" do
+  KTAP.test "#{event} is removed when its traps really exceed the budget, and not before",
+            timeout: TIMEOUT do
     target = start_workload("calls")
     plain = time_of_call(target)
     cost = with_empty_handler { with_probe(target, event, 100) { time_of_call(target) } } - plain

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# wall gives a wait the same kind on every Ruby, and says no more of a process than is true.
+# wall gives a wait the same kind on every Ruby, also that of a fiber or of an M:N thread, and says
+# no more of a process than is true.
 # kernels: 6.1
 # addresses: fixed
 # cost: 25
@@ -43,14 +44,83 @@ Ruby.versions(%w[3.1 4.0]).each do |version|
   end
 end
 
-KTAP.test "a program that spawns gets no notice, and one with M:N threads does" do
+KTAP.test "a program that spawns gets no notice, and has nothing parked" do
   need_module
-  ruby = Ruby.stripped("4.0")
-  rprofctl! "record", "-e", "wall", "--", *ruby.command(workload("spawner"), 8)
+  rprofctl! "record", "-e", "wall", "--", *Ruby.stripped("4.0").command(workload("spawner"), 8)
   assert_equal "", notices
+  assert_equal ["wall"], rprofctl!("dump").out.scan(/^(\w+): .* samples/).flatten
+end
 
-  script = "it = Thread.new { sleep }; Thread.pass until it.stop?; $stdout.syswrite($/); sleep"
-  child = launch(*ruby.command("-e", script), env: { "RUBY_MN_THREADS" => "1" }).tap(&:gets)
-  rprofctl! "record", "-e", "wall", "-p", child.pid, "-d", "100ms"
-  assert_match(/has M:N threads/, notices)
+# Mixed into every test; see workloads/parking.rb.
+module Parking
+  WAITS = %w[io_read lock_mutex sleep_condition sleep_queue].freeze
+
+  def parker(ruby, *args, env: {})
+    launch(*ruby.command("-W0", workload("parking"), *args), env:).tap(&:gets)
+  end
+
+  # Returns when all were still parked, and the child's own times of each wait.
+  def release_round(child)
+    [clock, JSON.parse(child.tap(&:puts).gets)].tap { child.gets }
+  end
+
+  # The stretches of time that each method has in the event parked, but for those of the GVL.
+  def parked_stretches(records, pid)
+    own = records.select { _1["pid"] == pid && _1.dig("fields", "state") == "blocked" }
+    own.group_by { labels(_1).join(" ")[/Round#((io|lock|sleep)_\w+)/, 1] }.to_h do |name, waits|
+      assert_equal [name.to_s[/[a-z]+/]], waits.map { _1.dig("fields", "wait") }.uniq, name if name
+      [name, waits.map { (_1["time_ns"] - _1["weight"])..._1["time_ns"] }]
+    end
+  end
+
+  # Each wait has a record that spans the instant `held`, within the child's own times.
+  def assert_round(stretches, held, times)
+    times.each do |name, (from, to)|
+      inside = stretches.fetch(name, []).select { (from..to).cover?(_1) }
+      assert inside.any? { name == "sleep_nap" || _1.cover?(held) },
+             "#{name} waited from #{from} over #{held} to #{to}, not #{stretches[name]}"
+    end
+  end
+
+  def probed?(pid)
+    library = Ruby.library(pid)
+    base = File.read("/proc/#{pid}/maps")[/^\h+(?=-.*#{library})/].hex
+    offset = execute!("nm", "-D", library).out[/^\h+(?= T coroutine_transfer$)/].hex
+    File.binread("/proc/#{pid}/mem", 1, base + offset) == "\xcc".b
+  end
+end
+
+KTAP::Context.include(Parking)
+
+Ruby.versions(%w[3.1 4.0], %w[3.2 3.3 3.4]).each do |version|
+  KTAP.test "parked fibers and M:N threads have their waits in an event apart, on #{version}" do
+    need_module
+    ruby = Ruby.stripped(version)
+    children = [parker(ruby), late = parker(ruby, "late")]
+    m_n = { "RUBY_MN_THREADS" => "1" }
+    children << parker(ruby, "threads", env: m_n) unless ruby.before?("3.3")
+    began = clock
+    start_session "-p", children.map(&:pid).join(","), "-e", "wall"
+    assert_equal [true, false], children.first(2).map { probed?(_1.pid) }, "breakpoints"
+    late.tap(&:puts).gets
+    wait_until("the late scheduler's fibers are seen", every: 0.3) do
+      parked_stretches(records_with('"event":"parked"'), late.pid).size == Parking::WAITS.size
+    end
+
+    # The first round was parked before the probe was there, and the third is when the session ends.
+    rounds = children.to_h { |child| [child, Array.new(2) { release_round(child) }] }
+    ending = clock
+    rprofctl! "stop"
+    ended = clock
+
+    parked, wall = records.partition { _1["event"] == "parked" }
+    rounds.each do |child, each|
+      stretches = parked_stretches(parked, child.pid)
+      each.each { |held, times| assert_round(stretches, held, times) }
+      assert_equal Parking::WAITS, stretches.select { _2.any? { |it| it.cover?(ending) } }.keys.sort
+      main = wall.select { _1["tid"] == child.pid }.sum { _1["weight"] }
+      assert main <= ended - began, "a thread has #{main} ns of #{ended - began}"
+    end
+    assert_match(/started during the session/, notices)
+  end
 end

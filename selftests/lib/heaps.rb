@@ -26,6 +26,16 @@ module Heaps
     child.tap { settle(child) }
   end
 
+  def jemalloc = Dir["/usr/lib/*/libjemalloc.so.2"].first || KTAP.missing("no libjemalloc2")
+
+  # Builds workloads/heap/NAME.c in the test's directory.
+  def heap_library(name, *flags)
+    File.expand_path("#{name}.so").tap do |library|
+      execute!("cc", "-shared", "-fPIC", *flags, "-o", library,
+               "#{Paths::WORKLOADS}/heap/#{name}.c")
+    end
+  end
+
   # Has the workload carry out a command of workloads/heap/commands.rb, and returns its answer.
   def ask(child, *command)
     child.puts command.join(" ")

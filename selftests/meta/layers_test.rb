@@ -16,7 +16,7 @@ PROGRAMS = {
   "rprofctl" => %w[ctl/control] +
                 %w[cmd session event target helper link expr].map { "ctl/control/#{_1}" } +
                 %w[ctl/capture ctl/lib] + PORTABLE,
-  "rprof-inspect" => %w[serve heap stack framework ruby code layout/tables layout arch elf]
+  "rprof-inspect" => %w[serve stack heap framework ruby code layout/tables layout arch elf]
            .map { "ctl/inspect/#{_1}" } + %w[ctl/control/expr] + COMMON + PORTABLE,
   "rprof-report" => %w[cmd event collect push top diff heap job export firefox html viewer print
                        profile].map { "ctl/report/#{_1}" } + COMMON

@@ -43,13 +43,25 @@ class Browser < DevTools
 
   def visit(path, fragment: nil, size: [1400, 800], dark: false, scale: 1)
     navigate "about:blank"
-    call "Emulation.setDeviceMetricsOverride", width: size[0], height: size[1],
-                                               deviceScaleFactor: scale, mobile: false
+    resize(*size, scale:)
     call "Emulation.setEmulatedMedia",
          features: [{ name: "prefers-color-scheme", value: dark ? "dark" : "light" },
                     { name: "prefers-reduced-motion", value: "reduce" }]
     requests.clear
     navigate ["file://#{File.expand_path(path)}", *fragment].join("#")
+    settle
+  end
+
+  def resize(width, height, scale: 1)
+    call "Emulation.setDeviceMetricsOverride", width:, height:, deviceScaleFactor: scale,
+                                               mobile: false
+  end
+
+  def reload = load("Page.reload").then { settle }
+
+  # Back for -1, Forward for 1.
+  def go(steps)
+    run "new Promise(done => { addEventListener('popstate', () => done()); history.go(#{steps}); })"
     settle
   end
 
@@ -87,14 +99,23 @@ class Browser < DevTools
   # A key is a character, or a name such as "ArrowDown".
   def press(*keys, shift: false)
     keys.each do |key|
-      options = { key:, modifiers: shift ? SHIFT : 0 }
+      options = { key:, modifiers: shift ? SHIFT : 0, windowsVirtualKeyCode: key == "Tab" ? 9 : 0 }
       call "Input.dispatchKeyEvent", type: "keyDown", text: key.size == 1 ? key : "", **options
       call "Input.dispatchKeyEvent", type: "keyUp", **options
     end
     settle
   end
 
+  def hold(key, times)
+    times.times { call "Input.dispatchKeyEvent", type: "keyDown", key:, autoRepeat: _1.positive? }
+    settle.call "Input.dispatchKeyEvent", type: "keyUp", key: key
+    settle
+  end
+
   def type(text) = call("Input.insertText", text:).then { settle }
 
-  def screenshot(path) = File.binwrite(path, call("Page.captureScreenshot")["data"].unpack1("m"))
+  # A PNG of the window, or of a `clip` of the page.
+  def picture(**options) = call("Page.captureScreenshot", **options)["data"].unpack1("m")
+
+  def screenshot(path) = File.binwrite(path, picture)
 end

@@ -51,8 +51,9 @@ class Capture
 
   # The first use of a name defines the event.
   def event(name, fields = [], type: name.b[/[^:]*/], timed: TIMED.include?(type), period: PERIOD)
-    @events[name] ||= define(:event, name, *(timed ? [1, period] : [0, 1]), type, fields.size,
-                             *fields.map(&:to_s))
+    counted = type == "malloc" ? [2, 1] : [0, 1]
+    unit = timed ? [1, period] : counted
+    @events[name] ||= define(:event, name, *unit, type, fields.size, *fields.map(&:to_s))
   end
 
   # Frames run outermost first. A string stands for a Ruby method of app.rb.

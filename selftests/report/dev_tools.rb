@@ -46,13 +46,15 @@ class DevTools
     message["result"]
   end
 
-  def navigate(url)
-    @loaded = false
-    call("Page.navigate", url:)
-    receive until @loaded
-  end
+  def navigate(url) = load("Page.navigate", url:)
 
   private
+
+  def load(method, **params)
+    @loaded = false
+    call(method, **params)
+    receive until @loaded
+  end
 
   def attach
     @errors = []

@@ -39,12 +39,14 @@ KTAP.test "the table has what changed most first, normalised for length" do
       before: old.data, 1.00 s long; cpu: 25 samples, 250.0 ms in all
       after:  new.data, 2.00 s long; cpu: 74 samples, 740.0 ms in all
 
-      self was    self is       change in self      change in total  method
-      200.0 ms   500.0 ms   +300.0 ms  +150.0%   +300.0 ms  +150.0%  slower
-      100.0 ms          0   -100.0 ms     gone   -100.0 ms     gone  gone
-             0    40.0 ms    +40.0 ms      new    +40.0 ms      new  new
-             0          0           0        -   +240.0 ms   +48.0%  main
-      200.0 ms   200.0 ms           0    +0.0%           0    +0.0%  same
+    2 methods changed by more than sampling noise; ~ marks noise
+
+      self was    self is       change in self       change in total   method
+      200.0 ms   500.0 ms   +300.0 ms  +150.0%    +300.0 ms  +150.0%   slower
+      100.0 ms          0   -100.0 ms     gone    -100.0 ms     gone   gone
+             0    40.0 ms    +40.0 ms      new~    +40.0 ms      new~  new
+             0          0           0        -    +240.0 ms   +48.0%~  main
+      200.0 ms   200.0 ms           0    +0.0%            0    +0.0%   same
   TEXT
 end
 
@@ -135,8 +137,66 @@ KTAP.test "what cannot be compared gets one line" do
   assert_refused rprofctl("dump", old, "--normalise=none"), 2, /with rprofctl diff/
   assert_refused rprofctl("diff", old), 2, /two captures/
   assert_refused rprofctl("diff"), 2, /two captures/
-  assert_refused rprofctl("diff", old, new, "-o", "x.jsonl"), 2, /'jsonl'; use text, svg/
+  assert_refused rprofctl("diff", old, new, "-o", "x.jsonl"), 2, /'jsonl'; use text, html/
   assert_refused rprofctl("diff", old, new, "--normalise=x"), 2, /length, total, requests or none/
   assert_refused rprofctl("diff", old, new, "-o", new), 1, /being read/
   assert_equal [], Dir["x.*"]
+end
+
+def verdicts(*args)
+  diff(*args, "--normalise=none").scan(/(~| )  ([\w#]+)$/).drop(1).map(&:reverse)
+end
+
+# A server whose middleware lies outside an action, which calls many methods of a gem.
+def served(path, random, queries)
+  library = ->(label) { Capture.frame(label, "/gems/lib-1.0/lib/lib.rb") }
+  outer = Array.new(40) { library["Middleware#m#{_1}"] }
+  capture = Capture.new
+  (3000 + queries).times do |n|
+    action = n < 3000 ? "Shop#a#{random.rand(30)}" : "Shop#search"
+    capture.sample([*outer, action, library["Model#find"], library["Sql#s#{random.rand(200)}"]])
+  end
+  capture.save(path)
+end
+
+KTAP.test "a fix that shows only in a total comes first, ahead of the frames that relay it" do
+  random = Random.new(4)
+  paths = [served("old.data", random, 1000), served("new.data", random, 200)]
+  rows = verdicts(*paths)
+  assert_equal [["Shop#search", " "], ["Model#find", " "]], rows.first(2)
+  assert_equal Array.new(40) { ["Middleware#m#{_1}", " "] }.sort, rows[2, 40].sort
+  assert_match(/^42 methods changed.* the last 40 /, diff(*paths, "--normalise=none"))
+  assert_match(/^no method changed/, diff(*paths, "--normalise=none", "--sort=self"))
+  assert_equal 3, verdicts(*paths, "-n3").size
+end
+
+KTAP.test "two captures of the same work seldom differ by more than noise" do
+  random = Random.new(6)
+  alarms = Array.new(40) do
+    paths = [1, 3].map do |seconds|
+      counts = Array.new(1000 * seconds) { "m#{(100 * (random.rand**3)).to_i}" }.tally
+      recording("#{seconds}.data", seconds, counts)
+    end
+    report("--diff", *paths).out.match?(/^\d+ methods? changed/)
+  end
+  assert alarms.count(true) <= 4, "#{alarms.count(true)} of 40 did"
+end
+
+KTAP.test "one long wait that doubles is no noise" do
+  paths = [1, 2].map do |seconds|
+    Capture.new.full("wall", %w[ask], seconds * SECOND, { state: word("gvl") }).save(seconds.to_s)
+  end
+  assert_equal [["ask", " "]], verdicts(*paths)
+end
+
+KTAP.test "native frames are compared only if both captures have them" do
+  sort = ["main", Capture.cfunc("Array#sort")]
+  inside = [Capture.native("qsort", "libc.so.6"), Capture.frame("sys_brk", nil, 0, kind: "kernel")]
+  plain, native, deep = (0..2).map do |count|
+    Capture.new.sample(sort + inside.first(count), count: 100).save("#{count}.data")
+  end
+  assert_match(/^no method changed.*^note: only 2.data has native frames/m, diff(plain, deep))
+  assert_equal "main;Array#sort 1000000000 1000000000\n", diff(deep, plain, "-ffolded")
+  assert_equal "main;Array#sort;qsort 1000000000 1000000000\n", diff(native, deep, "-ffolded")
+  assert_includes diff(deep, deep), "sys_brk"
 end

@@ -9,10 +9,17 @@ require_relative "../lib/heaps"
 
 # Enough entries that a dump lasts while a test acts on it.
 MANY = 200_000
+# Enough memory that copying it does.
+BALLAST_MIB = 200
 
 # Mixed into every test.
 module Live
   def large_heap = start_heap("commands").tap { ask(_1, "keep", MANY) }
+
+  def heavy_heap = start_heap("commands").tap { ask(_1, "weigh", BALLAST_MIB) }
+
+  # Too little for a copy of that.
+  def cramped = { rlimit_as: (BALLAST_MIB - 50) << 20 }
 
   def verdict(path) = JSON.parse(`tail -1 #{path}`)
 
@@ -133,7 +140,7 @@ KTAP.test "--pause waits for the end of a GC" do
 end
 
 KTAP.test "the target resumes, with its signals, when rprofctl is killed" do
-  child = large_heap
+  child = heavy_heap
   assert_equal "trapped", ask(child, "trap_signal")
   dump = caught_in_pause(child)
   child.signal(:USR1)
@@ -145,17 +152,54 @@ KTAP.test "the target resumes, with its signals, when rprofctl is killed" do
 end
 
 KTAP.test "the target resumes when rprofctl stands still, and the dump says so" do
-  child = large_heap
+  child = heavy_heap
   dump = caught_in_pause(child)
   assert_equal "done", ask(child, "collect")
   dump.signal(:CONT)
   assert_match(/the pause was given up/, dump.finish.err)
 end
 
-KTAP.test "a slow reader does not prolong a pause" do
+KTAP.test "a pause ends with the copy, and the dump is of that moment" do
   child = large_heap
-  launch(Paths::RPROFCTL, "heap", "dump", "-p", child.pid, "--pause").gets
+  dump = launch(Paths::RPROFCTL, "heap", "dump", "-p", child.pid, "--pause",
+                env: { "TMPDIR" => "none" }).tap(&:gets)
+  ask child, "forget"
+  result = quiet(dump.finish)
+  assert_equal [0, ""], [result.status, result.err]
+  assert_equal MANY, result.out.scan(/"value":"entry \d/).size
+  assert_equal [true, 0], JSON.parse(result.out.lines.last).values_at("consistent", "gcs")
+end
+
+KTAP.test "with no room for a copy, the pause lasts for the reading but not for a slow reader" do
+  child = heavy_heap
+  command = [Paths::RPROFCTL, "heap", "dump", "-p", child.pid, "--pause"]
+  dump = launch(*command, **cramped).tap(&:gets)
   assert !held?(child), "still paused"
+  result = quiet(dump.finish)
+  assert_match(/\Arprofctl: there is no room for a copy .* 2\d\d\.\d MiB; it stays.*\n\z/,
+               result.err)
+  assert_equal true, JSON.parse(result.out.lines.last)["consistent"]
+  assert_match(/^ +1 .* Commands::Ballast$/,
+               heap("summary", "-p", child.pid, "--pause", **cramped).out)
+  result = execute(*command, env: { "TMPDIR" => "none" }, **cramped)
+  assert_equal [1, "TMPDIR"], [result.status, result.err[/TMPDIR/]]
+end
+
+KTAP.test "a summary and a diff of a process are those of its dump" do
+  child = start_heap("holders")
+  heap! "dump", "-p", child.pid, "-o", "before.json"
+  ask child, "keep", 300
+  stop_for_good child
+  heap! "dump", "-p", child.pid, "-o", "after.json"
+  [[], %w[--pause]].each do |pause|
+    assert_equal heap!("summary", "-n", 999, "-i", "after.json"),
+                 heap!("summary", "-n", 999, "-p", child.pid, *pause)[/^[\d,]+ objects of.*/m]
+    assert_equal heap!("diff", "before.json", "after.json"),
+                 heap!("diff", "before.json", "-p", child.pid, *pause)
+    assert_equal heap!("roots", "-i", "after.json").lines.grep_v(/String/),
+                 heap!("roots", "-p", child.pid, *pause).lines.grep_v(/String/)
+  end
+  assert_equal 300, row_of(heap!("diff", "-p", child.pid, "before.json"), "Commands::Entry")[0]
 end
 
 KTAP.test "a process that was stopped stays stopped" do
@@ -195,7 +239,6 @@ KTAP.test "a dump that cannot be written is an error, and a closed pipe is none"
   child = start_heap("commands")
   assert_refused heap("dump", "-p", child.pid, "--pause", "-o", "/dev/full"), 1, /No space left/
   assert_refused heap("dump", "-p", child.pid, "-o", "none/out.json"), 1, /none/
-  assert_refused heap("dump", "-p", child.pid, "--pause", env: { "TMPDIR" => "none" }), 1, /TMPDIR/
   result = execute("bash", "-o", "pipefail", "-c",
                    "#{Paths::RPROFCTL} heap dump -p #{child.pid} | head -1")
   assert_equal [0, 1], [result.status, result.out.lines.size]

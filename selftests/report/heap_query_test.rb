@@ -138,6 +138,19 @@ KTAP.test "diff shows what grew and who holds it, and leaves out garbage" do
   assert_match(/^ +\+200  #{Dump.address(0)} +App::SEEN: Array$/, diff)
   assert !diff.include?("Garbage"), diff
   assert_equal diff, rprofctl!("diff", "before.json", "-", in: "after.json").out
+
+  [%w[before.json after.json], %w[-i before.json -i after.json], %w[-i before.json after.json],
+   %w[before.json -i after.json], %w[-- before.json after.json]].each do |args|
+    assert_equal diff, heap!("diff", *args), args
+  end
+  assert_equal diff, heap!("diff", "-", "after.json", in: "before.json")
+  heap! "diff", "before.json", "after.json", "-n", 1, "-o", "diff.txt"
+  assert_match(/ Visit\n +and 2 smaller changes$/, File.read("diff.txt"))
+  %w[before.json after.json].each do |input|
+    result = heap("diff", "before.json", "after.json", "-o", input)
+    assert_refused result, 1, /being read/
+  end
+  assert_refused heap("diff", "none.json", "after.json"), 1, /cannot open none.json/
 end
 
 KTAP.test "a capture gives its sites to the objects that it recorded, and heapy reads them" do
@@ -291,9 +304,24 @@ KTAP.test "a line that memory cannot hold does not pass for the end of a dump of
   assert_equal 1, result.status
 end
 
-KTAP.test "a string that memory holds, but not a second time to decode it, is no crash" do
+KTAP.test "a string that memory holds only once is read" do
   dump = Dump.new.root(0).object(0, "String", 40, value: "\n#{'x' * (7 << 20)}")
-  assert_refused heap("summary", "-i", dump.save, rlimit_data: 14 << 20), 1, /out of memory/
+  assert_equal 1, row_of(heap!("summary", "-i", dump.save, rlimit_data: 14 << 20), "String")[0]
+end
+
+KTAP.test "a line is read if Ruby's parser takes it for JSON, with the same text" do
+  values = ['"\ud83d\ude00 \u00e9\u65e5 \/\\\\\""', '"plain and long enough"', "1.5e+3", "-0",
+            "[]", "{ }", '[1, {"a" : [true, false]}, "]"]', "[1,]", "[1 2]", '{"a"}', '{"a":1,}',
+            "1.", "-", "1e", "tru", "nul", "null", '"\u12"', '"open', "\"\t\"", "[", "{1:2}", ""]
+  values.each do |value|
+    line = %( { "address" : "0xAbC0", "type":"CLASS",\t"name":#{value} , "more":#{value}} \r\n)
+    File.write("one.json", %({"type":"ROOT", "root":"vm", "references":["0xabc0"]}\n#{line}))
+    name = JSON.parse(line)["name"]
+    assert_includes heap!("roots", "-i", "one.json"),
+                    name.is_a?(String) ? "class #{name}\n" : "anonymous class\n"
+  rescue JSON::ParserError
+    assert_match(/has no objects/, heap("roots", "-i", "one.json").err)
+  end
 end
 
 KTAP.test "what is no dump is refused at once" do
@@ -311,6 +339,9 @@ KTAP.test "wrong usage names the fix" do
     %w[valid Foo -p 1] => /not an address/, %w[why 0xZZ -p 1] => /not an address/,
     %w[refs 0x11112222333344445 -p 1] => /not an address/, %w[why A --to -p 1] => /no --to/,
     %w[summary extra -p 1] => /extra/, %w[dump -i x --pause] => /--pause/,
+    %w[diff a] => /BEFORE AFTER, or BEFORE -p PID/, %w[diff -p 1] => /BEFORE -p PID/,
+    %w[diff a b -p 1] => /two heaps/, %w[diff a b c] => /'c' is one dump too many/,
+    %w[diff - -] => /only one/, %w[summary -i a -i b] => /use heap diff/,
     %w[summary -n 0 -p 1] => /rows/ }.each { |args, fix| assert_refused heap(*args), 2, fix }
   assert_refused heap("roots", "nothing", "-i", Dump.new.root.save), 2, /one of: VM/
 end

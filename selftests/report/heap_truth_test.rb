@@ -159,14 +159,24 @@ KTAP.test "the queries read a dump that Ruby wrote" do
   assert_equal [[5000, 200_000, 200_040, 0]] * 2, rows
 end
 
-KTAP.test "under jemalloc, Ruby's own types stay exact, and the rest is said to be unknown" do
-  jemalloc = Dir["/usr/lib/*/libjemalloc.so.2"].first || KTAP.missing("no libjemalloc2")
+KTAP.test "under jemalloc, what C code holds is found as under glibc" do
   child = start_heap("holders", env: { "LD_PRELOAD" => jemalloc })
+  assert_match(/^heap: yes: .*by scanning/, rprofctl!("inspect", "-p", child.pid).out)
+  assert_same_heap(*both_dumps(child))
+  assert_paths PATHS.keys
+  assert_match(/Array of 1 \(scanned\)(?!.*unknown)/m,
+               heap!("refs", ask(child, "address", "App::EACH"), "-i", "our.json"))
+end
+
+KTAP.test "under another malloc, Ruby's own types stay exact, and the rest is said to be unknown" do
+  child = start_heap("holders", env: { "LD_PRELOAD" => heap_library("bump") })
   assert_match(/^heap: yes: .*malloc is not glibc's/, rprofctl!("inspect", "-p", child.pid).out)
   assert_same_heap(*both_dumps(child))
   assert_paths PATHS.keys
   assert_match(/Array of 1 \(scanned\).*unknown/m,
                heap!("refs", ask(child, "address", "App::EACH"), "-i", "our.json"))
+  assert_match(/the rest, with .* a malloc that rprof does not know$/,
+               heap!("summary", "-p", child.pid))
 end
 
 KTAP.test "a static Ruby's hidden tables are found too" do

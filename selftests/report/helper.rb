@@ -7,7 +7,7 @@ require "zlib"
 require_relative "../lib/rprofctl"
 require_relative "capture"
 
-FORMATS = %w[text jsonl folded svg stacks html speedscope firefox otlp pprof].freeze
+FORMATS = %w[text jsonl folded svg stacks html speedscope firefox otlp pprof callgrind].freeze
 
 # Those of workloads/cases/names_*.rb, and more that mean something to a terminal or a format.
 ODD_NAMES = [

@@ -87,8 +87,8 @@ KTAP.test "a method shows its hot lines, its callers and its callees" do
   assert_equal [["parse", 1, 0, 100], ["Puma::Server#serve", 2, 0, 80], ["work", 2, 80, 20]],
                page.click("#details button", "Callers").shape.drop(1)
   assert_equal %w[all draw ERB#escape], drawn(page.click("#rows .row", "draw").press("f"))
-  page.press("Escape", "Escape", "2").click("#rows .row", "IO#read")
-  assert_equal ["1.00 s3.3%from server.rb:7"], page.texts("#details .row")
+  page.press("Escape", "Escape", "3").click("#rows .row", "IO#read")
+  assert_equal ["1.00 s100%from server.rb:7"], page.texts("#details .row")
 end
 
 KTAP.test "a native function shows the Ruby lines that lead to it, and then its own" do
@@ -116,28 +116,30 @@ end
 
 KTAP.test "events switch, and a field's value filters" do
   page = open_page(Service.capture)
-  assert_equal ["cpu 8.00 s", "wall 30.0 s", "gc 200 ms", "raise 1"], page.texts("#events button")
+  assert_equal ["cpu 8.00 s", "wall 29.0 s", "idle 1.00 s", "gc 200 ms", "raise 1"],
+               page.texts("#events button")
   assert_equal %w[all work parse [KeyError]], drawn(page.click("#events button", "raise"))
   assert_equal [['"no id"', "1"]], page.click("#groupings button", "message").rows
   assert_equal ["Kernel#sleep", "10.0 s", "10.0 s"], page.press("2").rows.first
-  states = [["blocked", "16.0 s"], ["running", "8.00 s"], ["gvl", "6.00 s"]]
+  states = [["blocked", "15.0 s"], ["running", "8.00 s"], ["gvl", "6.00 s"]]
   assert_equal states, page.click("#groupings button", "state").rows
   assert_equal states, page.click("#rows .row", "gvl").rows
   assert_equal %w[all work Puma::Server#serve [GVL] draw [GVL]], drawn(page)
-  assert_equal "30.0 s in 8 samples", page.click(".chip", "state: gvl").text("#totals")
+  assert_equal "29.0 s in 7 samples, without 1.00 s idle",
+               page.click(".chip", "state: gvl").text("#totals")
 end
 
 KTAP.test "allocations are shown in objects and in bytes, and values past 10,000 are merged" do
   capture = Capture.new
   10_005.times do |id|
     capture.full("alloc", [id < 5 ? "big" : "small"], 2,
-                 { address: Capture.address(id * 8), bytes: id < 5 ? 81_920 : 40, id: })
+                 { address: Capture.address(id * 8), bytes: id < 5 ? 81_920 : 40, id:, row: id })
   end
   page = open_page(capture)
-  assert_equal %w[Methods Files Gems bytes id], page.texts("#groupings button")
-  assert_equal ["(others)", "10"], page.click("#groupings button", "id").rows.first
-  assert_equal [["big", "800 KiB", "800 KiB"], ["small", "781 KiB", "781 KiB"]],
-               page.press("2").rows
+  assert_equal %w[Methods Files Gems bytes row], page.texts("#groupings button")
+  assert_equal ["(others)", "10", "400 B"], page.click("#groupings button", "row").rows.first
+  assert_equal [["big", *["10", "800 KiB"] * 2], ["small", *["20,000", "781 KiB"] * 2]],
+               page.press("2").click("#groupings button", "Methods").rows
 end
 
 KTAP.test "colours tell origins apart, and text is readable on all of them, light and dark" do
@@ -152,7 +154,7 @@ KTAP.test "colours tell origins apart, and text is readable on all of them, ligh
     end
     fills = page.run("[...document.styleSheets[0].cssRules[0].style]").map { _1[2..] }
                 .drop_while { _1 != "app" }.grep_v(/\Alane/).map { page.colour(_1) }
-    assert_equal [19, 19], [fills.size, fills.uniq.size]
+    assert_equal [29, 29], [fills.size, fills.uniq.size]
     fills.each { assert contrast(_1, page.colour("ink")) >= 4.5, "text on #{_1} is faint" }
     page.colour("paper").tap { page.press("d") }
   end

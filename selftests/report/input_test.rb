@@ -17,7 +17,7 @@ KTAP.test "what is no capture gets one line, and no output file" do
   { empty: "", script: "puts 'no capture'\n", stub: "\x89RPROF" }.each { File.write(_1.to_s, _2) }
   { "empty" => /is empty.*rprofctl record/, "script" => /not an rprof capture.*rprofctl record/,
     "stub" => /header.*again/, "directory" => /is a directory; name/, "missing" => /No such file/,
-    Capture.new(version: 2).save => /version 2.*upgrade/ }.each do |path, cause|
+    Capture.new(version: 3).save => /version 3.*upgrade/ }.each do |path, cause|
     assert_refused report(path, "--output", "out.svg"), 1, /#{path}/, cause
   end
   assert_refused report("--name", "theirs.data", in: "script"), 1, /theirs\.data is not/

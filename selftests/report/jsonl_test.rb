@@ -55,7 +55,9 @@ KTAP.test "odd names come back as they were, and no control reaches a terminal" 
   assert_equal [], text.delete("\n").scan(CONTROLS)
 end
 
-KTAP.test "a capture that rprofctl wrote in version 1 still reads the same" do
-  assert_equal File.read("#{__dir__}/captures/v1.jsonl", encoding: "UTF-8"),
-               export("#{__dir__}/captures/v1.data", "jsonl")
+[1, 2].each do |version|
+  KTAP.test "a capture that rprofctl wrote in version #{version} still reads the same" do
+    assert_equal File.read("#{__dir__}/captures/v#{version}.jsonl", encoding: "UTF-8"),
+                 export("#{__dir__}/captures/v#{version}.data", "jsonl")
+  end
 end

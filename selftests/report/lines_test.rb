@@ -17,9 +17,9 @@ def trace(stack, *args) = export(Capture.new.sample(stack), "text", "--trace", *
 
 KTAP.test "a table of methods names the line that leads to most of each native function" do
   [export(two_callers, "text"), export(two_callers, "text", "--top")].each do |table|
-    assert_match(%r{^  75.0% .* 100.0% .* malloc +libc.so.6, 75.0% from /app/cart.rb:10$}, table)
-    assert_match(%r{^  25.0% .* sys_brk +\[kernel\], from /app/cart.rb:9$}, table)
-    assert_match(%r{^   0.0% .* 100.0% .* xmlParse +parser.c, 75.0% from /app/cart.rb:10$}, table)
+    assert_match(/^  75.0% .* 100.0% .* malloc +libc.so.6, 75.0% from cart.rb:10$/, table)
+    assert_match(/^  25.0% .* sys_brk +\[kernel\], from cart.rb:9$/, table)
+    assert_match(/^   0.0% .* 100.0% .* xmlParse +parser.c, 75.0% from cart.rb:10$/, table)
   end
   hidden = Capture.new.sample(["a", Capture.frame("?", nil, 0, kind: "unknown"), libc("free")])
   assert_match(%r{free +/usr/lib/libc.so.6$}, export(hidden, "text"))
@@ -31,7 +31,7 @@ KTAP.test "allocations and exceptions have their sites in Ruby, also with --live
   capture.full("raise", stack, 1, { class: word("Error") }).full("free", [], 1, { id: 2 })
   [%w[-e alloc], %w[-e raise], %w[--live]].each_with_object(capture.save) do |args, path|
     text = export(path, "text", *args)
-    assert_match(%r{(Array|Error) +/app/cart.rb:9:in 'Cart#total'$}, text)
+    assert_match(/(Array|Error) +cart.rb:9:in 'Cart#total'$/, text)
     assert_match(/path\n 100.0% .* Cart#total /, text)
   end
 end
@@ -84,7 +84,7 @@ KTAP.test "no format gives a number to a line that is not known" do
    %w[svg --lines -ecpu], %w[speedscope --lines]].each do |args|
     assert_equal ["2"], export(path, *args).scan(/cart\.rb:(\d+)/).flatten | ["2"], args
   end
-  assert_match(%r{xmlParse +parser.c, from /app/cart.rb$}, export(path, "text", "-eraise"))
+  assert_match(/xmlParse +parser.c, from cart.rb$/, export(path, "text", "-eraise"))
   lines = JSON.parse(export(path, "firefox")).dig("shared", "frameTable", "line")
   assert_equal [1, 2, 120], lines.compact.sort
   execute! Paths::REPORT, path, "-ecpu", "-o", "test.pb.gz"

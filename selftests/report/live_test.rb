@@ -28,21 +28,22 @@ end
 KTAP.test "sites are ranked by objects and by bytes" do
   heap = Heap.new.alloc(1, "many", weight: 100).alloc(2, "many", weight: 200)
   heap.alloc(3, "large", name: "Array", bytes: 640, weight: 100)
-  assert_equal <<~TEXT, export(heap, "text").lines.first(16).join
+  assert_equal <<~TEXT, export(heap, "text").lines.first(17).join
     alloc: 3 samples, for 400 objects
 
     sites by objects:
-      share    objects      bytes  class   site
+      share    objects slot bytes  class   site
       75.0%        300   11.7 KiB  String  app.rb:1:in 'many'
       25.0%        100   62.5 KiB  Array   app.rb:1:in 'large'
 
     sites by bytes:
-      share    objects      bytes  class   site
+      share    objects slot bytes  class   site
       84.2%        100   62.5 KiB  Array   app.rb:1:in 'large'
       15.8%        300   11.7 KiB  String  app.rb:1:in 'many'
+      slots only: a long String or Array has its contents from malloc; see -e malloc
 
     classes by objects:
-      share    objects      bytes  class
+      share    objects slot bytes  class
       75.0%        300   11.7 KiB  String
       25.0%        100   62.5 KiB  Array
   TEXT

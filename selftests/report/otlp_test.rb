@@ -79,6 +79,33 @@ KTAP.test "a sample is linked to its span, and has its request and its statement
                by_leaf(profile) { _1.attributes.except(*THREAD.keys) })
 end
 
+# After 20,000, samples with ids are written as they are read.
+KTAP.test "very many requests keep their ids, links and stacks" do
+  capture = Capture.new
+  expected = (1..10_100).flat_map do |n|
+    thread = [1 + (n % 2), 7, "worker"]
+    link = [format("%032x", n), format("%016x", n)]
+    capture.context(n, "C#{n % 3}", thread:, id: "r#{n}", trace_id: link[0], span_id: link[1])
+    capture.sample(["m#{n / 50}"], thread:).statement("q#{n % 5}", thread:).sample(%w[sql], thread:)
+    [["m#{n / 50}", nil], ["sql", "q#{n % 5}"]].map { [thread[0], *_1, "C#{n % 3}", "r#{n}", link] }
+  end
+  found = profiles(capture).flat_map do |profile|
+    profile.samples.map do |sample|
+      [profile.resource["process.pid"], sample.stack.last.name,
+       *sample.attributes.values_at("sql", "request", "request_id"), sample.link]
+    end
+  end
+  assert expected.tally == found.tally, "#{(expected - found).first(3)} are missing"
+end
+
+KTAP.test "very many requests are grouped by a file's short name, which is known at the end" do
+  frame = Capture.frame("Order#total", "/srv/shop/app/models/order.rb")
+  capture = (1..20_100).reduce(Capture.new) { |all, n| all.context(n, "C").sample([frame]) }
+  samples = profiles(capture, "--group-by", "file").first.samples
+  assert_equal({ "file=app/models/order.rb" => 20_100 }, samples.map { _1.stack.first.name }.tally)
+  assert_equal (1..20_100).to_a, samples.map { Integer(_1.attributes["request_id"]) }.sort
+end
+
 KTAP.test "ids that are not valid make no link, and stay attributes" do
   pairs = [[TRACE, nil], [nil, SPAN], ["0" * 32, SPAN], [TRACE, "0" * 16], [TRACE.chop, SPAN],
            [TRACE, "#{SPAN}0"], [TRACE.sub("a", "g"), SPAN]]

@@ -107,7 +107,10 @@ end
 
 KTAP.test "the temporary file of --pause is behind no other user's link" do
   plant_links
-  result = rprofctl("heap", "dump", "--pause", "-p", sleeper, env: { "TMPDIR" => "to-dir" })
+  # The file is needed only where there is no room for a copy of the process.
+  result = rprofctl("heap", "dump", "--pause", "-p", sleeper, env: { "TMPDIR" => "to-dir" },
+                                                              rlimit_fsize: 100_000)
+  assert result.err.sub!(/\Arprofctl: .* it stays paused.*\n/, ""), result.err
   assert_refused result, 1, /temporary file in to-dir: Permission denied/
 end
 

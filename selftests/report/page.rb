@@ -27,6 +27,23 @@ class Page
     tap { @browser.settle }
   end
 
+  def reload = tap { @browser.reload }
+
+  def back = tap { @browser.go(-1) }
+
+  def forward = tap { @browser.go(1) }
+
+  def resize(*size) = tap { @browser.resize(*size).then { @browser.settle } }
+
+  def address = run("location.hash.slice(1)")
+
+  # The left, top, right and bottom of each element that is displayed.
+  def boxes(selector)
+    run("[...document.querySelectorAll(#{selector.to_json})]" \
+        ".map(each => each.getBoundingClientRect()).filter(box => box.width)" \
+        ".map(box => [box.left, box.top, box.right, box.bottom])")
+  end
+
   def run(script) = @browser.run(script)
 
   def requests = @browser.requests
@@ -123,7 +140,7 @@ class Page
   end
 
   def lane_texts
-    canvas("timeline").last.select { _1.first == "fillText" }
+    canvas("timeline").last.to_a.select { _1.first == "fillText" }
                       .take_while { |_, _, text| !text.start_with?("Threads") }
   end
 

@@ -50,6 +50,8 @@ end
 
 def weights(page) = page.rows.to_h { [_1.first, _1.last] }
 
+def view(page) = [page.texts(".chip, .link, #picked"), page.endpoints, page.rows, page.dots]
+
 KTAP.test "names have their figures, sort by each, and a click keeps one in every event" do
   page = open_page(shop)
   assert_equal [["MailJob", "2", "500 ms", "500 ms", "500 ms", "1.00 s"],
@@ -100,6 +102,13 @@ KTAP.test "keys pick a name, step through its requests from the slowest, and hid
   assert_equal [], page.press("r").endpoints
 end
 
+KTAP.test "the kept requests and the order of names are in the address" do
+  page = open_page(shop).click("#endpoint-columns button", "Seen")
+  tenth = view(page.click("#endpoint-rows .endpoint", "Orders").press("s"))
+  one = view(page.click(page.dots.min_by(&:last)))
+  assert_equal [one, tenth], [view(page.reload), view(page.back)]
+end
+
 KTAP.test "what was seen by chance or in part is marked" do
   capture = served(1000) do |all|
     wait(all.context(1, "Cut", thread: WEB), %w[a], 0...300, WEB)
@@ -119,7 +128,7 @@ KTAP.test "without wall the table still has names and statements; without reques
   page = open_page(capture.statement("SELECT ?").sample(%w[query]))
   assert_equal [[], ["To see how long requests take, record with -e wall."]],
                [page.texts("#band, #show-band"), page.texts("#notices li")]
-  assert_equal [["Orders#index", "40.0 ms"], ["nil", "10.0 ms"]],
+  assert_equal [["Orders#index", "40.0 ms"], ["(no request)", "10.0 ms"]],
                page.click("#groupings button", "request").rows
   assert_includes page.click("#groupings button", "sql").rows, ["SELECT ?", "10.0 ms"]
 
@@ -130,7 +139,7 @@ KTAP.test "without wall the table still has names and statements; without reques
 end
 
 KTAP.test "odd names and ids stay text" do
-  odd = "</script><img src=x onerror=alert(1)>\n\e[2J\xE9🚀"
+  odd = "</script><img src=x onerror=alert(1)>\"\\\n\e[2J\xE9🚀"
   capture = served(1000) do |all|
     [odd, "plain"].each.with_index(1) do |text, n|
       all.context(n, text, thread: WEB, id: text, trace_id: text, sql: text)

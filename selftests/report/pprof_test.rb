@@ -136,3 +136,22 @@ KTAP.test "a terminal is spared" do
   result = PTY.open { |_, terminal| report(Capture.new.save, "-f", "pprof", "-o", terminal.path) }
   assert_refused result, 2, /not for a terminal/, /-o profile\.pb\.gz/
 end
+
+KTAP.test "very many requests keep their ids, labels and stacks" do
+  capture = Capture.new
+  expected = (1..10_100).flat_map do |n|
+    thread = [1, 7 + (n % 2), "worker"]
+    ids = { id: ("r#{n}" if n % 3 != 0), trace_id: ("t#{n}" if n % 4 != 0), span_id: "s#{n}" }
+    capture.context(n, "C#{n % 3}", thread:, **ids).sample(["m#{n % 50}"], thread:)
+    capture.statement("q#{n % 5}", thread:)
+    capture.full("query", %w[sql], 1, { table: "b#{n % 7}" }, thread:)
+    shared = ["C#{n % 3}", ids[:id] || n.to_s, ids[:trace_id], ids[:span_id], thread[1].to_s]
+    [["m#{n % 50}", nil, nil, *shared], ["sql", "q#{n % 5}", "b#{n % 7}", *shared]]
+  end
+  write capture
+  found = pprof("-traces").split(/^-+\+-+\n/).drop(1).map do |trace|
+    labels = trace.scan(/^ *(\w+):  (\S+)/).to_h
+    [trace.split.last, *labels.values_at(*%w[sql table request request_id trace_id span_id tid])]
+  end
+  assert expected.tally == found.tally, "#{(expected - found).first(3)} are missing"
+end

@@ -163,10 +163,10 @@ KTAP.test "--slowest shows the application's frames and the statements, beside t
 
             time      usual  where
         400.0 ms    20.0 ms  CPU in Regexp#match?
-                               /srv/app/index.html.erb:3:in 'index.html.erb'
-                               /srv/app/orders_controller.rb:7:in 'OrdersController#index'
+                               index.html.erb:3:in 'index.html.erb'
+                               orders_controller.rb:7:in 'OrdersController#index'
         130.0 ms    10.0 ms  SQL in Relation#load
-                               /srv/app/orders_controller.rb:7:in 'OrdersController#index'
+                               orders_controller.rb:7:in 'OrdersController#index'
 
             time      usual  statement
         130.0 ms    10.0 ms  SELECT * FROM items WHERE order_id = ?

@@ -222,11 +222,63 @@ KTAP.test "a selector that names nothing is refused, with what the capture has" 
   path = threads
   { %w[-p 9] => /no pid '9'.*: 1, 2, 3$/, %w[--thread x] => /'x'.*: puma srv 1, \[x\], .*, 30$/,
     %w[--focus Z#a] => /'Z#a'; did you mean: a$/, %w[--annotate zz] => /'zz'; rprofctl dump/,
-    %w[--group-by sku] => /no field 'sku'.*: pid, thread$/, %w[-p 1x] => /no list of pids/,
+    %w[--group-by sku] => /no field 'sku'.*: pid, thread, file, gem$/,
+    %w[-p 1x] => /no list of pids/,
     %w[--from -1] => /no time/, %w[--to 1e3] => /no time/, %w[--to 0] => /leaves nothing/,
     %w[--from 2 --to 1] => /not before/, %w[--annotate a -f svg] => /writes text/,
     %w[--source .] => /add --annotate/, %w[--trace] => /unknown option --trace.*dump --help/,
     %w[--focus] => /--focus needs a value/ }.each do |args, message|
     assert_refused rprofctl("dump", path, *args), 2, message
   end
+end
+
+KTAP.test "-e takes a list, and -p the words of $(pgrep puma)" do
+  events = %w[a b c].each_with_object(Capture.new) { |event, all| all.sample(%w[m], event:) }
+  assert_equal %w[a c], records(events.save("events.data"), "-e", "a,c").map { _1["event"] }
+  assert_equal [1, 3], records("-p", "1", "3", threads).map { _1["pid"] }.uniq.sort
+end
+
+# Intervals of ten minutes from 23:40 on 14 March 2026, UTC, with a sample in each minute.
+def night
+  FileUtils.mkdir_p("night/old.data")
+  4.times do |n|
+    start = Time.utc(2026, 3, 14, 23, 40) + (600 * n)
+    capture = Capture.new.record(:start, SECOND, start.to_i * SECOND)
+    10.times do |minute|
+      name = (start + (60 * minute)).strftime("%H:%M")
+      capture.sample([name], time: (31 + (60 * minute)) * SECOND)
+    end
+    capture.save("night/#{n}.data", time: 601 * SECOND)
+  end
+  %w[notes.txt .partial.data].each { File.write("night/#{_1}", "no capture") }
+  "night"
+end
+
+def minutes(*args, zone: "UTC")
+  parse_folded(rprofctl!("dump", night, "-ffolded", *args, env: { "TZ" => zone }).out).keys.sort
+end
+
+KTAP.test "a directory stands for the captures in it" do
+  assert_equal 40, minutes.size
+  File.binwrite("night/4.data.gz", Zlib.gzip(File.binread("night/0.data")))
+  assert_equal 50, folded("night/").values.sum
+end
+
+KTAP.test "--from and --to take clock times, across files and midnight" do
+  assert_equal %w[00:00 23:58 23:59], minutes("--from=23:58", "--to=0:01")
+  assert_equal %w[00:18 00:19], minutes("--from", "00:17:30.5")
+  assert_equal %w[23:40], minutes("--from=23:00", "--to", "2026-03-14 23:41")
+  assert_equal %w[00:19], minutes("--from=02:19", zone: "EET-2")
+  ["2026-03-15T00:19:00Z", "2026-03-14 19:19:00 -0500", "00:19 UTC", "01:19+01:00"].each do |time|
+    assert_equal %w[00:19], minutes("--from", time, zone: "EET-2"), time
+  end
+end
+
+KTAP.test "a clock time that selects nothing is refused, with the capture's own" do
+  { %w[--from 1:30] => /runs from 2026-03-14 23:40:00 UTC to 2026-03-15 00:20:00 UTC/,
+    %w[--from 23:55 --to 23:50] => /is not before --to/,
+    %w[--to 25:00] => /no time.*clock time/ }.each do |args, message|
+    assert_refused rprofctl("dump", night, *args, env: { "TZ" => "UTC" }), 2, message
+  end
+  assert_refused rprofctl("dump", Capture.new.sample(%w[a]).save, "--to=9:00"), 2, /does not say/
 end

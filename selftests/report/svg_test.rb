@@ -5,8 +5,8 @@
 # The svg format, as libxml2 reads it and as a browser runs it.
 
 require "cgi"
-require_relative "browser"
 require_relative "helper"
+require_relative "page"
 
 FRAMES = "//*[@id='frames']/*"
 
@@ -98,6 +98,19 @@ KTAP.test "past 40,000 frames the narrowest are left out, and the page says so" 
   assert_equal "40001", xpath("count(#{FRAMES})")
   assert_equal ["hot", "3.0000%"], [drawn_labels.last, attributes("x").last]
   assert_match(/5,002 narrowest frames are not drawn/, totals)
+end
+
+KTAP.test "at any width, no text of the header lies on another" do
+  draw shop.lost(25)
+  page = Page.new("graph.svg")
+  [1400, 683, 390].each do |width|
+    boxes = page.resize(width, 600).boxes("#header text, #header input")
+    boxes.combination(2) do |a, b|
+      assert [0, 1].any? { a[_1 + 2] <= b[_1] || b[_1 + 2] <= a[_1] }, "at #{width}: #{a}, #{b}"
+    end
+    assert page.boxes("#legend text").all? { _1[2] <= width }, "the legend is cut at #{width}"
+  end
+  assert_equal "20.0% matched", page.press("/").type("parse ").text("#matched")
 end
 
 KTAP.test "a browser zooms, searches and resets" do

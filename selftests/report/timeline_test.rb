@@ -15,9 +15,9 @@ def seconds(weight) = weight.to_f / (weight.end_with?("ms") ? 1000 : 1)
 
 KTAP.test "each thread has a lane that shows its states and its GC pauses" do
   page = open_page(Service.capture).press("2")
-  assert_equal [["main 412", "10.0 s"], ["web", "10.0 s"], ["jobs", "10.0 s"]], page.threads
+  assert_equal [["main 412", "10.0 s"], ["web", "9.00 s"], ["jobs", "10.0 s"]], page.threads
   { ["main 412", 0.5] => "lane-sleep", ["web", 0.1] => "lane-running", ["web", 0.5] => "lane-gvl",
-    ["web", 0.95] => "lane-io", ["jobs", 0.2] => "lane-gvl", ["jobs", 0.8] => "lane-lock" }
+    ["web", 0.95] => "lane-idle", ["jobs", 0.2] => "lane-gvl", ["jobs", 0.8] => "lane-lock" }
     .each { |place, key| assert_equal page.colour(key), page.pixel(page.lane(*place)), place }
   pause = page.lane("web", 0.21, down: -9)
   assert_equal [page.colour("lane-gc"), nil],
@@ -51,7 +51,7 @@ KTAP.test "a dragged range filters the graph, and takes only its part of a long 
   weights = page.press("2").rows.to_h { |name, _, total| [name, seconds(total).round(1)] }
   assert_equal [1.7, 1.7, 0.9, 0.8],
                weights.values_at("Kernel#sleep", "draw", "parse", "Mutex#lock")
-  assert_equal "30.0 s in 8 samples", page.click(page.lane("web", 0.9)).text("#totals")
+  assert_equal [], page.click(page.lane("web", 0.9)).texts(".chip")
 end
 
 KTAP.test "the timeline zooms to a range, and back" do

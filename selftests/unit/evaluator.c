@@ -33,7 +33,7 @@ static struct rprof_seen seen;
 static struct rprof_rule_cache rules;
 static u8 ring_bytes[RING_SIZE];
 static struct rprof_ring ring = { .data = ring_bytes, .size = RING_SIZE };
-static u64 scratch[RPROF_MAX_CODE / 8], frames[RPROF_MAX_FRAMES + 1], values[RPROF_MAX_VALUES / 8];
+static u64 scratch[RPROF_MAX_CODE / 8], values[RPROF_MAX_VALUES / 8];
 static struct rprof_walker walker = {
 	.seen = &seen,
 	.ring = &ring,
@@ -104,7 +104,6 @@ static bool run(const struct rprof_program *program, struct rprof_machine *machi
 		.args = args,
 		.fields = fields,
 		.nr_fields = ARRAY_SIZE(fields),
-		.frames = frames,
 		.values = values,
 	};
 	r->budget = 1 << 18;

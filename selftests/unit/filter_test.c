@@ -247,7 +247,6 @@ static u64 values[RPROF_MAX_VALUES / 8];
 
 static bool run(const struct rprof_program *program, struct rprof_walker *walker, u64 subject)
 {
-	static u64 frames[RPROF_MAX_FRAMES + 1];
 	const struct rprof_field fields[] = {
 		{ RPROF_FIELD_TEXT, .text = "gvl" },
 		{ RPROF_FIELD_VALUE + random() % 4, .word = subject },
@@ -263,7 +262,6 @@ static bool run(const struct rprof_program *program, struct rprof_walker *walker
 		.fields = fields,
 		.nr_fields = ARRAY_SIZE(fields),
 		.at_entry = random() % 2,
-		.frames = frames,
 		.values = values,
 	};
 	return rprof_filter(program, &context);

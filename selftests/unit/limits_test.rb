@@ -35,7 +35,7 @@ KTAP.test "rate, count and duration" do
 end
 
 KTAP.test "the size of a capture, which only a session with a file has" do
-  assert_limit(1 << 20, /1 to 1048576$/) { ["--max-size", _1] }
+  assert_limit(1 << 20, /1.0 MiB to 1.0 TiB/) { ["--max-size", _1] }
   [%w[top], %w[trace], %w[record --every 1s -o out]].each do |command|
     assert_refused rprofctl(*command, "--max-size", 1, "-a", **CAPS), 2, /has none; use -d/
   end

@@ -102,6 +102,7 @@ TEST(a_library_that_is_unloaded_keeps_its_names_until_other_code_is_there)
 
 	native_add_vm(1, getpid());
 	dlclose(library);
+	native_expect_unloads();
 	EXPECT_STREQ("mnl_socket_open", name_of(function));
 	ASSERT_EQ(page,
 		  mmap(page, PAGE, CODE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));

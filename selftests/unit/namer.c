@@ -15,7 +15,9 @@
 
 static struct inquiry ask(enum rprof_question_type type, uint64_t address)
 {
-	struct inquiry inquiry = { type, { .pid = getpid(), .address = address, .vm.id = 1 } };
+	struct inquiry inquiry = {
+		type, { .pid = getpid(), .vm.id = 1 }, &address, sizeof(address)
+	};
 	static struct inspector inspector;
 	struct error err;
 
@@ -35,12 +37,12 @@ int main(int argc, char **argv)
 	for (int i = 2; i < argc; i++) {
 		const uint64_t bias = map->l_addr;
 		const struct inquiry inquiry = ask(RPROF_ASK_NAME, bias + atol(argv[i]));
-		const struct rprof_found_name *name = &inquiry.answer.name;
-		const size_t path_at = strlen(inquiry.text) + 1;
+		const struct rprof_found_name *name = (const void *)inquiry.text;
+		const char *label = (const char *)(name + 1);
 
 		printf("%llu\t%llu\t%llu\t%u\t%d\t%s\t%s\n", name->start - bias, name->end - bias,
-		       name->function ? name->function - bias : 0, name->part, name->line,
-		       inquiry.text, path_at < inquiry.text_size ? inquiry.text + path_at : "");
+		       name->function ? name->function - bias : 0, name->part, name->line, label,
+		       label + strlen(label) + 1);
 	}
 	return EXIT_DONE;
 }

@@ -11,8 +11,8 @@
 
 #define NR_CODES 12
 #define DEPTH 24
-/* Enough that the known walks are forgotten once. */
-#define NR_WALKS (3 * MAX_WALKS)
+/* Enough that the known stacks are forgotten once. */
+#define NR_WALKS TREE_MAX_NODES
 
 static const char letters[] = "abcdefghijkl";
 static struct code codes[NR_CODES];
@@ -26,7 +26,7 @@ static void define_codes(struct stacks *stacks)
 			.label = { &letters[i], 1 },
 			.path = { "path", 4 },
 		};
-		add_frame(stacks, RPROF_ID_HASHED + i, &codes[i], CAPTURE_RUBY, 1);
+		add_frame(stacks, RPROF_ID_HASHED + i, &codes[i], CAPTURE_RUBY, 1, 0);
 	}
 }
 
@@ -80,6 +80,7 @@ TEST(each_of_many_similar_walks_reads_back_as_its_own_backtrace)
 	struct capture_entry entry;
 	uint32_t count = 0;
 	unsigned int seed = 1;
+	bool forgot = false;
 	struct error err;
 	FILE *in;
 
@@ -88,11 +89,13 @@ TEST(each_of_many_similar_walks_reads_back_as_its_own_backtrace)
 	capture_thread(writer, 1, 1, n);
 	for (uint32_t i = 0; i < NR_WALKS; i++) {
 		const __u64 *ids = next_walk(&seed, &count);
+		const uint32_t known = stacks->tree.nr_nodes;
 
 		spell_walk(ids, count, expected[i]);
 		capture_sample(writer, 0, i, 0, stacks_id(stacks, ids, count));
+		forgot |= stacks->tree.nr_nodes < known;
 	}
-	EXPECT_GT(stacks->first_stack, 0);
+	EXPECT_TRUE(forgot);
 	ASSERT_EQ(0, capture_flush(writer));
 	stacks_free(stacks);
 	capture_writer_free(writer);

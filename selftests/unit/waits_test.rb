@@ -20,6 +20,8 @@ module Waits
     end
   end
 
+  def place(frame) = frame.values_at("path", "line").join(":")
+
   def waits(pid)
     snapshot(pid).to_h do |thread|
       state, what = thread["fields"].values_at("state", "waits_for")
@@ -72,6 +74,43 @@ M_N = { "RUBY_MN_THREADS" => "1" }.freeze
     assert_equal(["a child process"],
                  threads.values_at("io wait", "io detach", "io main").map { _1["waits_for"] }.uniq)
     assert_match(/\Adescriptor \d+ \(pipe/, threads.dig("io read", "waits_for"))
+  end
+end
+
+FIBER_WAITS = {
+  "io_read" => ["io", "descriptor N (pipe:[N])"],
+  "lock_mutex" => ["lock", "a Mutex"],
+  "sleep_queue" => ["sleep", "another fiber or thread to wake it"],
+  "sleep_condition" => ["sleep", "another fiber or thread to wake it"]
+}.freeze
+
+(Ruby.series - %w[2.6 2.7]).each do |version|
+  KTAP.test "each parked fiber has its wait and its own backtrace on stripped #{version}" do
+    child = launch(*Ruby.stripped(version).command("-W0", workload("parking")))
+    truth = JSON.parse(child.gets)
+    fibers = snapshot(child.pid).select { _1.dig("fields", "state") == "parked" }
+    assert_equal [[child.pid, child.pid]], fibers.map { _1.values_at("pid", "tid") }.uniq
+
+    truth.each do |name, (address, backtrace)|
+      fiber = fibers.delete(fibers.find { _1.dig("fields", "fiber").hex == address.hex })
+      wait, what = fiber["fields"].values_at("wait", "waits_for")
+      assert_equal FIBER_WAITS[name], [wait, what.gsub(/\d+/, "N")], name
+      assert_equal backtrace.map { _1[/.*?:\d+/] }, fiber["frames"].map { place(_1) }, name
+    end
+    assert_equal [[nil, "another fiber to resume it"]],
+                 fibers.map { _1["fields"].values_at("wait", "waits_for") }, "the Enumerator's"
+    assert_match(/, fiber #{truth.dig('lock_mutex', 0)}: parked, waits for a Mutex$/,
+                 rprofctl!("snapshot", "-p", child.pid).out)
+  end
+end
+
+%w[2.6 2.7 3.4].each do |version|
+  KTAP.test "a fiber that has resumed another is shown on stripped #{version}" do
+    script = "def inner; $stdout.syswrite($/); sleep; end; Fiber.new { inner }.resume"
+    child = launch(*Ruby.stripped(version).command("-e", script)).tap(&:gets)
+    thread, *fibers = snapshot(child.pid)
+    assert labels(thread).include?("Object#inner"), thread.to_s
+    assert_equal [["Fiber#resume", "<main>"]], fibers.map { labels(_1) }
   end
 end
 

@@ -22,6 +22,7 @@ struct name {
 
 static struct fake_vm f;
 static struct rprof_seen seen;
+static struct rprof_sent *sent;
 static u8 ring_bytes[RING_SIZE];
 static struct rprof_ring ring = { .data = ring_bytes, .size = RING_SIZE };
 static u64 scratch[RPROF_MAX_CODE / 8], frames[RPROF_MAX_FRAMES + 1];
@@ -80,6 +81,7 @@ static const char *walk(void)
 		.reader = { .memory = &f.memory, .vm = &f.vm, .budget = BUDGET },
 		.seen = &seen,
 		.ring = &ring,
+		.sent = sent,
 		.scratch = (struct rprof_code *)scratch,
 	};
 	static char text[512];
@@ -177,6 +179,37 @@ TEST_F(vm, names_that_were_chosen_to_collide_get_ids_of_their_own)
 	}
 }
 
+static void count_collection(u64 kind)
+{
+	++*fake_at(&f, f.vm.gc_reason + kind);
+	fake_collect(&f);
+}
+
+/* The new name stands for other code at the same address, as only a sweep of its kind can put there. */
+TEST_F(vm, old_code_is_trusted_until_a_major_gc_and_young_code_until_any)
+{
+	const u64 label = f.vm.layout.body_label;
+
+	f.vm.layout.def_serial = RPROF_ABSENT;
+	f.vm.gc_reason = fake_alloc(&f, 8) + 4;
+	*fake_at(&f, f.vm.gc_reason + GC_MINOR_COUNT) = *fake_at(&f, f.vm.gc_count);
+	*fake_at(&f, self->outer.iseq) |= FL_PROMOTED | FL_PROMOTED1;
+	*fake_at(&f, self->outer.cme) |= FL_PROMOTED | FL_PROMOTED1;
+	*fake_at(&f, self->middle.cme) |= FL_PROMOTED | FL_PROMOTED1;
+	walk();
+	*fake_at(&f, fake_body(&f, self->outer.iseq) + label) = fake_string(&f, "later");
+	*fake_at(&f, fake_body(&f, self->middle.iseq) + label) = fake_string(&f, "sooner");
+
+	count_collection(GC_MINOR_COUNT);
+	walk();
+	EXPECT_STREQ("Cart#sooner:2", name_of(frames[1]));
+	EXPECT_STREQ("Cart#outer:1", name_of(frames[2]));
+
+	count_collection(GC_MAJOR_COUNT);
+	walk();
+	EXPECT_STREQ("Cart#later:1", name_of(frames[2]));
+}
+
 TEST_F(vm, an_eval_is_read_again_after_each_phase_of_a_gc)
 {
 	const u64 eval = fake_iseq(&f, "<compiled>", 9, self->inner.iseq);
@@ -195,6 +228,27 @@ TEST_F(vm, a_forked_child_shares_no_entry_with_its_parent)
 	cookie++;
 	relabel(self->outer.iseq, "child");
 	EXPECT_STREQ("Cart#inner:3, Cart#middle:2, Cart#child:1", walk());
+}
+
+TEST_F(vm, forked_workers_send_only_the_names_in_which_they_differ)
+{
+	static struct rprof_sent shared;
+
+	sent = &shared;
+	EXPECT_STREQ(WHOLE, walk());
+	cookie++;
+	EXPECT_STREQ(WHOLE, walk());
+	EXPECT_EQ(6, nr_names);
+
+	cookie++;
+	relabel(self->middle.iseq, "sibling");
+	EXPECT_STREQ("Cart#inner:3, Cart#sibling:2, Cart#outer:1", walk());
+	EXPECT_EQ(8, nr_names);
+
+	cookie--;
+	relabel(self->middle.iseq, "middle");
+	EXPECT_STREQ(WHOLE, walk());
+	EXPECT_EQ(8, nr_names);
 }
 
 TEST_F(vm, an_anonymous_owner_is_named_from_the_next_walk_on)
@@ -302,10 +356,11 @@ TEST_F(vm, a_walk_is_the_same_whatever_walk_came_before_it)
 			envs[owner][hops] = fake_env(&f, 0, envs[owner][hops - 1]);
 	}
 	for (int round = 0; round < 200; round++) {
-		const u32 most = round % 10 ? 8 : 2 * RPROF_TRAIL_LENGTH;
+		const u32 most = round % 10 ? 8 : 2 * RPROF_TRAIL_KEYS;
+		const u32 returns = rand_r(&seed) % most;
 		u32 warm_depth;
 
-		f.cfp += min_t(u64, bottom - f.cfp, rand_r(&seed) % most * size);
+		f.cfp += min_t(u64, bottom - f.cfp, returns * size);
 		for (int calls = 1 + rand_r(&seed) % most; calls && bottom - f.cfp < 8000 * size;
 		     calls--) {
 			const int hops = rand_r(&seed) % 6;

@@ -72,8 +72,16 @@ module Allocs
   end
 
   # A ring holds some 130 of these stacks.
-  def deep(count, depth = 1000)
-    depth.zero? ? churn(count) : deep(count, depth - 1)
+  # Two outer lines take turns, so that a sample seldom shares its deep stack with the last.
+  def deep(count)
+    (count / 100).times do
+      descend(1000, 50)
+      descend(1000, 50)
+    end
+  end
+
+  def descend(depth, count)
+    depth.zero? ? churn(count) : descend(depth - 1, count)
   end
 
   def fail_often(count)

@@ -61,9 +61,19 @@ class Doings
     end
   end
 
+  # A fiber's stack is soon full.
+  def blunders(_)
+    rescued { Object::Nowhere }
+    rescued { nil.frobnicate }
+    rescued { "x" * (1 << 60) }
+    Fiber.new { rescued { bottomless } }.resume
+  end
+
+  def bottomless; bottomless; end
+
   def rescued
     yield
-  rescue StandardError
+  rescue StandardError, NoMemoryError, SystemStackError
     nil
   end
 

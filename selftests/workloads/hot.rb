@@ -21,6 +21,14 @@ class Hot
 
   def allocates; Object.new.instance_of?(Object); end
 
+  # Each object is made under a deep stack that differs from the last one's at its outer end.
+  def dives
+    dive(1000)
+    dive(1000)
+  end
+
+  def dive(depth); depth.zero? ? allocates : dive(depth - 1); end
+
   # Between probes, this keeps their traps from being most of the time on a fast machine.
   def works
     count = 0

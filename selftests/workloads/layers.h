@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The little that layers.c needs of Ruby, so that one build loads into any. */
+/* The little that layers.c and blocks.c need of Ruby, so that one build loads into any. */
 #ifndef RPROF_TESTS_LAYERS_H
 #define RPROF_TESTS_LAYERS_H
 
@@ -9,5 +9,6 @@ unsigned long rb_funcallv(unsigned long receiver, unsigned long id, int argc, un
 unsigned long rb_intern(const char *name);
 unsigned long rb_yield(unsigned long value);
 void Init_layers(void);
+void Init_blocks(void);
 
 #endif

@@ -9,7 +9,7 @@ const struct command diff_command = {
 	.summary = "what got slower or faster between two captures",
 	.help = "BEFORE and AFTER are two captures, or two heap dumps.\n"
 		"\n"
-		"  -f, --format FORMAT     text (the default), svg or folded\n"
+		"  -f, --format FORMAT     text (the default), html, svg or folded\n"
 		"  -o, --output FILE       write here; without -f, its extension picks the format\n"
 		"      --normalise HOW     scale BEFORE to AFTER's length (the default), to its total,\n"
 		"                          to its number of requests, or by none\n" SELECTION_HELP

@@ -12,9 +12,9 @@
 	"  -a, --all               every Ruby on the machine, later ones too\n"                 \
 	"  -- COMMAND ARGS...      a new command, run as the user who called sudo\n"            \
 	"\n"                                                                                    \
-	"  -e, --event EVENT       cpu (the default), wall, gc, raise, alloc, free,\n"          \
+	"  -e, --event EVENT       cpu (the default), wall, gc, raise, alloc, malloc, free,\n"  \
 	"                          method:CLASS#NAME, uprobe:[FILE:]SYMBOL or kprobe:SYMBOL;\n" \
-	"                          may be repeated\n"                                           \
+	"                          may be repeated, or a list: cpu,wall\n"                      \
 	"      --as NAME           rename the -e before it\n"                                   \
 	"      --if EXPR           keep its events only when EXPR holds\n"                      \
 	"      --capture NAME=EXPR add a value to their fields\n"                               \
@@ -22,16 +22,19 @@
 	"      --explain           print the expressions' operations, and exit\n"               \
 	"  -F, --rate HZ           samples a second, from 1 to 10000; default 99\n"             \
 	"  -c, --count N           alloc records one object in N; default 512, and 1 for all\n" \
+	"                          after -e malloc, one byte in N; default 64K\n"               \
 	"      --max-overhead PCT  throttle all events to this share of one CPU; 100 for\n"     \
 	"                          never; by default each gets 50, unless -F or -c is for it\n" \
-	"  -d, --duration TIME     stop after 30, 30s, 500ms, 2m or 1h\n"                       \
+	"  -d, --duration TIME     stop after 30, 500ms, 1m30s or 2h\n"                         \
 	"      --native            add the frames of C code and of the kernel\n"                \
 	"      --no-requests       do not give records their request, trace and statement\n"    \
 	"      --framework FILE    find requests as FILE says; may be repeated\n"
 
 #define OUTPUT_HELP                                                                              \
 	"  -o, --output FILE       the capture, default rprof.data; or a report, as flame.svg\n" \
-	"      --max-size MIB      stop when the capture has this size; default 4096\n"
+	"      --max-size SIZE     stop when the capture has this size, as 500M; default 4G\n"
+
+#define MIB (1 << 20)
 
 /* A command's long options without a letter count from here. */
 #define OPTION_OWN 512

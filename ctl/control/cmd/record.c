@@ -115,9 +115,9 @@ static int take_option(int option, const char *value, void *data)
 	case OPTION_KEEP:
 		return parse_number("number of files", value, MAX_KEEP, &record->keep);
 	case OPTION_MAX_MEMORY:
-		return parse_amount("size in MiB", value, "MiB", MAX_MIB, &record->memory_mib);
+		return parse_size(value, MIB, MAX_MIB, &record->memory_mib);
 	case OPTION_SPOOL:
-		return parse_amount("size in MiB", value, "MiB", MAX_MIB, &record->spool_mib);
+		return parse_size(value, MIB, MAX_MIB, &record->spool_mib);
 	case OPTION_USER:
 		return take_user(value);
 	}
@@ -236,8 +236,8 @@ const struct command record_command = {
 	"      --token-file FILE   send the token in this file\n"
 	"      --ca-file FILE      trust these certificates, and not the system's\n"
 	"      --tenant ID         send this X-Scope-OrgID\n"
-	"      --spool MIB         hold this much while the server is down; default 32\n"
-	"      --max-memory MIB    renew the session once it has grown this much; default 64\n"
+	"      --spool SIZE        hold this much while the server is down; default 32M\n"
+	"      --max-memory SIZE   renew the session once it has grown this much; default 64M\n"
 	"      --user USER         write and send as this user, when sudo names none\n"
 	"\n"
 	"Examples:\n"

@@ -12,7 +12,15 @@
 #include "control/session/output.h"
 #include "control/session/report.h"
 #include "control/target/config.h"
+#include "lib/captures.h"
 #include "lib/file.h"
+
+/* -p $(pgrep puma) leaves all pids but the first as arguments. */
+static void add_more_pids(struct report_args *args, int argc, char **argv)
+{
+	for (; optind < argc && is_pid_list(argv[optind]) && access(argv[optind], F_OK); optind++)
+		report_option(args, "pid", argv[optind]);
+}
 
 static int add_options(struct report_args *args, int argc, char **argv)
 {
@@ -22,6 +30,8 @@ static int add_options(struct report_args *args, int argc, char **argv)
 		if (option == '?' || option == ':')
 			return refuse_option(option, argv);
 		report_pass(args, report_options, option, optarg);
+		if (option == 'p')
+			add_more_pids(args, argc, argv);
 	}
 	return EXIT_DONE;
 }
@@ -54,6 +64,15 @@ static int add_capture(struct report_args *args, const char *path)
 	return EXIT_DONE;
 }
 
+/* Frees @path. */
+static int add_found(char *path, void *args)
+{
+	const int status = add_capture(args, path);
+
+	free(path);
+	return status;
+}
+
 int relay(int argc, char **argv)
 {
 	const bool diff = !strcmp(argv[0], "diff");
@@ -68,7 +87,8 @@ int relay(int argc, char **argv)
 	if (!status && !diff && optind == argc)
 		status = add_capture(&args, DEFAULT_CAPTURE);
 	for (int i = optind; i < argc && !status; i++)
-		status = add_capture(&args, argv[i]);
+		status = diff ? add_capture(&args, argv[i]) :
+				for_captures_in(argv[i], add_found, &args);
 	if (!status)
 		return report_spawn(&args, STDIN_FILENO, STDOUT_FILENO);
 	report_args_free(&args);

@@ -52,8 +52,9 @@ static const struct option session_options[] = {
 struct parse {
 	struct config *config;
 	const struct own_options *own;
-	struct once of_session, of_event;
-	uint32_t period;
+	struct once of_session, of_event, of_malloc;
+	uint32_t period, byte_period; /* from -c: for alloc, and for malloc */
+	uint32_t listed; /* the first of the events that the last -e named */
 	bool has_rate;
 	bool has_own; /* the command's own options make -o a report of a given format, or a directory */
 	uint64_t slower_than_ns; /* given before any -e, and so for all */
@@ -97,6 +98,21 @@ static int add_requests(struct parse *parse)
 	return EXIT_DONE;
 }
 
+static int add_events(const char *list, struct parse *parse)
+{
+	int status;
+
+	parse->listed = parse->config->nr_events;
+	do {
+		const size_t len = event_length(list += strspn(list, " "));
+		const char *spec = xasprintf("%.*s", (int)len, list);
+
+		status = strcmp(spec, REQUEST_EVENT) ? add_event(spec, parse) : add_requests(parse);
+		list += len + !!list[len];
+	} while (!status && *list);
+	return status;
+}
+
 /* A request's duration takes all of its records, so the report does the choosing. */
 static int settle_requests(struct parse *parse)
 {
@@ -113,10 +129,16 @@ static int settle_requests(struct parse *parse)
 	return EXIT_DONE;
 }
 
-static int rename_event(const char *name, struct config *config)
+static int rename_event(const char *name, const struct parse *parse)
 {
+	struct config *config = parse->config;
+
 	if (!config->nr_events)
 		return complain(EXIT_USAGE, "--as has no event to rename; put it after an -e");
+	if (config->nr_events > parse->listed + 1)
+		return complain(
+			EXIT_USAGE,
+			"--as renames one event, not a list; give that one an -e of its own");
 	if (!*name || !strcmp(name, "lost"))
 		return complain(EXIT_USAGE,
 				"--as '%s': no event can have that name; choose another", name);
@@ -124,13 +146,40 @@ static int rename_event(const char *name, struct config *config)
 	return EXIT_DONE;
 }
 
-static struct event *last_event(const char *option, struct parse *parse)
+static void imply_event(const char *option, struct parse *parse)
 {
 	if (!parse->config->nr_events) {
 		add_event("cpu", parse);
 		parse->implied_by = option;
 	}
-	return &parse->config->events[parse->config->nr_events - 1];
+}
+
+/* An option after a list is for each event in it. */
+static int qualify_events(int option, const char *value, struct parse *parse)
+{
+	struct config *config = parse->config;
+
+	for (uint32_t i = parse->listed; i < config->nr_events; i++) {
+		struct event *event = &config->events[i];
+
+		if (option == OPTION_IF)
+			array_append(event->conditions, event->nr_conditions, value);
+		else if (option == OPTION_CAPTURE)
+			array_append(event->captures, event->nr_captures, value);
+		else if (parse_threshold(value, &event->slower_than_ns))
+			return EXIT_USAGE;
+	}
+	return EXIT_DONE;
+}
+
+/* It is malloc's if that is the only one to take it so far, or the nearer of the two. */
+static bool counts_bytes(const struct config *config)
+{
+	for (uint32_t i = config->nr_events; i--;)
+		if (config->events[i].type == &alloc_event ||
+		    config->events[i].type == &malloc_event)
+			return config->events[i].type == &malloc_event;
+	return false;
 }
 
 static int settle_events(struct parse *parse)
@@ -139,19 +188,22 @@ static int settle_events(struct parse *parse)
 	uint32_t watches = 0;
 	struct error err;
 
-	last_event(NULL, parse);
+	imply_event(NULL, parse);
 	if (config->no_requests && *config->frameworks)
 		return complain(EXIT_USAGE, "--no-requests turns --framework off; drop one");
-	if (parse->period && !event_of_type(config, &alloc_event))
-		return complain(
-			EXIT_USAGE,
-			"-c is how many objects a record of alloc stands for; add -e alloc, or set a rate with -F");
+	if (parse->period && !event_of_type(config, &alloc_event)) {
+		if (parse->byte_period || !event_of_type(config, &malloc_event))
+			return complain(
+				EXIT_USAGE,
+				"-c is how much a record of alloc or malloc stands for; add -e alloc, or set a rate with -F");
+		parse->byte_period = parse->period;
+	}
 	for (uint32_t i = 0; i < config->nr_events; i++) {
 		struct event *event = &config->events[i];
 
 		event->index = i;
 		event->rate = config->rate;
-		event->period = parse->period;
+		event->period = event->type == &malloc_event ? parse->byte_period : parse->period;
 		event->has_labels = !config->no_requests;
 		event->has_own_rate = event->type->ticks ?
 					      parse->has_rate :
@@ -226,7 +278,6 @@ static int take_option(int option, char **argv, struct parse *parse)
 {
 	const struct own_options *own = parse->own;
 	struct config *config = parse->config;
-	struct event *event;
 
 	if (option >= OPTION_OWN ||
 	    (option < OPTION_AS && option != ':' && strchr(own->letters, option))) {
@@ -236,27 +287,21 @@ static int take_option(int option, char **argv, struct parse *parse)
 
 	switch (option) {
 	case 'p':
-		return parse_pids(optarg, &config->pids);
+		return take_pids(argv, &config->pids);
 	case 'a':
 		config->all = true;
 		break;
 	case 'e':
-		return strcmp(optarg, REQUEST_EVENT) ? add_event(optarg, parse) :
-						       add_requests(parse);
+		return add_events(optarg, parse);
 	case OPTION_AS:
-		return rename_event(optarg, config);
+		return rename_event(optarg, parse);
 	case OPTION_IF:
-		event = last_event("--if", parse);
-		array_append(event->conditions, event->nr_conditions, optarg);
-		break;
 	case OPTION_CAPTURE:
-		event = last_event("--capture", parse);
-		array_append(event->captures, event->nr_captures, optarg);
-		break;
+		imply_event(option == OPTION_IF ? "--if" : "--capture", parse);
+		return qualify_events(option, optarg, parse);
 	case OPTION_SLOWER_THAN:
-		return parse_threshold(optarg, config->nr_events ?
-						       &last_event(NULL, parse)->slower_than_ns :
-						       &parse->slower_than_ns);
+		return config->nr_events ? qualify_events(option, optarg, parse) :
+					   parse_threshold(optarg, &parse->slower_than_ns);
 	case OPTION_EXPLAIN:
 		config->explain = true;
 		break;
@@ -264,6 +309,8 @@ static int take_option(int option, char **argv, struct parse *parse)
 		parse->has_rate = true;
 		return parse_number("rate", optarg, RPROF_MAX_RATE, &config->rate);
 	case 'c':
+		if (counts_bytes(config))
+			return parse_size(optarg, 1, RPROF_MAX_PERIOD, &parse->byte_period);
 		return parse_number("count", optarg, RPROF_MAX_PERIOD, &parse->period);
 	case OPTION_MAX_OVERHEAD:
 		return parse_amount("percentage", optarg, "%", ANY_OVERHEAD, &config->max_overhead);
@@ -273,8 +320,7 @@ static int take_option(int option, char **argv, struct parse *parse)
 		config->output = optarg;
 		break;
 	case OPTION_MAX_SIZE:
-		return parse_amount("size in MiB", optarg, "MiB", MAX_CAPTURE_MIB,
-				    &config->max_mib);
+		return parse_size(optarg, MIB, MAX_CAPTURE_MIB, &config->max_mib);
 	case OPTION_NATIVE:
 		config->native = true;
 		break;
@@ -299,6 +345,8 @@ static int check_repeat(int option, const struct option *options, struct parse *
 	if (option == 'p' || option == 'e' || option == OPTION_IF || option == OPTION_CAPTURE ||
 	    option == OPTION_FRAMEWORK || option == parse->own->repeats)
 		return EXIT_DONE;
+	if (option == 'c' && counts_bytes(parse->config))
+		return once_take(&parse->of_malloc, options, option, optarg);
 	return once_take(of_event ? &parse->of_event : &parse->of_session, options, option, optarg);
 }
 
@@ -326,8 +374,8 @@ int parse_session(int argc, char **argv, struct config *config, const struct own
 
 	*config = (struct config){ .rate = DEFAULT_RATE, .frameworks = "" };
 	while (!status && (option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
-		parsed = optind;
 		status = check_repeat(option, options, &parse) ?: take_option(option, argv, &parse);
+		parsed = optind;
 	}
 	free(options);
 	free(letters);

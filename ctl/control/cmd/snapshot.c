@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* rprofctl snapshot: every thread's stack, now. */
+/* rprofctl snapshot: the stack of every thread and fiber, now. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -59,7 +59,7 @@ static int run(int argc, char **argv)
 			report.format = strcmp(optarg, "text") ? optarg : "stacks";
 		else if (option != 'p')
 			return refuse_option(option, argv);
-		else if (parse_pids(optarg, &pids))
+		else if (take_pids(argv, &pids))
 			return EXIT_USAGE;
 	}
 	if (optind < argc)
@@ -76,7 +76,7 @@ static int run(int argc, char **argv)
 const struct command snapshot_command = {
 	.name = "snapshot",
 	.synopsis = "-p PID [-f FORMAT]",
-	.summary = "every thread's stack, now; needs no module",
+	.summary = "every thread's and fiber's stack, now; needs no module",
 	.help = "  -p, --pid PID[,PID...]  the processes, with their descendants; none is paused\n"
 		"  -f, --format FORMAT     text (the default), jsonl, folded or svg\n"
 		"\n"

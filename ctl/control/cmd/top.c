@@ -11,6 +11,8 @@ enum {
 	OPTION_VM_FRAMES,
 	OPTION_GROUP_BY,
 	OPTION_REQUEST,
+	OPTION_APP,
+	OPTION_IDLE,
 };
 
 /* They all go to rprof-report. */
@@ -22,6 +24,8 @@ static const struct option options[] = {
 	{ "vm-frames", no_argument, NULL, OPTION_VM_FRAMES },
 	{ "group-by", required_argument, NULL, OPTION_GROUP_BY },
 	{ "request", required_argument, NULL, OPTION_REQUEST },
+	{ "app", no_argument, NULL, OPTION_APP },
+	{ "idle", no_argument, NULL, OPTION_IDLE },
 	{},
 };
 
@@ -52,6 +56,8 @@ const struct command top_command = {
 	"      --focus METHOD      only the stacks that pass through METHOD\n"
 	"      --request NAME|ID   only the samples of these requests\n"
 	"      --group-by FIELD    list request, sql or any field's values, and not methods\n"
+	"      --app               charge each sample to your own code\n"
+	"      --idle              count wall's waits for work too\n"
 	"      --lines             tell the lines of a method apart\n"
 	"      --fold-gems         show each gem as one frame\n"
 	"      --vm-frames         keep the interpreter's own frames in native stacks\n"

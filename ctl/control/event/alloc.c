@@ -26,16 +26,6 @@ struct state {
 	int percent_told;
 };
 
-static int arm_config(struct recorder *recorder, const struct rprof_alloc_config *config)
-{
-	return recorder_arm(recorder, &(struct source){
-					      .type = RPROF_SOURCE_ALLOC,
-					      .extra_type = RPROF_ATTR_ALLOC,
-					      .extra = config,
-					      .extra_size = sizeof(*config),
-				      });
-}
-
 /*
  * A session that will be renewed leaves a register for its successor, which runs beside it. The two
  * share the registers of gc and method:, but not those of alloc.
@@ -55,12 +45,7 @@ static uint32_t registers_for(const struct config *config, const struct sites *s
 /* The first Ruby says how many watchpoints are worth taking. Any number is right for the others. */
 static int start(struct recorder *recorder, const struct sites *sites, struct error *err)
 {
-	const struct event *deaths = event_of_type(recorder->rig->config, &free_event);
-	struct rprof_alloc_config config = {
-		.period = recorder->event->period ?: DEFAULT_PERIOD,
-		.tracks = !!deaths,
-		.free_event = deaths ? deaths->index : 0,
-	};
+	struct rprof_alloc_config config = { .period = recorder->event->period ?: DEFAULT_PERIOD };
 	struct state *state;
 	int ret;
 
@@ -68,12 +53,12 @@ static int start(struct recorder *recorder, const struct sites *sites, struct er
 		recorder_notice(recorder, "watchpoints never fire on this machine, " EVERY_OBJECT);
 	else if (config.period >= RPROF_MIN_WATCHED_PERIOD)
 		config.watchpoints = registers_for(recorder->rig->config, sites);
-	ret = arm_config(recorder, &config);
+	ret = probe_prepare(recorder, RPROF_SOURCE_ALLOC, config);
 	if (ret == -ENOSPC && config.watchpoints && recorder->rig->beside)
 		return fail(err, "%s: no debug register is free", recorder->event->spec);
 	if (ret == -ENOSPC && config.watchpoints) {
 		config.watchpoints = 0;
-		ret = arm_config(recorder, &config);
+		ret = probe_prepare(recorder, RPROF_SOURCE_ALLOC, config);
 		recorder_notice(recorder, "no debug register is free, " EVERY_OBJECT
 					  "; stop another session or a debugger");
 	}
@@ -120,6 +105,7 @@ static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct e
 {
 	const struct image image = ruby_image(ruby);
 	const struct sites *sites = sites_of(recorder, &image, RPROF_SITES_ALLOC, "");
+	const bool tracks = event_of_type(recorder->rig->config, &free_event);
 	const struct state *state;
 
 	if (!sites->found.found[RPROF_POINT_REFILL])
@@ -135,8 +121,9 @@ static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct e
 			recorder->event->spec, RPROF_MIN_WATCHED_PERIOD);
 
 	/* Whatever can become of an object is probed before any is recorded. */
-	if (arm_points(recorder, &image, sites, RPROF_POINT_MOVE, err) ||
-	    (state->config.tracks && arm_points(recorder, &image, sites, RPROF_POINT_SWEPT, err)) ||
+	if (((tracks || !state->config.watchpoints) &&
+	     arm_points(recorder, &image, sites, RPROF_POINT_MOVE, err)) ||
+	    (tracks && arm_points(recorder, &image, sites, RPROF_POINT_SWEPT, err)) ||
 	    arm_points(recorder, &image, sites, RPROF_POINT_REFILL, err))
 		return -1;
 	return state->config.watchpoints ?

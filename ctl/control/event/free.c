@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The event free. Its probes are armed by alloc, and its records are made by the collector. */
+/* The event free. Its probes are armed by alloc and malloc, and the collector makes its records. */
 #include <string.h>
 
 #include "control/event/probe.h"
@@ -17,14 +17,17 @@ struct collections_seen {
 
 static int fits(const struct event *event, const struct config *config, struct error *err)
 {
-	if (!event_of_type(config, &alloc_event))
-		return fail(err, "free tells of the objects that alloc records; add -e alloc");
+	if (!event_of_type(config, &alloc_event) && !event_of_type(config, &malloc_event))
+		return fail(
+			err,
+			"free tells of what alloc and malloc record; add -e alloc or -e malloc");
 	if (event_of_type(config, &free_event) != event)
-		return fail(err, "one -e free serves every -e alloc; drop the others");
+		return fail(err,
+			    "one -e free serves every -e alloc and -e malloc; drop the others");
 	if (event->nr_conditions || event->nr_captures)
 		return fail(
 			err,
-			"a dead object has nothing to read; put --if and --capture after -e alloc");
+			"a dead object has nothing to read; put --if and --capture after -e alloc or -e malloc");
 	for (uint32_t i = 0; i < config->nr_events; i++)
 		if (!strcmp(config->events[i].name, RPROF_MOVE_EVENT))
 			return fail(err,
@@ -36,9 +39,13 @@ static int fits(const struct event *event, const struct config *config, struct e
 static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct error *err)
 {
 	const struct image image = ruby_image(ruby);
-	const struct sites *sites = sites_of(recorder, &image, RPROF_SITES_ALLOC, "");
-	const __u32 *found = sites->found.found;
+	const struct sites *sites;
+	const __u32 *found;
 
+	if (!event_of_type(recorder->rig->config, &alloc_event))
+		return 0;
+	sites = sites_of(recorder, &image, RPROF_SITES_ALLOC, "");
+	found = sites->found.found;
 	if (!found[RPROF_POINT_REFILL] || !found[RPROF_POINT_SWEPT])
 		return fail(err, "%s: %s; compare two heap dumps instead", recorder->event->spec,
 			    found[RPROF_POINT_REFILL] ? NO_SWEEP :

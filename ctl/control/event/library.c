@@ -159,11 +159,12 @@ static glob_t find_likely(const struct ruby *ruby, const char *name)
 			 .gl_closedir = close_directory,
 			 .gl_stat = look_up,
 			 .gl_lstat = look_up };
-	char *pattern = likely_pattern(ruby, name);
+	char *pattern = ruby ? likely_pattern(ruby, name) :
+			       xasprintf("{" SYSTEM_DIRS "}/%s*", name);
 
-	search.root = ruby->pid ? proc_open(ruby->pid, "root") : AT_FDCWD;
+	search.root = ruby && ruby->pid ? proc_open(ruby->pid, "root") : AT_FDCWD;
 	search.entries_left = MAX_ENTRIES;
-	if (!strpbrk(ruby->binary->path, GLOB_SPECIALS) && !strpbrk(name, GLOB_SPECIALS))
+	if ((!ruby || !strpbrk(ruby->binary->path, GLOB_SPECIALS)) && !strpbrk(name, GLOB_SPECIALS))
 		glob(pattern, GLOB_BRACE | GLOB_ALTDIRFUNC, NULL, &found);
 	if (search.root >= 0)
 		close(search.root);
@@ -175,6 +176,7 @@ void library_visit_likely(const struct ruby *ruby, const char *name, library_vis
 			  void *data)
 {
 	glob_t found = find_likely(ruby, name);
+	const pid_t pid = ruby && ruby->pid ? ruby->pid : getpid();
 	size_t opened = 0;
 
 	for (size_t i = 0; i < found.gl_pathc && opened < MAX_LIKELY; i++) {
@@ -183,9 +185,7 @@ void library_visit_likely(const struct ruby *ruby, const char *name, library_vis
 		if (!is_named(path, name) || !strstr(basename(path), ".so"))
 			continue;
 		opened++;
-		visit_file((struct image){ proc_open_file(ruby->pid ?: getpid(), path),
-					   .path = path },
-			   visit, data);
+		visit_file((struct image){ proc_open_file(pid, path), .path = path }, visit, data);
 	}
 	globfree(&found);
 }

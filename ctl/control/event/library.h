@@ -15,7 +15,7 @@ size_t library_count(const struct proc_maps *maps, const char *name);
 void library_visit_mapped(pid_t pid, const struct proc_maps *maps, const char *name,
 			  library_visitor *visit, void *data);
 
-/* Visits the files that @ruby would likely load: the system's libraries, extensions and gems. */
+/* Visits the files that @ruby would likely load: the system's and, unless it is NULL, its own. */
 void library_visit_likely(const struct ruby *ruby, const char *name, library_visitor *visit,
 			  void *data);
 

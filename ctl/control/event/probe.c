@@ -28,6 +28,22 @@ static uint64_t address_of(const struct image *image, uint64_t offset)
 	return address;
 }
 
+int probe_prepare(const struct recorder *recorder, enum rprof_source_type type,
+		  struct rprof_alloc_config config)
+{
+	const struct event *deaths = event_of_type(recorder->rig->config, &free_event);
+	const struct source source = {
+		.type = type,
+		.extra_type = RPROF_ATTR_ALLOC,
+		.extra = &config,
+		.extra_size = sizeof(config),
+	};
+
+	config.tracks = !!deaths;
+	config.free_event = deaths ? deaths->index : 0;
+	return recorder_arm(recorder, &source);
+}
+
 int probe_arm(const struct recorder *recorder, const struct image *image,
 	      const struct rprof_site *site, struct source source, struct error *err)
 {

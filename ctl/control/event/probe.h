@@ -13,6 +13,10 @@ static inline const struct sites *sites_of(const struct recorder *recorder,
 	return ask_sites(&recorder->rig->inspector, image, flags, function);
 }
 
+/* Arms the state that the probes of alloc or malloc share. Returns as recorder_arm() does. */
+int probe_prepare(const struct recorder *recorder, enum rprof_source_type type,
+		  struct rprof_alloc_config config);
+
 /* Fills in the place of @source. Refuses a site that is not safe. */
 int probe_arm(const struct recorder *recorder, const struct image *image,
 	      const struct rprof_site *site, struct source source, struct error *err);

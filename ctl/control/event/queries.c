@@ -7,29 +7,30 @@
 /* As much of a command line or a list of cgroups as is looked at. */
 #define MAX_READ 4096
 
-static void name(struct targets *targets, const struct rprof_query *query, struct parcel *reply)
+static void name(struct targets *targets, const struct rprof_who *who, const char *tail,
+		 size_t tail_size, struct parcel *reply)
 {
-	const struct rprof_who *who = &query->who;
 	struct attached_vm *vm = who->vm - 1 < targets->nr_vms ? &targets->vms[who->vm - 1] : NULL;
 	struct inquiry inquiry = {
 		.type = RPROF_ASK_NAME,
-		.question = { .pid = who->pid,
-			      .cookie = who->cookie,
-			      .address = query->value,
-			      .vm.id = vm ? who->vm : 0 },
+		.question = { .pid = who->pid, .cookie = who->cookie, .vm.id = vm ? who->vm : 0 },
+		.tail = tail,
+		.tail_size = tail_size,
 	};
 	struct rprof_reply *head = (struct rprof_reply *)reply->head;
 	struct error err;
 
+	inquiry.question.flags = targets->rig->unloads ? RPROF_NAME_UNLOADS : 0;
+	head->verdict = RPROF_LATER;
 	if (!targets->rig->config->native || (who->pid && (!vm || vm->nameless)))
 		return;
 	if (!inspector_ask(&targets->rig->namer, &inquiry, &err)) {
-		head->name = inquiry.answer.name;
+		head->verdict = RPROF_YES;
 		reply->tail = inquiry.text;
 		reply->tail_size = inquiry.text_size;
 		return;
 	}
-	head->name = (struct rprof_found_name){ .end = UINT64_MAX, .inherited = true };
+	head->verdict = RPROF_NO;
 	fail(&targets->unnamed, "%s", err.text);
 	if (vm)
 		vm->nameless = true;
@@ -75,9 +76,11 @@ void queries_serve(void *data, uint32_t type, const struct rprof_query *query, c
 	if (type == RPROF_QUERY_WANTED)
 		head->verdict = targets_wanted(targets, query->who.pid, query->who.cookie);
 	else if (type == RPROF_QUERY_NAME)
-		name(targets, query, reply);
+		name(targets, &query->who, tail, tail_size, reply);
 	else if (member && query->event < targets->roster.nr_recorders && !targets->rig->inspecting)
 		serve_member(&targets->recorders[query->event], member, type, query, tail,
 			     tail_size, reply);
+	if (type == RPROF_QUERY_WANTED)
+		head->starting_ns = targets_starting(targets, query->who.pid, query->who.cookie);
 	link_return(targets->rig->link);
 }

@@ -3,36 +3,54 @@
 #include "control/event/probe.h"
 #include "lib/obstacles.h"
 
-#define UNSEEN "SystemStackError and NoMemoryError are not seen, as Ruby raises them in another way"
-
 static const struct filter_field fields[] = {
 	{ .name = "class" },
 	{ .name = "message" },
 	{ .name = "exception", .hidden = true },
 };
 
-/* It holds for every session, so it is for the capture's reports, and no news for status. */
-static int arm(struct recorder *recorder, struct error *err)
+static int arm_site(const struct recorder *recorder, const struct image *image,
+		    const struct rprof_site *site, struct error *err)
 {
-	feed_notice(&recorder->rig->feed, recorder->event->index, now_ns(), UNSEEN);
-	return 0;
+	const uint32_t reg = site->point.reg;
+	const struct source source = {
+		.type = site->point.kind == RPROF_THROW_USUAL ? RPROF_SOURCE_RAISE :
+								RPROF_SOURCE_THROW,
+		.extra_type = RPROF_ATTR_REGISTER,
+		.extra = &reg,
+		.extra_size = sizeof(reg),
+	};
+
+	return probe_arm(recorder, image, site, source, err);
 }
 
 static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct error *err)
 {
 	const struct image image = ruby_image(ruby);
 	const struct sites *sites = sites_of(recorder, &image, RPROF_SITES_RAISE, "");
+	bool overflow = false, no_memory = false;
 
 	if (!sites->count)
 		return fail(err, "raise: %s", sites->why ?: NO_RAISE_POINT);
-	return probe_arm(recorder, &image, sites->list,
-			 (struct source){ .type = RPROF_SOURCE_RAISE }, err);
+	for (const struct rprof_site *site = sites->list; site < sites->list + sites->count;
+	     site++) {
+		if (arm_site(recorder, &image, site, err))
+			return -1;
+		overflow |= site->point.kind == RPROF_THROW_OVERFLOW;
+		no_memory |= site->point.kind == RPROF_THROW_NO_MEMORY;
+	}
+	if (!no_memory)
+		recorder_notice(
+			recorder,
+			"%s not seen in %s, which throws in a form that rprof does not know",
+			overflow ? "NoMemoryError is" : "SystemStackError and NoMemoryError are",
+			image.path);
+	return 0;
 }
 
 const struct event_type raise_event = {
 	.name = "raise",
 	.untimed = "an exception has no length; put --slower-than after the -e that it is for",
 	EVENT_FIELDS(fields),
-	.arm = arm,
 	.arm_ruby = arm_ruby,
 };

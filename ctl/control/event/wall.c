@@ -6,7 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "control/event/probe.h"
 #include "control/event/queries.h"
+
+#define LATE \
+	"a fiber scheduler or M:N threads started during the session, so parked lacks their first moments"
 
 static const struct filter_field fields[RPROF_NR_WAIT_FIELDS] = { { .name = "state" },
 								  { .name = "wait" } };
@@ -21,7 +25,10 @@ static int arm(struct recorder *recorder, struct error *err)
 		     0;
 }
 
-/* Even after a failure the file is for the collector: it may have names that come only once. */
+/*
+ * @inquiry comes with its flags. Even after a failure the file is for the collector: it may have
+ * names that come only once.
+ */
 static int survey(struct recorder *recorder, const struct member *member, struct inquiry *inquiry,
 		  const void *tids, size_t nr_tids, const int *output, struct error *err)
 {
@@ -29,6 +36,7 @@ static int survey(struct recorder *recorder, const struct member *member, struct
 	const size_t program_at = 8 * RPROF_WORDS(nr_tids * sizeof(uint32_t));
 	const char *frameworks = recorder->rig->config->frameworks;
 	const size_t size = program_at + filter->size + strlen(frameworks);
+	const uint32_t flags = inquiry->question.flags;
 	char *tail = xzalloc(size + 1);
 	int status;
 
@@ -37,7 +45,7 @@ static int survey(struct recorder *recorder, const struct member *member, struct
 	strcpy(mempcpy(tail + program_at, filter->program, filter->size), frameworks);
 	*inquiry = inquiry_about(&member->ruby, RPROF_ASK_SLEEPERS, NULL);
 	inquiry->question.cookie = member->cookie;
-	inquiry->question.flags = recorder->rig->config->native ? RPROF_WITH_NATIVE : 0;
+	inquiry->question.flags = flags | (recorder->rig->config->native ? RPROF_WITH_NATIVE : 0);
 	inquiry->question.jit = member->chart->map->jit;
 	inquiry->question.loaded = member->chart->map->loaded;
 	inquiry->question.nr_tids = nr_tids;
@@ -63,31 +71,64 @@ int wall_survey(struct recorder *recorder, const struct member *member, const vo
 		size_t nr_tids)
 {
 	const int fd = memfd_create("rprof-sleepers", MFD_CLOEXEC);
-	struct inquiry inquiry;
+	struct inquiry inquiry = {};
 	struct error ignored;
 
 	survey(recorder, member, &inquiry, tids, nr_tids, &fd, &ignored);
 	return fd;
 }
 
-/* No context switch shows the threads that are asleep all along. */
-static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
-		struct error *err)
+static int feed_survey(struct recorder *recorder, const struct member *member, uint32_t flags,
+		       bool *parks, struct error *err)
 {
 	const int fd = memfd_create("rprof-sleepers", MFD_CLOEXEC);
-	struct inquiry inquiry;
+	struct inquiry inquiry = { .question.flags = flags };
 	const int ret = survey(recorder, member, &inquiry, NULL, 0, &fd, err);
 
 	feed_order(&recorder->rig->feed, RPROF_ORDER_SLEEPERS,
 		   &(struct rprof_order){ recorder->event->index, .who = member_who(member) }, NULL,
 		   fd);
 	close(fd);
-	if (!ret && inquiry.answer.sleepers.parked)
-		recorder_notice(
-			recorder,
-			"pid %d has M:N threads, whose waits are not seen, since they leave no native thread waiting",
-			member->ruby.pid);
+	*parks |= !ret && inquiry.answer.sleepers.parks;
 	return ret;
+}
+
+static int probe_switches(const struct recorder *recorder, const struct ruby *ruby,
+			  struct error *err)
+{
+	const struct image image = ruby_image(ruby);
+	const struct sites *sites = sites_of(recorder, &image, RPROF_SITES_SWITCH, "");
+
+	if (!sites->count)
+		return fail(err, "%s", sites->why ?: "its Ruby does not export coroutine_transfer");
+	return probe_arm(recorder, &image, sites->list,
+			 (struct source){ .type = RPROF_SOURCE_PARK }, err);
+}
+
+/* No context switch shows the threads that are asleep all along, and no probe what is parked so. */
+static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
+		struct error *err)
+{
+	bool parks = member->parks;
+	struct error why;
+
+	if (!visit->count && feed_survey(recorder, member, 0, &parks, err))
+		return -1;
+	if (!parks)
+		return 0;
+	if (visit->count)
+		recorder_notice(recorder, "%s", LATE);
+	if (probe_switches(recorder, &member->ruby, &why))
+		fail(err,
+		     "the waits of the fibers or M:N threads of pid %d are not seen: %s; snapshot shows them",
+		     member->ruby.pid, why.text);
+	else if (!feed_survey(recorder, member, RPROF_SLEEPERS_PARKED, &parks, err))
+		return 0;
+
+	/* The threads' own time is whole, so this is no reason to refuse the session. */
+	if (!proc_is_gone(member->ruby.pid, &why))
+		recorder_notice(recorder, "%s", err->text);
+	return 0;
 }
 
 const struct event_type wall_event = {

@@ -13,7 +13,10 @@
 /* While the collector works through less, no ring fills. */
 #define PILE_SIZE (1 << 20)
 
-/* The window is a file, to which ulimit -f applies. It is sealed, so the caller cannot cut it. */
+/*
+ * The window is a file, to which ulimit -f applies. It is sealed, so the caller cannot cut it. Its pages
+ * come cheaper all at once than by a fault each.
+ */
 static int open_window(struct feed *feed)
 {
 	const int fd = memfd_create("rprof-window", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -23,7 +26,8 @@ static int open_window(struct feed *feed)
 	getrlimit(RLIMIT_FSIZE, &limit);
 	feed->window_size = limit.rlim_cur < WINDOW_SIZE ? limit.rlim_cur & -8 : WINDOW_SIZE;
 	if (fd >= 0 && !ftruncate(fd, feed->window_size) && !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))
-		window = mmap(NULL, feed->window_size, PROT_WRITE, MAP_SHARED, fd, 0);
+		window =
+			mmap(NULL, feed->window_size, PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 	if (window != MAP_FAILED) {
 		feed->window = window;
 		feed_order(feed, RPROF_ORDER_WINDOW,

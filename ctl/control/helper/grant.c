@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/helper/copier.h"
 #include "control/helper/grant.h"
 #include "lib/access.h"
 #include "lib/user.h"
@@ -17,7 +18,7 @@
 
 /* Of the question's process. */
 static const char *const names[NR_ACCESSES] = {
-	[ACCESS_OPEN] = "@(exe|maps|mem|task|task/" NUMBER "/status)",
+	[ACCESS_OPEN] = "@(exe|maps|smaps|pagemap|mem|task|task/" NUMBER "/status)",
 	[ACCESS_READ] = "@(stat|cmdline|cgroup|task/" NUMBER "/@(comm|syscall))",
 	[ACCESS_LINK] = "@(exe|fd/" NUMBER ")",
 };
@@ -100,6 +101,13 @@ int grant(const struct companion *inspector, const struct inquiry *inquiry,
 		watcher->progress(watcher, need.done, need.total);
 	} else if (message->type == RPROF_NEED_RESUME && watcher) {
 		head.result = watcher->resume(watcher);
+	} else if (message->type == RPROF_NEED_ROOM && inquiry->type == RPROF_ASK_COPY) {
+		fd = need.bytes > inquiry->question.offset ? -ENOMEM : copier_open(need.bytes);
+		head.result = fd < 0 ? fd : 0;
+		parcel.fd = fd < 0 ? NULL : &fd;
+	} else if (message->type == RPROF_NEED_COPY && inquiry->type == RPROF_ASK_COPY) {
+		head.result = copier_copy(inquiry->question.pid, need.bytes, name,
+					  message_tail_size(message, name));
 	} else if (message->type == RPROF_NEED_SAY && watcher) {
 		say("%s", name);
 	} else {

@@ -35,6 +35,7 @@ static const struct {
 	[RPROF_ASK_METHOD] = { METHOD_NO_TABLES + 1 },
 	[RPROF_ASK_LOADED] = { 2 },
 	[RPROF_ASK_SLEEPERS] = { 2, true, 60 },
+	[RPROF_ASK_COPY] = { 2, true, 600 },
 	[RPROF_ASK_HEAP] = { 2, true, 600 },
 	[RPROF_ASK_VALID] = { EXIT_NO + 1, true, 60 },
 	/* Its reader may be a pager. */
@@ -60,8 +61,8 @@ int inspector_start(struct inspector *inspector, struct error *err)
 	if (inspector->process.pid)
 		return 0;
 	inspector->used = false;
-	return companion_start(&inspector->process, (char *[]){ "rprof-inspect", NULL }, mib << 20,
-			       err);
+	return companion_start(&inspector->process, (char *[]){ "rprof-inspect", NULL },
+			       (mib << 20) + inspector->copy_bytes, err);
 }
 
 void inspector_stop(struct inspector *inspector)
@@ -129,6 +130,8 @@ static int give_up(const struct inquiry *inquiry, enum outcome outcome, const ch
 
 	if (inquiry->question.pid)
 		fail(&what, "pid %d", inquiry->question.pid);
+	else if (inquiry->type == RPROF_ASK_NAME)
+		fail(&what, "the kernel's names");
 	else if (inquiry->type == RPROF_ASK_FRAMEWORKS)
 		fail(&what, "the frameworks");
 	else

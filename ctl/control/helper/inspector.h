@@ -36,6 +36,7 @@ struct inspector {
 	struct companion process;
 	bool used; /* it has answered since it started */
 	bool for_heap; /* it gets more memory */
+	uint64_t copy_bytes; /* and this much on top, for a copy of the process */
 	/* If it is set, it is called ten times a second while a question takes longer than that. */
 	void (*meanwhile)(void *data);
 	void *data;

@@ -112,6 +112,7 @@ enum ruby_status ask_examine(struct inspector *inspector, struct ruby *ruby, str
 	struct inquiry inquiry = inquiry_about(ruby, RPROF_ASK_EXAMINE, NULL);
 	const enum ruby_status status = ask(inspector, &inquiry, err);
 
+	ruby->vm.starting_ns = status == RUBY_NOT_YET ? inquiry.answer.vm.starting_ns : 0;
 	/* The module checks the layout, and trusts no address. */
 	if (status == RUBY_OK) {
 		ruby->vm = inquiry.answer.vm;

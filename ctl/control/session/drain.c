@@ -7,7 +7,9 @@
 #include "control/target/losses.h"
 
 /* How much a killed collector can lose. A ring that fills faster rings the doorbell. */
-#define DRAIN_NS (250 * NSEC_PER_MSEC)
+#define DRAIN_NS NSEC_PER_SEC
+/* An event that looks after each process learns of forks at a drain. */
+#define TENDED_DRAIN_NS (250 * NSEC_PER_MSEC)
 /* To whoever watches a stream, this is at once. */
 #define STREAM_DRAIN_NS (100 * NSEC_PER_MSEC)
 /* Between the sync records of a file. */
@@ -15,7 +17,9 @@
 
 uint64_t session_drain_period(const struct session *session)
 {
-	return session->config->stream ? STREAM_DRAIN_NS : DRAIN_NS;
+	if (session->config->stream)
+		return STREAM_DRAIN_NS;
+	return session->targets.roster.needed ? TENDED_DRAIN_NS : DRAIN_NS;
 }
 
 int session_check_written(struct session *session, struct error *err)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "control/target/roster.h"
 
@@ -14,8 +15,13 @@
 #define MIN_REST_NS (2 * NSEC_PER_MSEC)
 #define MAX_REST_NS (5 * NSEC_PER_SEC)
 #define REST_PER_MAKING 4
-/* No handler notices when one library takes the place of another. */
-#define NATIVE_REFRESH_NS (10 * NSEC_PER_SEC)
+/*
+ * When one library takes the place of another, the old table may happen to fit. So a map is made
+ * anew in any case. That of a large process takes longer, and rests longer.
+ */
+#define MIN_REFRESH_NS (10 * NSEC_PER_SEC)
+#define MAX_REFRESH_NS (60 * NSEC_PER_SEC)
+#define REFRESH_PER_MAKING 20000
 
 static struct rprof_map *copy_map(const struct rprof_map *map)
 {
@@ -30,6 +36,7 @@ struct chart *chart_new(const struct chart *like)
 
 	chart->map = like ? copy_map(like->map) : xzalloc(RPROF_MAP_SIZE(0));
 	chart->next_ns = like ? like->next_ns : NEVER;
+	chart->unloads = like && like->unloads;
 	return chart;
 }
 
@@ -110,6 +117,26 @@ int chart_send(struct rig *rig, const struct member *member)
 	return ret == -ESRCH || ret == -ESTALE ? 0 : ret;
 }
 
+/* Notes which files of the chart's map are not where they were in @map. */
+static void compare_regions(struct chart *chart, const struct rprof_map *map)
+{
+	const struct rprof_region *now = map->regions, *const end = now + map->nr_regions;
+
+	/* A process that is ending has none. */
+	for (uint32_t i = 0; i < chart->map->nr_regions && map->nr_regions; i++) {
+		const struct rprof_region *old = &chart->map->regions[i];
+
+		while (now < end && now->range.start + now->range.size <= old->range.start)
+			now++;
+		if (!old->table)
+			continue;
+		if (now == end || now->range.start >= old->range.start + old->range.size)
+			chart->unloads = true;
+		else if (now->bias && (now->table != old->table || now->bias != old->bias))
+			chart->unloads = chart->replaced = true;
+	}
+}
+
 /* Sends @found with the tables that the module has or, with @send, can get. */
 static bool adopt(struct rig *rig, const struct member *member, const struct rprof_map *found,
 		  bool send, struct error *err)
@@ -125,6 +152,7 @@ static bool adopt(struct rig *rig, const struct member *member, const struct rpr
 	memcpy(map->entries, old->entries, sizeof(map->entries));
 	changed = map->nr_regions != old->nr_regions ||
 		  memcmp(map, old, RPROF_MAP_SIZE(map->nr_regions));
+	compare_regions(member->chart, map);
 	member->chart->map = map;
 	free(old);
 
@@ -141,15 +169,20 @@ int chart_make(struct rig *rig, const struct member *member, struct error *err)
 	const uint64_t start = now_ns();
 	struct rprof_map *found;
 	bool changed = false;
-	uint64_t least;
+	uint64_t took, least, refresh;
 
 	err->text[0] = '\0';
 	found = ask_map(rig, &member->ruby, chart->map->jit, err);
-	least = MIN_REST_NS + REST_PER_MAKING * (now_ns() - start);
+	took = now_ns() - start;
+	least = MIN_REST_NS + REST_PER_MAKING * took;
+	refresh = MIN(MAX(REFRESH_PER_MAKING * took, MIN_REFRESH_NS), MAX_REFRESH_NS);
 	/* Tables take a while, and much can be told without them. */
 	for (int send = 0; found && send <= 1; send++)
 		changed |= adopt(rig, member, found, send, err);
 	free(found);
+	rig->unloads |= chart->unloads;
+	if (changed && chart->unloads)
+		feed_order(&rig->feed, RPROF_ORDER_RENAME, &(struct rprof_order){}, NULL, -1);
 
 	chart->made_ns = now_ns();
 	for (int i = 0; i < RPROF_NR_LACKS; i++) {
@@ -159,7 +192,7 @@ int chart_make(struct rig *rig, const struct member *member, struct error *err)
 		chart->rest_ns[i] = changed ? 0 : longer < MAX_REST_NS ? longer : MAX_REST_NS;
 	}
 	chart->lacks = 0;
-	chart->next_ns = rig->config->native ? chart->made_ns + NATIVE_REFRESH_NS : NEVER;
+	chart->next_ns = rig->config->native ? chart->made_ns + refresh : NEVER;
 	return err->text[0] ? -1 : 0;
 }
 

@@ -14,6 +14,8 @@ struct chart {
 	uint64_t made_ns; /* and when it last was */
 	uint32_t lacks; /* what has been asked for since */
 	uint64_t rest_ns[RPROF_NR_LACKS]; /* how long it must be left, if that is asked for */
+	bool unloads; /* the process has unloaded a library, so any new one may have its addresses */
+	bool replaced; /* and one had, while the module still used the old table */
 };
 
 /* @like is that of a relative, or NULL. */

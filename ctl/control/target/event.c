@@ -6,8 +6,8 @@
 #include "control/target/config.h"
 
 static const struct event_type *const types[] = {
-	&cpu_event,  &wall_event,   &gc_event,	   &raise_event,  &alloc_event,
-	&free_event, &method_event, &uprobe_event, &kprobe_event,
+	&cpu_event,    &wall_event, &gc_event,	   &raise_event,  &alloc_event,
+	&malloc_event, &free_event, &method_event, &uprobe_event, &kprobe_event,
 };
 
 const struct event *event_of_type(const struct config *config, const struct event_type *type)
@@ -28,6 +28,25 @@ static int refuse(const char *spec, struct error *err)
 				types[i]->name, types[i]->argument ? ":" : "",
 				types[i]->argument ?: "");
 	return fail(err, "unknown event '%s'; use one of: %s", spec, list);
+}
+
+static bool starts_event(const char *text)
+{
+	const size_t len = strcspn(text += strspn(text, " "), ":, ");
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (!strncmp(text, types[i]->name, len) && !types[i]->name[len])
+			return true;
+	return false;
+}
+
+size_t event_length(const char *list)
+{
+	size_t len = strcspn(list, ",");
+
+	while (list[len] && memchr(list, '/', len) && !starts_event(list + len + 1))
+		len += 1 + strcspn(list + len + 1, ",");
+	return len;
 }
 
 int event_parse(const char *spec, struct event *event, struct error *err)

@@ -41,6 +41,7 @@ struct event_type {
 	const char *argument; /* its syntax, or NULL if it takes none */
 	bool ticks; /* it samples at the rate */
 	bool lasts; /* its records weigh nanoseconds, and not 1 */
+	bool weighs_bytes; /* and under the throttle, its records get heavier and none is lost */
 	bool has_args;
 	bool args_are_objects;
 	enum rprof_treatment treatment; /* what the collector does with its notes */
@@ -76,10 +77,13 @@ struct event_type {
 #define EVENT_FIELDS(array) .fields = array, .nr_fields = ARRAY_SIZE(array)
 
 extern const struct event_type cpu_event, wall_event, gc_event, raise_event, method_event,
-	uprobe_event, kprobe_event, alloc_event, free_event;
+	uprobe_event, kprobe_event, alloc_event, malloc_event, free_event;
 
 /* The session's first event of @type, or NULL. */
 const struct event *event_of_type(const struct config *config, const struct event_type *type);
+
+/* The length of the first event in a list with commas. A path in a probe may have commas too. */
+size_t event_length(const char *list);
 
 int event_parse(const char *spec, struct event *event, struct error *err);
 

@@ -12,10 +12,12 @@
 
 static void set_prices(struct rprof_budget *budget, const struct event_type *type)
 {
+	/* Few programs get wall's uprobe, so only a limit that the user has set is worth a trial. */
+	const bool parks = type == &wall_event && budget->strict;
 	const bool needed[RPROF_NR_TRAPS] = {
 		[RPROF_TRAP_KPROBE] = type == &kprobe_event,
-		[RPROF_TRAP_EMULATED] = type->arm_ruby || type == &method_event,
-		[RPROF_TRAP_STEPPED] = type->arm_ruby || type == &method_event,
+		[RPROF_TRAP_EMULATED] = type->arm_ruby || type == &method_event || parks,
+		[RPROF_TRAP_STEPPED] = type->arm_ruby || type == &method_event || parks,
 		[RPROF_TRAP_WATCHPOINT] = type->watches || type == &alloc_event,
 	};
 
@@ -49,6 +51,8 @@ static const char *remedy(const struct event *event)
 {
 	if (event->type == &alloc_event)
 		return "raise -c";
+	if (event->type == &malloc_event)
+		return "record fewer processes";
 	if (event->type == &cpu_event)
 		return "lower -F";
 	return "choose a rarer event";
@@ -61,7 +65,12 @@ static void explain(struct recorder *recorder, const struct rprof_counters *coun
 	const struct rprof_ruling *ruling = &counters->rulings.events[event->index];
 	const bool throttled = counters->events[event->index].throttled;
 
-	if (throttled && budget)
+	if (throttled && event->type->weighs_bytes)
+		recorder_notice(
+			recorder,
+			"throttled, as the session took %u%% of a CPU; it makes fewer records, which stand for more bytes each; for all of them, use --max-overhead %d",
+			ruling->percent, ANY_OVERHEAD);
+	else if (throttled && budget)
 		recorder_notice(
 			recorder,
 			"throttled, as the session took %u%% of a CPU; the hits that it skips count as lost; %s, or raise --max-overhead from %u",
@@ -99,14 +108,16 @@ static void write_lost(const struct recorder *recorder, uint64_t known, uint64_t
 
 void losses_note(struct recorder *recorder, const struct rprof_counters *counters)
 {
-	const struct rprof_losses *now = &counters->events[recorder->event->index];
+	struct rprof_losses now = counters->events[recorder->event->index];
 	struct rprof_losses *known = &recorder->losses;
 
 	explain(recorder, counters);
-	write_lost(recorder, known->ring_full, now->ring_full, "the ring was full");
-	write_lost(recorder, known->nested, now->nested, "it fired inside another handler");
-	write_lost(recorder, known->throttled, now->throttled, "it was throttled");
-	*known = *now;
+	if (recorder->event->type->weighs_bytes)
+		now.throttled = 0;
+	write_lost(recorder, known->ring_full, now.ring_full, "the ring was full");
+	write_lost(recorder, known->nested, now.nested, "it fired inside another handler");
+	write_lost(recorder, known->throttled, now.throttled, "it was throttled");
+	*known = now;
 }
 
 char *losses_describe_missed(const struct recorder *recorder)

@@ -11,6 +11,13 @@ static void add_field(struct feed *feed, const char *name)
 	feed_order(feed, RPROF_ORDER_FIELD, &(struct rprof_order){}, name, -1);
 }
 
+/* A death weighs what its birth did. Beside alloc, those of malloc get an event of their own. */
+static bool weighs_bytes(const struct event *event, const struct config *config)
+{
+	return event->type == &free_event ? !event_of_type(config, &alloc_event) :
+					    event->type->weighs_bytes;
+}
+
 void recorder_init(struct recorder *recorder, const struct event *event, struct rig *rig,
 		   struct roster *roster)
 {
@@ -22,6 +29,7 @@ void recorder_init(struct recorder *recorder, const struct event *event, struct 
 			.lasts = type->lasts || event->slower_than_ns,
 			.nr_outputs = event->filter.nr_outputs,
 			.has_conditions = !!event->nr_conditions,
+			.weighs_bytes = weighs_bytes(event, rig->config),
 			.slower_than_ns = event->slower_than_ns,
 		},
 	};

@@ -23,6 +23,7 @@ struct rig {
 	bool inspecting; /* it is amid a question, and this is what is done meanwhile */
 	struct inspector namer; /* of native addresses, which a drain needs even then */
 	struct sent_tables tables;
+	bool unloads; /* some process has unloaded a library */
 	bool beside; /* it is armed while the session that it replaces still runs */
 };
 

@@ -85,6 +85,14 @@ static struct member *add_child(struct roster *roster, const struct rprof_target
 	return child;
 }
 
+static void note_parking(const struct roster *roster, struct member *member)
+{
+	member->parks = true;
+	for (uint32_t i = 0; i < roster->nr_recorders; i++)
+		if (roster->recorders[i].event->type == &wall_event)
+			member->visits[i].next_ns = 0;
+}
+
 static void take_news(struct roster *roster, struct member *member,
 		      const struct rprof_target_info *target)
 {
@@ -93,6 +101,8 @@ static void take_news(struct roster *roster, struct member *member,
 	if (target->hints != member->census.hints)
 		member->census.next_ns = member->census.rested_ns;
 	member->census.hints = target->hints;
+	if (target->parking == RPROF_PARKING_SEEN && !member->parks)
+		note_parking(roster, member);
 	if (target->stirs == member->stirs)
 		return;
 	member->stirs = target->stirs;
@@ -151,13 +161,20 @@ static void tend_chart(struct roster *roster, struct member *member, uint64_t by
 	struct recorder *recorder = roster->recorders;
 	struct error err, gone;
 
-	if (member->chart->next_ns > by || roster->finishing ||
-	    !chart_make(recorder->rig, member, &err))
+	if (member->chart->next_ns > by || roster->finishing)
 		return;
-	if (proc_is_gone(member->ruby.pid, &gone))
-		member->chart->next_ns = NEVER;
-	else
-		recorder_notice(recorder, "some native frames or lines are missing: %s", err.text);
+	if (chart_make(recorder->rig, member, &err)) {
+		if (proc_is_gone(member->ruby.pid, &gone))
+			member->chart->next_ns = NEVER;
+		else
+			recorder_notice(recorder, "some native frames or lines are missing: %s",
+					err.text);
+	}
+	if (member->chart->replaced)
+		recorder_notice(
+			recorder,
+			"pid %d loaded a library where it had unloaded another; native frames from around then may have the other's names",
+			member->ruby.pid);
 }
 
 void roster_chart(struct roster *roster)

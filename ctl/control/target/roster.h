@@ -24,6 +24,7 @@ struct member {
 	struct census census;
 	uint32_t stirs; /* as in struct rprof_target_info */
 	uint64_t stirred_ns; /* when that was last seen to change */
+	bool parks; /* the module has seen it park fibers or M:N threads */
 	bool listed;
 	UT_hash_handle hh;
 	struct visit visits[];

@@ -21,6 +21,9 @@
 #define MAX_WAIT_NS NSEC_PER_SEC
 #define AGE_PER_WAIT 64
 
+/* A Ruby that is seen to be starting is taken to go on so until the next look, or the attach. */
+#define LEAST_START_NS (2 * NSEC_PER_MSEC)
+
 /* Time for a Ruby to start on a slow machine. */
 #define OVERDUE_NS (10 * NSEC_PER_SEC)
 
@@ -36,6 +39,7 @@ struct process {
 	struct ruby ruby;
 	bool is_ruby, armed, lacks_event, overdue;
 	uint64_t since, next_look, last_seen;
+	uint64_t starting_ns; /* as targets_starting() */
 	UT_hash_handle hh;
 };
 
@@ -220,7 +224,11 @@ static enum ruby_status find(struct targets *targets, struct process *process, s
 	enum ruby_status status = RUBY_OK;
 
 	if (!process->ruby.binary) {
+		const uint64_t asked_ns = now_ns();
+
 		status = ask_find(&targets->rig->inspector, process->ruby.pid, &process->ruby, err);
+		if (status == RUBY_NOT_YET)
+			process->starting_ns = asked_ns + LEAST_START_NS;
 		if (status == RUBY_OK)
 			process->since = now_ns();
 	}
@@ -291,6 +299,8 @@ static void look_at(struct targets *targets, struct process *process)
 	if (process->status == RUBY_OK) {
 		arm_process(targets, process);
 		process->status = ask_examine(&targets->rig->inspector, &process->ruby, &err);
+		if (process->ruby.vm.starting_ns)
+			process->starting_ns = process->ruby.vm.starting_ns + LEAST_START_NS;
 	}
 	/* It may yet be attached, so it is only listed. */
 	if (process->status == RUBY_NOT_YET && !process->overdue &&
@@ -468,6 +478,11 @@ enum rprof_verdict targets_wanted(struct targets *targets, pid_t pid, uint32_t c
 		return RPROF_NO;
 	/* One that left before it could be looked at is the user's concern, unless they said -a. */
 	return process->is_ruby || !targets->rig->config->all ? RPROF_YES : RPROF_NO;
+}
+
+uint64_t targets_starting(struct targets *targets, pid_t pid, uint32_t cookie)
+{
+	return process_of(targets, pid, cookie)->starting_ns;
 }
 
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm)

@@ -55,6 +55,9 @@ uint64_t targets_tend(struct targets *targets, bool any_pending);
 /* Whether a record made before this process was attached belongs in the capture. */
 enum rprof_verdict targets_wanted(struct targets *targets, pid_t pid, uint32_t cookie);
 
+/* Up to when the process is known to have been in Ruby's own start, or 0. */
+uint64_t targets_starting(struct targets *targets, pid_t pid, uint32_t cookie);
+
 /* NULL for an id of 0. */
 const char *targets_ruby_version(const struct targets *targets, uint32_t vm);
 

@@ -90,4 +90,7 @@ struct clues {
 void scan_code(const struct elf_file *file, const struct clues *clues, struct addresses *references,
 	       struct addresses *short_writes, struct addresses *word_stores);
 
+/* The same for stores of the constant @byte to a member of a structure. */
+void scan_byte_stores(const struct elf_file *file, uint8_t byte, struct addresses *stores);
+
 #endif

@@ -249,27 +249,64 @@ static void find_opcode(const uint8_t *code, size_t size, uint64_t start, uint8_
 			array_append(found->list, found->count, start + (at - code));
 }
 
+/* Reads the next segment of code from *@at on, within *@room; NULL after the last. */
+static uint8_t *next_code(const struct elf_file *file, size_t *at, uint64_t *room, size_t *size)
+{
+	for (; *at < file->nr_segments; ++*at) {
+		const GElf_Phdr *s = &file->segments[*at];
+		uint8_t *code;
+
+		if (!(s->p_flags & PF_X) || s->p_filesz > *room)
+			continue;
+		*room -= s->p_filesz;
+		code = xreallocarray(NULL, s->p_filesz + 1, 1);
+		*size = elf_file_read(file, s->p_vaddr, code, s->p_filesz);
+		if (*size > LOOKAHEAD)
+			return code;
+		free(code);
+	}
+	return NULL;
+}
+
 void scan_code(const struct elf_file *file, const struct clues *clues, struct addresses *references,
 	       struct addresses *short_writes, struct addresses *word_stores)
 {
 	uint64_t room = MAX_CODE_BYTES;
+	uint8_t *code;
+	size_t size;
 
-	for (const GElf_Phdr *s = file->segments; s < file->segments + file->nr_segments; s++) {
-		uint8_t *code;
-		size_t size;
+	for (size_t i = 0; (code = next_code(file, &i, &room, &size)); i++) {
+		const uint64_t start = file->segments[i].p_vaddr;
 
-		if (!(s->p_flags & PF_X) || s->p_filesz > room)
-			continue;
-		room -= s->p_filesz;
-		code = xreallocarray(NULL, s->p_filesz + 1, 1);
-		size = elf_file_read(file, s->p_vaddr, code, s->p_filesz);
-		if (size > LOOKAHEAD) {
-			find_references(code, size, s->p_vaddr, &clues->targets, references);
-			find_opcode(code, size, s->p_vaddr, 0x66, is_short_write,
-				    clues->short_offset, short_writes);
-			find_opcode(code, size, s->p_vaddr, 0xc7, is_word_store, clues->word,
-				    word_stores);
-		}
+		find_references(code, size, start, &clues->targets, references);
+		find_opcode(code, size, start, 0x66, is_short_write, clues->short_offset,
+			    short_writes);
+		find_opcode(code, size, start, 0xc7, is_word_store, clues->word, word_stores);
+		free(code);
+	}
+}
+
+/* c6, an address with an offset from 64 to 255, and the constant. One register takes a byte more. */
+static bool is_byte_store(const uint8_t *at, uint8_t byte)
+{
+	const uint8_t *offset = at + ((at[1] & 7) == 4 ? 3 : 2);
+
+	if (offset[0] < 64)
+		return false;
+	if (at[1] >> 3 == 010)
+		return offset[1] == byte;
+	return at[1] >> 3 == 020 && !offset[1] && !offset[2] && !offset[3] && offset[4] == byte;
+}
+
+void scan_byte_stores(const struct elf_file *file, uint8_t byte, struct addresses *stores)
+{
+	uint64_t room = MAX_CODE_BYTES;
+	uint8_t *code;
+	size_t size;
+
+	for (size_t i = 0; (code = next_code(file, &i, &room, &size)); i++) {
+		find_opcode(code, size, file->segments[i].p_vaddr, 0xc6, is_byte_store, byte,
+			    stores);
 		free(code);
 	}
 }

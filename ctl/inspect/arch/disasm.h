@@ -17,6 +17,7 @@ struct cs_insn;
 struct insn {
 	uint64_t address;
 	enum insn_kind kind;
+	bool last; /* it never leads to the next one; so for zeroes, which pad code */
 	uint64_t target; /* of a direct call or jump, else 0 */
 	uint64_t data; /* the address that an operand names, else 0 */
 	const struct cs_insn

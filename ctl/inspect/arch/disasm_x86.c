@@ -23,6 +23,9 @@ static struct insn summarise(csh handle, const cs_insn *raw)
 		insn.kind = INSN_JUMP;
 	else if (raw->id == X86_INS_RET)
 		insn.kind = INSN_RETURN;
+	insn.last = raw->id == X86_INS_RET || raw->id == X86_INS_JMP || raw->id == X86_INS_HLT ||
+		    raw->id == X86_INS_UD2 || raw->id == X86_INS_INT3 ||
+		    (raw->id == X86_INS_ADD && !raw->bytes[0]);
 
 	for (const cs_x86_op *op = x86->operands; op < x86->operands + x86->op_count; op++) {
 		if (op->type == X86_OP_MEM && op->mem.base == X86_REG_RIP)

@@ -17,4 +17,7 @@ bool site_is_safe(const struct elf_file *file, uint64_t address);
  */
 uint64_t site_of_entry(const struct elf_file *file, uint64_t entry, bool intact);
 
+/* The same with @intact, but if it can, at an instruction that takes one trap and not two. */
+uint64_t site_of_hot_entry(const struct elf_file *file, uint64_t entry);
+
 #endif

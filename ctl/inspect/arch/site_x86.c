@@ -8,6 +8,7 @@
 #include <capstone/capstone.h>
 #include <string.h>
 
+#include "base/arch.h"
 #include "inspect/arch/alloc_code.h"
 #include "inspect/arch/disasm.h"
 #include "inspect/arch/site.h"
@@ -178,6 +179,8 @@ static bool disturbs_call(const cs_insn *insn)
 	const cs_x86 *x86 = &detail->x86;
 	const bool exchanges = insn->id == X86_INS_XCHG || insn->id == X86_INS_XADD;
 
+	if (insn->id == X86_INS_TEST || insn->id == X86_INS_CMP)
+		return false;
 	for (int i = 0; i < x86->op_count && (!i || exchanges); i++)
 		if (x86->operands[i].type == X86_OP_REG && belongs_to_call(x86->operands[i].reg))
 			return true;
@@ -189,7 +192,7 @@ static bool disturbs_call(const cs_insn *insn)
 
 struct move {
 	const struct elf_file *file;
-	bool intact;
+	bool intact, emulated;
 	uint64_t entry, site;
 };
 
@@ -197,7 +200,8 @@ static bool try_site(const struct insn *insn, void *data)
 {
 	struct move *move = data;
 
-	if (site_is_safe(move->file, insn->address))
+	if (site_is_safe(move->file, insn->address) &&
+	    (!move->emulated || rprof_uprobe_emulates(insn->detail->bytes)))
 		move->site = insn->address;
 	return move->site || insn->kind != INSN_OTHER ||
 	       (move->intact && disturbs_call(insn->detail));
@@ -213,16 +217,31 @@ static bool reject_if_reentered(const struct insn *insn, void *data)
 	return !move->site;
 }
 
-uint64_t site_of_entry(const struct elf_file *file, uint64_t entry, bool intact)
+static uint64_t move_on(struct move move)
 {
-	struct move move = { file, intact, entry, 0 };
 	struct code_range range;
 	struct pieces pieces;
 
+	if (!unwind_function(move.file, move.entry, &range))
+		return 0;
+	disasm_range(move.file, (struct code_range){ move.entry, range.end }, try_site, &move);
+	if (!move.site || move.site == move.entry)
+		return move.site;
+	return disasm_function(move.file, move.entry, &pieces, reject_if_reentered, &move) ?
+		       move.site :
+		       0;
+}
+
+uint64_t site_of_entry(const struct elf_file *file, uint64_t entry, bool intact)
+{
 	if (site_is_safe(file, entry))
 		return entry;
-	if (!unwind_function(file, entry, &range))
-		return 0;
-	disasm_range(file, (struct code_range){ entry, range.end }, try_site, &move);
-	return disasm_function(file, entry, &pieces, reject_if_reentered, &move) ? move.site : 0;
+	return move_on((struct move){ file, intact, .entry = entry });
+}
+
+uint64_t site_of_hot_entry(const struct elf_file *file, uint64_t entry)
+{
+	const uint64_t site = move_on((struct move){ file, true, true, .entry = entry });
+
+	return site ?: site_of_entry(file, entry, true);
 }

@@ -57,6 +57,7 @@ static struct elf_file *new_file(int fd)
 	file->fd = fd;
 	file->home = getpid();
 	file->bindings = xzalloc(sizeof(*file->bindings));
+	file->index = xzalloc(sizeof(*file->index));
 	return file;
 }
 
@@ -121,6 +122,8 @@ void elf_file_close(struct elf_file *file)
 	address_table_free(&file->bindings->slots);
 	free(file->bindings->functions);
 	free(file->bindings);
+	free(file->index->entries);
+	free(file->index);
 	free(file);
 }
 

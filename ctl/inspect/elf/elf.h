@@ -16,6 +16,14 @@
 
 struct elf_bindings;
 
+/* Of a file's unwind tables. */
+struct elf_index {
+	bool filled;
+	uint64_t address;
+	struct index_entry *entries;
+	size_t count;
+};
+
 struct elf_file {
 	int fd; /* -1 for an image */
 	char *image; /* all of a file that is only in memory */
@@ -27,7 +35,9 @@ struct elf_file {
 	bool truncated;
 	GElf_Phdr *segments; /* those that are loaded */
 	size_t nr_segments;
-	struct elf_bindings *bindings; /* filled in when first asked for */
+	/* These two are filled in when first asked for. */
+	struct elf_bindings *bindings;
+	struct elf_index *index;
 };
 
 /* Takes over @fd, which may be -1. Returns NULL for no ELF file. */

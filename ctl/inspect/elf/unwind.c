@@ -5,6 +5,9 @@
 
 #include "inspect/elf/unwind.h"
 
+/* Ten times the functions of LLVM. Their index takes 16 MiB. */
+#define MAX_ENTRIES (1 << 21)
+
 /* .eh_frame_hdr, in the one encoding that linkers write; see the LSB's "Exception Frames". */
 struct index_header {
 	uint8_t version, frames_encoding, count_encoding, table_encoding;
@@ -39,40 +42,50 @@ static uint64_t find_index(const struct elf_file *file, struct index_header *hea
 	return 0;
 }
 
+static const struct elf_index *index_of(const struct elf_file *file)
+{
+	struct elf_index *index = file->index;
+	struct index_header header = {};
+	size_t size;
+
+	if (index->filled)
+		return index;
+	index->filled = true;
+	index->address = find_index(file, &header);
+	size = header.count * sizeof(*index->entries);
+	if (!index->address || !size || header.count > MAX_ENTRIES)
+		return index;
+	index->entries = xreallocarray(NULL, size, 1);
+	index->count = elf_file_read(file, index->address + sizeof(header), index->entries, size) /
+		       sizeof(*index->entries);
+	return index;
+}
+
 uint64_t *unwind_starts(const struct elf_file *file, size_t max, size_t *count)
 {
-	struct index_header header = {};
-	const uint64_t index = find_index(file, &header);
-	const size_t stated = index && header.count <= max ? header.count : 0;
-	struct index_entry *entries = xreallocarray(NULL, stated + 1, sizeof(*entries));
-	uint64_t *starts = xreallocarray(NULL, stated + 1, sizeof(*starts));
+	const struct elf_index *index = index_of(file);
+	uint64_t *starts;
 
-	*count = elf_file_read(file, index + sizeof(header), entries, stated * sizeof(*entries)) /
-		 sizeof(*entries);
+	*count = index->count <= max ? index->count : 0;
+	starts = xreallocarray(NULL, *count + 1, sizeof(*starts));
 	for (size_t i = 0; i < *count; i++)
-		starts[i] = index + entries[i].function;
-	free(entries);
+		starts[i] = index->address + index->entries[i].function;
 	return starts;
 }
 
 static bool find_in_tables(const struct elf_file *file, uint64_t address, struct code_range *range)
 {
-	struct index_header header;
-	const uint64_t index = find_index(file, &header);
+	const struct elf_index *index = index_of(file);
 	uint64_t found = 0;
 	struct fde fde;
 
-	if (!index)
-		return false;
-	for (uint64_t low = 0, high = header.count; low < high;) {
-		const uint64_t middle = (low + high) / 2;
-		struct index_entry entry;
+	for (size_t low = 0, high = index->count; low < high;) {
+		const size_t middle = (low + high) / 2;
+		const struct index_entry entry = index->entries[middle];
 
-		if (!READ(file, index + sizeof(header) + middle * sizeof(entry), &entry))
-			return false;
-		if (index + entry.function <= address) {
-			range->start = index + entry.function;
-			found = index + entry.fde;
+		if (index->address + entry.function <= address) {
+			range->start = index->address + entry.function;
+			found = index->address + entry.fde;
 			low = middle + 1;
 		} else {
 			high = middle;

@@ -3,7 +3,6 @@
  * Scans what C code keeps in malloc's blocks, as a conservative collector would. Each block is
  * followed once in a dump, so the work is bounded by the size of the process.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "inspect/heap/blocks.h"
@@ -11,7 +10,6 @@
 #include "inspect/heap/malloc.h"
 #include "inspect/heap/pages.h"
 #include "lib/array.h"
-#include "lib/proc.h"
 
 /* What is scanned of a block of unknown size: most structures' references, and few neighbours. */
 #define GUESSED_WORDS 8
@@ -23,35 +21,17 @@
  * Private, writable and of no file: reading it touches no device and no disk. But musl also gives
  * malloc what is left of the pages of each library's data.
  */
-static void list_mappings(struct heap *heap)
+static void list_mappings(struct heap *heap, const struct mappings *all)
 {
-	const int fd = proc_open(heap->ruby->pid, "maps");
-	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
-	char *line = NULL, access[5];
-	uint64_t start, end, inode;
-	size_t room = 0;
-
-	while (maps && getline(&line, &room, maps) > 0) {
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*x %*s %" SCNu64, &start, &end,
-			   access, &inode) != 4 ||
-		    (inode && !heap->ruby->binary->on_musl) || strcmp(access, "rw-p"))
+	for (const struct mapping *m = all->list; m < all->list + all->count; m++) {
+		if (!m->writable || (m->kind == MAPPING_FILE && !heap->ruby->binary->on_musl))
 			continue;
-		if (heap->nr_mappings && heap->mappings[heap->nr_mappings - 1].end == start)
-			heap->mappings[heap->nr_mappings - 1].end = end;
+		if (heap->nr_mappings &&
+		    heap->mappings[heap->nr_mappings - 1].end == m->range.start)
+			heap->mappings[heap->nr_mappings - 1].end = m->range.end;
 		else
-			array_append(heap->mappings, heap->nr_mappings,
-				     ((struct range){ start, end }));
+			array_append(heap->mappings, heap->nr_mappings, m->range);
 	}
-	free(line);
-	if (maps)
-		fclose(maps);
-}
-
-static int by_address(const void *key, const void *item)
-{
-	const struct range *range = item;
-
-	return *(const u64 *)key < range->start ? -1 : *(const u64 *)key >= range->end;
 }
 
 /* The bytes from @address to the end of its mapping; 0 if malloc could not have returned it. */
@@ -61,7 +41,7 @@ static u64 room_at(const struct heap *heap, u64 address)
 
 	if (!is_immediate(address) && heap->nr_mappings)
 		range = bsearch(&address, heap->mappings, heap->nr_mappings, sizeof(*range),
-				by_address);
+				range_compare);
 	return range && address_state(heap, address) == SLOT_OUTSIDE ? range->end - address : 0;
 }
 
@@ -72,22 +52,33 @@ bool could_be_block(const struct heap *heap, u64 address)
 
 u64 block_size(const struct heap *heap, u64 address)
 {
-	const u64 room = heap->sizer && !(address % BLOCK_ALIGNMENT) ? room_at(heap, address) : 0;
+	const struct malloc *malloc = heap->malloc;
+	const u64 room = malloc && !(address & (malloc->alignment - 1)) ? room_at(heap, address) :
+									  0;
 
-	return room ? heap->sizer(heap, address, room) : 0;
+	return room ? malloc->block_size(heap, address, room) : 0;
+}
+
+/* The VM is a block whose size is known, give or take a patch release. */
+static bool try_malloc(struct heap *heap, const struct malloc *malloc)
+{
+	const u64 vm = heap->ruby->vm.vm, expected = heap->layout->vm_sizeof;
+	u64 size;
+
+	heap->malloc = malloc;
+	size = !malloc->find || malloc->find(heap) ? block_size(heap, vm) : 0;
+	if (size <= expected / 2 || size >= 16 * expected)
+		heap->malloc = NULL;
+	return heap->malloc;
 }
 
 void blocks_prepare(struct heap *heap)
 {
-	const u64 expected = heap->layout->vm_sizeof;
-	u64 size;
-
-	list_mappings(heap);
-	/* Another malloc may be loaded. The VM's size is known, give or take a patch release. */
-	heap->sizer = heap->ruby->binary->on_musl ? musl_block_size : glibc_block_size;
-	size = block_size(heap, heap->ruby->vm.vm);
-	if (size <= expected / 2 || size >= 16 * expected)
-		heap->sizer = NULL;
+	heap->all_mappings = heap->copy ? heap->copy->mappings :
+					  mappings_read(heap->ruby->pid, "maps");
+	list_mappings(heap, &heap->all_mappings);
+	if (!try_malloc(heap, heap->ruby->binary->on_musl ? &musl_malloc : &glibc_malloc))
+		try_malloc(heap, &jemalloc_malloc);
 
 	/* These lead to everything, and hold none of it. */
 	block_claim(heap, heap->ruby->vm.vm);
@@ -151,7 +142,7 @@ u64 blocks_follow(struct heap *heap, u64 address, u64 count)
 	struct frontier frontier = {};
 	u64 bytes = 0;
 
-	heap->unknown |= !heap->sizer;
+	heap->unknown |= !heap->malloc;
 	find_blocks(heap, (struct range){ address, address + count * WORD }, &frontier);
 	for (int depth = 0; depth < MAX_DEPTH; depth++) {
 		struct frontier next = {};

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Builds JSON text. */
+/* Builds text, most of it JSON. */
 #include <endian.h>
 
 #include "inspect/heap/buffer.h"
 #include "lib/base.h"
 #include "lib/text.h"
 
-#define MAX_DIGITS 20
-#define EACH_BYTE 0x0101010101010101ULL
 #define LONGEST_ESCAPE sizeof("\\u0000")
 
 void buffer_grow(struct buffer *buffer, size_t more)
@@ -16,40 +14,32 @@ void buffer_grow(struct buffer *buffer, size_t more)
 	buffer->data = xreallocarray(buffer->data, buffer->room, 1);
 }
 
-void put_number(struct buffer *buffer, u64 number)
-{
-	char *start = buffer_reserve(buffer, MAX_DIGITS);
-	size_t digits = 1;
+#define DECADE(tens) \
+	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 
-	for (u64 rest = number / 10; rest; rest /= 10)
-		digits++;
-	buffer->len += digits;
-	for (; digits--; number /= 10)
-		start[digits] = '0' + number % 10;
+const char digit_pairs[] = DECADE("0") DECADE("1") DECADE("2") DECADE("3") DECADE("4") DECADE("5")
+	DECADE("6") DECADE("7") DECADE("8") DECADE("9");
+
+#define SIXTEEN(high) DECADE(high) high "a" high "b" high "c" high "d" high "e" high "f"
+
+const char hex_pairs[] = SIXTEEN("0") SIXTEEN("1") SIXTEEN("2") SIXTEEN("3") SIXTEEN("4")
+	SIXTEEN("5") SIXTEEN("6") SIXTEEN("7") SIXTEEN("8") SIXTEEN("9") SIXTEEN("a") SIXTEEN("b")
+		SIXTEEN("c") SIXTEEN("d") SIXTEEN("e") SIXTEEN("f");
+
+struct stem stem_of(u64 address)
+{
+	struct stem stem = {};
+	u64 rest = address / STEM_SPAN;
+
+	stem.len = rest ? (67 - __builtin_clzll(rest)) / 4 : 0;
+	for (char *at = stem.text + stem.len; rest; rest /= 16)
+		*--at = hex_pairs[2 * (rest % 16) + 1];
+	return stem;
 }
 
-/* Spreads the nibbles over the bytes of a word, and turns all eight into digits at once. */
-static u64 eight_digits(u32 number)
+char *write_long_number(char *to, u64 number)
 {
-	u64 word = number;
-
-	word = (word | word << 16) & 0x0000ffff0000ffffULL;
-	word = (word | word << 8) & 0x00ff00ff00ff00ffULL;
-	word = (word | word << 4) & 15 * EACH_BYTE;
-	word += '0' * EACH_BYTE + ((word + 6 * EACH_BYTE) >> 4 & EACH_BYTE) * ('a' - '0' - 10);
-	return htobe64(word);
-}
-
-void put_address(struct buffer *buffer, u64 address)
-{
-	const unsigned int zeros = __builtin_clzll(address | 1) / 4, digits = 16 - zeros;
-	const u64 number = address << 4 * zeros;
-	const u64 text[] = { eight_digits(number >> 32), eight_digits(number) };
-	char *start = mempcpy(buffer_reserve(buffer, MAX_DIGITS), "\"0x", 3);
-
-	memcpy(start, text, sizeof(text));
-	start[digits] = '"';
-	buffer->len += digits + 4;
+	return mempcpy(write_number(to, number / 100), digit_pairs + number % 100 * 2, 2);
 }
 
 /* Writes what stands for the first character of @bytes, and returns how many it has. */
@@ -57,39 +47,69 @@ static size_t escape(char **to, const char *bytes, size_t len)
 {
 	const unsigned char byte = *bytes;
 	uint32_t character;
-	const size_t size = text_decode(bytes, len, &character);
+	size_t size;
 
 	if (byte == '"' || byte == '\\' || byte == '\n') {
 		*(*to)++ = '\\';
 		*(*to)++ = byte == '\n' ? 'n' : byte;
-	} else if (!size) {
-		*to += sprintf(*to, "\\\\x%02X", byte);
-	} else if (text_is_control(character)) {
-		*to += sprintf(*to, "\\u%04x", (uint16_t)character);
-	} else {
-		*to = mempcpy(*to, bytes, size);
+		return 1;
 	}
+	size = text_decode(bytes, len, &character);
+	if (!size)
+		*to += sprintf(*to, "\\\\x%02X", byte);
+	else if (text_is_control(character))
+		*to += sprintf(*to, "\\u%04x", (uint16_t)character);
+	else
+		*to = mempcpy(*to, bytes, size);
 	return size ?: 1;
+}
+
+static bool is_plain(char byte)
+{
+	return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+/* Copies the first bytes, as far as they need no escape. Returns how many. */
+static size_t copy_plain_start(char *to, const char *from, size_t len)
+{
+	size_t at = 0;
+
+	for (; at + sizeof(u64) <= len; at += sizeof(u64)) {
+		const u64 word = le64toh(word_at(from + at));
+		const u64 marks = bytes_ending_json(word) |
+				  ((word | (word + EACH_BYTE)) & HIGH_BITS);
+
+		memcpy(to + at, from + at, sizeof(word));
+		if (marks)
+			return at + __builtin_ctzll(marks) / 8U;
+	}
+	for (; at < len && is_plain(from[at]); at++)
+		to[at] = from[at];
+	return at;
 }
 
 void put_escaped(struct buffer *buffer, const char *bytes, size_t len)
 {
-	char *to = buffer_reserve(buffer, len * LONGEST_ESCAPE);
+	char *to = buffer_reserve(buffer, len * LONGEST_ESCAPE + 1);
 
 	for (size_t at = 0; at < len;) {
-		const char byte = bytes[at];
+		const size_t plain = copy_plain_start(to, bytes + at, len - at);
 
-		if (byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\')
-			*to++ = bytes[at++];
-		else
+		to += plain;
+		at += plain;
+		if (at < len)
 			at += escape(&to, bytes + at, len - at);
 	}
+	*to++ = '"';
 	buffer->len = to - buffer->data;
 }
 
-const char *buffer_take(struct buffer *buffer)
+void put_without_nuls(struct buffer *buffer, const char *bytes, size_t len)
 {
-	*buffer_reserve(buffer, 1) = '\0';
-	buffer->len = 0;
-	return buffer->data;
+	for (const char *nul; (nul = memchr(bytes, '\0', len)); bytes = nul + 1) {
+		put_bytes(buffer, bytes, nul - bytes);
+		put(buffer, "\\x00");
+		len -= nul + 1 - bytes;
+	}
+	put_bytes(buffer, bytes, len);
 }

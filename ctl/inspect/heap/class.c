@@ -3,7 +3,6 @@
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/variables.h"
-#include "lib/heap_format.h"
 
 /* constant.h: rb_const_entry_t */
 #define CONST_ENTRY_FILE 16
@@ -15,30 +14,30 @@
 
 static u64 ext_member(struct heap *heap, u64 class, u32 member)
 {
-	return member == RPROF_ABSENT ? 0 :
-					peek(heap, rprof_class_ext(&heap->reader, class) + member);
+	const struct rprof_layout *l = heap->layout;
+
+	if (member == RPROF_ABSENT)
+		return 0;
+	if (l->class_ext_ptr == RPROF_ABSENT)
+		return peek(heap, class + l->class_ext + member);
+	return peek(heap, peek(heap, class + l->class_ext_ptr) + member);
 }
 
 static u64 read_methods(struct heap *heap, u64 table)
 {
-	struct id_cursor at = {};
+	struct id_entries at = {};
 
-	while (id_table_next(&heap->reader, table, &at)) {
-		const char *name = symbol_name(heap, at.serial);
-
-		put(&heap->name, "#");
-		put(&heap->name, name);
-		refer(heap, at.value, buffer_take(&heap->name));
-	}
+	while (id_entries_next(&heap->reader, table, &at))
+		refer(heap, at.value, method_name(heap, at.serial));
 	return id_table_bytes(&heap->reader, table);
 }
 
 static u64 read_constants(struct heap *heap, u64 table)
 {
-	struct id_cursor at = {};
+	struct id_entries at = {};
 
-	while (id_table_next(&heap->reader, table, &at)) {
-		refer(heap, constant_value(&heap->reader, at.value), symbol_name(heap, at.serial));
+	while (id_entries_next(&heap->reader, table, &at)) {
+		refer(heap, peek(heap, at.value + CONST_ENTRY_VALUE), symbol_name(heap, at.serial));
 		refer(heap, peek(heap, at.value + CONST_ENTRY_FILE), NULL);
 	}
 	return id_table_bytes(&heap->reader, table);
@@ -46,9 +45,9 @@ static u64 read_constants(struct heap *heap, u64 table)
 
 u64 read_call_caches(struct heap *heap, u64 table)
 {
-	struct id_cursor at = {};
+	struct id_entries at = {};
 
-	while (id_table_next(&heap->reader, table, &at)) {
+	while (id_entries_next(&heap->reader, table, &at)) {
 		const u64 cme = peek(heap, at.value + CCS_CME), entries = at.value + CCS_ENTRIES;
 
 		if (is_outdated_method(heap, cme))
@@ -88,10 +87,10 @@ static void put_names(struct heap *heap, u64 class, bool singleton)
 	const char *name = class_path(heap, singleton ? class_real(heap, class) : class);
 
 	if (name && singleton)
-		put_string(&heap->out, "real_class_name", name);
+		tell_text(heap, "real_class_name", LINE_NAME, name);
 	else if (name)
-		put_string(&heap->out, "name", name);
-	put_if(&heap->out, "singleton", singleton);
+		tell_text(heap, "name", LINE_NAME, name);
+	tell_if(heap, "singleton", LINE_SINGLETON, singleton);
 }
 
 u64 read_class(struct heap *heap, const struct object *object)
@@ -103,8 +102,7 @@ u64 read_class(struct heap *heap, const struct object *object)
 	u64 bytes = l->class_ext_ptr != RPROF_ABSENT ? l->ext_sizeof : 0;
 
 	if (super) {
-		put_key(&heap->out, "superclass");
-		put_address(&heap->out, super);
+		remark_address(heap, "superclass", super);
 		refer(heap, super, "(superclass)");
 	}
 	bytes += read_caches(heap, class);

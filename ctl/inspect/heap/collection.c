@@ -3,7 +3,6 @@
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/variables.h"
-#include "lib/heap_format.h"
 
 #define RARRAY_AUX 24
 
@@ -24,27 +23,22 @@ u64 read_array(struct heap *heap, const struct object *object)
 	const u64 array = object->address, flags = object->flags;
 	const bool embedded = flags & RARRAY_EMBED_FLAG;
 	const u64 len = embedded ? rprof_bit_field(flags, l->array_embedded_len_mask) :
-				   peek(heap, array + l->array_len);
-	struct items items;
-	const u64 *item;
+				   slot_word(object, l->array_len);
 
-	put_count(&heap->out, "length", len);
-	put_if(&heap->out, "embedded", embedded);
+	tell_count(heap, "length", LINE_LENGTH, len);
+	remark_if(heap, "embedded", embedded);
 	if (!embedded && flags & l->elts_shared_mask) {
-		put_if(&heap->out, "shared", len);
-		refer(heap, peek(heap, array + RARRAY_AUX), "(shared)");
+		remark_if(heap, "shared", len);
+		refer(heap, slot_word(object, RARRAY_AUX), "(shared)");
 		return 0;
 	}
-	items_start(&items, &heap->reader,
-		    embedded ? array + l->array_embedded : peek(heap, array + l->array_ptr), len,
-		    1);
-	for (u64 i = 0; (item = items_next(&items)); i++)
-		refer_item(heap, *item, i);
+	refer_items(heap, embedded ? array + l->array_embedded : slot_word(object, l->array_ptr),
+		    len);
 
 	if (embedded || flags & heap->series.transient_array_flag)
 		return 0;
 	/* One that others share counts them where its capacity was. */
-	return WORD * (flags & heap->series.array_root_flag ? len : peek(heap, array + RARRAY_AUX));
+	return WORD * (flags & heap->series.array_root_flag ? len : slot_word(object, RARRAY_AUX));
 }
 
 static void refer_pair(struct heap *heap, u64 key, u64 value)
@@ -60,7 +54,7 @@ static u64 read_large_hash(struct heap *heap, u64 table)
 {
 	struct st_cursor at = {};
 
-	put_count(&heap->out, "size", st_count(&heap->reader, table));
+	tell_count(heap, "size", LINE_LENGTH, st_count(&heap->reader, table));
 	while (st_table_next(&heap->reader, table, &at))
 		refer_pair(heap, at.key, at.value);
 	return st_bytes(&heap->reader, table);
@@ -73,7 +67,7 @@ static u64 read_small_hash(struct heap *heap, u64 flags, u64 pairs, bool is_inli
 	struct items items;
 	const u64 *pair;
 
-	put_count(&heap->out, "size", RHASH_AR_TABLE_SIZE(flags));
+	tell_count(heap, "size", LINE_LENGTH, RHASH_AR_TABLE_SIZE(flags));
 	if (!pairs)
 		return 0;
 	items_start(&items, &heap->reader, pairs, RHASH_AR_TABLE_BOUND(flags), words);
@@ -99,10 +93,8 @@ u64 read_hash(struct heap *heap, const struct object *object)
 	else
 		bytes = read_large_hash(heap, outside);
 
-	if (flags & RHASH_PROC_DEFAULT) {
-		put_key(&heap->out, "default");
-		put_address(&heap->out, ifnone);
-	}
+	if (flags & RHASH_PROC_DEFAULT)
+		remark_address(heap, "default", ifnone);
 	refer(heap, ifnone, flags & RHASH_PROC_DEFAULT ? ".default_proc" : ".default");
 	return bytes;
 }

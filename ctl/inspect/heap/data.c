@@ -3,14 +3,11 @@
  * Reads a T_DATA. Only its mark function knows what it holds, so the types of Ruby's own that hold
  * most are modelled here, and the others are scanned.
  */
-#include <stdlib.h>
-
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
 #include "inspect/heap/stack.h"
 #include "inspect/heap/variables.h"
-#include "lib/heap_format.h"
 
 /* include/ruby/internal/core/rtypeddata.h and rdata.h */
 #define RDATA_DMARK 16 /* or its type */
@@ -219,7 +216,6 @@ static const struct data_type *type_at(struct heap *heap, u64 address)
 {
 	struct data_type *type = memo_get(&heap->data_types, address);
 	struct rprof_reader r = heap_aside(heap);
-	struct buffer name = {};
 	char text[MAX_TYPE_NAME] = "";
 	u64 start, len = 0;
 
@@ -228,11 +224,9 @@ static const struct data_type *type_at(struct heap *heap, u64 address)
 	start = rprof_word(&r, address);
 	while (len < sizeof(text) && rprof_copy(r.memory, text + len, start + len, 1) && text[len])
 		len++;
-	put_escaped(&name, text, len);
 
-	type = xzalloc(sizeof(*type) + name.len + 1);
-	memcpy(type->name, name.data, name.len);
-	free(name.data);
+	type = memo_add(&heap->data_types, address, sizeof(*type) + len + 1);
+	memcpy(type->name, text, len);
 	type->mark = rprof_word(&r, address + TYPE_DMARK);
 	type->declared = heap->series.declared_marking &&
 			 rprof_word(&r, address + TYPE_FLAGS) & RUBY_TYPED_DECL_MARKING;
@@ -241,7 +235,7 @@ static const struct data_type *type_at(struct heap *heap, u64 address)
 		if (!strcmp(type->name, models[i].name) && is_in_vm_file(heap, address, PF_R))
 			type->model = models[i].model;
 	type->has_messages = !strcmp(type->name, "ractor") && is_in_vm_file(heap, address, PF_R);
-	return memo_set(&heap->data_types, address, type);
+	return type;
 }
 
 static struct data data_of(struct heap *heap, u64 object)
@@ -323,7 +317,7 @@ u64 read_data(struct heap *heap, const struct object *object)
 	u64 bytes = data.embedded ? 0 : block_size(heap, data.address);
 
 	if (data.type)
-		put_string(&heap->out, "struct", data.type->name);
+		tell_text(heap, "struct", LINE_DETAIL, data.type->name);
 	if (heap->series.field_objects && data.type)
 		refer(heap, peek(heap, object->address + RTYPEDDATA_FIELDS_OBJ), SILENT_EDGE);
 	else if (has_generic_variables(heap, object->flags))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Writes a process's heap as JSON lines, and judges one address in it. */
+/* Writes a process's heap as lines, and judges one address in it. */
 #ifndef RPROF_INSPECT_HEAP_DUMP_H
 #define RPROF_INSPECT_HEAP_DUMP_H
 
@@ -14,8 +14,8 @@ struct onlooker {
 	void (*note)(const char *text);
 };
 
-/* Returns an exit status, and sets @error to the errno of a failed write. */
-int heap_dump(struct heap *heap, const struct onlooker *onlooker, int fd, int *error);
+/* Takes a question's @flags. Returns an exit status, and sets @error to a failed write's errno. */
+int heap_dump(struct heap *heap, u32 flags, const struct onlooker *onlooker, int fd, int *error);
 
 /* Prints whether @address is a live object, and returns the exit status. */
 int heap_valid(struct heap *heap, u64 address, FILE *out);

@@ -1,43 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Collects the references of the line being made. */
 #include "inspect/heap/edges.h"
-#include "inspect/heap/pages.h"
 
 /* After this many values that are none, the rest of an object is not worth reading. */
 #define MAX_STRAYS 16
 
 /* Ruby leaves an object's class out of its references. */
-static bool is_reference(const struct heap *heap, u64 value)
+static __always_inline const struct page *want_reference(struct heap *heap, u64 value)
 {
-	return !is_immediate(value) && value != heap->class;
+	return is_immediate(value) || value == heap->class ? NULL : edges_want(heap, value);
 }
 
 /* Each item comes with the comma before it. */
-static void add_address(struct edges *edges, u64 value)
+static __always_inline void add_address(struct edges *edges, const struct page *page, u64 value)
 {
-	put(&edges->addresses, ", ");
-	put_address(&edges->addresses, value);
+	put_addressed(&edges->addresses, ", \"0x", &page->stem, value);
+}
+
+/* Gives an empty name to each of the first @count edges that has none. */
+static __always_inline void fill_names(struct edges *edges, u64 count)
+{
+	for (; edges->nr_names < count; edges->nr_names++)
+		put(&edges->names, ", \"\"");
+}
+
+static noinline void add_named(const struct heap *heap, struct edges *edges,
+			       const struct page *page, u64 value, const char *name)
+{
+	const size_t len = strlen(name);
+
+	if (heap->packed) {
+		pack_word(&edges->addresses, PACKED_NAMED, value);
+		pack_bytes(&edges->addresses, name, len);
+	} else {
+		add_address(edges, page, value);
+		fill_names(edges, edges->count);
+		put_quoted(&edges->names, ", \"", name, len);
+		edges->nr_names++;
+	}
 	edges->count++;
 }
 
-static void add(struct edges *edges, u64 value, const char *name)
+static __always_inline void add(const struct heap *heap, struct edges *edges,
+				const struct page *page, u64 value, const char *name)
 {
-	add_address(edges, value);
-	put(&edges->names, ", \"");
 	if (name) {
-		put(&edges->names, name);
-		edges->any_named = true;
+		add_named(heap, edges, page, value, name);
+		return;
 	}
-	put(&edges->names, "\"");
+	edges->count++;
+	if (heap->packed)
+		pack_word(&edges->addresses, PACKED_EDGE, value);
+	else
+		add_address(edges, page, value);
 }
 
-bool edges_want(struct heap *heap, u64 value)
+const struct page *edges_want_unknown(struct heap *heap, u64 value)
 {
 	u32 slot;
-	struct page *page = page_of(heap, value, &slot);
+	struct page *page = page_adopt(heap, value) ? page_of(heap, value, &slot) : NULL;
 
-	if (!page && page_adopt(heap, value))
-		page = page_of(heap, value, &slot);
 	if (page)
 		set_bit(page->wanted, slot);
 	else if (++heap->strays == MAX_STRAYS)
@@ -45,56 +67,140 @@ bool edges_want(struct heap *heap, u64 value)
 	return page;
 }
 
+static noinline void refer_any(struct heap *heap, u64 value, const char *name)
+{
+	const struct page *page = want_reference(heap, value);
+
+	if (page)
+		add(heap, &heap->certain, page, value, name);
+}
+
+/* The usual case calls nothing until its end, so it saves no registers. */
 void refer(struct heap *heap, u64 value, const char *name)
 {
-	if (is_reference(heap, value) && edges_want(heap, value))
-		add(&heap->certain, value, name);
-}
+	struct page *page = *page_hint(heap, value);
+	u32 slot;
 
-void refer_item(struct heap *heap, u64 value, u64 index)
-{
-	if (!is_reference(heap, value) || !edges_want(heap, value))
+	if (is_immediate(value))
 		return;
-	add_address(&heap->certain, value);
-	put(&heap->certain.names, ", ");
-	put_number(&heap->certain.names, index);
-	heap->certain.any_named = true;
+	if (!page || !is_in_page(page, value) || !starts_slot(page, value, &slot) || !name ||
+	    value == heap->class) {
+		refer_any(heap, value, name);
+		return;
+	}
+	set_bit(page->wanted, slot);
+	add_named(heap, &heap->certain, page, value, name);
 }
 
-static bool is_other_object(const struct heap *heap, u64 word)
+__always_inline void refer_item(struct heap *heap, u64 value, u32 index)
 {
-	return is_reference(heap, word) && *page_hint(heap, word) && word != heap->object &&
-	       address_state(heap, word) == SLOT_LIVE;
+	const struct page *page = want_reference(heap, value);
+	struct edges *edges = &heap->certain;
+
+	if (!page)
+		return;
+	if (heap->packed) {
+		pack_word(&edges->addresses, PACKED_ITEM, value);
+		put_bytes(&edges->addresses, (const char *)&index, sizeof(index));
+	} else {
+		add_address(edges, page, value);
+		fill_names(edges, edges->count);
+		put_counted(&edges->names, ", ", index);
+		edges->nr_names++;
+	}
+	edges->count++;
 }
 
-void refer_if_live(struct heap *heap, u64 word, const char *name)
+void refer_items(struct heap *heap, u64 address, u64 count)
 {
-	if (is_other_object(heap, word))
-		refer(heap, word, name);
+	struct items items;
+	const u64 *item;
+
+	items_start(&items, &heap->reader, address, count, 1);
+	for (u32 i = 0; (item = items_next(&items)); i++)
+		refer_item(heap, *item, i);
+}
+
+/* A word counts only if it is the address of another live object. */
+static __always_inline void add_if_live(struct heap *heap, struct edges *edges, u64 word,
+					const char *name)
+{
+	static const struct gc_bits swept;
+	u32 slot;
+	struct page *page = page_of(heap, word, &slot);
+
+	if (!page || word == heap->class || word == heap->object)
+		return;
+	if (!test_bit(page->wanted, slot)) {
+		if ((heap->sweeping ?
+			     address_state(heap, word) :
+			     slot_state(heap, word, glance(heap, word), &swept)) != SLOT_LIVE)
+			return;
+		set_bit(page->wanted, slot);
+	}
+	add(heap, edges, page, word, name);
+}
+
+void refer_if_slot(struct heap *heap, u64 word, const char *name)
+{
+	add_if_live(heap, &heap->certain, word, name);
 }
 
 void refer_scanned(struct heap *heap, u64 word, const char *name)
 {
-	if (is_other_object(heap, word) && edges_want(heap, word))
-		add(&heap->scanned, word, name);
+	add_if_live(heap, &heap->scanned, word, name);
+}
+
+/* Judging a word reads on, which would end a view, so the candidates are picked out first. */
+static __always_inline void add_among(struct heap *heap, struct edges *edges, const char *bytes,
+				      size_t count, const char *name)
+{
+	u64 found[MAX_COPIED_WORDS], *end = found;
+	const bool *near = heap->near_pages;
+
+#pragma GCC unroll 4
+	for (const char *at = bytes; at < bytes + count * WORD; at += WORD) {
+		if (likely(!near[near_index(word_at(at))]))
+			continue;
+		/* Then the test loads only the bytes that it needs. */
+		__asm__ volatile("" ::: "memory");
+		*end++ = word_at(at);
+	}
+	for (const u64 *word = found; word < end; word++)
+		add_if_live(heap, edges, *word, name);
+}
+
+void refer_copied(struct heap *heap, const u64 *words, size_t count)
+{
+	add_among(heap, &heap->certain, (const char *)words, count, NULL);
 }
 
 void refer_words(struct heap *heap, u64 address, u64 count, edge_visitor *visit, const char *name)
 {
-	struct items words;
-	const u64 *word;
+	struct edges *edges = visit == refer_scanned ? &heap->scanned : &heap->certain;
+	u64 spare[MAX_COPIED_WORDS];
 
-	items_start(&words, &heap->reader, address, count, 1);
-	while ((word = items_next(&words)))
-		if (!is_immediate(*word) && (visit == refer || *page_hint(heap, *word)))
-			visit(heap, *word, name);
+	if (count >> MAX_ITEMS_POWER)
+		tear(heap);
+	while (count && !heap->reader.failure) {
+		const size_t words = min_t(u64, count, MAX_COPIED_WORDS);
+		const char *bytes = view_bytes(heap, address, words * WORD, (char *)spare);
+
+		if (!bytes) {
+			rprof_fail(&heap->reader, RPROF_MARK_UNREADABLE);
+			break;
+		}
+		add_among(heap, edges, bytes, words, name);
+		address += words * WORD;
+		count -= words;
+	}
 }
 
 void refer_id_table(struct heap *heap, u64 table)
 {
-	struct id_cursor at = {};
+	struct id_entries at = {};
 
-	while (id_table_next(&heap->reader, table, &at))
+	while (id_entries_next(&heap->reader, table, &at))
 		refer_if_live(heap, at.value, NULL);
 }
 
@@ -106,55 +212,59 @@ void refer_st_table(struct heap *heap, u64 table)
 		refer_if_live(heap, at.value, NULL);
 }
 
+static __always_inline void put_list(struct buffer *out, const char *key,
+				     const struct buffer *first, const struct buffer *second)
+{
+	const size_t comma = strlen(", ");
+	/* The key takes the place of the first comma. */
+	char *start = buffer_extend(out, strlen(key) + first->len + second->len - comma + 1);
+	char *to = start + strlen(key) - comma;
+
+	if (first->len)
+		to = mempcpy(to, first->data, first->len);
+	if (second->len)
+		to = mempcpy(to, second->data, second->len);
+	*to = ']';
+	memcpy(start, key, strlen(key));
+}
+
+static void put_as_json(struct heap *heap)
+{
+	struct edges *certain = &heap->certain, *scanned = &heap->scanned;
+
+	put_list(&heap->out, KEY("references") "[", &certain->addresses, &scanned->addresses);
+	if (certain->nr_names || scanned->nr_names) {
+		fill_names(certain, certain->count);
+		fill_names(scanned, scanned->count);
+		put_list(&heap->out, KEY("reference_names") "[", &certain->names, &scanned->names);
+	}
+}
+
+static void put_packed(struct buffer *out, const struct edges *edges)
+{
+	if (edges->count)
+		put_bytes(out, edges->addresses.data, edges->addresses.len);
+}
+
 static void clear(struct edges *edges)
 {
 	edges->addresses.len = 0;
 	edges->names.len = 0;
 	edges->count = 0;
-	edges->any_named = false;
+	edges->nr_names = 0;
 }
 
-void edges_start(struct heap *heap, u64 object, u64 class)
+void edges_put_some(struct heap *heap)
 {
-	heap->reader = heap_aside(heap);
-	heap->object = object;
-	heap->class = class;
-	heap->strays = 0;
-	heap->unknown = false;
+	if (heap->packed) {
+		put_packed(&heap->out, &heap->certain);
+		put_packed(&heap->out, &heap->scanned);
+	} else {
+		put_as_json(heap);
+	}
 	clear(&heap->certain);
-	clear(&heap->scanned);
-}
-
-static void put_list(struct buffer *out, const struct buffer *first, const struct buffer *second)
-{
-	const size_t comma = strlen(", ");
-
-	put(out, "[");
-	if (first->len)
-		put_bytes(out, first->data + comma, first->len - comma);
-	if (second->len)
-		put_bytes(out, second->data + (first->len ? 0 : comma),
-			  second->len - (first->len ? 0 : comma));
-	put(out, "]");
-}
-
-void edges_put(struct heap *heap)
-{
-	const struct edges *certain = &heap->certain, *scanned = &heap->scanned;
-	struct buffer *out = &heap->out;
-
-	if (heap->strays)
-		tear(heap);
-	if (certain->count || scanned->count || !heap->object) {
-		put_key(out, "references");
-		put_list(out, &certain->addresses, &scanned->addresses);
+	if (heap->scanned.count) {
+		tell_count(heap, "references_scanned", LINE_SCANNED, heap->scanned.count);
+		clear(&heap->scanned);
 	}
-	if (certain->any_named || scanned->any_named) {
-		put_key(out, "reference_names");
-		put_list(out, &certain->names, &scanned->names);
-	}
-	if (scanned->count)
-		put_count(out, "references_scanned", scanned->count);
-	put_if(out, "references_unknown", heap->unknown || heap->reader.failure);
-	put_if(out, "torn", heap->reader.failure);
 }

@@ -7,23 +7,50 @@
 #include "lib/array.h"
 #include "lib/proc.h"
 
+#define MEMO_BLOCK_BYTES 16384
+/* A growing heap moves its list of pages while that is read. */
+#define MAX_TRIES 8
+
 void heap_refresh(struct heap *heap)
 {
+	const u64 flags = heap->ruby->vm.gc_flags & -sizeof(u32);
+
 	heap->reader = memory_reader(heap->memory, &heap->ruby->vm);
 	heap->reader.budget = READS_PER_OBJECT;
+	heap->sweeping = (RPROF_WORD_PART(glance(heap, flags), flags) & GC_MODE_MASK) ==
+			 GC_MODE_SWEEPING;
 }
 
-int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
+void heap_read_ahead(struct heap *heap)
+{
+	if (heap->copy)
+		return;
+	if (!heap->runs.count)
+		heap->runs = runs_find(heap->ruby->pid, &heap->all_mappings, false);
+	memory_read_ahead(heap->memory, heap->runs);
+}
+
+u64 glance_afresh(const struct heap *heap, u64 address)
+{
+	struct rprof_reader r = heap_aside(heap);
+
+	return rprof_word(&r, address);
+}
+
+int heap_open_copy(struct heap *heap, const struct ruby *ruby, const struct heap_copy *copy,
+		   struct error *err)
 {
 	u32 slot;
 
-	*heap = (struct heap){ .ruby = ruby, .layout = &ruby->vm.layout };
+	*heap = (struct heap){ .ruby = ruby, .layout = &ruby->vm.layout, .copy = copy };
 	heap->series = series_of(ruby->binary->version_number);
 	if (!heap->series.listed)
 		return fail(err, "the heap of Ruby %s is not known; use Ruby 2.6 to 4.0",
 			    ruby->binary->version);
 	heap->memory = memory_open_whole(ruby->pid);
-	if (heap->memory) {
+	if (heap->memory && copy)
+		memory_use_copy(heap->memory, copy->bytes, copy->runs);
+	for (int i = 0; heap->memory && i < MAX_TRIES; i++) {
 		heap_refresh(heap);
 		/* Pages that lack Object are not all of the heap. */
 		if (pages_find(heap) && page_of(heap, object_class(&heap->reader, ruby), &slot)) {
@@ -37,6 +64,11 @@ int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
 		err,
 		"the heap of pid %d is not laid out as that of Ruby %s; use a build with the default GC and no debug options",
 		ruby->pid, ruby->binary->version);
+}
+
+int heap_open(struct heap *heap, const struct ruby *ruby, struct error *err)
+{
+	return heap_open_copy(heap, ruby, NULL, err);
 }
 
 bool is_in_vm_file(const struct heap *heap, u64 address, u32 flag)
@@ -56,33 +88,57 @@ void *memo_get(const struct memo *memo, u64 key)
 	return number == ADDRESS_UNKNOWN ? NULL : memo->values[number];
 }
 
-void *memo_set(struct memo *memo, u64 key, void *value)
+/* Each block of a memo's values starts with the address of the one before. */
+void *memo_alloc(struct memo *memo, size_t size)
+{
+	size = (size + WORD - 1) & -WORD;
+	if (size >= memo->left) {
+		void **block = xzalloc(sizeof(*block) + size + MEMO_BLOCK_BYTES);
+
+		*block = memo->block;
+		memo->block = block;
+		memo->next = (char *)(block + 1);
+		memo->left = size + MEMO_BLOCK_BYTES;
+	}
+	memo->next += size;
+	memo->left -= size;
+	return memo->next - size;
+}
+
+void *memo_add(struct memo *memo, u64 key, size_t size)
 {
 	u32 count = memo->keys.count;
 
 	address_intern(&memo->keys, key);
-	array_append(memo->values, count, value);
-	return value;
+	array_append(memo->values, count, memo_alloc(memo, size));
+	return memo->values[count - 1];
 }
 
 static void memo_free(struct memo *memo)
 {
-	for (u32 i = 0; i < memo->keys.count; i++)
-		free(memo->values[i]);
+	for (void **block = memo->block, **before; block; block = before) {
+		before = *block;
+		free(block);
+	}
 	free(memo->values);
 	address_table_free(&memo->keys);
 }
 
 void heap_close(struct heap *heap)
 {
-	memo_free(&heap->symbols);
+	free(heap->symbols);
+	memo_free(&heap->symbol_names);
 	memo_free(&heap->class_names);
 	memo_free(&heap->variables);
 	memo_free(&heap->members);
 	memo_free(&heap->data_types);
 	free(heap->pages);
 	free(heap->page_hints);
+	free(heap->near_pages);
 	free(heap->mappings);
+	free(heap->runs.list);
+	if (!heap->copy)
+		free(heap->all_mappings.list);
 	free(heap->generic_tables);
 	free(heap->out.data);
 	free(heap->name.data);
@@ -109,8 +165,9 @@ const char *heap_support(const struct ruby *ruby)
 		fail(&text, "%s: %u pages found; what C extensions hold is %s",
 		     heap.series.untested ? "untested on this Ruby" : "yes",
 		     heap.page_numbers.count,
-		     heap.sizer ? "recovered by scanning" :
-				  "mostly unknown, because malloc is not glibc's or musl's");
+		     heap.malloc ?
+			     "recovered by scanning" :
+			     "mostly unknown, because malloc is not glibc's, musl's or jemalloc 5");
 	heap_close(&heap);
 	return text.text;
 }

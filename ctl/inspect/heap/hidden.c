@@ -8,6 +8,8 @@
 #define SAMPLE_ENTRIES 16
 /* Reads that one guess may cost. */
 #define GUESS_BUDGET 4096
+/* Read at a time. They lie in one page. */
+#define SEARCH_WORDS 128
 
 typedef bool entry_test(struct heap *heap, u64 key, u64 value);
 
@@ -144,14 +146,18 @@ bool is_end_proc_list(struct heap *heap, u64 node)
 void search_range(struct heap *heap, struct range range, recogniser *is_it,
 		  void (*visit)(struct heap *heap, u64 address))
 {
-	struct rprof_reader r = heap_aside(heap);
-	struct items words;
-	const u64 *word;
+	const u64 end = (range.start & -WORD) + (range.end - range.start) / WORD * WORD;
+	u64 words[SEARCH_WORDS];
 
-	items_start(&words, &r, range.start & -WORD, (range.end - range.start) / WORD, 1);
-	while ((word = items_next(&words)))
-		if (!is_immediate(*word) && could_be_block(heap, *word) && is_it(heap, *word))
-			visit(heap, *word);
+	for (u64 at = range.start & -WORD, count; at < end; at += count * WORD) {
+		count = min_t(u64, end - at, sizeof(words) - at % sizeof(words)) / WORD;
+		if (!rprof_copy(heap->memory, words, at, count * WORD))
+			return;
+		for (const u64 *word = words; word < words + count; word++)
+			if (!is_immediate(*word) && could_be_block(heap, *word) &&
+			    is_it(heap, *word))
+				visit(heap, *word);
+	}
 }
 
 /* They start as NULL, so they lie in the part of a segment that the file does not fill. */

@@ -3,10 +3,7 @@
 #include "inspect/heap/object.h"
 #include "inspect/heap/stack.h"
 #include "inspect/heap/variables.h"
-#include "lib/heap_format.h"
 #include "ruby/frame.h"
-
-#define SLOT_WORDS (RPROF_BASE_SLOT / WORD)
 
 /* vm_core.h: rb_env_t */
 #define ENV_ISEQ 8
@@ -36,10 +33,9 @@
 
 static u64 read_env(struct heap *heap, const struct object *object)
 {
-	const u64 env = object->address;
-	const u64 iseq = peek(heap, env + ENV_ISEQ), ep = peek(heap, env + ENV_EP);
-	const u64 values = peek(heap, env + ENV_VALUES);
-	const u32 size = peek_int(heap, env + ENV_SIZE);
+	const u64 iseq = slot_word(object, ENV_ISEQ), ep = slot_word(object, ENV_EP);
+	const u64 values = slot_word(object, ENV_VALUES);
+	const u32 size = slot_word(object, ENV_SIZE);
 	struct locals locals;
 	struct items items;
 	const u64 *value;
@@ -58,29 +54,32 @@ static u64 read_env(struct heap *heap, const struct object *object)
 
 static u64 read_method_entry(struct heap *heap, const struct object *object)
 {
-	const u64 definition = peek(heap, object->address + heap->layout->me_def);
+	const u64 definition = slot_word(object, heap->layout->me_def);
 
 	/* Whatever its type, these two words are objects or are no address in the heap. */
-	if (definition)
-		refer_words(heap, definition + heap->layout->def_iseq, 2, refer_if_live, NULL);
+	if (definition) {
+		refer_if_live(heap, peek(heap, definition + heap->layout->def_iseq), NULL);
+		refer_if_live(heap, peek(heap, definition + heap->layout->def_iseq + WORD), NULL);
+	}
 	return 0;
 }
 
-static u64 refer_array_of(struct heap *heap, u64 field, u64 words)
+static __always_inline u64 refer_array(struct heap *heap, u64 array, u64 words)
 {
-	const u64 array = peek(heap, field);
-
-	if (array)
+	if (array && words)
 		refer_words(heap, array, words, refer_if_live, NULL);
 	return words * WORD;
 }
 
 static u64 read_catch_table(struct heap *heap, u64 table)
 {
-	const u32 count = table ? peek_int(heap, table) : 0;
 	struct items entries;
 	const u64 *entry;
+	u32 count;
 
+	if (!table)
+		return 0;
+	count = peek_int(heap, table);
 	items_start(&entries, &heap->reader, table + CATCH_ENTRIES, count, CATCH_ENTRY_WORDS);
 	while ((entry = items_next(&entries)))
 		refer_if_live(heap, entry[CATCH_ENTRY_ISEQ], NULL);
@@ -91,44 +90,71 @@ static u64 read_keywords(struct heap *heap, u64 keywords)
 {
 	if (!keywords)
 		return 0;
-	return refer_array_of(heap, keywords + KEYWORD_DEFAULTS,
-			      peek_int(heap, keywords) -
-				      peek_int(heap, keywords + KEYWORD_REQUIRED));
+	return refer_array(heap, peek(heap, keywords + KEYWORD_DEFAULTS),
+			   peek_int(heap, keywords) - peek_int(heap, keywords + KEYWORD_REQUIRED));
+}
+
+/* A copy of an iseq's body, of which nearly every member is needed. */
+union body {
+	u64 words[MAX_COPIED_WORDS];
+	u32 ints[2 * MAX_COPIED_WORDS];
+};
+
+static u64 body_word(const union body *body, u32 offset)
+{
+	return body->words[offset % sizeof(*body) / WORD];
+}
+
+static u32 body_int(const union body *body, u32 offset)
+{
+	return body->ints[offset % sizeof(*body) / sizeof(u32)];
 }
 
 /* Before Ruby 3.0, caches keep nothing alive. */
-static u64 read_caches(struct heap *heap, u64 body)
+static u64 read_caches(struct heap *heap, const union body *body)
 {
 	const struct rprof_layout *l = heap->layout;
-	u64 count = 0;
+	u64 count = 0, bytes;
 
 	if (!heap->series.cache_counts)
 		return 0;
 	for (int i = 0; i < heap->series.cache_counts; i++)
-		count += peek_int(heap, body + l->body_nr_caches + i * sizeof(u32));
-	return refer_array_of(heap, body + l->body_caches, count * CACHE_WORDS) +
-	       refer_array_of(heap, body + l->body_calls,
-			      (u64)peek_int(heap, body + l->body_nr_calls) * CALL_DATA_WORDS);
+		count += body_int(body, l->body_nr_caches + i * sizeof(u32));
+	bytes = refer_array(heap, body_word(body, l->body_caches), count * CACHE_WORDS);
+	return bytes + refer_array(heap, body_word(body, l->body_calls),
+				   (u64)body_int(body, l->body_nr_calls) * CALL_DATA_WORDS);
 }
 
 /* An instruction is an address in the VM's code, so each word that is an object is an operand. */
 static u64 read_iseq(struct heap *heap, const struct object *object)
 {
+	static union body body;
 	const struct rprof_layout *l = heap->layout;
-	const u64 body = peek(heap, object->address + l->iseq_body);
+	const u64 address = slot_word(object, l->iseq_body);
+	const char *view = NULL;
+	u64 bytes;
 
-	if (!body)
+	if (!address)
 		return 0;
+	if (l->body_sizeof <= sizeof(body) && l->body_nr_variables <= l->body_sizeof)
+		view = view_bytes(heap, address, l->body_sizeof, (char *)&body);
+	if (!view) {
+		tear(heap);
+		return 0;
+	}
+	memmove(&body, view, l->body_sizeof);
 	/* Its machine code holds objects too, such as the classes that it checks for. */
-	heap->unknown |= rprof_is_compiled(&heap->reader, body);
-	refer_words(heap, body, l->body_nr_variables / WORD, refer_if_live, NULL);
+	heap->unknown |= rprof_is_compiled(&heap->reader, address);
+	refer_copied(heap, body.words, l->body_nr_variables / WORD);
 	if (l->body_overload != RPROF_ABSENT)
-		refer_if_live(heap, peek(heap, body + l->body_overload), NULL);
-	return l->body_sizeof + WORD * peek_int(heap, body + l->body_nr_variables) +
-	       (l->insn_sizeof + sizeof(u32)) * peek_int(heap, body + l->body_insns_count) +
-	       refer_array_of(heap, body + l->body_encoded, peek_int(heap, body + l->body_words)) +
-	       read_catch_table(heap, peek(heap, body + l->body_catches)) +
-	       read_keywords(heap, peek(heap, body + l->body_keywords)) + read_caches(heap, body);
+		refer_if_live(heap, body_word(&body, l->body_overload), NULL);
+	bytes = l->body_sizeof + WORD * body_int(&body, l->body_nr_variables) +
+		(l->insn_sizeof + sizeof(u32)) * body_int(&body, l->body_insns_count);
+	bytes += refer_array(heap, body_word(&body, l->body_encoded),
+			     body_int(&body, l->body_words));
+	bytes += read_catch_table(heap, body_word(&body, l->body_catches));
+	bytes += read_keywords(heap, body_word(&body, l->body_keywords));
+	return bytes + read_caches(heap, &body);
 }
 
 bool is_outdated_method(const struct heap *heap, u64 cme)
@@ -138,11 +164,10 @@ bool is_outdated_method(const struct heap *heap, u64 cme)
 
 static u64 read_call_cache(struct heap *heap, const struct object *object)
 {
-	const u64 entry = peek(heap, object->address + CALLCACHE_CME);
+	const u64 entry = slot_word(object, CALLCACHE_CME);
 
 	/* The next GC drops such a cache from whatever has it; see rb_iseq_mark(). */
-	if (is_immediate(peek(heap, object->address + CALLCACHE_CLASS)) ||
-	    is_outdated_method(heap, entry))
+	if (is_immediate(slot_word(object, CALLCACHE_CLASS)) || is_outdated_method(heap, entry))
 		return 0;
 	/* Then it counts only where nothing else holds the method. */
 	if (heap->series.weak_call_caches)
@@ -165,30 +190,37 @@ static u64 read_opaque(struct heap *heap, const struct object *object)
 }
 
 struct imemo_kind {
-	const char *name;
+	struct {
+		const char *word;
+		struct phrase json;
+	} name;
 	u8 words; /* a bit for each word of the slot that may be a reference */
 	type_reader *read;
 };
 
+#define KIND(word)                                             \
+	{                                                      \
+		word, PHRASE(KEY("imemo_type") "\"" word "\"") \
+	}
 #define W(word) (1 << (word))
 
 static const struct imemo_kind kinds[] = {
-	{ "env", 0, read_env },
-	{ "cref", W(1) | W(2) | W(3), NULL },
-	{ "svar", W(1) | W(2) | W(3) | W(4), NULL },
-	{ "throw_data", W(2), NULL },
-	{ "ifunc", W(3), NULL },
-	{ "memo", W(2) | W(3) | W(4), NULL },
-	{ "ment", W(1) | W(4), read_method_entry },
-	{ "iseq", W(1) | W(3), read_iseq },
-	{ "tmpbuf", 0, read_opaque },
-	{ "ast", 0, read_opaque },
-	{ "parser_strterm", 0, NULL },
-	{ "callinfo", 0, NULL },
-	{ "callcache", 0, read_call_cache },
-	{ "constcache", W(1), NULL },
-	{ "cvar_entry", W(3) | W(4), NULL },
-	{ "fields", 0, read_fields },
+	{ KIND("env"), 0, read_env },
+	{ KIND("cref"), W(1) | W(2) | W(3), NULL },
+	{ KIND("svar"), W(1) | W(2) | W(3) | W(4), NULL },
+	{ KIND("throw_data"), W(2), NULL },
+	{ KIND("ifunc"), W(3), NULL },
+	{ KIND("memo"), W(2) | W(3) | W(4), NULL },
+	{ KIND("ment"), W(1) | W(4), read_method_entry },
+	{ KIND("iseq"), W(1) | W(3), read_iseq },
+	{ KIND("tmpbuf"), 0, read_opaque },
+	{ KIND("ast"), 0, read_opaque },
+	{ KIND("parser_strterm"), 0, NULL },
+	{ KIND("callinfo"), 0, NULL },
+	{ KIND("callcache"), 0, read_call_cache },
+	{ KIND("constcache"), W(1), NULL },
+	{ KIND("cvar_entry"), W(3) | W(4), NULL },
+	{ KIND("fields"), 0, read_fields },
 };
 
 /* Ruby 4.0 numbers the kinds from the ninth on anew. These are their places above. */
@@ -206,6 +238,13 @@ static const struct imemo_kind *kind_of(const struct heap *heap, u64 flags)
 	return &kinds[number];
 }
 
+const char *imemo_name(const struct heap *heap, u64 flags)
+{
+	const struct imemo_kind *kind = kind_of(heap, flags);
+
+	return kind ? kind->name.word : "";
+}
+
 u64 read_imemo(struct heap *heap, const struct object *object)
 {
 	const struct imemo_kind *kind = kind_of(heap, object->flags);
@@ -214,9 +253,9 @@ u64 read_imemo(struct heap *heap, const struct object *object)
 		tear(heap);
 		return 0;
 	}
-	put_string(&heap->out, "imemo_type", kind->name);
-	for (u32 i = 1; i < SLOT_WORDS; i++)
-		if (kind->words & W(i))
-			refer_if_live(heap, peek(heap, object->address + i * WORD), NULL);
+	if (!heap->packed)
+		put_phrase(&heap->out, &kind->name.json);
+	for (u32 words = kind->words; words; words &= words - 1)
+		refer_if_live(heap, object->words[__builtin_ctz(words)], NULL);
 	return kind->read ? kind->read(heap, object) : 0;
 }

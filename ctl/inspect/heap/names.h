@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The names of the target's things, escaped for JSON. None of these fails the line being made. */
+/* The names of the target's things, in any encoding. None of these fails the line being made. */
 #ifndef RPROF_INSPECT_HEAP_NAMES_H
 #define RPROF_INSPECT_HEAP_NAMES_H
 
@@ -8,6 +8,8 @@
 
 /* These last as long as the heap. */
 const char *symbol_name(struct heap *heap, u64 serial);
+/* The same after a #. */
+const char *method_name(struct heap *heap, u64 serial);
 /* NULL for an anonymous class or module, or a singleton class. */
 const char *class_path(struct heap *heap, u64 class);
 

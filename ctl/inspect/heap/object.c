@@ -1,171 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Makes the line of one object, and reads the types that are simple. See objspace_dump.c. */
-#include <math.h>
-
-#include "inspect/heap/blocks.h"
+/* Makes the lines of objects, around what the reader of each type adds. See objspace_dump.c. */
 #include "inspect/heap/object.h"
 #include "inspect/heap/variables.h"
-#include "lib/text.h"
 
-/* A longer string has no "value". */
-#define MAX_VALUE_BYTES (1 << 20)
 /* No object is as large as this, in 512 GB, and no reader of a dump need expect it. */
 #define MAX_MEMSIZE (1ULL << 39)
 
-/* string.c */
-#define RSTRING_AUX 32
-#define STR_NOFREE FL_USER(18)
-#define RSTRING_FSTR FL_USER(17)
+/* More than the members that every line starts with, or ends with. */
+#define MAX_FIXED_BYTES 256
 
-#define RREGEXP_SRC 24
-
-/* encindex.h */
-enum {
-	ENCINDEX_UTF_16BE = 3,
-	ENCINDEX_UTF_16LE,
-	ENCINDEX_UTF_32BE,
-	ENCINDEX_UTF_32LE,
-	ENCINDEX_UTF_16,
-	ENCINDEX_UTF_32,
+/* What the lines of one page have in common. */
+struct run {
+	const struct gc_bits *bits;
+	struct stem stem;
+	const struct phrase *heads; /* by type: what follows the address, up to the class */
 };
-
-/* The others are numbered as they are loaded. */
-static const char *const encodings[] = {
-	NULL,	    "UTF-8",  "US-ASCII", "UTF-16BE", "UTF-16LE", "UTF-32BE",
-	"UTF-32LE", "UTF-16", "UTF-32",	  "UTF8-MAC", "EUC-JP",	  "Windows-31J",
-};
-
-static bool is_wide(u64 flags)
-{
-	const u32 encoding = RUBY_ENCODING(flags);
-
-	return encoding >= ENCINDEX_UTF_16BE && encoding <= ENCINDEX_UTF_32;
-}
-
-/* TERM_LEN() in string.c */
-static u32 terminator_bytes(u32 encoding)
-{
-	if (encoding == ENCINDEX_UTF_16BE || encoding == ENCINDEX_UTF_16LE)
-		return 2;
-	return encoding == ENCINDEX_UTF_32BE || encoding == ENCINDEX_UTF_32LE ? 4 : 1;
-}
-
-/* Like Ruby, this gives the value only if it is ASCII. */
-static void put_content(struct heap *heap, u64 string, u64 flags)
-{
-	const struct rprof_bytes bytes = rprof_string(&heap->reader, string);
-	char *copy;
-
-	put_count(&heap->out, "bytesize", bytes.len);
-	if (bytes.len > MAX_VALUE_BYTES || is_wide(flags) || heap->reader.failure)
-		return;
-	copy = buffer_reserve(&heap->name, bytes.len);
-	if (!rprof_copy(heap->reader.memory, copy, bytes.address & INT64_MAX, bytes.len)) {
-		tear(heap);
-	} else if (text_is_ascii(copy, bytes.len)) {
-		put(&heap->out, ", \"value\":\"");
-		put_escaped(&heap->out, copy, bytes.len);
-		put(&heap->out, "\"");
-	}
-}
-
-static u64 read_string(struct heap *heap, const struct object *object)
-{
-	const u64 flags = object->flags;
-	const u32 encoding = RUBY_ENCODING(flags);
-	const bool embedded = !(flags & RSTRING_NOEMBED);
-	const bool shared = !embedded && flags & heap->layout->elts_shared_mask;
-	const u64 aux = embedded ? 0 : peek(heap, object->address + RSTRING_AUX);
-	const bool owns = !embedded && !shared && !(flags & STR_NOFREE);
-
-	put_if(&heap->out, "embedded", embedded);
-	put_if(&heap->out, "fstring", flags & RSTRING_FSTR);
-	put_if(&heap->out, "shared", shared);
-	if (shared)
-		refer(heap, aux, "(shared)");
-	else
-		put_content(heap, object->address, flags);
-	if (owns && aux != peek(heap, object->address + heap->layout->string_len))
-		put_count(&heap->out, "capacity", aux);
-	if (encoding && encoding < ARRAY_SIZE(encodings))
-		put_string(&heap->out, "encoding", encodings[encoding]);
-	return owns ? aux + terminator_bytes(encoding) : 0;
-}
-
-static u64 read_symbol(struct heap *heap, const struct object *object)
-{
-	const u64 string = peek(heap, object->address + RSYMBOL_FSTR);
-
-	put_content(heap, string, rprof_flags(&heap->reader, string));
-	refer(heap, string, "(name)");
-	return 0;
-}
-
-static u64 read_plain(struct heap *heap, const struct object *object)
-{
-	const struct variables variables =
-		visit_object_variables(heap, object->address, object->flags, refer);
-
-	put_count(&heap->out, "ivars", variables.count);
-	return variables.bytes;
-}
-
-static u64 read_float(struct heap *heap, const struct object *object)
-{
-	const u64 bits = peek(heap, object->address + RBASIC_SIZEOF);
-	char text[32];
-	double value;
-
-	memcpy(&value, &bits, sizeof(value));
-	snprintf(text, sizeof(text), "%#g", value);
-	if (isinf(value))
-		strcpy(text, value < 0 ? "-Inf" : "Inf");
-	put_string(&heap->out, "value", isnan(value) ? "NaN" : text);
-	return 0;
-}
-
-static u64 read_bignum(struct heap *heap, const struct object *object)
-{
-	if (object->flags & BIGNUM_EMBED_FLAG)
-		return 0;
-	return peek(heap, object->address + RBASIC_SIZEOF) * SIZEOF_BDIGIT;
-}
-
-/* A Rational or a Complex. */
-static u64 read_pair(struct heap *heap, const struct object *object)
-{
-	refer_words(heap, object->address + RBASIC_SIZEOF, 2, refer, NULL);
-	return 0;
-}
-
-/* Its pattern starts with the address of the compiled program. */
-static u64 read_regexp(struct heap *heap, const struct object *object)
-{
-	const u64 pattern = peek(heap, object->address + RBASIC_SIZEOF);
-
-	refer(heap, peek(heap, object->address + RREGEXP_SRC), ".source");
-	return pattern ? block_size(heap, pattern) + block_size(heap, peek(heap, pattern)) : 0;
-}
-
-static u64 read_match(struct heap *heap, const struct object *object)
-{
-	refer(heap, peek(heap, object->address + RBASIC_SIZEOF), ".string");
-	refer(heap, peek(heap, object->address + heap->series.match_regexp), ".regexp");
-	return 0;
-}
-
-static u64 read_file(struct heap *heap, const struct object *object)
-{
-	const u64 io = peek(heap, object->address + RBASIC_SIZEOF);
-	s32 fd;
-
-	if (!io)
-		return 0;
-	fd = peek_int(heap, io + heap->series.io_fd);
-	put(&heap->out, fd < 0 ? ", \"fd\":-" : ", \"fd\":");
-	put_number(&heap->out, fd < 0 ? 1 : fd);
-	return block_scan(heap, io);
-}
 
 static const struct {
 	const char *name;
@@ -197,45 +46,102 @@ const char *type_name(u64 flags)
 	return types[flags & T_MASK].name ?: "UNKNOWN";
 }
 
-static void put_gc_flags(struct buffer *out, const struct gc_bits *bits, u32 bit)
+#define FLAGS(members) KEY("flags") "{" members "}"
+#define PROTECTED "\"wb_protected\":true"
+#define OLD PROTECTED ", \"old\":true, " UNCOLLECTIBLE
+#define UNCOLLECTIBLE "\"uncollectible\":true"
+#define MARKED "\"marked\":true"
+
+static noinline char *write_unsettled(char *to, const struct gc_bits *bits, u32 bit)
 {
-	const bool protected = !test_bit(bits->unprotected, bit);
 	const bool uncollectible = test_bit(bits->uncollectible, bit);
 	const bool marked = test_bit(bits->marked, bit);
 
-	if (!protected && !uncollectible && !marked)
-		return;
-	put(out, ", \"flags\":{");
-	if (protected)
-		put(out, "\"wb_protected\":true, ");
-	if (protected && uncollectible)
-		put(out, "\"old\":true, ");
+	if (!test_bit(bits->unprotected, bit)) {
+		if (uncollectible)
+			return write_text(to, FLAGS(OLD));
+		return marked ? write_text(to, FLAGS(PROTECTED ", " MARKED)) :
+				write_text(to, FLAGS(PROTECTED));
+	}
 	if (uncollectible)
-		put(out, "\"uncollectible\":true, ");
-	if (marked)
-		put(out, "\"marked\":true, ");
-	out->len -= strlen(", ");
-	put(out, "}");
+		return write_text(to,
+				  marked ? FLAGS(UNCOLLECTIBLE ", " MARKED) : FLAGS(UNCOLLECTIBLE));
+	return marked ? write_text(to, FLAGS(MARKED)) : to;
 }
 
-void object_put(struct heap *heap, const struct object *object, const struct gc_bits *bits)
+static noinline void spell_kind(struct heap *heap, u64 flags, u8 kind)
+{
+	tell_text(heap, "type", LINE_TYPE, type_name(flags));
+	if ((flags & T_MASK) == T_IMEMO)
+		tell_text(heap, "imemo_type", LINE_DETAIL, imemo_name(heap, flags));
+	/* Its detail is the name of its own type. */
+	heap->known_kinds[kind] = kind != T_DATA;
+}
+
+static void end_packed(struct heap *heap, const struct object *object, u64 class, u64 memsize)
+{
+	const u8 type = object->flags & T_MASK;
+	const u8 kind = type == T_IMEMO ? T_MASK + 1 + ((object->flags & IMEMO_MASK) >> FL_USHIFT) :
+					  type;
+	char *to;
+
+	/* A root's line has the kind 0, which is no object's type. */
+	if (unlikely(!heap->known_kinds[kind]))
+		spell_kind(heap, object->flags, kind);
+	to = buffer_extend(&heap->out, 1 + sizeof(struct packed_object));
+	*to = PACKED_OBJECT;
+	*(struct packed_object *)(to + 1) =
+		(struct packed_object){ object->address, class, memsize, kind };
+}
+
+static void end_json(struct heap *heap, u64 memsize, const struct gc_bits *bits)
+{
+	const u32 bit = gc_bit(heap, heap->object);
+	char *to;
+
+	to = write_text(buffer_reserve(&heap->out, MAX_FIXED_BYTES), KEY("memsize"));
+	to = write_number(to, memsize);
+	if (likely(test_bit(bits->settled, bit)))
+		to = write_text(to, FLAGS(OLD ", " MARKED) "}\n");
+	else
+		to = write_text(write_unsettled(to, bits, bit), "}\n");
+	heap->out.len = to - heap->out.data;
+}
+
+/* In one piece, which takes half as long as a member at a time. */
+static __always_inline void start_json(struct buffer *out, const struct run *run,
+				       const struct object *object, u64 class,
+				       const struct page *class_page)
+{
+	char *to = buffer_reserve(out, MAX_FIXED_BYTES);
+
+	to = write_address(write_text(to, OBJECT_LINE "0x"), &run->stem, object->address);
+	to = write_phrase(to, &run->heads[object->flags & T_MASK]);
+	if (class_page) {
+		to = write_address(write_text(to, KEY("class") "\"0x"), &class_page->stem, class);
+		*to++ = '"';
+	}
+	if (object->flags & FL_FREEZE)
+		to = write_text(to, KEY("frozen") "true");
+	out->len = to - out->data;
+}
+
+/* Returns the bytes outside the slot. */
+static __always_inline u64 put_object(struct heap *heap, const struct run *run,
+				      const struct object *object)
 {
 	const u64 type = object->flags & T_MASK;
-	struct buffer *out = &heap->out;
+	const struct page *class_page = NULL;
 	u64 bytes = 0;
 
-	edges_start(heap, object->address, 0);
-	if (type != T_IMEMO)
-		heap->class = peek(heap, object->address + RBASIC_KLASS);
-	put(out, "{\"address\":");
-	put_address(out, object->address);
-	put_string(out, "type", type_name(object->flags));
-	put_count(out, "slot_size", object->slot_size);
-	if (!is_immediate(heap->class) && edges_want(heap, heap->class)) {
-		put_key(out, "class");
-		put_address(out, heap->class);
+	edges_start(heap, object->address);
+	if (type != T_IMEMO) {
+		heap->class = slot_word(object, RBASIC_KLASS);
+		if (!is_immediate(heap->class))
+			class_page = edges_want(heap, heap->class);
 	}
-	put_if(out, "frozen", object->flags & FL_FREEZE);
+	if (!heap->packed)
+		start_json(&heap->out, run, object, heap->class, class_page);
 
 	if (types[type].generic && has_generic_variables(heap, object->flags))
 		bytes = refer_generic_variables(heap, object->address, object->flags);
@@ -245,7 +151,61 @@ void object_put(struct heap *heap, const struct object *object, const struct gc_
 		tear(heap);
 
 	edges_put(heap);
-	put_count(out, "memsize", object->slot_size + (heap->reader.failure ? 0 : bytes));
-	put_gc_flags(out, bits, gc_bit(heap, object->address));
-	put(out, "}\n");
+	if (heap->reader.failure)
+		bytes = 0;
+	if (heap->packed)
+		end_packed(heap, object, class_page ? heap->class : 0, object->slot_size + bytes);
+	else
+		end_json(heap, object->slot_size + bytes, run->bits);
+	return bytes;
+}
+
+static const struct phrase *heads_of(u32 slot_size)
+{
+	static struct phrase heads[T_MASK + 1];
+	static u32 last_size;
+
+	for (u32 type = 0; slot_size != last_size && type <= T_MASK; type++) {
+		char *to = write_text(heads[type].text, "\"" KEY("type") "\"");
+
+		to = write_text(write_text(to, type_name(type)), "\"" KEY("slot_size"));
+		heads[type].len = write_number(to, slot_size) - heads[type].text;
+	}
+	last_size = slot_size;
+	return heads;
+}
+
+/* Reading an object may add pages, so the page is known by its number. */
+bool objects_put(struct heap *heap, struct slot_range *slots, struct tally *tally)
+{
+	static u64 copy[(MAX_PAGE_BYTES + MIN_SLOT_COPY) / WORD];
+	const struct page *page = &heap->pages[slots->page];
+	const struct run run = { slots->bits, page->stem, heads_of(page->slot_size) };
+	struct object object = { .address = page->start + slots->first * page->slot_size,
+				 .words = copy,
+				 .slot_size = page->slot_size };
+	const u64 before = tally->objects;
+	u32 slot = slots->first;
+
+	if (!rprof_copy(heap->memory, copy, object.address, (slots->end - slot) * object.slot_size))
+		return false;
+	for (; slot < slots->end && heap->out.len < FLUSH_BYTES;
+	     slot++, object.address += object.slot_size, object.words += object.slot_size / WORD) {
+		object.flags = *object.words;
+		if (slot_state(heap, object.address, object.flags, run.bits) != SLOT_LIVE)
+			continue;
+		if ((object.flags & T_MASK) == T_DATA && !slots->scans &&
+		    data_needs_scan(heap, &object)) {
+			set_bit(heap->pages[slots->page].wanted, slot);
+			continue;
+		}
+		set_bit(heap->pages[slots->page].written, slot);
+		tally->outside_bytes += put_object(heap, &run, &object);
+		tally->objects++;
+		if (unlikely(heap->reader.failure))
+			tally->torn++;
+	}
+	tally->slot_bytes += (tally->objects - before) * object.slot_size;
+	slots->first = slot;
+	return true;
 }

@@ -1,26 +1,56 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Makes the line of one object: what ObjectSpace.dump_all says of it, and what it refers to. */
+/* Makes the line of each object: what ObjectSpace.dump_all says of it, and what it refers to. */
 #ifndef RPROF_INSPECT_HEAP_OBJECT_H
 #define RPROF_INSPECT_HEAP_OBJECT_H
 
 #include "inspect/heap/edges.h"
-#include "inspect/heap/pages.h"
+
+/* What can be read after the start of any slot: no member of a layout lies further. */
+#define MIN_SLOT_COPY 256
 
 struct object {
 	u64 address;
 	u64 flags;
+	const u64 *words; /* a copy of its slot, of at least MIN_SLOT_COPY bytes */
 	u32 slot_size;
 };
 
-/* Adds the line to heap->out. Afterwards heap->reader has failed if the object is torn. */
-void object_put(struct heap *heap, const struct object *object, const struct gc_bits *bits);
+static inline u64 slot_word(const struct object *object, u32 offset)
+{
+	return object->words[offset % MIN_SLOT_COPY / WORD];
+}
+
+struct slot_range {
+	u32 page; /* its number */
+	u32 first, end;
+	const struct gc_bits *bits;
+	bool scans; /* or else an object that has to be scanned only becomes wanted */
+};
+
+struct tally {
+	u64 objects, torn;
+	u64 slot_bytes, outside_bytes;
+};
+
+#define FLUSH_BYTES (1 << 19)
+
+/*
+ * Adds the lines of the live objects in @slots to heap->out, until that has FLUSH_BYTES, and moves
+ * their first to where it has stopped. False if they cannot be read.
+ */
+bool objects_put(struct heap *heap, struct slot_range *slots, struct tally *tally);
 
 /* As dump_all spells the type in @flags. */
 const char *type_name(u64 flags);
+/* Likewise for the kind of an imemo. Empty if that is not known. */
+const char *imemo_name(const struct heap *heap, u64 flags);
 
 /* Each adds the members of its type to the line, and returns the bytes outside the slot. */
 typedef u64 type_reader(struct heap *heap, const struct object *object);
 
+type_reader read_plain, read_float, read_bignum, read_pair; /* simple.c */
+type_reader read_regexp, read_match, read_file;
+type_reader read_string, read_symbol; /* string.c */
 type_reader read_array, read_hash, read_struct; /* collection.c */
 type_reader read_class; /* class.c */
 type_reader read_data; /* data.c */

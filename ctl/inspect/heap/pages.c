@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds the pages of the heap. No header declares the objspace, so each guess is checked. */
+#include <stdlib.h>
+
 #include "inspect/heap/pages.h"
 #include "lib/array.h"
 
@@ -15,7 +17,6 @@
 /* darray.h */
 #define DARRAY_ITEMS 16
 
-/* A page's body starts with the address of its header. */
 static bool read_page(const struct heap *heap, u64 header, struct page *page)
 {
 	const struct series *series = &heap->series;
@@ -23,29 +24,43 @@ static bool read_page(const struct heap *heap, u64 header, struct page *page)
 	const bool sized = series->allocator.page_slot_size != RPROF_ABSENT;
 	const u64 bytes = 1U << series->page_shift;
 	struct rprof_reader r = heap_aside(heap);
-	const u32 counts = rprof_int(&r, header);
+	const u32 counts = quick_int(&r, header);
 	u64 body;
 
 	page->header = header;
-	page->start = rprof_word(&r, header + series->page_start);
+	page->start = quick_word(&r, header + series->page_start);
 	page->slot_size = sized ? (u16)counts : RPROF_BASE_SLOT;
 	page->nr_slots = sized ? counts >> 16 : (u16)counts;
+	page->bytes = page->nr_slots * page->slot_size;
 	body = page->start & -bytes;
 	return page->nr_slots && page->slot_size >= RPROF_BASE_SLOT && !(page->slot_size % WORD) &&
-	       page->start - body + (u64)page->nr_slots * page->slot_size <= bytes &&
-	       rprof_word(&r, body) == header && !r.failure;
+	       page->start - body + (u64)page->nr_slots * page->slot_size <= bytes && !r.failure;
 }
 
-static bool add_page(struct heap *heap, u64 header)
+/* A page's body starts with the address of its header. */
+static u64 header_around(const struct heap *heap, u64 address)
 {
+	return glance(heap, address & -(1ULL << heap->series.page_shift));
+}
+
+/* The body of a page that is @trusted is not looked at before its slots are. */
+static bool add_page(struct heap *heap, u64 header, bool trusted)
+{
+	const uintptr_t before = (uintptr_t)heap->pages;
 	u32 count = heap->page_numbers.count;
 	struct page page = {};
 
 	if (!read_page(heap, header, &page) || count == MAX_PAGES ||
+	    (!trusted && header_around(heap, page.start) != header) ||
 	    address_intern(&heap->page_numbers, page.start >> heap->series.page_shift) != count)
 		return false;
+	page.stem = stem_of(page.start);
 	array_append(heap->pages, count, page);
-	*page_hint(heap, page.start) = count;
+	for (u32 i = (uintptr_t)heap->pages == before ? count - 1 : 0; i < count; i++)
+		*page_hint(heap, heap->pages[i].start) = &heap->pages[i];
+	heap->near_pages[near_index(page.start)] = true;
+	heap->span.start = heap->span.end ? min_t(u64, heap->span.start, page.start) : page.start;
+	heap->span.end = max_t(u64, heap->span.end, page.start + page.bytes);
 	return true;
 }
 
@@ -69,14 +84,19 @@ static void add_listed_pages(struct heap *heap, u64 field)
 		rprof_word(&r, header);
 	}
 	for (u64 i = 0; i < count && !r.failure; i++)
-		add_page(heap, rprof_word(&r, items + i * WORD));
+		add_page(heap, rprof_word(&r, items + i * WORD),
+			 heap->page_numbers.count >= MIN_PAGES);
 }
 
 bool pages_find(struct heap *heap)
 {
 	const struct rprof_vm *vm = &heap->ruby->vm;
 
+	address_table_free(&heap->page_numbers);
+	heap->span = (struct range){};
+	free(heap->page_hints);
 	heap->page_hints = xzalloc(NR_PAGE_HINTS * sizeof(*heap->page_hints));
+	heap->near_pages = heap->near_pages ?: xzalloc((UINT16_MAX + 1) * sizeof(bool));
 	/* The list lies between these two. */
 	for (u64 field = vm->gc_flags & -WORD; field < vm->gc_count; field += WORD) {
 		add_listed_pages(heap, field);
@@ -90,45 +110,27 @@ bool pages_find(struct heap *heap)
 
 bool page_adopt(struct heap *heap, u64 address)
 {
-	return add_page(heap, glance(heap, address & -(1ULL << heap->series.page_shift)));
+	return add_page(heap, header_around(heap, address), false);
 }
 
-static bool is_in_page(const struct page *page, u64 address)
+struct page *page_search(const struct heap *heap, u64 address)
 {
-	return address - page->start < page->nr_slots * page->slot_size;
-}
+	u32 number;
 
-static __always_inline struct page *page_around(const struct heap *heap, u64 address)
-{
-	u32 number = *page_hint(heap, address);
-
-	if (!number)
+	/* In a heap of gigabytes, any word has a hint. */
+	if (range_compare(&address, &heap->span))
 		return NULL;
-	if (is_in_page(&heap->pages[number - 1], address))
-		return &heap->pages[number - 1];
 	number = address_find(&heap->page_numbers, address >> heap->series.page_shift);
 	if (number == ADDRESS_UNKNOWN || !is_in_page(&heap->pages[number], address))
 		return NULL;
 	return &heap->pages[number];
 }
 
-struct page *page_of(const struct heap *heap, u64 address, u32 *slot)
-{
-	struct page *page = page_around(heap, address);
-
-	if (!page || (u32)(address - page->start) % page->slot_size)
-		return NULL;
-	*slot = (u32)(address - page->start) / page->slot_size;
-	return page;
-}
-
 static bool is_unswept(const struct heap *heap, const struct page *page)
 {
-	struct rprof_reader r = heap_aside(heap);
+	const u64 flags = page->header + heap->series.page_flags;
 
-	return (rprof_int(&r, heap->ruby->vm.gc_flags & -sizeof(u32)) & GC_MODE_MASK) ==
-		       GC_MODE_SWEEPING &&
-	       rprof_int(&r, page->header + heap->series.page_flags) & PAGE_BEFORE_SWEEP;
+	return heap->sweeping && RPROF_WORD_PART(glance(heap, flags), flags) & PAGE_BEFORE_SWEEP;
 }
 
 bool page_read_bits(const struct heap *heap, const struct page *page, struct gc_bits *bits)
@@ -142,24 +144,10 @@ bool page_read_bits(const struct heap *heap, const struct page *page, struct gc_
 	rprof_read_bytes(&r, bits->unprotected, first, bytes);
 	rprof_read_bytes(&r, bits->marked, first + bytes, bytes);
 	rprof_read_bytes(&r, bits->uncollectible, first + 2 * bytes, bytes);
+	for (u32 i = 0; i < bytes / WORD && !r.failure; i++)
+		bits->settled[i] = ~bits->unprotected[i] & bits->marked[i] & bits->uncollectible[i];
 	return !r.failure && read_page(heap, page->header, &now) && now.start == page->start &&
-	       now.slot_size == page->slot_size;
-}
-
-enum slot_state slot_state(const struct heap *heap, u64 address, u64 flags,
-			   const struct gc_bits *bits)
-{
-	switch (flags & T_MASK) {
-	case T_NONE:
-		return SLOT_FREE;
-	case T_MOVED:
-		return SLOT_MOVED;
-	case T_ZOMBIE:
-		return SLOT_DEAD;
-	default:
-		return bits->unswept && !test_bit(bits->marked, gc_bit(heap, address)) ? SLOT_DEAD :
-											 SLOT_LIVE;
-	}
+	       now.slot_size == page->slot_size && header_around(heap, page->start) == page->header;
 }
 
 enum slot_state address_state(const struct heap *heap, u64 address)

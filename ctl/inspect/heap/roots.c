@@ -10,7 +10,6 @@
 #include "inspect/heap/roots.h"
 #include "inspect/heap/stack.h"
 #include "inspect/ruby/threads.h"
-#include "lib/heap_format.h"
 
 /* Deeper than any program nests its modules. Those beyond are reached through their parents. */
 #define MAX_NESTING 64
@@ -19,32 +18,39 @@
 /* gc.c: the list of addresses is among the fields that follow the GC's count. */
 #define AFTER_GC_COUNT 256
 
-/* A module is entered only by its own name, so each is entered once. */
-static void refer_constants_in(struct heap *heap, u64 module, const char *path, int depth)
+/* A module is entered only by its own name, so each is entered once. @path has that name. */
+static void refer_constants_in(struct heap *heap, u64 module, struct buffer *path, int depth)
 {
 	const u64 table = class_table_of(&heap->reader, module, CLASS_CONSTANTS);
-	struct id_cursor at = {};
+	const size_t len = path->len;
+	struct id_entries at = {};
 
-	while (id_table_next(&heap->reader, table, &at)) {
-		const u64 value = constant_value(&heap->reader, at.value);
+	while (id_entries_next(&heap->reader, table, &at)) {
+		const u64 value = peek(heap, at.value + CONST_ENTRY_VALUE);
 		const u64 type = live_flags(heap, value) & T_MASK;
-		char *name;
+		const char *own = type ? symbol_name(heap, at.serial) : NULL;
 
-		if (!type)
+		if (!own)
 			continue;
-		name = xasprintf("%s%s%s", path, depth ? "::" : "", symbol_name(heap, at.serial));
-		refer(heap, value, name);
+		path->len = len;
+		if (depth)
+			put(path, "::");
+		put(path, own);
+		*buffer_reserve(path, 1) = '\0';
+		refer(heap, value, path->data);
 		if ((type == T_CLASS || type == T_MODULE) && value != module &&
-		    depth < MAX_NESTING && !strcmp(name, class_path(heap, value) ?: ""))
-			refer_constants_in(heap, value, name, depth + 1);
-		free(name);
+		    depth < MAX_NESTING && !strcmp(path->data, class_path(heap, value) ?: ""))
+			refer_constants_in(heap, value, path, depth + 1);
 	}
 }
 
 /* The GC has no such roots. It reaches them from Object, but a person starts from their names. */
 static void refer_constants(struct heap *heap)
 {
-	refer_constants_in(heap, object_class(&heap->reader, heap->ruby), "", 0);
+	struct buffer path = {};
+
+	refer_constants_in(heap, object_class(&heap->reader, heap->ruby), &path, 0);
+	free(path.data);
 }
 
 /* Each node has an object at @data, and the next node at @next. */
@@ -59,9 +65,9 @@ static void refer_list(struct heap *heap, u64 node, u32 data, u32 next, const ch
 /* A variable's data is its value or, if C code defined it, the address of its value. */
 static void refer_global_table(struct heap *heap, u64 table)
 {
-	struct id_cursor at = {};
+	struct id_entries at = {};
 
-	while (id_table_next(&heap->reader, table, &at)) {
+	while (id_entries_next(&heap->reader, table, &at)) {
 		const u64 variable = peek(heap, at.value);
 		u64 data = peek(heap, variable + GLOBAL_VARIABLE_DATA);
 
@@ -94,9 +100,9 @@ static void visit_threads(struct heap *heap, void (*visit)(struct heap *, u64, c
 		if (l->thread_name != RPROF_ABSENT)
 			name = peek(heap, list.threads[i] + l->thread_name);
 		if (!is_immediate(name)) {
-			put(&heap->name, "thread \\\"");
+			put(&heap->name, "thread \"");
 			name_string(heap, name);
-			put(&heap->name, "\\\"");
+			put(&heap->name, "\"");
 		} else if (i) {
 			put(&heap->name, "thread ");
 			put_number(&heap->name, i + 1);
@@ -233,13 +239,11 @@ unsigned int roots_put(struct heap *heap)
 	unsigned int torn = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		edges_start(heap, 0, 0);
+		edges_start(heap, 0);
 		kinds[i].refer(heap);
-		put(&heap->out, ROOT_LINE "\"");
-		put(&heap->out, kinds[i].name);
-		put(&heap->out, "\"");
+		line_start_root(heap, kinds[i].name);
 		edges_put(heap);
-		put(&heap->out, "}\n");
+		line_end_root(heap);
 		torn += !!heap->reader.failure;
 	}
 	return torn;

@@ -10,8 +10,6 @@
 #define ARROW " → "
 /* A thousand times the default of either stack. */
 #define MAX_STACK_BYTES (1ULL << 33)
-/* cont.c: in an rb_context_t, how far machine.stack lies before saved_ec. */
-#define CONT_STACK_TO_EC 24
 /* vm_core.h: after machine.stack_end comes a size, then a jmp_buf that starts with registers. */
 #define STACK_END_TO_REGS 16
 #define SAVED_REGS 8

@@ -5,6 +5,9 @@
 
 #include "inspect/heap/heap.h"
 
+/* cont.c: in an rb_context_t, how far machine.stack lies before saved_ec. */
+#define CONT_STACK_TO_EC 24
+
 /* The local variables of one environment, on the stack or off it. */
 struct locals {
 	u64 body;

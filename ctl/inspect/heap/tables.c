@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Steps through the target's arrays and st_tables, a chunk at a time. */
+/* Steps through the target's arrays and st_tables. */
 #include "inspect/heap/tables.h"
-
-/* 32 GB of references in one object. A longer one is torn. */
-#define MAX_ITEMS_POWER 32
 
 /* include/ruby/st.h: it starts with three bytes, which are powers of two. */
 #define ST_BINS 24
@@ -12,48 +9,24 @@
 #define ID_TABLE_SIZEOF 24
 #define ID_TABLE_COUNT 4
 
-void items_start(struct items *items, struct rprof_reader *r, u64 address, u64 count,
-		 u32 item_words)
+bool read_unbudgeted(struct rprof_reader *r, void *to, u64 address, size_t len)
 {
-	items->reader = r;
-	items->address = address;
-	items->words_left = count * item_words;
-	items->item_words = item_words;
-	items->next = NULL;
-	items->end = NULL;
-	if (count >> MAX_ITEMS_POWER)
-		rprof_fail(r, RPROF_MARK_INVALID);
-}
-
-/* This spends none of the reader's budget: the first address that is not mapped ends it. */
-bool items_refill(struct items *items)
-{
-	const u64 words = min_t(u64, items->words_left, CHUNK_WORDS);
-
-	if (!words || items->reader->failure)
-		return false;
-	if (items->address > RPROF_USER_WORD_MASK ||
-	    !rprof_copy(items->reader->memory, items->chunk, items->address, words * WORD)) {
-		rprof_fail(items->reader, RPROF_MARK_UNREADABLE);
-		return false;
-	}
-	items->address += words * WORD;
-	items->words_left -= words;
-	items->next = items->chunk;
-	items->end = items->chunk + words;
-	return true;
+	if (address <= RPROF_USER_WORD_MASK && rprof_copy(r->memory, to, address, len))
+		return true;
+	rprof_fail(r, RPROF_MARK_UNREADABLE);
+	return false;
 }
 
 static void st_start(struct items *items, struct rprof_reader *r, u64 table)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	const u8 power = rprof_int(r, table);
-	const u64 start = rprof_word(r, table + l->st_start);
-	const u64 bound = rprof_word(r, table + l->st_bound);
+	const u8 power = quick_int(r, table);
+	const u64 start = quick_word(r, table + l->st_start);
+	const u64 bound = quick_word(r, table + l->st_bound);
 
 	if (power > MAX_ITEMS_POWER || bound > 1ULL << power || start > bound)
 		rprof_fail(r, RPROF_MARK_INVALID);
-	items_start(items, r, rprof_word(r, table + l->st_entries) + start * ST_ENTRY_SIZEOF,
+	items_start(items, r, quick_word(r, table + l->st_entries) + start * ST_ENTRY_SIZEOF,
 		    bound - start, ST_ENTRY_SIZEOF / WORD);
 }
 
@@ -75,25 +48,25 @@ bool st_table_next(struct rprof_reader *r, u64 table, struct st_cursor *at)
 
 u64 st_bytes(struct rprof_reader *r, u64 table)
 {
-	const u32 powers = table ? rprof_int(r, table) : 0;
+	const u32 powers = table ? quick_int(r, table) : 0;
 	const u8 entries = powers, bins = powers >> 8, bin_size = powers >> 16;
 
 	if (!table || entries > MAX_ITEMS_POWER || bins + bin_size > MAX_ITEMS_POWER + 4)
 		return 0;
 	return ST_TABLE_SIZEOF + ((u64)ST_ENTRY_SIZEOF << entries) +
-	       (rprof_word(r, table + ST_BINS) ? 1ULL << (bins + bin_size) : 0);
+	       (quick_word(r, table + ST_BINS) ? 1ULL << (bins + bin_size) : 0);
 }
 
 u64 st_count(struct rprof_reader *r, u64 table)
 {
-	return rprof_word(r, table + r->vm->layout.st_size);
+	return quick_word(r, table + r->vm->layout.st_size);
 }
 
 u64 id_table_bytes(struct rprof_reader *r, u64 table)
 {
-	const u32 capacity = table ? rprof_int(r, table) : 0;
+	const u32 capacity = table ? quick_int(r, table) : 0;
 
-	if (!table || capacity & (capacity - 1) || rprof_int(r, table + ID_TABLE_COUNT) > capacity)
+	if (!table || capacity & (capacity - 1) || quick_int(r, table + ID_TABLE_COUNT) > capacity)
 		return 0;
 	return ID_TABLE_SIZEOF + (u64)capacity * ID_ITEM_SIZEOF;
 }

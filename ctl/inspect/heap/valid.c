@@ -3,6 +3,7 @@
 #include "inspect/heap/dump.h"
 #include "inspect/heap/names.h"
 #include "inspect/heap/object.h"
+#include "lib/text.h"
 
 static const char *const reasons[] = {
 	[SLOT_OUTSIDE] = "it is outside the heap",
@@ -12,22 +13,22 @@ static const char *const reasons[] = {
 	[SLOT_DEAD] = "its object is dead, and waits to be swept or finalized",
 };
 
-/* The names are escaped for JSON, which leaves nothing that a terminal acts on. */
 static void show_object(struct heap *heap, u64 address, FILE *out)
 {
 	const u64 flags = peek(heap, address), type = flags & T_MASK;
 	const u64 class = peek(heap, address + RBASIC_KLASS);
 
-	if ((type == T_CLASS || type == T_MODULE) && class_path(heap, address))
-		fprintf(out, "%s %s\n", type == T_CLASS ? "class" : "module",
-			class_path(heap, address));
-	else if (type == T_IMEMO || type == T_ICLASS)
-		fprintf(out, "(%s)\n", type_name(flags));
-	else if (!class)
-		fprintf(out, "(hidden %s)\n", type_name(flags));
-	else
-		fprintf(out, "%s\n",
-			class_path(heap, class_real(heap, class)) ?: "(anonymous class)");
+	if ((type == T_CLASS || type == T_MODULE) && class_path(heap, address)) {
+		fputs(type == T_CLASS ? "class " : "module ", out);
+		text_put(out, class_path(heap, address));
+	} else if (type == T_IMEMO || type == T_ICLASS) {
+		fprintf(out, "(%s)", type_name(flags));
+	} else if (!class) {
+		fprintf(out, "(hidden %s)", type_name(flags));
+	} else {
+		text_put(out, class_path(heap, class_real(heap, class)) ?: "(anonymous class)");
+	}
+	fputc('\n', out);
 }
 
 int heap_valid(struct heap *heap, u64 address, FILE *out)

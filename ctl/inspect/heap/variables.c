@@ -16,12 +16,12 @@
 /* shape.h */
 #define SHAPE_IVAR 1
 
-static struct name_list *new_names(u64 count, size_t more_bytes)
+static struct name_list *new_names(struct memo *memo, u64 key, u64 count, size_t more_bytes)
 {
 	struct name_list *list;
 
 	count = min_t(u64, count, MAX_NAMED);
-	list = xzalloc(sizeof(*list) + count * sizeof(*list->names) + more_bytes);
+	list = memo_add(memo, key, sizeof(*list) + count * sizeof(*list->names) + more_bytes);
 	list->count = count;
 	return list;
 }
@@ -34,8 +34,7 @@ static const struct name_list *names_by_shape(struct heap *heap, u32 id)
 
 	if (list)
 		return list;
-	list = memo_set(&heap->variables, id,
-			new_names(rprof_shape_count(&r, rprof_shape_at(r.vm, id)), 0));
+	list = new_names(&heap->variables, id, rprof_shape_count(&r, rprof_shape_at(r.vm, id)), 0);
 	r.budget = 2 * MAX_NAMED * READS_PER_SHAPE;
 	for_each_shape(shape, &r, id) {
 		const u32 index = rprof_shape_count(&r, shape) - 1;
@@ -58,7 +57,7 @@ static const struct name_list *names_by_class(struct heap *heap, u64 class)
 		return list;
 	table = rprof_word(&r, rprof_class_ext(&r, class_real(heap, class)) +
 				       heap->layout->ext_ivar_indices);
-	list = memo_set(&heap->variables, class, new_names(table ? st_count(&r, table) : 0, 0));
+	list = new_names(&heap->variables, class, table ? st_count(&r, table) : 0, 0);
 	while (st_table_next(&r, table, &at)) {
 		const u64 index = heap->layout->index_entry_index != RPROF_ABSENT ?
 					  rprof_int(&r, at.value) :
@@ -95,12 +94,12 @@ static struct variables visit_table(struct heap *heap, u64 table, edge_visitor *
 static struct variables visit_complex(struct heap *heap, u64 table, edge_visitor *visit)
 {
 	struct variables variables = {};
-	struct id_cursor at = {};
+	struct id_entries at = {};
 
 	if (heap->series.complex_st_tables ||
 	    (peek(heap, table) && !could_be_block(heap, peek(heap, table + ID_TABLE_ITEMS))))
 		return visit_table(heap, table, visit);
-	for (; id_table_next(&heap->reader, table, &at); variables.count++)
+	for (; id_entries_next(&heap->reader, table, &at); variables.count++)
 		visit(heap, at.value, symbol_name(heap, at.serial));
 	variables.bytes = id_table_bytes(&heap->reader, table);
 	return variables;
@@ -170,15 +169,6 @@ void generic_variables_load(struct heap *heap, u64 table)
 		if (address_intern(&heap->generic_owners, at.key) == count)
 			array_append(heap->generic_tables, count, at.value);
 	}
-}
-
-bool has_generic_variables(const struct heap *heap, u64 flags)
-{
-	const u32 id = flags >> SHAPE_FLAG_SHIFT;
-
-	if (!heap->series.field_objects)
-		return flags & FL_EXIVAR;
-	return id & (SHAPE_ID_OFFSET_MASK | heap->layout->complex_shape_mask);
 }
 
 u64 refer_generic_variables(struct heap *heap, u64 object, u64 flags)
@@ -261,9 +251,9 @@ const struct name_list *struct_members(struct heap *heap, u64 class)
 
 	/* The texts follow the list, in one allocation. */
 	len = heap->name.len;
-	list = new_names(count, len);
+	list = new_names(&heap->members, class, count, len);
 	text = memcpy(list->names + count, buffer_take(&heap->name), len);
 	for (u32 i = 0; i < count; i++, text += strlen(text) + 1)
 		list->names[i] = text;
-	return memo_set(&heap->members, class, list);
+	return list;
 }

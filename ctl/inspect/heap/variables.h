@@ -27,7 +27,14 @@ struct variables visit_class_variables(struct heap *heap, u64 class, edge_visito
 void generic_variables_load(struct heap *heap, u64 table);
 
 /* Whether an object of some other type has any. */
-bool has_generic_variables(const struct heap *heap, u64 flags);
+static inline bool has_generic_variables(const struct heap *heap, u64 flags)
+{
+	const u32 id = flags >> SHAPE_FLAG_SHIFT;
+
+	if (!heap->series.field_objects)
+		return flags & FL_EXIVAR;
+	return id & (SHAPE_ID_OFFSET_MASK | heap->layout->complex_shape_mask);
+}
 
 /* Adds those as references, and returns their bytes. */
 u64 refer_generic_variables(struct heap *heap, u64 object, u64 flags);

@@ -77,8 +77,10 @@ static bool check_main_thread(struct rprof_reader *r, struct rprof_vm *vm)
 		return false;
 
 	/* The name follows a jmp_buf, whose size depends on the build. The task's name will do. */
-	if (!RUBY_IS_NIL(name) && (rprof_flags(r, name) & T_MASK) != T_STRING)
+	if (!RUBY_IS_NIL(name) && (rprof_flags(r, name) & T_MASK) != T_STRING) {
 		l->thread_name = RPROF_ABSENT;
+		l->thread_scheduler = RPROF_ABSENT;
+	}
 	rprof_recover(r);
 	return true;
 }

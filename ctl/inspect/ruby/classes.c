@@ -5,9 +5,6 @@
 #include "inspect/ruby/classes.h"
 #include "lib/nearest.h"
 
-/* rb_const_entry_t, from constant.h. */
-#define CONST_ENTRY_VALUE 8
-
 /* Names that people type are shorter. */
 #define MAX_NAME 256
 

@@ -9,6 +9,8 @@
 
 /* Where a T_DATA object keeps its pointer; see struct RData. */
 #define RDATA_DATA 32
+/* constant.h: rb_const_entry_t */
+#define CONST_ENTRY_VALUE 8
 
 enum class_table {
 	CLASS_CONSTANTS,

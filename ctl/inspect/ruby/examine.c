@@ -11,6 +11,7 @@
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/ruby.h"
 #include "inspect/ruby/series.h"
+#include "inspect/ruby/start.h"
 #include "lib/proc.h"
 
 /* The VM runs while it is checked, so one failure may be bad luck. */
@@ -134,11 +135,13 @@ static struct rprof_layout fit_to_libc(const struct layout_table *table,
 {
 	struct rprof_layout l = table->layout;
 	u32 *const after_conds[] = { &l.thread_region,	   &l.thread_mutex, &l.thread_held_mutexes,
-				     &l.thread_root_fiber, &l.thread_name,  &l.thread_sizeof };
+				     &l.thread_root_fiber, &l.thread_name,  &l.thread_sizeof,
+				     &l.thread_scheduler };
 
 	if (binary->on_musl && series_of(ruby_version_number(table->version)).thread_has_conds)
 		for (size_t i = 0; i < ARRAY_SIZE(after_conds); i++)
-			*after_conds[i] += sizeof(pthread_cond_t);
+			if (*after_conds[i] != RPROF_ABSENT)
+				*after_conds[i] += sizeof(pthread_cond_t);
 	return l;
 }
 
@@ -224,8 +227,11 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 	struct rprof_reader reader = memory_reader(memory, &ruby->vm);
 	struct exam exam = { .ruby = ruby, .memory = memory };
 	const char *function = binary_symbol_names[SYMBOL_RATIONAL];
+	const u64 began_ns = now_ns();
+	const bool was_starting = ruby->vm.starting_ns;
 	u64 gc;
 
+	ruby->vm.starting_ns = 0;
 	/* Rational is defined just after the VM and its main thread are set up; see inits.c. */
 	if (binary->symbols[SYMBOL_RATIONAL]) {
 		exam.rational = rprof_word(&reader, ruby->bias + binary->symbols[SYMBOL_RATIONAL]);
@@ -233,6 +239,8 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 			fail(err,
 			     "pid %d has loaded Ruby %s but not started it; try again once it runs",
 			     ruby->pid, binary->version);
+			ruby->vm.starting_ns = was_starting || start_is_ruby(ruby->pid) ? began_ns :
+											  0;
 			return RUBY_NOT_YET;
 		}
 		function = locate(&exam, &ruby->vm);
@@ -249,6 +257,9 @@ static enum ruby_status examine_once(struct ruby *ruby, struct rprof_memory *mem
 	ruby->vm.gc_reason = gc_find_reason(&reader);
 	if (choose_layout(&exam)) {
 		ruby->vm.generic_ivars = generic_find_table(memory, ruby);
+		ruby->vm.starting_ns = now_ns();
+		if (!start_is_under_way(memory, ruby))
+			ruby->vm.starting_ns = 0;
 		return RUBY_OK;
 	}
 	if (exam.unproven) {

@@ -12,7 +12,8 @@ static const unsigned int known[] = {
 };
 
 static const struct series oldest = {
-	.habits = RPROF_HABIT_EARLY_FRAMES | RPROF_HABIT_SLEEPY_AUTOLOAD | RPROF_HABIT_ST_LOCALS,
+	.habits = RPROF_HABIT_EARLY_FRAMES | RPROF_HABIT_SLEEPY_AUTOLOAD | RPROF_HABIT_ST_LOCALS |
+		  RPROF_HABIT_AGE_IN_FLAGS,
 	.thread_has_conds = true,
 	.allocator = { .nr_pools = 1,
 		       .page_slot_size = RPROF_ABSENT,
@@ -72,6 +73,7 @@ static void advance(struct series *s, unsigned int number)
 		s->cache_counts = 4;
 		break;
 	case SERIES(3, 3):
+		s->habits &= ~RPROF_HABIT_AGE_IN_FLAGS;
 		s->habits |= RPROF_HABIT_INLINE_HASHES | RPROF_HABIT_SILENT_QUEUE |
 			     RPROF_HABIT_TIDY_JIT;
 		s->allocator.counter = 64;

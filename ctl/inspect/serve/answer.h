@@ -8,6 +8,7 @@
 struct exchange {
 	struct rprof_question question;
 	const char *tail;
+	size_t tail_size;
 	struct ruby ruby; /* for a question about one */
 
 	struct rprof_answer answer;
@@ -20,7 +21,7 @@ typedef int answer_fn(struct exchange *x);
 
 answer_fn answer_find, answer_predict, answer_examine, answer_links, answer_gc, answer_method;
 answer_fn answer_note_maps, answer_name, answer_map, answer_table, answer_sleepers, answer_snapshot;
-answer_fn answer_heap, answer_valid, answer_dump;
+answer_fn answer_copy, answer_heap, answer_valid, answer_dump;
 answer_fn answer_sites, answer_describe;
 answer_fn answer_frameworks, answer_loaded;
 

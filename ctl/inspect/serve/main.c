@@ -21,7 +21,7 @@ static answer_fn *const answers[RPROF_NR_QUESTIONS] = {
 	[RPROF_ASK_HEAP] = answer_heap,		[RPROF_ASK_VALID] = answer_valid,
 	[RPROF_ASK_DUMP] = answer_dump,		[RPROF_ASK_MAP] = answer_map,
 	[RPROF_ASK_TABLE] = answer_table,	[RPROF_ASK_FRAMEWORKS] = answer_frameworks,
-	[RPROF_ASK_LOADED] = answer_loaded,
+	[RPROF_ASK_LOADED] = answer_loaded,	[RPROF_ASK_COPY] = answer_copy,
 };
 
 /* Each question says all that is needed, so an inspector can be replaced at any time. */
@@ -55,6 +55,7 @@ static int answer(const struct message *message)
 	int ret;
 
 	x.tail = message_open(message, &x.question, sizeof(x.question));
+	x.tail_size = x.tail ? message_tail_size(message, x.tail) : 0;
 	text_stream_open(&tail);
 	x.out = tail.out;
 	if (message->type < RPROF_ASK_EXAMINE || recall_ruby(&x))

@@ -13,12 +13,12 @@ static struct message message;
 static const char *granted; /* the tail of the last grant */
 
 /* Returns the descriptor that came with the grant, or else its result. */
-static int need(uint32_t type, const struct rprof_need *what, const char *name)
+static int need_with(uint32_t type, const struct rprof_need *what, const void *tail, size_t size)
 {
 	struct rprof_grant grant;
 	int fd;
 
-	if (message_send(MESSAGE_SOCKET, &(struct parcel){ type, HEAD(what), TEXT_TAIL(name) }) ||
+	if (message_send(MESSAGE_SOCKET, &(struct parcel){ type, HEAD(what), tail, size }) ||
 	    message_receive(MESSAGE_SOCKET, &message, &fd))
 		exit(EXIT_FAILURE);
 	granted = message_open(&message, &grant, sizeof(grant));
@@ -26,12 +26,18 @@ static int need(uint32_t type, const struct rprof_need *what, const char *name)
 		errno = -grant.result;
 		return -1;
 	}
-	if (type >= ACCESS_READ && type != RPROF_NEED_SUBJECT && type != RPROF_NEED_OUTPUT)
+	if (type >= ACCESS_READ && type != RPROF_NEED_SUBJECT && type != RPROF_NEED_OUTPUT &&
+	    type != RPROF_NEED_ROOM)
 		return grant.result;
 	/* The kernel drops a descriptor for which there is no room. */
 	if (fd < 0)
 		errno = EMFILE;
 	return fd;
+}
+
+static int need(uint32_t type, const struct rprof_need *what, const char *name)
+{
+	return need_with(type, what, name, strlen(name));
 }
 
 int access_by_need(enum access kind, pid_t pid, const char *name, void *data, size_t size)
@@ -75,6 +81,17 @@ void need_progress(uint32_t done, uint32_t total)
 enum rprof_pause_end need_resume(void)
 {
 	return need(RPROF_NEED_RESUME, &(struct rprof_need){}, "");
+}
+
+int need_room(__u64 bytes)
+{
+	return need(RPROF_NEED_ROOM, &(struct rprof_need){ .bytes = bytes }, "");
+}
+
+int need_copy(__u64 offset, const struct iovec *ranges, size_t count)
+{
+	return need_with(RPROF_NEED_COPY, &(struct rprof_need){ .bytes = offset }, ranges,
+			 count * sizeof(*ranges));
 }
 
 void need_say(const char *text)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Answers what threads are doing, where native code lies, and what it is called. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "inspect/ruby/memory.h"
 #include "inspect/serve/answer.h"
@@ -9,6 +10,7 @@
 #include "inspect/stack/native.h"
 #include "inspect/stack/sleepers.h"
 #include "inspect/stack/snapshot.h"
+#include "lib/message.h"
 
 int answer_note_maps(struct exchange *x)
 {
@@ -19,12 +21,31 @@ int answer_note_maps(struct exchange *x)
 int answer_name(struct exchange *x)
 {
 	const struct rprof_question *q = &x->question;
+	const struct rprof_who who = { q->pid, q->cookie, q->vm.id };
+	const uint64_t *addresses = (const uint64_t *)x->tail;
+	struct rprof_found_name name = {};
+	static struct text_stream text;
 
-	if (q->pid)
-		native_name((struct rprof_who){ q->pid, q->cookie, q->vm.id }, q->address,
-			    &x->answer.name, x->out);
-	else
-		native_kernel_name(q->address, &x->answer.name, x->out);
+	if (!text.out)
+		text_stream_open(&text);
+	if (q->flags & RPROF_NAME_UNLOADS)
+		native_expect_unloads();
+	for (size_t i = 0; i < x->tail_size / sizeof(*addresses) && ftell(x->out) < MAX_MESSAGE / 8;
+	     i++) {
+		if (addresses[i] >= name.start && addresses[i] < name.end)
+			continue;
+		rewind(text.out);
+		if (q->pid && addresses[i] <= INT64_MAX) {
+			native_name(who, addresses[i], &name, text.out);
+		} else {
+			native_kernel_name(addresses[i], &name, text.out);
+			name.in_kernel = true;
+		}
+		fflush(text.out);
+		fwrite(&name, sizeof(name), 1, x->out);
+		fwrite(text.text, 1, text.len, x->out);
+		fwrite("\0", 1, memchr(text.text, '\0', text.len) ? 1 : 2, x->out);
+	}
 	return EXIT_DONE;
 }
 

@@ -19,8 +19,6 @@
 #define MAX_MISSES 4
 #define MISSES_NS (100 * NSEC_PER_MSEC)
 #define PAGE_OF(address) ((address) >> 12)
-/* A mapping that is older is checked, as one library may have taken the place of another. */
-#define STALE_NS NSEC_PER_SEC
 /* Beyond this many processes, all their mappings are forgotten, and read again on demand. */
 #define MAX_SPACES 1024
 /* More than a guard page or what a JIT writes at once, and less than the room that it keeps. */
@@ -67,6 +65,7 @@ static struct {
 	uint32_t nr_vms;
 	struct symbols kernel;
 	bool has_kernel;
+	bool unloads; /* so a file may not be where it was seen */
 } native;
 
 static void free_map(struct code_map *map)
@@ -271,6 +270,11 @@ static void look_for(struct space *space, struct rprof_who who, uint64_t address
 	space->missed[space->nr_missed++] = PAGE_OF(address);
 }
 
+void native_expect_unloads(void)
+{
+	native.unloads = true;
+}
+
 /* Reading all that Rails has mapped takes five million instructions, and this a few thousand. */
 static bool is_still_there(struct rprof_who who, const struct proc_mapping *mapping)
 {
@@ -281,7 +285,9 @@ static bool is_still_there(struct rprof_who who, const struct proc_mapping *mapp
 
 	if (!mapping->inode)
 		return !proc_is_generated(mapping->path);
-	if (file->seen_in == who.cookie && now_ns() - file->seen_at <= STALE_NS)
+	if (!native.unloads)
+		return true;
+	if (file->seen_in == who.cookie && now_ns() - file->seen_at <= RPROF_MAPPING_TRUST_NS)
 		return true;
 	fd = proc_open_mapping(who.pid, mapping);
 	if (fd < 0)
@@ -330,7 +336,7 @@ static struct proc_mapping find_mapping(struct rprof_who who, uint64_t address, 
 	now = mapping_at(&space->map, address);
 	if (!now.path && (!then.path || (then.inode && !file_of(&then)->opened)))
 		look_for(space, who, address);
-	else if (now_ns() - space->map.read_at > STALE_NS &&
+	else if (now_ns() - space->map.read_at > RPROF_MAPPING_TRUST_NS &&
 		 !is_still_there(who, now.path ? &now : &then))
 		reread(space, who);
 	now = mapping_at(&space->map, address);
@@ -376,7 +382,8 @@ static bool name_code(const struct proc_mapping *mapping, uint64_t address,
 	found->function = name.function ? address - (in_file - name.function) : 0;
 	found->line = name.source.line;
 	found->part = name.part;
-	fprintf(out, "%s%c%s", name.label, '\0', found->line ? name.source.path : mapping->path);
+	fwrite(name.label, 1, strlen(name.label) + 1, out);
+	fputs(found->line ? name.source.path : mapping->path, out);
 	return true;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "inspect/stack/chart.h"
+#include "inspect/stack/fibers.h"
 #include "inspect/stack/sleepers.h"
 #include "lib/compare.h"
 
@@ -107,6 +108,89 @@ static void put_thread(FILE *out, struct round *round, struct surveyed_thread *t
 	free(held.text);
 }
 
+/* Its time is taken last: whatever has run since the walk, the module has noted it before then. */
+static void put_parked(FILE *out, struct round *round, const struct surveyed_thread *thread,
+		       enum rprof_wait wait, struct rprof_sample *sample)
+{
+	walker_run(round->walker, *survey_read(&round->survey), sample->cookie, thread->address,
+		   &round->walk);
+	/* Ruby has saved its registers, but not where the unwinder could begin. */
+	round->walk.nr_native = 0;
+	sample->time_ns = now_ns();
+	sample->tid = thread->tid;
+	sample->role = RPROF_ROLE_PARK;
+	sample->weight = rprof_coroutine_of(survey_read(&round->survey), thread->address) ?
+				 RPROF_PARKED_ROAMS :
+				 0;
+	put_judged(out, round, thread, wait, sample);
+}
+
+static void put_parked_thread(FILE *out, struct round *round, struct surveyed_thread *thread,
+			      const struct rprof_sample *like)
+{
+	struct rprof_sample sample = *like;
+
+	survey_wait(&round->survey, thread);
+	sample.key = thread->address;
+	put_parked(out, round, thread, thread->wait, &sample);
+	sample.role = RPROF_ROLE_PARK_IF_QUEUED;
+	if (thread->wait != RPROF_WAIT_GVL &&
+	    rprof_may_be_queued(survey_read(&round->survey), thread->address))
+		put_judged(out, round, thread, RPROF_WAIT_GVL, &sample);
+}
+
+/* The sequence is that of the fiber's thread, by which the collector may know since when it waits. */
+static int put_parked_fibers(FILE *out, struct round *round, const struct rprof_sample *like,
+			     struct error *err)
+{
+	struct rprof_sample sample = *like;
+	struct survey *survey = &round->survey;
+	struct surveyed_fibers fibers;
+	const int ret = fibers_survey(survey, true, &fibers, err);
+
+	for (size_t i = 0; i < fibers.count; i++) {
+		const struct surveyed_fiber *fiber = &fibers.list[i];
+		const enum rprof_wait wait = rprof_fiber_wait(survey_read(survey), fiber->ec).wait;
+
+		if (!i || fiber->thread != fiber[-1].thread)
+			sample.sequence = proc_switches(sample.pid, fiber->thread->tid);
+		sample.key = fiber->ec;
+		round->walk.ec = fiber->ec;
+		if (wait != RPROF_WAIT_NONE && fiber_is_parked(survey, fiber))
+			put_parked(out, round, fiber->thread, wait, &sample);
+	}
+	round->walk.ec = 0;
+	free(fibers.list);
+	return ret;
+}
+
+static int put_all_parked(FILE *out, struct round *round, const struct rprof_sample *like,
+			  struct error *err)
+{
+	round->walk.waits = true;
+	round->walk.registers = (struct rprof_registers){};
+	for (size_t i = 0; i < round->survey.count; i++)
+		if (!round->survey.threads[i].tid)
+			put_parked_thread(out, round, &round->survey.threads[i], like);
+	return put_parked_fibers(out, round, like, err);
+}
+
+static void put_threads(FILE *out, struct round *round, const struct sleepers_query *query,
+			const struct rprof_sample *like)
+{
+	const uint32_t nr_tids = query->question->nr_tids;
+
+	for (size_t i = 0; i < round->survey.count; i++) {
+		struct surveyed_thread *thread = &round->survey.threads[i];
+
+		if (!nr_tids && rprof_parks(survey_read(&round->survey), thread->address))
+			round->answer->sleepers.parks = true;
+		if (thread->tid && (!nr_tids || bsearch(&thread->tid, query->tids, nr_tids,
+							sizeof(uint32_t), by_u32)))
+			put_thread(out, round, thread, like);
+	}
+}
+
 int sleepers_write(const struct ruby *ruby, const struct sleepers_query *query, FILE *out,
 		   struct rprof_answer *answer, struct error *err)
 {
@@ -135,15 +219,10 @@ int sleepers_write(const struct ruby *ruby, const struct sleepers_query *query, 
 				   chart_space(chart_process(survey_read(&round.survey), ruby,
 							     question->jit, true)) :
 				   NULL;
-	for (size_t i = 0; i < round.survey.count; i++) {
-		struct surveyed_thread *thread = &round.survey.threads[i];
-
-		if (!thread->tid)
-			answer->sleepers.parked = true;
-		else if (!question->nr_tids || bsearch(&thread->tid, query->tids, question->nr_tids,
-						       sizeof(uint32_t), by_u32))
-			put_thread(out, &round, thread, &sample);
-	}
+	if (!(question->flags & RPROF_SLEEPERS_PARKED))
+		put_threads(out, &round, query, &sample);
+	else if (put_all_parked(out, &round, &sample, err))
+		status = SURVEY_FAILED;
 	survey_close(&round.survey);
 	return status == SURVEY_FAILED ? -1 : 0;
 }

@@ -14,7 +14,8 @@ struct sleepers_query {
 
 /*
  * Answers RPROF_ASK_SLEEPERS: writes the records that the module would have made, had each thread
- * just left or got a CPU. A frame's name is written once in the life of the program.
+ * just left or got a CPU, or had each that is parked just parked. A frame's name is written once in
+ * the life of the program.
  */
 int sleepers_write(const struct ruby *ruby, const struct sleepers_query *query, FILE *out,
 		   struct rprof_answer *answer, struct error *err);

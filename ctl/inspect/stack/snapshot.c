@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Takes every thread's stack with the module's walker, but from here, and without the module. */
+/* Takes the stack of every thread and fiber with the module's walker, but without the module. */
 #include <stdlib.h>
 
+#include "inspect/stack/fibers.h"
 #include "inspect/stack/snapshot.h"
 #include "inspect/stack/waits.h"
 #include "names/process.h"
 
-static const char *const fields[] = { "state", "wait", "waits_for" };
+static const char *const fields[] = { "state", "wait", "waits_for", "fiber" };
 
 static const struct capture_event_spec event = {
 	.name = "snapshot",
@@ -43,11 +44,15 @@ static uint32_t common_outer(const struct walk *a, const struct walk *b)
 }
 
 /* The target is not paused, so a stack counts when two walks in a row agree. */
-static uint32_t take_stack(struct snapshot *s, u64 thread)
+static uint32_t take_stack(struct snapshot *s, u64 thread, u64 ec, bool waits)
 {
 	struct walk *last = &s->walks[0], *next = &s->walks[1];
 	uint32_t common = 0;
 
+	for (size_t i = 0; i < ARRAY_SIZE(s->walks); i++) {
+		s->walks[i].ec = ec;
+		s->walks[i].waits = waits;
+	}
 	walk_once(s, thread, last);
 	for (int i = 1; i < SURVEY_ATTEMPTS; i++) {
 		struct walk *swap = last;
@@ -79,18 +84,22 @@ static uint32_t take_wait(struct snapshot *s, struct surveyed_thread *thread, st
 		wait = thread->wait;
 		free(waiter->what);
 		*waiter = waits_describe(s->waits, thread);
-		s->walks[0].waits = wait != RPROF_WAIT_NONE;
-		s->walks[1].waits = s->walks[0].waits;
-		stack = take_stack(s, thread->address);
+		stack = take_stack(s, thread->address, 0, wait != RPROF_WAIT_NONE);
 		survey_wait(&s->survey, thread);
 	} while (thread->wait != wait && ++attempts < SURVEY_ATTEMPTS);
 	thread->wait = wait;
 	return stack;
 }
 
-static void take_thread(struct snapshot *s, struct surveyed_thread *thread, struct waiter *waiter)
+static uint32_t define_thread(struct snapshot *s, const struct surveyed_thread *thread)
 {
 	const struct capture_text name = { thread->name, thread->name_len };
+
+	return capture_thread(s->writer, s->ruby.pid, thread->tid, name);
+}
+
+static void take_thread(struct snapshot *s, struct surveyed_thread *thread, struct waiter *waiter)
+{
 	struct capture_value values[ARRAY_SIZE(fields)];
 	struct capture_sample sample = { .time_ns = now_ns(), .weight = 1, .values = values };
 
@@ -101,9 +110,9 @@ static void take_thread(struct snapshot *s, struct surveyed_thread *thread, stru
 				capture_name(rprof_wait_fields[thread->wait][i].text);
 		values[sample.nr_values++] = capture_name(waiter->what);
 	} else {
-		sample.stack = take_stack(s, thread->address);
+		sample.stack = take_stack(s, thread->address, 0, false);
 	}
-	sample.thread = capture_thread(s->writer, s->ruby.pid, thread->tid, name);
+	sample.thread = define_thread(s, thread);
 	capture_full_sample(s->writer, &sample);
 }
 
@@ -123,6 +132,54 @@ static void take_threads(struct snapshot *s)
 	free(waiters);
 }
 
+static void take_fiber(struct snapshot *s, const struct surveyed_fiber *fiber, uint32_t thread)
+{
+	struct capture_value values[ARRAY_SIZE(fields)];
+	struct capture_sample sample = { .thread = thread, .weight = 1, .values = values };
+	struct rprof_fiber_wait wait, again;
+	int attempts = 0;
+	char *what;
+
+	if (!fiber_is_parked(&s->survey, fiber))
+		return;
+	again = rprof_fiber_wait(survey_read(&s->survey), fiber->ec);
+	do {
+		wait = again;
+		sample.stack = take_stack(s, fiber->thread->address, fiber->ec, true);
+		again = rprof_fiber_wait(survey_read(&s->survey), fiber->ec);
+	} while (again.wait != wait.wait && ++attempts < SURVEY_ATTEMPTS);
+	if (!fiber_is_parked(&s->survey, fiber))
+		return;
+
+	what = fiber_describe(&s->survey, again);
+	values[sample.nr_values++] = capture_name("parked");
+	values[sample.nr_values++] = capture_name(rprof_wait_fields[wait.wait][1].text);
+	values[sample.nr_values++] = capture_name(what);
+	values[sample.nr_values++] = capture_address(fiber->object);
+	sample.time_ns = now_ns();
+	capture_full_sample(s->writer, &sample);
+	free(what);
+}
+
+static void take_fibers(struct snapshot *s)
+{
+	const struct surveyed_thread *thread = NULL;
+	struct surveyed_fibers fibers;
+	struct error err;
+	uint32_t id = 0;
+
+	if (fibers_survey(&s->survey, false, &fibers, &err))
+		capture_notice(s->writer, CAPTURE_NONE, now_ns(), err.text);
+	for (size_t i = 0; i < fibers.count; i++) {
+		if (fibers.list[i].thread != thread) {
+			thread = fibers.list[i].thread;
+			id = define_thread(s, thread);
+		}
+		take_fiber(s, &fibers.list[i], id);
+	}
+	free(fibers.list);
+}
+
 static enum survey_status take_process(struct snapshot *s, pid_t pid, struct error *err)
 {
 	const enum ruby_status found = ruby_await(pid, &s->ruby, err);
@@ -134,6 +191,7 @@ static enum survey_status take_process(struct snapshot *s, pid_t pid, struct err
 	if (status == SURVEY_OK) {
 		process_define(s->writer, pid, s->ruby.binary->version);
 		take_threads(s);
+		take_fibers(s);
 	}
 	survey_close(&s->survey);
 	return status;

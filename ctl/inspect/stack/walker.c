@@ -71,9 +71,9 @@ static void learn_names(struct walker *walker)
 	}
 }
 
-/* Returns the thread's ec. */
+/* Returns the ec to be walked. */
 static u64 begin(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
-		 struct rprof_walker *w)
+		 const struct walk *walk, struct rprof_walker *w)
 {
 	*w = (struct rprof_walker){
 		.reader = reader,
@@ -86,7 +86,7 @@ static u64 begin(struct walker *walker, struct rprof_reader reader, uint32_t coo
 		.loaded = walker->loaded,
 	};
 	rprof_walk_begin(w, cookie);
-	return rprof_word(&w->reader, thread + reader.vm->layout.thread_ec);
+	return walk->ec ?: rprof_word(&w->reader, thread + reader.vm->layout.thread_ec);
 }
 
 bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
@@ -96,7 +96,7 @@ bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t c
 	struct rprof_walker w;
 	bool wanted;
 
-	context->ec = begin(walker, reader, cookie, thread, &w);
+	context->ec = begin(walker, reader, cookie, thread, walk, &w);
 	context->walker = rprof_recover(&w.reader) ? NULL : &w;
 	w.pc_is_saved = walk->waits;
 	context->machine = &walker->machine;
@@ -115,8 +115,9 @@ bool walker_filter(struct walker *walker, struct rprof_reader reader, uint32_t c
 void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cookie, u64 thread,
 		struct walk *walk)
 {
+	static struct rprof_native_trail trail;
 	struct rprof_walker w;
-	const u64 ec = begin(walker, reader, cookie, thread, &w);
+	const u64 ec = begin(walker, reader, cookie, thread, walk, &w);
 
 	w.pc_is_saved = walk->waits;
 	w.native = walk->native;
@@ -125,8 +126,9 @@ void walker_run(struct walker *walker, struct rprof_reader reader, uint32_t cook
 					      .cache = &walker->rules,
 					      .registers = walk->registers };
 	walk->count = rprof_walk(&w, ec, walk->frames);
-	walk->nr_native = w.native ? rprof_unwind(&w.unwinder, walk->addresses, RPROF_MAX_NATIVE) :
-				     0;
+	trail.count = 0;
+	walk->nr_native =
+		w.native ? rprof_unwind(&w.unwinder, &trail, walk->addresses, RPROF_MAX_NATIVE) : 0;
 	walk->whole = w.native && w.unwinder.end == RPROF_UNWOUND_WHOLE;
 	if (w.ring_full) {
 		walk->frames[0] = RPROF_MARK_OVER_BUDGET;

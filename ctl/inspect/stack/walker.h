@@ -8,6 +8,7 @@
 
 struct walk {
 	/* The caller may set these. */
+	u64 ec; /* of a parked fiber, to be taken in place of the one that the thread runs */
 	bool waits; /* the thread is in a system call */
 	const struct rprof_space *space; /* with the registers, it gives the line in a JIT's code */
 	struct rprof_registers registers;

@@ -14,6 +14,7 @@
 #include "lib/message.h"
 #include "report/cmd/collect.h"
 #include "report/collect/collector.h"
+#include "report/collect/native.h"
 #include "report/collect/query.h"
 #include "report/event/treatments.h"
 
@@ -30,6 +31,13 @@ static int output;
 static const char *fields[CAPTURE_MAX_FIELDS]; /* of the next event */
 static uint32_t nr_fields;
 
+static enum capture_unit unit_of(const struct rprof_event_plan *plan)
+{
+	if (plan->weighs_bytes)
+		return CAPTURE_UNIT_BYTES;
+	return plan->lasts ? CAPTURE_UNIT_NS : CAPTURE_UNIT_COUNT;
+}
+
 static void add_track(const struct rprof_event_plan *plan, const char *name)
 {
 	struct track *track = &collector.tracks[collector.nr_tracks];
@@ -37,13 +45,13 @@ static void add_track(const struct rprof_event_plan *plan, const char *name)
 
 	*track = (struct track){ *plan, treatment, collector.nr_tracks++, &collector,
 				 .state = xzalloc(treatment->state_size) };
-	capture_define_event(
-		collector.writer,
-		&(struct capture_event_spec){ name, plan->type,
-					      plan->lasts ? CAPTURE_UNIT_NS : CAPTURE_UNIT_COUNT,
-					      track_weight(track), fields, nr_fields });
+	capture_define_event(collector.writer, &(struct capture_event_spec){
+						       name, plan->type, unit_of(plan),
+						       track_weight(track), fields, nr_fields });
 	if (plan->has_conditions || plan->slower_than_ns)
 		capture_filter(collector.writer, track->index);
+	if (treatment == &wall_treatment)
+		wall_define(track, name, fields, nr_fields);
 	while (nr_fields)
 		free((char *)fields[--nr_fields]);
 }
@@ -108,6 +116,9 @@ static void obey(enum rprof_order_type type, const struct rprof_order *order, co
 		break;
 	case RPROF_ORDER_GC:
 		note_collections(order);
+		break;
+	case RPROF_ORDER_RENAME:
+		native_doubt();
 		break;
 	case RPROF_ORDER_SLEEPERS:
 		collector_survey(&collector.tracks[order->event], order->who, fd, false);

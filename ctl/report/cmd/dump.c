@@ -12,8 +12,8 @@
 /* NULL if --format names none. */
 static const struct exporter *choose_format(const struct request *request)
 {
-	static const struct exporter summary = { "summary", EXPORT_DIGESTS,
-						 .write = export_summary };
+	static const struct exporter summary = { "summary", EXPORT_DIGESTS, .write = export_summary,
+						 .idle_apart = true };
 
 	if (request->mode == MODE_SUMMARY)
 		return &summary;
@@ -65,18 +65,28 @@ static const char *requests_option(const struct request *request)
 	return request->slowest ? "--slowest" : request->requests ? "--requests" : NULL;
 }
 
+static void print_table(FILE *out, const void *what)
+{
+	const struct report *report = what;
+
+	print_endpoints(out, report->profile, &report->style, false);
+	print_notices(out, report->profile);
+}
+
+/* The statements of --slowest are there to be copied, so no terminal gets them cut. */
 static int print_requests(const struct report *report, const struct request *request)
 {
 	const struct profile *profile = report->profile;
 
-	if (request->requests)
-		print_endpoints(report->out, profile,
-				report->to_terminal ? TERMINAL_ROWS : UINT32_MAX,
-				"a pipe or -o FILE gets them all");
-	if (request->requests && request->slowest)
+	if (!request->slowest) {
+		print_fitted(report->out, &report->style, print_table, report);
+		return EXIT_DONE;
+	}
+	if (request->requests) {
+		print_endpoints(report->out, profile, &report->style, false);
 		fputc('\n', report->out);
-	if (request->slowest)
-		print_slowest(report, request->slowest, request->frames);
+	}
+	print_slowest(report, request->slowest, request->frames);
 	if (!request->requests) {
 		fputc('\n', report->out);
 		print_resolution(report->out, profile->requests.period_ns);
@@ -90,24 +100,44 @@ static int prepare(struct profile *profile, const struct request *request,
 		   const struct exporter *format)
 {
 	const char *of_requests = requests_option(request);
+	const char *of_text = of_requests ?: relatives_option(request);
 	const char *misfit = request->format ? "-f" : "-o's extension";
 	const bool is_text = !strcmp(format->name, "text");
 
-	if (request->annotate && (!is_text || request->shape.lines))
+	if (request->annotate.text && (!is_text || request->shape.lines))
 		return complain(EXIT_USAGE, "--annotate writes text, by line; leave out %s",
 				request->shape.lines ? "--lines" : misfit);
-	if (of_requests && !is_text)
-		return complain(EXIT_USAGE, "%s writes text; leave out %s", of_requests, misfit);
+	if (of_text && !is_text)
+		return complain(EXIT_USAGE, "%s writes text; leave out %s", of_text, misfit);
 	if (of_requests && (request->shape.nr_group_by || request->selection.live))
 		return complain(EXIT_USAGE, "%s is about whole requests; leave out %s", of_requests,
 				request->selection.live ? "--live" : "--group-by");
-	profile->input = request->annotate || of_requests ? EXPORT_ONE_EVENT : format->input;
-	if (!request->annotate)
+	profile->input = request->annotate.text || of_requests ? EXPORT_ONE_EVENT : format->input;
+	if (format->idle_apart && !request->annotate.text && !profile->selection.idle)
+		profile->selection.idle = IDLE_APART;
+	if (format->backtraces)
+		profile->capture.naming = NAME_FOR_BACKTRACES;
+	if (!request->annotate.text && !relatives_option(request) && !request->selection.gvl_waits)
 		profile->requests.detail = request->slowest ? REQUESTS_PIECES : format->requests;
+	if (format->new_sink)
+		profile->sink = format->new_sink(profile);
 	profile->shape.tags = format->tags;
 	profile->shape.cohorts = format->cohorts;
 	profile->shape.vm_frames |= format->vm_frames;
 	return EXIT_DONE;
+}
+
+static int check_methods(const struct profile *profile, const struct request *request)
+{
+	const struct pattern *patterns[] = { &request->annotate, &request->callers,
+					     &request->callees };
+	int status = EXIT_DONE;
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns) && !status; i++) {
+		if (patterns[i]->text)
+			status = check_method(profile, patterns[i]);
+	}
+	return status;
 }
 
 int run_dump(struct job *job)
@@ -120,7 +150,9 @@ int run_dump(struct job *job)
 
 	if (!format)
 		return refuse_format(request->format);
-	status = prepare(profile, request, format) ?: job_open_output(job);
+	status = job_check_tables(job, format->name)	   ?:
+			 prepare(profile, request, format) ?:
+							     job_open_output(job);
 	if (!status && format->binary && isatty(job->output.fd))
 		return complain(EXIT_USAGE, "%s is not for a terminal; use: -o profile%s",
 				format->name, format_extension(format->name));
@@ -129,22 +161,24 @@ int run_dump(struct job *job)
 	profile_conclude(profile);
 	if (!status && requests_option(request))
 		status = check_requests(profile, profile->name, requests_option(request));
-	status = status ?: check_selection(profile);
-	if (!status && request->annotate)
-		status = check_method(profile, request->annotate);
+	status = status ?: check_selection(profile) ?: check_methods(profile, request);
 	if (status)
 		return status;
 
 	profile_sort(profile);
 	report.out = job->output.stream;
-	report.to_terminal = isatty(job->output.fd);
+	report.style = job_style(job);
 	if (requests_option(request))
 		return print_requests(&report, request);
+	if (relatives_option(request)) {
+		print_relatives(&report, &request->callers, &request->callees);
+		return EXIT_DONE;
+	}
 	report.event = choose_event(profile);
 	if (profile->input == EXPORT_ONE_EVENT)
-		say_choice(&report, request->annotate ? "--annotate" : format->name);
-	if (request->annotate)
-		return print_annotated(&report, request->annotate, request->source);
+		say_choice(&report, request->annotate.text ? "--annotate" : format->name);
+	if (request->annotate.text)
+		return print_annotated(&report, &request->annotate, request->source);
 	if (format->notices_aside)
 		say_notices(profile);
 	format->write(&report);

@@ -68,7 +68,8 @@ struct slow *slow_new(struct job *job, const struct order *order, slow_printer *
 			       print,
 			       data,
 			       CAPTURE_NONE,
-			       .explainer = { &job->profile.capture, job->request->frames } };
+			       .explainer = { &job->profile.capture, &job->profile.roots,
+					      job->request->frames } };
 	return slow;
 }
 
@@ -266,6 +267,7 @@ static void end_request(struct slow *slow, struct open *open)
 	what.unseen_peers = peers->has_glimpses;
 	if (served->selected && served->timing.duration_ns >= slow->request->slower_than_ns) {
 		break_down(slow, open, &own);
+		roots_find(&slow->profile->roots, &slow->profile->capture);
 		slow->print(slow->data, &slow->explainer, &what);
 		sums_free(&own.sums);
 	}

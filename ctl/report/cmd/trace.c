@@ -161,6 +161,7 @@ int run_trace(struct job *job)
 				format);
 	if (job_is_abandoned(job))
 		return EXIT_FAILED;
+	job->profile.capture.naming = NAME_FOR_BACKTRACES;
 	status = job_begin(job, source) ?: job_open_log(job);
 	if (status)
 		return status;

@@ -9,16 +9,20 @@
 #include "names/process.h"
 #include "names/stacks.h"
 #include "report/collect/collector.h"
+#include "report/collect/native.h"
 #include "report/collect/query.h"
 #include "report/collect/weave.h"
 
 #define MAX_RECORD \
 	(RPROF_MAX_SAMPLE_HEAD + 8 * (RPROF_MAX_FRAMES + 1) + RPROF_MAX_LABELS + RPROF_MAX_VALUES)
 
+/* How long a sample waits for the next look at a starting Ruby, which may have ended instead. */
+#define MAX_LOOK_NS (2 * NSEC_PER_SEC)
+
 /* Beyond this many, threads are forgotten, and defined again when they next appear. */
 #define MAX_KNOWN_THREADS 16384
 
-/* With tid 0, an entry only notes that its process has been written. */
+/* With a tid of all ones, an entry only notes that its process has been written. */
 struct thread_key {
 	uint32_t cookie, vm, tid;
 };
@@ -27,8 +31,8 @@ struct thread {
 	struct thread_key key;
 	uint32_t id;
 	UT_hash_handle hh;
-	uint8_t name_len;
-	char name[];
+	size_t name_len;
+	__u64 name[]; /* padded with zeroes, as in a sample */
 };
 
 void collector_begin(struct collector *collector, const struct rprof_plan *plan, int fd)
@@ -41,6 +45,7 @@ void collector_begin(struct collector *collector, const struct rprof_plan *plan,
 	collector->stream = xzalloc(MAX_RECORD);
 	clock_gettime(CLOCK_REALTIME, &today);
 	capture_start(collector->writer, now_ns(), today.tv_sec * NSEC_PER_SEC + today.tv_nsec);
+	collector->lanes.native = plan->native;
 	if (plan->native)
 		collector->loom = loom_new(collector->writer, collector->stacks);
 }
@@ -67,7 +72,7 @@ static struct thread *find_thread(const struct collector *collector, struct thre
 static struct thread *add_thread(struct collector *collector, struct thread_key key,
 				 struct capture_text name)
 {
-	struct thread *thread = xzalloc(sizeof(*thread) + name.len);
+	struct thread *thread = xzalloc(sizeof(*thread) + 8 * RPROF_WORDS(name.len));
 
 	thread->key = key;
 	thread->name_len = name.len;
@@ -76,19 +81,24 @@ static struct thread *add_thread(struct collector *collector, struct thread_key 
 	return thread;
 }
 
-uint32_t collector_thread(struct collector *collector, const struct note *note,
-			  struct capture_text name)
+static inline bool has_name(const struct thread *thread, struct capture_text name)
+{
+	return thread->name_len == name.len && !memcmp(thread->name, name.data, name.len);
+}
+
+static struct thread *look_up_thread(struct collector *collector, const struct note *note,
+				     struct capture_text name)
 {
 	const struct thread_key key = { note->cookie, note->vm, note->tid };
-	const struct thread_key process = { note->cookie, note->vm, 0 };
+	const struct thread_key process = { note->cookie, note->vm, UINT32_MAX };
 	struct thread *thread = find_thread(collector, key);
 	const struct literals *binary;
 
 	if (thread && !name.data)
-		return thread->id;
+		return thread;
 	name.data = name.data ?: "";
-	if (thread && thread->name_len == name.len && !memcmp(thread->name, name.data, name.len))
-		return thread->id;
+	if (thread && has_name(thread, name))
+		return thread;
 
 	if (thread)
 		forget_thread(collector, thread);
@@ -104,49 +114,65 @@ uint32_t collector_thread(struct collector *collector, const struct note *note,
 
 	thread = add_thread(collector, key, name);
 	thread->id = capture_thread(collector->writer, note->pid, note->tid, name);
-	return thread->id;
+	return thread;
 }
 
-static size_t size_before_labels(const struct rprof_sample *sample)
+uint32_t collector_thread(struct collector *collector, const struct note *note,
+			  struct capture_text name)
 {
-	return sizeof(*sample) + 8 * (RPROF_WORDS(sample->name_len) + sample->nr_kernel +
-				      sample->nr_native + sample->nr_frames);
+	collector->last_thread = look_up_thread(collector, note, name);
+	return collector->last_thread->id;
 }
 
-static size_t size_before_values(const struct rprof_sample *sample)
+static inline bool is_of_thread(const struct rprof_sample *sample, const struct thread *thread)
 {
-	return size_before_labels(sample) + sample->labels_size;
+	if (!thread || thread->key.tid != sample->tid || thread->key.cookie != sample->cookie ||
+	    thread->key.vm != sample->vm || thread->name_len != sample->name_len)
+		return false;
+	for (size_t i = 0; 8 * i < thread->name_len; i++)
+		if (thread->name[i] != sample->words[i])
+			return false;
+	return true;
 }
 
-static struct rprof_labels *labels_of(const struct rprof_sample *sample)
+static inline size_t size_before_values(const struct rprof_sample *sample)
 {
-	return (struct rprof_labels *)((char *)sample + size_before_labels(sample));
+	return (const char *)sample_labels(sample) - (const char *)sample + sample->labels_size;
 }
 
-static bool has_whole_labels(const struct rprof_sample *sample)
+static inline bool has_whole_labels(const struct rprof_sample *sample)
 {
 	return sample->labels_size >= sizeof(struct rprof_labels) &&
 	       sample->labels_size <= RPROF_MAX_LABELS &&
-	       sample->labels_size == rprof_labels_size(labels_of(sample));
+	       sample->labels_size == rprof_labels_size(sample_labels(sample));
 }
 
-static bool is_well_formed(const struct collector *collector, const struct rprof_sample *sample)
+static inline bool is_well_formed(const struct collector *collector,
+				  const struct rprof_sample *sample)
 {
 	return sample->record.size >= sizeof(*sample) && sample->event < collector->nr_tracks &&
-	       sample->nr_frames <= RPROF_MAX_FRAMES + 1 &&
-	       (collector->loom ? sample->nr_kernel <= RPROF_MAX_KERNEL &&
-					  sample->nr_native <= RPROF_MAX_NATIVE :
+	       (collector->loom ? sample->nr_kernel <= RPROF_MAX_KERNEL :
 				  !sample->nr_kernel && !sample->nr_native) &&
 	       sample->record.size >= size_before_values(sample) &&
-	       (!sample->labels_size || has_whole_labels(sample));
+	       (!sample->labels_size || sample->labels != RPROF_LABELS_OWN ||
+		has_whole_labels(sample));
 }
 
-static uint32_t stack_of(struct collector *collector, const struct rprof_sample *sample)
+/* Returns false for a malformed sample. Else *@lane has all of it, unless it is bare. */
+static inline bool restore(struct collector *collector, const struct rprof_sample *sample,
+			   struct lane **lane)
 {
-	if (collector->loom)
-		return weave(collector->loom, sample);
-	return stacks_id(collector->stacks, sample->words + RPROF_WORDS(sample->name_len),
-			 sample->nr_frames);
+	if (!is_well_formed(collector, sample))
+		return false;
+	*lane = sample->bare ? NULL : lanes_take(&collector->lanes, sample);
+	return *lane || sample->bare;
+}
+
+static inline uint32_t stack_of(struct collector *collector, struct lane *lane,
+				const struct rprof_sample *sample)
+{
+	return collector->loom ? weave(collector->loom, lane, sample) :
+				 stacks_of_path(collector->stacks, &lane->ruby);
 }
 
 uint32_t collector_mark(struct collector *collector, enum rprof_mark mark)
@@ -157,29 +183,39 @@ uint32_t collector_mark(struct collector *collector, enum rprof_mark mark)
 	} made = { .sample = { .nr_frames = mark != RPROF_MARK_NONE, .whole = true } };
 
 	made.sample.words[0] = mark;
-	return stack_of(collector, &made.sample);
+	return stack_of(collector, lanes_take(&collector->lanes, &made.sample), &made.sample);
 }
 
-static void translate(struct collector *collector, const struct rprof_sample *sample,
-		      struct note *note)
+static inline void label(struct collector *collector, struct lane *lane,
+			 const struct rprof_sample *sample, struct note *note)
 {
-	note->stack = stack_of(collector, sample);
-	note->thread = collector_thread(collector, note,
-					(struct capture_text){ (const char *)sample->words,
-							       sample->name_len });
-	note->values = (char *)sample + size_before_values(sample);
-	note->values_size = sample->record.size - size_before_values(sample);
-	if (!sample->labels_size)
+	const bool kept = sample->labels != RPROF_LABELS_OWN;
+
+	note->labels = kept ? lane->labels : sample_labels(sample);
+	note->edition = kept ? lane->edition : 0;
+	if (kept && lane->request && !lane->request->over) {
+		note->request = lane->request;
+		numbered_seen(note->request, note->time_ns, note->labels);
 		return;
-	note->labels = labels_of(sample);
+	}
 	if (note->labels->key)
 		note->request = numbering_find(&collector->contexts.numbering, note->cookie,
 					       note->time_ns, note->labels);
+	if (kept) {
+		numbered_put(lane->request);
+		lane->request = numbered_get(note->request);
+	}
 }
 
-static inline struct note note_of(struct collector *collector, const struct rprof_sample *sample)
+/* @lane is NULL for a bare one. */
+static inline __attribute__((always_inline)) void take_note(struct collector *collector,
+							    struct lane *lane,
+							    const struct rprof_sample *sample,
+							    struct note *note)
 {
-	struct note note = {
+	const size_t values_at = size_before_values(sample);
+
+	*note = (struct note){
 		.time_ns = sample->time_ns,
 		.weight = sample->weight,
 		.key = sample->key,
@@ -190,12 +226,21 @@ static inline struct note note_of(struct collector *collector, const struct rpro
 		.vm = sample->vm,
 		.event = sample->event,
 		.role = sample->role,
-		.bare = sample->bare,
+		.bare = !lane,
 	};
-
-	if (!note.bare)
-		translate(collector, sample, &note);
-	return note;
+	if (!lane)
+		return;
+	note->values = (char *)sample + values_at;
+	note->values_size = sample->record.size - values_at;
+	note->stack = stack_of(collector, lane, sample);
+	if (is_of_thread(sample, collector->last_thread))
+		note->thread = collector->last_thread->id;
+	else
+		note->thread = collector_thread(collector, note,
+						(struct capture_text){ (const char *)sample->words,
+								       sample->name_len });
+	if (sample->labels_size || sample->labels)
+		label(collector, lane, sample, note);
 }
 
 static bool is_for_treatment(const struct treatment *treatment, const struct note *note)
@@ -203,12 +248,24 @@ static bool is_for_treatment(const struct treatment *treatment, const struct not
 	return treatment->take && (treatment->takes_points || note->role != RPROF_ROLE_POINT);
 }
 
+/* Of a process that was seen in Ruby's start: whether the next look may show that this is too. */
+static bool awaits_look(const struct collector *collector, const struct rprof_sample *sample)
+{
+	const uint64_t starting_ns = query_starting(sample->pid, sample->cookie);
+
+	return starting_ns && sample->time_ns > starting_ns && sample->role == RPROF_ROLE_POINT &&
+	       !(collector->step.flags & (RPROF_STEP_SETTLE | RPROF_STEP_LAST)) &&
+	       now_ns() - sample->time_ns < MAX_LOOK_NS &&
+	       !query_about(RPROF_QUERY_RUNNING, 0, sample->cookie);
+}
+
 /* The sample is of a process that was not attached yet. */
 static bool is_wanted_now(struct collector *collector, const struct rprof_sample *sample)
 {
-	const enum rprof_verdict verdict =
-		query_about(RPROF_QUERY_WANTED, sample->pid, sample->cookie);
+	enum rprof_verdict verdict = query_about(RPROF_QUERY_WANTED, sample->pid, sample->cookie);
 
+	if (verdict == RPROF_YES && awaits_look(collector, sample))
+		verdict = RPROF_LATER;
 	if (verdict == RPROF_LATER) {
 		if (!collector->undecided.out)
 			text_stream_open(&collector->undecided);
@@ -217,19 +274,41 @@ static bool is_wanted_now(struct collector *collector, const struct rprof_sample
 	return verdict == RPROF_YES;
 }
 
+/* The module could not know yet what the process was doing, but rprofctl may by now. */
+static __attribute__((noinline)) struct lane *lane_of_unattached(struct collector *collector,
+								 struct lane *lane,
+								 const struct rprof_sample *sample)
+{
+	const size_t size = size_before_values(sample);
+	struct rprof_sample *copy;
+
+	if (sample->bare || sample->lane || sample->nr_frames != 1 ||
+	    sample->time_ns > query_starting(sample->pid, sample->cookie))
+		return lane;
+	copy = memcpy(xzalloc(size), sample, size);
+	*(__u64 *)sample_frames(copy) = RPROF_MARK_STARTING;
+	lane = lanes_take(&collector->lanes, copy);
+	free(copy);
+	return lane;
+}
+
 static bool add_sample(struct collector *collector, const struct rprof_sample *sample)
 {
+	struct lane *lane;
 	struct track *track;
 	struct note note;
 
-	if (!is_well_formed(collector, sample))
+	if (!restore(collector, sample, &lane))
 		return false;
 	if (sample->time_ns > collector->step.until_ns)
 		return true;
-	if (!sample->vm && !is_wanted_now(collector, sample))
-		return true;
+	if (!sample->vm) {
+		if (!is_wanted_now(collector, sample))
+			return true;
+		lane = lane_of_unattached(collector, lane, sample);
+	}
 
-	note = note_of(collector, sample);
+	take_note(collector, lane, sample, &note);
 	track = &collector->tracks[note.event];
 	if (is_for_treatment(track->treatment, &note))
 		note_order_add(&collector->order, &note);
@@ -243,6 +322,8 @@ static size_t take_records(struct collector *collector, const char *bytes, size_
 {
 	size_t at = 0;
 
+	if (collector->loom)
+		native_foresee(collector->writer, bytes, len);
 	while (at < len && !collector->garbled) {
 		const struct rprof_record *record = (const void *)(bytes + at);
 
@@ -301,6 +382,7 @@ static void state_recording(struct collector *collector, uint32_t event, uint64_
 static void take_surveyed(struct track *track, struct rprof_who who, struct rprof_sample *sample,
 			  bool late)
 {
+	struct lane *lane;
 	struct note note;
 
 	/* The inspector speaks only of the process and the event that it was asked about. */
@@ -308,9 +390,11 @@ static void take_surveyed(struct track *track, struct rprof_who who, struct rpro
 	sample->cookie = who.cookie;
 	sample->vm = who.vm;
 	sample->event = track->index;
-	if (!is_well_formed(track->collector, sample) || sample->nr_kernel)
+	if (sample->record.size < sizeof(*sample) || sample->nr_kernel || sample->lane ||
+	    sample->kept_frames || sample->kept_native || sample->labels ||
+	    !restore(track->collector, sample, &lane))
 		return;
-	note = note_of(track->collector, sample);
+	take_note(track->collector, lane, sample, &note);
 	note.surveyed = true;
 	if (!late)
 		note_order_add(&track->collector->order, &note);

@@ -5,6 +5,7 @@
 
 #include "names/literals.h"
 #include "report/collect/context.h"
+#include "report/collect/lane.h"
 #include "report/collect/order.h"
 
 /* It lasts as long as the program. A zeroed one needs collector_begin(). */
@@ -23,7 +24,8 @@ struct collector {
 
 	uint32_t *vms; /* the binary of each, by id less one */
 	uint32_t nr_vms;
-	struct thread *threads;
+	struct thread *threads, *last_thread;
+	struct lanes lanes;
 	char *stream; /* what has arrived of the next record */
 	size_t stream_len;
 	struct text_stream undecided; /* samples of processes that may turn out to be no Rubies */

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/array.h"
 #include "report/collect/collector.h"
 #include "report/collect/sql.h"
 
@@ -23,8 +22,12 @@ struct held_record {
 	uint64_t time_ns, weight;
 };
 
-static struct capture_text scrub(struct contexts *contexts, const struct rprof_labels *labels)
+/* In place of a copy of labels that say no more than their request does. */
+static struct rprof_labels plain;
+
+static uint32_t scrub(struct collector *collector, const struct rprof_labels *labels)
 {
+	struct contexts *contexts = &collector->contexts;
 	const char *sql = labels->text + labels->name_len + labels->id_len;
 	const size_t len = labels->sql_len;
 	struct scrubbed *known;
@@ -33,60 +36,114 @@ static struct capture_text scrub(struct contexts *contexts, const struct rprof_l
 
 	contexts->seed = contexts->seed ?: random_bits();
 	hash = contexts->seed + 2 * len + labels->sql_cut;
-	for (at = 0; at + sizeof(word) <= len; at += sizeof(word)) {
+#pragma GCC unroll 4
+	for (at = 0; at + sizeof(word) < len; at += sizeof(word)) {
 		memcpy(&word, sql + at, sizeof(word));
-		hash = rprof_hash(hash, word);
+		hash = (hash ^ word) * GOLDEN_RATIO_64;
+		hash = hash << 31 | hash >> 33;
 	}
-	for (word = 0; at < len; at++)
-		word = word << 8 | (unsigned char)sql[at];
+	/* Before a short one lies the rest of the labels, which only makes it seem new. */
+	memcpy(&word, sql + len - sizeof(word), sizeof(word));
 	hash = rprof_hash(hash, word);
 
 	known = &contexts->scrubbed[hash >> (64 - SCRUBBED_BITS)];
-	if (known->hash != hash || !known->text.data) {
-		free((char *)known->text.data);
-		*known = (struct scrubbed){ hash,
-					    capture_string(sql_scrub(sql, len, labels->sql_cut)) };
+	if (known->hash != hash || !known->label) {
+		char *text = sql_scrub(sql, len, labels->sql_cut);
+
+		known->hash = hash;
+		known->label = capture_sql_label(collector->writer, capture_string(text));
+		free(text);
 	}
-	return known->text;
+	return known->label;
 }
 
-static struct capture_text text_or_none(const char *data, size_t len)
+static inline struct capture_text text_or_none(const char *data, size_t len)
 {
 	return len && *data ? (struct capture_text){ data, len } : (struct capture_text){};
 }
 
-void context_state(struct collector *collector, uint32_t thread, const struct note *note)
+static inline uint32_t label_of_name(struct collector *collector, struct capture_text name)
+{
+	struct recent_name *recent;
+	uint64_t first, last;
+
+	if (name.len < sizeof(first) || name.len > sizeof(recent->text))
+		return capture_name_label(collector->writer,
+					  name.len ? name : capture_string(CAPTURE_UNROUTED));
+	memcpy(&first, name.data, sizeof(first));
+	memcpy(&last, name.data + name.len - sizeof(last), sizeof(last));
+	recent = &collector->contexts
+			  .names[(first + 3 * last) * GOLDEN_RATIO_64 >> (64 - NAME_BITS)];
+	if (recent->len != name.len || memcmp(recent->text, name.data, name.len)) {
+		recent->label = capture_name_label(collector->writer, name);
+		recent->len = name.len;
+		memcpy(recent->text, name.data, name.len);
+	}
+	return recent->label;
+}
+
+static __attribute__((noinline)) void state_anew(struct collector *collector, uint32_t thread,
+						 const struct note *note)
 {
 	const struct rprof_labels *labels = note ? note->labels : NULL;
 	struct contexts *contexts = &collector->contexts;
-	struct capture_context context = {};
+	struct numbered *request = labels ? note->request : NULL;
+	struct capture_setting setting = {};
 
-	if (labels && note->request) {
-		const struct numbered *request = note->request;
-
-		context.request = request->number;
-		context.name = request->name.len ? request->name : capture_string(CAPTURE_UNROUTED);
-		context.id = text_or_none(request->id.data, request->id.len);
+	if (request) {
+		if (!request->label)
+			request->label = label_of_name(collector, request->name);
+		setting.request = request->number;
+		setting.name = request->label;
+		setting.id = text_or_none(request->id.data, request->id.len);
 	}
 	if (labels) {
-		context.trace_id = text_or_none(labels->trace_id, RPROF_TRACE_ID_LEN);
-		context.span_id = text_or_none(labels->span_id, RPROF_SPAN_ID_LEN);
+		if (*labels->trace_id) {
+			setting.trace_id = text_or_none(labels->trace_id, RPROF_TRACE_ID_LEN);
+			setting.span_id = text_or_none(labels->span_id, RPROF_SPAN_ID_LEN);
+		}
 		if (labels->sql_len)
-			context.sql = scrub(contexts, labels);
+			setting.sql = scrub(collector, labels);
 		contexts->used = true;
 	}
-	capture_context(collector->writer, thread, labels ? &context : NULL);
+	contexts->edition = request && request->named ? note->edition : 0;
+	contexts->thread = thread;
+	capture_setting(collector->writer, thread, &setting);
+}
+
+void context_state(struct collector *collector, uint32_t thread, const struct note *note)
+{
+	struct contexts *contexts = &collector->contexts;
+	const bool labelled = note && note->labels;
+
+	contexts->in_statement = labelled && note->labels->sql_len;
+	if (labelled && context_is_stated(contexts, note))
+		capture_restate(collector->writer, thread,
+				contexts->in_statement ? scrub(collector, note->labels) : 0);
+	else
+		state_anew(collector, thread, note);
 }
 
 bool context_hold(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
 {
 	struct contexts *contexts = &track->collector->contexts;
-	struct held_record held = { track, .time_ns = time_ns, .weight = weight };
+	struct held_record *held;
 
 	if (note->request->over || contexts->nr_held == MAX_HELD)
 		return false;
-	note_copy(&held.note, note);
-	array_append(contexts->held, contexts->nr_held, held);
+	contexts->held = contexts->held ?: xzalloc(MAX_HELD * sizeof(*held));
+	held = &contexts->held[contexts->nr_held++];
+	held->track = track;
+	held->time_ns = time_ns;
+	held->weight = weight;
+	if (note->values_size || note->labels->sql_len || *note->labels->trace_id) {
+		held->note = (struct note){};
+		note_copy(&held->note, note);
+		return true;
+	}
+	held->note = *note;
+	held->note.labels = &plain;
+	numbered_get(note->request);
 	return true;
 }
 
@@ -102,7 +159,10 @@ uint64_t contexts_catch_up(struct contexts *contexts, uint64_t time_ns, bool all
 
 		if (all || request->named || request->over || held->time_ns + HOLD_NS < time_ns) {
 			track_put(held->track, &held->note, held->time_ns, held->weight);
-			note_free(&held->note);
+			if (held->note.labels == &plain)
+				numbered_put(held->note.request);
+			else
+				note_free(&held->note);
 			continue;
 		}
 		if (held->time_ns <= whole_ns)

@@ -8,24 +8,53 @@
 
 /* More than the statements that an application prepares and runs often. */
 #define SCRUBBED_BITS 10
+/* And than its busy endpoints. */
+#define NAME_BITS 8
 
 /* A zeroed one is ready for use. */
 struct contexts {
 	struct numbering numbering;
 	bool used; /* some record has had one */
 
+	/* What was stated last, if its name was final. */
+	uint64_t edition;
+	uint32_t thread;
+	bool in_statement;
+
 	struct held_record *held; /* until their requests have names */
 	size_t nr_held;
 
 	struct scrubbed {
 		uint64_t hash; /* of the statement as it was written */
-		struct capture_text text;
+		uint32_t label;
 	} scrubbed[1 << SCRUBBED_BITS];
 	uint64_t seed;
+
+	/* Spares most requests a search of all names. */
+	struct recent_name {
+		uint32_t label, len;
+		char text[56];
+	} names[1 << NAME_BITS];
 };
 
 /* Comes before each sample of @thread is written. @note is NULL for one that has no labels. */
 void context_state(struct collector *collector, uint32_t thread, const struct note *note);
+
+/* Whether only the statement can differ from what was stated last. */
+static inline bool context_is_stated(const struct contexts *contexts, const struct note *note)
+{
+	return note->edition && note->edition == contexts->edition &&
+	       note->thread == contexts->thread;
+}
+
+/* Whether nothing need be stated for @note. Its request, if it has one, then has its name. */
+static inline bool context_is_unchanged(const struct contexts *contexts, const struct note *note)
+{
+	if (!note->labels)
+		return !contexts->used;
+	return context_is_stated(contexts, note) && !note->labels->sql_len &&
+	       !contexts->in_statement;
+}
 
 /* Keeps a record whose request may yet get its name. False if it is to be written now. */
 bool context_hold(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight);

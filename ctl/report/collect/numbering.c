@@ -19,34 +19,56 @@
 /* A thread's samples are out of order only where it changed its CPU, so few are ever looked at. */
 #define MAX_SEARCHED 64
 
+/* A few times the requests that one fiber serves between two sweeps. */
+#define KEY_BITS 10
+
 struct fiber {
 	uint64_t key[2]; /* its cookie and its ec */
-	struct numbered *newest;
+	struct numbered *newest; /* the one that began last; the others follow by arrival */
+	uint64_t keys[(1 << KEY_BITS) / 64]; /* a bit for the hash of each request's key */
 	UT_hash_handle hh;
 };
 
-void numbered_put(struct numbered *request)
+/* Requests come and go by the thousand, so those that are gone are used again. */
+static struct numbered *spares;
+
+void numbered_free(struct numbered *request)
 {
-	if (!request || --request->refs)
-		return;
-	free((char *)request->name.data);
-	free(request);
+	request->older = spares;
+	spares = request;
 }
 
-static struct fiber *fiber_of(struct numbering *numbering, uint32_t cookie, uint64_t ec)
+static inline struct numbered *take_spare(void)
+{
+	struct numbered *request = spares ?: xzalloc(sizeof(*request));
+
+	spares = request->older;
+	return request;
+}
+
+/* Returns whether @fiber may have had a request with this key already. */
+static inline bool note_key(struct fiber *fiber, uint64_t key)
+{
+	const uint32_t bit = key * GOLDEN_RATIO_64 >> (64 - KEY_BITS);
+	const bool known = fiber->keys[bit / 64] >> bit % 64 & 1;
+
+	fiber->keys[bit / 64] |= 1ULL << bit % 64;
+	return known;
+}
+
+static __attribute__((noinline)) struct fiber *fiber_of(struct numbering *numbering,
+							uint32_t cookie, uint64_t ec)
 {
 	const uint64_t key[2] = { cookie, ec };
-	struct fiber *fiber = numbering->recent;
+	struct fiber *fiber;
 
-	if (fiber && fiber->key[0] == cookie && fiber->key[1] == ec)
-		return fiber;
 	HASH_FIND(hh, numbering->fibers, key, sizeof(key), fiber);
 	if (!fiber) {
 		fiber = xzalloc(sizeof(*fiber));
 		memcpy(fiber->key, key, sizeof(key));
 		HASH_ADD(hh, numbering->fibers, key, sizeof(key), fiber);
 	}
-	return numbering->recent = fiber;
+	return fiber;
 }
 
 static bool has_text(struct capture_text text, const char *bytes, size_t len)
@@ -68,6 +90,8 @@ static bool was_left(const struct fiber *fiber, const struct numbered *request, 
 {
 	int left = MAX_SEARCHED;
 
+	if (request == fiber->newest && time_ns > request->last_ns)
+		return false;
 	for (const struct numbered *other = fiber->newest; other && left--; other = other->older)
 		if (other != request &&
 		    ((other->first_ns > request->last_ns && other->first_ns < time_ns) ||
@@ -79,63 +103,84 @@ static bool was_left(const struct fiber *fiber, const struct numbered *request, 
 static bool is_of(const struct fiber *fiber, const struct numbered *request, uint64_t time_ns,
 		  const struct rprof_labels *labels)
 {
-	if (request->epoch == labels->epoch)
-		return request->key == labels->key;
 	if (request->key != labels->key)
 		return false;
+	if (request->epoch == labels->epoch)
+		return true;
 	/* A name, once it is there, does not go away. */
 	if (request->named && !labels->named && time_ns > request->last_ns)
 		return false;
 	return may_be(request, labels) && !was_left(fiber, request, time_ns);
 }
 
-static void take_texts(struct numbered *request, const struct rprof_labels *labels)
+static inline void take_texts(struct numbered *request, const struct rprof_labels *labels)
 {
 	const size_t len = labels->name_len + labels->id_len;
-	char *text =
-		memcpy(xreallocarray((char *)request->name.data, len + 1, 1), labels->text, len);
 
-	request->name = (struct capture_text){ text, labels->name_len };
-	request->id = (struct capture_text){ text + labels->name_len, labels->id_len };
+	if (len >= request->room) {
+		request->room = 2 * len + 1;
+		request->texts = xreallocarray(request->texts, request->room, 1);
+	}
+	memcpy(request->texts, labels->text, len);
+	request->name = (struct capture_text){ request->texts, labels->name_len };
+	request->id = (struct capture_text){ request->texts + labels->name_len, labels->id_len };
+	request->label = 0;
 	request->named = labels->named;
+}
+
+static __attribute__((noinline)) struct numbered *search(const struct fiber *fiber,
+							 uint64_t time_ns,
+							 const struct rprof_labels *labels)
+{
+	struct numbered *request = fiber->newest;
+	/* A sample that comes in order can only be of the newest. */
+	int left = request && time_ns > request->last_ns ? 1 : MAX_SEARCHED;
+
+	while (request && !is_of(fiber, request, time_ns, labels))
+		request = --left ? request->older : NULL;
+	if (!request)
+		return NULL;
+	if (!request->named && (labels->named || !request->id.len))
+		take_texts(request, labels);
+	numbered_seen(request, time_ns, labels);
+	return request;
 }
 
 struct numbered *numbering_find(struct numbering *numbering, uint32_t cookie, uint64_t time_ns,
 				const struct rprof_labels *labels)
 {
-	struct fiber *fiber = fiber_of(numbering, cookie, labels->fiber);
-	struct numbered *request = fiber->newest;
-	int left = MAX_SEARCHED;
+	struct fiber *fiber = numbering->recent;
+	struct numbered *request, **link;
 
-	while (request && !is_of(fiber, request, time_ns, labels))
-		request = --left ? request->older : NULL;
-	if (!request) {
-		request = xreallocarray(NULL, 1, sizeof(*request));
-		*request = (struct numbered){ .number = ++numbering->count,
-					      .refs = 1,
-					      .key = labels->key,
-					      .epoch = labels->epoch,
-					      .first_ns = time_ns,
-					      .older = fiber->newest };
-		fiber->newest = request;
-	}
+	if (!fiber || fiber->key[0] != cookie || fiber->key[1] != labels->fiber)
+		fiber = numbering->recent = fiber_of(numbering, cookie, labels->fiber);
+	request = note_key(fiber, labels->key) ? search(fiber, time_ns, labels) : NULL;
+	if (request)
+		return request;
 
-	if (!request->name.data || (!request->named && (labels->named || !request->id.len)))
-		take_texts(request, labels);
-	if (time_ns < request->first_ns)
-		request->first_ns = time_ns;
-	if (time_ns >= request->last_ns) {
-		request->last_ns = time_ns;
-		request->epoch = labels->epoch;
-	}
+	request = take_spare();
+	request->number = ++numbering->count;
+	request->over = false;
+	request->refs = 1;
+	request->key = labels->key;
+	request->epoch = labels->epoch;
+	request->first_ns = request->last_ns = time_ns;
+	link = &fiber->newest;
+	if (*link && (*link)->first_ns > time_ns)
+		link = &(*link)->older;
+	request->older = *link;
+	*link = request;
+	take_texts(request, labels);
 	return request;
 }
 
 /* Drops those that were last seen before @time_ns. */
 static void drop_before(struct fiber *fiber, uint64_t time_ns)
 {
+	memset(fiber->keys, 0, sizeof(fiber->keys));
 	for (struct numbered **link = &fiber->newest, *request; (request = *link);) {
 		if (request->last_ns >= time_ns) {
+			note_key(fiber, request->key);
 			link = &request->older;
 			continue;
 		}

@@ -11,8 +11,9 @@
 /* A zeroed one is empty. */
 struct note_order {
 	struct held_note *notes;
-	size_t count;
+	size_t count, room;
 	uint64_t arrivals;
+	bool shuffled; /* those of one ring are not */
 };
 
 /* Keeps a copy. */

@@ -9,7 +9,7 @@
 #include "report/collect/query.h"
 
 static struct address_table asked;
-static uint8_t *answers; /* by the number of what was asked */
+static struct rprof_reply *answers; /* by the number of what was asked */
 
 struct reply query(enum rprof_collector_message type, const struct rprof_query *what,
 		   const void *tail, size_t tail_size)
@@ -25,15 +25,25 @@ struct reply query(enum rprof_collector_message type, const struct rprof_query *
 	return reply;
 }
 
-enum rprof_verdict query_about(enum rprof_collector_message type, uint32_t pid, uint32_t cookie)
+static struct rprof_reply ask_once(enum rprof_collector_message type, uint32_t pid, uint32_t cookie)
 {
 	const struct rprof_query what = { .who = { .pid = pid, .cookie = cookie } };
 	uint32_t count = asked.count;
 	const uint32_t number = address_intern(&asked, (uint64_t)type << 32 | cookie);
 
 	if (number == count)
-		array_append(answers, count, query(type, &what, NULL, 0).head.verdict);
+		array_append(answers, count, query(type, &what, NULL, 0).head);
 	return answers[number];
+}
+
+enum rprof_verdict query_about(enum rprof_collector_message type, uint32_t pid, uint32_t cookie)
+{
+	return ask_once(type, pid, cookie).verdict;
+}
+
+uint64_t query_starting(uint32_t pid, uint32_t cookie)
+{
+	return ask_once(RPROF_QUERY_WANTED, pid, cookie).starting_ns;
 }
 
 void query_forget(void)

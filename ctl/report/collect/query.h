@@ -20,6 +20,7 @@ struct reply query(enum rprof_collector_message type, const struct rprof_query *
 
 /* For a verdict on a process. Each is asked once until query_forget(). */
 enum rprof_verdict query_about(enum rprof_collector_message type, uint32_t pid, uint32_t cookie);
+uint64_t query_starting(uint32_t pid, uint32_t cookie);
 void query_forget(void);
 
 /* Reads files of /proc, which may be hidden from the caller. */

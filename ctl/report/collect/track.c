@@ -19,26 +19,33 @@ void note_unlabel(struct note *note)
 	free(note->labels);
 	numbered_put(note->request);
 	note->labels = NULL;
+	note->edition = 0;
 	note->request = NULL;
+}
+
+static inline void release(struct note *note)
+{
+	if (note->values)
+		free(note->values);
+	note_unlabel(note);
 }
 
 void note_copy(struct note *to, const struct note *from)
 {
-	struct note copy = *from;
+	void *values = from->values_size ? duplicate(from->values, from->values_size) : NULL;
+	void *labels = from->labels ? duplicate(from->labels, rprof_labels_size(from->labels)) :
+				      NULL;
 
-	copy.values = from->values_size ? duplicate(from->values, from->values_size) : NULL;
-	if (from->labels)
-		copy.labels = duplicate(from->labels, rprof_labels_size(from->labels));
-	numbered_get(copy.request);
-	free(to->values);
-	note_unlabel(to);
-	*to = copy;
+	numbered_get(from->request);
+	release(to);
+	*to = *from;
+	to->values = values;
+	to->labels = labels;
 }
 
 void note_free(struct note *note)
 {
-	free(note->values);
-	note_unlabel(note);
+	release(note);
 	*note = (struct note){ .bare = true };
 }
 
@@ -61,8 +68,9 @@ static const char *read_literal(void *data, uint32_t offset, size_t len)
 	return literals_read(held->from, offset, text, len) ? text : NULL;
 }
 
-static void write_with_values(struct track *track, const struct note *note,
-			      struct capture_sample *sample)
+static __attribute__((noinline)) void write_with_values(struct track *track,
+							const struct note *note,
+							struct capture_sample *sample)
 {
 	struct held_literals held = { .from = collector_binary(track->collector, note->vm) };
 	struct capture_value values[RPROF_MAX_OUTPUTS + 1];
@@ -83,23 +91,52 @@ static void write_with_values(struct track *track, const struct note *note,
 		free(held.texts[--held.count]);
 }
 
-void track_put(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
+static __attribute__((noinline)) void put_full(struct track *track, const struct note *note,
+					       uint64_t time_ns, uint64_t weight)
 {
-	if (note->labels || track->collector->contexts.used)
-		context_state(track->collector, note->thread, note);
+	struct capture_sample sample = { track->index, note->thread, note->stack, time_ns,
+					 .weight = weight ?: track_weight(track) };
+
+	if (note->values_size || !track->usual) {
+		write_with_values(track, note, &sample);
+		return;
+	}
+	sample.values = track->usual;
+	sample.nr_values = track->plan.nr_outputs;
+	capture_full_sample(track->collector->writer, &sample);
+}
+
+static inline void put_record(struct track *track, const struct note *note, uint64_t time_ns,
+			      uint64_t weight)
+{
 	if (weight || note->values_size)
-		write_with_values(
-			track, note,
-			&(struct capture_sample){ track->index, note->thread, note->stack, time_ns,
-						  .weight = weight ?: track_weight(track) });
+		put_full(track, note, time_ns, weight);
 	else
 		capture_sample(track->collector->writer, track->index, time_ns, note->thread,
 			       note->stack);
 }
 
+void track_put(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
+{
+	if (!context_is_unchanged(&track->collector->contexts, note))
+		context_state(track->collector, note->thread, note);
+	put_record(track, note, time_ns, weight);
+}
+
+static __attribute__((noinline)) void hold_or_put(struct track *track, const struct note *note,
+						  uint64_t time_ns, uint64_t weight)
+{
+	if (!context_hold(track, note, time_ns, weight))
+		track_put(track, note, time_ns, weight);
+}
+
 void track_write(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
 {
 	track->records++;
-	if (!note->request || note->request->named || !context_hold(track, note, time_ns, weight))
+	if (context_is_unchanged(&track->collector->contexts, note))
+		put_record(track, note, time_ns, weight);
+	else if (note->request && !note->request->named)
+		hold_or_put(track, note, time_ns, weight);
+	else
 		track_put(track, note, time_ns, weight);
 }

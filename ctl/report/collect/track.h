@@ -21,6 +21,7 @@ struct note {
 	void *values; /* as the program wrote them */
 	size_t values_size;
 	struct rprof_labels *labels; /* or NULL */
+	uint64_t edition; /* unless it is 0, notes with the same differ only in their statements */
 	struct numbered *request; /* that those name, or NULL */
 };
 
@@ -36,6 +37,7 @@ struct track {
 	const struct treatment *treatment;
 	uint32_t index;
 	struct collector *collector;
+	const struct capture_value *usual; /* the values of a note that has none, or NULL */
 	void *state; /* the treatment's own, zeroed at first */
 
 	uint64_t records;

@@ -9,39 +9,26 @@
 #include "report/collect/native.h"
 #include "report/collect/weave.h"
 
-/* The start of a stretch: how many frames of each stack, and of the result, lie outside it. */
+/* The start of a stretch: how many frames of each stack lie outside it. */
 struct place {
-	uint32_t ruby, native, depth;
+	uint32_t ruby, native;
 };
 
-/* Several times the stacks that a Rails application is in for most of its time. */
-#define WOVEN_BITS 15
-
-struct woven {
-	uint64_t key;
-	uint32_t stack;
-};
-
-/* Stacks run outermost first. One sample is much like the last, so all is kept for the next. */
+/* The sample that is being woven. Its stacks run outermost first, and are filled in from a start. */
 struct loom {
 	struct capture_writer *writer;
 	struct stacks *stacks;
+	struct tree *tree;
 	uint32_t gap; /* the frame that stands for those that are missing */
 
 	const struct outlined *ruby;
 	uint32_t nr_ruby;
-
-	uint32_t cookie, vm;
-	__u64 addresses[RPROF_MAX_NATIVE]; /* as the sample has them; the outermost is last */
 	struct native native[RPROF_MAX_NATIVE];
 	uint32_t nr_native;
 	bool passing; /* as one of them is */
+	const struct step *joined[RPROF_MAX_NATIVE];
 
-	struct place starts[RPROF_MAX_NATIVE + 1];
-	uint32_t nr_starts;
-
-	uint32_t frames[STACKS_MAX_DEPTH]; /* those of the result that are new */
-	struct woven woven[1 << WOVEN_BITS];
+	uint32_t node; /* of the result so far */
 };
 
 struct loom *loom_new(struct capture_writer *writer, struct stacks *stacks)
@@ -53,36 +40,29 @@ struct loom *loom_new(struct capture_writer *writer, struct stacks *stacks)
 
 	loom->writer = writer;
 	loom->stacks = stacks;
+	loom->tree = stacks_tree(stacks);
 	loom->gap = capture_frame(writer, gap, 0);
 	return loom;
 }
 
-/* Returns how many outermost frames are as in the last sample. */
-static uint32_t take_native(struct loom *loom, struct rprof_who who, const __u64 *addresses,
-			    uint32_t count)
+static void take_native(struct loom *loom, const struct rprof_who *who, const struct path *path,
+			uint32_t from)
 {
-	const bool related = who.cookie == loom->cookie && who.vm == loom->vm && !loom->passing;
-	const uint32_t most = !related ? 0 : count < loom->nr_native ? count : loom->nr_native;
-	__u64 *const kept = loom->addresses + RPROF_MAX_NATIVE;
-	const __u64 *const ours = addresses + count;
-	ptrdiff_t same = 0;
+	const uint64_t salt = native_key(who->cookie, 0);
+	const struct step *step = path->steps + from, *const end = path->steps + path->count;
 
 	loom->passing = false;
-	while (same + 4 <= most && !memcmp(ours - same - 4, kept - same - 4, 4 * sizeof(*ours)))
-		same += 4;
-	for (ptrdiff_t i = same; i < count; i++) {
-		if (i < most && kept[-i - 1] == ours[-i - 1]) {
-			same += same == i;
+	loom->nr_native = path->count;
+	for (struct native *to = loom->native + from; step < end; step++, to++) {
+		const struct native_recent *recent = native_slot(step->word + salt);
+
+		if (recent->key == step->word + salt) {
+			*to = recent->native;
 			continue;
 		}
-		kept[-i - 1] = ours[-i - 1];
-		loom->native[i] = native_at(loom->writer, who, ours[-i - 1]);
-		loom->passing |= loom->native[i].passing;
+		*to = *native_look_up(loom->writer, who, step->word);
+		loom->passing |= to->passing;
 	}
-	loom->cookie = who.cookie;
-	loom->vm = who.vm;
-	loom->nr_native = count;
-	return same;
 }
 
 /* The first vm_exec() from @at on, or else the end. */
@@ -107,17 +87,23 @@ static uint32_t place_of(const struct loom *loom, uint64_t function, uint32_t fr
 	return at < to ? at : from;
 }
 
-static uint32_t *put_native(const struct loom *loom, uint32_t *out, uint32_t *from, uint32_t to)
+static inline void put(struct loom *loom, uint32_t frame)
 {
-	for (uint32_t i = *from; i < to; i++)
-		*out++ = loom->native[i].frame;
-	if (to > *from)
-		*from = to;
-	return out;
+	loom->node = tree_child(loom->tree, loom->node, frame);
+}
+
+static inline void put_native(struct loom *loom, uint32_t *from, uint32_t to)
+{
+	uint32_t node = loom->node, at;
+
+	for (at = *from; at < to; at++)
+		node = tree_child(loom->tree, node, loom->native[at].frame);
+	loom->node = node;
+	*from = at;
 }
 
 /* Weaves up to the next seam of both stacks, and moves @at there. */
-static uint32_t *put_stretch(const struct loom *loom, uint32_t *out, struct place *at, bool first)
+static void put_stretch(struct loom *loom, struct place *at, bool first)
 {
 	uint32_t native = at->native, inside = native, end, anchor = UINT32_MAX;
 	const struct outlined *ruby = loom->ruby + at->ruby;
@@ -127,25 +113,25 @@ static uint32_t *put_stretch(const struct loom *loom, uint32_t *out, struct plac
 	if (!first) {
 		while (inside < loom->nr_native && loom->native[inside].seam)
 			inside++;
-		out = put_native(loom, out, &native, inside);
+		put_native(loom, &native, inside);
 	}
 	end = next_seam(loom, inside);
 
 	for (; ruby < last && (!ruby->seam || (!first && ruby == loom->ruby + at->ruby)); ruby++) {
 		if (ruby->function) {
 			anchor = place_of(loom, ruby->function, native + (anchor == native), end);
-			out = put_native(loom, out, &native, anchor);
+			put_native(loom, &native, anchor);
 		}
 		if (ruby->frame != STACKS_HIDDEN)
-			*out++ = ruby->frame;
+			put(loom, ruby->frame);
 	}
 	at->ruby = ruby - loom->ruby;
 	at->native = end;
-	return put_native(loom, out, &native, end);
+	put_native(loom, &native, end);
 }
 
 /* Of a stack that is not whole, the seams are paired from the inside. */
-static uint32_t *put_outside_gap(const struct loom *loom, uint32_t *out, struct place *at)
+static void put_outside_gap(struct loom *loom, struct place *at)
 {
 	uint32_t seams = 0;
 
@@ -155,75 +141,114 @@ static uint32_t *put_outside_gap(const struct loom *loom, uint32_t *out, struct 
 		seams -= loom->ruby[at->ruby - 1].seam;
 	for (uint32_t i = 0; i < at->ruby; i++)
 		if (loom->ruby[i].frame != STACKS_HIDDEN)
-			*out++ = loom->ruby[i].frame;
-	*out++ = loom->gap;
-	return out;
+			put(loom, loom->ruby[i].frame);
+	put(loom, loom->gap);
 }
 
-/* The last start that holds for this sample too, as all before it and its own seams are the same. */
-static struct place resume(struct loom *loom, uint32_t same_ruby, uint32_t same_native)
+/* Stands for all that lies outside @at, in the process that @salt stands for. */
+static inline uint64_t hash_outside(const struct lane *lane, struct place at, uint64_t salt)
 {
-	while (loom->nr_starts) {
-		const struct place at = loom->starts[--loom->nr_starts];
+	return rprof_hash(lane->ruby.steps[at.ruby].outside + salt,
+			  lane->native.steps[at.native].outside * GOLDEN_RATIO_64);
+}
 
-		if (at.ruby < same_ruby && at.native < same_native)
-			return at;
+/* Keeps only the first of the seams of @path that are neighbours, as parts of one vm_exec() are. */
+static inline uint32_t join_seams(const struct path *path, const struct step **joined)
+{
+	const struct step **out = joined, *last = NULL;
+
+	for (uint32_t i = 0; i < path->nr_seams; i++) {
+		if (path->seams[i] - 1 != last || !i)
+			*out++ = path->seams[i];
+		last = path->seams[i];
 	}
-	return (struct place){};
+	return out - joined;
 }
 
-static uint32_t weave_anew(struct loom *loom, const struct rprof_sample *sample,
-			   struct rprof_who who)
+/* Finds the innermost start that has been woven up to before, and takes the Ruby frames from there. */
+static bool resume(struct loom *loom, struct lane *lane, uint64_t salt, struct place *at)
 {
-	const __u64 *kernel = sample->words + RPROF_WORDS(sample->name_len);
-	const __u64 *addresses = kernel + sample->nr_kernel;
-	const uint32_t same_native = take_native(loom, who, addresses, sample->nr_native);
-	uint32_t *out = loom->frames, same_ruby, kept;
-	struct place at;
+	const struct step *const *native = lane->native.seams;
+	uint32_t count = lane->native.nr_seams;
 
-	loom->nr_ruby = sample->nr_frames;
-	loom->ruby = stacks_outline(loom->stacks, addresses + sample->nr_native, sample->nr_frames,
-				    &same_ruby);
-	at = resume(loom, sample->whole ? same_ruby : 0, same_native);
-	kept = at.depth;
-	if (!sample->whole)
-		out = put_outside_gap(loom, out, &at);
+	/* Each call of vm_exec() has at least one seam, and mostly no more. */
+	if (count != lane->ruby.nr_seams) {
+		count = join_seams(&lane->native, loom->joined);
+		count = count < lane->ruby.nr_seams ? count : lane->ruby.nr_seams;
+		native = loom->joined;
+	}
+	while (count--) {
+		*at = (struct place){ lane->ruby.seams[count] - lane->ruby.steps,
+				      native[count] - lane->native.steps };
+		loom->node = tree_recall(loom->tree, hash_outside(lane, *at, salt));
+		if (loom->node == ADDRESS_UNKNOWN)
+			continue;
+		loom->ruby = stacks_outline(loom->stacks, &lane->ruby, at->ruby);
+		return loom->ruby[at->ruby].is_cut;
+	}
+	return false;
+}
 
-	if (!kept)
-		out = put_stretch(loom, out, &at, true);
+static __attribute__((noinline)) uint32_t weave_anew(struct loom *loom, struct lane *lane,
+						     const struct rprof_who *who, bool whole,
+						     uint64_t salt)
+{
+	struct place at = {};
+	bool known;
+
+	tree_prune(loom->tree);
+	loom->nr_ruby = lane->ruby.count;
+	known = whole && resume(loom, lane, salt, &at);
+	if (!known) {
+		at = (struct place){};
+		loom->node = TREE_ROOT;
+		loom->ruby = stacks_outline(loom->stacks, &lane->ruby, 0);
+	}
+	take_native(loom, who, &lane->native, at.native);
+	if (!whole)
+		put_outside_gap(loom, &at);
+
+	put_stretch(loom, &at, !known);
 	while (at.ruby < loom->nr_ruby || at.native < loom->nr_native) {
-		at.depth = kept + (out - loom->frames);
-		if (sample->whole && at.depth && at.native < loom->nr_native)
-			loom->starts[loom->nr_starts++] = at;
-		out = put_stretch(loom, out, &at, false);
+		if (whole && !loom->passing && at.ruby < loom->nr_ruby &&
+		    at.native < loom->nr_native && loom->ruby[at.ruby].is_cut)
+			tree_note(loom->tree, hash_outside(lane, at, salt), loom->node);
+		put_stretch(loom, &at, false);
 	}
-	for (uint32_t i = sample->nr_kernel; i--;)
-		*out++ = native_at(loom->writer, (struct rprof_who){}, kernel[i]).frame;
-	return stacks_extend(loom->stacks, kept, loom->frames, out - loom->frames);
+	return loom->node;
 }
 
-uint32_t weave(struct loom *loom, const struct rprof_sample *sample)
+uint32_t weave(struct loom *loom, struct lane *lane, const struct rprof_sample *sample)
 {
-	const __u64 *addresses = sample->words + RPROF_WORDS(sample->name_len);
 	const struct rprof_who who = { sample->pid, sample->cookie, sample->vm };
-	struct native innermost;
-	struct woven *woven;
-	uint64_t key;
-
-	if (sample->nr_kernel || !sample->nr_native || !sample->whole)
-		return weave_anew(loom, sample, who);
+	const uint64_t salt =
+		((uint64_t)who.cookie << 32 | who.vm) + native_edition * GOLDEN_RATIO_64;
+	struct place inside = { lane->ruby.count, lane->native.count };
+	uint64_t key = 1 + sample->whole;
+	uint32_t node;
 
 	/* A tick falls anywhere in a function, whereas its callers call from few places. */
-	innermost = native_at(loom->writer, who, addresses[0]);
-	key = rprof_hash((uint64_t)who.cookie << 32 | who.vm, innermost.function);
-	key = rprof_hash(key,
-			 (uint64_t)innermost.frame << 32 | sample->nr_native << 1 | innermost.seam);
-	key = stacks_hash(loom->stacks, key, addresses + 1,
-			  sample->nr_native - 1 + sample->nr_frames);
-	woven = &loom->woven[key >> (64 - WOVEN_BITS)];
-	if (woven->key != key) {
-		woven->stack = weave_anew(loom, sample, who);
-		woven->key = loom->passing ? ~key : key;
+	if (inside.native) {
+		const struct native *innermost =
+			native_at(loom->writer, &who, lane->native.steps[--inside.native].word);
+
+		key = rprof_hash(innermost->function,
+				 (innermost->frame + 1ULL) << 32 | innermost->seam << 2 | key);
 	}
-	return woven->stack;
+	key ^= hash_outside(lane, inside, salt);
+	node = tree_recall(loom->tree, key);
+	if (node == ADDRESS_UNKNOWN) {
+		node = weave_anew(loom, lane, &who, sample->whole, salt);
+		if (!loom->passing)
+			tree_note(loom->tree, key, node);
+	}
+	for (uint32_t i = sample->nr_kernel; i--;)
+		node = tree_child(loom->tree, node,
+				  native_at(loom->writer, &(struct rprof_who){},
+					    sample_kernel(sample)[i])
+					  ->frame);
+	node = tree_stack(loom->tree, node);
+	if (sample->nr_kernel)
+		tree_prune(loom->tree);
+	return node;
 }

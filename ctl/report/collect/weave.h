@@ -4,13 +4,14 @@
 #define RPROF_REPORT_COLLECT_WEAVE_H
 
 #include "names/stacks.h"
+#include "report/collect/lane.h"
 
 struct loom;
 
 /* Every stack of @stacks must then be made by it. The caller frees it. */
 struct loom *loom_new(struct capture_writer *writer, struct stacks *stacks);
 
-/* The capture's id for the stack of a sample whose counts have been checked. */
-uint32_t weave(struct loom *loom, const struct rprof_sample *sample);
+/* The capture's id for the stack of @sample, which is the latest of @lane. */
+uint32_t weave(struct loom *loom, struct lane *lane, const struct rprof_sample *sample);
 
 #endif

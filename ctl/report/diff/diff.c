@@ -13,10 +13,12 @@ static const struct diff_format {
 	const char *name;
 	void (*write)(const struct diff *diff);
 	bool is_graph; /* it shows one event, and has tags */
+	void (*write_all)(const struct diff *diffs, uint32_t count); /* with tags and notices */
 } formats[] = {
-	{ "text", diff_text, false },
-	{ "svg", diff_svg, true },
-	{ "folded", diff_folded, true },
+	{ "text", diff_text, .is_graph = false },
+	{ "html", .write_all = diff_html },
+	{ "svg", diff_svg, .is_graph = true },
+	{ "folded", diff_folded, .is_graph = true },
 };
 
 static const struct diff_format *choose_format(const struct request *request)
@@ -27,7 +29,7 @@ static const struct diff_format *choose_format(const struct request *request)
 		if (!strcmp(formats[i].name, name))
 			return &formats[i];
 	}
-	say("a diff has no format '%s'; use text, svg or folded", name);
+	say("a diff has no format '%s'; use text, html, svg or folded", name);
 	return NULL;
 }
 
@@ -76,12 +78,19 @@ static bool pair_up(struct diff *diff, uint32_t event, uint32_t first)
 	return false;
 }
 
-static int write_pairs(struct diff *diff, const struct diff_format *format, const char *how,
-		       uint32_t first)
+static void write_notices(FILE *out, const void *profile)
+{
+	print_notices(out, profile);
+}
+
+static int write_pairs(struct diff *diff, struct profile *profile, const struct diff_format *format,
+		       const char *how, uint32_t first)
 {
 	const struct capture *capture = &diff->profile->capture;
 	const char *shown = NULL;
+	struct diff *all = NULL;
 	char *others = NULL;
+	uint32_t count = 0;
 
 	for (uint32_t event = 0; event < first; event++) {
 		if (!pair_up(diff, event, first))
@@ -90,11 +99,15 @@ static int write_pairs(struct diff *diff, const struct diff_format *format, cons
 			others = list_append(others, capture->events[event].name.data);
 			continue;
 		}
-		if (shown)
+		if (shown && format->write)
 			fputc('\n', diff->out);
 		shown = capture->events[event].name.data;
 		normalise(diff, how);
-		format->write(diff);
+		diff_level_kinds(diff, profile);
+		if (format->write)
+			format->write(diff);
+		else
+			array_append(all, count, *diff);
 	}
 	if (others)
 		say("%s shows one event, here %s; for another, use -e with one of: %s",
@@ -105,10 +118,13 @@ static int write_pairs(struct diff *diff, const struct diff_format *format, cons
 			EXIT_FAILED,
 			"%s and %s have no such event in common; record both with the same -e",
 			diff->names[BEFORE], diff->names[AFTER]);
-	if (format->is_graph)
+	if (all)
+		format->write_all(all, count);
+	else if (format->is_graph)
 		say_notices(diff->profile);
 	else
-		print_notices(diff->out, diff->profile);
+		print_fitted(diff->out, &diff->style, write_notices, diff->profile);
+	free(all);
 	return EXIT_DONE;
 }
 
@@ -162,12 +178,15 @@ static int diff_captures(struct job *job, const struct diff_format *format, cons
 	int status;
 
 	profile->capture.keep_events_apart = true;
-	profile->shape.tags = format->is_graph;
+	profile->shape.tags = format->is_graph || format->write_all;
 	profile->shape.cohorts = format->is_graph;
+	profile->shape.hide_callees = !profile->shape.tags;
+	if (!format->is_graph && !profile->selection.idle)
+		profile->selection.idle = IDLE_APART;
 	/* A faster server idles more, and that is no cost of its requests. */
 	profile->selection.in_requests = by_requests;
 	profile->requests.detail = by_requests ? REQUESTS_TIMES : REQUESTS_NONE;
-	status = job_open_output(job);
+	status = job_check_tables(job, format->name) ?: job_open_output(job);
 	for (enum side side = BEFORE; side < NR_SIDES && !status; side++) {
 		first = profile->capture.nr_events;
 		profile->length_ns = 0;
@@ -183,8 +202,9 @@ static int diff_captures(struct job *job, const struct diff_format *format, cons
 	if (status)
 		return status;
 	diff.out = job->output.stream;
-	diff.to_terminal = isatty(job->output.fd);
-	return write_pairs(&diff, format, how, first);
+	diff.style = job_style(job);
+	profile_sort(profile);
+	return write_pairs(&diff, profile, format, how, first);
 }
 
 int run_diff(struct job *job)

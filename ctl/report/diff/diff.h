@@ -14,7 +14,7 @@ struct diff {
 	const char *scaled_to; /* as in "the same length"; NULL if they are not */
 	uint32_t requests[NR_SIDES]; /* that were seen, for --normalise requests */
 	FILE *out;
-	bool to_terminal;
+	struct style style;
 };
 
 /* A weight on each side, that of BEFORE scaled. */
@@ -52,8 +52,19 @@ char *describe_change(const struct diff *diff, struct change change);
 char *describe_diff(const struct diff *diff);
 char *describe_diff_loss(const struct diff *diff); /* NULL for none */
 
+/* The weight of one sample of @side, scaled. */
+double diff_quantum(const struct diff *diff, enum side side);
+/* By how many standard errors of sampling the two weights differ. html/change.js repeats this. */
+double diff_errors(const struct diff *diff, struct change change);
+/* Up to this many are noise, when @count methods are compared at once. */
+double noise_limit(uint32_t count);
+
+/* Leaves both sides with the same kinds of frame, and adds a notice if that takes any away. */
+void diff_level_kinds(const struct diff *diff, struct profile *profile);
+
 void diff_text(const struct diff *diff);
 void diff_svg(const struct diff *diff);
 void diff_folded(const struct diff *diff);
+void diff_html(const struct diff *diffs, uint32_t count);
 
 #endif

@@ -93,6 +93,14 @@ static void describe(const struct flame *flame, const struct call *call)
 	free(text);
 }
 
+static void write_sides(const struct flame *flame, const struct call *call)
+{
+	const struct change total = total_of(flame->context, call);
+
+	fprintf(flame->out, " data-before=\"%.10g\" data-after=\"%.10g\"", total.weights[BEFORE],
+		total.weights[AFTER]);
+}
+
 void diff_svg(const struct diff *diff)
 {
 	static const struct flame_key legend[] = {
@@ -114,6 +122,7 @@ void diff_svg(const struct diff *diff)
 		.weight = tree.width,
 		.paint = paint,
 		.describe = describe,
+		.sides = write_sides,
 		.context = &tree,
 	});
 	tree_free(&tree);

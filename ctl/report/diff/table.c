@@ -2,22 +2,19 @@
 /* A diff as text: the methods, those that changed most first. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/text.h"
-#include "report/diff/diff.h"
+#include "report/diff/rank.h"
+#include "report/print/methods.h"
 #include "report/print/print.h"
-#include "report/print/table.h"
-#include "report/profile/calls.h"
 
-#define RED "\033[31m"
-#define BLUE "\033[34m"
-#define PLAIN "\033[0m"
-
-struct row {
-	uint32_t function;
-	struct change self;
-	struct change total;
-};
+#define WEIGHT_COLUMNS 10
+/* A weight, a ratio and a mark. */
+#define CHANGE_COLUMNS 21
+#define METHOD_COLUMNS 34
+/* On a terminal, of the rows after those that explain the change. */
+#define NOISE_ROWS 5
 
 static struct number spell_scaled(const struct diff *diff, double weight)
 {
@@ -74,73 +71,30 @@ char *describe_diff_loss(const struct diff *diff)
 	return both;
 }
 
-static int greater_first(double a, double b)
-{
-	return (fabs(a) < fabs(b)) - (fabs(a) > fabs(b));
-}
-
-static int most_changed_first(const void *left, const void *right, void *capture)
-{
-	const struct row *a = left, *b = right;
-	const int order = greater_first(change_of(a->self), change_of(b->self)) ?:
-				  greater_first(change_of(a->total), change_of(b->total));
-
-	return order ?: compare_functions(capture, a->function, b->function);
-}
-
-static struct row *list_rows(const struct diff *diff, uint32_t *count)
-{
-	const struct capture *capture = &diff->profile->capture;
-	struct row *rows = xzalloc(nr_call_functions(capture) * sizeof(*rows));
-
-	for (enum side side = BEFORE; side < NR_SIDES; side++) {
-		const double scale = side == BEFORE ? diff->scale : 1;
-		struct method *methods =
-			methods_of_event(diff->profile, diff->events[side], MERGE_BY_LABEL, count);
-
-		for (const struct method *method = methods; method < methods + *count; method++) {
-			struct row *row = &rows[method->function];
-
-			row->function = method->function;
-			row->self.weights[side] = method->self * scale;
-			row->total.weights[side] = method->total * scale;
-		}
-		free(methods);
-	}
-	*count = 0;
-	for (uint32_t i = 0; i < nr_call_functions(capture); i++) {
-		if (rows[i].total.weights[BEFORE] || rows[i].total.weights[AFTER])
-			rows[(*count)++] = rows[i];
-	}
-	qsort_r(rows, *count, sizeof(*rows), most_changed_first, (void *)capture);
-	return rows;
-}
-
-static void print_change(const struct diff *diff, struct change change, bool coloured)
+static void add_change(struct table *table, const struct diff *diff, struct change change,
+		       bool is_noise)
 {
 	const double amount = change_of(change);
 	const bool changed = round_weight(fabs(amount));
-	char *text = xasprintf("%s%s",
-			       !changed	  ? "" :
-			       amount > 0 ? "+" :
-					    "-",
-			       spell_scaled(diff, fabs(amount)).text);
+	const char *sign = amount > 0 ? "+" : "-";
 
-	coloured &= changed;
-	fprintf(diff->out, "%s%11s %8s%s ",
-		!coloured  ? "" :
-		amount > 0 ? RED :
-			     BLUE,
-		text, spell_ratio(change).text, coloured ? PLAIN : "");
-	free(text);
+	table_add(table, "%s%s %8s%s", changed ? sign : "", spell_scaled(diff, fabs(amount)).text,
+		  spell_ratio(change).text, changed && is_noise ? "~" : " ");
+	if (changed && !is_noise)
+		table_set_ink(table, amount > 0 ? INK_RED : INK_BLUE);
 }
 
 static void print_sides(const struct diff *diff)
 {
+	const uint64_t idle[] = { diff->profile->totals[diff->events[BEFORE]].idle.weight,
+				  diff->profile->totals[diff->events[AFTER]].idle.weight };
+
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
 		const uint32_t event = diff->events[side];
 
-		fprintf(diff->out, "  %-7s ", side == BEFORE ? "before:" : "after:");
+		/* What starts with a space is a row, which a narrow terminal would cut. */
+		fprintf(diff->out, "%s%-7s ", diff->style.columns ? "" : "  ",
+			side == BEFORE ? "before:" : "after:");
 		print_text(diff->out, capture_string(diff->names[side]));
 		fprintf(diff->out, ", %s long; ",
 			spell_time(diff->profile->totals[event].length_ns).text);
@@ -152,34 +106,76 @@ static void print_sides(const struct diff *diff)
 					.text);
 		print_totals(diff->out, diff->profile, event);
 	}
+	if (idle[BEFORE] || idle[AFTER])
+		fprintf(diff->out,
+			"idle: %s before and %s after are left out; --idle counts them\n",
+			spell_scaled(diff, idle[BEFORE]).text,
+			spell_scaled(diff, idle[AFTER]).text);
+}
+
+static void print_rows(const struct diff *diff, const struct changed_method *methods,
+		       uint32_t count)
+{
+	static const struct table_column columns[] = {
+		{ "self was", WEIGHT_COLUMNS, .spare = 2 },
+		{ "self is", WEIGHT_COLUMNS, .spare = 1 },
+		{ "change in self ", .width = CHANGE_COLUMNS },
+		{ "change in total ", .width = CHANGE_COLUMNS },
+		{ "method", .enough = METHOD_COLUMNS },
+	};
+	const struct capture *capture = &diff->profile->capture;
+	struct table table = { .style = &diff->style };
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		table_add_column(&table, columns[i]);
+	for (const struct changed_method *method = methods; method < methods + count; method++) {
+		for (enum side side = BEFORE; side < NR_SIDES; side++)
+			table_add(&table, "%s",
+				  spell_scaled(diff, method->self.weights[side]).text);
+		add_change(&table, diff, method->self, method->self_is_noise);
+		add_change(&table, diff, method->total, method->total_is_noise);
+		table_take(&table, describe_text(call_function(capture, method->function)->label));
+	}
+	table_print(&table, diff->out);
+}
+
+static void print_verdict(FILE *out, const uint32_t *counts)
+{
+	if (counts[STANDING_CAUSE] + counts[STANDING_RELAY])
+		fprintf(out, "\n%s changed by more than sampling noise",
+			spell_noun(counts[STANDING_CAUSE] + counts[STANDING_RELAY], "method").text);
+	else
+		fputs("\nno method changed by more than sampling noise", out);
+	if (counts[STANDING_RELAY])
+		fprintf(out, ", the last %s of them only by what they call",
+			spell_count(counts[STANDING_RELAY]).text);
+	fputs("; ~ marks noise\n\n", out);
+}
+
+static void print_diff(FILE *out, const void *what)
+{
+	struct diff diff = *(const struct diff *)what;
+	char *heading = describe_diff(&diff);
+	uint32_t counts[NR_STANDINGS] = {}, count, shown;
+	struct changed_method *methods = diff_rank(&diff, &count);
+
+	diff.out = out;
+	fprintf(out, "%s\n", heading);
+	free(heading);
+	print_sides(&diff);
+
+	for (uint32_t i = 0; i < count; i++)
+		counts[methods[i].standing]++;
+	shown = MIN(count, style_rows(&diff.style, counts[STANDING_CAUSE] + NOISE_ROWS));
+	if (count) {
+		print_verdict(out, counts);
+		print_rows(&diff, methods, shown);
+	}
+	print_rest(out, count, shown);
+	free(methods);
 }
 
 void diff_text(const struct diff *diff)
 {
-	const bool coloured = diff->to_terminal && colour_is_wanted();
-	char *heading = describe_diff(diff);
-	FILE *out = diff->out;
-	uint32_t count, shown;
-	struct row *rows;
-
-	fprintf(out, "%s\n", heading);
-	free(heading);
-	print_sides(diff);
-
-	rows = list_rows(diff, &count);
-	shown = diff->to_terminal && count > TERMINAL_ROWS ? TERMINAL_ROWS : count;
-	if (count)
-		fprintf(out, "\n%10s %10s %20s %20s  method\n", "self was", "self is",
-			"change in self", "change in total");
-	for (const struct row *row = rows; row < rows + shown && !ferror(out); row++) {
-		for (enum side side = BEFORE; side < NR_SIDES; side++)
-			fprintf(out, "%10s ", spell_scaled(diff, row->self.weights[side]).text);
-		print_change(diff, row->self, coloured);
-		print_change(diff, row->total, coloured);
-		fputc(' ', out);
-		print_text(out, call_function(&diff->profile->capture, row->function)->label);
-		fputc('\n', out);
-	}
-	print_rest(out, count, shown);
-	free(rows);
+	print_fitted(diff->out, &diff->style, print_diff, diff);
 }

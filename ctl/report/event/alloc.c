@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Gives each object that alloc records its id. */
+/* Gives each object that alloc records its id, and each block that malloc does. */
 #include "report/event/treatments.h"
 
 static void take(struct track *track, struct note *note)

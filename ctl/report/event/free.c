@@ -4,10 +4,11 @@
 #include "report/event/ledger.h"
 #include "report/event/treatments.h"
 
-/* Of one alloc event. */
+/* Of one alloc or malloc event. */
 struct fates {
 	struct ledger ledger;
 	struct track *track;
+	uint32_t event; /* of its deaths */
 	const struct note *note; /* that is being taken */
 };
 
@@ -15,8 +16,11 @@ struct fates {
 struct state {
 	struct fates fates[RPROF_MAX_EVENTS];
 	uint32_t move_event; /* 0 until an object has moved */
+	uint32_t block_event; /* 0 until malloc has needed one of its own */
 	struct collections collections;
 };
+
+static const char *const fate_fields[] = { "address", RPROF_ID_FIELD };
 
 static void write_fate(const struct fates *fates, uint32_t event, uint64_t weight, uint64_t address,
 		       uint64_t id)
@@ -41,20 +45,19 @@ static void died(struct ledger *ledger, const struct ledger_object *object)
 {
 	const struct fates *fates = (struct fates *)ledger;
 
-	write_fate(fates, fates->track->index, object->weight, object->birthplace, object->id);
+	write_fate(fates, fates->event, object->weight, object->birthplace, object->id);
 	fates->track->records++;
 }
 
 static void moved(struct ledger *ledger, const struct ledger_object *object)
 {
-	static const char *const names[] = { "address", RPROF_ID_FIELD };
 	static const struct capture_event_spec spec = {
 		.name = RPROF_MOVE_EVENT,
 		.type = RPROF_MOVE_EVENT,
 		.unit = CAPTURE_UNIT_COUNT,
 		.weight = 1,
-		.fields = names,
-		.nr_fields = ARRAY_SIZE(names),
+		.fields = fate_fields,
+		.nr_fields = ARRAY_SIZE(fate_fields),
 	};
 	const struct fates *fates = (struct fates *)ledger;
 	struct state *state = fates->track->state;
@@ -62,6 +65,26 @@ static void moved(struct ledger *ledger, const struct ledger_object *object)
 	if (!state->move_event)
 		state->move_event = capture_define_event(fates->track->collector->writer, &spec);
 	write_fate(fates, state->move_event, 1, object->address, object->id);
+}
+
+/* Bytes and objects cannot be added up, so they do not share an event. */
+static uint32_t event_for_deaths(struct track *free_track, const struct track *alloc)
+{
+	static const struct capture_event_spec spec = {
+		.name = "free:malloc",
+		.type = "free",
+		.unit = CAPTURE_UNIT_BYTES,
+		.weight = 1,
+		.fields = fate_fields,
+		.nr_fields = ARRAY_SIZE(fate_fields),
+	};
+	struct state *state = free_track->state;
+
+	if (alloc->plan.weighs_bytes == free_track->plan.weighs_bytes)
+		return free_track->index;
+	if (!state->block_event)
+		state->block_event = capture_define_event(free_track->collector->writer, &spec);
+	return state->block_event;
 }
 
 void fates_take(struct track *free_track, const struct track *alloc, const struct note *note)
@@ -72,7 +95,9 @@ void fates_take(struct track *free_track, const struct track *alloc, const struc
 	struct ledger *ledger = &fates->ledger;
 
 	if (!fates->track)
-		*fates = (struct fates){ { .died = died, .moved = moved }, .track = free_track };
+		*fates = (struct fates){ { .died = died, .moved = moved },
+					 free_track,
+					 .event = event_for_deaths(free_track, alloc) };
 	fates->note = note;
 	if (!note->bare)
 		ledger_birth(ledger, note->pid, note->serial, note->key, note->weight);

@@ -7,6 +7,9 @@
 
 extern const struct treatment calls_treatment, wall_treatment, alloc_treatment, free_treatment;
 
+/* Comes before the notes of a track of wall. It keeps copies of the texts. */
+void wall_define(struct track *track, const char *name, const char *const *fields, uint32_t count);
+
 /* Gets every note of the track @alloc. One that is a record has its id, and has been written. */
 void fates_take(struct track *free_track, const struct track *alloc, const struct note *note);
 

@@ -10,6 +10,7 @@
 #include "lib/compare.h"
 #include "lib/hash.h"
 #include "report/collect/query.h"
+#include "report/event/parked.h"
 #include "report/event/runs.h"
 #include "report/event/treatments.h"
 
@@ -33,6 +34,9 @@ struct timeline {
 struct wall {
 	struct timeline *timelines, *sleepers;
 	struct runs runs;
+	struct parked parked;
+	struct timeline *last; /* that was asked for, or NULL */
+	struct capture_value running[RPROF_NR_WAIT_FIELDS];
 };
 
 /* Its stack comes when the wait ends, or from a look at the thread. */
@@ -89,6 +93,7 @@ static void forget(struct wall *wall, struct timeline *line)
 {
 	forget_sleeper(wall, line);
 	HASH_DEL(wall->timelines, line);
+	wall->last = NULL;
 	run_free(&line->run);
 	note_free(&line->wait);
 	note_free(&line->if_queued);
@@ -207,17 +212,35 @@ static void take_step(struct track *track, struct timeline *line, const struct n
 		forget(wall, line);
 }
 
+/* A fiber that was found parked has been so for as long as its thread has been off the CPU. */
+static void take_parked(struct wall *wall, const struct timeline *line, struct note *note)
+{
+	if (note->surveyed && is_of_wait(line, note) && line->cookie == note->cookie)
+		note->time_ns = MIN(note->time_ns, line->began_ns);
+	parked_take(&wall->parked, note);
+}
+
 static void take(struct track *track, struct note *note)
 {
 	struct wall *wall = track->state;
-	struct timeline *line;
+	struct timeline *line = wall->last;
 
-	HASH_FIND(hh, wall->timelines, &note->tid, sizeof(note->tid), line);
+	if (!line || line->tid != note->tid)
+		HASH_FIND(hh, wall->timelines, &note->tid, sizeof(note->tid), line);
+	wall->last = line;
 	wall->runs.track = track;
 	/* Looking at the threads took a while, and their times are to begin together. */
 	note->time_ns = MAX(note->time_ns, track->collector->step.started_ns);
 
+	if (is_of_parked(note)) {
+		take_parked(wall, line, note);
+		return;
+	}
+	if (note->role == RPROF_ROLE_EXIT)
+		parked_leave(&wall->parked, note->cookie, note->tid, note->time_ns);
+
 	if (line && line->cookie != note->cookie) {
+		parked_leave(&wall->parked, line->cookie, line->tid, line->since_ns);
 		run_end(&wall->runs, &line->run, line->since_ns);
 		forget(wall, line);
 		line = NULL;
@@ -227,6 +250,7 @@ static void take(struct track *track, struct note *note)
 		return;
 	if (note->role == RPROF_ROLE_QUEUED) {
 		take_queued(track, note);
+		parked_take(&wall->parked, note);
 	} else if (note->role == RPROF_ROLE_IF_QUEUED) {
 		take_if_queued(track, line, note);
 	} else if (note->role == RPROF_ROLE_BEGIN && is_of_wait(line, note)) {
@@ -318,9 +342,27 @@ static void settle(struct track *track, uint64_t time_ns, bool last)
 		}
 	}
 	runs_settle(&wall->runs, time_ns);
+	parked_settle(&wall->parked, time_ns, last);
 	if (last && track->unfinished)
 		capture_lost(track->collector->writer, track->index, time_ns, track->unfinished,
 			     "the ring was full when the wait ended");
+}
+
+void wall_define(struct track *track, const char *name, const char *const *fields, uint32_t count)
+{
+	static const char *const states[] = {
+#define STATE(wait, word) word,
+#define BLOCKED(wait, word) NULL,
+#include <rprof/wait_kinds.h>
+	};
+	struct wall *wall = track->state;
+
+	/* The module leaves these out of a tick, unless it has other values. */
+	wall->running[0] = capture_name(states[RPROF_WAIT_NONE]);
+	wall->running[1] = capture_name(NULL);
+	if (track->plan.nr_outputs == RPROF_NR_WAIT_FIELDS)
+		track->usual = wall->running;
+	parked_init(&wall->parked, track, name, fields, count);
 }
 
 const struct treatment wall_treatment = { sizeof(struct wall), take, true, catch_up, settle };

@@ -33,7 +33,7 @@ struct listing {
 };
 
 /* For each frame, the index of its line, or CAPTURE_NONE. A block may share its method's line. */
-static uint32_t *find_lines(struct listing *listing, const char *method)
+static uint32_t *find_lines(struct listing *listing, const struct pattern *method)
 {
 	const struct capture *capture = &listing->report->profile->capture;
 	uint32_t *line_of = xreallocarray(NULL, capture->nr_frames + 1, sizeof(*line_of));
@@ -90,7 +90,7 @@ static int by_place(const void *left, const void *right)
 						    (a->number > b->number) - (a->number < b->number);
 }
 
-static void fill(struct listing *listing, const char *method)
+static void fill(struct listing *listing, const struct pattern *method)
 {
 	const struct pair_table *stacks = &listing->report->profile->samples.keys;
 	uint32_t *line_of = find_lines(listing, method);
@@ -225,7 +225,8 @@ static void print_files(const struct listing *listing, const char *directory)
 	}
 }
 
-int print_annotated(const struct report *report, const char *method, const char *directory)
+int print_annotated(const struct report *report, const struct pattern *method,
+		    const char *directory)
 {
 	struct listing listing = { .report = report };
 	int status = EXIT_DONE;
@@ -239,7 +240,7 @@ int print_annotated(const struct report *report, const char *method, const char 
 		status = complain(
 			EXIT_FAILED,
 			"no sample that is shown has a Ruby line of '%s'; for a C method, annotate its caller",
-			method);
+			method->text);
 	}
 	free(listing.lines);
 	return status;

@@ -16,6 +16,8 @@ size_t event_columns(const struct profile *profile, uint32_t event, const char *
 			*next++ =
 				(struct column){ event, MEASURE_WEIGHT, name, "_objects", "count" };
 		*next++ = (struct column){ event, MEASURE_BYTES, name, "_space", "bytes" };
+	} else if (definition->unit == CAPTURE_UNIT_BYTES) {
+		*next++ = (struct column){ event, MEASURE_WEIGHT, name, "_space", "bytes" };
 	} else if (definition->unit == CAPTURE_UNIT_NS) {
 		*next++ = (struct column){ event, MEASURE_SAMPLES, alone ? "" : name,
 					   alone ? "samples" : "_samples", "count" };

@@ -214,9 +214,10 @@ static void print_callers(FILE *out, const struct explainer *explainer, uint32_t
 	}
 	fputc('\n', out);
 	while (count--) {
-		fprintf(out, "%23s", "");
-		print_frame(out, explainer->capture,
-			    (struct capture_location){ frames[count], frames[count] });
+		fprintf(out, "%27s", "");
+		print_location(out, explainer->capture, explainer->roots,
+			       (struct capture_location){ frames[count], frames[count] });
+		fputc('\n', out);
 	}
 }
 

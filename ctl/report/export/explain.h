@@ -5,9 +5,10 @@
 
 #include "report/profile/profile.h"
 
-/* The caller sets the first two members, and zeroes the rest. @capture may go on growing. */
+/* The caller sets the first three members, and zeroes the rest. @capture may go on growing. */
 struct explainer {
 	const struct capture *capture;
+	const struct roots *roots;
 	uint32_t max_frames; /* of each stack */
 
 	struct pair_table places; /* a tree of (inner place, frame), from its innermost frames */

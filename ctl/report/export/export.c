@@ -4,20 +4,24 @@
 #include "report/export/export.h"
 
 static const struct exporter exporters[] = {
-	{ "text", EXPORT_DIGESTS, .write = export_text, .requests = REQUESTS_TIMES },
-	{ "jsonl", EXPORT_ENTRIES, .write = export_jsonl, .cohorts = true, .vm_frames = true,
-	  .notices_aside = true },
+	{ "text", EXPORT_DIGESTS, .write = export_text, .requests = REQUESTS_TIMES,
+	  .idle_apart = true },
+	{ "jsonl", EXPORT_JOURNAL, .write = export_jsonl, .cohorts = true, .vm_frames = true,
+	  .backtraces = true, .notices_aside = true },
 	{ "folded", EXPORT_ONE_EVENT, .write = export_folded, .cohorts = true, .tags = true,
 	  .notices_aside = true },
 	{ "svg", EXPORT_ONE_EVENT, .write = export_svg, .cohorts = true, .tags = true,
 	  .notices_aside = true },
-	{ "stacks", EXPORT_ENTRIES, .write = export_stacks, .cohorts = true },
-	{ "html", EXPORT_ENTRIES, .write = export_html, .tags = true, .requests = REQUESTS_IDS },
-	{ "speedscope", EXPORT_ENTRIES, .write = export_speedscope, .tags = true,
+	{ "stacks", EXPORT_JOURNAL, .write = export_stacks, .cohorts = true, .backtraces = true },
+	{ "html", EXPORT_TAPES, .write = export_html, .tags = true, .requests = REQUESTS_IDS },
+	{ "speedscope", EXPORT_TIMELINE, .write = export_speedscope, .tags = true,
 	  .notices_aside = true },
-	{ "firefox", EXPORT_ENTRIES, .write = export_firefox, .tags = true },
-	{ "otlp", EXPORT_GROUPS, .write = export_otlp, .binary = true },
-	{ "pprof", EXPORT_GROUPS, .write = export_pprof, .binary = true },
+	{ "firefox", EXPORT_TIMELINE, .write = export_firefox, .tags = true },
+	{ "otlp", EXPORT_LOOSE_GROUPS, .write = export_otlp, .new_sink = otlp_sink,
+	  .binary = true },
+	{ "pprof", EXPORT_LOOSE_GROUPS, .write = export_pprof, .binary = true },
+	{ "callgrind", EXPORT_ONE_EVENT, .write = export_callgrind, .cohorts = true, .tags = true,
+	  .notices_aside = true },
 };
 
 const struct exporter *exporter_of(const char *format)

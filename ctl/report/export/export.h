@@ -5,13 +5,14 @@
 
 #include "capture/reader.h"
 #include "lib/format.h"
+#include "report/print/table.h"
 #include "report/profile/calls.h"
 #include "report/profile/profile.h"
 
 struct report {
 	const struct profile *profile;
 	FILE *out; /* a format need not check its writes, but stops early on ferror() */
-	bool to_terminal;
+	struct style style;
 	uint32_t event; /* for EXPORT_ONE_EVENT; CAPTURE_NONE if the capture has none */
 };
 
@@ -19,10 +20,13 @@ struct exporter {
 	const char *name;
 	enum export_input input;
 	void (*write)(const struct report *report);
+	struct group_sink *(*new_sink)(const struct profile *profile); /* or NULL */
 	enum request_detail requests;
 	bool tags; /* see struct shape */
 	bool cohorts; /* the same */
 	bool vm_frames; /* the same, whatever the user asks */
+	bool backtraces; /* it shows each frame with its path, as Ruby would */
+	bool idle_apart; /* unless the user says otherwise */
 	bool notices_aside; /* it has no place for them, so they go to stderr */
 	bool binary; /* not for a terminal */
 };
@@ -41,11 +45,29 @@ void export_speedscope(const struct report *report);
 void export_firefox(const struct report *report);
 void export_otlp(const struct report *report);
 void export_pprof(const struct report *report);
+void export_callgrind(const struct report *report);
+
+/* otlp.c */
+
+struct group_sink *otlp_sink(const struct profile *profile);
 
 /* annotate.c */
 
 /* Files are looked for under @directory first, unless it is NULL. Returns an exit status. */
-int print_annotated(const struct report *report, const char *method, const char *directory);
+int print_annotated(const struct report *report, const struct pattern *method,
+		    const char *directory);
+
+/* relatives.c */
+
+/* Either pattern may be one that was not given. */
+void print_relatives(const struct report *report, const struct pattern *callers,
+		     const struct pattern *callees);
+
+/* html.c */
+
+struct page;
+
+void write_page(FILE *out, const struct page *page);
 
 /* slowest.c */
 

@@ -26,6 +26,13 @@ struct pieces {
 	uint64_t count;
 };
 
+/* What is a thread to the viewer: one thread's samples of one event, which may be none. */
+struct row {
+	uint32_t thread; /* its place */
+	uint32_t event;
+	struct playback playback;
+};
+
 struct firefox {
 	struct document document;
 	uint64_t interval_ns;
@@ -44,17 +51,15 @@ static void choose_sampled(struct firefox *firefox)
 	bool only_markers = true;
 
 	for (uint32_t id = 0; id < capture->nr_events; id++)
-		only_markers &= !profile->totals[id].samples ||
-				firefox_has_markers(&capture->events[id]);
+		only_markers &= !profile->totals[id].samples || is_rare(&capture->events[id]);
 	for (uint32_t id = 0; id < capture->nr_events; id++) {
 		const struct capture_event *event = &capture->events[id];
 
-		if (!profile->totals[id].samples || (firefox_has_markers(event) && !only_markers))
+		if (!profile->totals[id].samples || (is_rare(event) && !only_markers))
 			continue;
 		firefox->sampled[id] = true;
 		firefox->nr_sampled++;
-		if (!firefox->interval_ns && event->unit == CAPTURE_UNIT_NS &&
-		    !firefox_has_markers(event))
+		if (!firefox->interval_ns && event->unit == CAPTURE_UNIT_NS && !is_rare(event))
 			firefox->interval_ns = event->weight;
 	}
 	firefox->interval_ns = firefox->interval_ns ?: NSEC_PER_MSEC;
@@ -125,43 +130,52 @@ static void write_meta(const struct firefox *firefox)
 	json_object_end(json);
 }
 
+static struct capture_entry sample_at(const struct row *row, size_t i)
+{
+	const struct taped *sample = &row->playback.samples[i];
+
+	return (struct capture_entry){ .time_ns = sample->time_ns,
+				       .weight = sample->weight,
+				       .node = sample->node,
+				       .event = row->event };
+}
+
 /* Times must not go back, so a sample that overlaps the one before it starts at that one's end. */
-static struct pieces cut(const struct firefox *firefox, const struct track *track, size_t i)
+static struct pieces cut(const struct firefox *firefox, const struct row *row, size_t i)
 {
 	const struct document *document = &firefox->document;
-	const uint64_t end = track->samples[i]->time_ns - document->tracks.start_ns;
-	const uint64_t earliest = i ? track->samples[i - 1]->time_ns - document->tracks.start_ns :
-				      0;
-	struct pieces pieces = { document_start_of(document, track->samples[i]), 0, 1 };
+	const struct capture_entry sample = sample_at(row, i);
+	const uint64_t end = sample.time_ns - document->tracks.start_ns;
+	const uint64_t earliest = i ? sample_at(row, i - 1).time_ns - document->tracks.start_ns : 0;
+	struct pieces pieces = { document_start_of(document, &sample), 0, 1 };
 
 	pieces.start = MAX(pieces.start, earliest);
-	if (pieces.start < end &&
-	    capture_event_is(&document->capture->events[track->event], "wall"))
+	if (pieces.start < end && capture_event_is(&document->capture->events[row->event], "wall"))
 		pieces.count = (end - pieces.start - 1) / firefox->piece_ns + 1;
 	pieces.step = (end - pieces.start) / pieces.count;
 	return pieces;
 }
 
-static void write_weights(const struct firefox *firefox, const struct track *track)
+static void write_weights(const struct firefox *firefox, const struct row *row)
 {
 	const struct profile *profile = firefox->document.profile;
 	struct json *json = firefox->document.json;
 	enum capture_unit unit;
 
-	if (!track->nr_samples || profile_has_ticks(profile, track->event)) {
+	if (!row->playback.count || profile_has_ticks(profile, row->event)) {
 		json_string(json, "weightType", "samples");
 		json_literal(json, "weight", "null");
 		return;
 	}
-	unit = profile->capture.events[track->event].unit;
+	unit = profile->capture.events[row->event].unit;
 	json_string(json, "weightType",
 		    unit == CAPTURE_UNIT_NS    ? "tracing-ms" :
 		    unit == CAPTURE_UNIT_BYTES ? "bytes" :
 						 "samples");
-	json_for_each(i, json, "weight", track->nr_samples) {
-		uint64_t left = track->samples[i]->weight;
+	json_for_each(i, json, "weight", row->playback.count) {
+		uint64_t left = sample_at(row, i).weight;
 
-		for (uint64_t pieces = cut(firefox, track, i).count; pieces; pieces--) {
+		for (uint64_t pieces = cut(firefox, row, i).count; pieces; pieces--) {
 			if (unit == CAPTURE_UNIT_NS)
 				json_ms(json, NULL, left / pieces);
 			else
@@ -171,32 +185,34 @@ static void write_weights(const struct firefox *firefox, const struct track *tra
 	}
 }
 
-static void write_samples(const struct firefox *firefox, const struct track *track)
+static void write_samples(const struct firefox *firefox, const struct row *row)
 {
 	struct json *json = firefox->document.json;
 	uint64_t length = 0;
 
 	json_object(json, "samples");
-	json_for_each(i, json, "stack", track->nr_samples) {
-		for (uint64_t left = cut(firefox, track, i).count; left; left--, length++)
-			json_whole(json, firefox_stack(&firefox->document, track->samples[i]));
+	json_for_each(i, json, "stack", row->playback.count) {
+		const struct capture_entry sample = sample_at(row, i);
+
+		for (uint64_t left = cut(firefox, row, i).count; left; left--, length++)
+			json_whole(json, firefox_stack(&firefox->document, &sample));
 	}
-	json_for_each(i, json, "time", track->nr_samples) {
-		const struct pieces pieces = cut(firefox, track, i);
+	json_for_each(i, json, "time", row->playback.count) {
+		const struct pieces pieces = cut(firefox, row, i);
 
 		for (uint64_t piece = 0; piece < pieces.count; piece++)
 			json_ms(json, NULL, pieces.start + piece * pieces.step);
 	}
-	write_weights(firefox, track);
+	write_weights(firefox, row);
 	json_uint(json, "length", length);
 	json_object_end(json);
 }
 
 /* The viewer tells threads apart by tid alone, so all but the first with a tid get a suffix. */
-static void write_identity(struct firefox *firefox, const struct track *track)
+static void write_identity(struct firefox *firefox, const struct row *row)
 {
 	const struct document *document = &firefox->document;
-	const struct capture_thread *thread = document->tracks.threads[track->thread];
+	const struct capture_thread *thread = document->tracks.threads[row->thread];
 	const uint32_t known = firefox->tids.count;
 	const struct capture_process *process = capture_process_of(document->capture, thread->pid);
 	struct json *json = document->json;
@@ -205,9 +221,9 @@ static void write_identity(struct firefox *firefox, const struct track *track)
 
 	text_stream_open(&title);
 	fputs(name, title.out);
-	if (firefox->nr_sampled > 1 && track->nr_samples) {
+	if (firefox->nr_sampled > 1 && row->playback.count) {
 		fputs(": ", title.out);
-		print_text(title.out, document->capture->events[track->event].name);
+		print_text(title.out, document->capture->events[row->event].name);
 	}
 	json_owned(json, "name", text_stream_close(&title));
 	free(name);
@@ -224,7 +240,7 @@ static void write_identity(struct firefox *firefox, const struct track *track)
 }
 
 /* Ends the object that has the thread's identity. Its markers are those of @count @tracks. */
-static void finish_thread(struct firefox *firefox, const struct track *sampled,
+static void finish_thread(struct firefox *firefox, const struct row *row,
 			  const struct track *tracks, uint32_t count)
 {
 	struct json *json = firefox->document.json;
@@ -236,27 +252,49 @@ static void finish_thread(struct firefox *firefox, const struct track *sampled,
 	json_literal(json, "unregisterTime", "null");
 	json_literal(json, "pausedRanges", "[]");
 	json_truth(json, "showMarkersInTimeline", true);
-	write_samples(firefox, sampled);
+	write_samples(firefox, row);
 	firefox_write_markers(&firefox->document, tracks, count, !firefox->nr_written++);
 	json_object_end(json);
 }
 
-/* Of the @count @tracks of one thread, each sampled one is a thread there. The first has markers. */
-static void write_thread(struct firefox *firefox, const struct track *tracks, uint32_t count)
+static void write_row(struct firefox *firefox, const struct row *row, const struct track *markers,
+		      uint32_t count)
 {
-	const struct track unsampled = { .thread = tracks->thread };
-	bool first = true;
+	json_object(firefox->document.json, NULL);
+	write_identity(firefox, row);
+	finish_thread(firefox, row, markers, count);
+}
 
-	for (uint32_t i = 0; i < count || first; i++) {
-		const struct track *track = i < count ? &tracks[i] : &unsampled;
+/* Each of a thread's sampled reels is a row. Its first row has its markers, and may have no more. */
+static void write_threads(struct firefox *firefox)
+{
+	const struct tapes *tapes = &firefox->document.profile->tapes;
+	const struct tracks *tracks = &firefox->document.tracks;
+	struct reels reels = reels_list(tapes, tracks->place);
+	uint32_t reel = 0, track = 0;
 
-		if (i < count && !firefox->sampled[track->event])
-			continue;
-		json_object(firefox->document.json, NULL);
-		write_identity(firefox, track);
-		finish_thread(firefox, track, tracks, first ? count : 0);
-		first = false;
+	for (uint32_t thread = 0; thread < tracks->nr_threads && !ferror(firefox->document.out);
+	     thread++) {
+		const uint32_t before = firefox->nr_written;
+		const struct track *markers = NULL;
+		uint32_t count = 0;
+
+		for (; track < tracks->count && tracks->list[track].thread == thread; track++)
+			markers = &tracks->list[track - count++];
+		for (; reel < reels.count && reels.list[reel].thread == thread; reel++) {
+			struct row row = { thread, reel_event(&reels.list[reel]), {} };
+
+			if (!firefox->sampled[row.event])
+				continue;
+			row.playback = tapes_play(tapes, &reels.list[reel]);
+			write_row(firefox, &row, markers,
+				  firefox->nr_written == before ? count : 0);
+			playback_free(&row.playback);
+		}
+		if (firefox->nr_written == before)
+			write_row(firefox, &(struct row){ .thread = thread }, markers, count);
 	}
+	reels_free(&reels);
 }
 
 /* The viewer refuses a profile that has no thread. */
@@ -269,7 +307,7 @@ static void write_placeholder(struct firefox *firefox)
 	json_string(json, "pid", "0");
 	json_uint(json, "tid", 0);
 	json_truth(json, "isMainThread", false);
-	finish_thread(firefox, &(struct track){}, NULL, 0);
+	finish_thread(firefox, &(struct row){}, NULL, 0);
 }
 
 void export_firefox(const struct report *report)
@@ -288,14 +326,8 @@ void export_firefox(const struct report *report)
 	json_literal(json, "libs", "[]");
 	firefox_write_shared(&firefox.document);
 	json_array(json, "threads");
-	for (uint32_t first = 0, end = 0; first < tracks->count && !ferror(report->out);
-	     first = end) {
-		while (end < tracks->count &&
-		       tracks->list[end].thread == tracks->list[first].thread)
-			end++;
-		write_thread(&firefox, &tracks->list[first], end - first);
-	}
-	if (!tracks->count)
+	write_threads(&firefox);
+	if (!tracks->nr_threads)
 		write_placeholder(&firefox);
 	json_array_end(json);
 	document_end(&firefox.document);

@@ -11,11 +11,14 @@
 
 /* In pixels. The script widens the page to the window. */
 #define PAGE_WIDTH 1200U
-#define HEADER_HEIGHT 84U
-#define DETAILS_Y 71U
+#define HEADER_HEIGHT 102U
+#define LEGEND_Y 70U
+#define DETAILS_Y 89U
 #define ROW_HEIGHT 18U
 #define MARGIN 12U
-#define KEY_WIDTH 76
+/* A key of the legend has a swatch and a gap besides its letters. */
+#define KEY_WIDTH 22U
+#define LETTER_WIDTH 7U
 
 /* More would hide the graph. They all go to stderr as well. */
 #define MAX_NOTICES 4
@@ -114,8 +117,10 @@ static void write_frame(const struct graph *graph, const struct call *call, uint
 	fprintf(out, "%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%u\"",
 		width < NARROW ? " narrow" : "", percent(start, flame->weight),
 		(graph->rows - 1 - row) * ROW_HEIGHT, width, ROW_HEIGHT - 1);
-	fprintf(out, " data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\"><title>", start,
-		weight);
+	fprintf(out, " data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\"", start, weight);
+	if (flame->sides)
+		flame->sides(flame, call);
+	fputs("><title>", out);
 
 	write_text(out, function->label);
 	fputs(" (", out);
@@ -152,20 +157,20 @@ static void write_frames(const struct graph *graph)
 	free(starts);
 }
 
+/* It has a line to itself, so that no width makes it overprint anything. */
 static void write_legend(FILE *out, const struct flame_key *legend)
 {
-	int count = 0;
+	size_t x = 0;
 
-	while (legend[count].class)
-		count++;
-	fputs("<svg class=\"legend\" x=\"99%\" overflow=\"visible\">\n", out);
-	for (int i = 0; i < count; i++) {
-		fprintf(out, "<g class=\"%s\" transform=\"translate(%d 50)\">", legend[i].class,
-			(i - count) * KEY_WIDTH);
+	fputs("<svg id=\"legend\" x=\"1%\">\n", out);
+	for (const struct flame_key *key = legend; key->class; key++) {
+		fprintf(out, "<g class=\"%s\" transform=\"translate(%zu %u)\">", key->class, x,
+			LEGEND_Y);
 		fputs("<rect y=\"-10\" width=\"11\" height=\"11\" rx=\"2\"/>", out);
-		fprintf(out, "<text x=\"15\">%s</text></g>\n", legend[i].text);
+		fprintf(out, "<text x=\"15\">%s</text></g>\n", key->text);
+		x += KEY_WIDTH + LETTER_WIDTH * strlen(key->text);
 	}
-	fputs("</svg>\n", out);
+	fprintf(out, "</svg>\n<text id=\"matched\" x=\"1%%\" y=\"%u\"/>\n", LEGEND_Y);
 }
 
 static void write_notices(const struct graph *graph)
@@ -207,8 +212,8 @@ static void write_header(const struct graph *graph)
 	if (flame->weight)
 		write_legend(out, flame->legend);
 	fputs("<svg id=\"controls\" class=\"hidden\" x=\"99%\" overflow=\"visible\">\n"
-	      "<text id=\"matched\" x=\"-250\" y=\"26\" text-anchor=\"end\"/>\n"
-	      "<foreignObject x=\"-240\" y=\"8\" width=\"240\" height=\"28\">\n"
+	      "<rect class=\"paper\" x=\"-190\" y=\"6\" width=\"100%\" height=\"30\"/>\n"
+	      "<foreignObject x=\"-180\" y=\"8\" width=\"180\" height=\"28\">\n"
 	      "<input xmlns=\"http://www.w3.org/1999/xhtml\" placeholder=\"Search methods and paths\"/>\n"
 	      "</foreignObject></svg></g>\n",
 	      out);

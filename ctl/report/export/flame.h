@@ -30,6 +30,8 @@ struct flame {
 	/* These print a frame's class and its figures. @call is NULL for the root. */
 	void (*paint)(const struct flame *flame, const struct call *call);
 	void (*describe)(const struct flame *flame, const struct call *call);
+	/* In a diff, it prints the attributes data-before and data-after; else NULL. */
+	void (*sides)(const struct flame *flame, const struct call *call);
 	const void *context;
 };
 

@@ -30,14 +30,14 @@ static ssize_t escape_data(void *cookie, const char *bytes, size_t len)
 	return ferror(filter->out) ? 0 : len;
 }
 
-static void write_data(const struct report *report)
+static void write_data(FILE *out, const struct page *page)
 {
-	struct data_filter filter = { .out = report->out };
+	struct data_filter filter = { .out = out };
 	FILE *data = fopencookie(&filter, "w", (cookie_io_functions_t){ .write = escape_data });
 
 	if (!data)
 		exit(complain(EXIT_FAILED, "out of memory"));
-	html_write_data(data, report->profile);
+	html_write_data(data, page);
 	fclose(data);
 	if (filter.size > MAX_DATA_SIZE)
 		say("the page has %s of samples, more than a browser opens; select fewer with -e, --pid, --from or --to",
@@ -63,18 +63,23 @@ static const char *copy_until(FILE *out, const char *skeleton, const char *marke
 	return found + strlen(marker);
 }
 
-void export_html(const struct report *report)
+void write_page(FILE *out, const struct page *page)
 {
 	const char *rest = html_skeleton;
-	FILE *out = report->out;
 
 	rest = copy_until(out, rest, "{{style}}\n");
 	for (const char *style = html_styles; *style; style += strlen(style) + 1)
 		fputs(style, out);
 	rest = copy_until(out, rest, "{{profile}}\n");
-	write_data(report);
+	write_data(out, page);
 	rest = copy_until(out, rest, "{{script}}\n");
 	for (const char *module = html_modules; *module; module += strlen(module) + 1)
 		write_module(out, module);
 	fputs(rest, out);
+}
+
+void export_html(const struct report *report)
+{
+	write_page(report->out,
+		   &(struct page){ .profile = report->profile, .name = report->profile->name });
 }

@@ -35,6 +35,8 @@ static void write_frame(FILE *out, const struct capture *capture, struct capture
 
 	json_object(json, NULL);
 	json_text(json, "label", function->label);
+	if (function->ruby_label.data)
+		json_text(json, "ruby_label", function->ruby_label);
 	json_text(json, "path", capture_function_of(capture, location.place)->path);
 	json_int(json, "line", capture->frames[location.place].line);
 	json_string(json, "kind", capture_kind_name(function->kind));
@@ -197,7 +199,11 @@ void export_jsonl(const struct report *report)
 	const struct profile *profile = report->profile;
 	struct jsonl *jsonl = jsonl_new(&profile->capture, report->out);
 
-	for (size_t i = 0; i < profile->nr_entries && !ferror(report->out); i++)
-		jsonl_entry(jsonl, &profile->entries[i]);
+	for (size_t i = 0; i < profile->journal.count && !ferror(report->out); i++) {
+		struct capture_context context;
+		const struct capture_entry entry = journal_at(&profile->journal, i, &context);
+
+		jsonl_entry(jsonl, &entry);
+	}
 	jsonl_free(jsonl);
 }

@@ -4,15 +4,25 @@
 
 #include "lib/command.h"
 #include "lib/text.h"
+#include "report/export/otlp.h"
 #include "report/export/otlp_profile.h"
 
 #define PID_NAME "process.pid"
 
+/* Of one event in one process. */
+struct writers {
+	struct otlp_profile *list[MAX_EVENT_COLUMNS];
+	size_t count;
+};
+
 struct message {
+	struct group_sink sink; /* comes first */
 	const struct profile *profile;
 	struct dictionary dictionary;
 	struct pieces *pieces;
 	Otlp__Scoped scoped; /* the profiles of the resource that is being made */
+	struct pair_table keys; /* (pid, event) */
+	struct writers *writers;
 };
 
 static void add_property(struct otlp_resource *resource, struct string_table *values,
@@ -47,11 +57,9 @@ struct otlp_resource otlp_process(const struct capture *capture, uint32_t pid,
 	return resource;
 }
 
-static void message_begin(struct message *message, const struct profile *profile, FILE *out,
-			  bool gzip)
+static void message_begin(struct message *message, const struct profile *profile)
 {
 	message->profile = profile;
-	message->pieces = pieces_new(out, gzip);
 	dictionary_begin(&message->dictionary, &profile->capture);
 	otlp__scoped__init(&message->scoped);
 }
@@ -63,19 +71,41 @@ static size_t message_finish(struct message *message)
 }
 
 /* A profile has one column, so counts of samples beside their times would double the size. */
-static void add_profiles(struct message *message, const struct otlp_part *part)
+static void writers_begin(struct writers *writers, struct message *message, uint32_t event,
+			  bool pushed)
 {
 	const struct profile *profile = message->profile;
-	const char *name = profile->capture.events[part->event].name.data;
+	const char *name = profile->capture.events[event].name.data;
 	struct column columns[MAX_EVENT_COLUMNS];
-	const size_t count = event_columns(profile, part->event, name, false, columns);
+	const size_t count = event_columns(profile, event, name, false, columns);
 
 	for (size_t i = 0; i < count; i++) {
 		if (columns[i].measure != MEASURE_SAMPLES)
-			array_append(message->scoped.profiles, message->scoped.n_profiles,
-				     otlp_profile(&message->dictionary, profile, part,
-						  &columns[i]));
+			writers->list[writers->count++] = otlp_profile_new(
+				&message->dictionary, profile, &columns[i], pushed);
 	}
+}
+
+static void writers_finish(struct writers *writers, struct message *message)
+{
+	for (size_t i = 0; i < writers->count; i++)
+		array_append(message->scoped.profiles, message->scoped.n_profiles,
+			     otlp_profile_finish(writers->list[i]));
+	writers->count = 0;
+}
+
+static void add_profiles(struct message *message, const struct otlp_part *part)
+{
+	struct writers writers = {};
+
+	writers_begin(&writers, message, part->event, part->pushed);
+	for (size_t i = 0; i < writers.count; i++) {
+		for (size_t group = 0; group < part->nr_groups; group++)
+			otlp_profile_add(writers.list[i], &part->groups[group]);
+		if (part->losses)
+			otlp_profile_add_losses(writers.list[i]);
+	}
+	writers_finish(&writers, message);
 }
 
 /* The conventions have the pid as a number. --label may have put anything in its place. */
@@ -124,12 +154,15 @@ static void put_resource(struct message *message, const struct otlp_resource *re
 size_t otlp_write(const struct profile *profile, const struct otlp_resource *resource,
 		  const struct otlp_part *part, FILE *out)
 {
-	struct message message;
+	struct message message = { .pieces = pieces_new(out, true) };
+	size_t size;
 
-	message_begin(&message, profile, out, true);
+	message_begin(&message, profile);
 	add_profiles(&message, part);
 	put_resource(&message, resource);
-	return message_finish(&message);
+	size = message_finish(&message);
+	dictionary_free(&message.dictionary);
+	return size;
 }
 
 static void put_process(struct message *message, uint32_t pid)
@@ -142,40 +175,41 @@ static void put_process(struct message *message, uint32_t pid)
 	string_table_free(&values);
 }
 
-static int by_profile(const struct group *a, const struct group *b,
-		      const struct capture_thread *threads)
+static void take_group(struct group_sink *sink, const struct group *group)
 {
-	return compare(threads[a->thread].pid, threads[b->thread].pid) ?:
-									 compare(a->event, b->event);
+	struct message *message = (struct message *)sink;
+	const uint32_t pid = message->profile->capture.threads[group->thread].pid;
+	struct writers *writers = pair_item(&message->keys, message->writers, pid, group->event);
+
+	if (!writers->count)
+		writers_begin(writers, message, group->event, false);
+	for (size_t i = 0; i < writers->count; i++)
+		otlp_profile_add(writers->list[i], group);
 }
 
-static int by_profile_and_stack(const void *left, const void *right, void *threads)
+static int by_pid_and_event(const void *left, const void *right, void *keys)
 {
-	const struct group *a = left, *b = right;
+	const struct pair a = ((const struct pair *)keys)[*(const uint32_t *)left];
+	const struct pair b = ((const struct pair *)keys)[*(const uint32_t *)right];
 
-	return by_profile(a, b, threads) ?: compare(a->node, b->node);
+	return compare(a.first, b.first) ?: compare(a.second, b.second);
 }
 
-static void put_samples(struct message *message, FILE *out)
+static void put_samples(struct message *message)
 {
-	const struct profile *profile = message->profile;
-	struct group *groups = xreallocarray(NULL, profile->nr_groups, sizeof(*groups));
-	const struct group *end = groups + profile->nr_groups, *next;
-	struct capture_thread *threads = profile->capture.threads;
+	const uint32_t count = message->keys.count;
+	struct pair *keys = message->keys.pairs;
+	uint32_t *order = xreallocarray(NULL, count + 1, sizeof(*order));
 
-	memcpy(groups, profile->groups, profile->nr_groups * sizeof(*groups));
-	qsort_r(groups, profile->nr_groups, sizeof(*groups), by_profile_and_stack, threads);
-	for (const struct group *first = groups; first < end && !ferror(out); first = next) {
-		const uint32_t pid = threads[first->thread].pid;
-
-		for (next = first; next < end && !by_profile(first, next, threads);)
-			next++;
-		add_profiles(message,
-			     &(struct otlp_part){ first->event, first, .nr_groups = next - first });
-		if (next == end || threads[next->thread].pid != pid || ferror(out))
-			put_process(message, pid);
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), by_pid_and_event, keys);
+	for (uint32_t i = 0; i < count; i++) {
+		writers_finish(&message->writers[order[i]], message);
+		if (i + 1 == count || keys[order[i + 1]].first != keys[order[i]].first)
+			put_process(message, keys[order[i]].first);
 	}
-	free(groups);
+	free(order);
 }
 
 /* Nothing tells whose records were lost, so they are rprof's. */
@@ -190,13 +224,40 @@ static void put_losses(struct message *message)
 	put_process(message, 0);
 }
 
+static void free_message(struct group_sink *sink)
+{
+	struct message *message = (struct message *)sink;
+
+	for (uint32_t i = 0; i < message->keys.count; i++) {
+		for (size_t j = 0; j < message->writers[i].count; j++)
+			otlp_profile_free(message->writers[i].list[j]);
+	}
+	pair_table_free(&message->keys);
+	free(message->writers);
+	dictionary_free(&message->dictionary);
+	free(message);
+}
+
+struct group_sink *otlp_sink(const struct profile *profile)
+{
+	struct message *message = xzalloc(sizeof(*message));
+
+	message_begin(message, profile);
+	message->dictionary.symbols->early = true;
+	message->sink = (struct group_sink){ take_group, free_message };
+	return &message->sink;
+}
+
 void export_otlp(const struct report *report)
 {
-	struct message message;
+	const struct profile *profile = report->profile;
+	struct message *message = (struct message *)profile->sink;
 
-	message_begin(&message, report->profile, report->out, false);
-	if (report->profile->nr_groups)
-		put_samples(&message, report->out);
-	put_losses(&message);
-	message_finish(&message);
+	message->dictionary.symbols->early = false;
+	for (uint32_t i = 0; i < profile->nr_groups; i++)
+		take_group(profile->sink, &profile->groups[i]);
+	message->pieces = pieces_new(report->out, false);
+	put_samples(message);
+	put_losses(message);
+	message_finish(message);
 }

@@ -3,7 +3,14 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "lib/text.h"
 #include "report/export/otlp_dictionary.h"
+
+struct lasting_text {
+	const char *name;
+	const char *data;
+	int32_t index;
+};
 
 struct link {
 	uint8_t trace_id[16];
@@ -17,38 +24,46 @@ static void put_text(void *data, char *text)
 
 	piece.n_texts = 1;
 	piece.texts = &text;
-	pieces_put(dictionary->pieces, &piece.base);
+	packed_put(&dictionary->packed, &piece.base);
 }
 
-/* Equal items have equal bytes, so those are the key. @item is an attribute or a stack. */
-static int32_t intern_item(struct dictionary *dictionary, struct string_table *table,
-			   const ProtobufCMessage *item)
+/* Of the stack that the symbols have now. */
+static int32_t intern_stack(struct dictionary *dictionary)
 {
-	ProtobufCBinaryData packed = { .len = protobuf_c_message_get_packed_size(item) };
+	Otlp__Stack stack = OTLP__STACK__INIT, *list = &stack;
 	Otlp__Dictionary piece = OTLP__DICTIONARY__INIT;
-	const uint32_t known = table->count;
-	uint32_t index;
-
-	packed.data = xreallocarray(NULL, packed.len + 1, 1);
-	protobuf_c_message_pack(item, packed.data);
-	index = intern_string(table, packed.data, packed.len);
-	if (index == known) {
-		piece.attributes = piece.stacks = &packed;
-		piece.n_attributes = table == &dictionary->attributes;
-		piece.n_stacks = table == &dictionary->stacks;
-		pieces_put(dictionary->pieces, &piece.base);
-	}
-	free(packed.data);
-	return index;
-}
-
-int32_t dictionary_stack(struct dictionary *dictionary)
-{
-	Otlp__Stack stack = OTLP__STACK__INIT;
 
 	stack.locations = dictionary->symbols->stack;
 	stack.n_locations = dictionary->symbols->depth;
-	return intern_item(dictionary, &dictionary->stacks, &stack.base);
+	piece.n_stacks = 1;
+	piece.stacks = &list;
+	return packed_intern(&dictionary->packed, &dictionary->stacks, &piece.base);
+}
+
+int32_t dictionary_stack(struct dictionary *dictionary, uint32_t node)
+{
+	while (dictionary->nr_nodes <= node)
+		array_append(dictionary->node_stacks, dictionary->nr_nodes, 0);
+	if (!dictionary->node_stacks[node]) {
+		symbols_stack(dictionary->symbols, node);
+		dictionary->node_stacks[node] = intern_stack(dictionary);
+	}
+	return dictionary->node_stacks[node];
+}
+
+int32_t dictionary_placeholder(struct dictionary *dictionary, const char *label)
+{
+	symbols_placeholder(dictionary->symbols, label);
+	return intern_stack(dictionary);
+}
+
+static int32_t intern_attribute(struct dictionary *dictionary, Otlp__Attribute *attribute)
+{
+	Otlp__Dictionary piece = OTLP__DICTIONARY__INIT;
+
+	piece.n_attributes = 1;
+	piece.attributes = &attribute;
+	return packed_intern(&dictionary->packed, &dictionary->attributes, &piece.base);
 }
 
 int32_t dictionary_attribute(struct dictionary *dictionary, const char *name, Otlp__Value value,
@@ -57,26 +72,66 @@ int32_t dictionary_attribute(struct dictionary *dictionary, const char *name, Ot
 	Otlp__Attribute attribute = OTLP__ATTRIBUTE__INIT;
 
 	attribute.name_text = symbols_string(dictionary->symbols, name);
-	attribute.unit_text = symbols_string(dictionary->symbols, unit);
+	attribute.unit_text = *unit ? symbols_string(dictionary->symbols, unit) : 0;
 	attribute.value = &value;
-	return intern_item(dictionary, &dictionary->attributes, &attribute.base);
+	return intern_attribute(dictionary, &attribute);
+}
+
+int32_t dictionary_text(struct dictionary *dictionary, const char *name, struct capture_text text)
+{
+	char *shown = text_for_terminal(text.data, text.len);
+	const int32_t index = dictionary_attribute(dictionary, name, otlp_text(shown), "");
+
+	free(shown);
+	return index;
+}
+
+int32_t dictionary_lasting_text(struct dictionary *dictionary, const char *name,
+				struct capture_text text)
+{
+	struct lasting_text *last = &dictionary->lasting[lasting_place(text.data)];
+
+	if (last->data != text.data || last->name != name) {
+		last->name = name;
+		last->data = text.data;
+		last->index = dictionary_text(dictionary, name, text);
+	}
+	return last->index;
+}
+
+struct thread_items *dictionary_thread(struct dictionary *dictionary, uint32_t thread,
+				       const struct capture_context *context)
+{
+	const struct capture_thread *ids = &dictionary->capture->threads[thread];
+	struct thread_items *items;
+
+	while (dictionary->nr_threads <= thread)
+		array_append(dictionary->threads, dictionary->nr_threads, (struct thread_items){});
+	items = &dictionary->threads[thread];
+	if (!items->known && ids->tid)
+		items->tid =
+			dictionary_attribute(dictionary, THREAD_ID_NAME, otlp_number(ids->tid), "");
+	if (!items->known && ids->name.len)
+		items->name = dictionary_text(dictionary, THREAD_NAME_NAME, ids->name);
+	items->known = true;
+	if (context && !(items->context && contexts_agree(items->context, context))) {
+		free(items->context);
+		items->context = context_copy(context);
+		items->link = items->request_id = -1;
+	}
+	return items;
 }
 
 static int32_t intern_link(struct dictionary *dictionary, struct link *ids)
 {
-	const uint32_t known = dictionary->links.count;
-	const uint32_t index = intern_string(&dictionary->links, ids, sizeof(*ids));
 	Otlp__Link link = OTLP__LINK__INIT, *list = &link;
 	Otlp__Dictionary piece = OTLP__DICTIONARY__INIT;
 
-	if (index == known) {
-		link.trace_id = (ProtobufCBinaryData){ sizeof(ids->trace_id), ids->trace_id };
-		link.span_id = (ProtobufCBinaryData){ sizeof(ids->span_id), ids->span_id };
-		piece.n_links = 1;
-		piece.links = &list;
-		pieces_put(dictionary->pieces, &piece.base);
-	}
-	return index;
+	link.trace_id = (ProtobufCBinaryData){ sizeof(ids->trace_id), ids->trace_id };
+	link.span_id = (ProtobufCBinaryData){ sizeof(ids->span_id), ids->span_id };
+	piece.n_links = 1;
+	piece.links = &list;
+	return packed_intern(&dictionary->packed, &dictionary->links, &piece.base);
 }
 
 /* An id of all zeroes is not valid. @id starts as that. */
@@ -113,22 +168,21 @@ void dictionary_begin(struct dictionary *dictionary, const struct capture *captu
 	Otlp__Function function = OTLP__FUNCTION__INIT, *functions = &function;
 	Otlp__Location location = OTLP__LOCATION__INIT, *locations = &location;
 	Otlp__Mapping mapping = OTLP__MAPPING__INIT, *mappings = &mapping;
-	const Otlp__Attribute attribute = OTLP__ATTRIBUTE__INIT;
+	Otlp__Attribute attribute = OTLP__ATTRIBUTE__INIT;
 	Otlp__Dictionary blanks = OTLP__DICTIONARY__INIT;
 
-	*dictionary = (struct dictionary){};
-	text_stream_open(&dictionary->bytes);
-	dictionary->pieces = pieces_new(dictionary->bytes.out, false);
+	*dictionary = (struct dictionary){ .capture = capture };
+	dictionary->lasting = xzalloc(sizeof(*dictionary->lasting) << LASTING_BITS);
 	dictionary->symbols = symbols_new(capture, put_text, dictionary);
 
 	blanks.functions = &functions;
 	blanks.locations = &locations;
 	blanks.mappings = &mappings;
 	blanks.n_functions = blanks.n_locations = blanks.n_mappings = 1;
-	pieces_put(dictionary->pieces, &blanks.base);
-	intern_item(dictionary, &dictionary->attributes, &attribute.base);
+	packed_put(&dictionary->packed, &blanks.base);
+	intern_attribute(dictionary, &attribute);
 	intern_link(dictionary, &(struct link){});
-	dictionary_stack(dictionary);
+	intern_stack(dictionary);
 }
 
 static void put_function(struct dictionary *dictionary, uint32_t index)
@@ -136,11 +190,11 @@ static void put_function(struct dictionary *dictionary, uint32_t index)
 	Otlp__Function function = OTLP__FUNCTION__INIT, *list = &function;
 	Otlp__Dictionary piece = OTLP__DICTIONARY__INIT;
 
-	function.name_text = dictionary->symbols->functions.pairs[index].first;
+	function.name_text = symbols_name(dictionary->symbols, index);
 	function.path_text = dictionary->symbols->functions.pairs[index].second;
 	piece.n_functions = 1;
 	piece.functions = &list;
-	pieces_put(dictionary->pieces, &piece.base);
+	packed_put(&dictionary->packed, &piece.base);
 }
 
 /* A C method is a frame of Ruby's own backtrace, and has a Ruby line. */
@@ -165,7 +219,7 @@ static void put_location(struct dictionary *dictionary, uint32_t index)
 	location.n_lines = location.n_attributes = 1;
 	piece.n_locations = 1;
 	piece.locations = &list;
-	pieces_put(dictionary->pieces, &piece.base);
+	packed_put(&dictionary->packed, &piece.base);
 }
 
 void dictionary_finish(struct dictionary *dictionary, struct pieces *out)
@@ -176,13 +230,20 @@ void dictionary_finish(struct dictionary *dictionary, struct pieces *out)
 		put_function(dictionary, i);
 	for (uint32_t i = 0; i < dictionary->symbols->locations.count; i++)
 		put_location(dictionary, i);
-	symbols_free(dictionary->symbols);
-	string_table_free(&dictionary->links);
-	string_table_free(&dictionary->attributes);
-	string_table_free(&dictionary->stacks);
-
-	data.dictionary.len = pieces_finish(dictionary->pieces);
-	data.dictionary.data = (uint8_t *)text_stream_close(&dictionary->bytes);
+	data.dictionary = dictionary->packed.bytes;
 	pieces_put(out, &data.base);
-	free(data.dictionary.data);
+}
+
+void dictionary_free(struct dictionary *dictionary)
+{
+	symbols_free(dictionary->symbols);
+	piece_table_free(&dictionary->links);
+	piece_table_free(&dictionary->attributes);
+	piece_table_free(&dictionary->stacks);
+	for (uint32_t i = 0; i < dictionary->nr_threads; i++)
+		free(dictionary->threads[i].context);
+	free(dictionary->threads);
+	free(dictionary->node_stacks);
+	free(dictionary->lasting);
+	free(dictionary->packed.bytes.data);
 }

@@ -9,20 +9,25 @@
 /* A thread has an id and a name. */
 #define MAX_ATTRIBUTES (MAX_SAMPLE_FIELDS + 2)
 
-struct writer {
+struct otlp_profile {
 	struct dictionary *dictionary;
 	const struct profile *profile;
-	const struct otlp_part *part;
-	const struct column *column;
-	struct pieces *pieces;
+	struct column column;
+	bool pushed;
+	struct packed packed;
 
-	/* The sample that is being made. */
-	Otlp__Sample sample;
-	int32_t attributes[MAX_ATTRIBUTES];
-	const char *names[MAX_ATTRIBUTES];
+	/* A sample must not have a name twice, and an exception's message can hold anybody's data. */
+	uint64_t left_out; /* the set of the event's fields */
+	int own[NR_CONTEXT_FIELDS]; /* the event's field that has that name, or -1 */
 };
 
-static void name_column(struct writer *writer, const struct column *column, Otlp__Column *named)
+struct sample {
+	Otlp__Sample message;
+	int32_t attributes[MAX_ATTRIBUTES];
+};
+
+static void name_column(struct otlp_profile *writer, const struct column *column,
+			Otlp__Column *named)
 {
 	char *name = xasprintf("%s%s", column->prefix, column->suffix);
 
@@ -33,7 +38,7 @@ static void name_column(struct writer *writer, const struct column *column, Otlp
 }
 
 /* 0 if there are none. The name is the one that OpenTelemetry has for pprof's comments. */
-static int32_t notices_attribute(struct writer *writer)
+static int32_t notices_attribute(struct otlp_profile *writer)
 {
 	struct string_table notices = list_notices(writer->profile);
 	Otlp__Value *texts, value = OTLP__VALUE__INIT;
@@ -56,7 +61,7 @@ static int32_t notices_attribute(struct writer *writer)
 	return index;
 }
 
-static void put_head(struct writer *writer)
+static void put_head(struct otlp_profile *writer)
 {
 	const struct profile *profile = writer->profile;
 	int32_t notices = notices_attribute(writer);
@@ -64,58 +69,67 @@ static void put_head(struct writer *writer)
 	Otlp__Column column;
 	uint64_t id[2];
 
-	name_column(writer, writer->column, &column);
+	name_column(writer, &writer->column, &column);
 	head.column = &column;
-	if (writer->column->measure == MEASURE_WEIGHT) {
+	if (writer->column.measure == MEASURE_WEIGHT) {
 		head.period_column = &column;
-		head.period = as_signed(profile->capture.events[writer->column->event].weight);
+		head.period = as_signed(profile->capture.events[writer->column.event].weight);
 	}
 	head.start_unix_ns = profile_unix_ns(profile);
 	head.length_ns = profile->length_ns;
 	head.attributes = &notices;
 	head.n_attributes = !!notices;
 	/* By this a server can tell that a profile whose answer was lost has come again. */
-	if (writer->part->pushed) {
+	if (writer->pushed) {
 		id[0] = random_bits();
 		id[1] = random_bits();
 		head.id.len = sizeof(id);
 		head.id.data = (uint8_t *)id;
 	}
-	pieces_put(writer->pieces, &head.base);
+	packed_put(&writer->packed, &head.base);
 }
 
-/* A sample must not have a name twice. */
-static void add_attribute(struct writer *writer, const char *name, Otlp__Value value,
-			  const char *unit)
+static const struct capture_event *event_of(const struct otlp_profile *writer)
 {
-	const size_t count = writer->sample.n_attributes;
-
-	for (size_t i = 0; i < count; i++) {
-		if (!strcmp(writer->names[i], name))
-			return;
-	}
-	writer->names[count] = name;
-	writer->attributes[count] = dictionary_attribute(writer->dictionary, name, value, unit);
-	writer->sample.n_attributes++;
+	return &writer->profile->capture.events[writer->column.event];
 }
 
-static void add_thread(struct writer *writer, const struct capture_thread *thread)
+struct otlp_profile *otlp_profile_new(struct dictionary *dictionary, const struct profile *profile,
+				      const struct column *column, bool pushed)
 {
-	if (thread->tid)
-		add_attribute(writer, "thread.id", otlp_number(thread->tid), "");
-	if (thread->name.len) {
-		char *name = text_for_terminal(thread->name.data, thread->name.len);
+	struct otlp_profile *writer = xzalloc(sizeof(*writer));
+	const struct capture_event *event;
 
-		add_attribute(writer, "thread.name", otlp_text(name), "");
-		free(name);
+	*writer = (struct otlp_profile){ dictionary, profile, *column, .pushed = pushed };
+	event = event_of(writer);
+	for (enum context_field field = 0; field < NR_CONTEXT_FIELDS; field++)
+		writer->own[field] = capture_field(event, context_field_names[field]);
+	for (int i = 0; i < (int)event->nr_fields; i++) {
+		const char *name = event->fields[i].data;
+
+		if (capture_field(event, name) != i || !strcmp(name, THREAD_ID_NAME) ||
+		    !strcmp(name, THREAD_NAME_NAME) ||
+		    (pushed && capture_event_is(event, "raise") && !strcmp(name, "message")))
+			writer->left_out |= 1ULL << i;
 	}
+	return writer;
 }
 
-static void add_field(struct writer *writer, const char *name, const struct capture_value *field)
+static void add_attribute(struct sample *sample, int32_t index)
+{
+	if (index)
+		sample->attributes[sample->message.n_attributes++] = index;
+}
+
+static int32_t field_attribute(struct dictionary *dictionary, const char *name,
+			       const struct capture_value *field)
 {
 	Otlp__Value value = OTLP__VALUE__INIT;
 	char *text = NULL;
+	int32_t index;
 
+	if (is_bare_text(field))
+		return dictionary_lasting_text(dictionary, name, field->text);
 	if (field->kind == CAPTURE_INTEGER) {
 		value = otlp_number(field->integer);
 	} else if (field->kind == CAPTURE_TRUE || field->kind == CAPTURE_FALSE) {
@@ -125,101 +139,144 @@ static void add_field(struct writer *writer, const char *name, const struct capt
 		value.kind_case = OTLP__VALUE__KIND_REAL;
 		value.real = field->real;
 	} else {
-		text = is_bare_text(field) ? text_for_terminal(field->text.data, field->text.len) :
-					     value_plain(field);
+		text = value_plain(field);
 		value = otlp_text(text);
 	}
-	add_attribute(writer, name, value,
-		      field->kind == CAPTURE_INTEGER && !strcmp(name, "bytes") ? "By" : "");
+	index = dictionary_attribute(
+		dictionary, name, value,
+		field->kind == CAPTURE_INTEGER && !strcmp(name, "bytes") ? "By" : "");
 	free(text);
+	return index;
 }
 
-static struct capture_text id_of(const struct group_fields *fields, enum context_field id)
+static struct capture_text id_of(const struct otlp_profile *writer, const struct group *group,
+				 enum context_field id)
 {
-	for (size_t i = 0; i < fields->count; i++) {
-		if (fields->values[i].kind == CAPTURE_STRING &&
-		    !strcmp(fields->names[i], context_field_names[id]))
-			return fields->values[i].text;
+	struct capture_value value;
+
+	if (writer->own[id] < 0)
+		return context_text(group->context, id, NULL);
+	value = capture_value_at(group->values, writer->own[id]);
+	return value.kind == CAPTURE_STRING ? value.text : (struct capture_text){};
+}
+
+static int32_t link_of(struct otlp_profile *writer, const struct group *group,
+		       struct thread_items *items)
+{
+	const bool of_context = writer->own[CONTEXT_TRACE_ID] < 0 &&
+				writer->own[CONTEXT_SPAN_ID] < 0;
+	int32_t link;
+
+	if (of_context && (!group->context || items->link >= 0))
+		return group->context ? items->link : 0;
+	link = dictionary_link(writer->dictionary, id_of(writer, group, CONTEXT_TRACE_ID),
+			       id_of(writer, group, CONTEXT_SPAN_ID));
+	if (of_context)
+		items->link = link;
+	return link;
+}
+
+static void add_fields(struct otlp_profile *writer, struct sample *sample,
+		       const struct group *group)
+{
+	struct capture_value values[CAPTURE_MAX_FIELDS];
+	const int count = capture_values(group->values, values);
+
+	for (int i = 0; i < count; i++) {
+		const bool is_id = i == writer->own[CONTEXT_TRACE_ID] ||
+				   i == writer->own[CONTEXT_SPAN_ID];
+
+		if (values[i].kind != CAPTURE_NIL && !(writer->left_out >> i & 1) &&
+		    !(is_id && sample->message.link))
+			add_attribute(sample, field_attribute(writer->dictionary,
+							      event_of(writer)->fields[i].data,
+							      &values[i]));
 	}
-	return (struct capture_text){};
 }
 
-/* Ids that make no link stay attributes. An exception's message can hold anybody's data. */
-static bool is_attribute(const struct writer *writer, const char *name)
+/* Ids that make no link stay attributes. */
+static void add_context(struct otlp_profile *writer, struct sample *sample,
+			const struct capture_context *context, struct thread_items *items)
 {
-	const struct capture_event *event = &writer->profile->capture.events[writer->column->event];
-	const int field = context_field(name);
+	struct dictionary *dictionary = writer->dictionary;
+	struct context_digits digits;
 
-	if (field == CONTEXT_TRACE_ID || field == CONTEXT_SPAN_ID)
-		return !writer->sample.link;
-	return !(writer->part->pushed && capture_event_is(event, "raise") &&
-		 !strcmp(name, "message"));
+	for (enum context_field field = 0; field < NR_CONTEXT_FIELDS; field++) {
+		const struct capture_text text = context_text(context, field, &digits);
+		const char *name = context_field_names[field];
+
+		if (!text.data || writer->own[field] >= 0)
+			continue;
+		if (field == CONTEXT_REQUEST_ID && items->request_id < 0)
+			items->request_id = dictionary_text(dictionary, name, text);
+		if (field == CONTEXT_REQUEST_ID)
+			add_attribute(sample, items->request_id);
+		else if (field == CONTEXT_REQUEST || field == CONTEXT_SQL)
+			add_attribute(sample, dictionary_lasting_text(dictionary, name, text));
+		else if (!sample->message.link)
+			add_attribute(sample, dictionary_text(dictionary, name, text));
+	}
 }
 
-/* Its stack, link and attributes have been set. */
-static void put_sample(struct writer *writer, const struct group *group)
+static void put_sample(struct otlp_profile *writer, Otlp__Sample sample, const struct group *group)
 {
-	int64_t value = column_value(writer->column, group);
+	int64_t value = column_value(&writer->column, group);
 	Otlp__Profile piece = OTLP__PROFILE__INIT;
-	Otlp__Sample *sample = &writer->sample;
+	Otlp__Sample *list = &sample;
 
-	sample->attributes = writer->attributes;
-	sample->values = &value;
-	sample->n_values = 1;
-	piece.samples = &sample;
+	sample.values = &value;
+	sample.n_values = 1;
+	piece.samples = &list;
 	piece.n_samples = 1;
-	pieces_put(writer->pieces, &piece.base);
-	sample->n_attributes = 0;
-	sample->link = 0;
+	packed_put(&writer->packed, &piece.base);
 }
 
-static void put_group(struct writer *writer, const struct group *group)
+void otlp_profile_add(struct otlp_profile *writer, const struct group *group)
 {
-	struct group_fields fields;
+	struct thread_items *items =
+		dictionary_thread(writer->dictionary, group->thread, group->context);
+	struct sample sample;
 
-	/* The groups of one stack come together. */
-	if (group == writer->part->groups || group->node != group[-1].node) {
-		symbols_stack(writer->dictionary->symbols, group->node);
-		writer->sample.stack = dictionary_stack(writer->dictionary);
-	}
-	group_fields(writer->profile, group, &fields);
-	writer->sample.link = dictionary_link(writer->dictionary, id_of(&fields, CONTEXT_TRACE_ID),
-					      id_of(&fields, CONTEXT_SPAN_ID));
-	add_thread(writer, &writer->profile->capture.threads[group->thread]);
-	for (size_t i = 0; i < fields.count; i++) {
-		if (is_attribute(writer, fields.names[i]))
-			add_field(writer, fields.names[i], &fields.values[i]);
-	}
-	put_sample(writer, group);
+	otlp__sample__init(&sample.message);
+	sample.message.attributes = sample.attributes;
+	sample.message.stack = dictionary_stack(writer->dictionary, group->node);
+	sample.message.link = link_of(writer, group, items);
+	add_attribute(&sample, items->tid);
+	add_attribute(&sample, items->name);
+	add_fields(writer, &sample, group);
+	if (group->context)
+		add_context(writer, &sample, group->context, items);
+	put_sample(writer, sample.message, group);
 }
 
-static void put_loss(struct writer *writer, uint32_t loss)
+void otlp_profile_add_losses(struct otlp_profile *writer)
 {
-	struct group group;
-	char *label = loss_group(writer->profile, loss, &group);
+	for (uint32_t loss = 0; loss < writer->profile->losses.keys.count; loss++) {
+		Otlp__Sample sample = OTLP__SAMPLE__INIT;
+		struct group group;
+		char *label = loss_group(writer->profile, loss, &group);
 
-	if (group.event == writer->column->event) {
-		symbols_placeholder(writer->dictionary->symbols, label);
-		writer->sample.stack = dictionary_stack(writer->dictionary);
-		put_sample(writer, &group);
+		if (group.event == writer->column.event) {
+			sample.stack = dictionary_placeholder(writer->dictionary, label);
+			put_sample(writer, sample, &group);
+		}
+		free(label);
 	}
-	free(label);
 }
 
-ProtobufCBinaryData otlp_profile(struct dictionary *dictionary, const struct profile *profile,
-				 const struct otlp_part *part, const struct column *column)
+/* The head comes last, as only then are the profile's length and notices known. */
+ProtobufCBinaryData otlp_profile_finish(struct otlp_profile *writer)
 {
-	struct writer writer = { dictionary, profile, part, column, .sample = OTLP__SAMPLE__INIT };
-	struct text_stream bytes;
-	size_t size;
+	ProtobufCBinaryData bytes;
 
-	text_stream_open(&bytes);
-	writer.pieces = pieces_new(bytes.out, false);
-	put_head(&writer);
-	for (size_t i = 0; i < part->nr_groups; i++)
-		put_group(&writer, &part->groups[i]);
-	for (uint32_t i = 0; part->losses && i < profile->losses.keys.count; i++)
-		put_loss(&writer, i);
-	size = pieces_finish(writer.pieces);
-	return (ProtobufCBinaryData){ size, (uint8_t *)text_stream_close(&bytes) };
+	put_head(writer);
+	bytes = writer->packed.bytes;
+	free(writer);
+	return bytes;
+}
+
+void otlp_profile_free(struct otlp_profile *writer)
+{
+	free(writer->packed.bytes.data);
+	free(writer);
 }

@@ -17,23 +17,26 @@
 #define MAX_SERIES_VALUE 2000
 
 struct thread_labels {
-	struct Pprof__Label labels[MAX_THREAD_LABELS];
+	struct pprof_label labels[MAX_THREAD_LABELS];
 	size_t count;
 };
 
 struct writer {
+	struct group_sink sink; /* comes first */
 	const struct profile *profile;
 	const struct pprof_part *part;
 	struct pprof_wire wire;
 	struct column columns[MAX_COLUMNS];
 	size_t nr_columns;
 	struct thread_labels *threads; /* empty until a thread has had a sample */
+	/* By the worker of loose groups, the first text of its ids, or 0. The others follow it. */
+	uint32_t *first_ids;
+	size_t nr_first_ids;
 
-	/* The sample that is being made. */
-	struct Pprof__Sample sample;
-	int64_t values[MAX_COLUMNS];
-	struct Pprof__Label labels[MAX_LABELS];
-	struct Pprof__Label *label_list[MAX_LABELS];
+	/* Of the sample that is being made. */
+	struct pprof_label labels[MAX_LABELS];
+	size_t nr_labels;
+	uint32_t ids[NR_CONTEXT_FIELDS]; /* their texts, if it is of a loose group */
 };
 
 static bool shows(const struct writer *writer, uint32_t event)
@@ -116,30 +119,29 @@ static void put_head(struct writer *writer)
 	string_table_free(&notices);
 }
 
-static Pprof__Label *add_label(struct writer *writer, const char *name)
+/* @name must last. */
+static struct pprof_label *add_label(struct writer *writer, const char *name)
 {
-	const size_t index = writer->sample.n_labels++;
-	Pprof__Label *label = &writer->labels[index];
+	struct pprof_label *label = &writer->labels[writer->nr_labels++];
 
-	pprof__label__init(label);
-	label->name_text = symbols_string(writer->wire.symbols, name);
-	writer->label_list[index] = label;
+	*label = (struct pprof_label){ .name = symbols_lasting(writer->wire.symbols,
+							       capture_string(name)) };
 	return label;
 }
 
 /* Without a unit, pprof drops a label whose number is 0. */
 static void label_number(struct writer *writer, const char *name, int64_t number, const char *unit)
 {
-	Pprof__Label *label = add_label(writer, name);
+	struct pprof_label *label = add_label(writer, name);
 
 	label->number = number;
-	label->unit_text = symbols_string(writer->wire.symbols, unit);
+	label->unit = symbols_lasting(writer->wire.symbols, capture_string(unit));
 }
 
 static void label_text(struct writer *writer, const char *name, struct capture_text text)
 {
 	if (text.len)
-		add_label(writer, name)->value_text = symbols_text(writer->wire.symbols, text);
+		add_label(writer, name)->text = symbols_text(writer->wire.symbols, text);
 }
 
 /* These are a sample's first labels, and the same in all of a thread's. */
@@ -149,8 +151,8 @@ static void label_thread(struct writer *writer, uint32_t id)
 	struct thread_labels *known = &writer->threads[id];
 
 	if (known->count) {
-		for (size_t i = 0; i < known->count; i++)
-			writer->label_list[writer->sample.n_labels++] = &known->labels[i];
+		memcpy(writer->labels, known->labels, sizeof(known->labels));
+		writer->nr_labels = known->count;
 		return;
 	}
 	label_number(writer, "pid", thread->pid, "count");
@@ -159,13 +161,13 @@ static void label_thread(struct writer *writer, uint32_t id)
 	label_text(writer, "container",
 		   capture_process_of(&writer->profile->capture, thread->pid)->container);
 
-	known->count = writer->sample.n_labels;
+	known->count = writer->nr_labels;
 	memcpy(known->labels, writer->labels, sizeof(known->labels));
 }
 
 static bool has_many_values(const struct capture_event *event, const char *field)
 {
-	if (capture_event_is(event, "alloc"))
+	if (capture_event_allocates(event))
 		return !strcmp(field, "class") || !strcmp(field, "bytes");
 	return capture_event_is(event, "raise") && !strcmp(field, "message");
 }
@@ -184,6 +186,19 @@ static void label_series(struct writer *writer, const char *name, const char *va
 	if (context_field(name) == CONTEXT_REQUEST && !has_series(writer->part->requests, text))
 		text = capture_string(CAPTURE_OTHERS);
 	label_text(writer, name, text);
+}
+
+/* The text of a field that is spelled as it is. */
+static uint32_t number_text(struct writer *writer, const struct group *group,
+			    const struct group_fields *fields, size_t index)
+{
+	const struct capture_text text = fields->values[index].text;
+	const size_t own = fields->count - fields->context.count;
+
+	if (index < own || !(CONTEXT_IDS >> fields->context.fields[index - own] & 1))
+		return symbols_lasting(writer->wire.symbols, text);
+	return group->worker ? writer->ids[fields->context.fields[index - own]] :
+			       symbols_text(writer->wire.symbols, text);
 }
 
 static void label_fields(struct writer *writer, const struct group *group)
@@ -207,7 +222,9 @@ static void label_fields(struct writer *writer, const struct group *group)
 			continue;
 		}
 		if (!series && is_bare_text(value)) {
-			label_text(writer, name, value->text);
+			if (value->text.len)
+				add_label(writer, name)->text =
+					number_text(writer, group, &fields, i);
 			continue;
 		}
 		text = value_plain(value);
@@ -222,20 +239,13 @@ static void label_fields(struct writer *writer, const struct group *group)
 /* Its stack and labels have been set. */
 static void put_sample(struct writer *writer, const struct group *group)
 {
-	Pprof__Profile piece = PPROF__PROFILE__INIT;
-	Pprof__Sample *sample = &writer->sample;
+	int64_t values[MAX_COLUMNS];
 
 	for (size_t i = 0; i < writer->nr_columns; i++)
-		writer->values[i] = column_value(&writer->columns[i], group);
-	sample->locations = writer->wire.symbols->stack;
-	sample->n_locations = writer->wire.symbols->depth;
-	sample->values = writer->values;
-	sample->n_values = writer->nr_columns;
-	sample->labels = writer->label_list;
-	piece.samples = &sample;
-	piece.n_samples = 1;
-	pprof_put(&writer->wire, &piece);
-	sample->n_labels = 0;
+		values[i] = column_value(&writer->columns[i], group);
+	pprof_put_sample(&writer->wire, values, writer->nr_columns, writer->labels,
+			 writer->nr_labels);
+	writer->nr_labels = 0;
 }
 
 static void put_group(struct writer *writer, const struct group *group)
@@ -245,6 +255,30 @@ static void put_group(struct writer *writer, const struct group *group)
 		label_thread(writer, group->thread);
 	label_fields(writer, group);
 	put_sample(writer, group);
+}
+
+/* A table of a million requests' ids would outweigh all else, so each request writes its own. */
+static void put_loose(struct group_sink *sink, const struct group *group)
+{
+	struct writer *writer = (struct writer *)sink;
+	struct symbols *symbols = writer->wire.symbols;
+	uint32_t next;
+
+	while (writer->nr_first_ids <= group->worker)
+		array_append(writer->first_ids, writer->nr_first_ids, 0);
+	next = writer->first_ids[group->worker] ?: symbols->nr_texts;
+	writer->first_ids[group->worker] = next;
+	for (enum context_field id = CONTEXT_REQUEST_ID; id <= CONTEXT_SPAN_ID; id++) {
+		struct context_digits digits;
+		const struct capture_text text = context_text(group->context, id, &digits);
+
+		if (!text.len)
+			continue;
+		if (next == symbols->nr_texts)
+			symbols_fresh(symbols, text);
+		writer->ids[id] = next++;
+	}
+	put_group(writer, group);
 }
 
 static void put_loss(struct writer *writer, uint32_t loss)
@@ -264,22 +298,25 @@ size_t pprof_write(const struct profile *profile, const struct pprof_part *part,
 	struct writer *writer = xzalloc(sizeof(*writer));
 	size_t size;
 
+	writer->sink.take = put_loose;
 	writer->profile = profile;
 	writer->part = part;
 	pprof_wire_begin(&writer->wire, capture, out);
 	writer->threads = xzalloc((capture->nr_threads + 1) * sizeof(*writer->threads));
-	pprof__sample__init(&writer->sample);
 
 	choose_columns(writer);
 	put_head(writer);
 	for (size_t i = 0; i < part->nr_groups && !ferror(out); i++)
 		put_group(writer, &part->groups[i]);
+	if (!ferror(out))
+		groups_replay(profile, &writer->sink);
 	for (uint32_t i = 0; part->losses && i < losses->keys.count; i++) {
 		if (shows(writer, losses->keys.pairs[i].first))
 			put_loss(writer, i);
 	}
 
 	size = pprof_wire_finish(&writer->wire);
+	free(writer->first_ids);
 	free(writer->threads);
 	free(writer);
 	return size;

@@ -117,7 +117,7 @@ void print_slowest(const struct report *report, uint32_t count, uint32_t max_fra
 	const struct requests *requests = &report->profile->requests;
 	struct slowest slowest = {
 		.requests = requests,
-		.explainer = { &report->profile->capture, max_frames },
+		.explainer = { &report->profile->capture, &report->profile->roots, max_frames },
 		.ranks = xzalloc(requests->count * sizeof(*slowest.ranks)),
 		.own = xzalloc(count * sizeof(*slowest.own)),
 		.usual = xzalloc(requests->nr_endpoints * sizeof(*slowest.usual)),

@@ -26,6 +26,7 @@ struct run {
 
 struct speedscope {
 	struct document document;
+	struct reels reels;
 	struct spelling *spellings; /* by frame */
 	struct spelling gap; /* of the frame that stands for those left out */
 	uint32_t *depths; /* by node */
@@ -99,11 +100,13 @@ static void write_stack(struct speedscope *scope, uint32_t node)
 	json_verbatim(scope->document.json, NULL, start, end - start);
 }
 
-static void add_track(struct speedscope *scope, const struct track *track, bool ordered)
+static void add_reel(struct speedscope *scope, const struct reel *reel, bool ordered)
 {
-	for (size_t i = 0; i < track->nr_samples; i++) {
+	struct playback playback = tapes_play(&scope->document.profile->tapes, reel);
+
+	for (size_t i = 0; i < playback.count; i++) {
 		const struct run run = {
-			.node = scope->document.stacks.node_of[track->samples[i]->node]
+			.node = scope->document.stacks.node_of[playback.samples[i].node]
 		};
 		uint32_t *known = &scope->run_of[run.node];
 
@@ -111,8 +114,9 @@ static void add_track(struct speedscope *scope, const struct track *track, bool 
 			array_append(scope->runs, scope->nr_runs, run);
 			*known = scope->nr_runs;
 		}
-		scope->runs[*known - 1].weight += track->samples[i]->weight;
+		scope->runs[*known - 1].weight += playback.samples[i].weight;
 	}
+	playback_free(&playback);
 }
 
 /* Writes the runs that were added, and forgets them. Frees @name. */
@@ -159,55 +163,57 @@ static char *profile_name(const struct document *document, uint32_t event, char 
 	return text_stream_close(&name);
 }
 
-static void write_track(struct speedscope *scope, const struct track *track)
+static void write_reel(struct speedscope *scope, const struct reel *reel)
 {
 	const struct document *document = &scope->document;
-	const struct capture_thread *thread = document->tracks.threads[track->thread];
+	const struct capture_thread *thread = document->tracks.threads[reel->thread];
 	char *name = describe_thread(thread);
 
-	add_track(scope, track, scope->ordered);
+	add_reel(scope, reel, scope->ordered);
 	write_profile(scope,
-		      profile_name(document, track->event,
+		      profile_name(document, reel_event(reel),
 				   xasprintf("%s (pid %u)", name, thread->pid), scope->ordered),
-		      document->capture->events[track->event].unit);
+		      document->capture->events[reel_event(reel)].unit);
 	free(name);
 }
 
 static void write_event(struct speedscope *scope, uint32_t event)
 {
 	const struct document *document = &scope->document;
-	const struct track *const tracks = document->tracks.list;
+	const struct reel *const reels = scope->reels.list;
 	uint32_t threads = 0;
 
-	for (uint32_t i = 0; i < document->tracks.count; i++)
-		threads += tracks[i].event == event;
+	for (uint32_t i = 0; i < scope->reels.count; i++)
+		threads += reel_event(&reels[i]) == event;
 	if (threads != 1) {
 		char *name = xstrdup(threads ? "all threads" : "no samples");
 
-		for (uint32_t i = 0; i < document->tracks.count; i++) {
-			if (tracks[i].event == event)
-				add_track(scope, &tracks[i], false);
+		for (uint32_t i = 0; i < scope->reels.count; i++) {
+			if (reel_event(&reels[i]) == event)
+				add_reel(scope, &reels[i], false);
 		}
 		write_profile(scope, profile_name(document, event, name, !threads),
 			      document->capture->events[event].unit);
 	}
-	for (uint32_t i = 0; i < document->tracks.count; i++) {
-		if (tracks[i].event == event)
-			write_track(scope, &tracks[i]);
+	for (uint32_t i = 0; i < scope->reels.count; i++) {
+		if (reel_event(&reels[i]) == event)
+			write_reel(scope, &reels[i]);
 	}
 }
 
-static uint64_t count_ordered_frames(const struct speedscope *scope, const struct track *track)
+static uint64_t count_ordered_frames(const struct speedscope *scope, const struct reel *reel)
 {
+	struct playback playback = tapes_play(&scope->document.profile->tapes, reel);
 	uint64_t count = 0;
 
-	for (size_t i = 0; i < track->nr_samples; i++) {
-		const uint32_t node = track->samples[i]->node;
+	for (size_t i = 0; i < playback.count; i++) {
+		const uint32_t node = playback.samples[i].node;
 		const uint32_t depth = scope->depths[scope->document.stacks.node_of[node]];
 
-		if (!i || node != track->samples[i - 1]->node)
+		if (!i || node != playback.samples[i - 1].node)
 			count += depth < MAX_FRAMES ? depth : MAX_FRAMES;
 	}
+	playback_free(&playback);
 	return count;
 }
 
@@ -226,8 +232,8 @@ static void measure(struct speedscope *scope)
 		say("speedscope fails on very deep stacks, so those over %s frames lose their middle; html shows them whole",
 		    spell_count(MAX_FRAMES).text);
 
-	for (uint32_t i = 0; i < document->tracks.count; i++)
-		frames += count_ordered_frames(scope, &document->tracks.list[i]);
+	for (uint32_t i = 0; i < scope->reels.count && frames <= MAX_ORDERED_FRAMES; i++)
+		frames += count_ordered_frames(scope, &scope->reels.list[i]);
 	scope->ordered = frames <= MAX_ORDERED_FRAMES;
 	if (!scope->ordered)
 		say("too many samples for speedscope's time order, so equal stacks are merged; to keep it, select fewer with -e, --pid, --from or --to");
@@ -242,6 +248,7 @@ void export_speedscope(const struct report *report)
 	document_begin(&scope->document, profile, report->out);
 	json = scope->document.json;
 	scope->run_of = xzalloc(scope->document.stacks.nr_nodes * sizeof(*scope->run_of));
+	scope->reels = reels_list(&profile->tapes, scope->document.tracks.place);
 	measure(scope);
 
 	json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
@@ -262,6 +269,7 @@ void export_speedscope(const struct report *report)
 	json_array_end(json);
 
 	document_end(&scope->document);
+	reels_free(&scope->reels);
 	free(scope->spellings);
 	free(scope->depths);
 	free(scope->runs);

@@ -12,7 +12,10 @@ static void print_state(FILE *out, const struct profile *profile, const struct c
 {
 	const struct capture_value parts[] = { entry_field(&profile->capture, entry, "state"),
 					       entry_field(&profile->capture, entry, "waits_for") };
+	const struct capture_value fiber = entry_field(&profile->capture, entry, "fiber");
 
+	if (fiber.kind == CAPTURE_ADDRESS)
+		fprintf(out, ", fiber %#018llx", (unsigned long long)fiber.address);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		char *text = value_plain(&parts[i]);
 
@@ -43,19 +46,21 @@ void export_stacks(const struct report *report)
 	FILE *out = report->out;
 	struct backtraces *backtraces = backtraces_new(capture, out, "", print_frame);
 
-	for (size_t i = 0; i < report->profile->nr_entries && !ferror(out); i++) {
-		const struct capture_entry *entry = &report->profile->entries[i];
+	for (size_t i = 0; i < report->profile->journal.count && !ferror(out); i++) {
+		struct capture_context context;
+		const struct capture_entry entry =
+			journal_at(&report->profile->journal, i, &context);
 
 		if (i)
 			fputc('\n', out);
-		if (entry->lost) {
-			print_loss(out, capture, entry);
+		if (entry.lost) {
+			print_loss(out, capture, &entry);
 			continue;
 		}
-		print_heading(out, report->profile, entry);
-		if (entry->node == CAPTURE_ROOT)
+		print_heading(out, report->profile, &entry);
+		if (entry.node == CAPTURE_ROOT)
 			fputs("    " NO_FRAMES "\n", out);
-		backtrace_print(backtraces, entry->node, UINT32_MAX);
+		backtrace_print(backtraces, entry.node, UINT32_MAX);
 	}
 	print_notices(out, report->profile);
 	backtraces_free(backtraces);

@@ -46,14 +46,24 @@ static void describe(const struct flame *flame, const struct call *call)
 		fprintf(flame->out, ", %s", spell_weight(event, weight).text);
 }
 
+/* The kinds of frame that are drawn. @legend has room for all, and for its end. */
+static void list_kinds(const struct flame *flame, struct flame_key *legend)
+{
+	unsigned int kinds = 0;
+
+	for (uint32_t i = 0; i < flame->nr_calls; i++)
+		kinds |= 1U
+			 << call_function(&flame->profile->capture, flame->calls[i].function)->kind;
+	for (enum capture_kind kind = 0; kind <= CAPTURE_GROUP; kind++) {
+		if (kinds & 1U << kind)
+			*legend++ = (struct flame_key){ capture_kind_name(kind),
+							capture_kind_name(kind) };
+	}
+}
+
 void export_svg(const struct report *report)
 {
-	static const struct flame_key legend[] = {
-		{ "ruby", "ruby" },	  { "cfunc", "cfunc" },
-		{ "native", "native" },	  { "kernel", "kernel" },
-		{ "gc", "gc" },		  { "group", "group" },
-		{ "unknown", "unknown" }, {},
-	};
+	struct flame_key legend[CAPTURE_GROUP + 2] = {};
 	const struct profile *profile = report->profile;
 	const bool has_event = report->event != CAPTURE_NONE;
 	struct flame flame = {
@@ -72,6 +82,7 @@ void export_svg(const struct report *report)
 
 	flame.calls = calls_of_event(profile, report->event, CAPTURE_NONE, MERGE_BY_FUNCTION,
 				     &flame.nr_calls);
+	list_kinds(&flame, legend);
 	flame_write(&flame);
 	free(flame.calls);
 }

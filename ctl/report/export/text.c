@@ -5,15 +5,17 @@
 
 #include "lib/array.h"
 #include "report/export/export.h"
+#include "report/print/application.h"
 #include "report/print/endpoints.h"
+#include "report/print/idle.h"
 #include "report/print/print.h"
-#include "report/print/table.h"
-#include "report/profile/calls.h"
 #include "report/profile/digest.h"
 
 #define SUMMARY_ROWS 10
 #define COHORT_ROWS 5
-#define REQUEST_ROWS 5
+/* On a terminal, of each table where another comes first. */
+#define SHARED_ROWS 12
+#define GROUP_COLUMNS 40
 /* -a may follow hundreds, which would bury the table. */
 #define MAX_PROCESSES 8
 /* Of a container's id, what docker ps shows. */
@@ -21,7 +23,7 @@
 
 /* The samples that have one value of each field of --group-by. */
 struct group_row {
-	char *values;
+	const char *values;
 	uint64_t weight;
 };
 
@@ -43,13 +45,18 @@ static void print_values(FILE *out, const struct capture *capture, uint32_t node
 	print_text(out, capture_function_of(capture, inner.second)->label);
 }
 
-/* Moves the weight of each stack out to the innermost frame that --group-by gave it. */
-static struct group_row *list_groups(const struct profile *profile, uint32_t event, uint32_t *count)
+/*
+ * Moves the weight of each stack out to the innermost frame that --group-by gave it. The rows point
+ * into @texts. Two deployments have a frame each for a file, and those share a row.
+ */
+static struct group_row *list_groups(const struct profile *profile, uint32_t event,
+				     struct string_table *texts)
 {
 	const struct capture *capture = &profile->capture;
 	const struct sums *sums = &profile->samples;
 	uint64_t *weights = xzalloc(capture->nodes.count * sizeof(*weights));
 	struct group_row *rows = NULL;
+	uint32_t count = 0, row;
 
 	for (uint32_t i = 0; i < sums->keys.count; i++) {
 		if (sums->keys.pairs[i].first == event)
@@ -64,33 +71,39 @@ static struct group_row *list_groups(const struct profile *profile, uint32_t eve
 		} else if (weights[node]) {
 			text_stream_open(&values);
 			print_values(values.out, capture, node);
-			array_append(
-				rows, *count,
-				((struct group_row){ text_stream_close(&values), weights[node] }));
+			row = intern_text(texts, text_stream_close(&values));
+			free(values.text);
+			if (row == count)
+				array_append(rows, count, (struct group_row){});
+			rows[row].values = texts->strings[row];
+			rows[row].weight += weights[node];
 		}
 	}
 	free(weights);
 	return rows;
 }
 
-static void print_groups(const struct method_table *table, const struct profile *profile,
-			 uint32_t event, uint32_t max_rows)
+static void print_groups(const struct method_table *methods)
 {
-	uint32_t count = 0;
-	struct group_row *rows = list_groups(profile, event, &count);
+	const struct profile *profile = methods->profile;
+	struct string_table texts = {};
+	struct group_row *rows = list_groups(profile, methods->event, &texts);
+	const uint32_t shown = MIN(texts.count, methods->style->rows);
+	struct table table = { .style = methods->style };
 
-	if (!count)
+	if (!texts.count)
 		return;
-	qsort(rows, count, sizeof(*rows), by_weight);
-	fprintf(table->out, "\n%7s %10s  group\n", "share", unit_name(table->event));
-	for (uint32_t i = 0; i < count; i++) {
-		if (i < max_rows)
-			fprintf(table->out, "%6.1f%% %10s  %s\n",
-				percent(rows[i].weight, table->weight),
-				spell_weight(table->event, rows[i].weight).text, rows[i].values);
-		free(rows[i].values);
+	qsort(rows, texts.count, sizeof(*rows), by_weight);
+	add_share_columns(&table, methods, "share", 0);
+	table_add_column(&table, (struct table_column){ "group", .enough = GROUP_COLUMNS });
+	for (uint32_t i = 0; i < shown; i++) {
+		add_share(&table, methods, rows[i].weight);
+		table_add(&table, "%s", rows[i].values);
 	}
-	print_rest(table->out, count, max_rows);
+	fputc('\n', methods->out);
+	table_print(&table, methods->out);
+	print_rest(methods->out, texts.count, shown);
+	string_table_free(&texts);
 	free(rows);
 }
 
@@ -106,55 +119,79 @@ static uint32_t drop_groups(const struct capture *capture, struct method *method
 	return kept;
 }
 
-static void print_section(const struct report *report, uint32_t event, uint32_t max_rows,
+static void print_ranked(struct method_table *table, struct method *methods)
+{
+	const uint32_t count = table->count;
+
+	if (table->style->sort == SORT_TOTAL)
+		methods_sort_by_total(&table->profile->capture, methods, count);
+	table->count = MIN(count, table->style->rows);
+	print_methods(table);
+	if (!table->brief)
+		print_rest(table->out, count, table->count);
+}
+
+static void print_section(const struct report *report, uint32_t event, struct style style,
 			  bool brief)
 {
 	const struct profile *profile = report->profile;
-	struct method_table table = {
-		.out = report->out,
-		.capture = &profile->capture,
-		.event = &profile->capture.events[event],
-		.weight = profile->totals[event].weight,
-		.brief = brief,
-	};
+	struct method_table table = { report->out, &style, profile, event, .brief = brief };
+	bool has_digest = false;
 	struct method *methods;
-	uint32_t count;
 
 	print_totals(report->out, profile, event);
-	if (!profile->totals[event].samples || is_fate(table.event))
+	if (!profile->totals[event].samples || is_fate(&profile->capture.events[event])) {
+		print_idle(report->out, profile, event, &style);
 		return;
-	methods = methods_of_event(profile, event, MERGE_BY_FUNCTION, &count);
-	count = drop_groups(table.capture, methods, count);
-	if (profile->shape.nr_group_by)
-		print_groups(&table, profile, event, max_rows);
-	if (digest_print(report->out, profile, event, max_rows) || !brief)
+	}
+	methods = methods_of_event(profile, event, &table.count);
+	table.methods = methods;
+	table.count = drop_groups(&profile->capture, methods, table.count);
+	if (profile->shape.nr_group_by) {
+		print_groups(&table);
+		style.rows = style_rows(&style, SHARED_ROWS);
+	}
+	if (profile->selection.gvl_waits)
+		fputs("\nWhere the threads waited for those:\n", report->out);
+	else
+		has_digest = digest_print(report->out, profile, event, style.rows);
+	if (print_idle(report->out, profile, event, &style) || has_digest || !brief)
 		fputc('\n', report->out);
 
-	table.methods = methods;
-	table.count = MIN(count, max_rows);
-	print_methods(&table);
-	if (!brief)
-		print_rest(report->out, count, table.count);
+	if (profile->shape.app) {
+		print_application(&table);
+	} else if (!profile->shape.nr_group_by && is_mostly_in_gems(profile, event)) {
+		style.rows = style_rows(&style, SHARED_ROWS);
+		fputs("Most of this is in gems. By the code of yours that led there, as --app shows it:\n\n",
+		      report->out);
+		print_application(&table);
+		fputs("\nBy method, gems included:\n\n", report->out);
+	}
+	if (!profile->shape.app)
+		print_ranked(&table, methods);
 	free(methods);
 }
 
-static void print_events(const struct report *report, uint32_t max_rows, bool brief)
+static void print_events(const struct report *report, bool brief)
 {
 	bool first = true;
 
 	if (!report->profile->capture.nr_events)
 		fputs("no samples\n", report->out);
 	for (uint32_t event = 0; event < report->profile->capture.nr_events; event++) {
+		struct style style = report->style;
+
 		if (!profile_shows(report->profile, event))
 			continue;
 		if (!first)
 			fputc('\n', report->out);
 		first = false;
+		if (brief)
+			style.rows = SUMMARY_ROWS;
 		/* On a terminal, the other cohorts of --live must not push the survivors far away. */
-		if (report->profile->cohorts[event].cohort && report->to_terminal)
-			print_section(report, event, COHORT_ROWS, brief);
-		else
-			print_section(report, event, max_rows, brief);
+		if (report->profile->cohorts[event].cohort)
+			style.rows = style_rows(&style, COHORT_ROWS);
+		print_section(report, event, style, brief);
 	}
 	print_notices(report->out, report->profile);
 }
@@ -214,22 +251,38 @@ static bool shows_wall(const struct profile *profile)
 	return false;
 }
 
+static void print_whole(FILE *out, const void *what)
+{
+	struct report report = *(const struct report *)what;
+	const struct profile *profile = report.profile;
+
+	report.out = out;
+	print_processes(out, profile);
+	if (profile->requests.nr_selected && shows_wall(profile)) {
+		print_endpoints(out, profile, &report.style, true);
+		fputs("note: --slowest 3 explains the slowest requests\n\n", out);
+	}
+	print_events(&report, false);
+	if (profile->capture.has_contexts && profile->requests.detail &&
+	    !profile->requests.has_wall)
+		fputs("\nnote: --group-by request splits this by request; for their durations, record all of -e wall\n",
+		      out);
+}
+
 void export_text(const struct report *report)
 {
-	const struct profile *profile = report->profile;
+	print_fitted(report->out, &report->style, print_whole, report);
+}
 
-	print_processes(report->out, profile);
-	if (profile->requests.nr_selected && shows_wall(profile)) {
-		print_endpoints(report->out, profile, REQUEST_ROWS, "--requests lists them");
-		fputs("note: --slowest 3 explains the slowest requests\n\n", report->out);
-	}
-	print_events(report, report->to_terminal ? TERMINAL_ROWS : UINT32_MAX, false);
-	if (profile->capture.has_contexts && !profile->requests.has_wall)
-		fputs("\nnote: --group-by request splits this by request; for their durations, record all of -e wall\n",
-		      report->out);
+static void print_summary(FILE *out, const void *what)
+{
+	struct report report = *(const struct report *)what;
+
+	report.out = out;
+	print_events(&report, true);
 }
 
 void export_summary(const struct report *report)
 {
-	print_events(report, SUMMARY_ROWS, true);
+	print_fitted(report->out, &report->style, print_summary, report);
 }

@@ -23,12 +23,6 @@ static struct number numbered(const char *prefix, uint32_t number)
 	return key;
 }
 
-bool firefox_has_markers(const struct capture_event *event)
-{
-	return !capture_event_is(event, "cpu") && !capture_event_is(event, "wall") &&
-	       !capture_event_is(event, "alloc") && !capture_event_is(event, "free");
-}
-
 static void write_schema(struct json *json, const char *name, const struct capture_text *fields,
 			 uint32_t nr_fields)
 {
@@ -62,7 +56,7 @@ void firefox_write_marker_schema(const struct document *document)
 	for (uint32_t id = 0; id < document->capture->nr_events; id++) {
 		const struct capture_event *event = &document->capture->events[id];
 
-		if (profile_shows(document->profile, id) && firefox_has_markers(event))
+		if (profile_shows(document->profile, id) && is_rare(event))
 			write_schema(document->json, numbered("event", id).text, event->fields,
 				     event->nr_fields);
 	}
@@ -115,7 +109,7 @@ void firefox_write_markers(const struct document *document, const struct track *
 	size_t nr_markers = 0;
 
 	for (uint32_t t = 0; t < count; t++) {
-		if (!firefox_has_markers(&document->capture->events[first[t].event]))
+		if (!is_rare(&document->capture->events[first[t].event]))
 			continue;
 		for (size_t i = 0; i < first[t].nr_samples; i++)
 			array_append(markers, nr_markers, first[t].samples[i]);

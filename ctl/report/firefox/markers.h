@@ -5,9 +5,6 @@
 
 #include "report/viewer/document.h"
 
-/* Ticks and objects come by the million, and say something only in sum. */
-bool firefox_has_markers(const struct capture_event *event);
-
 void firefox_write_marker_schema(const struct document *document);
 
 /* The markers of @count tracks from @first on and, if @with_loss, one for each loss. */

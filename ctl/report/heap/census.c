@@ -10,16 +10,25 @@
 #define PASSED_ON_PERCENT 70
 /* Smaller ones are most objects, and no leak. */
 #define MIN_HOLDER_BYTES 4096
+/* What the heir of a holder's heir has at least. */
+#define MIN_HEIR_BYTES (MIN_HOLDER_BYTES * PASSED_ON_PERCENT * PASSED_ON_PERCENT / 10000)
 
 static void count_in(struct share *share, const struct node *node, bool reached, enum doubt doubt)
 {
+	if (!reached) {
+		share->unreached_count++;
+		share->unreached_bytes += node->bytes;
+		return;
+	}
+	share->count++;
+	share->bytes += node->bytes;
 	share->undecided_count += doubt == DOUBT_OUTSIDE;
-	*(reached ? &share->count : &share->unreached_count) += 1;
-	*(reached ? &share->bytes : &share->unreached_bytes) += node->bytes;
 }
 
 static void count_objects(const struct graph *graph, struct census *census)
 {
+	struct share *total = &census->total;
+
 	for (uint32_t i = 0; i < graph_size(graph); i++) {
 		const struct node *node = &graph->nodes[i];
 		const bool reached = census->tree.rank[i] != NO_NODE;
@@ -27,10 +36,16 @@ static void count_objects(const struct graph *graph, struct census *census)
 
 		if (!is_object(node))
 			continue;
-		count_in(&census->total, node, reached, doubt);
 		count_in(&census->groups[node->group], node, reached, doubt);
 		if (node->site)
 			count_in(&census->sites[node->site - 1], node, reached, doubt);
+	}
+	for (uint32_t i = 0; i < graph->groups.count; i++) {
+		total->count += census->groups[i].count;
+		total->bytes += census->groups[i].bytes;
+		total->unreached_count += census->groups[i].unreached_count;
+		total->unreached_bytes += census->groups[i].unreached_bytes;
+		total->undecided_count += census->groups[i].undecided_count;
 	}
 }
 
@@ -90,18 +105,23 @@ static void find_holders(const struct graph *graph, struct census *census)
 	const struct dominators *tree = &census->tree;
 	uint32_t *heirs = xzalloc(tree->count * sizeof(*heirs));
 	bool *in_list = xzalloc(tree->count * sizeof(*in_list));
+	uint32_t *large = NULL, nr_large = 0;
 
 	for (uint32_t rank = 1; rank < tree->count; rank++) {
 		const uint32_t up = tree->dominator[rank];
 
+		if (tree->retained[rank] < MIN_HEIR_BYTES)
+			continue;
 		if (100.0 * tree->retained[rank] > (double)PASSED_ON_PERCENT * tree->retained[up])
 			heirs[up] = rank;
+		if (tree->retained[rank] >= MIN_HOLDER_BYTES)
+			array_append(large, nr_large, rank);
 	}
-	for (uint32_t rank = 1; rank < tree->count; rank++) {
+	for (uint32_t i = 0; i < nr_large; i++) {
+		const uint32_t rank = large[i], heir = heirs[rank];
 		const struct node *node = &graph->nodes[tree->node[rank]];
-		const uint32_t heir = heirs[rank];
 
-		if (!is_object(node) || tree->retained[rank] < MIN_HOLDER_BYTES)
+		if (!is_object(node))
 			continue;
 		if (heir)
 			in_list[heir] =
@@ -112,6 +132,7 @@ static void find_holders(const struct graph *graph, struct census *census)
 		if (!in_list[rank] && (!heir || in_list[heir]))
 			array_append(census->holders, census->nr_holders, rank);
 	}
+	free(large);
 	free(heirs);
 	free(in_list);
 }

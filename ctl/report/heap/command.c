@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* rprof-report heap QUERY: rprofctl has checked the arguments, and opened the files. */
+#include <fcntl.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "capture/unzip.h"
+#include "lib/file.h"
 #include "lib/format.h"
 #include "lib/heap_format.h"
 #include "lib/json.h"
@@ -14,7 +17,6 @@
 #include "lib/text.h"
 #include "report/heap/births.h"
 #include "report/heap/heap.h"
-#include "report/heap/load.h"
 #include "report/heap/mend.h"
 #include "report/heap/query.h"
 #include "report/job/output.h"
@@ -26,9 +28,10 @@
 #define TAIL_BYTES 2048
 
 struct task {
-	int (*answer)(const struct query *query); /* NULL for a dump */
+	int (*answer)(const struct query *query); /* NULL for a dump or a diff */
 	struct query query;
 	struct dump_source source;
+	struct dump_source before; /* its stream is set for a diff */
 	const char *output;
 	bool to_terminal;
 	bool name_only; /* just check the name of the output */
@@ -44,6 +47,7 @@ static const struct {
 	{ "dump", NULL, false },	 { "summary", query_summary, false },
 	{ "roots", query_roots, false }, { "refs", query_refs, true },
 	{ "valid", query_valid, true },	 { "why", query_why, true },
+	{ "diff", NULL, false },
 };
 
 /* From FD:NAME. */
@@ -62,6 +66,13 @@ static bool take_option(struct task *task, int option)
 	case 'i':
 		task->source.fd = inherit(optarg, &task->source.name);
 		return task->source.fd >= 0;
+	case 'b':
+		task->before.fd = inherit(optarg, &task->before.name);
+		task->before.in = unzip_open(task->before.fd);
+		return task->before.in;
+	case 'P':
+		task->source.packed = true;
+		return true;
 	case 'c':
 		task->capture = unzip_open(inherit(optarg, &task->capture_name));
 		return task->capture;
@@ -89,6 +100,8 @@ static bool parse(int argc, char **argv, struct task *task)
 {
 	static const struct option options[] = {
 		{ "input", required_argument, NULL, 'i' },
+		{ "before", required_argument, NULL, 'b' },
+		{ "packed", no_argument, NULL, 'P' },
 		{ "capture", required_argument, NULL, 'c' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "top", required_argument, NULL, 'n' },
@@ -184,16 +197,29 @@ static bool copy_with_sites(FILE *in, FILE *out, bool to_terminal, const struct 
 	return ended;
 }
 
+/* Moves what the pipe has now, but for what may be the last line. False if that cannot be done. */
+static bool splice_most(int pipe, int fd)
+{
+	int len;
+
+	if (ioctl(pipe, FIONREAD, &len))
+		return false;
+	return len <= TAIL_BYTES || splice(pipe, NULL, fd, NULL, len - TAIL_BYTES, 0) > 0;
+}
+
 /* Both tell whether the last line was that of a dump by rprofctl. */
-static bool copy_dump(FILE *in, FILE *out)
+static bool copy_dump(int fd, struct output *out)
 {
 	static char block[TAIL_BYTES + BLOCK_BYTES];
-	size_t len;
+	bool splices = true;
+	ssize_t len;
 
-	/* The bytes before a block are the last that came before it. */
-	while (!ferror(out) && (len = fread(block + TAIL_BYTES, 1, BLOCK_BYTES, in))) {
-		fwrite(block + TAIL_BYTES, 1, len, out);
+	/* The bytes before a block are the last that were read before it. */
+	while (!out->error &&
+	       (len = read(fd, block + TAIL_BYTES, splices ? TAIL_BYTES : BLOCK_BYTES)) > 0) {
+		out->error = write_all(out->fd, block + TAIL_BYTES, len);
 		memmove(block, block + len, TAIL_BYTES);
+		splices = splices && !out->error && splice_most(fd, out->fd);
 	}
 	return memmem(block, TAIL_BYTES, "\n" LAST_LINE, strlen("\n" LAST_LINE));
 }
@@ -215,6 +241,9 @@ static int work_on_graph(struct task *task, FILE *out, bool *keep)
 	if (*keep && task->answer) {
 		int answer;
 
+		/* It looks no address up, and needs the most memory. */
+		if (task->answer == query_summary)
+			index_shrink(&graph->index);
 		task->query.graph = graph;
 		task->query.out = out;
 		answer = task->answer(&task->query);
@@ -234,15 +263,22 @@ static int work_on_graph(struct task *task, FILE *out, bool *keep)
 	return status;
 }
 
-static int work(struct task *task, FILE *out, bool *keep)
+static int work(struct task *task, struct output *output, bool *keep)
 {
+	FILE *out = output->stream;
 	int status;
 
+	if (task->before.in) {
+		status = heap_compare(out, (struct dump_source[]){ task->before, task->source },
+				      task->query.top);
+		*keep = !status;
+		return status;
+	}
 	if (task->answer)
 		return work_on_graph(task, out, keep);
 	if (task->source.live && !task->capture) {
 		/* Without its last line, rprofctl was killed. A failed write is told of later. */
-		*keep = copy_dump(task->source.in, out) || ferror(out);
+		*keep = copy_dump(task->source.fd, output) || output->error;
 		return *keep ? EXIT_DONE : EXIT_FAILED;
 	}
 
@@ -259,10 +295,11 @@ static int work(struct task *task, FILE *out, bool *keep)
 static int check_name(const struct task *task)
 {
 	const char *format = format_of_path(task->output) ?: "";
+	const bool is_dump = !task->answer && !task->before.in;
 
-	if (!task->answer && (!strcmp(format, "jsonl") || !strcmp(format, "text")))
+	if (is_dump && (!strcmp(format, "jsonl") || !strcmp(format, "text")))
 		return EXIT_DONE;
-	return check_output_name(task->output, task->answer ? "text" : CONTENT_JSON);
+	return check_output_name(task->output, is_dump ? CONTENT_JSON : "text");
 }
 
 static int carry_out(struct task *task)
@@ -275,11 +312,12 @@ static int carry_out(struct task *task)
 	task->source.in = unzip_open(task->source.fd);
 	if (!task->source.in)
 		return complain(EXIT_FAILED, "cannot read %s: %m", task->source.name);
-	if (output_open(&output, task->output, task->source.fd, &err))
+	if ((task->before.in && output_check(task->output, task->before.fd, &err)) ||
+	    output_open(&output, task->output, task->source.fd, &err))
 		return complain(EXIT_FAILED, "%s", err.text);
 
 	task->to_terminal = isatty(output.fd);
-	status = check_name(task) ?: work(task, output.stream, &keep);
+	status = check_name(task) ?: work(task, &output, &keep);
 	if (!keep)
 		output_discard(&output);
 	else if (output_commit(&output, &err))
@@ -298,6 +336,8 @@ int heap_main(int argc, char **argv)
 		status = complain(EXIT_USAGE, "rprofctl heap runs this; see: rprofctl heap --help");
 	if (task.capture)
 		fclose(task.capture);
+	if (task.before.in)
+		fclose(task.before.in);
 	if (task.source.in)
 		fclose(task.source.in);
 	return status;

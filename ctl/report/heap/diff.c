@@ -5,7 +5,6 @@
 
 #include "lib/format.h"
 #include "report/heap/heap.h"
-#include "report/heap/load.h"
 #include "report/heap/show.h"
 #include "report/print/print.h"
 
@@ -31,13 +30,13 @@ static struct number spell_change(uint64_t before, uint64_t after)
 	return change;
 }
 
-static void show_changes(FILE *out, const char *title,
+static void show_changes(FILE *out, uint32_t top, const char *title,
 			 const struct string_table *const names[NR_SIDES],
 			 const struct share *const shares[NR_SIDES])
 {
 	struct share(*rows)[NR_SIDES] =
 		xzalloc((names[BEFORE]->count + names[AFTER]->count + 1) * sizeof(*rows));
-	struct ranking ranking = { .size = DEFAULT_ROWS };
+	struct ranking ranking = { .size = top ?: DEFAULT_ROWS };
 	struct string_table both = {};
 
 	for (int side = 0; side < NR_SIDES; side++)
@@ -90,7 +89,7 @@ static void show_grown_holders(FILE *out, const struct dump *sides)
 		const uint32_t number = census->tree.node[census->holders[i]];
 		const uint64_t after = census->tree.retained[census->holders[i]];
 		const uint64_t before =
-			retained_by(&sides[BEFORE], graph->addresses.addresses[number],
+			retained_by(&sides[BEFORE], graph->index.addresses[number],
 				    graph->groups.strings[graph->nodes[number].group]);
 
 		if (after > before)
@@ -100,7 +99,7 @@ static void show_grown_holders(FILE *out, const struct dump *sides)
 	free(ranking.rows);
 }
 
-static void show_diff(FILE *out, const struct dump *sides)
+static void show_diff(FILE *out, uint32_t top, const struct dump *sides)
 {
 	const struct census *before = &sides[BEFORE].census, *after = &sides[AFTER].census;
 	const struct graph *first = sides[BEFORE].graph, *second = sides[AFTER].graph;
@@ -116,10 +115,10 @@ static void show_diff(FILE *out, const struct dump *sides)
 			spell_count(after->total.unreached_count).text,
 			spell_change(before->total.unreached_count, after->total.unreached_count)
 				.text);
-	show_changes(out, "class",
+	show_changes(out, top, "class",
 		     (const struct string_table *[]){ &first->groups, &second->groups },
 		     (const struct share *[]){ before->groups, after->groups });
-	show_changes(out, "allocation site, where it is known",
+	show_changes(out, top, "allocation site, where it is known",
 		     (const struct string_table *[]){ &first->sites, &second->sites },
 		     (const struct share *[]){ before->sites, after->sites });
 	/* Addresses mean nothing across processes. */
@@ -153,21 +152,21 @@ static int check_request(const struct request *request)
 	return EXIT_DONE;
 }
 
-int heap_diff(struct job *job)
+int heap_compare(FILE *out, const struct dump_source *sources, uint32_t top)
 {
-	int status = check_request(job->request) ?: job_open_output(job);
 	struct dump sides[NR_SIDES] = {};
+	int status = EXIT_DONE;
 
+	/* A process comes first, so that its dump does not wait half done. */
 	for (int i = 0; i < NR_SIDES; i++) {
-		const struct dump_source source = { .in = job->sources[i].stream,
-						    .fd = job->sources[i].fd };
+		const int side = sources[AFTER].live ? AFTER - i : i;
 
-		sides[i].graph = graph_new(job->sources[i].input->name);
+		sides[side].graph = graph_new(sources[side].name);
 		/* Against a dump that is cut, every number would be wrong. */
-		if (!status && graph_load(sides[i].graph, &source) > LOAD_RECENT)
+		if (!status && graph_load(sides[side].graph, &sources[side]) > LOAD_RECENT)
 			status = EXIT_FAILED;
 		if (!status)
-			sides[i].census = census_take(sides[i].graph);
+			sides[side].census = census_take(sides[side].graph);
 	}
 	if (!status && is_partial(sides[BEFORE].graph) != is_partial(sides[AFTER].graph))
 		status = complain(
@@ -175,10 +174,23 @@ int heap_diff(struct job *job)
 			"a whole heap cannot be compared with part of one; to see what is new, use: rprofctl heap summary -i %s",
 			sides[is_partial(sides[AFTER].graph)].graph->name);
 	if (!status)
-		show_diff(job->output.stream, sides);
+		show_diff(out, top, sides);
 	for (int i = 0; i < NR_SIDES; i++) {
 		census_free(&sides[i].census);
 		graph_free(sides[i].graph);
 	}
 	return status;
+}
+
+int heap_diff(struct job *job)
+{
+	struct dump_source sources[NR_SIDES];
+
+	for (int i = 0; i < NR_SIDES; i++)
+		sources[i] = (struct dump_source){ .in = job->sources[i].stream,
+						   .fd = job->sources[i].fd,
+						   .name = job->sources[i].input->name };
+	return check_request(job->request)  ?:
+		       job_open_output(job) ?:
+					      heap_compare(job->output.stream, sources, 0);
 }

@@ -8,81 +8,86 @@
 
 #include "report/heap/dominators.h"
 
-/* All by rank, which is the order of a depth-first search. */
+/* An edge to a lower rank, in the list of those that lead there. */
+struct source {
+	uint32_t rank;
+	uint32_t next; /* or 0 */
+};
+
+/* But for @sources, all by rank, which is the order of a depth-first search. */
 struct search {
-	const struct graph *graph;
-	const struct paths *paths;
 	struct dominators *tree;
-	uint32_t *first_source; /* and the next rank's is the end */
-	uint32_t *sources;
+	struct source *sources;
+	uint32_t nr_sources;
 	uint32_t *semi;
 	uint32_t *ancestor;
-	uint32_t *least; /* the least semidominator on the way to @ancestor */
+	/* The first of its sources and, once done, the least semidominator up to @ancestor. */
+	uint32_t *least;
 };
 
 static uint32_t *new_array(size_t count)
 {
-	return xzalloc((count + 1) * sizeof(uint32_t));
+	return xreallocarray(NULL, count, sizeof(uint32_t));
 }
 
-/* Leaves each rank's parent in tree->dominator. */
-static void rank_nodes(const struct search *s)
+/* An edge to a higher rank comes from an ancestor, which is a semidominator as it stands. */
+static void add_source(struct search *s, uint32_t from, uint32_t to)
+{
+	if (from > to) {
+		s->sources[++s->nr_sources] = (struct source){ from, s->least[to] };
+		s->least[to] = s->nr_sources;
+	} else if (from < s->semi[to]) {
+		s->semi[to] = from;
+	}
+}
+
+static uint32_t add_rank(struct search *s, uint32_t node, uint32_t parent)
 {
 	struct dominators *tree = s->tree;
-	uint32_t *followed = new_array(graph_size(s->graph));
-	uint32_t at = 0;
+	const uint32_t rank = tree->count++;
 
-	memset(tree->rank, 0xff, graph_size(s->graph) * sizeof(*tree->rank));
-	tree->rank[TOP_NODE] = tree->count++;
-	for (;;) {
-		const struct node *node = &s->graph->nodes[tree->node[at]];
-		const struct edge *edge;
-
-		if (followed[at] == node->nr_edges) {
-			if (!at)
-				break;
-			at = tree->dominator[at];
-			continue;
-		}
-		edge = &s->graph->edges[node->first_edge + followed[at]++];
-		if (tree->rank[edge->to] == NO_NODE &&
-		    edge_counts(s->graph, s->paths, tree->node[at], edge)) {
-			tree->rank[edge->to] = tree->count;
-			tree->node[tree->count] = edge->to;
-			tree->dominator[tree->count] = at;
-			at = tree->count++;
-		}
-	}
-	free(followed);
+	tree->rank[node] = rank;
+	tree->node[rank] = node;
+	tree->dominator[rank] = parent;
+	s->semi[rank] = parent;
+	s->least[rank] = 0;
+	return rank;
 }
 
-/* The first time, only counts them. */
-static void visit_sources(struct search *s)
+/* Looks at each edge once. Leaves each rank's parent in tree->dominator. */
+static void rank_nodes(struct search *s, const struct graph *graph, const struct paths *paths)
 {
 	const struct dominators *tree = s->tree;
+	uint32_t *next_edge = s->ancestor;
+	uint32_t at = add_rank(s, TOP_NODE, 0), node = TOP_NODE;
+	const struct edge *edge = graph->edges + graph->nodes[node].first_edge;
 
-	for (uint32_t from = 0; from < tree->count; from++) {
-		for_each_edge(edge, s->graph, &s->graph->nodes[tree->node[from]]) {
-			if (!edge_counts(s->graph, s->paths, tree->node[from], edge))
+	for (;;) {
+		const struct edge *end =
+			graph->edges + graph->nodes[node].first_edge + graph->nodes[node].nr_edges;
+		const enum doubt doubt = paths->doubt[node];
+
+		for (; edge < end; edge++) {
+			if (!edge_holds(paths, doubt, edge))
 				continue;
-			if (s->sources)
-				s->sources[--s->first_source[tree->rank[edge->to]]] = from;
-			else
-				s->first_source[tree->rank[edge->to]]++;
+			if (tree->rank[edge->to] != NO_NODE)
+				add_source(s, at, tree->rank[edge->to]);
+			else if (graph->nodes[edge->to].type != NODE_MISSING)
+				break;
+		}
+		if (edge < end) {
+			next_edge[at] = edge + 1 - graph->edges;
+			node = edge->to;
+			at = add_rank(s, node, at);
+			edge = graph->edges + graph->nodes[node].first_edge;
+		} else if (at) {
+			at = tree->dominator[at];
+			node = tree->node[at];
+			edge = graph->edges + next_edge[at];
+		} else {
+			return;
 		}
 	}
-}
-
-static void list_sources(struct search *s)
-{
-	const uint32_t count = s->tree->count;
-
-	s->first_source = new_array(count);
-	visit_sources(s);
-	for (uint32_t i = 1; i <= count; i++)
-		s->first_source[i] += s->first_source[i - 1];
-	s->sources = new_array(s->first_source[count]);
-	visit_sources(s);
 }
 
 /*
@@ -93,8 +98,6 @@ static uint32_t least_above(struct search *s, uint32_t rank, uint32_t current)
 {
 	uint32_t below = NO_NODE;
 
-	if (rank <= current)
-		return rank;
 	while (s->ancestor[rank] > current) {
 		const uint32_t above = s->ancestor[rank];
 
@@ -118,14 +121,12 @@ static void find_semidominators(struct search *s)
 {
 	const uint32_t count = s->tree->count;
 
-	s->semi = new_array(count);
-	s->least = new_array(count);
-	s->ancestor = memcpy(new_array(count), s->tree->dominator, count * sizeof(uint32_t));
+	memcpy(s->ancestor, s->tree->dominator, count * sizeof(*s->ancestor));
 	for (uint32_t rank = count - 1; rank; rank--) {
-		uint32_t semi = rank;
+		uint32_t semi = s->semi[rank];
 
-		for (uint32_t i = s->first_source[rank]; i < s->first_source[rank + 1]; i++) {
-			const uint32_t least = least_above(s, s->sources[i], rank);
+		for (uint32_t i = s->least[rank]; i && semi; i = s->sources[i].next) {
+			const uint32_t least = least_above(s, s->sources[i].rank, rank);
 
 			if (least < semi)
 				semi = least;
@@ -167,12 +168,18 @@ struct dominators dominators_find(const struct graph *graph, const struct paths 
 		.node = new_array(graph_size(graph)),
 		.dominator = new_array(graph_size(graph)),
 	};
-	struct search s = { .graph = graph, .paths = paths, .tree = &tree };
+	struct search s = {
+		.tree = &tree,
+		/* Only what is used of it takes memory. */
+		.sources = xreallocarray(NULL, graph->nr_edges + 1UL, sizeof(*s.sources)),
+		.semi = new_array(graph_size(graph)),
+		.ancestor = new_array(graph_size(graph)),
+		.least = new_array(graph_size(graph)),
+	};
 
-	rank_nodes(&s);
-	list_sources(&s);
+	memset(tree.rank, 0xff, graph_size(graph) * sizeof(*tree.rank));
+	rank_nodes(&s, graph, paths);
 	find_semidominators(&s);
-	free(s.first_source);
 	free(s.sources);
 	climb(&s);
 	free(s.semi);

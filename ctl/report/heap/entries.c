@@ -24,10 +24,12 @@ static bool look_ahead(struct entries *entries)
 	return ahead->len > 0;
 }
 
-static bool starts_entry(const char *line)
+#define STARTS(line, prefix) \
+	((line)->len >= (ssize_t)strlen(prefix) && !memcmp((line)->text, prefix, strlen(prefix)))
+
+static bool starts_entry(const struct entry *line)
 {
-	return !strncmp(line, OBJECT_LINE "0x", strlen(OBJECT_LINE "0x")) ||
-	       !strncmp(line, ROOT_LINE, strlen(ROOT_LINE));
+	return STARTS(line, OBJECT_LINE "0x") || STARTS(line, ROOT_LINE);
 }
 
 static void append(struct entry *entry, const struct entry *more)
@@ -40,22 +42,21 @@ static void append(struct entry *entry, const struct entry *more)
 	}
 	memcpy(entry->text + entry->len, more->text, more->len + 1);
 	entry->len += more->len;
+	entry->joined = true;
 }
 
 const struct entry *entries_next(struct entries *entries, bool join)
 {
 	struct entry *current = &entries->current, *ahead = &entries->ahead;
-	const struct entry spare = { current->text, current->room, 0 };
+	const struct entry spare = { .text = current->text, .room = current->room };
 	size_t joined = 0;
 
 	if (!look_ahead(entries))
 		return NULL;
 	*current = *ahead;
 	*ahead = spare;
-	if (!join || !is_as_ruby_wrote(current->text))
-		return current;
-	while (look_ahead(entries) && !starts_entry(ahead->text) &&
-	       (joined += ahead->len) <= MAX_JOINED) {
+	while (join && look_ahead(entries) && !starts_entry(ahead) &&
+	       is_as_ruby_wrote(current->text) && (joined += ahead->len) <= MAX_JOINED) {
 		append(current, ahead);
 		ahead->len = 0;
 	}

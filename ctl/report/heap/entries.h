@@ -12,6 +12,7 @@ struct entry {
 	char *text;
 	size_t room;
 	ssize_t len;
+	bool joined; /* it has several lines */
 };
 
 /* Zero all but @in. */

@@ -5,10 +5,9 @@
 #include <string.h>
 
 #include "lib/array.h"
+#include "lib/words.h"
 #include "report/heap/graph.h"
 
-/* Longer than any name that a person wrote. */
-#define MAX_TEXT 1024
 #define NUL_AS_TEXT "\\x00"
 
 struct graph *graph_new(const char *name)
@@ -17,18 +16,19 @@ struct graph *graph_new(const char *name)
 
 	graph->name = name;
 	graph->outside = NO_NODE;
-	graph->texts_room = 2 * MAX_TEXT * sizeof(NUL_AS_TEXT);
+	graph->texts_room = 2 * GRAPH_MAX_TEXT * sizeof(NUL_AS_TEXT);
 	graph->texts = xzalloc(graph->texts_room);
 	graph->texts_len = 1;
 	graph->edges = xzalloc(sizeof(*graph->edges));
-	graph_node(graph, 0);
+	index_init(&graph->index);
+	graph->nodes = xzalloc(sizeof(*graph->nodes));
 	graph->nodes[TOP_NODE].type = NODE_ROOT;
 	return graph;
 }
 
 void graph_free(struct graph *graph)
 {
-	address_table_free(&graph->addresses);
+	index_free(&graph->index);
 	string_table_free(&graph->kinds);
 	string_table_free(&graph->groups);
 	string_table_free(&graph->sites);
@@ -38,10 +38,10 @@ void graph_free(struct graph *graph)
 	free(graph);
 }
 
-uint32_t graph_node(struct graph *graph, uint64_t address)
+uint32_t graph_intern(struct graph *graph, uint64_t address)
 {
 	uint32_t count = graph_size(graph);
-	const uint32_t number = address_intern(&graph->addresses, address);
+	const uint32_t number = index_intern(&graph->index, address);
 
 	if (number == count)
 		array_append(graph->nodes, count, (struct node){ .type = NODE_MISSING });
@@ -50,47 +50,62 @@ uint32_t graph_node(struct graph *graph, uint64_t address)
 
 uint32_t graph_object(const struct graph *graph, uint64_t address)
 {
-	const uint32_t number = address_find(&graph->addresses, address);
+	const uint32_t number = index_find(&graph->index, address);
 
 	return number != NO_NODE && is_object(&graph->nodes[number]) ? number : NO_NODE;
 }
 
-/* A table of all texts would outweigh them. The cache finds those that repeat often. */
-uint32_t graph_add_text(struct graph *graph, const char *bytes, size_t len)
+static uint64_t text_hash(const char *bytes, size_t len)
 {
-	uint32_t hash = 0, *cached;
-	char *text, *end;
+	uint64_t hash = len;
 
-	if (graph->texts_len + MAX_TEXT * sizeof(NUL_AS_TEXT) > graph->texts_room) {
+	if (len < sizeof(hash)) {
+		while (len--)
+			hash = hash << 8 | (unsigned char)bytes[len];
+	} else {
+		for (size_t at = 0; at + sizeof(hash) < len; at += sizeof(hash))
+			hash = (hash ^ word_at(bytes + at)) * GOLDEN_RATIO_64;
+		hash = (hash ^ hash >> 32) + word_at(bytes + len - sizeof(hash));
+	}
+	return (hash ^ hash >> 32) * GOLDEN_RATIO_64;
+}
+
+/* 0 if there is no room. */
+static __attribute__((__noinline__)) uint32_t append_text(struct graph *graph, const char *bytes,
+							  size_t len)
+{
+	const uint32_t text = graph->texts_len;
+	char *end;
+
+	if (graph->texts_len + GRAPH_MAX_TEXT * sizeof(NUL_AS_TEXT) > graph->texts_room) {
 		if (2 * graph->texts_room > GRAPH_MAX_NAME)
 			return 0;
 		graph->texts_room *= 2;
 		graph->texts = xreallocarray(graph->texts, graph->texts_room, 1);
 	}
-	text = graph->texts + graph->texts_len;
-	end = text;
-	for (size_t i = 0; i < len && i < MAX_TEXT; i++) {
-		hash = 31 * hash + bytes[i];
-		if (bytes[i])
-			*end++ = bytes[i];
-		else
-			end = stpcpy(end, NUL_AS_TEXT);
+	end = graph->texts + graph->texts_len;
+	for (const char *nul; (nul = memchr(bytes, '\0', len)); bytes = nul + 1) {
+		end = stpcpy(mempcpy(end, bytes, nul - bytes), NUL_AS_TEXT);
+		len -= nul + 1 - bytes;
 	}
+	end = mempcpy(end, bytes, len);
 	*end++ = '\0';
-
-	cached = &graph->text_cache[hash % TEXT_CACHE_SIZE];
-	if (!*cached || strcmp(graph->texts + *cached, text)) {
-		*cached = graph->texts_len;
-		graph->texts_len += end - text;
-	}
-	return *cached;
+	graph->texts_len = end - graph->texts;
+	return text;
 }
 
-void graph_add_edge(struct graph *graph, uint32_t to, uint32_t name)
+/* A table of all texts would outweigh them. The cache finds those that repeat often. */
+uint32_t graph_add_text(struct graph *graph, const char *bytes, size_t len)
 {
-	const struct edge edge = { .to = to, .name = name };
+	const size_t kept = len < GRAPH_MAX_TEXT ? len : GRAPH_MAX_TEXT;
+	const uint64_t hash = text_hash(bytes, kept);
+	const uint32_t check = (uint32_t)(hash >> 32) << 16 | kept;
+	struct cached_text *cached = &graph->text_cache[(hash >> 48) % TEXT_CACHE_SIZE];
 
-	array_append(graph->edges, graph->nr_edges, edge);
+	if (cached->check != check || !cached->text ||
+	    memcmp(graph->texts + cached->text, bytes, kept))
+		*cached = (struct cached_text){ append_text(graph, bytes, kept), check };
+	return cached->text;
 }
 
 /* Frees @text. */
@@ -146,7 +161,7 @@ static char *group_name(const struct graph *graph, const struct node *node, bool
 	for (size_t i = 0; i < ARRAY_SIZE(core_classes); i++)
 		if (!strcmp(kind, core_classes[i][0]))
 			return xstrdup(core_classes[i][1]);
-	return xasprintf("(%s" CLASS_BY_ADDRESS, kind, graph->addresses.addresses[node->group]);
+	return xasprintf("(%s" CLASS_BY_ADDRESS, kind, graph->index.addresses[node->group]);
 }
 
 void graph_group(struct graph *graph)

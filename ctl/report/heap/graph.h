@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-#include "lib/intern.h"
+#include "lib/heap_format.h"
+#include "report/heap/index.h"
 
 #define NO_NODE ADDRESS_UNKNOWN
 /* The node that has an edge to each kind of root. */
@@ -16,6 +17,8 @@
 #define GRAPH_MAX_EDGES (1U << 31)
 /* Of an array's indices, and of the bytes of all texts. Edges beyond it have no name. */
 #define GRAPH_MAX_NAME (1U << 30)
+/* Longer than any name that a person wrote. Longer texts are cut. */
+#define GRAPH_MAX_TEXT 1024
 #define GRAPH_BYTES_BITS 40
 #define GRAPH_MAX_KINDS (1U << 16)
 
@@ -51,14 +54,21 @@ struct edge {
 	uint32_t scanned : 1; /* a word that looks like a reference, and may be none */
 };
 
-#define TEXT_CACHE_SIZE 65536
+#define TEXT_CACHE_SIZE 16384
+
+struct cached_text {
+	uint32_t text;
+	uint32_t check; /* its length, and more of its hash */
+};
 
 struct graph {
 	const char *name; /* for messages */
 	uint32_t pid; /* these three are 0 in a dump that Ruby wrote */
 	uint64_t start_ns, end_ns;
+	bool has_resident;
+	struct resident resident;
 	uint32_t outside; /* the root for the rest of the heap; NO_NODE in a whole dump */
-	struct address_table addresses; /* numbers the nodes */
+	struct address_index index; /* numbers the nodes */
 	struct node *nodes;
 	struct edge *edges;
 	uint32_t nr_edges;
@@ -66,7 +76,7 @@ struct graph {
 
 	char *texts; /* each ends in a NUL, and text 0 is none */
 	size_t texts_len, texts_room;
-	uint32_t text_cache[TEXT_CACHE_SIZE];
+	struct cached_text text_cache[TEXT_CACHE_SIZE];
 };
 
 #define for_each_edge(edge, graph, node)                                    \
@@ -76,7 +86,7 @@ struct graph {
 
 static inline uint32_t graph_size(const struct graph *graph)
 {
-	return graph->addresses.count;
+	return graph->index.count;
 }
 
 /* Then an object that no root reaches may well be alive, and so may one that is missing. */
@@ -99,8 +109,16 @@ static inline bool is_object_address(uint64_t address)
 struct graph *graph_new(const char *name);
 void graph_free(struct graph *graph);
 
+/* graph_node(), where the index has guessed wrong. */
+uint32_t graph_intern(struct graph *graph, uint64_t address);
+
 /* Makes the node, as a missing one, if there is none. That may move all nodes. */
-uint32_t graph_node(struct graph *graph, uint64_t address);
+static inline uint32_t graph_node(struct graph *graph, uint64_t address)
+{
+	const uint32_t guess = index_guess(&graph->index, address);
+
+	return graph->index.addresses[guess] == address ? guess : graph_intern(graph, address);
+}
 
 /* NO_NODE unless the dump has an object there. */
 uint32_t graph_object(const struct graph *graph, uint64_t address);
@@ -108,7 +126,34 @@ uint32_t graph_object(const struct graph *graph, uint64_t address);
 uint32_t graph_add_text(struct graph *graph, const char *bytes, size_t len);
 
 /* Adds an edge after the last. A node's edges must be added together. */
-void graph_add_edge(struct graph *graph, uint32_t to, uint32_t name);
+static inline struct edge *graph_add_edge(struct graph *graph, uint32_t to, uint32_t name)
+{
+	struct edge *edge;
+
+	graph->edges = array_make_room(graph->edges, graph->nr_edges, sizeof(*edge));
+	edge = memset(&graph->edges[graph->nr_edges++], 0, sizeof(*edge));
+	edge->to = to;
+	if (name)
+		edge->name = name;
+	return edge;
+}
+
+/* The same, to the object at @address. NULL if none can be there, or the graph is full. */
+static inline struct edge *graph_refer(struct graph *graph, uint64_t address)
+{
+	if (!is_object_address(address) || graph->nr_edges >= GRAPH_MAX_EDGES ||
+	    graph_size(graph) >= GRAPH_MAX_NODES)
+		return NULL;
+	return graph_add_edge(graph, graph_node(graph, address), 0);
+}
+
+static inline void edge_set_index(struct edge *edge, uint64_t index)
+{
+	if (index < GRAPH_MAX_NAME) {
+		edge->name = index;
+		edge->is_index = true;
+	}
+}
 
 /* Spells a place in the code as every query shows it, and returns what a node's site is set to. */
 uint32_t graph_add_site(struct graph *graph, const char *file, int64_t line, const char *method);

@@ -9,23 +9,16 @@
 
 #include "capture/unzip.h"
 #include "lib/array.h"
-#include "lib/heap_format.h"
 #include "lib/progress.h"
 #include "report/heap/entries.h"
 #include "report/heap/graph.h"
 #include "report/heap/line.h"
 #include "report/heap/load.h"
 #include "report/heap/mend.h"
+#include "report/heap/outside.h"
+#include "report/heap/packed.h"
 #include "report/print/print.h"
 
-struct flood {
-	const struct graph *graph;
-	bool *wet;
-	uint32_t *stack;
-};
-
-/* Enough to recognise a string by. */
-#define VALUE_SHOWN 32
 #define ENTRIES_PER_PROGRESS 4096
 /* A whole dump of Ruby's lacks a few objects that others refer to, such as the one it went to. */
 #define MAX_MISSING 16
@@ -34,10 +27,25 @@ struct flood {
 #define REMEDY "; make a new one with: rprofctl heap dump -p PID -o FILE"
 #define UNTRACED "; dump_all(since:) writes only objects whose allocation was traced"
 
+#define KIND_CACHE_SIZE 256
+#define SITE_CACHE_SIZE 4096
+
+/* What a line's type and detail have been found to mean. */
+struct known_kind {
+	uint32_t number;
+	uint16_t type_len, detail_len;
+	enum node_type type; /* NODE_MISSING for a line that is neither a root nor an object */
+};
+
+/* The same for its file, line and method, the first and the last as texts of the graph. */
+struct known_site {
+	uint32_t file, method, site;
+	uint64_t line;
+};
+
 struct loader {
 	struct graph *graph;
 	const struct dump_source *source;
-	struct line_parser *parser;
 	uint32_t class_edge; /* its name */
 	uint32_t *roots;
 	uint32_t nr_roots;
@@ -46,11 +54,14 @@ struct loader {
 	uint64_t nr_written; /* objects, by the last line */
 	int error;
 	bool ours, ended, complete, noted, cut;
+	struct dump_line line;
+	struct known_kind kinds[KIND_CACHE_SIZE];
+	struct known_site sites[SITE_CACHE_SIZE];
 };
 
 static bool is(const struct dump_line *line, enum line_text which, const char *text)
 {
-	return !strcmp(line->texts[which], text);
+	return line->lengths[which] == strlen(text) && !strcmp(line->texts[which], text);
 }
 
 static uint32_t add_text(struct graph *graph, const struct dump_line *line, enum line_text which)
@@ -71,101 +82,140 @@ static uint32_t add_value(struct graph *graph, const struct dump_line *line)
 	return graph_add_text(graph, shown, sizeof(shown));
 }
 
-static uint32_t add_site(struct graph *graph, const struct dump_line *line)
+/* Spelling a site takes longer than all the rest of its line. */
+static uint32_t add_site(struct loader *loader, const struct dump_line *line)
 {
-	const char *method = line->texts[LINE_METHOD];
+	struct graph *graph = loader->graph;
+	const uint32_t file = add_text(graph, line, LINE_FILE);
+	const uint32_t method = add_text(graph, line, LINE_METHOD);
+	const uint64_t number = line->numbers[LINE_LINE];
+	struct known_site *known = &loader->sites[(file + 31 * method + number) % SITE_CACHE_SIZE];
 
-	/* The graph's texts spell out a NUL. */
-	if (strlen(method) < line->lengths[LINE_METHOD]) {
-		const uint32_t text = add_text(graph, line, LINE_METHOD);
-
-		method = graph->texts + text;
-	}
-	return graph_add_site(graph, line->texts[LINE_FILE], line->numbers[LINE_LINE], method);
+	/* The graph's texts spell out a NUL, and are cut sooner than a path may be. */
+	if (!file || line->lengths[LINE_FILE] >= GRAPH_MAX_TEXT || known->file != file ||
+	    known->method != method || known->line != number)
+		*known = (struct known_site){
+			.file = file,
+			.method = method,
+			.line = number,
+			.site = graph_add_site(graph, line->texts[LINE_FILE], number,
+					       graph->texts + method),
+		};
+	return known->site;
 }
 
-static uint32_t add_kind(struct graph *graph, const struct dump_line *line)
+static enum node_type type_of(const struct dump_line *line)
 {
-	char kind[2 * LINE_TEXT_SIZE];
-	char *end = stpcpy(kind, line->texts[LINE_TYPE]);
+	static const struct {
+		const char *name;
+		enum node_type type;
+	} types[] = {
+		{ "STRING", NODE_STRING },    { "SYMBOL", NODE_STRING },
+		{ "ARRAY", NODE_COLLECTION }, { "HASH", NODE_COLLECTION },
+		{ "IMEMO", NODE_INTERNAL },   { "ICLASS", NODE_INTERNAL },
+		{ "CLASS", NODE_CLASS },      { "MODULE", NODE_MODULE },
+		{ "ROOT", NODE_ROOT },	      { "SHAPE", NODE_MISSING },
+		{ "NONE", NODE_MISSING },     { "ZOMBIE", NODE_MISSING },
+	};
 
-	if (line->lengths[LINE_DETAIL])
-		strcpy(stpcpy(end, " "), line->texts[LINE_DETAIL]);
-	return intern_text(&graph->kinds, kind);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (is(line, LINE_TYPE, types[i].name))
+			return types[i].type;
+	return NODE_OTHER;
 }
 
-static void set_type(struct graph *graph, struct node *node, const struct dump_line *line)
+static const struct known_kind *kind_of(struct loader *loader, const struct dump_line *line)
 {
-	if (is(line, LINE_TYPE, "STRING") || is(line, LINE_TYPE, "SYMBOL")) {
-		node->type = NODE_STRING;
-		node->text = add_value(graph, line);
-	} else if (is(line, LINE_TYPE, "ARRAY") || is(line, LINE_TYPE, "HASH")) {
-		node->type = NODE_COLLECTION;
-		node->text = line->numbers[LINE_LENGTH];
-	} else if (is(line, LINE_TYPE, "IMEMO") || is(line, LINE_TYPE, "ICLASS")) {
-		node->type = NODE_INTERNAL;
-	} else if (is(line, LINE_TYPE, "CLASS") || is(line, LINE_TYPE, "MODULE")) {
-		node->type = is(line, LINE_TYPE, "CLASS") ? NODE_CLASS : NODE_MODULE;
-		node->text = add_text(graph, line, LINE_NAME);
-		node->singleton = !!line->numbers[LINE_SINGLETON];
-	} else {
-		node->type = NODE_OTHER;
+	const char *type = line->texts[LINE_TYPE], *detail = line_text(line, LINE_DETAIL);
+	const uint16_t type_len = line->lengths[LINE_TYPE], detail_len = line->lengths[LINE_DETAIL];
+	const uint32_t hash = type[0] + 5 * type[type_len - 1] + 31 * detail[0] +
+			      7 * detail[detail_len / 2] + 61 * detail_len;
+	struct known_kind *known = &loader->kinds[hash % KIND_CACHE_SIZE];
+	char text[2 * LINE_TEXT_SIZE], *end;
+
+	if (known->type_len == type_len && known->detail_len == detail_len) {
+		const char *name = loader->graph->kinds.strings[known->number];
+
+		if (!memcmp(name, type, type_len) &&
+		    (!detail_len || !memcmp(name + type_len + 1, detail, detail_len)))
+			return known;
 	}
+	end = mempcpy(text, type, type_len);
+	if (detail_len)
+		end = mempcpy(stpcpy(end, " "), detail, detail_len);
+	*known = (struct known_kind){ intern_string(&loader->graph->kinds, text, end - text),
+				      type_len, detail_len, type_of(line) };
+	return known;
+}
+
+static uint32_t text_of(struct graph *graph, const struct dump_line *line, enum node_type type)
+{
+	if (type == NODE_STRING)
+		return add_value(graph, line);
+	if (type == NODE_CLASS || type == NODE_MODULE)
+		return add_text(graph, line, LINE_NAME);
+	return type == NODE_COLLECTION ? line->numbers[LINE_LENGTH] : 0;
 }
 
 /* The line's references are the graph's edges from @first_edge on. */
-static struct node new_node(struct graph *graph, const struct dump_line *line, uint32_t first_edge)
+static __always_inline void take_edges(struct graph *graph, struct node *node,
+				       const struct dump_line *line, uint32_t first_edge)
 {
 	const uint32_t count = graph->nr_edges - first_edge;
 
-	for (uint32_t i = 1; i <= count && i <= line->numbers[LINE_SCANNED]; i++)
-		graph->edges[graph->nr_edges - i].scanned = true;
-	return (struct node){
-		.first_edge = first_edge,
-		.nr_edges = count,
-		.unknown = !!line->numbers[LINE_UNKNOWN],
-	};
+	node->first_edge = first_edge;
+	node->nr_edges = count;
+	if (line->numbers[LINE_UNKNOWN])
+		node->unknown = true;
+	for (uint32_t i = 0; i < line->numbers[LINE_SCANNED] && i < count; i++)
+		graph->edges[graph->nr_edges - 1 - i].scanned = true;
 }
 
-static bool add_object(struct loader *loader, const struct dump_line *line, uint32_t first_edge)
+static __always_inline bool add_object(struct loader *loader, const struct dump_line *line,
+				       const struct known_kind *kind, uint32_t first_edge)
 {
 	struct graph *graph = loader->graph;
-	struct node node = new_node(graph, line, first_edge);
-	const uint32_t kind = add_kind(graph, line);
-	uint32_t number;
+	uint32_t number, class = TOP_NODE;
+	struct node *node;
 
-	if (!is_object_address(line->numbers[LINE_ADDRESS]) || kind >= GRAPH_MAX_KINDS ||
+	if (!is_object_address(line->numbers[LINE_ADDRESS]) || kind->number >= GRAPH_MAX_KINDS ||
 	    line->numbers[LINE_MEMSIZE] >> GRAPH_BYTES_BITS)
 		return false;
 	number = graph_node(graph, line->numbers[LINE_ADDRESS]);
 	if (graph->nodes[number].type != NODE_MISSING)
 		return false;
+	if (is_object_address(line->numbers[LINE_CLASS]))
+		class = graph_node(graph, line->numbers[LINE_CLASS]);
 
-	node.kind = kind;
-	node.bytes = line->numbers[LINE_MEMSIZE];
-	set_type(graph, &node, line);
+	node = &graph->nodes[number];
+	node->bytes = line->numbers[LINE_MEMSIZE];
+	node->kind = kind->number;
+	node->type = kind->type;
+	node->group = class;
+	node->text = text_of(graph, line, kind->type);
+	if (line->numbers[LINE_SINGLETON])
+		node->singleton = true;
 	if (line->lengths[LINE_FILE])
-		node.site = add_site(graph, line);
+		node->site = add_site(loader, line);
+	take_edges(graph, node, line, first_edge);
 	/* Ruby leaves it out of the references. For an imemo it gives whatever word is there. */
-	if (is_object_address(line->numbers[LINE_CLASS])) {
-		node.group = graph_node(graph, line->numbers[LINE_CLASS]);
-		graph_add_edge(graph, node.group,
-			       is(line, LINE_TYPE, "IMEMO") ? 0 : loader->class_edge);
-		node.nr_edges++;
+	if (class != TOP_NODE) {
+		graph_add_edge(graph, class,
+			       kind->type == NODE_INTERNAL && is(line, LINE_TYPE, "IMEMO") ?
+				       0 :
+				       loader->class_edge);
+		node->nr_edges++;
 	}
-	graph->nodes[number] = node;
 	loader->nr_objects++;
 	loader->nr_traced += line->has_generation;
 	return true;
 }
 
-static uint32_t add_root_node(struct loader *loader, struct node node, uint32_t kind)
+static uint32_t add_root_node(struct loader *loader, uint32_t kind)
 {
 	const uint32_t number = graph_node(loader->graph, 2ULL * loader->nr_roots + 1);
 
-	node.type = NODE_ROOT;
-	node.text = kind;
-	loader->graph->nodes[number] = node;
+	loader->graph->nodes[number] = (struct node){ .type = NODE_ROOT, .text = kind };
 	array_append(loader->roots, loader->nr_roots, number);
 	return number;
 }
@@ -186,38 +236,53 @@ static void add_root(struct loader *loader, const struct dump_line *line, uint32
 		loader->noted = line->lengths[LINE_NOTE];
 		if (line->lengths[LINE_NOTE] && !loader->source->live)
 			say("%s: %s", graph->name, line->texts[LINE_NOTE]);
+		graph->has_resident = line->lengths[LINE_RESIDENT] == sizeof(graph->resident);
+		if (graph->has_resident)
+			memcpy(&graph->resident, line->texts[LINE_RESIDENT],
+			       sizeof(graph->resident));
 	} else {
-		add_root_node(loader, new_node(graph, line, first_edge),
-			      add_text(graph, line, LINE_ROOT));
+		const uint32_t root = add_root_node(loader, add_text(graph, line, LINE_ROOT));
+
+		take_edges(graph, &graph->nodes[root], line, first_edge);
 	}
 }
 
-static bool add_line(struct loader *loader, const char *text, size_t len)
+/* Adds the line that has just been read. */
+static __always_inline bool add_line(struct loader *loader, const struct known_kind *kind,
+				     uint32_t first_edge)
 {
-	const uint32_t first_edge = loader->graph->nr_edges;
-	const struct dump_line *line = line_parse(loader->parser, text, len);
+	const struct dump_line *line = &loader->line;
 
-	if (!line || graph_size(loader->graph) >= GRAPH_MAX_NODES)
+	if (graph_size(loader->graph) >= GRAPH_MAX_NODES)
 		return false;
-	if (is(line, LINE_TYPE, "ROOT"))
+	if (kind->type == NODE_ROOT)
 		add_root(loader, line, first_edge);
-	else if (is(line, LINE_TYPE, "SHAPE"))
-		loader->nr_shapes++;
-	else if (!is(line, LINE_TYPE, "NONE") && !is(line, LINE_TYPE, "ZOMBIE"))
-		return add_object(loader, line, first_edge);
+	else if (kind->type == NODE_MISSING)
+		loader->nr_shapes += is(line, LINE_TYPE, "SHAPE");
+	else
+		return add_object(loader, line, kind, first_edge);
 	return true;
 }
 
 /* The copy gets an entry as it was understood. */
 static bool add_entry(struct loader *loader, const char *text, size_t len)
 {
-	char *mended = !loader->ours && is_as_ruby_wrote(text) ? mend(text, &len) : NULL;
-	const bool added = add_line(loader, mended ?: text, len);
+	struct graph *graph = loader->graph;
+	const uint32_t first_edge = graph->nr_edges;
+	bool ok = line_parse(&loader->line, graph, text, len);
+	char *mended = NULL;
 
-	if (added && loader->source->copy)
+	if ((!ok || loader->line.may_be_raw) && !loader->ours && is_as_ruby_wrote(text))
+		mended = mend(text, &len);
+	if (mended) {
+		graph->nr_edges = first_edge;
+		ok = line_parse(&loader->line, graph, mended, len);
+	}
+	ok = ok && add_line(loader, kind_of(loader, &loader->line), first_edge);
+	if (ok && loader->source->copy)
 		fwrite(mended ?: text, 1, len, loader->source->copy);
 	free(mended);
-	return added;
+	return ok;
 }
 
 static void skip_line(struct loader *loader, const char *text, size_t len)
@@ -238,6 +303,10 @@ static void take_entry(struct loader *loader, const struct entry *entry)
 	const char *const end = entry->text + entry->len;
 	const bool added = add_entry(loader, entry->text, entry->len);
 
+	if (added && !entry->joined) {
+		loader->nr_lines++;
+		return;
+	}
 	for (const char *line = entry->text, *next; line < end; line = next) {
 		next = memchr(line, '\n', end - line);
 		next = next ? next + 1 : end;
@@ -256,7 +325,6 @@ static void read_entries(struct loader *loader)
 	struct stat file = {};
 
 	fstat(fd, &file);
-	loader->parser = line_parser_new(loader->graph);
 	for (uint64_t i = 1; (entry = entries_next(&entries, !loader->ours)); i++) {
 		take_entry(loader, entry);
 		if (file.st_size && !(i % ENTRIES_PER_PROGRESS))
@@ -264,61 +332,29 @@ static void read_entries(struct loader *loader)
 	}
 	loader->error = entries.error;
 	progress_end(&progress);
-	line_parser_free(loader->parser);
 	entries_free(&entries);
 }
 
-/* Marks all that @from reaches. False if it was marked already, or is not in the dump. */
-static bool flood_from(struct flood *flood, uint32_t from)
+static void read_packed(struct loader *loader)
 {
-	const struct node *nodes = flood->graph->nodes;
-	uint32_t count = 0;
+	struct packed_input *in = xzalloc(sizeof(*in));
+	struct known_kind kinds[UINT8_MAX + 1] = {};
+	struct graph *graph = loader->graph;
 
-	if (flood->wet[from] || nodes[from].type == NODE_MISSING)
-		return false;
-	flood->wet[from] = true;
-	flood->stack[count++] = from;
-	while (count) {
-		const struct node *node = &nodes[flood->stack[--count]];
+	in->fd = loader->source->fd;
+	for (uint32_t first_edge = 0; line_unpack(&loader->line, graph, in);
+	     first_edge = graph->nr_edges) {
+		struct known_kind *kind = &kinds[loader->line.kind];
 
-		for_each_edge(edge, flood->graph, node) {
-			if (!flood->wet[edge->to])
-				flood->stack[count++] = edge->to;
-			flood->wet[edge->to] = true;
-		}
+		loader->nr_lines++;
+		if (loader->line.lengths[LINE_TYPE])
+			*kind = *kind_of(loader, &loader->line);
+		if ((!kind->type_len || !add_line(loader, kind, first_edge)) &&
+		    !loader->nr_damaged++)
+			loader->first_damaged = loader->nr_lines;
 	}
-	return true;
-}
-
-/*
- * Gives graph->outside an edge to the fewest objects from which all that no root reaches can be
- * reached. Nothing in the dump holds those, but for a cycle that they are part of.
- */
-/* No flood starts where an earlier one has been, so only a later one can make it needless. */
-static void outside_link(struct graph *graph)
-{
-	const uint32_t size = graph_size(graph), first_edge = graph->nr_edges;
-	struct flood flood = {
-		.graph = graph,
-		.wet = xzalloc(size * sizeof(*flood.wet)),
-		.stack = xreallocarray(NULL, size, sizeof(*flood.stack)),
-	};
-	uint32_t *starts = NULL, count = 0;
-
-	flood_from(&flood, TOP_NODE);
-	for (uint32_t i = size; i--;)
-		if (flood_from(&flood, i))
-			array_append(starts, count, i);
-
-	memset(flood.wet, 0, size * sizeof(*flood.wet));
-	while (count--)
-		if (flood_from(&flood, starts[count]))
-			graph_add_edge(graph, starts[count], 0);
-	graph->nodes[graph->outside].first_edge = first_edge;
-	graph->nodes[graph->outside].nr_edges = graph->nr_edges - first_edge;
-	free(starts);
-	free(flood.wet);
-	free(flood.stack);
+	loader->error = in->error;
+	free(in);
 }
 
 static void link_roots(const struct loader *loader)
@@ -390,24 +426,35 @@ static enum load_status judge(const struct loader *loader)
 	return loader->nr_objects ? LOAD_PART : LOAD_NOTHING;
 }
 
+/* Before any line is read, since other files need not have lines. */
+static bool starts_as_json(struct loader *loader)
+{
+	FILE *in = loader->source->in;
+	const int first = ungetc(getc(in), in);
+
+	loader->error = ferror(in) ? errno : 0;
+	if (first == '{' || loader->error)
+		return true;
+	say("%s is %s" REMEDY, loader->graph->name, first == EOF ? "empty" : "not a heap dump");
+	return false;
+}
+
 enum load_status graph_load(struct graph *graph, const struct dump_source *source)
 {
 	struct loader loader = { .graph = graph, .source = source };
-	const int first = ungetc(getc(source->in), source->in);
 	enum load_status status;
 
-	/* Before any line is read, since other files need not have lines. */
-	loader.error = ferror(source->in) ? errno : 0;
-	if (first != '{' && !loader.error) {
-		say("%s is %s" REMEDY, graph->name, first == EOF ? "empty" : "not a heap dump");
-		return LOAD_NOTHING;
-	}
 	loader.class_edge = graph_add_text(graph, "(class)", strlen("(class)"));
-	read_entries(&loader);
+	if (source->packed)
+		read_packed(&loader);
+	else if (starts_as_json(&loader))
+		read_entries(&loader);
+	else
+		return LOAD_NOTHING;
 	status = judge(&loader);
 	if (status != LOAD_WHOLE)
-		graph->outside = add_root_node(&loader, (struct node){},
-					       graph_add_text(graph, OUTSIDE, strlen(OUTSIDE)));
+		graph->outside =
+			add_root_node(&loader, graph_add_text(graph, OUTSIDE, strlen(OUTSIDE)));
 	link_roots(&loader);
 	free(loader.roots);
 	if (is_partial(graph))

@@ -11,6 +11,7 @@ struct dump_source {
 	int fd; /* that @in reads */
 	const char *name;
 	bool live; /* rprofctl is writing it, and tells the user what it has noted */
+	bool packed; /* then only @fd is read */
 	FILE *copy; /* gets every line, if it is set */
 };
 

@@ -5,47 +5,83 @@
 
 #include "report/heap/paths.h"
 
-/* Goes on from all the @count nodes in @queue, and returns the new count. */
-static uint32_t spread(const struct graph *graph, struct paths *paths, uint32_t *queue,
-		       uint32_t count, enum doubt doubt)
+struct search {
+	const struct graph *graph;
+	struct paths paths;
+	uint32_t *queue;
+	uint32_t count;
+	/* The nodes with an edge that has been too doubtful so far, in the order of the queue. */
+	uint32_t *held_up;
+	uint32_t nr_held_up;
+};
+
+static enum doubt edge_doubt(const struct graph *graph, const struct edge *edge)
 {
-	for (uint32_t at = 0; at < count; at++) {
-		for_each_edge(edge, graph, &graph->nodes[queue[at]]) {
-			if (paths->previous[edge->to] != NO_NODE ||
-			    edge_doubt(graph, edge) > doubt ||
-			    graph->nodes[edge->to].type == NODE_MISSING)
-				continue;
-			paths->previous[edge->to] = queue[at];
-			paths->doubt[edge->to] = doubt;
-			queue[count++] = edge->to;
+	if (edge->to == graph->outside)
+		return DOUBT_OUTSIDE;
+	return edge->scanned ? DOUBT_SCANNED : DOUBT_NONE;
+}
+
+static __always_inline void visit(struct search *s, uint32_t from, enum doubt doubt)
+{
+	const struct graph *graph = s->graph;
+	bool held_up = false;
+
+	for_each_edge(edge, graph, &graph->nodes[from]) {
+		const uint32_t to = edge->to;
+
+		if (s->paths.previous[to] != NO_NODE || graph->nodes[to].type == NODE_MISSING)
+			continue;
+		if (edge_doubt(graph, edge) > doubt) {
+			held_up = true;
+			continue;
 		}
+		s->paths.previous[to] = from;
+		s->paths.doubt[to] = doubt;
+		s->queue[s->count++] = to;
 	}
-	return count;
+	if (held_up)
+		array_append(s->held_up, s->nr_held_up, from);
+}
+
+/* Goes on from the nodes that were held up. */
+static __always_inline void spread(struct search *s, enum doubt doubt)
+{
+	const uint32_t first = s->count, nr_starts = s->nr_held_up;
+	uint32_t *starts = s->held_up;
+
+	s->held_up = NULL;
+	s->nr_held_up = 0;
+	for (uint32_t i = 0; i < nr_starts; i++)
+		visit(s, starts[i], doubt);
+	for (uint32_t at = first; at < s->count; at++)
+		visit(s, s->queue[at], doubt);
+	free(starts);
 }
 
 struct paths paths_find(const struct graph *graph, uint32_t **order)
 {
 	const uint32_t size = graph_size(graph);
-	uint32_t *queue = xreallocarray(NULL, size + 1, sizeof(*queue));
-	struct paths paths = {
-		.previous = xreallocarray(NULL, size, sizeof(*paths.previous)),
-		.doubt = xzalloc(size * sizeof(*paths.doubt)),
+	struct search s = {
+		.graph = graph,
+		.paths.previous = xreallocarray(NULL, size, sizeof(*s.paths.previous)),
+		.paths.doubt = xzalloc(size * sizeof(*s.paths.doubt)),
+		.queue = xreallocarray(NULL, size + 1, sizeof(*s.queue)),
 	};
-	const enum doubt most = is_partial(graph) ? DOUBT_OUTSIDE : DOUBT_SCANNED;
-	uint32_t count = 1;
 
-	memset(paths.previous, 0xff, size * sizeof(*paths.previous));
-	queue[0] = TOP_NODE;
-	paths.previous[TOP_NODE] = TOP_NODE;
-	for (enum doubt doubt = DOUBT_NONE; doubt <= most; doubt++)
-		count = spread(graph, &paths, queue, count, doubt);
+	memset(s.paths.previous, 0xff, size * sizeof(*s.paths.previous));
+	s.paths.previous[TOP_NODE] = TOP_NODE;
+	s.queue[s.count++] = TOP_NODE;
+	array_append(s.held_up, s.nr_held_up, TOP_NODE);
+	for (enum doubt doubt = DOUBT_NONE; s.nr_held_up; doubt++)
+		spread(&s, doubt);
 
-	queue[count] = NO_NODE;
+	s.queue[s.count] = NO_NODE;
 	if (order)
-		*order = queue;
+		*order = s.queue;
 	else
-		free(queue);
-	return paths;
+		free(s.queue);
+	return s.paths;
 }
 
 void paths_free(struct paths *paths)

@@ -22,21 +22,10 @@ struct paths {
 struct paths paths_find(const struct graph *graph, uint32_t **order);
 void paths_free(struct paths *paths);
 
-static inline enum doubt edge_doubt(const struct graph *graph, const struct edge *edge)
+/* Whether @edge holds its object, as far as can be told, when it starts at a node of this @doubt. */
+static inline bool edge_holds(const struct paths *paths, enum doubt doubt, const struct edge *edge)
 {
-	if (edge->to == graph->outside)
-		return DOUBT_OUTSIDE;
-	return edge->scanned ? DOUBT_SCANNED : DOUBT_NONE;
-}
-
-/* Whether @edge of @from holds its object, as far as can be told. */
-static inline bool edge_counts(const struct graph *graph, const struct paths *paths, uint32_t from,
-			       const struct edge *edge)
-{
-	const enum doubt least = paths->doubt[edge->to];
-
-	return graph->nodes[edge->to].type != NODE_MISSING && paths->doubt[from] <= least &&
-	       edge_doubt(graph, edge) <= least;
+	return (!doubt && !edge->scanned) || (doubt ?: DOUBT_SCANNED) <= paths->doubt[edge->to];
 }
 
 #endif

@@ -20,6 +20,9 @@ int query_valid(const struct query *query);
 int query_why(const struct query *query);
 int query_summary(const struct query *query);
 
+/* What a summary of a live process starts with. */
+void show_resident(FILE *out, const struct graph *graph);
+
 /* The object that the subject names; NO_NODE, after an error, if there is none. */
 uint32_t query_object(const struct query *query);
 

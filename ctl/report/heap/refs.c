@@ -105,7 +105,7 @@ int query_refs(const struct query *query)
 
 	if (number == NO_NODE)
 		return EXIT_FAILED;
-	fprintf(query->out, "%#" PRIx64 ", ", query->graph->addresses.addresses[number]);
+	fprintf(query->out, "%#" PRIx64 ", ", query->graph->index.addresses[number]);
 	show_node(query->out, query->graph, number);
 	fputs(query->incoming ? ", is referenced by:\n" : ", references:\n", query->out);
 	if (query->incoming)

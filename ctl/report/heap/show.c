@@ -105,7 +105,7 @@ void show_row(FILE *out, const struct graph *graph, uint32_t number, const struc
 	if (node->type == NODE_ROOT)
 		fprintf(out, "  %-14s  ", "root");
 	else
-		fprintf(out, "  %#-14" PRIx64 "  ", graph->addresses.addresses[number]);
+		fprintf(out, "  %#-14" PRIx64 "  ", graph->index.addresses[number]);
 	show_node(out, graph, number);
 	if (edge && is_named(edge)) {
 		fputs(", as ", out);
@@ -139,7 +139,11 @@ static bool are_alike(const struct graph *graph, const struct edge *a, const str
 {
 	const struct node *node = &graph->nodes[a->to];
 
-	if (a->name != b->name || a->is_index != b->is_index || a->scanned != b->scanned)
+	if (a->is_index != b->is_index || a->scanned != b->scanned)
+		return false;
+	/* The graph may have a text more than once. */
+	if (a->name != b->name &&
+	    (a->is_index || strcmp(graph->texts + a->name, graph->texts + b->name)))
 		return false;
 	return is_named(a) || (node->group == graph->nodes[b->to].group &&
 			       node->type != NODE_CLASS && node->type != NODE_MODULE);
@@ -245,8 +249,7 @@ void show_holder_table(FILE *out, const struct graph *graph, const struct paths 
 		struct path path = trace_path(graph, paths, row->number);
 		char *bytes = xasprintf("%s%s", sign, spell_count(row->weight).text);
 
-		fprintf(out, "%15s  %#-14" PRIx64 "  ", bytes,
-			graph->addresses.addresses[row->number]);
+		fprintf(out, "%15s  %#-14" PRIx64 "  ", bytes, graph->index.addresses[row->number]);
 		show_steps(out, graph, &path);
 		if (is_named(path.steps[0].edge)) {
 			fputs(": ", out);

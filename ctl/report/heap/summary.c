@@ -83,6 +83,8 @@ int query_summary(const struct query *query)
 {
 	struct census census = census_take(query->graph);
 
+	if (query->graph->has_resident)
+		show_resident(query->out, query->graph);
 	show_totals(query, &census);
 	show_shares(query, "class", &query->graph->groups, census.groups);
 	show_shares(query, "allocation site, where it is known", &query->graph->sites,

@@ -15,8 +15,9 @@ ASSETS(html_styles, ASSET("theme.css") ASSET("page.css"));
 ASSETS(html_modules,
 	ASSET("stacks.js") ASSET("packed.js") ASSET("spell.js") ASSET("requests.js")
 	ASSET("profile.js") ASSET("palette.js") ASSET("dom.js") ASSET("surface.js")
-	ASSET("state.js") ASSET("selection.js") ASSET("tallies.js") ASSET("table.js")
-	ASSET("details.js") ASSET("panel.js") ASSET("calls.js") ASSET("flame.js")
-	ASSET("lanes.js") ASSET("timeline.js") ASSET("endpoints.js") ASSET("plot.js")
-	ASSET("band.js") ASSET("summary.js") ASSET("main.js"));
+	ASSET("state.js") ASSET("selection.js") ASSET("tallies.js") ASSET("change.js")
+	ASSET("columns.js") ASSET("table.js") ASSET("details.js") ASSET("panel.js")
+	ASSET("calls.js") ASSET("flame.js") ASSET("lanes.js") ASSET("timeline.js")
+	ASSET("endpoints.js") ASSET("plot.js") ASSET("band.js") ASSET("summary.js")
+	ASSET("address.js") ASSET("main.js"));
 /* clang-format on */

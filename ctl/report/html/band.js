@@ -40,8 +40,9 @@ export class Band {
     this.requests = requests;
     this.state = state;
     this.update = update;
-    this.endpoints = new Endpoints(requests, name =>
-      update({ kept: name === null ? null : requests.keepName(name) }));
+    this.endpoints = new Endpoints(requests,
+      name => update({ kept: name === null ? null : requests.keepName(name) }),
+      order => update({ order }));
     this.plot = new Plot(byId('plot'), requests, profile.duration, request => {
       const { kept } = this.state;
       if (kept && request === this.one)
@@ -78,7 +79,7 @@ export class Band {
     pressed(byId('show-band'), state.band);
     pressed(byId('tenth'), this.hasTenth);
     this.showPicked(this.one);
-    this.endpoints.show(this.named && this.named.key);
+    this.endpoints.show(this.named && this.named.key, state.order);
     this.plot.show(state.kept);
   }
 
@@ -101,7 +102,7 @@ export class Band {
    */
   keepSlow(kept, changes) {
     const { event } = this.state;
-    const wall = event.type === 'cpu' && this.state.kept === this.named &&
+    const wall = (event.type === 'cpu' || event.idle) && this.state.kept === this.named &&
       this.profile.events.find(each => each.type === 'wall');
 
     this.update({ ...changes, kept, event: wall || event });

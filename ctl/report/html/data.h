@@ -10,7 +10,26 @@ extern const char html_skeleton[];
 extern const char html_styles[];
 extern const char html_modules[];
 
+/* One event in two captures. Its texts are fit for a terminal. */
+struct comparison {
+	uint32_t events[2]; /* before and after */
+	double scale; /* what the weights from before are multiplied by */
+	double quanta[2], limit; /* see diff/noise.c */
+	struct capture_text *ranked; /* labels, those that explain the change first */
+	uint32_t nr_ranked;
+	char *summary;
+	char *loss; /* or NULL */
+};
+
+/* With comparisons it shows those, and needs no tapes. */
+struct page {
+	const struct profile *profile;
+	const char *name;
+	const struct comparison *comparisons;
+	uint32_t nr_comparisons;
+};
+
 /* Writes one JSON object, as the page's script takes it; profile.js is the other side. */
-void html_write_data(FILE *out, const struct profile *profile);
+void html_write_data(FILE *out, const struct page *page);
 
 #endif

@@ -122,6 +122,24 @@ export function remembered(compute) {
 }
 
 /**
+ * The same, with a result of its own for each first argument, for as long as that lives.
+ * @template {[object, ...any[]]} Arguments
+ * @template Result
+ * @param {(...args: Arguments) => Result} compute
+ * @returns {(...args: Arguments) => Result}
+ */
+export function rememberedEach(compute) {
+  /** @type {WeakMap<object, (...args: Arguments) => Result>} */
+  const each = new WeakMap();
+
+  return (...args) => {
+    const own = each.get(args[0]) || remembered(compute);
+    each.set(args[0], own);
+    return own(...args);
+  };
+}
+
+/**
  * Wraps a function so that many calls run it once, before the next frame is shown.
  * @param {() => void} work
  */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // The table of requests by name. Only the rows in sight are elements.
 
-import { button, byId, element, fill, hideTip, showTip, swatch } from './dom.js';
+import { button, byId, element, fill, hideTip, remembered, showTip, swatch } from './dom.js';
 import { spellShare, spellWeight, splitName } from './spell.js';
 import { reveal } from './surface.js';
 
@@ -14,7 +14,7 @@ import { reveal } from './surface.js';
 const ENDPOINT_HEIGHT = 22;
 
 /** @type {[Figure, string][]} */
-const FIGURES =
+export const FIGURES =
   [['seen', 'Seen'], ['p50', 'p50'], ['p99', 'p99'], ['longest', 'Longest'], ['total', 'Time']];
 
 /** @type {Record<string, string>} by the names of timing.c */
@@ -46,10 +46,13 @@ export class Endpoints {
   /**
    * @param {import('./requests.js').Requests} requests
    * @param {(name: number | null) => void} choose
+   * @param {(order: Figure) => void} sort
    */
-  constructor(requests, choose) {
+  constructor(requests, choose, sort) {
     this.requests = requests;
     this.choose = choose;
+    this.sort = sort;
+    this.showOrder = remembered(this.sortBy.bind(this));
     this.scroller = byId('endpoint-rows');
     this.sheet = element('div', '');
     this.order = requests.names.map((_, name) => name);
@@ -67,17 +70,22 @@ export class Endpoints {
       showTip(event.clientX, event.clientY, this.describe(requests.names[this.nameAt(event)])));
     this.sheet.addEventListener('pointerleave', hideTip);
     new ResizeObserver(() => this.paint()).observe(this.scroller);
-    this.sortBy('total');
     byId('cost-legend').append(...requests.costs
       .filter((_, i) => requests.names.some(({ costs }) => costs[i]))
       .flatMap(cost => [costSwatch(cost), cost]));
   }
 
-  /** @param {number | null} chosen */
-  show(chosen) {
+  /**
+   * @param {number | null} chosen
+   * @param {Figure} order
+   */
+  show(chosen, order) {
+    this.showOrder(order);
     if (chosen === this.chosen)
       return;
     this.chosen = chosen;
+    if (chosen !== null)
+      reveal(this.scroller, this.order.indexOf(chosen) * ENDPOINT_HEIGHT, ENDPOINT_HEIGHT);
     this.paint();
   }
 
@@ -92,7 +100,7 @@ export class Endpoints {
   sortBy(by) {
     const { names } = this.requests;
     const headings = [element('span', 'name', 'Request'), ...FIGURES.map(([figure, text]) => {
-      const heading = button('', () => this.sortBy(figure), text);
+      const heading = button('', () => this.sort(figure), text);
       if (figure === by)
         heading.setAttribute('aria-sort', 'descending');
       return heading;
@@ -162,6 +170,5 @@ export class Endpoints {
     const row = Math.min(current + direction, this.order.length - 1);
 
     this.choose(row < 0 ? null : this.order[row]);
-    reveal(this.scroller, row * ENDPOINT_HEIGHT, ENDPOINT_HEIGHT);
   }
 }

@@ -2,10 +2,11 @@
 // Draws the flame graph, and lets the pointer and the keyboard move in it.
 
 import { pathTo } from './calls.js';
-import { element, hideTip, onKey, showTip } from './dom.js';
-import { describeMethod } from './details.js';
+import { shadeOfChange } from './change.js';
+import { element, hideTip, onKey, remembered, showTip } from './dom.js';
+import { describeMethod, describeWeights } from './details.js';
 import { colour, shadeOf } from './palette.js';
-import { spellShare, spellWeight, splitLabel } from './spell.js';
+import { splitLabel } from './spell.js';
 import { NO_ZOOM } from './state.js';
 import { Surface, reveal } from './surface.js';
 
@@ -17,7 +18,8 @@ import { Surface, reveal } from './surface.js';
  * @property {import('./state.js').State} state
  * @property {import('./calls.js').CallTree} tree
  * @property {Uint8Array | null} found by method
- * @property {number} whole the weight that shares are of
+ * @property {() => import('./calls.js').CallTree[]} trees the same tree for each of sidesOf()
+ * @property {() => number[]} wholes for each of those, the weight that shares are of
  */
 
 const FRAME_HEIGHT = 20;
@@ -25,6 +27,7 @@ const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 1;
 const NARROWEST_LABEL = 24;
 const ZOOM_MS = 140;
+const CALLERS_IN_SIGHT = 3;
 
 export class FlameGraph {
   /**
@@ -48,6 +51,8 @@ export class FlameGraph {
     this.hovered = null;
     /** The path to the keyboard's frame. */
     this.cursor = NO_ZOOM;
+    /** @type {(...shown: unknown[]) => void} */
+    this.paintAnew = remembered(() => this.paint());
 
     const { canvas } = this.surface;
     canvas.addEventListener('pointermove', event => this.hover(this.callAt(event), event));
@@ -70,7 +75,22 @@ export class FlameGraph {
     if (old && (old.tree.inverted !== scene.tree.inverted || old.state.focus !== scene.state.focus))
       this.surface.scroller.scrollTop = 0;
     this.scene = scene;
-    this.paint();
+    this.paintAnew(scene.tree, scene.found, scene.state.zoom, scene.state.picked, colour('paper'));
+  }
+
+  get depth() { return Math.round(this.surface.scroller.scrollTop / FRAME_HEIGHT); }
+
+  /** Scrolls to where the state says or, failing that, to the frame that fills the width. */
+  restore() {
+    if (!this.scene)
+      return;
+
+    const { scroller } = this.surface, { state, tree } = this.scene;
+    const zoomed = tree.follow(state.zoom).depth;
+    const inSight = (zoomed + 1) * FRAME_HEIGHT < scroller.clientHeight;
+    this.cursor = state.zoom;
+    scroller.scrollTop = FRAME_HEIGHT * (state.depth || (inSight ? 0 : zoomed - CALLERS_IN_SIGHT));
+    this.surface.repaint();
   }
 
   /** @param {Extent} goal */
@@ -168,14 +188,15 @@ export class FlameGraph {
    * @param {Call} call
    * @param {boolean} atCursor
    */
-  paintCall({ state, found }, call, atCursor) {
+  paintCall({ state, found, trees }, call, atCursor) {
     const { pen, top } = this.surface;
     const [left, span] = this.place(call);
     const width = span > 3 ? span - 1 : span;
     const y = call.depth * FRAME_HEIGHT - top;
     const dimmed = !call.parent || (found && !found[call.method]);
 
-    pen.fillStyle = colour(dimmed ? 'dimmed' : this.shades[call.method]);
+    pen.fillStyle = colour(dimmed ? 'dimmed' : !state.event.diff ? this.shades[call.method] :
+      shadeOfChange(trees().map(tree => tree.amountAt(call)), state.event.diff));
     pen.fillRect(left, y, width, FRAME_HEIGHT - 1);
     if (atCursor || call === this.hovered || call.method === state.picked) {
       const line = Math.min(atCursor ? 2.5 : 1.5, width / 2);
@@ -225,17 +246,15 @@ export class FlameGraph {
    * @param {Scene} scene
    * @param {Call} call
    */
-  describe({ state, tree, whole }, call) {
-    const figure = (/** @type {string} */ name, /** @type {number} */ weight) =>
-      element('div', 'figure', element('span', 'faint', name),
-        element('span', '', spellWeight(weight, state.event.unit)),
-        element('b', '', spellShare(weight, whole)));
+  describe({ state, tree, trees, wholes }, call) {
+    const figures = (/** @type {string} */ name, /** @type {number[]} */ weights) =>
+      describeWeights(name, state.event, weights, wholes());
+    const totals = figures('Total', trees().map(each => each.amountAt(call)));
     if (!call.parent)
-      return [element('div', 'label', 'all'), figure('Total', call.weight)];
+      return [element('div', 'label', 'all'), ...totals];
 
-    const self = tree.childrenOf(call).reduce((rest, child) => rest - child.weight, call.weight);
-    return [...describeMethod(this.profile.methods[call.method]), figure('Total', call.weight),
-      ...tree.inverted ? [] : [figure('Self', self)]];
+    return [...describeMethod(this.profile.methods[call.method]), ...totals,
+      ...tree.inverted ? [] : figures('Self', trees().map(each => each.selfAt(call)))];
   }
 
   /** @param {Call | null} call */

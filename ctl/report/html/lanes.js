@@ -27,10 +27,10 @@ export class Lanes {
     this.span = span;
     this.columns = columns;
     this.columnTime = (span.to - span.from) / columns;
-    this.hasStates = ['cpu', 'wall', 'gc'].includes(event.type) && event.unit === 'ns';
+    this.hasStates = ['cpu', 'wall', 'parked', 'gc'].includes(event.type) && event.unit === 'ns';
     this.methodOfNode = profile.doing;
     this.stateOfMethod = Uint8Array.from(profile.methods, ({ origin }) =>
-      Math.max(0, STATES.indexOf(event.type === 'gc' ? 'gc' : origin)));
+      Math.max(0, STATES.indexOf(event.idle ? 'sleep' : event.type === 'gc' ? 'gc' : origin)));
     this.tracks = new Map(event.tracks.map(track => [track.thread, track]));
     /** @type {Map<Track, HTMLCanvasElement>} */
     this.pictures = new Map();
@@ -40,9 +40,18 @@ export class Lanes {
     this.mask = null;
     this.theme = '';
 
-    /** The weight that fills a column. Counts have no natural one, and go by the busiest. */
-    this.full = event.unit === 'ns' ? this.columnTime : event.tracks.reduce(
-      (most, track) => this.bin(track, null).reduce((a, b) => Math.max(a, b), most), 0);
+    /** The weight that fills a column. Counts, and fibers that wait at once, go by the busiest. */
+    this.full = event.unit === 'ns' && event.type !== 'parked' ? this.columnTime :
+      event.tracks.reduce((most, track) => Math.max(most, this.peakOf(track)), 0);
+  }
+
+  /** @param {Track} track */
+  peakOf(track) {
+    const bins = this.bin(track, null);
+
+    for (let i = this.columns; i < bins.length; i++)
+      bins[i % this.columns] += bins[i];
+    return bins.reduce((a, b) => Math.max(a, b), 0);
   }
 
   /**
@@ -58,6 +67,8 @@ export class Lanes {
    * @param {number} state
    */
   colourOf(state) {
+    if (this.event.idle)
+      return 'lane-idle';
     return this.hasStates ? `lane-${STATES[state]}` : 'accent';
   }
 
@@ -149,20 +160,19 @@ export class Lanes {
   }
 
   /**
-   * The sample that is drawn in a column, if any.
+   * The sample at a time, or within so many columns of it.
    * @param {number} thread
    * @param {number} time
+   * @param {number} columns
    */
-  sampleAt(thread, time) {
+  sampleAt(thread, time, columns) {
     const track = this.tracks.get(thread);
     if (!track)
       return null;
 
-    const near = (/** @type {number} */ slack) => {
-      const sample = sampleFrom(track, time - slack);
-      const start = track.time[sample] - (this.event.unit === 'ns' ? track.weight[sample] : 0);
-      return start <= time + slack ? { track, sample } : null;
-    };
-    return near(0) || near(2 * this.columnTime);
+    const slack = columns * this.columnTime;
+    const sample = sampleFrom(track, time - slack);
+    const start = track.time[sample] - (this.event.unit === 'ns' ? track.weight[sample] : 0);
+    return start <= time + slack ? { lanes: this, track, sample } : null;
   }
 }

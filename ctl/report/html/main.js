@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // Starts the page: keeps the state, shows it in every view, and takes the keys that work anywhere.
 
+import { Address } from './address.js';
 import { Band } from './band.js';
 import { CallTree } from './calls.js';
-import { byId, hideTip, onKey, oncePerFrame, pressed, remembered } from './dom.js';
+import { sidesOf } from './columns.js';
+import { byId, hideTip, onKey, oncePerFrame, pressed, remembered, rememberedEach } from './dom.js';
 import { FlameGraph } from './flame.js';
-import { followTheme } from './palette.js';
+import { SYSTEM_IS_DARK, isDark, showTheme } from './palette.js';
 import { Panel } from './panel.js';
-import { unpackProfile } from './profile.js';
-import { search, select } from './selection.js';
+import { NO_EVENT, unpackProfile } from './profile.js';
+import { search, select, weightIn } from './selection.js';
 import { firstState, nextState, stepBack } from './state.js';
-import { showChoices, showEvents, showLegend, showNotices, showTitle, showTotals }
-  from './summary.js';
+import { showChangeLegend, showChoices, showEvents, showLegend, showMatched, showNotices, showTitle,
+  showTotals } from './summary.js';
 import { Grouping, originsOf } from './tallies.js';
 import { Timeline } from './timeline.js';
 
@@ -20,12 +22,6 @@ import { Timeline } from './timeline.js';
  * @typedef {import('./profile.js').ProfileEvent} ProfileEvent
  * @typedef {import('./state.js').State} State
  */
-
-/** @type {ProfileEvent} */
-const NO_EVENT = {
-  name: '', type: '', unit: 'count', lasts: false, weight: 0, loss: null, lossTimes: [],
-  fields: [], tracks: [],
-};
 
 /** Showing a change takes longer than this only on a large profile. */
 const SLOW_MS = 50;
@@ -43,14 +39,21 @@ class Page {
       events.find(event => event.loss) || events[0] || NO_EVENT);
     /** @type {import('./state.js').Update} */
     this.update = changes => {
+      const { event } = this.state;
       this.state = nextState(this.state, changes);
+      if (this.state.event !== event)
+        this.dropAbsent();
       renderSoon();
     };
     this.shown = this.state;
     /** Whether the last range took long to show; at first, a guess. */
     this.slow = stacks.count > MANY_NODES;
     this.resting = 0;
-    this.switchTheme = followTheme(renderSoon);
+    this.scrolling = 0;
+    /** Whether a key is repeating. Like a drag, that is one step for Back. */
+    this.holding = false;
+    this.address = new Address(profile, this.state);
+    SYSTEM_IS_DARK.addEventListener('change', renderSoon);
 
     this.byMethod = new Grouping(profile, null);
     this.graph = new FlameGraph(byId('graph'), profile, this.update);
@@ -61,13 +64,17 @@ class Page {
     this.help = /** @type {HTMLDialogElement} */ (byId('help'));
 
     // Each of these passes over all samples or all stacks.
-    this.select = remembered(select);
+    this.select = rememberedEach(select);
     this.search = remembered(search);
     this.originsOf = remembered(originsOf);
-    this.weightWith = remembered(stacks.weightWith.bind(stacks));
-    this.treeOf = remembered((/** @type {ConstructorParameters<typeof CallTree>} */ ...args) =>
+    this.weightIn = rememberedEach(weightIn);
+    this.treeOf = rememberedEach((/** @type {ConstructorParameters<typeof CallTree>} */ ...args) =>
       new CallTree(...args));
-    this.unreadableOf = remembered(this.unreadable.bind(this));
+    this.unreadableOf = rememberedEach(this.unreadable.bind(this));
+    // Each of these has the whole page laid out anew.
+    this.showEvents = remembered(showEvents);
+    this.showNotices = remembered(showNotices);
+    this.showLegend = remembered(showLegend);
 
     showTitle(profile);
     this.listen();
@@ -76,12 +83,43 @@ class Page {
   /** @param {ProfileEvent} event */
   unreadable(event) {
     const { profile } = this;
-    const unknown = search(profile, '', 'unknown');
-    if (!unknown || !unknown.includes(1))
-      return 0;
+    const unknown = profile.methods.some(({ origin }) => origin === 'unknown') &&
+      search(profile, '', 'unknown');
 
-    const { self } = select(profile, event, null, new Set(), new Map(), null);
-    return profile.stacks.weightWith(unknown, self);
+    return unknown ?
+      weightIn(select(event, profile, null, new Set(), new Map(), null), unknown.nodes) : 0;
+  }
+
+  /** @param {ProfileEvent} event the state's, or one of its sides */
+  selectionOf(event) {
+    const { range, threads, filters, kept } = this.state;
+
+    return this.select(event, this.profile, range, threads, filters, kept);
+  }
+
+  /** A method stays picked in another event only if it has samples there. */
+  dropAbsent() {
+    const { event, picked, focus, inverted } = this.state;
+    const has = (/** @type {number | null} */ method) => method === null ||
+      this.profile.stacks.nodesOf(method).some(node => this.selectionOf(event).total[node]);
+
+    this.state = nextState(this.state, {
+      picked: has(picked) ? picked : null,
+      focus: has(focus) ? focus : null,
+      inverted: has(focus) && inverted,
+    });
+  }
+
+  /** Shows what the address says: at the start, and after Back or Forward. */
+  restore() {
+    this.state = this.address.read();
+    this.render();
+    const { threads, event } = this.state;
+    this.timeline.revealBusy(this.selectionOf(event).byThread
+      .map((weight, thread) => threads.size ? Number(threads.has(thread)) : weight));
+    this.graph.restore();
+    if (this.state.picked !== null)
+      this.panel.table.revealChosen();
   }
 
   /** Where the graph cannot follow a drag frame by frame, it waits until the pointer rests. */
@@ -102,17 +140,27 @@ class Page {
     const start = performance.now();
     const { profile, state, update } = this;
     const { event } = state;
-    const selection =
-      this.select(profile, event, state.range, state.threads, state.filters, state.kept);
+    const selection = this.selectionOf(event);
+    const sides = () => sidesOf(event).map(side => this.selectionOf(side));
     const found = this.search(profile, state.query, state.origin);
-    const tree = this.treeOf(profile, selection, state.inverted, state.focus);
-    const origins = this.originsOf(profile, selection, this.byMethod.rowsOf(selection));
+    const searched = event.diff ? sides() : [selection];
+    const treeOf = (/** @type {typeof selection} */ each) =>
+      this.treeOf(each, profile, state.inverted, state.focus);
+    const tree = treeOf(selection);
 
-    showEvents(profile, state, update);
-    showNotices(profile, event, this.unreadableOf(event), update);
+    if (!state.dragging && !this.holding)
+      this.address.write(state);
+    showTheme(state.theme);
+    this.showEvents(profile, event, update);
+    this.showNotices(profile, event, this.unreadableOf(event), this.address.misfit, update);
     showChoices(profile, state, update);
-    showTotals(event, selection, found && this.weightWith(found, selection.self));
-    showLegend(origins, selection.weight, state, update);
+    showTotals(profile, event, selection);
+    showMatched(event, searched, found && searched.map(each => this.weightIn(each, found.nodes)));
+    if (event.diff)
+      showChangeLegend();
+    else
+      this.showLegend(this.originsOf(profile, selection, this.byMethod.sumsOf(selection).total,
+        ['alloc', 'raise'].includes(event.type)), selection.weight, state.origin, update);
     pressed(byId('invert'), state.inverted);
     pressed(byId('show-table'), state.table);
     if (this.searchBox.value !== state.query)
@@ -124,9 +172,15 @@ class Page {
 
     if (this.band)
       this.band.show(state);
-    this.panel.show(state, selection, found);
+    this.panel.show(state, selection, sides, found);
     this.timeline.show(state, selection.byThread);
-    this.graph.show({ state, tree, found, whole: selection.weight });
+    this.graph.show({
+      state,
+      tree,
+      found: found && found.methods,
+      trees: remembered(() => sides().map(treeOf)),
+      wholes: () => sides().map(side => side.weight),
+    });
     if (state.range && state.range !== this.shown.range)
       this.slow = performance.now() - start > SLOW_MS;
     this.shown = state;
@@ -151,7 +205,7 @@ class Page {
       'ArrowDown': () => byId('graph').focus(),
       'Escape': () => update(stepBack(state)),
       'c': () => focusOn(true),
-      'd': this.switchTheme,
+      'd': () => update({ theme: isDark(state.theme) ? 'light' : 'dark' }),
       'f': () => focusOn(false),
       'g': () => byId('graph').focus(),
       'i': () => update({ inverted: !state.inverted }),
@@ -173,9 +227,24 @@ class Page {
     // A view acts on what it shows, so it catches up first. A held key may skip steps instead.
     addEventListener('keydown', event => {
       hideTip();
+      this.holding = event.repeat;
       if (this.shown !== this.state && !event.repeat)
         this.render();
     }, { capture: true });
+    for (const type of ['keyup', 'blur'])
+      addEventListener(type, () => {
+        if (this.holding)
+          this.update({});
+        this.holding = false;
+      });
+    byId('graph').addEventListener('scroll', () => {
+      clearTimeout(this.scrolling);
+      this.scrolling = setTimeout(() => {
+        this.state = { ...this.state, depth: this.graph.depth };
+        this.address.write(this.state);
+      }, REST_MS);
+    });
+    addEventListener('popstate', () => this.restore());
     addEventListener('keydown', event => {
       if (event.target === searchBox)
         onKey(event, {
@@ -191,4 +260,4 @@ class Page {
   }
 }
 
-new Page(unpackProfile(byId('profile').textContent || '')).render();
+new Page(unpackProfile(byId('profile').textContent || '')).restore();

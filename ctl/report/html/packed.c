@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Begins and ends the tables that packed.js reads. */
-#include <stdlib.h>
-
 #include "report/html/packed.h"
 
-void begin_table(struct json *json, const char *key, size_t length, struct text_stream *packed)
+void begin_table(const struct document *document, const char *key, size_t length)
 {
-	json_object(json, key);
-	json_uint(json, "length", length);
-	text_stream_open(packed);
-	putc('"', packed->out);
+	json_object(document->json, key);
+	json_uint(document->json, "length", length);
 }
 
-void end_table(struct json *json, struct text_stream *packed)
+/* The JSON is not buffered, so the rest of its string can follow the opening quote directly. */
+FILE *begin_numbers(const struct document *document)
 {
-	putc('"', packed->out);
-	text_stream_close(packed);
-	json_verbatim(json, "packed", packed->text, packed->len);
-	free(packed->text);
-	json_object_end(json);
+	json_literal(document->json, "packed", "\"");
+	return document->out;
+}
+
+void end_table(const struct document *document)
+{
+	putc('"', document->out);
+	json_object_end(document->json);
 }

@@ -15,7 +15,8 @@ export const ORIGINS = new Map([
   ['sleep', 'Sleep'],
   ['blocked', 'Blocked'],
   ['preempted', 'Preempted'],
-  ['tag', 'Tag'],
+  ['tag', 'Class'],
+  ['group', 'Group'],
   ['none', 'No Ruby frames'],
   ['unknown', 'Unreadable'],
 ]);
@@ -33,7 +34,7 @@ export function meaningOf(key) {
  * @param {import('./profile.js').Method} method
  */
 export function isTag({ origin }) {
-  return origin === 'tag' || (origin !== 'gc' && STATES.includes(origin));
+  return origin === 'tag' || origin === 'group' || (origin !== 'gc' && STATES.includes(origin));
 }
 
 /** @type {Map<string, string>} */
@@ -64,20 +65,19 @@ export function shadeOf({ origin, path, gem }) {
   return hash % SHADES ? `${origin}-${hash % SHADES}` : origin;
 }
 
-/**
- * Follows the system's theme. Returns a function that switches to the other.
- * @param {() => void} repaint
- */
-export function followTheme(repaint) {
-  const system = matchMedia('(prefers-color-scheme: dark)');
-  const { classList } = document.documentElement;
-  const apply = (/** @type {boolean} */ dark) => {
-    classList.toggle('dark', dark);
-    colours.clear();
-    repaint();
-  };
+export const SYSTEM_IS_DARK = matchMedia('(prefers-color-scheme: dark)');
 
-  apply(system.matches);
-  system.addEventListener('change', () => apply(system.matches));
-  return () => apply(!classList.contains('dark'));
+/** @param {string} theme empty for the system's */
+export function isDark(theme) {
+  return theme ? theme === 'dark' : SYSTEM_IS_DARK.matches;
+}
+
+/** @param {string} theme */
+export function showTheme(theme) {
+  const { classList } = document.documentElement;
+
+  if (classList.contains('dark') !== isDark(theme)) {
+    classList.toggle('dark');
+    colours.clear();
+  }
 }

@@ -36,30 +36,50 @@ static uint64_t since_start(const struct tracks *tracks, uint64_t time_ns)
 static void write_times(const struct document *document)
 {
 	const struct requests *requests = &document->profile->requests;
-	struct text_stream packed;
+	FILE *packed;
 
-	begin_table(document->json, "times", requests->nr_selected, &packed);
+	begin_table(document, "times", requests->nr_selected);
+	packed = begin_numbers(document);
 	for (uint32_t i = 0; i < requests->count; i++) {
 		const struct served *served = &requests->list[i];
 		const uint64_t from_ns = since_start(&document->tracks, served->timing.first_ns);
 
 		if (!served->selected)
 			continue;
-		pack(&packed, 2 * (uint64_t)served->endpoint + served_is_whole(served));
-		pack(&packed, from_ns);
-		pack(&packed, since_start(&document->tracks, served->timing.last_ns) - from_ns);
-		pack(&packed, served->timing.duration_ns);
+		pack(packed, 2 * (uint64_t)served->endpoint + served_is_whole(served));
+		pack(packed, from_ns);
+		pack(packed, since_start(&document->tracks, served->timing.last_ns) - from_ns);
+		pack(packed, served->timing.duration_ns);
 	}
-	end_table(document->json, &packed);
+	end_table(document);
 }
 
+static bool is_plain(struct capture_text id)
+{
+	bool plain = true;
+
+	for (size_t i = 0; i < id.len; i++)
+		plain &= (uint8_t)(id.data[i] - ' ') < 0x7f - ' ' && id.data[i] != '"' &&
+			 id.data[i] != '\\';
+	return plain;
+}
+
+/* As a line of a JSON string. json_string() would take a quarter of all the time. */
 static void put_id(FILE *out, struct capture_text id)
 {
-	char *shown = text_for_terminal(id.data ?: "", id.len);
+	if (is_plain(id)) {
+		fwrite_unlocked(id.data ?: "", 1, id.len, out);
+	} else {
+		char *shown = text_for_terminal(id.data, id.len);
 
-	fputs_unlocked(shown, out);
-	putc_unlocked('\n', out);
-	free(shown);
+		for (const char *at = shown; *at; at++) {
+			if (*at == '"' || *at == '\\')
+				putc_unlocked('\\', out);
+			putc_unlocked(*at, out);
+		}
+		free(shown);
+	}
+	fputs_unlocked("\\n", out);
 }
 
 /* Two lines for each request, from number @first on. Returns the number after the last. */
@@ -70,6 +90,7 @@ static uint32_t write_chunk(const struct document *document, uint32_t first)
 	uint32_t next = first;
 
 	text_stream_open(&lines);
+	putc('"', lines.out);
 	for (uint32_t count = 0; next < requests->count && count < IDS_IN_CHUNK; next++) {
 		const struct served *served = &requests->list[next];
 		const struct capture_context context = { served->number, .id = served->id };
@@ -81,7 +102,9 @@ static uint32_t write_chunk(const struct document *document, uint32_t first)
 		put_id(lines.out, served->trace_id);
 		count++;
 	}
-	json_owned(document->json, NULL, text_stream_close(&lines));
+	putc('"', lines.out);
+	json_literal(document->json, NULL, text_stream_close(&lines));
+	free(lines.text);
 	return next;
 }
 
@@ -129,19 +152,16 @@ void write_requests(const struct document *document, struct owners *owners)
 	json_object_end(json);
 }
 
-uint32_t owner_of(const struct owners *owners, const struct capture_entry *sample)
+uint32_t owner_of(const struct owners *owners, uint64_t request, uint64_t name)
 {
 	const struct requests *requests = &owners->profile->requests;
-	const struct served *served;
-	uint32_t name;
+	const struct served *served = request ? requests_find(requests, request) : NULL;
+	uint32_t index;
 
-	if (!sample->context)
-		return 0;
-	served = requests_find(requests, sample->context->request);
 	if (served && served->selected)
 		return owners->of_served[served - requests->list];
-	name = address_find(&owners->names, (uintptr_t)sample->context->name.data);
-	return name == ADDRESS_UNKNOWN ? 0 : 1 + name;
+	index = address_find(&owners->names, name);
+	return index == ADDRESS_UNKNOWN ? 0 : 1 + index;
 }
 
 void owners_free(struct owners *owners)

@@ -17,7 +17,8 @@ struct owners {
 
 /* Writes the member "requests", and prepares @owners. */
 void write_requests(const struct document *document, struct owners *owners);
-uint32_t owner_of(const struct owners *owners, const struct capture_entry *sample);
+/* @name is the address of the request's name, or 0. */
+uint32_t owner_of(const struct owners *owners, uint64_t request, uint64_t name);
 void owners_free(struct owners *owners);
 
 #endif

@@ -97,7 +97,7 @@ export function fileOf(path) {
  * @param {string} label
  */
 export function splitName(label) {
-  const tail = label.startsWith('/') ? `/${fileOf(label)}` : splitLabel(label)[2];
+  const tail = /^[^\s#]*\/[^\s/]+$/.test(label) ? `/${fileOf(label)}` : splitLabel(label)[2];
 
   return [label.slice(0, label.length - tail.length), tail];
 }

@@ -90,19 +90,15 @@ export class Stacks {
   }
 
   /**
-   * The weight of the stacks that hold any of some methods.
+   * By node, whether its stack holds any of some methods.
    * @param {Uint8Array} wanted by method
-   * @param {Float64Array} self by node
    */
-  weightWith(wanted, self) {
+  holding(wanted) {
     const { parent, method } = this;
     const holds = new Uint8Array(this.count);
-    let weight = 0;
 
-    for (let node = ROOT + 1; node < this.count; node++) {
+    for (let node = ROOT + 1; node < this.count; node++)
       holds[node] = holds[parent[node]] | wanted[method[node]];
-      weight += holds[node] * self[node];
-    }
-    return weight;
+    return holds;
   }
 }

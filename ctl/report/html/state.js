@@ -15,12 +15,17 @@
  * @property {boolean} inverted
  * @property {number | null} focus the method that the graph starts from
  * @property {number[]} zoom the methods from the graph's root to the frame that fills it
+ * @property {number} depth how many rows the graph was scrolled by when it last came to rest
  * @property {number | null} picked the method whose details are shown
  * @property {string} query
  * @property {string | null} origin to highlight
  * @property {string | number} grouping what the table lists: a kind of code, or a field
+ * @property {string} sort the name of the column that it is sorted by
+ * @property {boolean} reversed
  * @property {boolean} table whether it is shown
  * @property {boolean} band the same for the view of requests
+ * @property {import('./endpoints.js').Figure} order what that is sorted by
+ * @property {string} theme light or dark; empty for the system's
  *
  * @typedef {(changes: Partial<State>) => void} Update
  */
@@ -44,13 +49,38 @@ export function firstState(event) {
     inverted: false,
     focus: null,
     zoom: NO_ZOOM,
+    depth: 0,
     picked: null,
     query: '',
     origin: null,
     grouping: 'Methods',
+    sort: event.diff ? 'rank' : 'self',
+    reversed: false,
     table: true,
     band: true,
+    order: 'total',
+    theme: '',
   };
+}
+
+/**
+ * The choices of fields that mean the same in another event.
+ * @param {State} state
+ * @param {State['event']} event
+ */
+function carriedOver({ event: old, filters, grouping }, { fields }) {
+  const namesake = (/** @type {number} */ field) =>
+    fields.findIndex(({ name }) => name === old.fields[field].name);
+  const tab = typeof grouping === 'number' ? namesake(grouping) : grouping;
+  /** @type {State['filters']} */
+  const kept = new Map();
+
+  for (const [field, value] of filters) {
+    const index = namesake(field);
+    if (index >= 0 && fields[index].values.includes(old.fields[field].values[value]))
+      kept.set(index, fields[index].values.indexOf(old.fields[field].values[value]));
+  }
+  return { filters: kept, grouping: tab === -1 ? 'Methods' : tab };
 }
 
 /**
@@ -61,13 +91,10 @@ export function firstState(event) {
 export function nextState(old, changes) {
   const state = { ...old, ...changes };
 
-  if (state.event !== old.event) {
-    state.filters = new Map();
-    state.origin = null;
-    if (typeof state.grouping === 'number')
-      state.grouping = 'Methods';
-  }
-  if (state.event !== old.event || state.inverted !== old.inverted || state.focus !== old.focus)
+  // From objects to bytes only the weights change.
+  if (state.event !== old.event && !old.event.sides.includes(state.event))
+    Object.assign(state, carriedOver(old, state.event), { origin: null, zoom: NO_ZOOM });
+  if (state.inverted !== old.inverted || state.focus !== old.focus)
     state.zoom = NO_ZOOM;
   // The timeline was zoomed for that request.
   if (state.kept !== old.kept && old.kept && old.kept.kind === 'one' && !changes.window)

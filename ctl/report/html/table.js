@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // The sortable table. Only the rows in sight are elements.
 
-import { button, byId, element, fill, onKey, remembered, swatch } from './dom.js';
-import { spellShare, spellWeight, splitName } from './spell.js';
+import { button, byId, element, fill, onKey, oncePerFrame, remembered, swatch } from './dom.js';
+import { splitName } from './spell.js';
 import { reveal } from './surface.js';
 
 /**
  * @typedef {import('./tallies.js').Row} Row
- * @typedef {'self' | 'total' | 'label'} Column
+ * @typedef {import('./columns.js').Column} Column
  *
  * @typedef {object} Listing
  * @property {Row[]} rows
+ * @property {Column[]} columns
+ * @property {Float64Array} ties by the index of a row, what orders those of equal rank
  * @property {string} heading of the labels
- * @property {boolean} hasSelf
- * @property {number} whole the weight that shares are of
- * @property {import('./profile.js').Unit} unit
+ * @property {string} remark why these are the rows, or why there are none
  * @property {(row: Row) => boolean} isChosen
  * @property {(row: Row) => void} visit for a row that the cursor reaches
  * @property {(row: Row) => void} choose for a click, after `visit`
@@ -26,40 +26,28 @@ const ROW_HEIGHT = 24;
 
 /**
  * @param {Row[]} rows
- * @param {Column} column
+ * @param {Float64Array | null} ranks null to go by label
+ * @param {Float64Array} ties
  * @param {boolean} reversed
  */
-function sortRows(rows, column, reversed) {
+function sortRows(rows, ranks, ties, reversed) {
   const byLabel = (/** @type {Row} */ a, /** @type {Row} */ b) =>
     Number(a.label > b.label) - Number(a.label < b.label);
-  const sorted = [...rows].sort(column === 'label' ? byLabel :
-    (a, b) => b[column] - a[column] || b.total - a.total || a.key - b.key);
+  const sorted = [...rows].sort(!ranks ? byLabel : ({ index: a }, { index: b }) =>
+    ranks[b] - ranks[a] || ties[b] - ties[a] || a - b);
 
   return reversed ? sorted.reverse() : sorted;
 }
 
-/**
- * A weight, with its share as a number and as a bar.
- * @param {number} weight
- * @param {number} whole
- * @param {import('./profile.js').Unit} unit
- */
-export function weightCell(weight, whole, unit) {
-  const cell = element('span', 'weight', element('span', 'faint', spellWeight(weight, unit)),
-    element('span', '', spellShare(weight, whole)));
-
-  cell.style.setProperty('--share', `${100 * weight / whole}%`);
-  return cell;
-}
-
 export class Table {
-  constructor() {
+  /** @param {import('./state.js').Update} update */
+  constructor(update) {
+    this.update = update;
     this.scroller = byId('rows');
     this.sheet = element('div', 'sheet');
     this.sorted = remembered(sortRows);
-    /** @type {Column} */
-    this.column = 'self';
-    this.reversed = false;
+    this.paintRows = remembered(this.rowsInSight.bind(this));
+    this.repaint = oncePerFrame(() => this.paint());
     /** @type {Listing | null} */
     this.listing = null;
     /** @type {Row[]} */
@@ -73,47 +61,48 @@ export class Table {
     new ResizeObserver(() => this.paint()).observe(this.scroller);
   }
 
-  /** @param {Listing} listing */
-  show(listing) {
-    if (this.listing && this.listing.heading !== listing.heading)
-      this.restart();
+  /**
+   * @param {Listing} listing
+   * @param {import('./state.js').State} state
+   */
+  show(listing, { sort, reversed }) {
+    const { columns } = listing, old = this.rows;
+    const named = (/** @type {string} */ name) => columns.find(each => each.name === name);
+    const by = sort === 'label' ? null : named(sort) || named('self');
+    const heading = (/** @type {string} */ name, /** @type {string} */ classes,
+      /** @type {string} */ text) => {
+      const sorts = name === (by ? by.name : 'label');
+      const made =
+        button(classes, () => this.update({ sort: name, reversed: sorts && !reversed }), text);
+      made.setAttribute('role', 'columnheader');
+      if (sorts)
+        made.setAttribute('aria-sort', reversed === !by ? 'descending' : 'ascending');
+      return made;
+    };
+
     this.listing = listing;
-    this.rows = this.sorted(listing.rows, this.column, this.reversed);
+    this.rows = this.sorted(listing.rows, by ? by.ranks : null, listing.ties, reversed);
+    // Other rows are read from the top.
+    if (this.rows !== old &&
+        (this.rows.length !== old.length || this.rows.some((row, i) => row !== old[i]))) {
+      this.cursor = -1;
+      this.scroller.scrollTop = 0;
+    }
     this.sheet.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    byId('remark').textContent = listing.remark;
     fill(byId('columns'), [
-      ...listing.hasSelf ? [this.heading('self', 'Self')] : [],
-      this.heading(listing.hasSelf || this.column === 'total' ? 'total' : 'self', 'Total'),
-      this.heading('label', listing.heading),
+      ...columns.map(column => heading(column.name, `weight ${column.shape}`, column.heading)),
+      heading('label', 'name', listing.heading),
     ]);
     this.paint();
   }
 
-  restart() {
-    this.cursor = -1;
-    this.scroller.scrollTop = 0;
-  }
+  revealChosen() {
+    const { listing } = this;
 
-  /**
-   * @param {Column} column
-   * @param {string} text
-   */
-  heading(column, text) {
-    const made = button(column === 'label' ? 'name' : 'weight', () => this.sortBy(column), text);
-
-    made.setAttribute('role', 'columnheader');
-    if (column === this.column)
-      made.setAttribute('aria-sort',
-        this.reversed === (column === 'label') ? 'descending' : 'ascending');
-    return made;
-  }
-
-  /** @param {Column} column */
-  sortBy(column) {
-    this.reversed = column === this.column && !this.reversed;
-    this.column = column;
-    this.restart();
-    if (this.listing)
-      this.show(this.listing);
+    this.cursor = listing ? this.rows.findIndex(listing.isChosen) : -1;
+    reveal(this.scroller, this.cursor * ROW_HEIGHT, ROW_HEIGHT);
+    this.paint();
   }
 
   paint() {
@@ -123,15 +112,30 @@ export class Table {
 
     const first = Math.max(0, Math.floor(scroller.scrollTop / ROW_HEIGHT));
     const count = Math.ceil(scroller.clientHeight / ROW_HEIGHT) + 1;
+    this.paintRows(listing, first, count, this.cursor);
+  }
+
+  /**
+   * @param {Listing} listing
+   * @param {number} first
+   * @param {number} count
+   * @param {number} cursor
+   */
+  rowsInSight(listing, first, count, cursor) {
     this.sheet.style.paddingTop = `${first * ROW_HEIGHT}px`;
     this.sheet.replaceChildren(...this.rows.slice(first, first + count).map((row, i) => {
       const [rest, tail] = splitName(row.label);
       const name = element('span', 'name', row.origin && swatch(row.origin),
         element('span', 'code rest', rest), element('span', 'code', tail),
         element('span', 'faint', row.note));
-      const made = element('div', first + i === this.cursor ? 'row cursor' : 'row',
-        ...listing.hasSelf ? [weightCell(row.self, listing.whole, listing.unit)] : [],
-        weightCell(row.total, listing.whole, listing.unit), name);
+      const cells = listing.columns.map(({ cell, shape }) => {
+        const figure = cell(row.index);
+        figure.className += ` ${shape}`;
+        if (shape.includes('slim'))
+          figure.title = figure.lastChild?.textContent || '';
+        return figure;
+      });
+      const made = element('div', first + i === cursor ? 'row cursor' : 'row', ...cells, name);
 
       name.title = row.label;
       made.setAttribute('role', 'row');
@@ -149,7 +153,7 @@ export class Table {
     this.cursor = Math.min(Math.max(index, 0), this.rows.length - 1);
     reveal(this.scroller, this.cursor * ROW_HEIGHT, ROW_HEIGHT);
     this.listing.visit(this.rows[this.cursor]);
-    this.paint();
+    this.repaint();
   }
 
   /** @param {MouseEvent} event */

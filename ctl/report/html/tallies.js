@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // Adds up a selection by method, file, gem, line or field.
 
-import { remembered } from './dom.js';
+import { rememberedEach } from './dom.js';
 import { ORIGINS, isTag, meaningOf } from './palette.js';
 import { fileOf } from './spell.js';
 import { ROOT } from './stacks.js';
@@ -13,11 +13,12 @@ import { ROOT } from './stacks.js';
  *
  * @typedef {object} Row
  * @property {number} key the method, if the rows are methods; the value, if they are a field's
+ * @property {number} index its place in the weights of its kind of row
  * @property {string} label
  * @property {string} note
  * @property {string} origin empty for a value
- * @property {number} self
- * @property {number} total
+ *
+ * @typedef {{self: Float64Array, total: Float64Array}} Sums by the index of a row
  *
  * @typedef {object} Line
  * @property {string} path
@@ -45,58 +46,73 @@ export class Grouping {
   constructor({ methods, stacks }, nameOf) {
     /** @type {Map<string | number, number>} */
     const numbers = new Map();
-    /** @type {Omit<Row, 'self' | 'total'>[]} */
+    /** @type {Row[]} */
     this.groups = [];
     this.stacks = stacks;
-    this.rowsOf = remembered(this.rows.bind(this));
+    this.sumsOf = rememberedEach(this.sums.bind(this));
     this.tags = Uint8Array.from(methods, method => Number(isTag(method)));
     this.groupOfMethod = Int32Array.from(methods, (method, key) => {
       const name = nameOf ? nameOf(method) : key;
       if (!numbers.has(name)) {
-        numbers.set(name, this.groups.length);
         const { origin, label, gem, path } = method;
-        this.groups.push(nameOf ? { key, origin, label: nameOf(method), note: '' } :
-          { key, origin, label, note: gem || fileOf(path) });
+        const index = this.groups.length;
+        numbers.set(name, index);
+        this.groups.push(nameOf ? { key, index, origin, label: nameOf(method), note: '' } :
+          { key, index, origin, label, note: gem || fileOf(path) });
       }
       return numbers.get(name) || 0;
     });
-    this.outer =
-      nameOf ? stacks.outerOfGroup(this.groupOfMethod, this.groups.length) : stacks.outerCall;
+    this.totalOfNode = this.placeTotals(
+      nameOf ? stacks.outerOfGroup(this.groupOfMethod, this.groups.length) : stacks.outerCall);
   }
 
   /**
-   * A row for each group that has weight. A tag's weight is its caller's own, if it has one.
-   * @param {Selection} selection
-   * @returns {Row[]}
+   * A tag's weight is its caller's own, if it has one.
+   * @param {number} node
    */
-  rows({ leaves, self, total }) {
-    const { stacks: { method, parent, count }, groupOfMethod, outer, tags } = this;
-    const own = new Float64Array(this.groups.length), all = own.slice();
-    const isPassedOn = (/** @type {number} */ node) => tags[method[node]] && parent[node] !== ROOT;
+  isPassedOn(node) {
+    return this.tags[this.stacks.method[node]] === 1 && this.stacks.parent[node] !== ROOT;
+  }
 
-    for (const node of leaves)
-      own[groupOfMethod[method[isPassedOn(node) ? parent[node] : node]]] += self[node];
+  /**
+   * By node, the group whose total it adds to, or the place after the last.
+   * @param {Int32Array} outer by node, its nearest caller in the same group
+   */
+  placeTotals(outer) {
+    const { stacks: { method, count }, groupOfMethod } = this;
+    const places = new Int32Array(count).fill(this.groups.length);
+
     for (let node = ROOT + 1; node < count; node++) {
-      if (total[node] && outer[node] === ROOT && !isPassedOn(node))
-        all[groupOfMethod[method[node]]] += total[node];
+      if (outer[node] === ROOT && !this.isPassedOn(node))
+        places[node] = groupOfMethod[method[node]];
     }
-    return this.groups
-      .map(({ key, label, note, origin }, i) =>
-        ({ key, label, note, origin, self: own[i], total: all[i] }))
-      .filter(row => row.total);
+    return places;
+  }
+
+  /**
+   * @param {Selection} selection
+   * @returns {Sums}
+   */
+  sums({ leaves, self, total }) {
+    const { stacks: { method, parent, count }, groupOfMethod, totalOfNode } = this;
+    const own = new Float64Array(this.groups.length + 1), all = own.slice();
+
+    for (let i = 0; i < leaves.length; i++) {
+      const node = leaves[i];
+      own[groupOfMethod[method[this.isPassedOn(node) ? parent[node] : node]]] += self[node];
+    }
+    for (let node = ROOT + 1; node < count; node++)
+      all[totalOfNode[node]] += total[node];
+    return { self: own, total: all };
   }
 }
 
 /**
  * @param {import('./profile.js').Field} field
- * @param {Float64Array} weights by value
  * @returns {Row[]}
  */
-export function rowsOfField(field, weights) {
-  return field.values
-    .map((label, key) =>
-      ({ key, label, note: '', origin: '', self: weights[key], total: weights[key] }))
-    .filter(row => row.total);
+export function rowsOfField(field) {
+  return field.values.map((label, key) => ({ key, index: key, label, note: '', origin: '' }));
 }
 
 /**
@@ -160,17 +176,18 @@ export function linesOf(profile, selection, method) {
  * For each origin that the selection has, the weight of the stacks that end in it.
  * @param {Profile} profile
  * @param {Selection} selection
- * @param {Row[]} rows of the selection's methods
+ * @param {Float64Array} total by method
+ * @param {boolean} classes whether its stacks end in them
  * @returns {[string, number][]}
  */
-export function originsOf({ doing, methods }, { leaves, self }, rows) {
+export function originsOf({ doing, methods }, { leaves, self }, total, classes) {
   const own = new Float64Array(methods.length);
-  const weights = new Map(rows.map(({ origin }) => [origin, 0]));
+  const weights = new Map(classes ? [['tag', 0]] : []);
 
   for (const node of leaves)
     own[doing[node]] += self[node];
   methods.forEach(({ origin }, method) => {
-    if (own[method])
+    if (own[method] || total[method])
       weights.set(origin, (weights.get(origin) || 0) + own[method]);
   });
   return [...ORIGINS.keys()].filter(origin => weights.has(origin))

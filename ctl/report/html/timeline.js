@@ -16,12 +16,14 @@ import { Surface, reveal } from './surface.js';
 
 // In pixels.
 const RULER_HEIGHT = 22, LANE_HEIGHT = 24, STRIP_HEIGHT = 4;
-const NAMES_WIDTH = 264, WEIGHT_WIDTH = 64, TICK_SPACING = 90;
+const NAMES_WIDTH = 264, NARROWEST_WITH_WEIGHTS = 200, WEIGHT_WIDTH = 64, TICK_SPACING = 90;
 /** A press that moves less than this is a click. */
 const SHORTEST_DRAG = 3;
 /** The arrow keys move a range by this part of the timeline. */
 const KEY_STEP = 1 / 20;
 const FRAMES_IN_TIP = 4;
+/** Where the pointer is on no sample, the tooltip takes one that is this near. */
+const COLUMNS_IN_REACH = 2;
 /** What is outside the kept requests stays in sight, since it may be what they waited for. */
 const UNKEPT_ALPHA = 0.15;
 
@@ -42,6 +44,8 @@ export class Timeline {
     this.surface = new Surface(scroller, () => this.paint());
     this.surface.setHeight(RULER_HEIGHT + profile.threads.length * LANE_HEIGHT);
     this.layersOf = remembered(this.layers.bind(this));
+    /** @type {(...shown: unknown[]) => void} */
+    this.paintAnew = remembered(() => this.paint());
     /** @type {number | null} the x at which a drag began */
     this.anchor = null;
 
@@ -60,13 +64,25 @@ export class Timeline {
    * @param {Float64Array} byThread the weight of each
    */
   show(state, byThread) {
-    if (state.kept !== this.state.kept && state.kept && state.kept.kind === 'one') {
-      const busiest = byThread.indexOf(byThread.reduce((a, b) => Math.max(a, b), 0));
-      reveal(this.surface.scroller, busiest * LANE_HEIGHT, RULER_HEIGHT + LANE_HEIGHT);
-    }
+    if (state.kept && state.kept !== this.state.kept)
+      this.revealBusy(byThread);
     this.state = state;
     this.byThread = byThread;
-    this.paint();
+    this.paintAnew(byThread, state.range, state.window, colour('paper'));
+  }
+
+  /**
+   * A server's first lanes are its housekeeping, so this scrolls to the first that is busy.
+   * @param {Float64Array} byThread
+   */
+  revealBusy(byThread) {
+    const { scroller } = this.surface;
+    const most = byThread.reduce((a, b) => Math.max(a, b), 0);
+    const top = byThread.findIndex(weight => weight > most / 2) * LANE_HEIGHT;
+
+    if (top < scroller.scrollTop ||
+        top + RULER_HEIGHT + LANE_HEIGHT > scroller.scrollTop + scroller.clientHeight)
+      scroller.scrollTop = top;
   }
 
   get span() { return this.state.window || this.whole; }
@@ -97,18 +113,25 @@ export class Timeline {
    * @param {number} columns
    */
   layers(event, span, columns) {
+    const { events } = this.profile;
     const other = (/** @type {string} */ type) =>
-      event.type !== type && this.profile.events.find(each => each.type === type && each.lasts);
+      event.type !== type && events.find(each => each.type === type && each.lasts);
+    // A wall's idle part follows it among the events, and lies behind it in the lane.
+    const partsOf = (/** @type {ProfileEvent} */ shown) => {
+      const at = events.indexOf(shown) - Number(shown.idle);
+      return events[at + 1] && events[at + 1].idle ? [events[at + 1], events[at]] : [shown];
+    };
     const layer = (/** @type {ProfileEvent} */ shown, /** @type {number} */ top,
       /** @type {number} */ height) =>
-      ({ lanes: new Lanes(this.profile, shown, span, columns), top, height });
+      partsOf(shown).map(part =>
+        ({ lanes: new Lanes(this.profile, part, span, columns), top, height }));
     const gc = other('gc'), wall = other('wall');
     const top = 2 + (gc ? STRIP_HEIGHT : 0), bottom = LANE_HEIGHT - 1 - (wall ? STRIP_HEIGHT : 0);
 
     return [
-      ...gc ? [layer(gc, 2, STRIP_HEIGHT)] : [],
-      layer(event, top, bottom - top),
-      ...wall ? [layer(wall, bottom, STRIP_HEIGHT)] : [],
+      ...gc ? layer(gc, 2, STRIP_HEIGHT) : [],
+      ...layer(event, top, bottom - top),
+      ...wall ? layer(wall, bottom, STRIP_HEIGHT) : [],
     ];
   }
 
@@ -157,11 +180,13 @@ export class Timeline {
     const alpha = !state.threads.size || state.threads.has(thread) ? 1 : 0.35;
     pen.globalAlpha = alpha;
     pen.fillStyle = colour('ink');
+    const weightWidth = left < NARROWEST_WITH_WEIGHTS ? 0 : WEIGHT_WIDTH;
     surface.write(this.severalProcesses ? `${pid} · ${name}` : name, 12, middle,
-      left - WEIGHT_WIDTH - 16);
+      left - weightWidth - 16);
     pen.fillStyle = colour('faint');
     pen.textAlign = 'right';
-    pen.fillText(spellWeight(this.byThread[thread], state.event.unit), left - 8, middle);
+    if (weightWidth)
+      pen.fillText(spellWeight(this.byThread[thread], state.event.unit), left - 8, middle);
     pen.textAlign = 'left';
     pen.imageSmoothingEnabled = false;
     for (const layer of this.layersOf(state.event, this.span, this.columns)) {
@@ -263,21 +288,24 @@ export class Timeline {
    */
   describeMoment({ thread, down }, time) {
     const layers = this.layersOf(this.state.event, this.span, this.columns);
-    const { lanes } = layers.find(({ top, height }) => down < top + height) ||
+    const there = layers.find(({ top, height }) => down < top + height) ||
       layers[layers.length - 1];
-    const found = lanes.sampleAt(thread, time);
-    const moment = `at ${spellMoment(time, lanes.columnTime, this.profile.duration)}`;
+    const parts = layers.filter(({ top }) => top === there.top).reverse();
+    const found = [0, COLUMNS_IN_REACH]
+      .flatMap(reach => parts.map(part => part.lanes.sampleAt(thread, time, reach))).find(Boolean);
+    const moment = `at ${spellMoment(time, there.lanes.columnTime, this.profile.duration)}`;
     if (!found)
       return [element('div', 'faint', moment)];
 
-    const { event } = lanes, { track, sample } = found;
+    const { lanes, track, sample } = found, { event } = lanes;
     const state = lanes.stateOf(track, sample);
-    const what = lanes.hasStates ? meaningOf(STATES[state]) : event.name;
+    const what = event.idle ? 'Idle' : lanes.hasStates ? meaningOf(STATES[state]) : event.name;
     const length = event.lasts ? ` for ${spellWeight(track.weight[sample], 'ns')}` : '';
     const fields = event.fields
       .map(({ name, values }, field) => [name, values[track.values[field][sample]]])
       .filter(([name, value]) =>
-        ['request', 'sql'].includes(name) ? value !== 'nil' : event.type !== 'wall')
+        ['request', 'sql'].includes(name) ? !value.startsWith('(no ') :
+          !['wall', 'parked'].includes(event.type))
       .map(pair => pair.join(': '));
     return [
       element('div', 'part', swatch(lanes.colourOf(state)), what, `${length}, ${moment}`),

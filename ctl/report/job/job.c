@@ -41,7 +41,9 @@ int job_open(struct job *job, const struct request *request)
 	*job = (struct job){
 		.request = request,
 		.sources = xzalloc(request->nr_inputs * sizeof(*job->sources)),
-		.profile = { .selection = request->selection, .shape = request->shape },
+		.profile = { .selection = request->selection,
+			     .shape = request->shape,
+			     .capture.naming = NAME_FOR_SUMS },
 	};
 	for (uint32_t i = 0; i < request->nr_inputs && !status; i++) {
 		job->sources[i].input = &request->inputs[i];
@@ -98,6 +100,21 @@ int job_read(struct job *job, struct source *source)
 	fclose(source->stream);
 	source->stream = NULL;
 	return EXIT_DONE;
+}
+
+struct style job_style(const struct job *job)
+{
+	return style_for(job->output.fd, job->request->rows, job->request->sort);
+}
+
+int job_check_tables(const struct job *job, const char *format)
+{
+	const struct request *request = job->request;
+
+	if (!strcmp(format, "text") || (!request->rows && !request->sort))
+		return EXIT_DONE;
+	return complain(EXIT_USAGE, "%s is for the tables of text, which %s has not; leave it out",
+			request->rows ? "-n" : "--sort", format);
 }
 
 bool job_is_abandoned(const struct job *job)

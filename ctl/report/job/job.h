@@ -36,6 +36,11 @@ int job_open_log(struct job *job);
 /* Adds the whole of a capture to the profile. */
 int job_read(struct job *job, struct source *source);
 
+/* For tables, once the output is open. */
+struct style job_style(const struct job *job);
+/* Refuses -n and --sort, unless @format has tables. */
+int job_check_tables(const struct job *job, const char *format);
+
 /* Whether the input is a pipe that trace or top shows as it fills. It is read without zlib. */
 bool job_follows_pipe(const struct job *job);
 

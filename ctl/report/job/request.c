@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/array.h"
+#include "lib/captures.h"
 #include "lib/options.h"
 #include "report/job/request.h"
 
@@ -54,13 +55,13 @@ static bool take_number(const char **text, uint32_t max, uint32_t *value)
 	return len && number <= max;
 }
 
-static int parse_time(const char *option, const char *text, uint64_t *ns)
+static int parse_time(const char *option, const char *text, uint64_t *ns, struct clock_time *clock)
 {
-	if (read_time(text, ns))
+	if (read_time(text, ns) || clock_parse(text, clock))
 		return EXIT_DONE;
 	return complain(
 		EXIT_USAGE,
-		"%s '%s' is no time; count from the capture's start, as in 30, 1.5s, 500ms, 2m or 1h",
+		"%s '%s' is no time; count from the capture's start, as in 30, 1.5s, 500ms, 2m or 1h, or give a clock time, as in 14:05:30 or '2026-03-14 14:05'",
 		option, text);
 }
 
@@ -76,12 +77,47 @@ static int add_fd(const char *text, bool growing, struct request *request)
 	return EXIT_DONE;
 }
 
-static void add_path(const char *path, struct request *request)
+/* The request keeps @path. */
+static int add_file(char *path, void *data)
+{
+	const struct input file = { .name = path, .path = path, .fd = -1 };
+	struct request *request = data;
+
+	array_append(request->inputs, request->nr_inputs, file);
+	return EXIT_DONE;
+}
+
+static int add_path(const char *path, struct request *request)
 {
 	const struct input standard = { .name = "the standard input", .fd = STDIN_FILENO };
-	const struct input file = { .name = path, .path = path, .fd = -1 };
 
-	array_append(request->inputs, request->nr_inputs, strcmp(path, "-") ? file : standard);
+	if (!strcmp(path, "-")) {
+		array_append(request->inputs, request->nr_inputs, standard);
+		return EXIT_DONE;
+	}
+	return request->mode == MODE_DUMP ? for_captures_in(path, add_file, request) :
+					    add_file(xstrdup(path), request);
+}
+
+/* The path in a uprobe's name may have a comma. */
+static void add_events(char *names, struct selection *selection)
+{
+	const char *commas = strchr(names, '/') ? "" : ",";
+
+	while (names) {
+		const char *name = strsep(&names, commas);
+
+		if (!selection->nr_events || !selects_event(selection, capture_string(name)))
+			array_append(selection->events, selection->nr_events, name);
+	}
+}
+
+static int set_sort(const char *name, struct request *request)
+{
+	if (strcmp(name, "self") && strcmp(name, "total"))
+		return complain(EXIT_USAGE, "--sort '%s': use self or total", name);
+	request->sort = strcmp(name, "self") ? SORT_TOTAL : SORT_SELF;
+	return EXIT_DONE;
 }
 
 static int add_group(const char *field, struct shape *shape)
@@ -108,6 +144,14 @@ static int set_mode(enum mode mode, struct request *request)
 	return EXIT_DONE;
 }
 
+static int set_idle(enum idle_rule rule, struct selection *selection)
+{
+	if (selection->idle && selection->idle != rule)
+		return complain(EXIT_USAGE, "--idle and --no-idle exclude each other; give one");
+	selection->idle = rule;
+	return EXIT_DONE;
+}
+
 /* Each further value of these adds to the others. */
 static bool may_repeat(int option)
 {
@@ -116,12 +160,11 @@ static bool may_repeat(int option)
 	       option == OPTION_GROWING_FD || option == REPORT_REQUEST;
 }
 
-static int parse_selection(int option, const char *value, struct selection *selection)
+static int parse_selection(int option, char *value, struct selection *selection)
 {
 	switch (option) {
 	case 'e':
-		if (!selection->nr_events || !selects_event(selection, capture_string(value)))
-			array_append(selection->events, selection->nr_events, value);
+		add_events(value, selection);
 		break;
 	case 'p':
 		return parse_pids(value, &selection->pids);
@@ -129,28 +172,33 @@ static int parse_selection(int option, const char *value, struct selection *sele
 		array_append(selection->threads, selection->nr_threads, value);
 		break;
 	case REPORT_FOCUS:
-		array_append(selection->methods, selection->nr_methods, value);
-		break;
+		array_append(selection->methods, selection->nr_methods, (struct pattern){});
+		return pattern_parse(&selection->methods[selection->nr_methods - 1], "--focus",
+				     value);
 	case REPORT_REQUEST:
 		array_append(selection->requests, selection->nr_requests, value);
 		break;
 	case REPORT_FROM:
-		return parse_time("--from", value, &selection->from_ns);
+		return parse_time("--from", value, &selection->from_ns, &selection->from_clock);
 	case REPORT_TO:
-		if (parse_time("--to", value, &selection->to_ns))
+		if (parse_time("--to", value, &selection->to_ns, &selection->to_clock))
 			return EXIT_USAGE;
-		if (!selection->to_ns)
+		if (!selection->to_ns && !selection->to_clock.given)
 			return complain(EXIT_USAGE, "--to %s leaves nothing; give a later time",
 					value);
 		break;
 	case REPORT_LIVE:
 		selection->live = true;
 		break;
+	case REPORT_IDLE:
+		return set_idle(IDLE_KEPT, selection);
+	case REPORT_NO_IDLE:
+		return set_idle(IDLE_DROPPED, selection);
 	}
 	return EXIT_DONE;
 }
 
-static int parse_option(int option, const char *value, struct request *request)
+static int parse_option(int option, char *value, struct request *request)
 {
 	const char *rest = value;
 
@@ -174,10 +222,21 @@ static int parse_option(int option, const char *value, struct request *request)
 		request->shape.vm_frames = true;
 		break;
 	case REPORT_GROUP_BY:
+		request->selection.gvl_waits |= !strcmp(value, HOLDER_FIELD);
 		return add_group(value, &request->shape);
 	case REPORT_ANNOTATE:
-		request->annotate = value;
+		return pattern_parse(&request->annotate, "--annotate", value);
+	case REPORT_CALLERS:
+		return pattern_parse(&request->callers, "--callers", value);
+	case REPORT_CALLEES:
+		return pattern_parse(&request->callees, "--callees", value);
+	case REPORT_APP:
+		request->shape.app = true;
 		break;
+	case REPORT_SORT:
+		return set_sort(value, request);
+	case 'n':
+		return parse_number("number of rows", value, INT_MAX, &request->rows);
 	case REPORT_SOURCE:
 		request->source = value;
 		break;
@@ -223,12 +282,27 @@ static int check_request_options(const struct request *request)
 	if ((request->slowest || (request->requests && !traces)) && request->mode != MODE_DUMP)
 		return complain(EXIT_USAGE, "%s shows one profile; use it with rprofctl dump",
 				option);
-	if ((request->slowest || request->requests) && request->annotate)
+	if ((request->slowest || request->requests) && request->annotate.text)
 		return complain(EXIT_USAGE, "%s and --annotate are two reports; give one", option);
 	if ((request->requests_from || request->slower_than_ns || request->settle_ns) && !traces)
 		return complain(
 			EXIT_USAGE,
 			"--slower-than, --requests-from and --settle serve a trace of requests; add --trace --requests");
+	return EXIT_DONE;
+}
+
+static int check_relatives(const struct request *request)
+{
+	const char *option = relatives_option(request);
+
+	if (option && request->mode != MODE_DUMP)
+		return complain(EXIT_USAGE, "%s shows one profile; use it with rprofctl dump",
+				option);
+	if (option && (request->annotate.text || request->requests || request->slowest))
+		return complain(EXIT_USAGE, "%s and %s are two reports; give one", option,
+				request->annotate.text ? "--annotate" :
+				request->requests      ? "--requests" :
+							 "--slowest");
 	return EXIT_DONE;
 }
 
@@ -247,15 +321,20 @@ static int check(const struct request *request)
 	if (follows && selection->live)
 		return complain(EXIT_USAGE,
 				"--live needs a whole capture; use: rprofctl dump --live");
-	if (request->annotate && request->mode != MODE_DUMP)
+	if (request->annotate.text && request->mode != MODE_DUMP)
 		return complain(EXIT_USAGE,
 				"--annotate shows one profile; use it with rprofctl dump");
 	if (request->normalise && request->mode != MODE_DIFF)
 		return complain(EXIT_USAGE,
 				"--normalise scales a comparison; use it with rprofctl diff");
-	if (request->source && !request->annotate)
+	if (request->source && !request->annotate.text)
 		return complain(EXIT_USAGE, "--source serves --annotate; add --annotate METHOD");
-	return check_request_options(request);
+	if (selection->gvl_waits && (follows || selection->live))
+		return complain(
+			EXIT_USAGE,
+			"--group-by " HOLDER_FIELD
+			" needs all of a capture's wall; use rprofctl dump, without --live");
+	return check_relatives(request) ?: check_request_options(request);
 }
 
 int request_parse(int argc, char **argv, struct request *request)
@@ -298,8 +377,12 @@ int request_parse(int argc, char **argv, struct request *request)
 		else if (parse_option(option, optarg, request))
 			return EXIT_USAGE;
 	}
-	for (; optind < argc; optind++)
-		add_path(argv[optind], request);
+	for (; optind < argc; optind++) {
+		const int status = add_path(argv[optind], request);
+
+		if (status)
+			return status;
+	}
 	if (!request->nr_inputs)
 		add_path("-", request);
 	request->inputs[0].name = name ?: request->inputs[0].name;
@@ -309,6 +392,13 @@ int request_parse(int argc, char **argv, struct request *request)
 
 void request_free(struct request *request)
 {
+	for (uint32_t i = 0; i < request->nr_inputs; i++)
+		free(request->inputs[i].path);
+	for (uint32_t i = 0; i < request->selection.nr_methods; i++)
+		pattern_free(&request->selection.methods[i]);
+	pattern_free(&request->annotate);
+	pattern_free(&request->callers);
+	pattern_free(&request->callees);
 	free(request->inputs);
 	free(request->selection.events);
 	free(request->selection.pids.pids);

@@ -3,6 +3,7 @@
 #ifndef RPROF_REPORT_JOB_REQUEST_H
 #define RPROF_REPORT_JOB_REQUEST_H
 
+#include "report/print/table.h"
 #include "report/profile/profile.h"
 
 enum mode {
@@ -23,12 +24,12 @@ enum side {
 
 struct input {
 	const char *name; /* for messages */
-	const char *path; /* NULL if @fd is open already */
+	char *path; /* NULL if @fd is open already */
 	int fd;
 	bool growing; /* so that no end record is expected */
 };
 
-/* Its texts point into argv. */
+/* Its texts point into argv, but for the paths of its inputs. */
 struct request {
 	enum mode mode;
 	struct input *inputs;
@@ -37,7 +38,9 @@ struct request {
 	const char *output;
 	struct selection selection;
 	struct shape shape;
-	const char *annotate;
+	struct pattern annotate, callers, callees;
+	uint32_t rows; /* of -n, or 0 */
+	enum sort sort;
 	const char *source;
 	const char *normalise;
 	bool requests; /* their table; in a trace, each one as it ends */
@@ -47,6 +50,12 @@ struct request {
 	uint64_t settle_ns; /* how often its session writes the waits that are under way, or 0 */
 	uint32_t frames; /* that a trace prints of each stack */
 };
+
+/* The option that asks for callers or callees, or NULL. */
+static inline const char *relatives_option(const struct request *request)
+{
+	return request->callers.text ? "--callers" : request->callees.text ? "--callees" : NULL;
+}
 
 extern const char request_usage[];
 

@@ -8,18 +8,21 @@
 
 /* More would not fit the line. */
 #define MAX_CHOICES 8
+/* Those of wall, of a request, and of any sample. */
+#define MAX_FIELD_CHOICES 16
 
 struct choices {
 	struct string_table seen;
 	char *list;
+	uint32_t most; /* 0 for MAX_CHOICES */
 };
 
 static void offer(struct choices *choices, const char *choice)
 {
-	const uint32_t known = choices->seen.count;
+	const uint32_t known = choices->seen.count, most = choices->most ?: MAX_CHOICES;
 
-	if (known <= MAX_CHOICES && intern_text(&choices->seen, choice) == known)
-		choices->list = list_append(choices->list, known < MAX_CHOICES ? choice : "...");
+	if (known <= most && intern_text(&choices->seen, choice) == known)
+		choices->list = list_append(choices->list, known < most ? choice : "...");
 }
 
 static void offer_number(struct choices *choices, uint32_t number)
@@ -118,15 +121,16 @@ static const char *bare_name(const char *name)
 	return separator ? separator + 1 : name;
 }
 
-int check_method(const struct profile *profile, const char *name)
+int check_method(const struct profile *profile, const struct pattern *pattern)
 {
+	const char *name = pattern->text;
 	struct choices choices = {};
 	bool found = false;
 
 	for (uint32_t i = 0; i < profile->capture.nr_functions; i++) {
 		const struct capture_text label = profile->capture.functions[i].label;
 
-		found |= method_matches(&profile->capture.functions[i], name);
+		found |= method_matches(&profile->capture.functions[i], pattern);
 		if (strcasestr(label.data, bare_name(name)))
 			offer(&choices, label.data);
 	}
@@ -187,8 +191,8 @@ int check_requests(const struct profile *profile, const char *name, const char *
 
 static int check_field(const struct profile *profile, const char *name)
 {
-	struct choices choices = {};
-	bool found = !strcmp(name, "pid") || !strcmp(name, "thread");
+	struct choices choices = { .most = MAX_FIELD_CHOICES };
+	bool found = false, has_wall = false;
 
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
 		const struct capture_event *definition = &profile->capture.events[event];
@@ -196,6 +200,7 @@ static int check_field(const struct profile *profile, const char *name)
 		if (!profile_shows(profile, event))
 			continue;
 		found |= capture_field(definition, name) >= 0;
+		has_wall |= capture_event_is(definition, "wall");
 		for (uint32_t i = 0; i < definition->nr_fields; i++)
 			offer(&choices, definition->fields[i].data);
 	}
@@ -203,8 +208,18 @@ static int check_field(const struct profile *profile, const char *name)
 		found |= !strcmp(name, context_field_names[field]);
 		offer(&choices, context_field_names[field]);
 	}
-	offer(&choices, "pid");
-	offer(&choices, "thread");
+	if (!strcmp(name, HOLDER_FIELD) && !has_wall) {
+		say("--group-by %s is about wall, and %s shows none; record and select -e wall",
+		    name, profile->name);
+		return withdraw(&choices, false);
+	}
+	found |= !strcmp(name, HOLDER_FIELD);
+	for (const char *const *field = derived_fields; *field; field++) {
+		found |= !strcmp(name, *field);
+		offer(&choices, *field);
+	}
+	if (has_wall)
+		offer(&choices, HOLDER_FIELD);
 	return verdict(profile, found, "field", name, "--group-by", &choices);
 }
 
@@ -213,7 +228,7 @@ static int check_allocations(const struct profile *profile)
 	bool has_alloc = false, has_free = false, shows_alloc = false;
 
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
-		const bool is_alloc = capture_event_is(&profile->capture.events[event], "alloc");
+		const bool is_alloc = capture_event_allocates(&profile->capture.events[event]);
 
 		has_alloc |= is_alloc;
 		shows_alloc |= is_alloc && profile_shows(profile, event);
@@ -235,6 +250,33 @@ static int check_allocations(const struct profile *profile)
 	return EXIT_DONE;
 }
 
+static int check_times(const struct profile *profile)
+{
+	const struct capture_span *range = &profile->selector.clock;
+
+	if (!selects_by_clock(&profile->selection)) {
+		if (profile->selection.from_ns && !profile->length_ns)
+			say("--from lies past the end of %s, so nothing is left; give an earlier time",
+			    profile->name);
+		return EXIT_DONE;
+	}
+	if (profile->undated)
+		return complain(
+			EXIT_USAGE,
+			"%s does not say when it was recorded; count from its start, as in --from 30s",
+			profile->name);
+	if (range->start_ns >= range->end_ns)
+		return complain(EXIT_USAGE, "--from, %s, is not before --to, %s; swap them",
+				spell_clock(range->start_ns).text, spell_clock(range->end_ns).text);
+	if (!profile->length_ns)
+		return complain(
+			EXIT_USAGE,
+			"%s has nothing at that time; it runs from %s to %s, so give a time in between",
+			profile->name, spell_clock(profile->unix_span.start_ns).text,
+			spell_clock(profile->unix_span.end_ns).text);
+	return EXIT_DONE;
+}
+
 int check_selection(const struct profile *profile)
 {
 	const struct selection *selection = &profile->selection;
@@ -248,13 +290,10 @@ int check_selection(const struct profile *profile)
 	for (uint32_t i = 0; i < selection->nr_threads; i++)
 		status = status ?: check_thread(profile, selection->threads[i]);
 	for (uint32_t i = 0; i < selection->nr_methods; i++)
-		status = status ?: check_method(profile, selection->methods[i]);
+		status = status ?: check_method(profile, &selection->methods[i]);
 	for (uint32_t i = 0; i < selection->nr_requests; i++)
 		status = status ?: check_request(profile, i);
 	for (uint32_t i = 0; i < profile->shape.nr_group_by; i++)
 		status = status ?: check_field(profile, profile->shape.group_by[i]);
-	if (!status && selection->from_ns && !profile->length_ns)
-		say("--from lies past the end of %s, so nothing is left; give an earlier time",
-		    profile->name);
-	return status;
+	return status ?: check_times(profile);
 }

@@ -7,7 +7,7 @@
 
 /* These return an exit status, and have printed any error. */
 int check_selection(const struct profile *profile);
-int check_method(const struct profile *profile, const char *name);
+int check_method(const struct profile *profile, const struct pattern *pattern);
 /* Whether the captures called @name, which were read last, have the requests that @option needs. */
 int check_requests(const struct profile *profile, const char *name, const char *option);
 

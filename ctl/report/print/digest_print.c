@@ -12,6 +12,7 @@
 struct ranking {
 	FILE *out;
 	const struct capture *capture;
+	const struct roots *roots;
 	const struct capture_event *event;
 	uint32_t max_rows;
 	uint64_t weight; /* of all sites */
@@ -126,7 +127,8 @@ static void print_heading(const struct ranking *ranking, const char *rank)
 	if (ranking->event->unit == CAPTURE_UNIT_NS)
 		fprintf(ranking->out, "\n%7s %10s %10s  ", "share", "time", "pauses");
 	else if (capture_event_is(ranking->event, "alloc"))
-		fprintf(ranking->out, "\n%s\n%7s %10s %10s  ", rank, "share", "objects", "bytes");
+		fprintf(ranking->out, "\n%s\n%7s %10s %10s  ", rank, "share", "objects",
+			"slot bytes");
 	else
 		fprintf(ranking->out, "\n%7s %10s  ", "share", "count");
 }
@@ -179,13 +181,32 @@ static void print_sites(const struct ranking *ranking, struct site *sites, uint3
 		if (site->frame == CAPTURE_NONE)
 			fputs(NO_FRAMES, out);
 		else
-			print_location(out, ranking->capture, place);
+			print_location(out, ranking->capture, ranking->roots, place);
 		if (site->message)
 			fprintf(out, "  %s%s", site->message,
 				site->more_messages ? " and others" : "");
 		fputc('\n', out);
 	}
 	print_rest(out, count, rows);
+}
+
+static void print_blocks(const struct ranking *ranking, struct site *sites, uint32_t count)
+{
+	const uint32_t rows = count < ranking->max_rows ? count : ranking->max_rows;
+
+	qsort(sites, count, sizeof(*sites), by_bytes);
+	fprintf(ranking->out, "\nsites by bytes:\n%7s %10s  site\n", "share", "bytes");
+	for (const struct site *site = sites; site < sites + rows; site++) {
+		fprintf(ranking->out, "%6.1f%% %10s  ", percent(site->bytes, ranking->bytes),
+			spell_bytes(site->bytes).text);
+		if (site->frame == CAPTURE_NONE)
+			fputs(NO_FRAMES, ranking->out);
+		else
+			print_location(ranking->out, ranking->capture, ranking->roots,
+				       (struct capture_location){ site->frame, site->frame });
+		fputc('\n', ranking->out);
+	}
+	print_rest(ranking->out, count, rows);
 }
 
 static void print_ranks(struct ranking *ranking, const struct digest *digest)
@@ -201,8 +222,13 @@ static void print_ranks(struct ranking *ranking, const struct digest *digest)
 	if (capture_event_is(ranking->event, "alloc")) {
 		print_sites(ranking, sites, count, false);
 		print_sites(ranking, sites, count, true);
+		fputs("  slots only: a long String or Array has its contents from malloc; see -e malloc\n",
+		      ranking->out);
 	}
-	print_classes(ranking, digest);
+	if (capture_event_is(ranking->event, "malloc"))
+		print_blocks(ranking, sites, count);
+	else
+		print_classes(ranking, digest);
 	if (capture_event_is(ranking->event, "raise"))
 		print_sites(ranking, sites, count, false);
 	free(sites);
@@ -214,10 +240,11 @@ bool digest_print(FILE *out, const struct profile *profile, uint32_t event, uint
 	struct ranking ranking = {
 		.out = out,
 		.capture = &profile->capture,
+		.roots = &profile->roots,
 		.event = &profile->capture.events[event],
 		.max_rows = max_rows,
 	};
-	const bool is_wall = capture_event_is(ranking.event, "wall");
+	const bool is_wall = capture_event_waits(ranking.event);
 	const bool is_gc = capture_event_is(ranking.event, "gc");
 
 	if (!digest || !(is_wall || digest->longest_ns || digest->site_keys.count))

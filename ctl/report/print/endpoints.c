@@ -5,70 +5,77 @@
 #include "report/print/endpoints.h"
 #include "report/print/print.h"
 
+#define EXCERPT_ROWS 5U
+#define FIGURE_COLUMNS 9
 /* "100%", and room for "locks". */
 #define SHARE_COLUMNS 5
+#define NAME_COLUMNS 24
+/* On a narrow terminal, the shares that are nowhere above a tenth go before that column. */
+#define SPARE_LONGEST 90
 
-static void print_cell(FILE *out, const char *mark, const char *text)
-{
-	fprintf(out, "%*s%s ", (int)(9 - MIN(strlen(text), 9U)), mark, text);
-}
-
-static void print_duration(FILE *out, const struct endpoint *endpoint, uint64_t ns)
+static void add_duration(struct table *table, const struct endpoint *endpoint, uint64_t ns)
 {
 	if (endpoint->whole.count)
-		print_cell(out, endpoint->glimpses ? "<" : "", spell_time(ns).text);
+		table_add(table, "%s%s", endpoint->glimpses ? "<" : "", spell_time(ns).text);
 	else
-		print_cell(out, "", "-");
+		table_add(table, "-");
 }
 
-static void print_longest(FILE *out, const struct endpoint *endpoint)
+static void add_row(struct table *table, const struct endpoint *endpoint, const bool *shown)
 {
-	if (endpoint->longest_part_ns > endpoint->whole.max_ns)
-		print_cell(out, ">", spell_time(endpoint->longest_part_ns).text);
-	else
-		print_cell(out, "", spell_time(endpoint->whole.max_ns).text);
-}
-
-static int share_columns(enum cost cost)
-{
-	return MAX(strlen(cost_names[cost]), (size_t)SHARE_COLUMNS);
-}
-
-static void print_row(FILE *out, const struct endpoint *endpoint, const bool *shown)
-{
-	print_cell(out, endpoint->glimpses ? ">" : "", spell_count(endpoint->seen).text);
-	print_duration(out, endpoint, endpoint->whole.p50_ns);
-	print_duration(out, endpoint, endpoint->whole.p99_ns);
-	print_longest(out, endpoint);
-	print_cell(out, "", spell_time(endpoint->total_ns).text);
+	table_add(table, "%s%s", endpoint->glimpses ? ">" : "", spell_count(endpoint->seen).text);
+	add_duration(table, endpoint, endpoint->whole.p50_ns);
+	add_duration(table, endpoint, endpoint->whole.p99_ns);
+	table_add(table, "%s%s", endpoint->longest_part_ns > endpoint->whole.max_ns ? ">" : "",
+		  spell_time(MAX(endpoint->longest_part_ns, endpoint->whole.max_ns)).text);
+	table_add(table, "%s", spell_time(endpoint->total_ns).text);
 	for (enum cost cost = 0; cost < NR_COSTS; cost++) {
 		if (shown[cost] && endpoint->costs[cost])
-			fprintf(out, "%*.0f%% ", share_columns(cost) - 1,
-				percent(endpoint->costs[cost], endpoint->total_ns));
+			table_add(table, "%.0f%%",
+				  percent(endpoint->costs[cost], endpoint->total_ns));
 		else if (shown[cost])
-			fprintf(out, "%*s ", share_columns(cost), "-");
+			table_add(table, "-");
 	}
-	fputc(' ', out);
-	print_text(out, endpoint->name);
-	fputc('\n', out);
+	table_take(table, describe_text(endpoint->name));
 }
 
-/* The kinds of time after SQL get a column only if they have any. */
-static void print_rows(FILE *out, const struct endpoint *endpoints, uint32_t count)
+/* The kinds of time after SQL get a column only if they have any. The least goes first. */
+static bool add_share_column(struct table *table, enum cost cost, const struct endpoint *endpoints,
+			     uint32_t count)
 {
+	struct table_column column = { cost_names[cost], .width = SHARE_COLUMNS };
+	double most = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		most = MAX(most, percent(endpoints[i].costs[cost], endpoints[i].total_ns));
+	if (!most && cost > COST_SQL)
+		return false;
+	column.spare = 101 - MIN(most, 100.0);
+	table_add_column(table, column);
+	return true;
+}
+
+static void print_rows(FILE *out, const struct style *style, const struct endpoint *endpoints,
+		       uint32_t count)
+{
+	static const struct table_column figures[] = {
+		{ "seen", .width = FIGURE_COLUMNS },
+		{ "p50", .width = FIGURE_COLUMNS },
+		{ "p99", .width = FIGURE_COLUMNS },
+		{ "longest", .width = FIGURE_COLUMNS, .spare = SPARE_LONGEST },
+		{ "time", .width = FIGURE_COLUMNS },
+	};
+	struct table table = { .style = style };
 	bool shown[NR_COSTS];
 
-	fprintf(out, "%9s %9s %9s %9s %9s ", "seen", "p50", "p99", "longest", "time");
-	for (enum cost cost = 0; cost < NR_COSTS; cost++) {
-		shown[cost] = cost <= COST_SQL;
-		for (uint32_t i = 0; i < count; i++)
-			shown[cost] |= !!endpoints[i].costs[cost];
-		if (shown[cost])
-			fprintf(out, "%*s ", share_columns(cost), cost_names[cost]);
-	}
-	fputs(" request\n", out);
-	for (uint32_t i = 0; i < count && !ferror(out); i++)
-		print_row(out, &endpoints[i], shown);
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		table_add_column(&table, figures[i]);
+	for (enum cost cost = 0; cost < NR_COSTS; cost++)
+		shown[cost] = add_share_column(&table, cost, endpoints, count);
+	table_add_column(&table, (struct table_column){ "request", .enough = NAME_COLUMNS });
+	for (uint32_t i = 0; i < count; i++)
+		add_row(&table, &endpoints[i], shown);
+	table_print(&table, out);
 }
 
 void print_resolution(FILE *out, uint64_t period_ns)
@@ -86,9 +93,7 @@ static void print_doubts(FILE *out, const struct profile *profile)
 	print_resolution(out, requests->period_ns);
 	if (requests->nr_glimpses)
 		fprintf(out,
-			"note: %s never waited and met only one tick. Most requests much shorter than a\n"
-			"      tick are not seen, and nothing tells how many there were. Names with a > had more\n"
-			"      requests, and lower percentiles, than shown. Their time and its split are right\n",
+			"note: %s never waited and met only one tick. Most requests much shorter than a tick are not seen, and nothing tells how many there were. Names with a > had more requests, and lower percentiles, than shown. Their time and its split are right\n",
 			spell_noun(requests->nr_glimpses, "request").text);
 	if (requests->nr_cut)
 		fprintf(out,
@@ -102,10 +107,12 @@ static void print_doubts(FILE *out, const struct profile *profile)
 		      out);
 }
 
-void print_endpoints(FILE *out, const struct profile *profile, uint32_t max_rows, const char *rest)
+void print_endpoints(FILE *out, const struct profile *profile, const struct style *style,
+		     bool is_excerpt)
 {
 	const struct requests *requests = &profile->requests;
-	const uint32_t rows = MIN(requests->nr_shown, max_rows);
+	const uint32_t rows =
+		MIN(requests->nr_shown, is_excerpt ? MIN(style->rows, EXCERPT_ROWS) : style->rows);
 	uint64_t total_ns = 0;
 
 	for (uint32_t i = 0; i < requests->nr_shown; i++)
@@ -118,9 +125,11 @@ void print_endpoints(FILE *out, const struct profile *profile, uint32_t max_rows
 		return;
 	}
 	fprintf(out, ", %s in all\n\n", spell_time(total_ns).text);
-	print_rows(out, requests->endpoints, rows);
-	if (rows < requests->nr_shown)
-		fprintf(out, "and %s more; %s\n", spell_count(requests->nr_shown - rows).text,
-			rest);
+	print_rows(out, style, requests->endpoints, rows);
+	if (!is_excerpt)
+		print_rest(out, requests->nr_shown, rows);
+	else if (rows < requests->nr_shown)
+		fprintf(out, "and %s more; --requests lists them\n",
+			spell_count(requests->nr_shown - rows).text);
 	print_doubts(out, profile);
 }

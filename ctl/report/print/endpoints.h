@@ -3,10 +3,12 @@
 #ifndef RPROF_REPORT_PRINT_ENDPOINTS_H
 #define RPROF_REPORT_PRINT_ENDPOINTS_H
 
+#include "report/print/table.h"
 #include "report/profile/profile.h"
 
-/* Prints a heading, at most @max_rows names, and what qualifies them. @rest tells of the others. */
-void print_endpoints(FILE *out, const struct profile *profile, uint32_t max_rows, const char *rest);
+/* Prints a heading, the names, and what qualifies them. An excerpt has only the first few. */
+void print_endpoints(FILE *out, const struct profile *profile, const struct style *style,
+		     bool is_excerpt);
 
 /* Says how exact a duration is, as a line that starts with "note: ". */
 void print_resolution(FILE *out, uint64_t period_ns);

@@ -34,9 +34,14 @@ double percent(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * part / whole : 0;
 }
 
+char *describe_text(struct capture_text text)
+{
+	return text_for_terminal(text.data, text.len);
+}
+
 void print_text(FILE *out, struct capture_text text)
 {
-	char *safe = text_for_terminal(text.data, text.len);
+	char *safe = describe_text(text);
 
 	fputs(safe, out);
 	free(safe);
@@ -56,18 +61,26 @@ void print_thread(FILE *out, const struct capture_thread *thread)
 	}
 }
 
-void print_place(FILE *out, const struct capture *capture, uint32_t frame)
+char *describe_place(const struct capture *capture, const struct roots *roots, uint32_t frame)
 {
-	print_text(out, capture_function_of(capture, frame)->path);
-	if (capture->frames[frame].line)
-		fprintf(out, ":%d", capture->frames[frame].line);
+	const struct capture_text whole = capture_function_of(capture, frame)->path;
+	char *path = describe_text(roots ? short_path(roots, whole) : whole), *place;
+
+	if (!capture->frames[frame].line)
+		return path;
+	place = xasprintf("%s:%d", path, capture->frames[frame].line);
+	free(path);
+	return place;
 }
 
-void print_location(FILE *out, const struct capture *capture, struct capture_location location)
+void print_location(FILE *out, const struct capture *capture, const struct roots *roots,
+		    struct capture_location location)
 {
 	if (capture_function_of(capture, location.place)->path.len) {
-		print_place(out, capture, location.place);
-		fputc(':', out);
+		char *place = describe_place(capture, roots, location.place);
+
+		fprintf(out, "%s:", place);
+		free(place);
 	}
 	fputs("in '", out);
 	print_text(out, capture_function_of(capture, location.frame)->label);
@@ -77,7 +90,7 @@ void print_location(FILE *out, const struct capture *capture, struct capture_loc
 void print_frame(FILE *out, const struct capture *capture, struct capture_location location)
 {
 	fputs("    ", out);
-	print_location(out, capture, location);
+	print_location(out, capture, NULL, location);
 	fputc('\n', out);
 }
 
@@ -144,8 +157,9 @@ char *describe_samples(const struct profile *profile, uint32_t event)
 	text_stream_open(&line);
 	print_text(line.out, definition->name);
 	fprintf(line.out, ": %s",
-		totals->samples ? spell_noun(totals->samples, noun_of(definition)).text :
-				  "no samples");
+		totals->samples	     ? spell_noun(totals->samples, noun_of(definition)).text :
+		totals->idle.samples ? "only idle" :
+				       "no samples");
 	if (totals->left_out)
 		fprintf(line.out, " of %s", spell_count(totals->samples + totals->left_out).text);
 	if (totals->samples && of_objects)
@@ -157,7 +171,10 @@ char *describe_samples(const struct profile *profile, uint32_t event)
 		 (definition->unit != CAPTURE_UNIT_COUNT || totals->weight != totals->samples))
 		fprintf(line.out, ", %s in all", spell_weight(definition, totals->weight).text);
 	if (profile->selection.live && !profile->shape.cohorts)
-		fprintf(line.out, "%s %s", totals->samples && of_objects ? "" : ", for objects",
+		fprintf(line.out, "%s %s",
+			totals->samples && of_objects	       ? "" :
+			capture_event_is(definition, "malloc") ? ", for blocks" :
+								 ", for objects",
 			cohort_names[profile->cohorts[event].cohort].phrase);
 	return text_stream_close(&line);
 }

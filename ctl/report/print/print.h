@@ -19,11 +19,10 @@ void print_text(FILE *out, struct capture_text text);
 
 /* pid 412, tid 415, "main" */
 void print_thread(FILE *out, const struct capture_thread *thread);
-/* app.rb:3, or app.rb if the line is not known */
-void print_place(FILE *out, const struct capture *capture, uint32_t frame);
-/* app.rb:3:in 'Cart#total' */
-void print_location(FILE *out, const struct capture *capture, struct capture_location location);
-/* The same, as an indented line. */
+/* app.rb:3:in 'Cart#total'. With @roots, the path is that of short_path(). */
+void print_location(FILE *out, const struct capture *capture, const struct roots *roots,
+		    struct capture_location location);
+/* The same with the whole path, as an indented line. */
 void print_frame(FILE *out, const struct capture *capture, struct capture_location location);
 /* gc 1.2 ms cycle=7 major=false */
 void print_event(FILE *out, const struct capture_event *event, const struct capture_entry *entry);
@@ -31,6 +30,9 @@ void print_event(FILE *out, const struct capture_event *event, const struct capt
 void print_loss(FILE *out, const struct capture *capture, const struct capture_entry *entry);
 
 /* These return text fit for a terminal, which the caller frees. */
+char *describe_text(struct capture_text text);
+/* app.rb:3, or app.rb if the line is not known. @roots may be NULL. */
+char *describe_place(const struct capture *capture, const struct roots *roots, uint32_t frame);
 char *describe_samples(const struct profile *profile, uint32_t event);
 char *describe_loss(const struct profile *profile, uint32_t event); /* NULL for none */
 /* Both, as a whole line. */

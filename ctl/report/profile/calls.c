@@ -49,8 +49,7 @@ int compare_functions(const struct capture *capture, uint32_t left, uint32_t rig
 	return order ?: compare(left, right);
 }
 
-/* For each function, the first one that it merges with. */
-static uint32_t *merge_keys(const struct capture *capture, enum call_merge merge)
+uint32_t *merge_keys(const struct capture *capture, enum call_merge merge)
 {
 	uint32_t *keys = xreallocarray(NULL, nr_call_functions(capture), sizeof(*keys));
 	uint32_t *firsts = NULL, nr_firsts = 0;
@@ -192,30 +191,6 @@ struct call *calls_of_event(const struct profile *profile, uint32_t event, uint3
 	return calls;
 }
 
-/* Only a method's outermost call adds to its total, so recursion counts once. */
-static void add_calls(struct method *methods, uint32_t nr_functions, const struct call *calls,
-		      uint32_t count)
-{
-	uint32_t *active = xzalloc(nr_functions * sizeof(*active));
-	uint32_t *path = xreallocarray(NULL, CAPTURE_MAX_DEPTH, sizeof(*path));
-	uint32_t depth = 0;
-
-	for (const struct call *call = calls; call < calls + count; call++) {
-		struct method *method = &methods[call->function];
-
-		while (depth > call->depth)
-			active[path[--depth]]--;
-		path[depth++] = call->function;
-
-		method->function = call->function;
-		method->self += call->self;
-		if (!active[call->function]++)
-			method->total += call->total;
-	}
-	free(path);
-	free(active);
-}
-
 static int hottest_first(const void *left, const void *right, void *capture)
 {
 	const struct method *a = left, *b = right;
@@ -224,29 +199,44 @@ static int hottest_first(const void *left, const void *right, void *capture)
 	return order ?: compare_functions(capture, a->function, b->function);
 }
 
-struct method *methods_of_event(const struct profile *profile, uint32_t event,
-				enum call_merge merge, uint32_t *count)
+static int by_total(const void *left, const void *right, void *capture)
 {
-	const uint32_t nr_functions = nr_call_functions(&profile->capture);
+	const struct method *a = left, *b = right;
+
+	return compare(b->total, a->total) ?: hottest_first(a, b, capture);
+}
+
+void methods_sort_by_total(const struct capture *capture, struct method *methods, uint32_t count)
+{
+	qsort_r(methods, count, sizeof(*methods), by_total, (void *)capture);
+}
+
+struct method *methods_of_event(const struct profile *profile, uint32_t event, uint32_t *count)
+{
+	const struct capture *capture = &profile->capture;
+	const uint32_t nr_functions = nr_call_functions(capture);
 	struct method *methods = xzalloc(nr_functions * sizeof(*methods));
-	struct call *calls;
-	uint32_t nr_calls;
+	const struct tour tour = tour_of(profile, event);
+	struct nesting nesting = {};
 
-	calls = calls_of_event(profile, event, CAPTURE_NONE, merge, &nr_calls);
-	add_calls(methods, nr_functions, calls, nr_calls);
-	free(calls);
-	if (profile->capture.has_native && merge == MERGE_BY_FUNCTION) {
-		struct amount *totals = node_totals(profile, event);
-
-		sites_find(&profile->capture, totals, methods);
-		free(totals);
+	for_each_stop(stop, &tour) {
+		methods[stop->function].self += stop->self;
+		if (nesting_enter(&nesting, stop, stop->function))
+			methods[stop->function].total += stop->total;
 	}
+	nesting_free(&nesting);
+	methods[capture->nr_functions].self = tour.frameless;
+	methods[capture->nr_functions].total = tour.frameless;
+	if (capture->has_native)
+		sites_find(capture, &tour, methods);
+	free(tour.stops);
 
 	*count = 0;
 	for (uint32_t i = 0; i < nr_functions; i++) {
+		methods[i].function = i;
 		if (methods[i].total)
 			methods[(*count)++] = methods[i];
 	}
-	qsort_r(methods, *count, sizeof(*methods), hottest_first, (void *)&profile->capture);
+	qsort_r(methods, *count, sizeof(*methods), hottest_first, (void *)capture);
 	return methods;
 }

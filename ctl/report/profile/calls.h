@@ -30,6 +30,9 @@ struct call *calls_of_event(const struct profile *profile, uint32_t event, uint3
 uint32_t nr_call_functions(const struct capture *capture);
 const struct capture_function *call_function(const struct capture *capture, uint32_t function);
 
+/* For each of those, the first one that it merges with. The caller frees the list. */
+uint32_t *merge_keys(const struct capture *capture, enum call_merge merge);
+
 /* Orders by label, then by path. */
 int compare_functions(const struct capture *capture, uint32_t left, uint32_t right);
 
@@ -41,11 +44,8 @@ struct method {
 	uint64_t from_site; /* that part of @total; 0 if there is no @site */
 };
 
-/*
- * Lists those that have samples, by self and then by total. The caller frees the list. Only
- * MERGE_BY_FUNCTION gives sites.
- */
-struct method *methods_of_event(const struct profile *profile, uint32_t event,
-				enum call_merge merge, uint32_t *count);
+/* Lists those that have samples, by self and then by total. The caller frees the list. */
+struct method *methods_of_event(const struct profile *profile, uint32_t event, uint32_t *count);
+void methods_sort_by_total(const struct capture *capture, struct method *methods, uint32_t count);
 
 #endif

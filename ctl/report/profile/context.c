@@ -82,6 +82,7 @@ void context_fields(const struct capture_event *event, const struct capture_cont
 
 		if (!text.data || capture_field(event, context_field_names[field]) >= 0)
 			continue;
+		out->fields[out->count] = field;
 		out->names[out->count] = context_field_names[field];
 		out->values[out->count++] =
 			(struct capture_value){ .kind = CAPTURE_STRING, .text = text };

@@ -42,6 +42,7 @@ struct capture_text entry_request_name(struct capture *capture, const struct cap
 /* The fields that a sample shows after its event's own. They point into this and the context. */
 struct context_fields {
 	uint32_t count;
+	enum context_field fields[NR_CONTEXT_FIELDS];
 	const char *names[NR_CONTEXT_FIELDS];
 	struct capture_value values[NR_CONTEXT_FIELDS];
 	struct context_digits digits;

@@ -63,11 +63,17 @@ static void add_pause(struct digest *digest, const struct profile *profile,
 	free(text);
 }
 
-/* The innermost frame that is Ruby, or what --lines or --fold-gems makes of it. */
+/* The innermost frame that is Ruby, or --app's, or what --lines or --fold-gems makes of that. */
 static uint32_t site_of(struct profile *profile, uint32_t node)
 {
 	const struct capture *capture = &profile->capture;
 
+	if (profile->shape.app) {
+		const uint32_t own = blame_of(&profile->reshaper.blames, capture, node).application;
+
+		if (own)
+			node = own;
+	}
 	for (; node != CAPTURE_ROOT; node = capture->nodes.pairs[node].first) {
 		const uint32_t frame = capture->nodes.pairs[node].second;
 		const struct capture_function *function = capture_function_of(capture, frame);
@@ -113,11 +119,11 @@ void digest_add(struct profile *profile, const struct capture_entry *entry)
 		digest = xzalloc(sizeof(*digest));
 		profile->digests[entry->event] = digest;
 	}
-	if (capture_event_is(event, "wall"))
+	if (capture_event_waits(event))
 		amount_add(&digest->states[wall_state(profile, entry)], entry->weight);
 	if (capture_event_is(event, "gc"))
 		add_pause(digest, profile, entry);
-	else if (capture_event_is(event, "alloc") || capture_event_is(event, "raise"))
+	else if (capture_event_allocates(event) || capture_event_is(event, "raise"))
 		add_object(digest, profile, entry);
 	else if (event->unit == CAPTURE_UNIT_NS && capture_field(event, "duration") >= 0)
 		add_duration(digest, entry->weight);

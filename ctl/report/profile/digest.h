@@ -3,6 +3,7 @@
 #ifndef RPROF_REPORT_PROFILE_DIGEST_H
 #define RPROF_REPORT_PROFILE_DIGEST_H
 
+#include "report/profile/profile.h"
 #include "report/profile/wall.h"
 
 /* Under 1 us, then up to 2, 5, 10, 20, 50 us and so on, and at last 1,000 s or more. */

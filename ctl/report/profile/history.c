@@ -92,10 +92,11 @@ void history_add(struct history *history, const struct capture *capture,
 {
 	const struct capture_event *event = &capture->events[sample->event];
 
-	if (capture_event_is(event, "alloc")) {
+	if (capture_event_allocates(event)) {
 		const int64_t generation = number_in(capture, sample, "generation");
 
-		note_count(history, capture, sample, generation, generation - 1)->allocated = true;
+		note_count(history, capture, sample, generation, generation - 1)->allocated |=
+			capture_event_is(event, "alloc");
 	} else if (capture_event_is(event, CAPTURE_TYPE_COLLECTED)) {
 		const int64_t started = number_in(capture, sample, "started");
 		const int64_t finished = number_in(capture, sample, "finished");

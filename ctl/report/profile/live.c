@@ -124,8 +124,10 @@ static void take_death(struct tracker *tracker, struct object *object,
 		object->entry.time_ns = entry->time_ns;
 	} else if (object->file == tracker->history.nr_files ||
 		   object->birthplace == address_in(tracker, entry)) {
-		history_add_death(&tracker->history, &profile->capture, entry,
-				  generation_of(profile, &object->entry));
+		/* A block of malloc's may be freed at any time, which says nothing of a sweep. */
+		if (capture_event_is(&profile->capture.events[object->entry.event], "alloc"))
+			history_add_death(&tracker->history, &profile->capture, entry,
+					  generation_of(profile, &object->entry));
 		profile->totals[object->entry.event].left_out++;
 		forget(tracker, object);
 	}
@@ -157,7 +159,7 @@ void tracker_add(struct tracker *tracker, const struct capture_reader *reader,
 		add_saturating(&tracker->lost_frees, entry->count);
 	else if (id.kind != CAPTURE_INTEGER)
 		profile_add(profile, &reader->span, entry, COHORT_SURVIVORS);
-	else if (capture_event_is(event, "alloc"))
+	else if (capture_event_allocates(event))
 		take_birth(tracker, key, entry);
 	else if (is_free)
 		take_death(tracker, object_of(tracker, key), entry);

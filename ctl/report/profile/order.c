@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/array.h"
+#include "lib/words.h"
 #include "report/profile/order.h"
 
 /* Ties keep the capture's order. Positions wrap around. */
@@ -80,4 +81,60 @@ void order_free(struct order *order)
 		release(&order->heap[i]);
 	free(order->heap);
 	release(&order->given);
+}
+
+/* Counts the items up to @time_ns. */
+static size_t count_until(const char *sorted, size_t count, size_t size, uint64_t time_ns)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		const size_t middle = low + (count - low) / 2;
+
+		if (word_at(sorted + middle * size) <= time_ns)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+/* Moves only the items whose times overlap those of the other half. */
+static void merge(char *items, size_t half, size_t count, size_t size, char *spare)
+{
+	const char *right = items + half * size, *const right_end = items + count * size;
+	char *to = items + count_until(items, half, size, word_at(right)) * size;
+	const char *left = spare, *const left_end = mempcpy(spare, to, right - to);
+
+	while (left < left_end) {
+		const char **next = right < right_end && word_at(right) < word_at(left) ? &right :
+											  &left;
+
+		to = mempcpy(to, *next, size);
+		*next += size;
+	}
+}
+
+static void merge_sort(char *items, size_t count, size_t size, char *spare)
+{
+	const size_t half = count / 2;
+
+	if (!half)
+		return;
+	merge_sort(items, half, size, spare);
+	merge_sort(items + half * size, count - half, size, spare);
+	if (word_at(items + half * size) < word_at(items + (half - 1) * size))
+		merge(items, half, count, size, spare);
+}
+
+/*
+ * No entry of a capture lies more than seconds from its place, so this takes linear time, and
+ * touches little of its spare memory. qsort() would do neither.
+ */
+void sort_by_time(void *items, size_t count, size_t size)
+{
+	char *spare = xreallocarray(NULL, count / 2 + 1, size);
+
+	merge_sort(items, count, size, spare);
+	free(spare);
 }

@@ -21,4 +21,10 @@ void order_free(struct order *order);
 /* As capture_read(). A CAPTURE_SYNC comes after the entries that it let out. */
 enum capture_status order_read(struct order *order, struct capture_entry *entry, struct error *err);
 
+/*
+ * The same for items in memory, which start with their time as a uint64_t. Ties keep their order: a
+ * snapshot's threads may have one time.
+ */
+void sort_by_time(void *items, size_t count, size_t size);
+
 #endif

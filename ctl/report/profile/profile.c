@@ -6,6 +6,7 @@
 #include "lib/array.h"
 #include "report/profile/digest.h"
 #include "report/profile/live.h"
+#include "report/profile/order.h"
 #include "report/profile/profile.h"
 #include "report/profile/recorded.h"
 
@@ -17,11 +18,19 @@ struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key)
 	return pair_item(&sums->keys, sums->amounts, event, key);
 }
 
+uint32_t sums_index(struct sums *sums, uint32_t event, uint32_t key)
+{
+	const struct amount *amount = sums_at(sums, event, key);
+
+	return amount - sums->amounts;
+}
+
 void sums_free(struct sums *sums)
 {
 	pair_table_free(&sums->keys);
 	free(sums->amounts);
-	sums->amounts = NULL;
+	free(sums->last);
+	*sums = (struct sums){};
 }
 
 uint64_t allocated_bytes(const struct profile *profile, const struct capture_entry *entry)
@@ -29,9 +38,18 @@ uint64_t allocated_bytes(const struct profile *profile, const struct capture_ent
 	const struct capture_value size = entry_field(&profile->capture, entry, "bytes");
 	uint64_t bytes;
 
+	if (capture_event_is(&profile->capture.events[entry->event], "malloc"))
+		return entry->weight;
 	if (size.kind != CAPTURE_INTEGER || size.integer < 0)
 		return 0;
 	return __builtin_mul_overflow(entry->weight, size.integer, &bytes) ? UINT64_MAX : bytes;
+}
+
+static bool wants_entry(const struct profile *profile, const struct capture_entry *entry)
+{
+	if (profile->input == EXPORT_TIMELINE)
+		return entry->lost || is_rare(&profile->capture.events[entry->event]);
+	return profile->input == EXPORT_TAPES && entry->lost;
 }
 
 static void keep_entry(struct profile *profile, struct capture_entry *entry)
@@ -41,12 +59,10 @@ static void keep_entry(struct profile *profile, struct capture_entry *entry)
 	if (!profile->nr_entries)
 		obstack_specify_allocation(&profile->values, CHUNK_SIZE, __alignof__(*values),
 					   xzalloc, free);
-	entry->position = profile->nr_entries;
 	if (values)
 		entry->values =
 			obstack_copy(&profile->values, values, sizeof(*values) + values->size);
-	if (entry->context)
-		entry->context = context_keep(&profile->contexts, entry->thread, entry->context);
+	entry->context = NULL;
 	array_append(profile->entries, profile->nr_entries, *entry);
 }
 
@@ -57,60 +73,18 @@ static void add_loss(struct profile *profile, const struct capture_entry *entry)
 	add_saturating(&profile->totals[entry->event].lost, entry->count);
 }
 
-static uint64_t field_bit(const struct capture_event *event, const char *name)
+/* A search of the sums would wait for memory twice. */
+static uint32_t sum_of(struct sums *sums, const struct capture_entry *entry)
 {
-	const int field = capture_field(event, name);
+	struct pair *last;
 
-	return field < 0 ? 0 : 1ULL << field;
-}
-
-/* Values that hardly ever repeat would make a group of each sample. */
-static uint64_t unique_fields(const struct capture_event *event)
-{
-	if (capture_event_is(event, "gc"))
-		return field_bit(event, "cycle") | field_bit(event, "duration");
-	if (capture_event_is(event, "alloc") || is_fate(event))
-		return field_bit(event, "id") | field_bit(event, "generation");
-	return field_bit(event, "duration");
-}
-
-static void groups_add(struct profile *profile, const struct capture_entry *entry, uint64_t bytes)
-{
-	struct group group = { .event = entry->event,
-			       .thread = entry->thread,
-			       .node = entry->node };
-	uint32_t values = CAPTURE_NONE, context = CAPTURE_NONE, fields = CAPTURE_NONE, index;
-	struct group_keys *keys = &profile->group_keys;
-
-	if (entry->values) {
-		const uint64_t unique = unique_fields(&profile->capture.events[entry->event]);
-		struct capture_values *rest = capture_values_blank(entry->values, unique);
-
-		values = intern_string(&keys->values, rest, sizeof(*rest) + rest->size);
-		free(rest);
-		group.values = (const struct capture_values *)keys->values.strings[values];
-	}
-	if (entry->context) {
-		context = context_intern(&keys->contexts, entry->context, profile->ungrouped);
-		group.context = context_at(&keys->contexts, context);
-	}
-	if (group.values || group.context)
-		fields = intern_pair(&keys->fields, values, context);
-	index = intern_pair(&keys->groups, intern_pair(&keys->labels, entry->thread, fields),
-			    intern_pair(&keys->stacks, entry->event, entry->node));
-	if (index == profile->nr_groups)
-		array_append(profile->groups, profile->nr_groups, group);
-	profile->groups[index].samples++;
-	profile->groups[index].weight += entry->weight;
-	add_saturating(&profile->groups[index].bytes, bytes);
-}
-
-static int by_stack(const void *left, const void *right)
-{
-	const struct group *a = left, *b = right;
-	const int order = compare(a->event, b->event) ?: compare(a->node, b->node);
-
-	return order ?: compare(a->thread, b->thread);
+	while (sums->nr_last <= entry->node)
+		array_append(sums->last, sums->nr_last, (struct pair){});
+	last = &sums->last[entry->node];
+	if (last->first != entry->event + 1U)
+		*last = (struct pair){ entry->event + 1,
+				       sums_index(sums, entry->event, entry->node) };
+	return last->second;
 }
 
 static void add_sample(struct profile *profile, struct capture_entry *entry, const char *label)
@@ -118,6 +92,7 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 	struct capture_event *event = &profile->capture.events[entry->event];
 	struct event_totals *totals = &profile->totals[entry->event];
 	const struct capture_entry recorded = *entry;
+	uint32_t stack;
 
 	entry->node = reshape(profile, entry, label);
 	if (profile->shape.bytes && capture_event_is(event, "alloc")) {
@@ -129,20 +104,37 @@ static void add_sample(struct profile *profile, struct capture_entry *entry, con
 	totals->samples++;
 	totals->weight += entry->weight;
 	totals->uneven |= entry->weight != event->weight;
-	amount_add(sums_at(&profile->samples, entry->event, entry->node), entry->weight);
+	stack = sum_of(&profile->samples, entry);
+	amount_add(&profile->samples.amounts[stack], entry->weight);
 	if (profile->input == EXPORT_DIGESTS && recorded.values)
 		digest_add(profile, &recorded);
-	else if (profile->input == EXPORT_GROUPS)
-		groups_add(profile, entry, allocated_bytes(profile, &recorded));
+	else if (profile->input == EXPORT_GROUPS || profile->input == EXPORT_LOOSE_GROUPS)
+		groups_add(profile, entry, stack,
+			   capture_event_allocates(event) ? allocated_bytes(profile, &recorded) :
+							    0);
+	else if (profile->input == EXPORT_TAPES || profile->input == EXPORT_TIMELINE)
+		tapes_add(profile, entry, &recorded);
+}
+
+static void add_idle(struct profile *profile, const struct capture_entry *entry)
+{
+	struct amount *all = &profile->totals[entry->event].idle;
+	const uint64_t weight = MIN(entry->weight, UINT64_MAX - all->weight);
+
+	amount_add(all, weight);
+	amount_add(sums_at(&profile->idle, entry->event, entry->node), weight);
 }
 
 void profile_add(struct profile *profile, const struct capture_span *span,
 		 struct capture_entry *entry, enum cohort cohort)
 {
 	const uint32_t part = profile->cohorts[entry->event].parts[cohort];
+	const bool apart = profile->selection.idle == IDLE_APART;
+	bool *shown = &profile->totals[entry->event].shown;
 
-	if (!profile_shows(profile, entry->event))
+	if (!*shown && !profile_shows(profile, entry->event))
 		return;
+	*shown = true;
 	if (!select_entry(profile, span, entry)) {
 		profile->totals[entry->event].left_out += !entry->lost;
 		return;
@@ -151,11 +143,17 @@ void profile_add(struct profile *profile, const struct capture_span *span,
 		profile->totals[entry->event].left_out++;
 		entry->event = part;
 	}
+	entry->idle = (apart || profile->input == EXPORT_TAPES) && !entry->lost &&
+		      is_idle(profile, entry);
 	if (entry->lost)
 		add_loss(profile, entry);
+	else if (entry->idle && apart)
+		add_idle(profile, entry);
 	else
 		add_sample(profile, entry, part ? NULL : cohort_names[cohort].label);
-	if (profile->input == EXPORT_ENTRIES)
+	if (profile->input == EXPORT_JOURNAL)
+		journal_add(&profile->journal, entry);
+	else if (wants_entry(profile, entry))
 		keep_entry(profile, entry);
 }
 
@@ -174,7 +172,9 @@ bool profile_shows(const struct profile *profile, uint32_t event)
 
 	if (!profile_offers(profile, event))
 		return profile->totals[event].samples;
-	if (profile->selection.live && !capture_event_is(definition, "alloc"))
+	if (profile->selection.live && !capture_event_allocates(definition))
+		return false;
+	if (profile->selection.gvl_waits && !capture_event_is(definition, "wall"))
 		return false;
 	return selects_event(&profile->selection, definition->name);
 }
@@ -195,18 +195,17 @@ bool profile_has_ticks(const struct profile *profile, uint32_t event)
 	       !profile->totals[event].uneven && !capture_event_is(definition, "wall");
 }
 
-/* Ties keep the capture's order: the threads of a snapshot may all have one time. */
-static int by_time(const void *left, const void *right)
-{
-	const struct capture_entry *a = left, *b = right;
-
-	return compare(a->time_ns, b->time_ns) ?: compare(a->position, b->position);
-}
-
 static void add_span(struct profile *profile, const struct capture_span *whole)
 {
-	const struct capture_span span = select_span(&profile->selection, whole);
+	const struct capture_span span = select_span(profile, whole);
+	struct capture_span *all = &profile->unix_span;
 
+	profile->undated |= !whole->start_unix_ns;
+	all->start_ns = MIN(all->start_ns ?: UINT64_MAX, whole->start_unix_ns);
+	all->end_ns = MAX(all->end_ns, whole->start_unix_ns + (whole->end_ns - whole->start_ns));
+	/* Of a day's intervals, most lie outside the range. */
+	if (span.start_ns == span.end_ns && selects_by_clock(&profile->selection))
+		return;
 	if (!profile->to_ns || span.start_ns < profile->from_ns)
 		profile->from_ns = span.start_ns;
 	profile->to_ns = MAX(profile->to_ns, span.end_ns);
@@ -216,7 +215,7 @@ static void add_span(struct profile *profile, const struct capture_span *whole)
 static void add_lengths(struct profile *profile, const struct capture_reader *reader,
 			const struct extent *extents)
 {
-	const struct capture_span shown = select_span(&profile->selection, &reader->span);
+	const struct capture_span shown = select_span(profile, &reader->span);
 
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++) {
 		struct capture_span span;
@@ -249,11 +248,14 @@ enum capture_status profile_read(struct profile *profile, struct capture_reader 
 			requests_add(profile, reader, &entry);
 		if (profile->tracker)
 			tracker_add(profile->tracker, reader, &entry);
+		else if (profile->selection.gvl_waits)
+			holders_add(profile, span, &entry);
 		else
 			profile_add(profile, span, &entry, COHORT_SURVIVORS);
 	}
 	if (profile->tracker)
 		tracker_end_file(profile->tracker, reader);
+	holders_end_file(profile, span);
 	if (profile->requests.detail)
 		requests_end_file(profile, reader);
 	profile->incomplete |= status != CAPTURE_FINISHED;
@@ -281,11 +283,12 @@ void profile_conclude(struct profile *profile)
 void profile_sort(struct profile *profile)
 {
 	requests_conclude(profile);
-	if (profile->entries)
-		qsort(profile->entries, profile->nr_entries, sizeof(*profile->entries), by_time);
-	/* The groups of each stack compress far better side by side. None may be added now. */
-	if (profile->groups)
-		qsort(profile->groups, profile->nr_groups, sizeof(*profile->groups), by_stack);
+	roots_find(&profile->roots, &profile->capture);
+	reshape_conclude(profile);
+	sort_by_time(profile->entries, profile->nr_entries, sizeof(*profile->entries));
+	if (profile->input == EXPORT_JOURNAL)
+		journal_sort(&profile->journal);
+	groups_sort(profile);
 }
 
 void profile_free(struct profile *profile)
@@ -294,20 +297,18 @@ void profile_free(struct profile *profile)
 		obstack_free(&profile->values, NULL);
 	for (uint32_t event = 0; event < profile->capture.nr_events; event++)
 		digest_free(profile->digests[event]);
-	string_table_free(&profile->group_keys.values);
-	context_table_free(&profile->group_keys.contexts);
-	context_store_free(&profile->contexts);
-	pair_table_free(&profile->group_keys.fields);
-	pair_table_free(&profile->group_keys.labels);
-	pair_table_free(&profile->group_keys.stacks);
-	pair_table_free(&profile->group_keys.groups);
-	free(profile->groups);
+	groups_free(profile);
+	journal_free(&profile->journal);
 	requests_clear(&profile->requests);
+	free(profile->in_gc);
 	selector_free(&profile->selector);
+	idler_free(&profile->idler);
 	plumbing_free(&profile->plumbing);
 	reshaper_free(&profile->reshaper);
 	capture_free(&profile->capture);
 	sums_free(&profile->samples);
+	sums_free(&profile->idle);
 	sums_free(&profile->losses);
 	free(profile->entries);
+	tapes_free(&profile->tapes);
 }

@@ -8,11 +8,16 @@
 #include "capture/reader.h"
 #include "lib/compare.h"
 #include "report/profile/cohort.h"
-#include "report/profile/context.h"
+#include "report/profile/groups.h"
+#include "report/profile/holders.h"
+#include "report/profile/idle.h"
+#include "report/profile/journal.h"
+#include "report/profile/paths.h"
 #include "report/profile/plumbing.h"
 #include "report/profile/requests.h"
 #include "report/profile/reshape.h"
 #include "report/profile/select.h"
+#include "report/profile/tape.h"
 
 /* Stands for a stack that has no frames. */
 #define NO_FRAMES "(no Ruby frames)"
@@ -21,8 +26,12 @@
 enum export_input {
 	EXPORT_ONE_EVENT, /* nothing, and it shows one event */
 	EXPORT_DIGESTS, /* see digest.h */
-	EXPORT_GROUPS,
-	EXPORT_ENTRIES, /* memory then grows with each */
+	EXPORT_GROUPS, /* see groups.h */
+	EXPORT_LOOSE_GROUPS, /* the same */
+	/* With these, memory grows with each sample. */
+	EXPORT_JOURNAL, /* all entries; see journal.h */
+	EXPORT_TAPES, /* see tape.h; losses are entries */
+	EXPORT_TIMELINE, /* tapes with no fields; losses and the samples of rare events are entries */
 };
 
 struct amount {
@@ -34,6 +43,9 @@ struct amount {
 struct sums {
 	struct pair_table keys;
 	struct amount *amounts;
+	/* By key, if those are nodes: the event that it last had plus one, and their place. */
+	struct pair *last;
+	uint32_t nr_last;
 };
 
 /* No sum of an event's weights overflows, since this one does not. */
@@ -42,62 +54,53 @@ struct event_totals {
 	uint64_t weight;
 	uint64_t lost;
 	uint64_t left_out; /* samples that were not selected */
+	struct amount idle; /* that was set apart, and is in none of the above */
 	uint64_t length_ns; /* in which it was recorded, of the time that is shown */
+	bool shown; /* profile_shows() has said so, and will not change its mind */
 	bool uneven; /* some sample has not the event's own weight */
 };
 
-/* The samples that are alike in all but time. Addresses, ids, durations and cycles are nil. */
-struct group {
-	uint32_t event;
-	uint32_t thread;
-	uint32_t node;
-	const struct capture_values *values;
-	const struct capture_context *context; /* or NULL; see @ungrouped */
-	uint64_t samples;
-	uint64_t weight;
-	uint64_t bytes; /* of all the objects that alloc samples stand for */
-};
-
-struct group_keys {
-	struct string_table values;
-	struct context_table contexts;
-	struct pair_table fields; /* (values, context) */
-	struct pair_table labels; /* (thread, fields) */
-	struct pair_table stacks; /* (event, node) */
-	struct pair_table groups; /* (labels, stack) */
-};
-
 struct profile {
-	/* The caller sets these five and @requests.detail, and zeroes the rest. */
+	/* The caller sets these six and @requests.detail, and zeroes the rest. */
 	const char *name;
 	struct selection selection;
 	struct shape shape;
 	enum export_input input;
 	unsigned int ungrouped; /* the set of context fields that groups leave out */
+	struct group_sink *sink; /* or NULL; the profile frees it */
 
 	struct capture capture;
 	uint64_t from_ns; /* the time that is shown */
 	uint64_t to_ns;
 	uint64_t length_ns; /* the same, without the gaps between captures */
+	struct capture_span unix_span; /* of all that was read, in nanoseconds since 1970 */
+	bool undated; /* a capture does not say when it was recorded */
 	bool incomplete; /* a capture was damaged, cut short or still growing */
 	struct event_totals totals[CAPTURE_MAX_EVENTS];
 	struct sums samples; /* by node */
+	struct sums idle; /* the same, of those that were set apart, with their recorded stacks */
 	struct sums losses; /* by reason; they have no weight */
 	struct digest *digests[CAPTURE_MAX_EVENTS];
 	struct group *groups;
 	uint32_t nr_groups;
-	struct capture_entry *entries; /* in order of time */
+	struct capture_entry *entries; /* in order of time, with no contexts */
 	size_t nr_entries;
+	struct journal journal; /* in order of time; or else the loose groups */
+	struct tapes tapes;
 	struct cohort_event cohorts[CAPTURE_MAX_EVENTS];
 	struct requests requests; /* concluded by profile_sort() */
+	struct roots roots; /* found by the same */
 
 	struct tracker *tracker; /* for --live, until profile_conclude() */
+	bool *in_gc; /* by node; see wall.c */
+	uint32_t nr_in_gc;
 	struct selector selector;
+	struct idler idler;
+	struct holders holders;
 	struct plumbing plumbing;
 	struct reshaper reshaper;
 	struct group_keys group_keys;
 	struct obstack values; /* of the entries, once there is one */
-	struct context_store contexts; /* of the entries */
 };
 
 /* Adds all that @reader has, and returns its last status. Further captures may follow. */
@@ -127,11 +130,20 @@ static inline bool is_fate(const struct capture_event *event)
 	return capture_event_is(event, "free") || capture_event_is(event, "move");
 }
 
+/* Whether each sample of @event is worth a look of its own. */
+static inline bool is_rare(const struct capture_event *event)
+{
+	return !capture_event_is(event, "cpu") && !capture_event_is(event, "wall") &&
+	       !capture_event_allocates(event) && !capture_event_is(event, "free");
+}
+
 /* The bytes of the objects that an alloc sample stands for. */
 uint64_t allocated_bytes(const struct profile *profile, const struct capture_entry *entry);
 
 /* The amount of the pair, which starts as nothing. It moves when another pair is added. */
 struct amount *sums_at(struct sums *sums, uint32_t event, uint32_t key);
+/* The place of that in @amounts, which stays. */
+uint32_t sums_index(struct sums *sums, uint32_t event, uint32_t key);
 void sums_free(struct sums *sums);
 
 static inline void amount_add(struct amount *amount, uint64_t weight)

@@ -30,7 +30,7 @@ static uint64_t length_of(struct capture_span span)
 void extent_add(struct extent *extent, const struct capture *capture,
 		const struct capture_entry *sample)
 {
-	const bool is_wait = capture_event_is(&capture->events[sample->event], "wall");
+	const bool is_wait = capture_event_waits(&capture->events[sample->event]);
 	const uint64_t begin_ns = before(sample->time_ns, is_wait ? sample->weight : 0);
 
 	if (!extent->samples++ || begin_ns < extent->span.start_ns)

@@ -31,36 +31,6 @@ bool thread_matches(const struct capture_thread *thread, const char *pattern)
 	       (thread->name.data && !fnmatch(pattern, thread->name.data, 0));
 }
 
-static bool label_matches(struct capture_text label, const char *name)
-{
-	const size_t len = strlen(name);
-
-	if (label.len < len || memcmp(label.data + label.len - len, name, len))
-		return false;
-	return label.len == len || memchr(" #.:", label.data[label.len - len - 1], 4);
-}
-
-/* The "Parser::parse" of "Parser::parse(void (*)(int)) const". */
-static struct capture_text without_parameters(struct capture_text label)
-{
-	const char *last = memrchr(label.data, ')', label.len);
-	size_t depth = 0;
-
-	for (size_t at = last ? last - label.data : 0; at; at--) {
-		depth += label.data[at] == ')';
-		if (label.data[at] == '(' && !--depth)
-			return (struct capture_text){ label.data, at };
-	}
-	return label;
-}
-
-bool method_matches(const struct capture_function *function, const char *name)
-{
-	return label_matches(function->label, name) ||
-	       (function->kind == CAPTURE_NATIVE &&
-		label_matches(without_parameters(function->label), name));
-}
-
 static bool judge_thread(const struct selection *selection, const struct capture_thread *thread)
 {
 	bool matches = !selection->nr_threads;
@@ -74,7 +44,7 @@ static bool judge_function(const struct selection *selection,
 			   const struct capture_function *function)
 {
 	for (uint32_t i = 0; i < selection->nr_methods; i++) {
-		if (method_matches(function, selection->methods[i]))
+		if (method_matches(function, &selection->methods[i]))
 			return true;
 	}
 	return false;
@@ -129,30 +99,60 @@ static uint64_t after(uint64_t time_ns, uint64_t ns)
 	return time_ns;
 }
 
-struct capture_span select_span(const struct selection *selection, const struct capture_span *whole)
+/* On the clock of the file that covers @whole. */
+static uint64_t from_unix(const struct capture_span *whole, uint64_t unix_ns)
 {
-	struct capture_span span = { after(whole->start_ns, selection->from_ns), whole->end_ns };
+	if (unix_ns < whole->start_unix_ns)
+		return whole->start_ns - MIN(whole->start_unix_ns - unix_ns, whole->start_ns);
+	return after(whole->start_ns, unix_ns - whole->start_unix_ns);
+}
 
-	if (selection->to_ns && after(whole->start_ns, selection->to_ns) < span.end_ns)
-		span.end_ns = whole->start_ns + selection->to_ns;
-	span.start_ns = MIN(span.start_ns, span.end_ns);
+/* --from and --to, for the file that covers @whole. They may lie outside it. */
+static struct capture_span limits_of(struct profile *profile, const struct capture_span *whole)
+{
+	const struct selection *selection = &profile->selection;
+	struct capture_span *clock = &profile->selector.clock;
+	struct capture_span limits = {
+		.start_ns = selection->from_ns ? after(whole->start_ns, selection->from_ns) : 0,
+		.end_ns = selection->to_ns ? after(whole->start_ns, selection->to_ns) : UINT64_MAX,
+	};
+
+	if (!selects_by_clock(selection))
+		return limits;
+	if (!whole->start_unix_ns)
+		return (struct capture_span){};
+	if (!clock->end_ns)
+		*clock = clock_range(&selection->from_clock, &selection->to_clock,
+				     profile->capture.start_unix_ns);
+	if (selection->from_clock.given)
+		limits.start_ns = from_unix(whole, clock->start_ns);
+	if (selection->to_clock.given)
+		limits.end_ns = from_unix(whole, clock->end_ns);
+	return limits;
+}
+
+struct capture_span select_span(struct profile *profile, const struct capture_span *whole)
+{
+	struct capture_span span = limits_of(profile, whole);
+
+	span.end_ns = MAX(MIN(span.end_ns, whole->end_ns), whole->start_ns);
+	span.start_ns = MIN(MAX(span.start_ns, whole->start_ns), span.end_ns);
 	return span;
 }
 
-static bool select_time(const struct profile *profile, uint64_t start_ns,
+static bool select_time(struct profile *profile, const struct capture_span *whole,
 			struct capture_entry *entry)
 {
-	const struct selection *selection = &profile->selection;
-	const uint64_t from = selection->from_ns ? after(start_ns, selection->from_ns) : 0;
-	const uint64_t to = selection->to_ns ? after(start_ns, selection->to_ns) : UINT64_MAX;
+	const struct capture_span limits = limits_of(profile, whole);
+	const uint64_t from = limits.start_ns, to = limits.end_ns;
 	uint64_t begin;
 
-	if (entry->lost || !capture_event_is(&profile->capture.events[entry->event], "wall"))
+	if (entry->lost || !capture_event_waits(&profile->capture.events[entry->event]))
 		return entry->time_ns >= from && entry->time_ns < to;
 
 	/* A thread may sleep through the whole range in one sample. */
 	begin = entry->time_ns > entry->weight ? entry->time_ns - entry->weight : 0;
-	if (begin >= to || entry->time_ns <= from)
+	if (begin >= to || entry->time_ns <= from || from >= to)
 		return false;
 	entry->time_ns = MIN(entry->time_ns, to);
 	entry->weight = entry->time_ns - MAX(begin, from);
@@ -193,13 +193,14 @@ bool select_scope(struct profile *profile, const struct capture_span *span,
 
 	if (selection->nr_requests && !entry->lost && !selects_request(profile, entry))
 		return false;
-	if ((selection->from_ns || selection->to_ns) &&
-	    !select_time(profile, span->start_ns, entry))
+	if (selects_by_time(selection) && !select_time(profile, span, entry))
 		return false;
 	/* Nothing tells whose samples were lost, so they may have been selected ones. */
 	if (entry->lost)
 		return true;
 	if (selection->in_requests && !(entry->context && entry->context->request))
+		return false;
+	if (selection->idle == IDLE_DROPPED && is_idle(profile, entry))
 		return false;
 	return selects_thread(profile, entry->thread);
 }
@@ -211,9 +212,9 @@ bool select_stack(struct profile *profile, uint32_t node)
 
 static bool keeps_all(const struct selection *selection)
 {
-	return !(selection->from_ns | selection->to_ns | selection->pids.count |
-		 selection->nr_threads | selection->nr_methods | selection->nr_requests |
-		 selection->in_requests);
+	return !(selects_by_time(selection) | selection->pids.count | selection->nr_threads |
+		 selection->nr_methods | selection->nr_requests | selection->in_requests |
+		 (selection->idle == IDLE_DROPPED));
 }
 
 bool select_entry(struct profile *profile, const struct capture_span *span,

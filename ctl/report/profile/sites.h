@@ -4,11 +4,9 @@
 #define RPROF_REPORT_PROFILE_SITES_H
 
 #include "report/profile/calls.h"
+#include "report/profile/tour.h"
 
-/*
- * Sets the site of each native one of @methods, which are indexed by function. @totals is what
- * passes through each node.
- */
-void sites_find(const struct capture *capture, const struct amount *totals, struct method *methods);
+/* Sets the site of each native one of @methods, which are indexed by function. */
+void sites_find(const struct capture *capture, const struct tour *tour, struct method *methods);
 
 #endif

@@ -10,6 +10,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "report/profile/profile.h"
 #include "report/profile/timing.h"
 #include "report/profile/wall.h"
 
@@ -27,7 +28,7 @@ const char *const cost_names[] = {
 	[COST_OTHER] = "other",
 };
 
-struct piece piece_of(const struct profile *profile, const struct capture_entry *entry)
+struct piece piece_of(struct profile *profile, const struct capture_entry *entry)
 {
 	static const enum cost costs[NR_WALL_STATES] = {
 		[WALL_CPU] = COST_CPU,	     [WALL_GC] = COST_GC,
@@ -195,8 +196,8 @@ void timing_settle(struct timing *timing, uint64_t period_ns)
 struct capture_span timing_widest(const struct timing *timing, uint64_t period_ns)
 {
 	const uint64_t slack_ns = TICK_GAP * MIN(tick_of(timing, period_ns), MAX_SANE_NS);
-	struct capture_span span = { timing->first_ns - MIN(slack_ns, timing->first_ns),
-				     timing->last_ns };
+	struct capture_span span = { .start_ns = timing->first_ns - MIN(slack_ns, timing->first_ns),
+				     .end_ns = timing->last_ns };
 
 	add_saturating(&span.end_ns, slack_ns);
 	return span;

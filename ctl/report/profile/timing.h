@@ -35,7 +35,7 @@ struct piece {
 	bool running; /* it is a tick, which stands for @ns; a wait was measured */
 };
 
-struct piece piece_of(const struct profile *profile, const struct capture_entry *entry);
+struct piece piece_of(struct profile *profile, const struct capture_entry *entry);
 
 /* The first instant at which a record that has @time_ns saw its thread. */
 static inline uint64_t piece_start(const struct piece *piece, uint64_t time_ns)

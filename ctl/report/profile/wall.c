@@ -1,27 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Tells a wall sample's state from its fields and its innermost frames. */
+#include "report/profile/profile.h"
 #include "report/profile/wall.h"
 
 /* Frames of other kinds, from --native, may lie inside the GC's. */
-static bool is_in_gc(const struct capture *capture, uint32_t node)
+static bool is_in_gc(struct profile *profile, uint32_t node)
 {
-	for (; node != CAPTURE_ROOT; node = capture->nodes.pairs[node].first) {
-		const enum capture_kind kind =
-			capture_function_of(capture, capture->nodes.pairs[node].second)->kind;
+	const struct capture *capture = &profile->capture;
 
-		if (kind == CAPTURE_GC || kind == CAPTURE_RUBY || kind == CAPTURE_CFUNC)
-			return kind == CAPTURE_GC;
+	if (!profile->nr_in_gc)
+		array_append(profile->in_gc, profile->nr_in_gc, false);
+	while (profile->nr_in_gc <= node) {
+		const struct pair next = capture->nodes.pairs[profile->nr_in_gc];
+		const enum capture_kind kind = capture_function_of(capture, next.second)->kind;
+		const bool in_gc = kind == CAPTURE_GC ||
+				   (kind != CAPTURE_RUBY && kind != CAPTURE_CFUNC &&
+				    profile->in_gc[next.first]);
+
+		array_append(profile->in_gc, profile->nr_in_gc, in_gc);
 	}
-	return false;
+	return profile->in_gc[node];
 }
 
-enum wall_state wall_state(const struct profile *profile, const struct capture_entry *entry)
+enum wall_state wall_state(struct profile *profile, const struct capture_entry *entry)
 {
 	const struct capture_value state = entry_field(&profile->capture, entry, "state");
 	struct capture_value wait;
 
 	if (state.kind == CAPTURE_NIL || capture_value_is(&state, "running"))
-		return is_in_gc(&profile->capture, entry->node) ? WALL_GC : WALL_CPU;
+		return is_in_gc(profile, entry->node) ? WALL_GC : WALL_CPU;
 	if (capture_value_is(&state, "gvl"))
 		return WALL_GVL;
 	if (capture_value_is(&state, "preempted"))

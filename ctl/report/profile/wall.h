@@ -3,7 +3,9 @@
 #ifndef RPROF_REPORT_PROFILE_WALL_H
 #define RPROF_REPORT_PROFILE_WALL_H
 
-#include "report/profile/profile.h"
+#include "capture/reader.h"
+
+struct profile;
 
 enum wall_state {
 	WALL_CPU,
@@ -17,7 +19,7 @@ enum wall_state {
 	NR_WALL_STATES
 };
 
-enum wall_state wall_state(const struct profile *profile, const struct capture_entry *entry);
+enum wall_state wall_state(struct profile *profile, const struct capture_entry *entry);
 const char *wall_state_name(enum wall_state state);
 
 #endif

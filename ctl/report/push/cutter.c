@@ -112,7 +112,7 @@ static int add_wait(struct cutter *cutter, struct capture_entry *entry)
 
 static bool is_wall(const struct cutter *cutter, uint32_t event)
 {
-	return capture_event_is(&cutter->capture.events[event], "wall");
+	return capture_event_waits(&cutter->capture.events[event]);
 }
 
 /* A loss has the time at which it was noticed, which may be after the session's end. */

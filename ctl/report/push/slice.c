@@ -222,6 +222,7 @@ int slice_read(const struct slice *slice, struct profile *profile, struct error 
 
 	if (!in)
 		return fail(err, "cannot read an interval back: %m; raise the limit on open files");
+	profile->capture.naming = NAME_FOR_SUMS;
 	reader = capture_reader_new(in, profile->name, &profile->capture, err);
 	if (reader) {
 		ret = profile_read(profile, reader, err) == CAPTURE_DAMAGED ? -1 : 0;

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "report/print/print.h"
-#include "report/print/table.h"
+#include "report/print/methods.h"
 #include "report/top/board.h"
 
 #define WINDOW_NS (WINDOW_SECONDS * NSEC_PER_SEC)
@@ -27,6 +27,8 @@ void board_init(struct board *board, struct profile *profile, const struct captu
 				 .view = grouped ? OF_GROUPS : OF_METHODS,
 				 .groups = grouped ? profile->shape : by_request };
 	profile->shape.nr_group_by = 0;
+	profile->shape.hide_callees = true;
+	profile->selection.idle = profile->selection.idle ?: IDLE_DROPPED;
 }
 
 void board_free(struct board *board)
@@ -179,8 +181,7 @@ static void pick_all(struct board *board)
 
 static void pick_recent(struct board *board)
 {
-	const bool is_wall =
-		capture_event_is(&board->profile->capture.events[board->event], "wall");
+	const bool is_wall = capture_event_waits(&board->profile->capture.events[board->event]);
 	const uint64_t from_ns = first_ns(board, false);
 
 	for (size_t i = 0; i < board->nr_recent; i++) {
@@ -227,6 +228,9 @@ static char *describe_totals(const struct board *board)
 	text_stream_open(&line);
 	fprintf(line.out, "%s; during %s %s", samples, board->all_time ? "all" : "the last",
 		spell_time(ns).text);
+	if (profile->selection.idle == IDLE_DROPPED &&
+	    capture_event_is(&profile->capture.events[board->event], "wall"))
+		fputs("; without idle", line.out);
 	if (lost)
 		fprintf(line.out, "; lost %s since the start", spell_samples(lost).text);
 	free(samples);
@@ -251,8 +255,8 @@ void board_update(struct board *board)
 
 	free(board->methods);
 	free(board->totals);
-	board->methods =
-		methods_of_event(profile, board->event, MERGE_BY_FUNCTION, &board->nr_methods);
+	roots_find(&profile->roots, &profile->capture);
+	board->methods = methods_of_event(profile, board->event, &board->nr_methods);
 	board->totals = describe_totals(board);
 	board_sort(board);
 }
@@ -290,10 +294,8 @@ static void print_last_notice(const struct profile *profile, FILE *out)
 	fputc('\n', out);
 }
 
-void board_print(const struct board *board, FILE *out, uint32_t first, uint32_t rows)
+void board_print(const struct board *board, FILE *out, uint32_t first, const struct style *style)
 {
-	const struct capture *capture = &board->profile->capture;
-
 	fprintf(out, "%s\n", board->totals ?: "no samples");
 	print_picked(board, out);
 	print_last_notice(board->profile, out);
@@ -302,11 +304,11 @@ void board_print(const struct board *board, FILE *out, uint32_t first, uint32_t 
 	first = MIN(first, board->nr_methods);
 	print_methods(&(struct method_table){
 		.out = out,
-		.capture = capture,
-		.event = &capture->events[board->event],
-		.weight = board->profile->totals[board->event].weight,
+		.style = style,
+		.profile = board->profile,
+		.event = board->event,
 		.methods = board->methods + first,
-		.count = MIN(rows, board->nr_methods - first),
+		.count = MIN(style->rows, board->nr_methods - first),
 		.of_groups = board->view == OF_GROUPS,
 	});
 }

@@ -3,6 +3,7 @@
 #ifndef RPROF_REPORT_TOP_BOARD_H
 #define RPROF_REPORT_TOP_BOARD_H
 
+#include "report/print/table.h"
 #include "report/profile/calls.h"
 
 /* Long enough for 1% to be ten samples at the default rate, and short enough to follow a change. */
@@ -68,7 +69,7 @@ void board_next_event(struct board *board);
 void board_update(struct board *board);
 void board_sort(struct board *board);
 
-/* Prints the heading, and at most @rows methods from @first on. */
-void board_print(const struct board *board, FILE *out, uint32_t first, uint32_t rows);
+/* Prints the heading, and the style's number of methods from @first on. */
+void board_print(const struct board *board, FILE *out, uint32_t first, const struct style *style);
 
 #endif

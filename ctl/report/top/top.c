@@ -99,12 +99,13 @@ static void draw(struct display *display, const struct board *board)
 {
 	const attr_t styles[BOARD_HEADING_LINES] = { A_BOLD, A_NORMAL, COLOR_PAIR(PAIR_NOTICE),
 						     A_REVERSE };
+	const struct style style = { .rows = method_rows(), .columns = MAX(COLS, 1) };
 	struct text_stream table;
 	char *rest;
 
 	display->first = MAX(MIN(display->first, (int64_t)board->nr_methods - method_rows()), 0);
 	text_stream_open(&table);
-	board_print(board, table.out, display->first, method_rows());
+	board_print(board, table.out, display->first, &style);
 	rest = text_stream_close(&table);
 
 	erase();
@@ -236,7 +237,7 @@ static ssize_t read_capture(void *cookie, char *bytes, size_t len)
 static void print_plain(struct top *top)
 {
 	board_update(&top->board);
-	board_print(&top->board, top->out, 0, PLAIN_ROWS);
+	board_print(&top->board, top->out, 0, &(struct style){ .rows = PLAIN_ROWS });
 }
 
 static void print_if_due(struct top *top, uint64_t time_ns)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Tells a function's origin from its kind, its path and, if a report made it, its label. */
-#include <ctype.h>
-
+#include "report/profile/profile.h"
 #include "report/profile/wall.h"
 #include "report/viewer/origin.h"
 
@@ -39,26 +38,6 @@ struct capture_text gem_of_function(const struct capture_function *function)
 	if (function->kind == CAPTURE_GROUP)
 		return between(function->label, "[gem ", "]");
 	return function->kind == CAPTURE_RUBY ? gem_of(function->path) : (struct capture_text){};
-}
-
-/* As in /usr/lib/ruby/3.1.0/set.rb, /usr/share/ruby/set.rb or <internal:kernel>. */
-static bool is_stdlib(struct capture_text path)
-{
-	static const char *const places[] = { "/lib/ruby/", "/lib64/ruby/", "-linux-gnu/ruby/" };
-
-	if (between(path, "<internal:", "").data || between(path, "/usr/share/ruby/", "").data)
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(places) && path.data; i++) {
-		const char *rest = strstr(path.data, places[i]);
-
-		if (!rest)
-			continue;
-		rest += strlen(places[i]);
-		if (isdigit((uint8_t)*rest) || strstr(rest, "vendor_ruby/") == rest ||
-		    strstr(rest, "site_ruby/") == rest)
-			return true;
-	}
-	return false;
 }
 
 static enum origin origin_of_tag(struct capture_text label)

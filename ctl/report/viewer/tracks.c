@@ -40,12 +40,14 @@ static uint32_t *list_threads(struct tracks *tracks, const struct profile *profi
 	uint32_t count = 0, first_name = 0;
 
 	for (size_t i = 0; i < profile->nr_entries; i++) {
-		const struct capture_entry *entry = &profile->entries[i];
-
-		if (entry->lost || place[entry->thread])
-			continue;
-		place[entry->thread] = 1;
-		array_append(tracks->threads, count, &capture->threads[entry->thread]);
+		if (!profile->entries[i].lost)
+			place[profile->entries[i].thread] = 1;
+	}
+	for (uint32_t i = 0; i < profile->tapes.keys.count; i++)
+		place[profile->tapes.keys.pairs[i].second] = 1;
+	for (uint32_t i = 0; i < capture->nr_threads; i++) {
+		if (place[i])
+			array_append(tracks->threads, count, &capture->threads[i]);
 	}
 	if (count)
 		qsort(tracks->threads, count, sizeof(*tracks->threads), by_ids);
@@ -92,20 +94,24 @@ static int by_thread_and_event(const void *left, const void *right)
 	return compare(a->thread, b->thread) ?: compare(a->event, b->event);
 }
 
+static void take_in(struct tracks *tracks, uint64_t first_ns, uint64_t last_ns)
+{
+	tracks->start_ns = MIN(tracks->start_ns, first_ns);
+	tracks->end_ns = MAX(tracks->end_ns, last_ns);
+}
+
 void tracks_sort(struct tracks *tracks, const struct profile *profile)
 {
-	uint32_t *place;
-
 	*tracks = (struct tracks){ .start_ns = profile->from_ns };
 	tracks->end_ns = MAX(profile->from_ns, profile->to_ns);
-	if (!profile->nr_entries)
-		return;
-	tracks->start_ns = MIN(tracks->start_ns, profile->entries[0].time_ns);
-	tracks->end_ns = MAX(tracks->end_ns, profile->entries[profile->nr_entries - 1].time_ns);
+	if (profile->nr_entries)
+		take_in(tracks, profile->entries[0].time_ns,
+			profile->entries[profile->nr_entries - 1].time_ns);
+	if (profile->tapes.keys.count)
+		take_in(tracks, profile->tapes.first_ns, profile->tapes.last_ns);
 
-	place = list_threads(tracks, profile);
-	deal(tracks, profile, place);
-	free(place);
+	tracks->place = list_threads(tracks, profile);
+	deal(tracks, profile, tracks->place);
 	if (tracks->count)
 		qsort(tracks->list, tracks->count, sizeof(*tracks->list), by_thread_and_event);
 }
@@ -113,6 +119,7 @@ void tracks_sort(struct tracks *tracks, const struct profile *profile)
 void tracks_free(struct tracks *tracks)
 {
 	free(tracks->threads);
+	free(tracks->place);
 	for (uint32_t i = 0; i < tracks->count; i++)
 		free(tracks->list[i].samples);
 	free(tracks->list);

@@ -17,13 +17,14 @@ struct tracks {
 	/* Those that have samples, by pid and tid. What one did before it was named is its own. */
 	const struct capture_thread **threads;
 	uint32_t nr_threads;
+	uint32_t *place; /* in @threads, by the capture's id */
 	struct track *list;
 	uint32_t count;
 	uint64_t start_ns; /* no entry lies outside these two */
 	uint64_t end_ns;
 };
 
-/* @profile was read with EXPORT_ENTRIES. */
+/* @profile has tapes. Only the samples that it has as entries too are in @list. */
 void tracks_sort(struct tracks *tracks, const struct profile *profile);
 void tracks_free(struct tracks *tracks);
 

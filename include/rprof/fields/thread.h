@@ -13,6 +13,8 @@ MAYBE(gvl_queue, OFFSET, "rb_thread_sched.readyq", "rb_global_vm_lock_struct.wai
 MAYBE(gvl_owner, OFFSET, "rb_thread_sched.running", "rb_global_vm_lock_struct.owner")
 MAYBE(thread_parked_for, OFFSET, THREAD "sched.waiting_reason.flags")
 MAYBE(thread_parked_fd, OFFSET, THREAD "sched.waiting_reason.data.fd")
+MAYBE(thread_coroutine, OFFSET, THREAD "sched.context")
+MAYBE(thread_scheduler, OFFSET, THREAD "scheduler")
 MAYBE(vm_awaited_pids, OFFSET, "rb_vm_struct.waiting_pids")
 MAYBE(vm_awaited_groups, OFFSET, "rb_vm_struct.waiting_grps")
 #undef THREAD

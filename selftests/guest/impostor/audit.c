@@ -6,6 +6,8 @@
 
 /* Frames at either end of a stack that impostor_push() did not make. */
 #define MARGIN 4
+/* More than a guest has CPUs. */
+#define MAX_LANES 16
 
 struct bytes {
 	u8 *data;
@@ -96,6 +98,26 @@ static void audit_frames(struct audit *audit, const u64 *ids, u32 count)
 	audit->torn += torn;
 }
 
+/* Returns the whole stack of @sample, with the frames that it leaves to its lane, or NULL. */
+static const u64 *restore_frames(struct audit *audit, const struct rprof_sample *sample,
+				 const u64 *frames)
+{
+	static struct lane {
+		u64 ids[RPROF_MAX_FRAMES + 1]; /* the outermost is last */
+		u32 count;
+	} lanes[MAX_LANES];
+	struct lane *lane = &lanes[sample->lane % MAX_LANES];
+	const u32 count = sample->kept_frames + sample->nr_frames;
+
+	if (!expect(audit,
+		    sample->kept_frames <= (sample->lane ? lane->count : 0) &&
+			    count <= RPROF_MAX_FRAMES + 1,
+		    "a sample keeps frames that its lane does not have"))
+		return NULL;
+	lane->count = count;
+	return memcpy(lane->ids + RPROF_MAX_FRAMES + 1 - count, frames, 8 * sample->nr_frames);
+}
+
 static void audit_sample(struct audit *audit, struct bytes *from)
 {
 	const struct rprof_sample *sample = take(audit, from, sizeof(*sample));
@@ -121,8 +143,9 @@ static void audit_sample(struct audit *audit, struct bytes *from)
 	audit->foreign += sample->nr_kernel + sample->nr_native;
 	take(audit, from, 8 * (sample->nr_kernel + sample->nr_native));
 	frames = take(audit, from, 8ULL * sample->nr_frames);
+	frames = frames && !sample->bare ? restore_frames(audit, sample, frames) : NULL;
 	if (frames)
-		audit_frames(audit, frames, sample->nr_frames);
+		audit_frames(audit, frames, sample->kept_frames + sample->nr_frames);
 	while (from->len && !sample->bare && !audit->fault)
 		audit_value(audit, from);
 }

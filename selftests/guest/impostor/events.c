@@ -78,6 +78,21 @@ static PROBED void moved(u64 from, u64 to)
 	note_time();
 }
 
+static PROBED void asked(u64 size)
+{
+	note_time();
+}
+
+static PROBED void filled(u64 block)
+{
+	note_time();
+}
+
+static PROBED void freed(u64 block)
+{
+	note_time();
+}
+
 static void store(u64 address, u64 word)
 {
 	__atomic_store_n((u64 *)address, word, __ATOMIC_SEQ_CST);
@@ -172,6 +187,16 @@ static void fill_page(void)
 		create(slot(i));
 }
 
+/* The second block outlives the call. */
+static void take_blocks(void)
+{
+	for (u32 i = 0; i < 2; i++) {
+		asked(RPROF_BASE_SLOT);
+		filled(slot(i));
+	}
+	freed(slot(0));
+}
+
 #define UPROBE(kind, function, ...)                                                      \
 	{                                                                                \
 		.type = RPROF_SOURCE_##kind, .address = (uintptr_t)function, __VA_ARGS__ \
@@ -185,11 +210,12 @@ static void fill_page(void)
 	UPROBE(ALLOC_POINT, function,                       \
 	       EXTRA(ALLOC_PROBE, struct rprof_alloc_probe, \
 		     { RPROF_POINT_##kind, REGISTER(rdi), REGISTER(rsi) }, ALLOCATOR, last))
-#define ALLOC(period, watchpoints)                                                          \
-	{                                                                                   \
-		.type = RPROF_SOURCE_ALLOC, EXTRA(ALLOC, struct rprof_alloc_config, period, \
-						  watchpoints, true, RPROF_MAX_EVENTS - 1)  \
+#define ALLOC(kind, period, watchpoints)                                                     \
+	{                                                                                    \
+		.type = RPROF_SOURCE_##kind, EXTRA(ALLOC, struct rprof_alloc_config, period, \
+						   watchpoints, true, RPROF_MAX_EVENTS - 1)  \
 	}
+#define CALL(kind, function) UPROBE(MALLOC_POINT, function, EXTRA(CALL, u32, RPROF_CALL_##kind))
 #define METHOD                                                                   \
 	{                                                                        \
 		.type = RPROF_SOURCE_METHOD, .address = ANCHOR(bytecode),        \
@@ -220,10 +246,13 @@ const struct impostor_event impostor_events[] = {
 	{ "gc", collect, 4, SOURCES({ .type = RPROF_SOURCE_GC, .address = ANCHOR(gc_flags) }) },
 	{ "method with a condition", interpret, .filtered = true, SOURCES(METHOD) },
 	{ "alloc of every object", give_birth, 4, .sleeps = true,
-	  SOURCES(ALLOC(1, 0), POINT(REFILL, refilled, false), POINT(SWEPT, swept, false),
+	  SOURCES(ALLOC(ALLOC, 1, 0), POINT(REFILL, refilled, false), POINT(SWEPT, swept, false),
 		  POINT(MOVE, moved, false), POINT(BIRTH, born, true)) },
 	{ "alloc by watchpoints", fill_page, 4, .watched = true,
-	  SOURCES(ALLOC(SLOTS, RPROF_MAX_AIMS), POINT(REFILL, refilled, true)) },
+	  SOURCES(ALLOC(ALLOC, SLOTS, RPROF_MAX_AIMS), POINT(REFILL, refilled, true)) },
+	{ "malloc", take_blocks, 3, .sleeps = true,
+	  SOURCES(ALLOC(MALLOC, 1, 0), CALL(MALLOC, asked), CALL(FILL, filled),
+		  CALL(FREE, freed)) },
 };
 
 const size_t nr_impostor_events = ARRAY_SIZE(impostor_events);

@@ -48,6 +48,11 @@
 #define kvcalloc(count, size, gfp) calloc(count, size)
 #define vfree free
 #define kvfree free
+#define __GFP_RETRY_MAYFAIL 0
+#define kvzalloc(size, gfp) calloc(1, size)
+#define struct_size(at, member, count) (sizeof(*(at)) + (count) * sizeof(*(at)->member))
+#define roundup_pow_of_two(n) (1U << fls((n)-1))
+#define atomic_add_return(n, v) (atomic_add(n, v), atomic_read(v))
 void *zeroed(size_t size);
 
 int xa_insert(struct xarray *xa, unsigned long index, void *entry, int gfp);

@@ -107,12 +107,13 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 	return true;
 }
 
-u32 rprof_walk(struct rprof_walker *w, u64 ec, u64 *frames)
+u32 rprof_walk_trail(struct rprof_walker *w, u64 ec)
 {
 	return 0;
 }
 
-u32 rprof_unwind(struct rprof_unwinder *u, u64 *addresses, u32 max)
+u32 rprof_unwind(struct rprof_unwinder *u, struct rprof_native_trail *trail, u64 *addresses,
+		 u32 max)
 {
 	abort();
 }
@@ -235,7 +236,7 @@ static void *ractor(void *cpu)
 static void begin_session(unsigned int percent)
 {
 	const struct rprof_vm vm = { .id = 1, .gc_flags = GC_FLAGS, .gc_count = GC_COUNT };
-	const struct rprof_target target = { .mm = mm, .pid = TGID, .cookie = 1 };
+	const struct rprof_target target = { .mm = mm, .pid = TGID, .cookie = 1, .recorded = true };
 	const struct task_struct process = { .tgid = TGID };
 
 	session.sampler.pid_ns = &init_pid_ns;

@@ -3,14 +3,14 @@
 
 # These need unit/race/cpus.h too.
 handlers := $(addprefix module/,governor ruby/reader ruby/slot $(addprefix hit/,buffers sample throttle) \
-	$(addprefix alloc/,aim alloc heap lookout pick point ractor track))
+	$(addprefix alloc/,aim alloc blocks heap lookout pick point ractor track))
 racing := unit/race_test.c $(wildcard unit/race/*.c) $(handlers:%=../%.c) \
 	$(addprefix ../module/,base/ring.c hit/target.c alloc/set.c) \
 	$(addprefix ../ctl/,report/push/spool.c lib/base.c lib/log.c lib/text.c)
 racing_objects := $(patsubst $(abspath ..)/%.c,$(B)/tsan/%.o,$(abspath $(racing)))
 # Each of these stands for unit/race/kernel.h.
 stand_ins := $(patsubst %,$(B)/tsan/include/linux/%.h,atomic binfmts build_bug cpuhotplug hash \
-	hw_breakpoint irq_work kref llist log2 mm_types moduleparam mutex percpu perf_event pid_namespace ptrace \
+	hw_breakpoint irq_work kref llist log2 mm mm_types moduleparam mutex percpu perf_event pid_namespace ptrace \
 	random refcount sched sched/signal sched/task_stack sizes slab timekeeping vmalloc workqueue \
 	xarray) $(B)/tsan/include/net/genetlink.h $(B)/tsan/include/trace/events/sched.h
 

@@ -7,6 +7,7 @@ require "objspace"
 
 module Commands
   Entry = Struct.new(:text)
+  Ballast = Struct.new(:text)
   Garbage = Class.new
   Survivor = Class.new
   KEPT = [] # rubocop:disable Style/MutableConstant
@@ -41,6 +42,16 @@ module Commands
     def keep(count)
       Integer(count).times { KEPT << Entry.new("entry #{KEPT.size}") }
       KEPT.size
+    end
+
+    def forget
+      KEPT.clear
+      collect
+    end
+
+    def weigh(mebibytes)
+      KEPT << Ballast.new("x" * (Integer(mebibytes) << 20))
+      "done"
     end
 
     # Leaves garbage between survivors, in pages that the GC has yet to sweep. Gives some addresses.

@@ -83,6 +83,8 @@
 	.gvl_owner = 0,
 	.thread_parked_for = RPROF_ABSENT,
 	.thread_parked_fd = RPROF_ABSENT,
+	.thread_coroutine = RPROF_ABSENT,
+	.thread_scheduler = RPROF_ABSENT,
 	.vm_awaited_pids = 264,
 	.vm_awaited_groups = 280,
 	.class_super = 16,

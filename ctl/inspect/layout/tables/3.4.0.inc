@@ -83,6 +83,8 @@
 	.gvl_owner = 40,
 	.thread_parked_for = 136,
 	.thread_parked_fd = 152,
+	.thread_coroutine = 192,
+	.thread_scheduler = 432,
 	.vm_awaited_pids = RPROF_ABSENT,
 	.vm_awaited_groups = RPROF_ABSENT,
 	.class_super = 16,

@@ -83,6 +83,8 @@
 	.gvl_owner = 40,
 	.thread_parked_for = 144,
 	.thread_parked_fd = 164,
+	.thread_coroutine = 208,
+	.thread_scheduler = 440,
 	.vm_awaited_pids = RPROF_ABSENT,
 	.vm_awaited_groups = RPROF_ABSENT,
 	.class_super = RPROF_ABSENT,

@@ -4,7 +4,8 @@
 # A small Rails 7.2 application, set up for production. Its database is in the working directory.
 
 ENV["RAILS_ENV"] = "production"
-ENV["DATABASE_URL"] = "sqlite3:#{File.expand_path('depot.sqlite3')}?timeout=60000"
+# Once an idle connection is dropped, later forks do other work than earlier ones.
+ENV["DATABASE_URL"] = "sqlite3:#{File.expand_path('depot.sqlite3')}?timeout=60000&idle_timeout=0"
 
 require_relative "boot"
 require "rails"
