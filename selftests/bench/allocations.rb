@@ -4,6 +4,7 @@
 # The table of alloc and free, mixed into Tables.
 module Allocations
   MAX_ALLOC_SLOWDOWN = 0.05
+  MAX_COMPACT_RATIO = 1.3
 
   def allocations
     heading "The graphql workload under alloc, in instructions with the collector's",
@@ -16,6 +17,20 @@ module Allocations
     end
   end
 
+  def compaction
+    heading "GC.compact under alloc, in instructions",
+            "options          ", "unprobed", "ratio", "goal"
+    child = launch_bench("compaction")
+    baseline = in_fork(child) { timed(child) }
+    ["-e alloc", "-e alloc -e free"].each do |options|
+      run = nil
+      in_fork(child) { session(*options.split, "-p", child.pid) { run = timed(child) } }
+      ratio = run.elapsed.fdiv(baseline.elapsed)
+      row options, commas(baseline.elapsed), ratio.round(2),
+          options == "-e alloc" && verdict(MAX_COMPACT_RATIO, ratio <= MAX_COMPACT_RATIO)
+    end
+  end
+
   private
 
   # The first run sends the names. What the collector has left at the end of the second is added.
@@ -24,10 +39,10 @@ module Allocations
     timed(child)
     sessions
     run = timed(child)
-    draining, idle = Array.new(2) { instructions { sessions } }
+    left = left_to_collect
     objects = rprofctl!("stop", id).err[/of the (\d+) objects/, 1].to_i / 2
 
-    added = run.elapsed - baseline.elapsed + [draining - idle, 0].max
+    added = run.elapsed - baseline.elapsed + left
     slowdown = added.fdiv(baseline.elapsed)
     goal = verdict(percent(MAX_ALLOC_SLOWDOWN), slowdown <= MAX_ALLOC_SLOWDOWN)
     row options, commas(objects), commas(added.fdiv(objects)), percent(slowdown, 1),

@@ -32,7 +32,10 @@ module Events
     timed(child)
     baseline = timed(child)
     run = nil
-    session(*options, rate: NO_TICKS) { run = Array.new(2) { timed(child) }.last }
+    session(*options, rate: NO_TICKS) do
+      # The first run sends the names. What the collector has left at the end is added.
+      2.times { run = undisturbed { timed(child).tap { _1.to += left_to_collect } } }
+    end
     [baseline, run]
   end
 

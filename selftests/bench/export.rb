@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
-# usage: export.rb [FORMAT...]
-# Times each format on a million samples and on ten million. The FORMAT "requests" times the
-# reports on a million requests.
+# usage: export.rb [samples | requests] [REPORT...]
+# Times each format and report on a million samples and on ten million, and then on a hundred
+# thousand requests and on a million. A REPORT is a row's name, such as html or --app.
 
 require "tmpdir"
 require_relative "../lib/paths"
@@ -22,11 +22,17 @@ SLACK = 1.25
 
 REQUESTS = 1_000_000
 REQUEST_GOAL = { seconds: 10, megabytes: 500 }.freeze
-REQUEST_REPORTS = ["-f text", "--requests", "--slowest 10", "--group-by request",
-                   "--group-by sql", "--request C7#index"].freeze
-
-AGGREGATED = %w[text folded svg pprof].freeze
-FORMATS = [*AGGREGATED, "html", "speedscope", "firefox", "jsonl", "stacks"].freeze
+# The options of each row. A diff compares the capture with itself.
+FORMATS = %w[text folded svg callgrind pprof otlp html speedscope firefox jsonl stacks].freeze
+SAMPLE_REPORTS = FORMATS.to_h { [_1, ["-f", _1]] }
+                        .merge("--app" => %w[--app], "--callers" => %w[--callers /^Ab/],
+                               "diff" => %w[--diff]).freeze
+REQUEST_REPORTS = SAMPLE_REPORTS.merge(
+  ["--requests", "--slowest 10", "--request C7#index", "--group-by request", "--group-by sql",
+   "-f otlp --group-by request", "-f otlp --group-by file"].to_h { [_1, _1.split] }
+).freeze
+# Their memory grows with the samples.
+TIMELINES = %w[html speedscope firefox jsonl stacks].freeze
 
 # A server's profile: each stack branches off the one before it, mostly near its inner end.
 class Profile < Capture
@@ -80,14 +86,19 @@ class Traffic < Profile
   STATEMENTS = 1000
   ROUNDS = 1000 * THREADS
 
-  def write(path)
+  def initialize
+    super
     event("wall", %i[state wait])
     NAMES.times { label("C#{_1}#index") }
     STATEMENTS.times { label(%(SELECT "t#{_1}".* FROM "t#{_1}" WHERE "t#{_1}"."id" = ? LIMIT ?)) }
-    File.binwrite(path, bytes)
-    rounds = Array.new(ROUNDS) { round(_1 % THREADS, _1 % NAMES) }
-    File.open(path, "ab") do |file|
-      REQUESTS.times { file.write(opening(_1), rounds[_1 % ROUNDS]) }
+    @head = bytes
+    @rounds = Array.new(ROUNDS) { round(_1 % THREADS, _1 % NAMES) }
+  end
+
+  def write(path, requests)
+    File.open(path, "wb") do |file|
+      file.write(@head)
+      requests.times { file.write(opening(_1), @rounds[_1 % ROUNDS]) }
       file.write("\x09\x01\x00")
     end
   end
@@ -125,57 +136,77 @@ end
 Cost = Struct.new(:seconds, :megabytes)
 
 # The least of some runs, in CPU time: a busy machine only ever adds to it.
-def measure(*command, runs: 3)
+def measure(*command, runs: 2)
   Array.new(runs) do
-    system("/usr/bin/time", "-o", "cost", "-f", "%U %S %M", *command, out: File::NULL) or return
+    system("/usr/bin/time", "-o", "cost", "-f", "%U %S %M", *command,
+           out: File::NULL, err: "errors") or abort "#{command.join(' ')}: #{File.read('errors')}"
     user, kernel, kibibytes = File.read("cost").split.map(&:to_f)
     Cost.new(user + kernel, kibibytes * 1024 / 1e6)
   end.min_by(&:seconds)
 end
 
+# The cost on small.data, and on large.data, which has ten times as much.
+def costs_of(options)
+  { "small.data" => 2, "large.data" => 1 }.map do |path, runs|
+    measure(Paths::REPORT, *options, *[path] * (options == %w[--diff] ? 2 : 1), runs:)
+  end
+end
+
 def verdict(met) = met ? "met" : "MISSED"
 
-def row(name, *cells) = puts(name.ljust(11) + cells.map { |cell| cell.rjust(11) }.join)
+def row(name, *cells) = puts(name.ljust(26) + cells.map { |cell| cell.rjust(10) }.join)
 
-def format_row(name, gzip)
-  one, ten = { "1.data" => 3, "10.data" => 1 }.map do |path, runs|
-    measure(Paths::REPORT, path, "-f", name, runs:) or abort "#{name} failed on #{path}"
+def megabytes(path) = "#{File.size(path) / 1_000_000} MB"
+
+def cells(cost) = [format("%.2f s", cost.seconds), "#{cost.megabytes.round} MB"]
+
+def growth(small, large, steady: true)
+  times = large.seconds / small.seconds
+  [format("%.1f", times), times <= 10 * SLACK && steady ? "linear" : "MISSED"]
+end
+
+def sample_row(name, options, gzip)
+  small, large = costs_of(options)
+  ratio = small.seconds / gzip.seconds
+  steady = TIMELINES.include?(name) || large.megabytes <= SLACK * small.megabytes
+  row name, *cells(small), format("%.2f", ratio),
+      verdict(ratio <= MAX_RATIO && small.megabytes < MAX_MEGABYTES), *cells(large),
+      *growth(small, large, steady:)
+end
+
+def sample_rows(reports)
+  Profile.new.tap { _1.write("small.data", 1) }.write("large.data", 10)
+  system(Paths::REPORT, "small.data", "-o", "small.folded", exception: true)
+  gzip = measure("gzip", "-1", "-c", "small.folded")
+  puts "", "A million samples of #{STACKS} stacks, and ten million; gzip -1 takes " \
+           "#{cells(gzip).first} on their #{megabytes('small.folded')} of folded text"
+  row "report", "CPU time", "memory", "to gzip", "goal", "10x: time", "memory", "times", "growth"
+  reports.each { |name, options| sample_row(name, options, gzip) }
+end
+
+def request_rows(reports)
+  Traffic.new.tap { _1.write("small.data", REQUESTS / 10) }.write("large.data", REQUESTS)
+  puts "", "A hundred thousand requests, and a million in #{megabytes('large.data')}"
+  row "report", "CPU time", "memory", "10x: time", "memory", "goal", "times", "growth"
+  reports.each do |name, options|
+    small, large = costs_of(options)
+    row name, *cells(small), *cells(large),
+        verdict(REQUEST_GOAL.all? { |what, most| large[what] < most }), *growth(small, large)
   end
-  ratio = one.seconds / gzip.seconds
-  growth = ten.seconds / one.seconds
-  steady = !AGGREGATED.include?(name) || ten.megabytes <= SLACK * one.megabytes
-  row name, format("%.2f s", one.seconds), format("%.2f", ratio), "#{one.megabytes.round} MB",
-      verdict(ratio <= MAX_RATIO && one.megabytes < MAX_MEGABYTES), format("%.1f", growth),
-      "#{ten.megabytes.round} MB", verdict(growth <= 10 * SLACK && steady)
 end
 
-def request_rows
-  Traffic.new.write("requests.data")
-  puts "", "Reporting on a million requests, in #{File.size('requests.data') / 1_000_000} MB"
-  row "report".ljust(26), "CPU time", "memory", "goal"
-  REQUEST_REPORTS.each do |options|
-    cost = measure(Paths::REPORT, "requests.data", *options.split, runs: 1) or abort options
-    row options.ljust(26), format("%.2f s", cost.seconds), "#{cost.megabytes.round} MB",
-        verdict(REQUEST_GOAL.all? { |what, most| cost[what] < most })
-  end
-end
-
-def format_rows(names)
-  Profile.new.tap { _1.write("1.data", 1) }.write("10.data", 10)
-  system(Paths::REPORT, "1.data", "-o", "1.folded", exception: true)
-  gzip = measure("gzip", "-1", "-c", "1.folded") or abort "needs the packages time and gzip"
-  puts "", "Exporting a million samples of #{STACKS} stacks; gzip -1 takes " \
-           "#{format('%.2f', gzip.seconds)} s on their #{File.size('1.folded') / 1_000_000} MB " \
-           "of folded text"
-  row "format", "CPU time", "to gzip", "memory", "goal", "10x: time", "memory", "goal"
-  names.each { |name| format_row(name, gzip) }
-end
+TABLES = { "samples" => [:sample_rows, SAMPLE_REPORTS],
+           "requests" => [:request_rows, REQUEST_REPORTS] }.freeze
 
 $stdout.sync = true
+tables, names = ARGV.partition { TABLES.key?(_1) }
+unknown = names - REQUEST_REPORTS.keys
+abort "export.rb: no row is called #{unknown.first}" if unknown.any?
 Dir.mktmpdir("rprof-bench") do |dir|
   Dir.chdir(dir) do
-    names = ARGV.empty? ? [*FORMATS, "requests"] : ARGV
-    format_rows(names - ["requests"]) unless names == ["requests"]
-    request_rows if names.include?("requests")
+    (tables.empty? ? TABLES : TABLES.slice(*tables)).each_value do |method, reports|
+      reports = reports.slice(*names) if names.any?
+      send(method, reports) if reports.any?
+    end
   end
 end

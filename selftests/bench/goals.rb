@@ -2,9 +2,12 @@
 # frozen_string_literal: true
 
 require_relative "../lib/memory"
+require_relative "heaps"
 
 # The table of the goals and whether each is met, mixed into Tables.
 module Goals
+  include HeapCosts
+
   MAX_RATE = 10_000
   MIN_DELIVERED = 0.99
   MAX_NO_TARGET = 40
@@ -23,7 +26,7 @@ module Goals
 
   def goals(only = nil)
     heading "The goals", "what".ljust(44), "measured".rjust(22), "goal".rjust(30)
-    parts = %w[samples rate probes memory]
+    parts = %w[samples rate probes memory heap]
     assert only.nil? || parts.include?(only), "the parts of goals are: #{parts.join(' ')}"
     (only ? [only] : parts).each { |part| send("#{part}_goals") }
   end
@@ -33,11 +36,9 @@ module Goals
   def goal(what, measured, limit, met) = row(what, measured, verdict(limit, met))
 
   def samples_goals
-    Sampling::WORKS.each do |work, (_, limit)|
-      next unless limit
-
+    Works::ALL.values.select(&:goal).each do |work|
       cost = own_cost(work).each_sample
-      goal "a sample of #{work}, instructions", commas(cost), commas(limit), cost <= limit
+      goal "a sample: #{work.name}", commas(cost), commas(work.goal), cost <= work.goal
     end
   end
 

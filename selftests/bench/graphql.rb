@@ -3,6 +3,9 @@
 
 # The timed work is some 500 million instructions of queries to Debian's graphql gem.
 
+# It is plain Ruby, so any Ruby can load it from there. It takes ostruct for granted.
+$LOAD_PATH.concat(Dir["/usr/share/rubygems-integration/all/gems/graphql-*/lib"])
+require "ostruct"
 require "graphql"
 require_relative "timed"
 

@@ -4,49 +4,77 @@
 # usage: heap.rb [rails] [OBJECTS...]
 # Prints what reading a heap costs, inside the counting guest.
 
-require_relative "../lib/heaps"
+require_relative "heaps"
 require_relative "machine"
 
-# What a dump and a summary cost for each object, in instructions and in memory.
+# What the heap commands cost for each object, and how that grows with the heap.
 class HeapTable < KTAP::Context
+  include HeapCosts
   include Machine
 
-  MAX_INSTRUCTIONS = 4200
-  MAX_BYTES = 150
-  ROW = "%-10s %10s %10s %10s %10s %10s %10s  %s\n"
+  ROW = "%-8s %9s #{'%9s ' * 7} %s\n".freeze
+  COLUMNS = %i[objects dump_all dump summary from_json stop bytes copy].freeze
+  # In a heap ten times as large, an object may cost this much more.
+  MAX_GROWTH = 1.1
 
   def print_table(heaps)
     puts "", "Reading a heap, for each object: instructions, and bytes of memory"
-    printf ROW, "heap", "objects", "dump_all", "dump", "its bytes", "summary", "its bytes", "goal"
-    row "Rails", start_heap("rails"), memory_goal: false if heaps.delete("rails")
-    child = start_heap("commands")
-    kept = 0
-    heaps.each do |size|
-      kept = Integer(ask(child, "keep", (Integer(size) / 2) - kept))
-      row "entries", child, memory_goal: true
-    end
+    printf ROW, "heap", "objects", "dump_all", "dump", "summary", "of JSON", "stop", "bytes",
+           "with copy", "goals missed"
+    printf ROW, "goal", "", "", *GOALS.values, "", ""
+    row "Rails", start_heap("rails") if heaps.delete("rails")
+    rows, queries = heaps.map do |size|
+      child = small_objects(Integer(size))
+      costs = row("entries", child)
+      [costs, query_costs(child, costs).tap { child.kill }]
+    end.transpose
+    return if heaps.size < 2
+
+    print_growth(heaps, queries)
+    print_memory(rows.first, rows.last)
   end
 
   private
 
-  def row(name, child, memory_goal:)
-    ask child, "collect"
-    theirs = instructions { ask child, "dump_only", File::NULL }
-    count = number(heap("summary", "-p", child.pid).out[/[\d,]+/])
-    costs = [theirs, *measure("dump", child), *measure("summary", child)].map { _1 / count }
-    met = costs[1] < MAX_INSTRUCTIONS && (!memory_goal || costs.values_at(2, 4).max <= MAX_BYTES)
-    goal = "#{MAX_INSTRUCTIONS}#{" and #{MAX_BYTES}" if memory_goal}: #{met ? 'met' : 'MISSED'}"
-    printf ROW, name, count, *costs, goal
+  def row(name, child)
+    costs = heap_costs(child)
+    missed = GOALS.keys.select { costs[_1] > GOALS[_1] }.map { TITLES[_1] }
+    printf ROW, name, *costs.values_at(*COLUMNS), missed.empty? ? "none" : missed.join(", ")
+    costs
   end
 
-  # The memory is the peak of whichever of the two programs is larger.
-  def measure(query, child)
-    command = [Paths::RPROFCTL, "heap", query, "-p", child.pid, "-o", File::NULL]
-    spent = instructions { execute!(Fixtures.program("time"), "-f", "%M", "-o", "peak", *command) }
-    [spent, Integer(File.read("peak")) * 1024]
+  def query_costs(child, costs)
+    kept = ask(child, "address", "Commands::KEPT")
+    heap "dump", "-p", child.pid, "-o", "before.json"
+    queries = { "summary" => %w[summary], "why CLASS" => %w[why Commands::Entry],
+                "why ADDR" => ["why", kept], "refs" => ["refs", kept], "roots" => %w[roots],
+                "refs --to" => ["refs", kept, "--to"], "diff" => %w[diff before.json],
+                "valid" => ["valid", kept] }
+    queries.transform_values { heap_run(*_1, "-p", child.pid).first / costs[:objects] }
+           .merge("dump" => costs[:dump], "summary -i" => costs[:from_json])
+           .tap { File.delete("before.json") }
+  end
+
+  # The line through the peaks of two heaps.
+  def print_memory(small, large)
+    first, last = [small, large].map { _1[:bytes] * _1[:objects] }
+    each = (last - first) / (large[:objects] - small[:objects])
+    fixed = (first - (each * small[:objects])) / 1_000_000
+    puts "", "Peak memory is #{fixed} MB, and #{each} bytes for each object: " \
+             "#{each <= GOALS[:bytes] ? 'met' : 'MISSED'}"
+  end
+
+  def print_growth(sizes, costs)
+    puts "", "Each query, in instructions for each object"
+    line = "%-10s #{'%10s ' * sizes.size} %s\n"
+    printf line, "query", *sizes, "growth"
+    costs.first.each_key do |query|
+      each = costs.map { _1[query] }
+      printf line, query, *each, each.last <= each.first * MAX_GROWTH ? "linear" : "MISSED"
+    end
   end
 end
 
 $stdout.sync = true
-heaps = ARGV.empty? ? %w[rails 500_000 5_000_000] : ARGV
+heaps = ARGV.empty? ? %w[rails 150_000 1_500_000] : ARGV
 Dir.mktmpdir("rprof-bench") { |dir| Dir.chdir(dir) { HeapTable.new.run { print_table(heaps) } } }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
+require "socket"
 require_relative "../lib/targets"
 require_relative "timed"
 
@@ -14,8 +15,6 @@ module Machine
 
     # What the run took beyond `baseline`, for each sample.
     def cost(baseline) = (elapsed - baseline.elapsed).fdiv(samples)
-
-    def delivered = samples * 1e9 / RATE / elapsed
   end
 
   def launch_bench(name, *args, ruby: Ruby.debian)
@@ -35,6 +34,22 @@ module Machine
     before = busy_clock
     yield
     busy_clock - before
+  end
+
+  # This process's own GC must not count.
+  def undisturbed
+    GC.disable
+    yield
+  ensure
+    GC.enable
+  end
+
+  # The instructions that the only session has yet to spend on what it has sampled, which it then
+  # does. It is asked as `dump` asks it: starting that command would be noisier than the answer.
+  def left_to_collect
+    socket = Dir["/run/rprof/*.sock"].fetch(0)
+    first, second = Array.new(2) { instructions { UNIXSocket.open(socket) { (_1 << "y").read } } }
+    [first - second, 0].max
   end
 
   # Runs the block in a session.

@@ -28,18 +28,31 @@ def add_stacks(capture, random)
   stacks.drop(1).each { capture.record(:stack, 0, _1.size, *_1) }
 end
 
+# The block adds a sample, and is given its step in time, its thread and its stack.
 def large_capture
   random = Random.new(1)
   capture = Capture.new
   add_stacks(capture, random)
   THREADS.times { capture.record(:thread, 412, 412 + _1, "worker #{_1}") }
-  event = capture.event("cpu")
   step = Capture::PERIOD / 4
   SAMPLES.times do |at|
     stack = at % 10 == 1 ? at / 10 : ((random.rand**4) * STACKS).to_i
-    capture.record(:sample, event, 2 * step, random.rand(THREADS), stack)
+    yield capture, 2 * step, random.rand(THREADS), stack
   end
   capture.save(time: SAMPLES * step)
+end
+
+def ticks
+  large_capture { |capture, *fields| capture.record(:sample, capture.event("cpu"), *fields) }
+end
+
+# 33 and 16 are the kinds of a name and of an integer.
+def allocations
+  large_capture do |capture, *fields|
+    event = capture.event("alloc", %w[class bytes generation])
+    capture.record(:full_sample, event, *fields, 100, 3,
+                   33, "Class#{fields.last % 50}", 16, 80 << (fields.last % 5), 16, 2 * fields.last)
+  end
 end
 
 # The CPU time of the page's main thread, which other work on the machine does not inflate.
@@ -71,8 +84,8 @@ def measure(page, view)
   row("#{view}: scroll") { page.scroll("graph", 300) }
 end
 
-KTAP.test "the page with 100,000 stacks and a million samples", timeout: 900 do
-  execute! Paths::REPORT, large_capture, "-o", "page.html"
+def measure_all(capture)
+  execute! Paths::REPORT, capture, "-o", "page.html"
   Browser.shared.call "Performance.enable", timeDomain: "threadTicks"
   page = Page.new("page.html", size: [1600, 1000])
   print_row "open #{File.size('page.html') >> 20} MiB", busy_ms
@@ -83,4 +96,15 @@ KTAP.test "the page with 100,000 stacks and a million samples", timeout: 900 do
   row("search, a key") { page.type("metho"[_1]) }
   page.press "Escape", "m"
   row("pick a method") { page.press("ArrowDown") }
+  row("its callers, or callees") { page.press(_1.even? ? "c" : "f") }
+  page.press("Escape", "Escape")
+end
+
+KTAP.test("100,000 stacks and a million ticks", timeout: 900) { measure_all(ticks) }
+
+KTAP.test "100,000 stacks and a million allocations", timeout: 900 do
+  page = measure_all(allocations)
+  row("a field's tab") { page.click("#groupings button", _1.even? ? "class" : "bytes") }
+  row("keep a value") { page.click("#rows .row", "Class") }
+  row("objects, or bytes") { page.press(_1.even? ? "2" : "1") }
 end

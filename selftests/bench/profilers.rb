@@ -2,29 +2,53 @@
 # frozen_string_literal: true
 
 require "zlib"
+require_relative "works"
 
-# The three samplers behind one interface. `stop` returns once the tool's file is written, and
-# `samples` then gives how many of them fell in a run.
+# The three samplers behind one interface. `finish` has the tool write its file, and returns the
+# instructions that this took. `samples` then gives how many of them fell in a run.
 module Profilers
   # `bench` is the table's context, and `child` the workload.
-  Tool = Struct.new(:bench, :child)
+  Tool = Struct.new(:bench, :child, :work) do
+    def self.installed? = true
+
+    def self.label = name.split("::").last.downcase
+
+    # A peer's cost is far above the noise and makes a run much longer, so few samples must do.
+    def self.fit(work)
+      work.dup.tap do |own|
+        own.warm_up = 0
+        own.duration = [work.duration, self::SAMPLES * Works::SECOND / work.rate].min
+      end
+    end
+
+    def finish = bench.instructions { stop }
+  end
 
   # With its default options, and the capture as its file.
   class Rprof < Tool
-    def name = "rprof"
+    def start(pid) = @id = bench.start_session("-e", work.event, "-F", work.rate, "-p", pid)
 
-    def start(pid, rate) = @id = bench.start_session("-F", rate, "-p", pid)
+    def catch_up = bench.left_to_collect
 
-    def stop = bench.rprofctl!("stop", @id)
+    # What remains after that does not depend on the samples.
+    def finish = catch_up.tap { bench.rprofctl!("stop", @id) }
 
     def samples(run) = bench.count_samples(run).first.samples
   end
 
   # In wall mode, since cpu mode cannot exceed the kernel's tick, and with whole stacks kept.
   class Stackprof < Tool
-    def name = "stackprof"
+    SAMPLES = 500
 
-    def start(_, rate) = bench.tell(child, "stackprof #{rate}")
+    # Debian's build of it loads only in Debian's Ruby.
+    def self.fit(work)
+      super.tap do |own|
+        own.ruby = Ruby.debian
+        own.name = own.name.sub(work.ruby.version, own.ruby.version)
+      end
+    end
+
+    def start(_) = bench.tell(child, "stackprof #{work.rate}")
 
     def stop = bench.tell(child, "save #{File.expand_path('stackprof.dump')}")
 
@@ -37,12 +61,13 @@ module Profilers
   # With its default options, but for the cheapest report.
   class Rbspy < Tool
     PATH = "#{Paths::CACHE}/rbspy/bin/rbspy".freeze
+    SAMPLES = 100
 
-    def name = "rbspy"
+    def self.installed? = File.executable?(PATH)
 
-    def start(pid, rate)
+    def start(pid)
       File.write("rbspy.log", "")
-      @process = bench.launch(PATH, "record", "--pid", pid, "--rate", rate, "--silent",
+      @process = bench.launch(PATH, "record", "--pid", pid, "--rate", work.rate, "--silent",
                               "--raw-file", "rbspy.gz", "--format", "summary", "--file", "summary",
                               err: "rbspy.log", out: "rbspy.log")
       bench.wait_until("rbspy's start") { File.read("rbspy.log").include?("recording") }

@@ -9,14 +9,14 @@ module Server
 
   def server(only = nil)
     heading "A sample at #{Machine::RATE} Hz on two nodes, in instructions",
-            "work", "balancing off", "balancing on", "more", "goal"
+            "work".ljust(Works::NAME_WIDTH), "balancing off", "balancing on", "more", "goal"
     # Nothing else may move pages, as that work would differ from run to run.
     Process.kill(:KILL, Integer(File.read("/run/compactor.pid")))
     File.write("/sys/kernel/mm/transparent_hugepage/enabled", "never")
-    works(Sampling::OWN_WORKS, only).each do |work|
+    works(%w[10 100 1000 graphql], only).each do |work|
       off, on = [false, true].map { |veiled| server_cost(work, veiled) }
       more = (on / off) - 1
-      row work, commas(off), commas(on), percent(more, 1),
+      row work.name, commas(off), commas(on), percent(more, 1),
           verdict(percent(MAX_SURCHARGE), more <= MAX_SURCHARGE)
     end
   end
@@ -40,9 +40,9 @@ module Server
 
   def server_cost(work, veiled)
     balance false
-    child = launch_bench(*Sampling::WORKS.dig(work, 0))
+    child = launch_bench(*work.program)
     round = timed(child, "rounds 2").elapsed / 2
-    rounds = Sampling::LENGTH / round
+    rounds = work.duration / round
     base, run = [false, true].map do |sampled|
       in_fork(child) do |pid|
         tell(child, "thread")

@@ -10,6 +10,7 @@ require_relative "events"
 require_relative "filters"
 require_relative "machine"
 require_relative "goals"
+require_relative "mallocs"
 require_relative "requests"
 require_relative "sampling"
 require_relative "server"
@@ -21,12 +22,14 @@ class Tables < KTAP::Context
   include Filters
   include Goals
   include Machine
+  include Mallocs
   include Requests
   include Sampling
   include Server
 
   MAX_STARTUP = 300_000_000
-  MAX_GROWTH = 0.10
+  # Of a sample's cost, from 20 busy processes to 200.
+  MAX_GROWTH = { "first second" => 0, "steady state" => 0.10 }.freeze
 
   def startup
     heading "From the command to the first sample with a Ruby stack, in instructions",
@@ -42,12 +45,11 @@ class Tables < KTAP::Context
 
   def processes
     heading "A sample at #{RATE} Hz with -a, under 100 frames, in instructions",
-            "busy processes", "first second", "steady state", "delivered", "growth", "goal"
-    few = pool_row(20) { [] }
-    pool_row(200) do |cost|
-      growth = (cost / few) - 1
-      [format("%+.1f%%", growth * 100),
-       verdict("within #{percent(MAX_GROWTH)}", growth.abs <= MAX_GROWTH)]
+            "when", "20 processes", "200 processes", "growth", "goal".rjust(20)
+    MAX_GROWTH.zip(pool_costs(20), pool_costs(200)) do |(name, limit), few, many|
+      growth = (many / few) - 1
+      row name, commas(few), commas(many), format("%+.1f%%", growth * 100),
+          verdict("at most #{percent(limit)}", growth <= limit)
     end
   end
 
@@ -81,20 +83,17 @@ class Tables < KTAP::Context
     puts "DWARF is left out: #{e.message}"
   end
 
-  # In the first run each process sends its names; the steady state is the run after it.
-  def pool_row(count)
+  # In the first run each process is new; the steady state is the run after it. What the collector
+  # has left at the end of each is added.
+  def pool_costs(count)
     child = launch_bench("pool", count)
     timed(child)
-    baseline = timed(child)
+    baseline = undisturbed { timed(child) }
     runs = nil
-    session("-a") { runs = Array.new(2) { timed(child) } }
-    first, steady = count_samples(*runs)
+    session("-a") { runs = Array.new(2) { undisturbed { [timed(child), left_to_collect] } } }
+    count_samples(*runs.map(&:first))
     child.kill
-
-    steady.cost(baseline).tap do |cost|
-      row count, commas(first.cost(baseline)), commas(cost), percent(steady.delivered, 1),
-          *yield(cost)
-    end
+    runs.map { |run, left| run.cost(baseline) + left.fdiv(run.samples) }
   end
 
   def heading(title, *columns)
