@@ -6,6 +6,9 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PROTOC ?= protoc-c
 
+# The processor that the compiler is for, as the folders name it.
+arch := $(shell echo RPROF_ARCH | $(CC) $(CPPFLAGS) -I../module -include base/arch.h -E -P - | tail -n 1)
+
 flags := -std=gnu11 -D_GNU_SOURCE -I. -I../include -I../module -I$(O)/.obj -MMD -MP \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -fstack-protector-strong -ffunction-sections $(if $(WERROR),-Werror)
@@ -18,7 +21,7 @@ objects = $(patsubst %.c,$(O)/.obj/%.o,$(1))
 # Each program takes from this only what it uses.
 common := $(call objects,$(wildcard lib/*.c names/*.c capture/*.c) $(portable:../module/%=%))
 control := $(call objects,$(wildcard control/*.c control/*/*.c))
-inspect := $(call objects,$(wildcard inspect/*/*.c))
+inspect := $(call objects,$(wildcard inspect/*/*.c inspect/arch/$(arch)/*.c))
 report := $(call objects,$(wildcard report/*/*.c))
 protos := $(patsubst report/%.proto,$(O)/.obj/%.pb-c.o,$(wildcard report/proto/*.proto))
 layout := $(call objects,$(addprefix inspect/,layout/tables/generate.c layout/dwarf.c \

@@ -21,6 +21,7 @@ static const struct rprof_source_ops *const types[RPROF_NR_SOURCE_TYPES] = {
 	[RPROF_SOURCE_PARK] = &rprof_park_ops,
 	[RPROF_SOURCE_RAISE] = &rprof_raise_ops,
 	[RPROF_SOURCE_THROW] = &rprof_throw_ops,
+	[RPROF_SOURCE_GC_STORE] = &rprof_gc_store_ops,
 	[RPROF_SOURCE_GC] = &rprof_gc_ops,
 	[RPROF_SOURCE_METHOD] = &rprof_method_ops,
 	[RPROF_SOURCE_COMPILED] = &rprof_compiled_ops,
@@ -51,7 +52,7 @@ static void prune(struct rprof_session *session)
 static enum rprof_trap trap_of(const struct rprof_source *source)
 {
 	const struct rprof_uprobe *uprobe;
-	u8 code[2] = {};
+	u8 code[4] = {};
 	loff_t offset;
 
 	if (source->ops->price != RPROF_TRAP_STEPPED)
@@ -80,7 +81,7 @@ static int arm(struct rprof_session *session, struct rprof_source *source, struc
 	take(info, RPROF_ATTR_ADDRESS, &request.address, sizeof(request.address));
 	take(info, RPROF_ATTR_RATE, &request.rate, sizeof(request.rate));
 	take(info, RPROF_ATTR_SLOT, &request.slot, sizeof(request.slot));
-	take(info, RPROF_ATTR_REGISTER, &request.reg, sizeof(request.reg));
+	take(info, RPROF_ATTR_POINT, &request.point, sizeof(request.point));
 	take(info, RPROF_ATTR_ROLE, &request.role, sizeof(request.role));
 	take(info, RPROF_ATTR_CALL, &request.call, sizeof(request.call));
 	take(info, RPROF_ATTR_METHOD, &request.method, sizeof(request.method));

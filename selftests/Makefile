@@ -9,11 +9,27 @@ SHELL := /bin/bash
 MAKEFLAGS += --no-print-directory
 B := $(abspath $(RPROF_BUILD))
 cache := $(shell . tools/env && echo "$$RPROF_TEST_CACHE")
+
+# ARCH=PROCESSOR is for the targets that take a kernel, and builds the rest for that processor.
+host := $(shell . tools/env && host_arch)
+processor := $(or $(patsubst aarch64,arm64,$(patsubst x86%,amd64,$(ARCH))),$(host))
+$(if $(wildcard tools/arch/$(processor)),,$(error no processor $(ARCH); use ARCH=arm64 or ARCH=amd64))
+ifneq ($(processor),$(host))
+triplet := $(shell . tools/arch/$(processor) && echo "$$TRIPLET")
+ending := -$(processor)
+sysroot := $(cache)/roots/$(processor)
+B := $(B)/$(processor)
+export CC := $(triplet)-gcc --sysroot=$(sysroot)
+export PKG_CONFIG_SYSROOT_DIR := $(sysroot)
+export PKG_CONFIG_LIBDIR := $(sysroot)/usr/lib/$(triplet)/pkgconfig:$(sysroot)/usr/share/pkgconfig
+endif
+unexport ARCH
+
 jobs := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 engine := $(B)/ctl/.obj/engine.a
 KERNEL ?= $(firstword $(RPROF_KERNELS))
 
-.PHONY: check check-matrix check-ruby bench lint demo setup build tools other-version \
+.PHONY: check check-matrix check-ruby bench lint demo setup build cross tools other-version \
 	programs stepper evaluator labeller clean
 .DELETE_ON_ERROR:
 
@@ -23,9 +39,15 @@ check: setup
 	@tools/fetch-readers
 	@./run
 
+ifeq ($(ending),)
 check-matrix: setup
 	@$(MAKE) $(jobs) build
 	@tools/matrix
+	@$(if $(filter arm64,$(host)),,tools/matrix -a arm64)
+else
+check-matrix:
+	@tools/matrix -a $(processor)
+endif
 
 check-ruby: setup
 	@$(MAKE) $(jobs) tools module-6.12
@@ -45,9 +67,14 @@ check-parallel: setup
 	@tools/setup kernel newest-rt
 	@./run -r -j 1 guest/load/parallel_test.rb
 
+ifeq ($(ending),)
 bench: setup
 	@$(MAKE) $(jobs) build
 	@bench/run
+else
+bench:
+	@bench/run -k '$(KERNEL)$(ending)'
+endif
 
 lint:
 	@tools/packages build lint kmod ruby xz-utils
@@ -58,20 +85,29 @@ lint:
 unexport ARGS
 demo: export RPROF_DEMO = $(value ARGS)
 demo:
-	@tools/packages build guest
-	@tools/setup kernel '$(KERNEL)'
+	@tools/packages build guest $(processor)
+	@tools/setup kernel '$(KERNEL)$(ending)'
 	@echo 'Building the module and the tools in $(B)' >&2
-	@$(MAKE) -s $(jobs) tools module-$(KERNEL)
-	@tools/demo $(KERNEL) "$$RPROF_DEMO"
+	@$(MAKE) -s $(jobs) tools module-$(KERNEL)$(ending)
+	@tools/demo $(KERNEL)$(ending) "$$RPROF_DEMO"
 
 setup:
-	@tools/packages build guest tests
+	@tools/packages build guest tests $(host)
 	@tools/setup kernel $(RPROF_KERNELS)
 	@tools/setup ruby 3.4
 
 build: tools $(addprefix module-,$(RPROF_KERNELS))
 
-tools:
+# What it takes to build for another processor.
+cross:
+	@tools/packages $(processor)
+	@tools/setup root $(processor)
+
+ifneq ($(ending),)
+$(addprefix $(B)/,layers.so blocks.so plugin_1.so plugin_2.so tagger.so probed_arm64.so): | cross
+endif
+
+tools: $(if $(ending),cross)
 	@$(MAKE) -s -C ../ctl O='$(B)/ctl' WERROR=1 all '$(engine)'
 
 # For the test that the module and the tool check each other's version.
@@ -82,15 +118,18 @@ other-version:
 
 module_sources := ../Kbuild $(wildcard ../module/features.*) $(shell find ../module ../include -name '*.[ch]')
 
-module-%: $(B)/%/rprof.ko ;
+modules := $(abspath $(RPROF_BUILD))
 
-.PRECIOUS: $(B)/%/rprof.ko
-$(B)/%/rprof.ko: $(module_sources) tools/build-module $(cache)/kernels/%/vmlinuz
+module-%: $(modules)/%/rprof.ko ;
+
+.PRECIOUS: $(modules)/%/rprof.ko
+$(modules)/%/rprof.ko: $(module_sources) tools/build-module $(cache)/kernels/%/vmlinuz \
+		| $(if $(ending),cross)
 	@tools/build-module $* $(@D)
 
 # What bench/requests.rb measures a JIT's lines against.
 unlined-%: kernel-%
-	@tools/build-module $* '$(B)/$*/unlined' 'CFLAGS_module/ruby/walk.o=-include $(CURDIR)/bench/unlined.h'
+	@tools/build-module $* '$(modules)/$*/unlined' 'CFLAGS_module/ruby/walk.o=-include $(CURDIR)/bench/unlined.h'
 
 kernel-%: $(cache)/kernels/%/vmlinuz ;
 
@@ -101,8 +140,8 @@ $(cache)/kernels/%/vmlinuz:
 # The overhead selftest, installed for each kernel.
 kselftest-%: tools module-%
 	@. tools/env && $(MAKE) -s -C bench/overhead KDIR="$$(headers $*)" WERROR=1 \
-		MODULE='$(B)/$*/rprof.ko' TOOLS='$(B)/ctl' OUTPUT='$(B)/$*/overhead' \
-		INSTALL_PATH='$(B)/$*/kselftest'
+		MODULE='$(modules)/$*/rprof.ko' TOOLS='$(B)/ctl' OUTPUT='$(modules)/$*/overhead' \
+		INSTALL_PATH='$(modules)/$*/kselftest'
 
 # What bench/lines.rb and `guest -l` drive. Valgrind cannot run the sanitizers.
 
@@ -134,6 +173,16 @@ $(B)/blocks.so: workloads/blocks.c workloads/layers.h
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE -O2 -g -Wall -Werror -fno-builtin -nostdlib -fPIC -shared -o $@ $<
 
+# For guest/arm64_test.rb.
+.PHONY: tagger probed_arm64
+tagger probed_arm64: %: $(B)/%.so ;
+
+$(B)/tagger.so: workloads/tagger.c
+$(B)/probed_arm64.so: workloads/probed_arm64.S
+$(B)/tagger.so $(B)/probed_arm64.so:
+	@mkdir -p $(@D)
+	$(CC) -O2 -Wall -Werror -fno-builtin -fPIC -shared -o $@ $<
+
 # The two libraries of workloads/plugins.rb.
 .PHONY: plugins
 plugins: $(B)/plugin_1.so $(B)/plugin_2.so ;
@@ -151,12 +200,18 @@ $(B)/layers.so: workloads/layers.c workloads/layers.h
 kselftest := $(cache)/linux/tools/testing/selftests
 cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -I$(B)/ctl/.obj \
 	-isystem $(kselftest) -O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
-sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# A guest of another processor lacks their libraries, and the time.
+sanitize := $(if $(ending),,-fsanitize=address,undefined -fno-sanitize-recover=all) \
+	-fno-omit-frame-pointer
 libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw liblzma capstone yajl zlib \
 	libprotobuf-c libcurl libseccomp ncursesw) -liberty -lm
 
+# Of the processors' folders, only the compiler's own.
+own_arch := $(shell . tools/arch/$(processor) && echo "$$KERNEL_ARCH")
+sources := $(shell find ../module/{native,ruby,expr} ../ctl -name '*.c' \
+	\( ! -path '*/arch/*/*' -o -path '*/arch/$(own_arch)/*' \))
 product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c alloc/tap.c) \
-	$(shell grep -L '^int main\b' $(shell find ../module/{native,ruby,expr} ../ctl -name '*.c') </dev/null)
+	$(shell grep -L '^int main\b' $(sources) </dev/null)
 product_objects := $(patsubst ../%.c,$(B)/asan/%.o,$(product))
 programs := $(patsubst %.c,$(B)/%,$(wildcard unit/*_test.c guest/*_test.c))
 

@@ -91,7 +91,7 @@ int parse_number(const char *what, const char *text, uint32_t max, uint32_t *val
 /* A pid_t is a wchar_t in size, and the library's search is quick enough for the longest list. */
 bool pid_is_listed(const struct pid_list *pids, pid_t pid)
 {
-	return pids->count && wmemchr(pids->pids, pid, pids->count);
+	return pids->count && wmemchr((const wchar_t *)pids->pids, pid, pids->count);
 }
 
 /* Blanks part pids too, so that -p "$(pgrep puma)" works. */

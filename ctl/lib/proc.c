@@ -257,13 +257,31 @@ int proc_open_file(pid_t pid, const char *path)
 	return process_access(ACCESS_FILE, pid, path, NULL, 0);
 }
 
-int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping)
+static int open_mapping(pid_t pid, const struct proc_mapping *mapping)
 {
 	char *name = xasprintf("%" PRIx64 "-%" PRIx64 " %s", mapping->start, mapping->end,
 			       mapping->path);
 	const int fd = process_access(ACCESS_MAPPING, pid, name, NULL, 0);
 
 	free(name);
+	return fd;
+}
+
+/* The dynamic linker maps a whole file, and then cuts that short. So it may have another end by now. */
+int proc_open_mapping(pid_t pid, const struct proc_mapping *mapping)
+{
+	int fd = open_mapping(pid, mapping);
+	struct proc_maps maps;
+
+	if (fd >= 0 || errno != ENOENT)
+		return fd;
+	proc_maps(pid, &maps);
+	for (const struct proc_mapping *m = maps.list; m < maps.list + maps.count; m++)
+		if (m->start == mapping->start && m->end < mapping->end &&
+		    !strcmp(m->path, mapping->path))
+			fd = open_mapping(pid, m);
+	proc_maps_free(&maps);
+	errno = ENOENT;
 	return fd;
 }
 

@@ -49,6 +49,7 @@ enum rprof_habit {
 /* One running VM. A forked child shares its parent's. */
 struct rprof_vm {
 	__u64 vm;
+	__u64 objspace;
 	__u64 gc_count;
 	__u64 gc_flags;
 	__u64 gc_reason; /* profile.latest_gc_info; 0 if it was not found */
@@ -62,7 +63,9 @@ struct rprof_vm {
 	__u64 rodata;
 	__u32 rodata_size;
 	__u32 ec_home;
-	__u32 dtv_entry; /* in bytes, from the start of the table of TLS blocks */
+	__u32 tcb_at; /* the thread pointer, from a pthread_t */
+	__s32 dtv_at; /* the pointer to the table of TLS blocks, from the thread pointer */
+	__u32 dtv_entry; /* in bytes, from the start of that table */
 	__u32 during_gc_mask;
 	/* Symbol serials, for Rubies that keep these two in a class's instance variables. */
 	__u32 classpath_serial;
@@ -74,5 +77,11 @@ struct rprof_vm {
 	__u32 fiber_self; /* where an rb_fiber_t has its Fiber */
 	struct rprof_layout layout;
 };
+
+/* The number of that flag's bit, from the start of the objspace. */
+static inline __u32 rprof_during_gc_bit(const struct rprof_vm *vm)
+{
+	return 8 * (vm->gc_flags - vm->objspace) + __builtin_ffs(vm->during_gc_mask) - 1;
+}
 
 #endif

@@ -18,7 +18,7 @@
 /* A table is sent in pieces of at most this size. */
 #define RPROF_TABLE_PIECE 30000
 
-/* How to find the CFA, the stack pointer before the call. The return address lies just below it. */
+/* How to find the CFA, the stack pointer before the call. */
 enum rprof_rule_kind {
 	RPROF_RULE_NONE,
 	RPROF_RULE_SP, /* sp + cfa */
@@ -28,12 +28,13 @@ enum rprof_rule_kind {
 	RPROF_RULE_PLT, /* sp + cfa, and a word more from byte number extra of each entry on */
 	RPROF_RULE_SIGNAL, /* the registers are in the context at sp */
 	RPROF_RULE_OUTERMOST,
+	RPROF_RULE_LINK, /* sp + cfa, and the return address is still in its register */
 	RPROF_NR_RULE_KINDS
 };
 
 struct rprof_rule {
 	__s32 cfa;
-	__s16 bp; /* where the caller's is, from the CFA; 0 if it is unchanged */
+	__s16 saved; /* where the return address and the caller's bp are; see base/arch.h */
 	__u8 kind;
 	__u8 extra;
 };

@@ -75,7 +75,7 @@ enum rprof_attr {
 	RPROF_ATTR_SIZE, /* u32 */
 	RPROF_ATTR_MAP, /* struct rprof_map */
 	RPROF_ATTR_FRAMEWORKS, /* struct rprof_frameworks */
-	RPROF_ATTR_REGISTER, /* u32, its place in struct pt_regs, in words */
+	RPROF_ATTR_POINT, /* struct rprof_point */
 	RPROF_ATTR_CALL, /* u32, enum rprof_call */
 	__RPROF_ATTR_COUNT
 };
@@ -91,7 +91,8 @@ enum rprof_source_type {
 	RPROF_SOURCE_SWITCH,
 	RPROF_SOURCE_PARK, /* PID, ADDRESS of coroutine_transfer(): for that process and its forks */
 	RPROF_SOURCE_RAISE, /* PID, ADDRESS of setup_exception() */
-	RPROF_SOURCE_THROW, /* PID, ADDRESS, and the REGISTER that holds an exception there */
+	RPROF_SOURCE_THROW, /* PID, ADDRESS, and a POINT whose reg holds an exception there */
+	RPROF_SOURCE_GC_STORE, /* PID, ADDRESS, SLOT, and a POINT: reg may be the objspace, to its flags */
 	/* These watch an address in each thread of a process, and in those that it will make. */
 	RPROF_SOURCE_GC, /* PID, ADDRESS, SLOT: one for each such event of the session */
 	RPROF_SOURCE_METHOD, /* PID, ADDRESS, METHOD */

@@ -91,7 +91,7 @@ static __always_inline u64 fresh_word(u64 address)
 
 	if (!rprof_peek_begin())
 		return 0;
-	unsafe_get_user(word, (const u64 __user *)(address & RPROF_USER_WORD_MASK), fault);
+	rprof_peek_plain(NULL, word, address & RPROF_USER_WORD_MASK, fault);
 	rprof_peek_end();
 	return word;
 fault:
@@ -115,15 +115,17 @@ static __always_inline bool is_nested(const struct malloc_point *point, struct p
 	struct outer_call *outer = &point->malloc->outer[place_of_thread()];
 	const bool follows = READ_ONCE(outer->task) == current;
 	const bool is_leaf = point->call == RPROF_CALL_MALLOC;
-	const u64 slot = rprof_return_slot(regs);
+	const u64 slot = user_stack_pointer(regs);
 	u64 caller = 0;
 	bool alike;
 
 	if (is_leaf && !follows)
 		return false;
 	alike = follows && outer->size == size && outer->point != point;
-	/* A realloc() that has a block to copy cannot leave by a jump. */
-	if (alike || point->call != RPROF_CALL_REALLOC || !argument(regs, 0)) {
+	if (!RPROF_CALL_PUSHES) {
+		caller = rprof_unsign(rprof_registers_in(regs).link);
+	} else if (alike || point->call != RPROF_CALL_REALLOC || !argument(regs, 0)) {
+		/* A realloc() that has a block to copy cannot leave by a jump. */
 		pagefault_disable();
 		caller = fresh_word(slot);
 		pagefault_enable();
@@ -234,7 +236,7 @@ static noinline void take_pick(const struct malloc_point *point, struct pt_regs 
 	}
 	if (xchg(&picked->task, current))
 		rprof_alloc_count(&malloc->alloc, malloc->alloc.source.event, missed, 1);
-	picked->slot = rprof_return_slot(regs);
+	picked->slot = user_stack_pointer(regs);
 	picked->size = size;
 	picked->weight = weight;
 	picked->result = point->call == RPROF_CALL_POSIX_MEMALIGN ? argument(regs, 0) : 0;
@@ -245,7 +247,7 @@ static __always_inline bool ends_pick(const struct rprof_malloc *malloc, struct 
 {
 	const struct picked_call *picked = &malloc->picked[place_of_thread()];
 
-	return READ_ONCE(picked->task) == current && picked->slot == rprof_return_slot(regs);
+	return READ_ONCE(picked->task) == current && picked->slot == user_stack_pointer(regs);
 }
 
 static noinline void take_return(const struct malloc_point *point, struct pt_regs *regs)

@@ -26,6 +26,7 @@
 #include <linux/cache.h>
 #include <linux/minmax.h>
 #include <linux/overflow.h>
+#include <linux/sched/task_stack.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
 
@@ -38,10 +39,9 @@ extern const u64 rprof_user_word_mask;
 /* The target is the current task, and the caller has disabled page faults. */
 #define rprof_peek_begin() rprof_user_access_begin()
 #define rprof_peek_masked_begin() rprof_masked_access_begin()
-#define rprof_peek_end() user_access_end()
+#define rprof_peek_end() rprof_user_access_end()
 #define rprof_peek_resume() rprof_user_access_resume()
-#define rprof_peek_plain(memory, word, address, fault) \
-	unsafe_get_user(word, (const u64 __user *)(address), fault)
+#define rprof_peek_plain(memory, word, address, fault) rprof_user_load(word, address, fault)
 #define rprof_peek_expect(memory, address, value, otherwise) \
 	rprof_user_expect(address, value, otherwise)
 #define rprof_peek_match(memory, base, offset, value, found) \
@@ -75,18 +75,20 @@ veiled:                                                              \
  */
 static inline bool rprof_copy_plain(void *to, u64 address, size_t len)
 {
-	const void __user *from = (const void __user *)address;
-
 	return rprof_is_user_range(address, len) && rprof_own_memory_is_mapped() &&
-	       !raw_copy_from_user(to, from, len);
+	       rprof_user_copy(to, address, len);
 }
 
 static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
 {
+	address = RPROF_UNTAGGED(address);
 	return (!rprof_may_be_veiled(memory, address) && rprof_copy_plain(to, address, len)) ||
 	       rprof_copy_veiled(memory, to, address, len);
 }
 
+#define rprof_user_registers() rprof_registers_in(task_pt_regs(current))
+
+#define rprof_read_barrier smp_rmb
 #define rprof_load_acquire smp_load_acquire
 #define rprof_store_release smp_store_release
 #define rprof_write_once WRITE_ONCE
@@ -113,7 +115,7 @@ struct rprof_memory {
 
 static inline bool rprof_copy(struct rprof_memory *memory, void *to, u64 address, size_t len)
 {
-	return memory->copy(memory, to, address, len);
+	return memory->copy(memory, to, RPROF_UNTAGGED(address), len);
 }
 
 #define rprof_peek_begin() true
@@ -177,6 +179,8 @@ struct rprof_loaded {
 	bool ok;
 };
 
+/* Each read from outside is a system call, which takes a lock. */
+#define rprof_read_barrier() ((void)0)
 #define rprof_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define rprof_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
 #define rprof_write_once(x, value) __atomic_store_n(&(x), value, __ATOMIC_RELAXED)

@@ -40,7 +40,7 @@ static void adopt_value(struct rprof_machine *m, struct rprof_item *item, u64 va
 {
 	if (!m->context->walker)
 		rprof_give_up(m, RPROF_WHY_NO_VM);
-	else if (rprof_is_object(value) && value > RPROF_USER_WORD_MASK)
+	else if (rprof_is_object(value) && RPROF_UNTAGGED(value) > RPROF_USER_WORD_MASK)
 		rprof_give_up(m, RPROF_WHY_INVALID);
 	else
 		rprof_set_value(m, item, value);
@@ -201,7 +201,7 @@ static void follow_pointer(struct rprof_machine *m, struct rprof_item *item, enu
 		item->type = RPROF_T_NIL;
 	} else if (!m->context->walker) {
 		rprof_give_up(m, RPROF_WHY_NO_VM);
-	} else if (address > RPROF_USER_WORD_MASK) {
+	} else if (RPROF_UNTAGGED(address) > RPROF_USER_WORD_MASK) {
 		rprof_fail(r, RPROF_MARK_UNREADABLE);
 	} else {
 		rprof_set_cstring(m, item, address);

@@ -3,7 +3,7 @@
  * Walks a native stack in userspace, by the tables of its files.
  *
  * A wrong table or a damaged stack gives wrong addresses, and nothing worse: each step stores one,
- * reads a few words of the target, and changes only three numbers.
+ * reads a few words of the target, and changes only the few registers that it keeps.
  */
 #include "native/table.h"
 #include "native/unwind.h"
@@ -16,6 +16,8 @@
 /* YJIT's stubs save all registers before they call the compiler. */
 #define MAX_JIT_WORDS 24
 #define MAX_CHAINED_FRAME 65536
+/* Several times the size of a fiber's first function. */
+#define MAX_FIBER_START 16384
 
 u64 rprof_map_salt(const struct rprof_map *map, u64 seed)
 {
@@ -121,28 +123,60 @@ static noinline enum rprof_unwound end_at_zero(const struct rprof_unwinder *u)
 								      RPROF_UNWOUND_BROKEN;
 }
 
+/* Or it is entered by a return, which leaves its own start for its return address, and no bp. */
+static __always_inline bool may_be_own_start(u64 ip, u64 caller)
+{
+	return RPROF_FIBER_RETURNS_TO_START && unlikely(ip - caller < MAX_FIBER_START);
+}
+
 /* Goes to the caller. */
-static bool leave(struct rprof_unwinder *u, u64 cfa, u64 bp_at)
+static bool leave(struct rprof_unwinder *u, u64 cfa, u64 return_at, u64 bp_at)
 {
 	struct rprof_registers caller = { .sp = cfa, .bp = u->registers.bp };
 
-	if (cfa <= u->registers.sp || !load(u, &caller.ip, cfa - sizeof(u64)) ||
+	if (cfa <= u->registers.sp || !load(u, &caller.ip, return_at) ||
 	    (bp_at && !load(u, &caller.bp, bp_at)))
 		return stop(u, RPROF_UNWOUND_BROKEN);
-	if (!caller.ip--)
+	caller.ip = rprof_unsign(caller.ip);
+	if (!caller.ip || (may_be_own_start(u->registers.ip, caller.ip) && bp_at && !caller.bp))
 		return stop(u, end_at_zero(u));
+	caller.ip--;
 	u->registers = caller;
+	return true;
+}
+
+static bool leave_saved(struct rprof_unwinder *u, u64 cfa, struct rprof_rule rule)
+{
+	return leave(u, cfa, cfa + RPROF_RETURN_AT(rule.saved),
+		     RPROF_BP_AT(rule.saved) ? cfa + RPROF_BP_AT(rule.saved) : 0);
+}
+
+/* For a frame whose return address is the last word before its CFA. */
+static bool leave_at(struct rprof_unwinder *u, u64 slot, u64 bp_at)
+{
+	return leave(u, slot + sizeof(u64), slot, bp_at);
+}
+
+/* Only a frame that was interrupted still has its link. */
+static bool leave_by_link(struct rprof_unwinder *u, u64 cfa)
+{
+	struct rprof_registers *r = &u->registers;
+
+	if (!r->link || cfa < r->sp)
+		return stop(u, RPROF_UNWOUND_BROKEN);
+	*r = (struct rprof_registers){ rprof_unsign(r->link) - 1, cfa, .bp = r->bp };
 	return true;
 }
 
 static bool leave_signal(struct rprof_unwinder *u)
 {
 	const u64 context = u->registers.sp;
-	struct rprof_registers interrupted;
+	struct rprof_registers interrupted = {};
 
 	if (!load(u, &interrupted.ip, context + RPROF_SIGNAL_IP) ||
 	    !load(u, &interrupted.sp, context + RPROF_SIGNAL_SP) ||
-	    !load(u, &interrupted.bp, context + RPROF_SIGNAL_BP))
+	    !load(u, &interrupted.bp, context + RPROF_SIGNAL_BP) ||
+	    (RPROF_SIGNAL_LINK && !load(u, &interrupted.link, context + RPROF_SIGNAL_LINK)))
 		return stop(u, RPROF_UNWOUND_BROKEN);
 	u->registers = interrupted;
 	return true;
@@ -157,18 +191,20 @@ static bool leave_by_rule(struct rprof_unwinder *u, struct rprof_rule rule)
 	case RPROF_RULE_SP:
 	case RPROF_RULE_BP:
 		cfa = (rule.kind == RPROF_RULE_SP ? r->sp : r->bp) + rule.cfa;
-		return leave(u, cfa, rule.bp ? cfa + rule.bp : 0);
+		return leave_saved(u, cfa, rule);
 	case RPROF_RULE_BEHIND_SP:
 		if (!load(u, &cfa, r->sp + rule.cfa))
 			return stop(u, RPROF_UNWOUND_BROKEN);
 		cfa += rule.extra;
-		return leave(u, cfa, rule.bp ? cfa + rule.bp : 0);
+		return leave_saved(u, cfa, rule);
 	case RPROF_RULE_BEHIND_BP:
-		return load(u, &cfa, r->bp + rule.cfa) ? leave(u, cfa, r->bp) :
+		return load(u, &cfa, r->bp + rule.cfa) ? leave_at(u, cfa - sizeof(u64), r->bp) :
 							 stop(u, RPROF_UNWOUND_BROKEN);
 	case RPROF_RULE_PLT:
-		return leave(u, r->sp + rule.cfa + (r->ip % RPROF_PLT_ENTRY >= rule.extra ? 8 : 0),
-			     0);
+		cfa = r->sp + rule.cfa + (r->ip % RPROF_PLT_ENTRY >= rule.extra ? 8 : 0);
+		return leave_saved(u, cfa, rule);
+	case RPROF_RULE_LINK:
+		return leave_by_link(u, r->sp + rule.cfa);
 	case RPROF_RULE_SIGNAL:
 		return leave_signal(u);
 	case RPROF_RULE_OUTERMOST:
@@ -186,8 +222,10 @@ static bool holds_return(const struct rprof_unwinder *u, u64 slot, bool chained)
 	const struct rprof_map *map = u->space->map;
 	u64 address;
 
-	return load(u, &address, slot) && (landmark_at(map, address - 1) ||
-					   (chained && rprof_in_range(map->jit.code, address)));
+	if (!load(u, &address, slot))
+		return false;
+	address = rprof_unsign(address);
+	return landmark_at(map, address - 1) || (chained && rprof_in_range(map->jit.code, address));
 }
 
 /* No table covers generated code. */
@@ -196,14 +234,15 @@ static noinline bool leave_jit(struct rprof_unwinder *u)
 	const u64 sp = u->registers.sp, bp = u->registers.bp;
 	u64 slot = sp + RPROF_YJIT_FRAME;
 
-	if (u->space->map->jit.chained && bp - sp < MAX_CHAINED_FRAME &&
-	    holds_return(u, bp + sizeof(u64), true))
-		return leave(u, bp + 2 * sizeof(u64), bp);
+	if ((RPROF_YJIT_SAVES_BP || u->space->map->jit.chained) && bp - sp < MAX_CHAINED_FRAME &&
+	    holds_return(u, bp + sizeof(u64), u->space->map->jit.chained))
+		return leave_at(u, bp + sizeof(u64), bp);
 	if (!holds_return(u, slot, false))
 		for (slot = sp; !holds_return(u, slot, false); slot += sizeof(u64))
 			if (slot == sp + MAX_JIT_WORDS * sizeof(u64))
 				return stop(u, RPROF_UNWOUND_BROKEN);
-	return leave(u, slot + sizeof(u64), slot == bp + sizeof(u64) ? bp : 0);
+	return leave_at(u, slot,
+			RPROF_YJIT_SAVES_BP || slot == bp + sizeof(u64) ? slot - sizeof(u64) : 0);
 }
 
 /* For a plain rule. */
@@ -233,10 +272,20 @@ static bool identify(struct rprof_unwinder *u, u64 *address, struct rprof_rule *
 /* In the word of a step that needed a bp. No return address has it. */
 #define NEEDED_BP (1ULL << 63)
 
-/* Negative if the slot is not there. This and the next three run inside rprof_peek_begin(). */
+/* Negative if the slot is not there. This and the next four run inside rprof_peek_begin(). */
 static __always_inline s64 peek_slot(const struct rprof_unwinder *u, u64 slot)
 {
 	return rprof_peek_bits(u->memory, slot & rprof_user_word_mask, ~0ULL);
+}
+
+/* The same for a masked @slot, and 0 where a fiber may start. */
+static __always_inline s64 peek_return(const struct rprof_unwinder *u, u64 ip, u64 slot)
+{
+	const s64 word = rprof_peek_bits(u->memory, slot, ~0ULL);
+
+	if (may_be_own_start(ip, rprof_unsign(word)) && !peek_slot(u, slot - sizeof(u64)))
+		return 0;
+	return word;
 }
 
 static __always_inline s64 peek_bp(const struct rprof_unwinder *u, u64 bp_at)
@@ -308,18 +357,20 @@ static noinline u64 *stride(struct rprof_unwinder *u, struct rprof_native_trail 
 		rprof_hide(known);
 		if (known->key != (ip ^ salt)) {
 			word = peek_slot(u, sp + RPROF_YJIT_FRAME);
-			if (unlikely(!is_plain_jit(u, ip, word - 1)))
+			if (unlikely(!is_plain_jit(u, ip, rprof_unsign(word) - 1)))
 				break;
 			cfa = sp + RPROF_YJIT_FRAME + sizeof(u64);
 			slot = (sp + RPROF_YJIT_FRAME) & rprof_user_word_mask;
 			step->word = word;
 			*out++ = RPROF_IN_JIT;
+			if (RPROF_YJIT_SAVES_BP)
+				u->bp_at = slot - sizeof(u64);
 			goto stepped;
 		}
 		if (likely(known->rule.kind == RPROF_RULE_SP)) {
 			cfa = sp + known->rule.cfa;
-			slot = (cfa - sizeof(u64)) & rprof_user_word_mask;
-			word = rprof_peek_bits(u->memory, slot, ~0ULL);
+			slot = (cfa + RPROF_RETURN_AT(known->rule.saved)) & rprof_user_word_mask;
+			word = peek_return(u, ip, slot);
 			step->word = word;
 		} else {
 			step->bp_at = u->bp_at;
@@ -328,8 +379,8 @@ static noinline u64 *stride(struct rprof_unwinder *u, struct rprof_native_trail 
 			if (known->rule.kind != RPROF_RULE_BP || (s64)step->bp <= 0 || cfa <= sp ||
 			    cfa & ~RPROF_USER_WORD_MASK)
 				break;
-			slot = cfa - sizeof(u64);
-			word = peek_slot(u, slot);
+			slot = (cfa + RPROF_RETURN_AT(known->rule.saved)) & rprof_user_word_mask;
+			word = peek_return(u, ip, slot);
 			step->word = word | NEEDED_BP;
 			if (word > 0)
 				*(trail->with_bp + trail->nr_with_bp++) = step - trail->fresh;
@@ -337,11 +388,11 @@ static noinline u64 *stride(struct rprof_unwinder *u, struct rprof_native_trail 
 		if (unlikely(word <= 0))
 			break;
 		*out++ = tagged(ip, known->rule);
-		if (likely(known->rule.bp))
-			u->bp_at = cfa + known->rule.bp;
+		if (likely(RPROF_BP_AT(known->rule.saved)))
+			u->bp_at = cfa + RPROF_BP_AT(known->rule.saved);
 stepped:
 		step->slot = slot;
-		ip = word - 1;
+		ip = rprof_unsign(word) - 1;
 		sp = cfa;
 
 		while (old->slot < slot)
@@ -427,6 +478,7 @@ u32 rprof_unwind(struct rprof_unwinder *u, struct rprof_native_trail *trail, u64
 
 		if (reached > out) {
 			out = reached;
+			u->registers.link = 0;
 			continue;
 		}
 		if (in_jit)
@@ -457,5 +509,6 @@ u32 rprof_unwind_to_landmark(struct rprof_unwinder *u, u64 *addresses, u32 max)
 
 bool rprof_unwind_leaf(struct rprof_unwinder *u)
 {
-	return leave(u, u->registers.sp + sizeof(u64), 0);
+	return RPROF_CALL_PUSHES ? leave_at(u, u->registers.sp, 0) :
+				   leave_by_link(u, u->registers.sp);
 }

@@ -7,9 +7,9 @@ struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	const u64 size = l->cfp_sizeof;
-	u64 stack = rprof_load(r, ec + l->ec_stack);
+	u64 stack = RPROF_UNTAGGED(rprof_load(r, ec + l->ec_stack));
 	u64 end = stack + 8 * rprof_load(r, ec + l->ec_stack_words);
-	u64 cfp = rprof_load(r, ec + l->ec_cfp);
+	u64 cfp = RPROF_UNTAGGED(rprof_load(r, ec + l->ec_cfp));
 
 	/* A thread or fiber has no stack before it starts and after it ends. */
 	if (!stack || !cfp)

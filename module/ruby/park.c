@@ -8,7 +8,7 @@
 #include "ruby/frame.h"
 #include "ruby/park.h"
 
-/* struct coroutine_context, from coroutine/amd64/Context.h. */
+/* struct coroutine_context, from coroutine/PROCESSOR/Context.h. */
 #define COROUTINE_ARGUMENT 8
 
 /* A hook leaves its fiber within ten frames or so. */

@@ -52,7 +52,8 @@ void rprof_read_bytes(struct rprof_reader *r, u64 *to, u64 address, u32 len)
 	if (!len || !charge(r, 8 + len / 16))
 		return;
 	to[(len - 1) / 8] = 0;
-	if (address > RPROF_USER_WORD_MASK - len || !rprof_copy(r->memory, to, address, len))
+	if (RPROF_UNTAGGED(address) > RPROF_USER_WORD_MASK - len ||
+	    !rprof_copy(r->memory, to, address, len))
 		rprof_fail_read(r, RPROF_MARK_UNREADABLE);
 }
 

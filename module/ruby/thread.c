@@ -14,11 +14,12 @@ enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
 static __always_inline u64 thread_pointer_of(struct rprof_reader *r, u64 thread)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	u64 native = thread;
+	u64 native = thread, id;
 
 	if (l->thread_nt != RPROF_ABSENT)
 		native = rprof_load(r, thread + l->thread_nt);
-	return native ? rprof_load(r, native + l->thread_id) : 0;
+	id = native ? rprof_load(r, native + l->thread_id) : 0;
+	return RPROF_TCB_FOLLOWS_THREAD && id ? id + r->vm->tcb_at : id;
 }
 
 u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
@@ -34,7 +35,7 @@ static __always_inline u64 ec_variable(struct rprof_reader *r, u64 thread_pointe
 	if (vm->ec_home == RPROF_EC_STATIC_TLS) {
 		base = thread_pointer;
 	} else if (vm->ec_home == RPROF_EC_DYNAMIC_TLS) {
-		u64 dtv = rprof_load(r, thread_pointer + RPROF_TCB_DTV);
+		u64 dtv = rprof_load(r, thread_pointer + vm->dtv_at);
 
 		base = rprof_load(r, dtv + vm->dtv_entry);
 		if (!base || base == RPROF_DTV_UNALLOCATED)

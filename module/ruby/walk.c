@@ -193,6 +193,8 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 	gc_count = rprof_load(r, vm->gc_count);
 	if (r->failure)
 		return false;
+	/* Another thread may be collecting, so nothing that the stamp vouches for is read before it. */
+	rprof_read_barrier();
 	w->stamp = rprof_stamp(cookie, gc_count, gc_flags & GC_MODE_MASK);
 	w->during_gc = gc_flags & vm->during_gc_mask;
 	if (w->stamp != w->seen->stamp)

@@ -26,11 +26,11 @@ static u64 read_call(struct rprof_reader *r, struct pt_regs *regs, int arity,
 	} else if (arity == ARITY_ARRAY) {
 		list = rprof_array(r, args[1]);
 	} else {
-		/* The receiver has taken a register, so the last has been pushed. */
+		/* The receiver has taken a register, so the last may have been pushed. */
 		*count = min_t(u32, arity, RPROF_NR_ARGS);
 		memcpy(values, args + 1, sizeof(args) - sizeof(*args));
-		if (*count == RPROF_NR_ARGS)
-			values[*count - 1] = rprof_word(r, rprof_return_slot(regs) + sizeof(u64));
+		if (*count == RPROF_NR_ARGS && !rprof_seventh_arg(regs, &values[*count - 1]))
+			values[*count - 1] = rprof_word(r, values[*count - 1]);
 		return args[0];
 	}
 	*count = min_t(u64, list.count, RPROF_NR_ARGS);

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A GC pause: a watchpoint on objspace->flags.
+ * A GC pause: a watchpoint on objspace->flags or, without one, a uprobe at each store to them.
  *
  * gc_enter() sets during_gc there and gc_exit() clears it. Both are inlined and neither has a name
  * in a stripped Ruby, but every build writes that byte, and only a few times in a pause.
  */
 #include <linux/ktime.h>
 
+#include "hit/buffers.h"
 #include "hit/target.h"
+#include "source/uprobe.h"
 #include "source/watch.h"
 
-/* enum gc_profile_record_flag, from gc.c. */
-
-/* Named and ranked as in GC.latest_gc_info(:gc_by). */
+/* enum gc_profile_record_flag, from gc.c. Named and ranked as in GC.latest_gc_info(:gc_by). */
 static const struct {
 	u32 flag;
 	const char *name;
@@ -23,6 +23,12 @@ static const struct {
 
 struct gc_source {
 	struct rprof_watch watch;
+	u32 slot;
+};
+
+struct gc_store {
+	struct rprof_uprobe uprobe;
+	struct rprof_point point;
 	u32 slot;
 };
 
@@ -67,27 +73,30 @@ static void record_pause(struct rprof_hit *hit, const struct rprof_pause *pause,
 	rprof_sample_fields(hit, fields, ARRAY_SIZE(fields));
 }
 
+/* Begins or ends @pause, by what the flags have become. */
+static void take_flags(struct rprof_hit *hit, struct rprof_pause *pause, u32 flags)
+{
+	struct rprof_reader *r = &hit->walker.reader;
+	const u64 count = rprof_word(r, r->vm->gc_count);
+
+	rprof_recover(r);
+	hit->time_ns = ktime_get_mono_fast_ns();
+	if (hit->walker.during_gc) {
+		*pause = (struct rprof_pause){ hit->time_ns, count, flags & GC_MODE_MASK };
+	} else {
+		record_pause(hit, pause, count, flags & GC_MODE_MASK);
+		pause->start_ns = 0;
+	}
+}
+
 static void gc_hit(struct rprof_hit *hit)
 {
 	const struct gc_source *gc = container_of(hit->source, struct gc_source, watch.source);
 	struct rprof_pause *pause = &hit->target->pauses[gc->slot];
 	struct rprof_reader *r = rprof_hit_reader(hit);
-	u64 count;
-	u32 mode;
 
-	if (!r || hit->walker.during_gc == !!pause->start_ns)
-		return;
-	hit->time_ns = ktime_get_mono_fast_ns();
-	count = rprof_word(r, r->vm->gc_count);
-	mode = rprof_int(r, r->vm->gc_flags) & GC_MODE_MASK;
-	rprof_recover(r);
-
-	if (hit->walker.during_gc) {
-		*pause = (struct rprof_pause){ hit->time_ns, count, mode };
-	} else {
-		record_pause(hit, pause, count, mode);
-		pause->start_ns = 0;
-	}
+	if (r && hit->walker.during_gc != !!pause->start_ns)
+		take_flags(hit, pause, rprof_int(r, r->vm->gc_flags));
 }
 
 static int gc_arm(struct rprof_source *source, struct rprof_request *request)
@@ -102,4 +111,47 @@ const struct rprof_source_ops rprof_gc_ops = {
 	.arm = gc_arm,
 	RPROF_WATCH_OPS,
 	.hit = gc_hit,
+};
+
+static struct gc_store *to_store(const struct rprof_source *source)
+{
+	return container_of(source, struct gc_store, uprobe.source);
+}
+
+/* The store is yet to be made, and may be to some other structure. */
+static void store_hit(struct rprof_hit *hit)
+{
+	const struct gc_store *store = to_store(hit->source);
+	const u32 flags = regs_get_register(hit->regs, 8 * store->point.to);
+	struct rprof_pause *pause = &hit->target->pauses[store->slot];
+	const struct rprof_reader *r = rprof_hit_reader(hit);
+	struct rprof_walker *w = &hit->walker;
+
+	if (!r || regs_get_register(hit->regs, 8 * store->point.reg) != r->vm->objspace ||
+	    w->during_gc == !!(flags & r->vm->during_gc_mask))
+		return;
+	w->during_gc = !w->during_gc;
+	w->moving = false;
+	if (w->during_gc && pause->start_ns)
+		this_cpu_inc(hit->source->sampler->cpus->losses[hit->source->event].missed);
+	if (w->during_gc || pause->start_ns)
+		take_flags(hit, pause, flags);
+}
+
+static int store_arm(struct rprof_source *source, struct rprof_request *request)
+{
+	to_store(source)->point = request->point;
+	to_store(source)->slot = request->slot;
+	return rprof_uprobe_arm(source, request);
+}
+
+const struct rprof_source_ops rprof_gc_store_ops = {
+	.size = sizeof(struct gc_store),
+	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS) | RPROF_NEEDS(SLOT) | RPROF_NEEDS(POINT),
+	.price = RPROF_TRAP_STEPPED,
+	.arm = store_arm,
+	.disarm = rprof_uprobe_disarm,
+	.sync = compat_uprobe_sync,
+	.release = rprof_uprobe_release,
+	.hit = store_hit,
 };

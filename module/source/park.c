@@ -81,19 +81,6 @@ static void switch_fibers(struct rprof_hit *hit, u64 ec, u64 from, u64 to)
 		note_park(hit, RPROF_ROLE_PARK, ec, wait);
 }
 
-/* The function has no unwind information, so the native stack is taken from its caller on. */
-static void step_out(struct rprof_hit *hit)
-{
-	struct rprof_registers *registers = &hit->walker.unwinder.registers;
-	const u64 slot = rprof_return_slot(hit->regs);
-	const u64 caller = rprof_word(&hit->walker.reader, slot);
-
-	if (rprof_recover(&hit->walker.reader))
-		return;
-	registers->ip = caller - 1;
-	registers->sp = slot + sizeof(caller);
-}
-
 static void transfer_hit(struct rprof_hit *hit)
 {
 	struct rprof_reader *r = &hit->walker.reader;
@@ -108,8 +95,9 @@ static void transfer_hit(struct rprof_hit *hit)
 	if (!rprof_hit_reader(hit))
 		return;
 
-	if (hit->walker.native)
-		step_out(hit);
+	/* The function has no unwind information, so the native stack is taken from its caller on. */
+	if (hit->walker.native && hit->walker.unwinder.space)
+		rprof_unwind_leaf(&hit->walker.unwinder);
 	ec = rprof_hit_ec(hit);
 	left = rprof_thread_on(r, args[0]);
 	coming = rprof_thread_on(r, args[1]);

@@ -11,7 +11,7 @@
 
 struct throw_point {
 	struct rprof_uprobe uprobe;
-	u32 reg;
+	u16 reg;
 };
 
 static void sample_exception(struct rprof_hit *hit, u64 exception)
@@ -52,13 +52,13 @@ static void throw_hit(struct rprof_hit *hit)
 
 static int throw_arm(struct rprof_source *source, struct rprof_request *request)
 {
-	to_throw(source)->reg = request->reg;
+	to_throw(source)->reg = request->point.reg;
 	return rprof_uprobe_arm(source, request);
 }
 
 const struct rprof_source_ops rprof_throw_ops = {
 	.size = sizeof(struct throw_point),
-	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS) | RPROF_NEEDS(REGISTER),
+	.needs = RPROF_NEEDS(PID) | RPROF_NEEDS(ADDRESS) | RPROF_NEEDS(POINT),
 	/* It has no price, which would be charged for the event's other hits too. */
 	.arm = throw_arm,
 	.disarm = rprof_uprobe_disarm,

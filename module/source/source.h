@@ -18,7 +18,7 @@ struct rprof_request {
 	u64 address;
 	u32 rate;
 	u32 slot;
-	u32 reg;
+	struct rprof_point point;
 	enum rprof_role role;
 	enum rprof_call call;
 	bool spread; /* a uprobe that the session has already is now for more processes */
@@ -60,7 +60,8 @@ struct rprof_source_ops {
 
 extern const struct rprof_source_ops rprof_cpu_ops, rprof_uprobe_ops, rprof_kprobe_ops,
 	rprof_kretprobe_ops, rprof_wall_tick_ops, rprof_switch_ops, rprof_raise_ops,
-	rprof_throw_ops, rprof_gc_ops, rprof_method_ops, rprof_compiled_ops, rprof_c_method_ops;
+	rprof_throw_ops, rprof_gc_ops, rprof_gc_store_ops, rprof_method_ops, rprof_compiled_ops,
+	rprof_c_method_ops;
 
 /* Differs for each thread in each event of each session. */
 static inline unsigned long rprof_hit_thread(const struct rprof_hit *hit)

@@ -186,16 +186,16 @@ void rprof_uprobe_release(struct rprof_source *source)
 
 /*
  * What is the same at a user function's first instruction and at its return instruction, and
- * differs for any other call under way: the return address, and where that is.
+ * differs for any other call under way: the return address, and the stack pointer.
  */
 static u64 call_key(const struct pt_regs *regs)
 {
-	const u64 slot = rprof_return_slot(regs);
-	u64 caller = 0;
+	const struct rprof_registers now = rprof_registers_in(regs);
+	u64 caller = rprof_unsign(now.link);
 
-	if (!rprof_copy_plain(&caller, slot, sizeof(caller)))
-		rprof_copy_veiled(NULL, &caller, slot, sizeof(caller));
-	return slot ^ rol64(caller, 40);
+	if (RPROF_CALL_PUSHES && !rprof_copy_plain(&caller, now.sp, sizeof(caller)))
+		rprof_copy_veiled(NULL, &caller, now.sp, sizeof(caller));
+	return now.sp ^ rol64(caller, 40);
 }
 
 static void note_forward(const struct rprof_hit *hit)
@@ -212,7 +212,7 @@ static bool take_forward(const struct rprof_hit *hit)
 	unsigned long *slot = &forwards[hash_long(who, FORWARD_BITS)];
 	const unsigned long from = READ_ONCE(*slot) ^ who;
 
-	if (from != sp && from != sp + sizeof(long))
+	if (from != sp && from != sp + RPROF_CALL_PUSHES)
 		return false;
 	WRITE_ONCE(*slot, 0);
 	return true;

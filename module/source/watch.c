@@ -133,6 +133,8 @@ int rprof_watch_reserve(unsigned int count)
 	unsigned int most = 0;
 	int err = 0;
 
+	if (!RPROF_HAS_WATCHPOINTS)
+		return -EOPNOTSUPP;
 	mutex_lock(&watchpoints_lock);
 	shed(true);
 	rcu_read_lock();
@@ -236,6 +238,8 @@ int rprof_watch_arm(struct rprof_source *source, struct rprof_request *request, 
 	const struct mm_struct *mm;
 	int err;
 
+	if (!RPROF_HAS_WATCHPOINTS)
+		return -EOPNOTSUPP;
 	if (request->address >= TASK_SIZE_MAX)
 		return -EFAULT;
 

@@ -23,6 +23,9 @@ PROGRAMS = {
 }.freeze
 SOURCES = Dir.glob("{ctl,module}/**/*.[ch]", base: Paths::ROOT).freeze
 
+# A processor's folder is a part of the one that it lies in.
+def folder(file) = File.dirname(file).sub(%r{/(x86|arm64)\z}, "")
+
 # The headers of ours that a file includes. Tables and generated code are no headers of ours.
 def includes(file)
   File.read("#{Paths::ROOT}/#{file}").scan(/^#include "(.*\.h)"/).flatten.filter_map do |name|
@@ -31,15 +34,15 @@ def includes(file)
 end
 
 KTAP.test "every folder has a place" do
-  assert_equal PROGRAMS.values.flatten.uniq.sort, SOURCES.map { File.dirname(_1) }.uniq.sort
+  assert_equal PROGRAMS.values.flatten.uniq.sort, SOURCES.map { folder(_1) }.uniq.sort
 end
 
 PROGRAMS.each do |program, folders|
   KTAP.test "the includes of #{program} point one way" do
     wrong = SOURCES.flat_map do |file|
-      next [] unless (at = folders.index(File.dirname(file)))
+      next [] unless (at = folders.index(folder(file)))
 
-      includes(file).reject { folders.drop(at).include?(File.dirname(_1)) }
+      includes(file).reject { folders.drop(at).include?(folder(_1)) }
                     .map { "#{file} includes #{_1}" }
     end
     assert wrong.empty?, wrong.join("\n")

@@ -30,8 +30,9 @@ KTAP.test "only the table of series compares Ruby's version" do
   assert wrong.empty?, "add a field to struct series instead:\n#{wrong.join("\n")}"
 end
 
-KTAP.test "only the processor's own files know x86" do
-  wrong = strays(/x86|\b[re]([abcd]x|[sbi]p|[sd]i)\b/i,
-                 %w[module/base/arch.h ctl/inspect/arch/ ctl/control/link/trial_x86.c])
+KTAP.test "only the processors' own folders know them" do
+  homes = %w[module/base ctl/inspect/arch].product(%w[x86 arm64]).map { "#{_1}/#{_2}/" }
+  wrong = strays(/x86|arm64|aarch64|\b([re]([abcd]x|[sbi]p|[sd]i)|x(29|30))\b/i,
+                 [*homes, "module/base/arch.h"])
   assert wrong.empty?, wrong.join("\n")
 end

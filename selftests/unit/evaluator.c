@@ -7,7 +7,6 @@
  * of that many machine instructions, and then the Ruby is killed.
  */
 #include <search.h>
-#include <sys/user.h>
 
 #include "ruby/thread.h"
 #include "report/collect/decode.h"
@@ -17,6 +16,7 @@
 #include "inspect/ruby/ruby.h"
 #include "inspect/stack/chart.h"
 #include "tracee.h"
+#include "registers.h"
 
 #define MAX_QUESTIONS 100000
 #define RING_SIZE (1 << 24)
@@ -226,7 +226,6 @@ static void answer(FILE *questions)
 
 static bool step(void)
 {
-	struct user_regs_struct regs;
 
 	if (!walker.interrupted) {
 		struct rprof_reader r = memory_reader(memory, &ruby.vm);
@@ -237,11 +236,8 @@ static bool step(void)
 		walker.unwinder.cache = &rules;
 		walker.interrupted = true;
 	}
-	if (ptrace(PTRACE_SINGLESTEP, ruby.pid, NULL, NULL) || !stopped(ruby.pid) ||
-	    ptrace(PTRACE_GETREGS, ruby.pid, NULL, &regs))
-		return false;
-	walker.unwinder.registers = (struct rprof_registers){ regs.rip, regs.rsp, regs.rbp };
-	return true;
+	return !ptrace(PTRACE_SINGLESTEP, ruby.pid, NULL, NULL) && stopped(ruby.pid) &&
+	       read_registers(ruby.pid, &walker.unwinder.registers);
 }
 
 int main(int argc, char **argv)

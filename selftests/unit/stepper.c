@@ -5,12 +5,12 @@
  * stretches of running. It prints where each walk began, and whether its native stack is whole.
  */
 #include <fcntl.h>
-#include <sys/user.h>
 
 #include "inspect/ruby/memory.h"
 #include "inspect/stack/chart.h"
 #include "inspect/stack/walker.h"
 #include "tracee.h"
+#include "registers.h"
 
 #define MAX_TICK_US 200
 
@@ -35,7 +35,6 @@ static int sample(const struct ruby *ruby, bool (*go_on)(pid_t), long count,
 	const u64 thread = rprof_word(&reader, ruby->vm.vm + ruby->vm.layout.vm_main_thread);
 	struct stacks *stacks = stacks_new(writer);
 	struct walker *walker = walker_new(stacks, true);
-	struct user_regs_struct regs;
 	static struct walk walk;
 	long done;
 
@@ -46,12 +45,11 @@ static int sample(const struct ruby *ruby, bool (*go_on)(pid_t), long count,
 								   .weight = 1 });
 	capture_thread(writer, ruby->pid, ruby->pid, (struct capture_text){ "main", 4 });
 	for (done = 0; done < count; done++) {
-		if (!go_on(ruby->pid) || ptrace(PTRACE_GETREGS, ruby->pid, NULL, &regs))
+		if (!go_on(ruby->pid) || !read_registers(ruby->pid, &walk.registers))
 			break;
-		walk.registers = (struct rprof_registers){ regs.rip, regs.rsp, regs.rbp };
 		walker_run(walker, memory_reader(memory, &ruby->vm), 1, thread, &walk);
 		capture_sample(writer, 0, done, 0, stacks_id(stacks, walk.frames, walk.count));
-		printf("%llx %s\n", regs.rip, walk.whole ? "whole" : "broken");
+		printf("%llx %s\n", walk.registers.ip, walk.whole ? "whole" : "broken");
 	}
 	capture_end(writer, done);
 

@@ -50,7 +50,9 @@ static int start(struct recorder *recorder, const struct sites *sites, struct er
 	int ret;
 
 	if (config.period >= RPROF_MIN_WATCHED_PERIOD && trial_watchpoints_are_dead())
-		recorder_notice(recorder, "watchpoints never fire on this machine, " EVERY_OBJECT);
+		recorder_notice(recorder, "%s, " EVERY_OBJECT,
+				RPROF_HAS_WATCHPOINTS ? "watchpoints never fire on this machine" :
+							NO_WATCHPOINTS);
 	else if (config.period >= RPROF_MIN_WATCHED_PERIOD)
 		config.watchpoints = registers_for(recorder->rig->config, sites);
 	ret = probe_prepare(recorder, RPROF_SOURCE_ALLOC, config);
@@ -114,6 +116,8 @@ static int arm_ruby(struct recorder *recorder, const struct ruby *ruby, struct e
 	if (!recorder->state && start(recorder, sites, err))
 		return -1;
 	state = recorder->state;
+	if (!RPROF_HAS_WATCHPOINTS && !sites->found.found[RPROF_POINT_BIRTH])
+		return fail(err, "%s: " UNKNOWN_ALLOCATOR, recorder->event->spec);
 	if (!state->config.watchpoints && !sites->found.found[RPROF_POINT_BIRTH])
 		return fail(
 			err,

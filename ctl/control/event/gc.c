@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event gc. */
+#include <stdlib.h>
+
+#include "base/arch.h"
+#include "control/event/probe.h"
 #include "control/event/watch.h"
+#include "lib/obstacles.h"
 
 static const struct filter_field fields[] = {
 	{ .name = "cycle" },
@@ -20,6 +25,36 @@ static uint32_t slot_of(const struct recorder *recorder)
 	return slot;
 }
 
+static int arm(struct recorder *recorder, struct error *err)
+{
+	return RPROF_HAS_WATCHPOINTS ? watch_try(recorder, err) : 0;
+}
+
+static int probe_stores(struct recorder *recorder, const struct ruby *ruby, struct error *err)
+{
+	const struct image image = ruby_image(ruby);
+	char *flag = xasprintf("%u", rprof_during_gc_bit(&ruby->vm));
+	const struct sites *sites = sites_of(recorder, &image, RPROF_SITES_PAUSES, flag);
+
+	free(flag);
+	if (!sites->count)
+		return fail(err, "not seen in pid %d: %s", ruby->pid, sites->why ?: NO_PAUSES);
+	for (const struct rprof_site *site = sites->list; site < sites->list + sites->count;
+	     site++) {
+		const struct source store = {
+			.type = RPROF_SOURCE_GC_STORE,
+			.slot = slot_of(recorder),
+			.extra_type = RPROF_ATTR_POINT,
+			.extra = &site->point,
+			.extra_size = sizeof(site->point),
+		};
+
+		if (probe_arm(recorder, &image, site, store, err))
+			return -1;
+	}
+	return 0;
+}
+
 static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
 		struct error *err)
 {
@@ -29,6 +64,8 @@ static int tend(struct recorder *recorder, const struct member *member, struct v
 		.slot = slot_of(recorder),
 	};
 
+	if (!RPROF_HAS_WATCHPOINTS)
+		return probe_stores(recorder, &member->ruby, err);
 	if (watch_arm(recorder, member, watch, err))
 		return -1;
 	if (!visit->count)
@@ -40,7 +77,8 @@ const struct event_type gc_event = {
 	.name = "gc",
 	.lasts = true,
 	.watches = true,
+	.missed = "pauses were not timed, as their end was not seen",
 	EVENT_FIELDS(fields),
-	.arm = watch_try,
+	.arm = arm,
 	.tend = tend,
 };

@@ -12,13 +12,12 @@ static const struct filter_field fields[] = {
 static int arm_site(const struct recorder *recorder, const struct image *image,
 		    const struct rprof_site *site, struct error *err)
 {
-	const uint32_t reg = site->point.reg;
 	const struct source source = {
 		.type = site->point.kind == RPROF_THROW_USUAL ? RPROF_SOURCE_RAISE :
 								RPROF_SOURCE_THROW,
-		.extra_type = RPROF_ATTR_REGISTER,
-		.extra = &reg,
-		.extra_size = sizeof(reg),
+		.extra_type = RPROF_ATTR_POINT,
+		.extra = &site->point,
+		.extra_size = sizeof(site->point),
 	};
 
 	return probe_arm(recorder, image, site, source, err);

@@ -4,9 +4,16 @@
 
 #include "control/event/watch.h"
 #include "control/link/trial.h"
+#include "lib/obstacles.h"
 
 int watch_try(struct recorder *recorder, struct error *err)
 {
+	if (!RPROF_HAS_WATCHPOINTS)
+		return fail(
+			err,
+			"it is written in Ruby, so it needs a watchpoint, and " NO_WATCHPOINTS
+			"; name a method in C that it calls, or use -e wall --if 'within(\"%s\")'",
+			recorder->event->argument);
 	if (!trial_watchpoints_are_dead())
 		return 0;
 	return fail(

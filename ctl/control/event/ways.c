@@ -43,6 +43,8 @@ static int watch_bytecode(struct recorder *recorder, const struct member *member
 		.extra_size = sizeof(method->description),
 	};
 
+	if (watch_try(recorder, err))
+		return -1;
 	if (event->slower_than_ns)
 		return fail(
 			err,
@@ -56,7 +58,7 @@ static int watch_bytecode(struct recorder *recorder, const struct member *member
 			err,
 			"not seen in pid %d, whose interpreter is not direct-threaded; use a Ruby built by gcc or clang",
 			member->ruby.pid);
-	return watch_try(recorder, err) ?: watch_arm(recorder, member, source, err);
+	return watch_arm(recorder, member, source, err);
 }
 
 /* An event that has yet to find its method keeps a register for it. */

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/arch.h"
 #include "control/link/trial.h"
 #include "lib/compare.h"
 #include "lib/thread.h"
@@ -22,6 +23,12 @@ struct trial {
 	bool made, dead;
 	uint32_t price_ns;
 };
+
+#define FUNCTION(name, code) \
+	asm(".pushsection .text; .balign 16; .globl " #name "; " #name ": " code "; .popsection")
+
+FUNCTION(trial_emulated, RPROF_EMULATED_CODE);
+FUNCTION(trial_stepped, RPROF_STEPPED_CODE);
 
 static uint8_t watched;
 
@@ -89,6 +96,8 @@ static struct trial try_event(struct perf_event_attr *attr, void (*hit)(void))
 
 static struct trial try_watchpoint(void)
 {
+	if (!RPROF_HAS_WATCHPOINTS)
+		return (struct trial){ .made = true, .dead = true };
 	return try_event(&(struct perf_event_attr){ .type = PERF_TYPE_BREAKPOINT,
 						    .bp_type = HW_BREAKPOINT_W,
 						    .bp_addr = (uintptr_t)&watched,

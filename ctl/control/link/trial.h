@@ -13,7 +13,7 @@
 /* What a hit costs outside its handler, in ns. */
 uint32_t trial_price(enum rprof_trap trap);
 
-/* Whether the kernel takes a watchpoint, which then never fires. */
+/* Whether rprof has no use for this processor's, or the kernel takes one that then never fires. */
 bool trial_watchpoints_are_dead(void);
 
 /* Functions that do nothing. A uprobe on the first is emulated, and one on the second stepped. */

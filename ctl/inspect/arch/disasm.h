@@ -5,6 +5,9 @@
 
 #include "inspect/elf/unwind.h"
 
+/* On any processor. */
+#define MAX_INSN_BYTES 15
+
 enum insn_kind {
 	INSN_OTHER,
 	INSN_CALL,
@@ -20,8 +23,7 @@ struct insn {
 	bool last; /* it never leads to the next one; so for zeroes, which pad code */
 	uint64_t target; /* of a direct call or jump, else 0 */
 	uint64_t data; /* the address that an operand names, else 0 */
-	const struct cs_insn
-		*detail; /* capstone's; with X86_INS_INVALID, it may do anything but jump */
+	const struct cs_insn *detail; /* capstone's; with an id of 0, it may do anything but jump */
 };
 
 /* Returns true to stop. */
@@ -33,6 +35,9 @@ bool disasm_range(const struct elf_file *file, struct code_range range, insn_vis
 
 /* The same for @range's bytes, which are at @at. */
 bool disasm_bytes(const uint8_t *at, struct code_range range, insn_visitor *visit, void *data);
+
+/* The slot of the GOT through which the code at @address jumps at once, or 0. */
+uint64_t disasm_plt_slot(const struct elf_file *file, uint64_t address);
 
 /* Where a call or jump leads in this file, through the PLT or the GOT too; 0 if not known. */
 uint64_t disasm_destination(const struct elf_file *file, const struct insn *insn);

@@ -13,6 +13,10 @@
 
 #define MAX_LOADS 16
 
+/* An address that no process can have, to stand for what only a real thread has. */
+#define FAKE_THREAD_POINTER 0x5200000000000000ULL
+#define MAX_TLS_BYTES (1 << 24)
+
 struct load {
 	uint64_t address;
 	uint64_t value;

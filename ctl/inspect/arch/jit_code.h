@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Reads the machine code that YJIT has generated in a live process. */
+/*
+ * Reads the machine code that YJIT has generated in a live process. That serves to place breakpoints,
+ * so only a processor with RPROF_HAS_WATCHPOINTS has these functions.
+ */
 #ifndef RPROF_INSPECT_ARCH_JIT_CODE_H
 #define RPROF_INSPECT_ARCH_JIT_CODE_H
 

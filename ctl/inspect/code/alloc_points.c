@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arch.h"
 #include "inspect/arch/site.h"
 #include "inspect/code/alloc_points.h"
 #include "inspect/code/alloc_shapes.h"
@@ -115,7 +116,7 @@ static void add_before(struct search *search, enum rprof_point_kind kind,
 {
 	const struct step *store = &routine->steps[at], *step = store;
 	const bool moves = kind == RPROF_POINT_MOVE;
-	const uint32_t needed = REGISTER_BIT(store->base) | (moves ? REGISTER_BIT(store->reg) : 0);
+	const uint64_t needed = REGISTER_BIT(store->base) | (moves ? REGISTER_BIT(store->reg) : 0);
 
 	while (!site_is_safe(search->file, step->address)) {
 		if (step == routine->steps || step->joined || store - step == NEAR ||
@@ -127,10 +128,33 @@ static void add_before(struct search *search, enum rprof_point_kind kind,
 	add_point(search, step, (struct rprof_point){ kind, store->base, moves ? store->reg : 0 });
 }
 
+/*
+ * Without watchpoints every object takes a trap, so a later step is better if the kernel needs no
+ * second trap to pass it. Moves *@at there, and returns the holders that it has.
+ */
+static uint64_t move_to_cheap(const struct search *search, const struct routine *routine,
+			      size_t *at, uint64_t holders)
+{
+	uint64_t later = holders;
+
+	for (size_t i = *at; later && i < routine->count && i <= *at + 2 * NEAR; i++) {
+		const struct step *step = &routine->steps[i];
+
+		if (i > *at && step->joined)
+			break;
+		if (site_is_cheap(search->file, step->address)) {
+			*at = i;
+			return later;
+		}
+		later = is_straight(step) ? holders_after(step, later) : 0;
+	}
+	return holders;
+}
+
 /* Probes after the store @at, which completes an object, as soon as can be. Says if it could. */
 static bool add_birth(struct search *search, const struct routine *routine, size_t at)
 {
-	uint32_t holders = holders_at(routine, at);
+	uint64_t holders = holders_at(routine, at);
 
 	for (size_t i = at + 1; holders && i < routine->count && i <= at + NEAR; i++) {
 		const struct step *step = &routine->steps[i];
@@ -139,9 +163,11 @@ static bool add_birth(struct search *search, const struct routine *routine, size
 		if (step->joined)
 			holders = holders_that_fill(routine, i, holders);
 		if (holders && site_is_safe(search->file, step->address)) {
-			add_point(search, step,
+			if (!RPROF_HAS_WATCHPOINTS)
+				holders = move_to_cheap(search, routine, &i, holders);
+			add_point(search, &routine->steps[i],
 				  (struct rprof_point){ .kind = RPROF_POINT_BIRTH,
-							.reg = __builtin_ctz(holders) });
+							.reg = __builtin_ctzll(holders) });
 			return true;
 		}
 		holders = is_straight(step) ? holders_after(step, holders) : 0;

@@ -3,7 +3,7 @@
 #ifndef RPROF_INSPECT_CODE_ALLOC_SHAPES_H
 #define RPROF_INSPECT_CODE_ALLOC_SHAPES_H
 
-#include "inspect/arch/alloc_code.h"
+#include "inspect/arch/steps.h"
 
 /* Whether it looks up a slot's mark bit, as gc_move() does. */
 bool finds_mark_bits(const struct routine *routine);

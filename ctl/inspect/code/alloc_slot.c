@@ -9,18 +9,18 @@
 /* The holder that is a word of the stack. No register has its number. */
 #define SPILLED REGISTER_BIT(NO_REGISTER - 1)
 
-static uint32_t bit_of(uint8_t reg)
+static uint64_t bit_of(uint8_t reg)
 {
 	return reg == NO_REGISTER ? 0 : REGISTER_BIT(reg);
 }
 
-uint32_t holders_at(const struct routine *routine, size_t at)
+uint64_t holders_at(const struct routine *routine, size_t at)
 {
-	uint32_t holders = bit_of(routine->steps[at].base), changed = 0;
+	uint64_t holders = bit_of(routine->steps[at].base), changed = 0;
 
 	for (size_t i = at; i && at - i < NEAR && !routine->steps[i].joined;) {
 		const struct step *step = &routine->steps[--i];
-		const uint32_t pair = bit_of(step->reg) | bit_of(step->base);
+		const uint64_t pair = bit_of(step->reg) | bit_of(step->base);
 
 		if (step->kind == STEP_COPY && pair & holders && !(pair & changed))
 			holders |= pair;
@@ -29,14 +29,14 @@ uint32_t holders_at(const struct routine *routine, size_t at)
 	return holders;
 }
 
-uint32_t holders_after(const struct step *step, uint32_t holders)
+uint64_t holders_after(const struct step *step, uint64_t holders)
 {
 	if (step->kind == STEP_COPY && holders & bit_of(step->base))
 		return holders | bit_of(step->reg);
 	return holders & ~step->clobbers;
 }
 
-uint32_t holders_that_fill(const struct routine *routine, size_t at, uint32_t holders)
+uint64_t holders_that_fill(const struct routine *routine, size_t at, uint64_t holders)
 {
 	for (size_t i = at; i < routine->count && i < at + NEAR; i++) {
 		const struct step *step = &routine->steps[i];
@@ -60,12 +60,12 @@ enum {
 /* One way through a routine. */
 struct path {
 	size_t at;
-	uint32_t holders;
+	uint64_t holders;
 	const struct step *spill; /* the store that made it SPILLED */
 	unsigned int written;
 };
 
-static unsigned int words_written(const struct step *step, uint32_t holders)
+static unsigned int words_written(const struct step *step, uint64_t holders)
 {
 	if (step->kind != STEP_STORE || !is_member(step) || !(holders & bit_of(step->base)))
 		return 0;
@@ -103,7 +103,7 @@ static void take_step(struct path *path, const struct step *step)
 static bool is_born_in_callee(const struct path *path, const struct step *step,
 			      const struct callees *callees, struct slot_fate *fate)
 {
-	const uint32_t passed = path->holders & argument_registers;
+	const uint64_t passed = path->holders & argument_registers;
 	struct slot_fate theirs;
 
 	if (!callees || step->kind != STEP_CALL || !passed || path->written)
@@ -115,11 +115,11 @@ static bool is_born_in_callee(const struct path *path, const struct step *step,
 	return theirs.births.count;
 }
 
-struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t holders,
+struct slot_fate follow_slot(const struct routine *routine, size_t at, uint64_t holders,
 			     const struct callees *callees)
 {
 	/* A step is taken again only with a holder that it has not had, which bounds the search. */
-	uint32_t *tried = xzalloc(routine->count * sizeof(*tried));
+	uint64_t *tried = xzalloc(routine->count * sizeof(*tried));
 	struct slot_fate fate = {};
 	struct path *paths = NULL;
 	size_t nr_paths = 0;

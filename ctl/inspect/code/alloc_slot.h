@@ -3,15 +3,16 @@
 #ifndef RPROF_INSPECT_CODE_ALLOC_SLOT_H
 #define RPROF_INSPECT_CODE_ALLOC_SLOT_H
 
-#include "inspect/arch/alloc_code.h"
+#include "inspect/arch/scan.h"
+#include "inspect/arch/steps.h"
 
 /* The base of step @at and its copies, just before that step. */
-uint32_t holders_at(const struct routine *routine, size_t at);
+uint64_t holders_at(const struct routine *routine, size_t at);
 
-uint32_t holders_after(const struct step *step, uint32_t holders);
+uint64_t holders_after(const struct step *step, uint64_t holders);
 
 /* Those of @holders through which the steps from @at on write an object's contents. */
-uint32_t holders_that_fill(const struct routine *routine, size_t at, uint32_t holders);
+uint64_t holders_that_fill(const struct routine *routine, size_t at, uint64_t holders);
 
 struct slot_fate {
 	bool returned;
@@ -25,7 +26,7 @@ struct callees {
 };
 
 /* What becomes of a blank slot that has these @holders just before step @at. */
-struct slot_fate follow_slot(const struct routine *routine, size_t at, uint32_t holders,
+struct slot_fate follow_slot(const struct routine *routine, size_t at, uint64_t holders,
 			     const struct callees *callees);
 
 #endif

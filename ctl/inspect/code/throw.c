@@ -8,8 +8,9 @@
  */
 #include <stdlib.h>
 
-#include "inspect/arch/alloc_code.h"
+#include "inspect/arch/scan.h"
 #include "inspect/arch/site.h"
+#include "inspect/arch/steps.h"
 #include "inspect/code/function.h"
 #include "inspect/code/throw.h"
 

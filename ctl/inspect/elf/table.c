@@ -70,39 +70,52 @@ static struct rprof_rule rule_for_cfa(const Dwarf_Op *ops, size_t count)
 	return (struct rprof_rule){};
 }
 
-/* Where the caller's register is, from the CFA; 0 if it is anywhere else. */
-static int16_t place_of(Dwarf_Frame *frame, int reg, bool *undefined)
+/* Where the caller's value of a register is. */
+struct place {
+	enum {
+		UNCHANGED,
+		UNDEFINED,
+		SAVED,
+		ELSEWHERE,
+	} kind;
+	int64_t at; /* from the CFA if it is saved, else 0 */
+};
+
+static struct place place_of(Dwarf_Frame *frame, int reg)
 {
 	Dwarf_Op room[3], *ops = NULL;
 	size_t count = 0;
 
-	dwarf_frame_register(frame, reg, room, &ops, &count);
-	*undefined = ops && !count;
-	if (ops && OPS_ARE(ops, count, DW_OP_call_frame_cfa, DW_OP_plus_uconst) &&
-	    fits(ops[1].number, INT16_MAX))
-		return ops[1].number;
-	return 0;
+	if (dwarf_frame_register(frame, reg, room, &ops, &count))
+		return (struct place){ .kind = ELSEWHERE };
+	if (!count)
+		return (struct place){ .kind = ops ? UNDEFINED : UNCHANGED };
+	if (OPS_ARE(ops, count, DW_OP_call_frame_cfa, DW_OP_plus_uconst) &&
+	    fits(ops[1].number, INT32_MAX))
+		return (struct place){ SAVED, ops[1].number };
+	return (struct place){ .kind = ELSEWHERE };
 }
 
 static struct rprof_rule rule_of(Dwarf_Frame *frame, Dwarf_Addr *end)
 {
+	bool signal;
+	const struct place caller = place_of(frame, dwarf_frame_info(frame, NULL, end, &signal));
 	struct rprof_rule rule;
-	bool signal, undefined;
-	const int caller = dwarf_frame_info(frame, NULL, end, &signal);
-	const int16_t caller_at = place_of(frame, caller, &undefined);
 	size_t count;
 	Dwarf_Op *ops;
 
 	if (signal)
 		return (struct rprof_rule){ .kind = RPROF_RULE_SIGNAL };
-	if (undefined)
+	if (caller.kind == UNDEFINED)
 		return (struct rprof_rule){ .kind = RPROF_RULE_OUTERMOST };
-	if (caller_at != -(int)sizeof(uint64_t) || dwarf_frame_cfa(frame, &ops, &count))
+	if (dwarf_frame_cfa(frame, &ops, &count))
 		return (struct rprof_rule){};
 	rule = rule_for_cfa(ops, count);
-	if (!rule.kind)
+	if (!RPROF_CALL_PUSHES && caller.kind == UNCHANGED && rule.kind == RPROF_RULE_SP)
+		return (struct rprof_rule){ rule.cfa, .kind = RPROF_RULE_LINK };
+	if (!rule.kind ||
+	    !rprof_pack_saved(caller.at, place_of(frame, RPROF_DWARF_BP).at, &rule.saved))
 		return (struct rprof_rule){};
-	rule.bp = place_of(frame, RPROF_DWARF_BP, &undefined);
 	return rule;
 }
 
@@ -167,7 +180,15 @@ static struct rprof_table *pack(const struct builder *b, size_t *size)
 	return table;
 }
 
-struct rprof_table *table_of_file(const struct elf_file *file, size_t *size)
+/* Adds those of @own's rows that start before @end, and are not before the last row. */
+static void add_own(struct builder *b, struct table_rows *own, uint64_t end)
+{
+	for (; own->count && own->list->start < end; own->list++, own->count--)
+		if (own->list->start >= b->starts[b->nr_starts - 1])
+			add_row(b, own->list->start, own->list->rule);
+}
+
+struct rprof_table *table_of_file(const struct elf_file *file, struct table_rows own, size_t *size)
 {
 	Dwarf_CFI *cfi = file->native ? dwarf_getcfi_elf(file->elf) : NULL;
 	struct rprof_table *table = NULL;
@@ -183,10 +204,13 @@ struct rprof_table *table_of_file(const struct elf_file *file, size_t *size)
 	for (size_t i = 0; cfi && i < count; i++) {
 		if (starts[i] <= done || starts[i] > UINT32_MAX)
 			continue;
-		if (header.e_entry && header.e_entry >= done && header.e_entry < starts[i])
+		add_own(&b, &own, starts[i]);
+		if (header.e_entry && header.e_entry >= b.starts[b.nr_starts - 1] &&
+		    header.e_entry >= done && header.e_entry < starts[i])
 			add_start(&b, header.e_entry, starts[i]);
 		done = add_run(&b, cfi, starts[i]);
 	}
+	add_own(&b, &own, UINT32_MAX);
 	*size = 0;
 	if (b.nr_starts > 1 && b.nr_starts < MAX_ROWS)
 		table = pack(&b, size);

@@ -7,7 +7,22 @@
 
 #include "inspect/elf/elf.h"
 
-/* NULL if the file has none that a session could hold. The caller frees it. */
-struct rprof_table *table_of_file(const struct elf_file *file, size_t *size);
+/* Its rule holds up to the next one's start. */
+struct table_row {
+	uint64_t start;
+	struct rprof_rule rule;
+};
+
+/* In order. */
+struct table_rows {
+	struct table_row *list;
+	size_t count;
+};
+
+/*
+ * With the caller's @own rows where the file has none. NULL if that gives no table that a session
+ * could hold. The caller frees it.
+ */
+struct rprof_table *table_of_file(const struct elf_file *file, struct table_rows own, size_t *size);
 
 #endif

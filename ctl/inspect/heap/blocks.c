@@ -39,6 +39,7 @@ static u64 room_at(const struct heap *heap, u64 address)
 {
 	const struct range *range = NULL;
 
+	address = RPROF_UNTAGGED(address);
 	if (!is_immediate(address) && heap->nr_mappings)
 		range = bsearch(&address, heap->mappings, heap->nr_mappings, sizeof(*range),
 				range_compare);
@@ -56,7 +57,7 @@ u64 block_size(const struct heap *heap, u64 address)
 	const u64 room = malloc && !(address & (malloc->alignment - 1)) ? room_at(heap, address) :
 									  0;
 
-	return room ? malloc->block_size(heap, address, room) : 0;
+	return room ? malloc->block_size(heap, RPROF_UNTAGGED(address), room) : 0;
 }
 
 /* The VM is a block whose size is known, give or take a patch release. */

@@ -8,16 +8,16 @@
 #include "lib/proc.h"
 
 /* Its counts would take half a gigabyte of addresses. A larger one is not looked into. */
-#define MAX_MAPPING_BYTES (1ULL << 40)
+#define MAX_MAPPING_BYTES (1ULL << 39)
 
 /*
  * Reading an untouched page maps the kernel's page of zeros there. That is not part of the resident
  * size, yet looks like a page that a fork shares, so no more of those count than smaps knows of.
  */
-static u16 *list_pages(int pagemap, const struct mapping *mapping, struct memory_runs *runs)
+static u32 *list_pages(int pagemap, const struct mapping *mapping, struct memory_runs *runs)
 {
 	struct range left = mapping->range;
-	u16 *pages = xzalloc((left.end - left.start) / PAGE_BYTES * sizeof(*pages)), *page = pages;
+	u32 *pages = xzalloc((left.end - left.start) / PAGE_BYTES * sizeof(*pages)), *page = pages;
 	u64 entries[PAGEMAP_BATCH];
 	u64 shared = (mapping->shared_clean + mapping->shared_dirty) / PAGE_BYTES;
 
@@ -79,12 +79,14 @@ void claims_take(struct claims *claims, u64 start, u64 end, enum resident_part p
 {
 	const struct mapping *mapping;
 
+	start = RPROF_UNTAGGED(start);
+	end = RPROF_UNTAGGED(end);
 	for (; start < end && (mapping = mapping_at(claims, start)); start = mapping->range.end) {
 		struct account *account = &claims->accounts[mapping - claims->mappings.list];
 		const u64 stop = min_t(u64, end, mapping->range.end);
 
 		for (u64 at = start, next; account->unclaimed && at < stop; at = next) {
-			u16 *left = &account->unclaimed[(at - mapping->range.start) / PAGE_BYTES];
+			u32 *left = &account->unclaimed[(at - mapping->range.start) / PAGE_BYTES];
 			u64 taken;
 
 			next = min_t(u64, stop, (at | (PAGE_BYTES - 1)) + 1);
@@ -103,7 +105,7 @@ u64 claims_next_unclaimed(const struct claims *claims, u64 start, u64 end)
 {
 	while (start < end) {
 		const struct mapping *mapping = mapping_at(claims, start);
-		const u16 *pages =
+		const u32 *pages =
 			mapping ? claims->accounts[mapping - claims->mappings.list].unclaimed :
 				  NULL;
 		const u64 stop = mapping ? min_t(u64, end, mapping->range.end) : start + PAGE_BYTES;

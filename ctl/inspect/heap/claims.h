@@ -8,7 +8,7 @@
 
 /* Of one mapping. That of a file has no pages, and nothing in it can be claimed. */
 struct account {
-	u16 *unclaimed; /* bytes, by page */
+	u32 *unclaimed; /* bytes, by page */
 	u64 claimed;
 };
 

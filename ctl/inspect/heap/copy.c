@@ -111,7 +111,7 @@ static int copy_own(const struct heap_copy *copy, const struct copier *copier, u
 
 		if (len < 0 && errno != EFAULT)
 			return errno;
-		offset += len > 0 ? len : PAGE_BYTES;
+		offset += len > 0 ? (u64)len : PAGE_BYTES;
 	}
 	return 0;
 }
@@ -133,7 +133,7 @@ static int copy_shared(const struct heap_copy *copy, pid_t pid)
 		for (u64 at = run->range.start; run->shared && len && at < run->range.end;) {
 			len = pread(memory, copy->bytes + run->offset + (at - run->range.start),
 				    run->range.end - at, at);
-			at += len > 0 ? len : PAGE_BYTES;
+			at += len > 0 ? (u64)len : PAGE_BYTES;
 		}
 	}
 	close(memory);

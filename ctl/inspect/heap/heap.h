@@ -58,7 +58,7 @@ struct heap {
 	const struct malloc *malloc; /* NULL if it is none that is known */
 	struct {
 		u64 root;
-		u8 class_shift;
+		u8 class_shift, page_shift;
 	} jemalloc;
 	struct address_table claimed_blocks;
 

@@ -6,9 +6,11 @@
 #include "inspect/heap/blocks.h"
 #include "inspect/heap/malloc.h"
 
-#define LEVEL_BITS 18
-#define LEAF_SPAN ((u64)PAGE_BYTES << LEVEL_BITS)
-#define ROOT_BYTES (WORD << LEVEL_BITS)
+/* Its page is chosen when it is built, and may be larger than the kernel's. */
+#define SMALLEST_PAGE_SHIFT 12
+#define LARGEST_PAGE_SHIFT 16
+#define ADDRESS_BITS 48
+
 #define LEAF_ALIGNMENT 64
 /* So many entries on each side of one show that it is in the root. */
 #define NEIGHBOURS 16
@@ -22,14 +24,13 @@
 #define RECORD_ADDRESS 8
 #define RECORD_SIZE 16
 #define RECORD_FREE_REGIONS 64 /* a bit for each */
-#define MAX_REGIONS 512
 #define NEWEST_CLASS_SHIFT 20
 #define OLDEST_CLASS_SHIFT 17
 
 /* Larger than any that fits in memory. A free extent has one of these. */
 #define FIRST_VOID_CLASS 160
 /* Of a library's zeroed variables. jemalloc's are little more than the root. */
-#define MAX_SEARCHED (4 * ROOT_BYTES)
+#define MAX_SEARCHED (8 << 20)
 
 struct extent {
 	u64 record;
@@ -38,6 +39,22 @@ struct extent {
 	u64 block_size; /* 0 if it is free */
 	bool slab;
 };
+
+static u64 page_bytes(const struct heap *heap)
+{
+	return 1ULL << heap->jemalloc.page_shift;
+}
+
+/* The root and a leaf have as many entries. */
+static u64 node_entries(const struct heap *heap)
+{
+	return 1ULL << (ADDRESS_BITS - heap->jemalloc.page_shift) / 2;
+}
+
+static u64 leaf_span(const struct heap *heap)
+{
+	return node_entries(heap) << heap->jemalloc.page_shift;
+}
 
 /* 8, 16, 32, 48 and 64, and from there four classes for each doubling. */
 static u64 class_size(u32 class)
@@ -50,12 +67,16 @@ static u64 class_size(u32 class)
 
 static u64 entry_in(const struct heap *heap, u64 leaf, u64 address)
 {
-	return leaf ? glance(heap, leaf + address % LEAF_SPAN / PAGE_BYTES * WORD) : 0;
+	return leaf ? glance(heap, leaf + ((address & (leaf_span(heap) - 1)) >>
+					   heap->jemalloc.page_shift) *
+						   WORD) :
+		      0;
 }
 
 static u64 leaf_of(const struct heap *heap, u64 address)
 {
-	return glance(heap, heap->jemalloc.root + address / LEAF_SPAN * WORD % ROOT_BYTES);
+	return glance(heap, heap->jemalloc.root +
+				    (address / leaf_span(heap) & (node_entries(heap) - 1)) * WORD);
 }
 
 /* Whether @entry is that of an extent with @address in it. */
@@ -69,15 +90,15 @@ static bool read_extent(const struct heap *heap, u64 entry, u64 address, struct 
 		return false;
 	extent->record = record;
 	extent->first = glance(heap, record + RECORD_ADDRESS);
-	bytes = glance(heap, record + RECORD_SIZE) & -PAGE_BYTES;
-	extent->range.start = extent->first & -PAGE_BYTES;
+	bytes = glance(heap, record + RECORD_SIZE) & -page_bytes(heap);
+	extent->range.start = extent->first & -page_bytes(heap);
 	extent->range.end = extent->range.start + bytes;
 	extent->slab = entry & ENTRY_SLAB;
 	extent->block_size = class_size(class);
 	/* Before 5.3, only the record learns that its extent has been freed. */
 	if ((u8)(glance(heap, record) >> heap->jemalloc.class_shift) != class ||
 	    extent->block_size > bytes ||
-	    (extent->slab && bytes > MAX_REGIONS * extent->block_size))
+	    (extent->slab && bytes > page_bytes(heap) / WORD * extent->block_size))
 		extent->block_size = 0;
 	return !range_compare(&address, &extent->range);
 }
@@ -120,12 +141,12 @@ static bool is_amid_leaves(const struct heap *heap, u64 place)
 /* Whether @place is where the root has the leaf for the VM. */
 static bool try_root(struct heap *heap, u64 place)
 {
-	const u64 leaf = glance(heap, place), vm = heap->ruby->vm.vm;
+	const u64 leaf = glance(heap, place), vm = RPROF_UNTAGGED(heap->ruby->vm.vm);
 	struct extent extent;
 
 	if (!leaf || !is_amid_leaves(heap, place))
 		return false;
-	heap->jemalloc.root = place - vm / LEAF_SPAN * WORD;
+	heap->jemalloc.root = place - vm / leaf_span(heap) * WORD;
 	for (u8 shift = NEWEST_CLASS_SHIFT; shift >= OLDEST_CLASS_SHIFT; shift--) {
 		heap->jemalloc.class_shift = shift;
 		if (read_extent(heap, entry_in(heap, leaf, vm), vm, &extent) &&
@@ -136,7 +157,7 @@ static bool try_root(struct heap *heap, u64 place)
 }
 
 /* The root has no symbol. It is among the zeroed variables of a library, or of Ruby itself. */
-static bool find(struct heap *heap)
+static bool find_root(struct heap *heap)
 {
 	const struct mappings *mappings = &heap->all_mappings;
 
@@ -146,11 +167,21 @@ static bool find(struct heap *heap)
 
 		if (data->kind != MAPPING_FILE || !data->writable || data->range.end != start ||
 		    zeroed->kind == MAPPING_FILE || !zeroed->writable ||
-		    bytes + PAGE_BYTES < ROOT_BYTES)
+		    bytes + PAGE_BYTES < node_entries(heap) * WORD)
 			continue;
 		for (u64 at = start; at < start + min_t(u64, bytes, MAX_SEARCHED); at += WORD)
 			if (try_root(heap, at))
 				return true;
+	}
+	return false;
+}
+
+static bool find(struct heap *heap)
+{
+	for (u8 shift = SMALLEST_PAGE_SHIFT; shift <= LARGEST_PAGE_SHIFT; shift += 2) {
+		heap->jemalloc.page_shift = shift;
+		if (page_bytes(heap) >= PAGE_BYTES && find_root(heap))
+			return true;
 	}
 	return false;
 }
@@ -176,13 +207,13 @@ static void account_range(const struct heap *heap, struct claims *claims, struct
 		struct extent extent;
 
 		if (!leaf) {
-			at = (at | (LEAF_SPAN - 1)) + 1;
+			at = (at | (leaf_span(heap) - 1)) + 1;
 		} else if (read_extent(heap, entry_in(heap, leaf, at), at, &extent) &&
 			   extent.range.start == at && extent.range.end <= range.end) {
 			account_extent(heap, claims, &extent);
 			at = extent.range.end;
 		} else {
-			at += PAGE_BYTES;
+			at = (at | (page_bytes(heap) - 1)) + 1;
 		}
 	}
 }

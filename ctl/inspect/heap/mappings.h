@@ -4,10 +4,11 @@
 #define RPROF_INSPECT_HEAP_MAPPINGS_H
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include "inspect/ruby/memory.h"
 
-#define PAGE_BYTES CACHED_BYTES
+#define PAGE_BYTES RPROF_PAGE_BYTES
 
 /* The kernel's admin-guide/mm/pagemap.rst */
 #define PAGEMAP_EXCLUSIVE (1ULL << 56)

@@ -12,7 +12,6 @@
 #define MAX_STACK_BYTES (1ULL << 33)
 /* vm_core.h: after machine.stack_end comes a size, then a jmp_buf that starts with registers. */
 #define STACK_END_TO_REGS 16
-#define SAVED_REGS 8
 
 struct locals locals_at(const struct heap *heap, u64 iseq, u64 ep)
 {
@@ -147,8 +146,8 @@ void refer_native_stack(struct heap *heap, u64 ec, const char *name)
 	if (!end || end >= start || start - end >= MAX_STACK_BYTES)
 		return;
 	refer_words(heap, end, (start - end) / WORD, refer_scanned, name);
-	refer_words(heap, ec + heap->layout->ec_machine_end + STACK_END_TO_REGS, SAVED_REGS,
-		    refer_scanned, name);
+	refer_words(heap, ec + heap->layout->ec_machine_end + STACK_END_TO_REGS,
+		    RPROF_JUMP_REGISTERS, refer_scanned, name);
 }
 
 static void refer_stored(struct heap *heap, u64 serial, u64 value)

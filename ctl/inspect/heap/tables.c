@@ -11,7 +11,8 @@
 
 bool read_unbudgeted(struct rprof_reader *r, void *to, u64 address, size_t len)
 {
-	if (address <= RPROF_USER_WORD_MASK && rprof_copy(r->memory, to, address, len))
+	if (RPROF_UNTAGGED(address) <= RPROF_USER_WORD_MASK &&
+	    rprof_copy(r->memory, to, address, len))
 		return true;
 	rprof_fail(r, RPROF_MARK_UNREADABLE);
 	return false;

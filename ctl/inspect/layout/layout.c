@@ -5,13 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arch.h"
 #include "inspect/layout/dwarf.h"
 #include "inspect/layout/layout.h"
 #include "lib/access.h"
 #include "lib/compare.h"
 
+#define QUOTED(text) #text
+/* clang-format off */
+#define TABLES_OF(arch) QUOTED(inspect/layout/tables/arch/all.inc)
+/* clang-format on */
+
 static const struct layout_table tables[] = {
-#include "inspect/layout/tables/all.inc"
+#include TABLES_OF(RPROF_ARCH)
 };
 
 unsigned int ruby_version_number(const char *text)

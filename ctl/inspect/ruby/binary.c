@@ -15,6 +15,7 @@ const char *const binary_symbol_names[NR_BINARY_SYMBOLS] = {
 	[SYMBOL_RATIONAL] = "rb_cRational",
 	[SYMBOL_OBJECT] = "rb_cObject",
 	[SYMBOL_ERRINFO] = "rb_errinfo",
+	[SYMBOL_THREAD_SELF] = "rb_nativethread_self",
 	[SYMBOL_GC_COUNT] = "rb_gc_count",
 	[SYMBOL_DURING_GC] = "rb_during_gc",
 	[SYMBOL_SYMBOL_COUNT] = "rb_sym_immortal_count",

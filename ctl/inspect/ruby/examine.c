@@ -59,11 +59,12 @@ static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 	struct trace trace;
 
 	/* GET_VM()->objspace->flags.during_gc */
-	if (!run(exam, SYMBOL_DURING_GC, 3, &trace) || trace.shift >= 8)
+	if (!run(exam, SYMBOL_DURING_GC, 3, &trace))
 		return binary_symbol_names[SYMBOL_DURING_GC];
 	vm->vm = trace.loads[2].value;
-	vm->gc_flags = trace.loads[0].address;
-	vm->during_gc_mask = 1U << trace.shift;
+	vm->objspace = trace.loads[1].value;
+	vm->gc_flags = trace.loads[0].address + trace.shift / 8;
+	vm->during_gc_mask = 1U << trace.shift % 8;
 
 	if (!run(exam, SYMBOL_GC_COUNT, 1, &trace))
 		return binary_symbol_names[SYMBOL_GC_COUNT];
@@ -78,8 +79,17 @@ static const char *locate(const struct exam *exam, struct rprof_vm *vm)
 	if (!run(exam, SYMBOL_ERRINFO, 2, &trace))
 		return binary_symbol_names[SYMBOL_ERRINFO];
 	vm->ec_home = trace.tls;
+	vm->dtv_at = RPROF_TCB_DTV(exam->ruby->binary->on_musl);
 	vm->dtv_entry = trace.tls_module * RPROF_DTV_SIZEOF(exam->ruby->binary->on_musl);
 	vm->ec_at = trace.tls == RPROF_EC_GLOBAL ? trace.loads[1].address : trace.tls_offset;
+
+	/* pthread_self() */
+	if (RPROF_TCB_FOLLOWS_THREAD) {
+		if (!run(exam, SYMBOL_THREAD_SELF, 0, &trace) ||
+		    FAKE_THREAD_POINTER - trace.result > MAX_TLS_BYTES)
+			return binary_symbol_names[SYMBOL_THREAD_SELF];
+		vm->tcb_at = FAKE_THREAD_POINTER - trace.result;
+	}
 
 	/* Only Ruby 3.2 needs its shapes for a stack, and there the check fails without them. */
 	if (run(exam, SYMBOL_SHAPE_BY_ID, 1, &trace))
@@ -151,6 +161,9 @@ static bool try_tables(struct exam *exam, bool own_series)
 	const struct layout_table *table;
 	char origin[48];
 
+	/* Too much moves with a mutex of another size for the checks to catch it all. */
+	if (RPROF_MUTEX_SIZEOF(exam->ruby->binary->on_musl) != RPROF_MUTEX_SIZEOF(false))
+		return false;
 	for (size_t rank = 0; (table = layout_nearest(version, rank)); rank++) {
 		const struct rprof_layout layout = fit_to_libc(table, exam->ruby->binary);
 

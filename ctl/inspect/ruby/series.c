@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The series of Ruby: each is the one before it, with its changes. */
+#include "base/arch.h"
 #include "inspect/layout/layout.h"
 #include "inspect/ruby/series.h"
 #include "ruby/cruby.h"
@@ -49,7 +50,7 @@ static void advance(struct series *s, unsigned int number)
 	case SERIES(3, 0):
 		s->habits &= ~(RPROF_HABIT_EARLY_FRAMES | RPROF_HABIT_ST_LOCALS);
 		s->moved_destination = 16;
-		s->ractor_queue = 128;
+		s->ractor_queue = 88;
 		s->basket_size = 24;
 		s->basket_type = 4;
 		s->basket_message = 8;
@@ -85,7 +86,7 @@ static void advance(struct series *s, unsigned int number)
 		s->hash_default = RHASH_INLINE_IFNONE;
 		s->transient_array_flag = 0;
 		s->struct_len_mask = FL_USER(8) - FL_USER(1);
-		s->ractor_queue = 88;
+		s->ractor_queue = 48;
 		s->basket_size = 32;
 		s->basket_type = 0;
 		s->basket_message = 16;
@@ -111,7 +112,7 @@ static void advance(struct series *s, unsigned int number)
 		s->allocator.pool_slot_size = 12;
 		s->allocator.cache_counter = 24;
 		s->allocator.cache_sizeof = 24;
-		s->ractor_queue = 96;
+		s->ractor_queue = 56;
 		s->basket_size = 0;
 		s->next_mutex = 16;
 		s->cache_objects = true;
@@ -130,6 +131,8 @@ struct series series_of(unsigned int version)
 		advance(&series, known[i]);
 		series.listed = known[i] == RUBY_SERIES(version);
 	}
+	/* The queue follows a mutex, whose size is left out above. */
+	series.ractor_queue += RPROF_MUTEX_SIZEOF(false);
 	series.allocator.page_bytes = 1U << series.page_shift;
 	return series;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspect/code/pauses.h"
 #include "inspect/heap/heap.h"
 #include "inspect/ruby/alloc.h"
 #include "inspect/ruby/jit.h"
@@ -19,19 +20,31 @@ static const char *const ec_homes[] = {
 	[RPROF_EC_DYNAMIC_TLS] = "the library's thread-local storage",
 };
 
+static const char *gc_support(const struct ruby *ruby)
+{
+	if (!RPROF_HAS_WATCHPOINTS &&
+	    !pauses_put_sites(NULL, ruby->binary->file, rprof_during_gc_bit(&ruby->vm)))
+		return "no: " NO_PAUSES;
+	return ruby->vm.gc_reason ? "works" : "works, but this build hides major and reason";
+}
+
 static const char *alloc_support(const struct ruby *ruby)
 {
 	const struct allocator *allocator = allocator_of(ruby->binary);
 
-	if (!allocator->points.found[RPROF_POINT_REFILL])
+	if (!allocator->points.found[RPROF_POINT_REFILL] ||
+	    (!RPROF_HAS_WATCHPOINTS && !allocator->points.found[RPROF_POINT_BIRTH]))
 		return "no: " UNKNOWN_ALLOCATOR;
 	if (!allocator->points.found[RPROF_POINT_BIRTH])
 		return "works, but only sampled: this build has no place to see every object";
 	if (allocator->points.unprobed)
-		return "works, but a small -c misses some kinds of object in this build";
+		return RPROF_HAS_WATCHPOINTS ?
+			       "works, but a small -c misses some kinds of object in this build" :
+			       "works, but misses some kinds of object in this build";
 	if (!allocator_counts(allocator, ruby))
 		return "works, but this build hides the VM's own count, so the share seen is not known";
-	return "works";
+	return RPROF_HAS_WATCHPOINTS ? "works" :
+				       "works, but every object takes a trap: " NO_WATCHPOINTS;
 }
 
 static const char *free_support(const struct ruby *ruby)
@@ -66,6 +79,8 @@ static const char *method_support(const struct ruby *ruby)
 {
 	if (!method_can_find(ruby))
 		return "no: this layout lacks the tables of a class";
+	if (!RPROF_HAS_WATCHPOINTS)
+		return "works, but only for methods in C: " NO_WATCHPOINTS;
 	return hides_in_jit(ruby) ? "works, but " JIT_WARNING : "works";
 }
 
@@ -95,8 +110,7 @@ static void show_events(FILE *out, const struct ruby *ruby)
 	show(out, "wall",
 	     rprof_knows_waits(&ruby->vm.layout) ? "works" :
 						   "no: this layout lacks a thread's state");
-	show(out, "gc",
-	     ruby->vm.gc_reason ? "works" : "works, but this build hides major and reason");
+	show(out, "gc", gc_support(ruby));
 	show(out, "raise", raise_site(ruby->binary->file) ? "works" : "no: " NO_RAISE_POINT);
 	show(out, "alloc", alloc_support(ruby));
 	show(out, "free", free_support(ruby));

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Answers where in a file uprobes are to go. */
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "inspect/arch/site.h"
 #include "inspect/code/function.h"
 #include "inspect/code/malloc.h"
+#include "inspect/code/pauses.h"
 #include "inspect/code/raise.h"
 #include "inspect/code/throw.h"
 #include "inspect/ruby/alloc.h"
@@ -71,6 +73,10 @@ int answer_sites(struct exchange *x)
 	}
 	if (flags & RPROF_SITES_MALLOC) {
 		malloc_put_sites(x->out, file, flags & RPROF_SITES_RETURNS);
+		return RPROF_SITES_FOUND;
+	}
+	if (flags & RPROF_SITES_PAUSES) {
+		pauses_put_sites(x->out, file, strtoul(x->tail, NULL, 10));
 		return RPROF_SITES_FOUND;
 	}
 	if (flags & RPROF_SITES_SWITCH) {

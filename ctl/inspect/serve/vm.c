@@ -90,7 +90,7 @@ static void describe_ruby_method(struct exchange *x, struct rprof_reader *r,
 							    { loop[0], loop[1] } };
 		found->traits |= loop->size ? RPROF_TRAIT_DESCRIBED : 0;
 	}
-	if (found->jit.yjit.payload)
+	if (RPROF_HAS_WATCHPOINTS && found->jit.yjit.payload)
 		entries_find(r, method, found);
 }
 

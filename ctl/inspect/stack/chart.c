@@ -2,12 +2,14 @@
 /* Makes the map of a process's machine code, and keeps the tables of its files. */
 #include <stdlib.h>
 
-#include "inspect/elf/table.h"
+#include "inspect/arch/rows.h"
+#include "inspect/code/callers.h"
 #include "inspect/ruby/iseqs.h"
 #include "inspect/ruby/jit.h"
 #include "inspect/stack/chart.h"
 #include "lib/intern.h"
 #include "lib/proc.h"
+#include "native/table.h"
 
 #define VDSO_KEY 1
 
@@ -18,6 +20,7 @@ struct code_file {
 	struct rprof_table *table;
 	size_t size;
 	bool built;
+	uint64_t leaf, link; /* the last that were asked for and found, as it numbers addresses */
 };
 
 static struct {
@@ -25,6 +28,7 @@ static struct {
 	struct code_file *files; /* by a key's number */
 	struct address_table inodes; /* as mappings name them, which on overlayfs is another way */
 	uint32_t *numbers; /* of the key for each of those */
+	uint64_t space_keys[RPROF_MAX_REGIONS]; /* of each region of the last space */
 } known;
 
 /* It is the same for every inspector, since rprofctl keeps it. */
@@ -133,8 +137,12 @@ const struct rprof_table *chart_table(uint64_t key, size_t *size)
 	if (number == ADDRESS_UNKNOWN)
 		return NULL;
 	file = &known.files[number];
-	if (!file->built)
-		file->table = table_of_file(file->elf, &file->size);
+	if (!file->built) {
+		const struct table_rows own = rows_for_bare_code(file->elf);
+
+		file->table = table_of_file(file->elf, own, &file->size);
+		free(own.list);
+	}
 	file->built = true;
 	*size = file->size;
 	return file->table;
@@ -149,8 +157,26 @@ const struct rprof_space *chart_space(struct rprof_map *map)
 	free((void *)space.map);
 	space = (struct rprof_space){ map, tables, rprof_map_salt(map, 0) };
 	for (uint32_t i = 0; i < map->nr_regions; i++) {
+		known.space_keys[i] = map->regions[i].table;
 		tables[i] = chart_table(map->regions[i].table, &size);
 		map->regions[i].table = tables[i] ? i + 1 : 0;
 	}
 	return &space;
+}
+
+uint64_t chart_link(const struct rprof_space *space, uint64_t ip)
+{
+	const struct rprof_region *region = rprof_map_region(space->map, ip);
+	struct code_file *file;
+
+	if (!region || !region->table ||
+	    rprof_table_rule(space->tables[region->table - 1], ip - region->bias).kind !=
+		    RPROF_RULE_LINK)
+		return 0;
+	file = &known.files[address_find(&known.keys, known.space_keys[region->table - 1])];
+	if (file->leaf != ip - region->bias) {
+		file->leaf = ip - region->bias;
+		file->link = sole_return_address(file->elf, file->leaf);
+	}
+	return file->link ? file->link + region->bias : 0;
 }

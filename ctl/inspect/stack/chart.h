@@ -23,4 +23,7 @@ const struct rprof_table *chart_table(uint64_t key, size_t *size);
 /* Takes over @map, to unwind here. The result lasts until the next call. */
 const struct rprof_space *chart_space(struct rprof_map *map);
 
+/* What the link register holds at @ip in that space, if it matters and can be but one thing; or 0. */
+uint64_t chart_link(const struct rprof_space *space, uint64_t ip);
+
 #endif

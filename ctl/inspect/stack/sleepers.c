@@ -88,7 +88,10 @@ static void put_thread(FILE *out, struct round *round, struct surveyed_thread *t
 	}
 
 	/* The kernel does not tell the frame pointer, but most functions save it before one needs it. */
-	round->walk.registers = (struct rprof_registers){ thread->call.ip, thread->call.sp, 0 };
+	round->walk.registers =
+		(struct rprof_registers){ .ip = thread->call.ip, .sp = thread->call.sp };
+	if (round->walk.native)
+		round->walk.registers.link = chart_link(round->walk.space, thread->call.ip);
 	round->walk.waits = thread->call.nr >= 0;
 	walker_run(round->walker, *survey_read(survey), sample.cookie, thread->address,
 		   &round->walk);

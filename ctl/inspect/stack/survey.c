@@ -20,10 +20,10 @@ struct rprof_reader *survey_read(struct survey *survey)
 /* libc's own tid is right after a fork, where Ruby's is not. It is the target's pid namespace's. */
 static pid_t inner_tid(struct survey *survey, u64 thread)
 {
-	const u32 offset = RPROF_TCB_TID(survey->ruby->binary->on_musl);
+	const u32 offset = RPROF_THREAD_TID(survey->ruby->binary->on_musl);
 	struct rprof_reader *r = survey_read(survey);
 	const u64 pointer = rprof_thread_pointer_of(r, thread);
-	const pid_t tid = pointer ? rprof_int(r, pointer + offset) : 0;
+	const pid_t tid = pointer ? rprof_int(r, pointer - r->vm->tcb_at + offset) : 0;
 
 	rprof_recover(r);
 	return tid;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads the x86-64 code that YJIT has generated in a live process. */
 #include <capstone/capstone.h>
+#include <sys/user.h>
 
-#include "inspect/arch/alloc_code.h"
+#include "inspect/arch/steps.h"
 #include "inspect/arch/disasm.h"
 #include "inspect/arch/jit_code.h"
 #include "ruby/cruby.h"
 
-#define MAX_INSN_BYTES 15
 #define PAGE_BYTES 4096
 /* Of one block, and on all the paths from one entry to the first store of its registers. */
 #define MAX_INSNS 2048
@@ -17,7 +17,7 @@
 #define VM_SP X86_REG_RBX
 #define VM_CFP X86_REG_R13
 
-#define NR_REGISTERS 32
+#define NR_REGISTERS (sizeof(struct user_regs_struct) / sizeof(uint64_t))
 
 struct decoded {
 	struct insn insn;

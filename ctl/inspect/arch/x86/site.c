@@ -8,12 +8,8 @@
 #include <capstone/capstone.h>
 #include <string.h>
 
-#include "base/arch.h"
-#include "inspect/arch/alloc_code.h"
-#include "inspect/arch/disasm.h"
+#include "inspect/arch/steps.h"
 #include "inspect/arch/site.h"
-
-#define MAX_INSN_BYTES 15
 
 #define IS_REX(byte) (((byte)&0xf0) == 0x40)
 #define REX_B 1
@@ -173,8 +169,9 @@ static bool belongs_to_call(unsigned int reg)
 }
 
 /* Only the first operand is written, but for an exchange. Capstone's own account has gaps. */
-static bool disturbs_call(const cs_insn *insn)
+bool site_disturbs_call(const struct insn *decoded)
 {
+	const cs_insn *insn = decoded->detail;
 	const cs_detail *detail = insn->detail;
 	const cs_x86 *x86 = &detail->x86;
 	const bool exchanges = insn->id == X86_INS_XCHG || insn->id == X86_INS_XADD;
@@ -188,60 +185,4 @@ static bool disturbs_call(const cs_insn *insn)
 		if (belongs_to_call(detail->regs_write[i]))
 			return true;
 	return insn->id == X86_INS_SYSCALL || insn->id == X86_INS_INVALID;
-}
-
-struct move {
-	const struct elf_file *file;
-	bool intact, emulated;
-	uint64_t entry, site;
-};
-
-static bool try_site(const struct insn *insn, void *data)
-{
-	struct move *move = data;
-
-	if (site_is_safe(move->file, insn->address) &&
-	    (!move->emulated || rprof_uprobe_emulates(insn->detail->bytes)))
-		move->site = insn->address;
-	return move->site || insn->kind != INSN_OTHER ||
-	       (move->intact && disturbs_call(insn->detail));
-}
-
-/* The head of a loop is passed many times in one call. */
-static bool reject_if_reentered(const struct insn *insn, void *data)
-{
-	struct move *move = data;
-
-	if (insn->target > move->entry && insn->target <= move->site)
-		move->site = 0;
-	return !move->site;
-}
-
-static uint64_t move_on(struct move move)
-{
-	struct code_range range;
-	struct pieces pieces;
-
-	if (!unwind_function(move.file, move.entry, &range))
-		return 0;
-	disasm_range(move.file, (struct code_range){ move.entry, range.end }, try_site, &move);
-	if (!move.site || move.site == move.entry)
-		return move.site;
-	return disasm_function(move.file, move.entry, &pieces, reject_if_reentered, &move) ?
-		       move.site :
-		       0;
-}
-
-uint64_t site_of_entry(const struct elf_file *file, uint64_t entry, bool intact)
-{
-	if (site_is_safe(file, entry))
-		return entry;
-	return move_on((struct move){ file, intact, .entry = entry });
-}
-
-uint64_t site_of_hot_entry(const struct elf_file *file, uint64_t entry)
-{
-	const uint64_t site = move_on((struct move){ file, true, true, .entry = entry });
-
-	return site ?: site_of_entry(file, entry, true);
 }

@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads x86-64 machine code, with capstone. */
 #include <capstone/capstone.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/arch.h"
 #include "inspect/arch/disasm.h"
-
-/* Of one function with its pieces. Several times the largest of a Ruby, its interpreter's loop. */
-#define MAX_FUNCTION_BYTES (1 << 20)
-/* A libruby has 4 MiB of code. */
-#define MAX_SEGMENT_BYTES (256 << 20)
 
 static struct insn summarise(csh handle, const cs_insn *raw)
 {
@@ -121,22 +115,6 @@ bool disasm_bytes(const uint8_t *at, struct code_range range, insn_visitor *visi
 	return whole;
 }
 
-bool disasm_range(const struct elf_file *file, struct code_range range, insn_visitor *visit,
-		  void *data)
-{
-	const size_t size = range.end - range.start;
-	uint8_t *bytes;
-	bool whole;
-
-	if (size > MAX_FUNCTION_BYTES)
-		return false;
-	bytes = xreallocarray(NULL, size + 1, 1);
-	whole = elf_file_read(file, range.start, bytes, size) == size &&
-		disasm_bytes(bytes, range, visit, data);
-	free(bytes);
-	return whole;
-}
-
 /* A PLT entry jumps through its slot of the GOT at once. */
 static bool note_slot(const struct insn *insn, void *slot)
 {
@@ -145,92 +123,11 @@ static bool note_slot(const struct insn *insn, void *slot)
 	return insn->detail->id != X86_INS_ENDBR64;
 }
 
-uint64_t disasm_destination(const struct elf_file *file, const struct insn *insn)
+uint64_t disasm_plt_slot(const struct elf_file *file, uint64_t address)
 {
-	uint64_t slot = insn->data;
+	uint64_t slot = 0;
 
-	if (insn->kind != INSN_CALL && insn->kind != INSN_JUMP)
-		return 0;
-	if (insn->target)
-		disasm_range(file,
-			     (struct code_range){ insn->target, insn->target + RPROF_PLT_ENTRY },
-			     note_slot, &slot);
-	return slot ? elf_file_bound_function(file, slot) : insn->target;
-}
-
-struct tour {
-	const struct elf_file *file;
-	struct pieces *pieces;
-	insn_visitor *visit;
-	void *data;
-	bool stopped;
-};
-
-static bool has_address(const struct pieces *pieces, uint64_t address)
-{
-	for (size_t i = 0; i < pieces->count; i++)
-		if (address >= pieces->ranges[i].start && address < pieces->ranges[i].end)
-			return true;
-	return false;
-}
-
-static void add_piece(const struct tour *tour, uint64_t address)
-{
-	struct pieces *pieces = tour->pieces;
-
-	if (address && pieces->count < MAX_PIECES && !has_address(pieces, address))
-		pieces->count +=
-			unwind_function(tour->file, address, &pieces->ranges[pieces->count]);
-}
-
-static bool follow_jumps(const struct insn *insn, void *data)
-{
-	struct tour *tour = data;
-
-	if (insn->kind == INSN_JUMP && !has_address(tour->pieces, insn->target))
-		add_piece(tour, disasm_destination(tour->file, insn));
-	tour->stopped = tour->visit && tour->visit(insn, tour->data);
-	return tour->stopped;
-}
-
-bool disasm_function(const struct elf_file *file, uint64_t address, struct pieces *pieces,
-		     insn_visitor *visit, void *data)
-{
-	struct tour tour = { file, pieces, visit, data, false };
-	uint64_t bytes = 0;
-
-	pieces->count = 0;
-	add_piece(&tour, address);
-	for (size_t i = 0; i < pieces->count && !tour.stopped; i++) {
-		bytes += pieces->ranges[i].end - pieces->ranges[i].start;
-		if (bytes > MAX_FUNCTION_BYTES ||
-		    !disasm_range(file, pieces->ranges[i], follow_jumps, &tour))
-			return false;
-	}
-	return pieces->count;
-}
-
-#define CALL_OPCODE 0xe8
-#define CALL_BYTES 5
-
-void disasm_callers(const struct elf_file *file, uint64_t function, struct pieces *callers)
-{
-	const struct tour tour = { .file = file, .pieces = callers };
-	const GElf_Phdr *segment = elf_file_segment(file, function);
-	const size_t stated =
-		segment && segment->p_filesz <= MAX_SEGMENT_BYTES ? segment->p_filesz : 0;
-	uint8_t *bytes = xzalloc(stated + CALL_BYTES);
-	const uint8_t *end =
-		bytes + (stated ? elf_file_read(file, segment->p_vaddr, bytes, stated) : 0);
-
-	callers->count = 0;
-	for (const uint8_t *at = bytes; (at = memchr(at, CALL_OPCODE, end - at)); at++) {
-		const uint64_t address = segment->p_vaddr + (at - bytes);
-		int32_t distance;
-
-		memcpy(&distance, at + 1, sizeof(distance));
-		if (address + CALL_BYTES + distance == function)
-			add_piece(&tour, address);
-	}
-	free(bytes);
+	disasm_range(file, (struct code_range){ address, address + RPROF_PLT_ENTRY }, note_slot,
+		     &slot);
+	return slot;
 }
