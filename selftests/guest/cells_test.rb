@@ -10,6 +10,7 @@
 # 12's. A container has its own pid and mount namespaces, on overlayfs. The static 3.1 is built from
 # Debian's source, and is read through its DWARF alone. Debian 13's 3.3 is stripped, and brings its
 # own glibc. Those on musl are stripped, and their container has no other C library.
+# also: newest-16k-arm64
 # cost: 100
 
 require_relative "../lib/matrix"
@@ -26,7 +27,8 @@ COVERING = {
   "5.10" => %w[3.2/symbols/host],
   "6.1" => %w[2.7/stripped/container 3.1/static/host],
   "6.12" => %w[3.3/debian13/container 3.1/musl-shared/container],
-  "newest" => %w[4.0/symbols/host]
+  "newest" => %w[4.0/symbols/host],
+  "foreign" => %w[3.1/stripped]
 }.freeze
 
 CASES = Dir["#{Paths::WORKLOADS}/cases/*.rb"].map { File.basename(_1, ".rb") } - ["probe"]

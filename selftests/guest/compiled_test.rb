@@ -99,7 +99,7 @@ KTAP.test "what stays out of reach gets a notice, and four methods are still acc
   assert_match(/JIT/, inspection(child.pid)["method"])
 end
 
-[[Ruby.debian], [Ruby.conda("3.4"), "--yjit-call-threshold=2"]].each do |ruby, *options|
+[[Ruby.debian], [Ruby.recent, "--yjit-call-threshold=2"]].each do |ruby, *options|
   KTAP.test "methods in C are seen with their arguments, and take no register, on #{ruby}" do
     child = start_calls(ruby, *options)
     watched = [watching("Regexp#match?", "$arg0", "$arg1", "$arg2"), watching("String#intern"),
@@ -107,7 +107,7 @@ end
                watching("String#center"), watching("Kernel#sleep", "$arg0"), "--slower-than=200ms"]
     events = events_of(child, *watched.flatten) do
       %w[matches pads twins naps].each { order child, _1, 8 }
-      assert_equal 4, free_registers(child.pid)
+      assert_equal 4, free_registers(child.pid) if Processor::WATCHPOINTS
     end
     assert_equal (0...8).map { [%w[apple pear][_1 % 2], _1 % 3, nil] },
                  fields(events["method:Regexp#match?"], "arg0", "arg1", "arg2")

@@ -22,7 +22,7 @@ EVENTS = {
               [{ "who" => "#<Cart>", "typo" => { "unreadable" => "no such local variable" } }] * 2],
   "rotated" => [["uprobe:rb_ary_rotate", "--if", ODD_ONES, "--capture", "by=$arg1"],
                 WANTED.map { { "by" => _1 } }],
-  "rushed" => [["kprobe:__x64_sys_getpgid", "--if", '$arg0 == 0 && within("Object#rush")',
+  "rushed" => [[Processor.kprobe("getpgid"), "--if", '$arg0 == 0 && within("Object#rush")',
                 "--capture", "n=quantity"], [40, 80, 120].map { { "n" => _1 } }],
   "nested" => [["method:Cart#tie", "--if", 'within("Cart#add") { quantity % 40 < 2 }',
                 "--capture", 'own=within("Cart#tie") { quantity }',
@@ -76,7 +76,7 @@ end
 KTAP.test "the nearest names are known after a command has ended" do
   # The command ends once status shows that the condition has been evaluated.
   script = "Process.getpgid(0) until `#{Paths::RPROFCTL} status`.include?('no such local')"
-  result = rprofctl!("record", "-e", "kprobe:__x64_sys_getpgid",
+  result = rprofctl!("record", "-e", Processor.kprobe("getpgid"),
                      "--if", 'within("Integer#timse") || typo',
                      "--", Ruby.debian.path, "--disable-gems", "-e", script)
   assert_match(/within\("Integer#timse"\) never matched: .*nearest names are times/, result.err)

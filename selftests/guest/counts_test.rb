@@ -17,7 +17,7 @@ EVENTS = {
                           ["block in Calls#call_vm_exec", "BasicObject#instance_eval"]],
   "uprobe:rb_yield" => ["yield", "ONE.reverse_each", ["Array#reverse_each"]],
   "uprobe:rb_make_exception" => ["make_exception", "raise ArgumentError", ["Kernel#raise"]],
-  "kprobe:__x64_sys_getppid" => ["getppid", "Process.ppid", ["Process.ppid"]]
+  Processor.kprobe("getppid") => ["getppid", "Process.ppid", ["Process.ppid"]]
 }.freeze
 
 def expected_stack(name, text, inner)
@@ -34,6 +34,7 @@ end
 Ruby.both.each do |ruby|
   EVENTS.each do |event, (name, text, inner)|
     KTAP.test "#{event} sees each call of the target, and no other, on #{ruby}" do
+      skip "#{ruby} is stripped of it" if name == "vm_exec" && ruby.name == "Debian's 3.3"
       target, bystander = Array.new(2) { start_workload("calls", ruby) }
       start_session "-e", event, "-p", target.pid
       bystander.puts "#{name} #{COUNT}"
@@ -49,13 +50,13 @@ Ruby.both.each do |ruby|
 
   KTAP.test "several events in one session keep their own counts and names on #{ruby}" do
     target = start_workload("calls", ruby)
-    start_session "-e", "uprobe:rb_yield", "--as", "yields", "-e", "kprobe:__x64_sys_getppid",
+    start_session "-e", "uprobe:rb_yield", "--as", "yields", "-e", Processor.kprobe("getppid"),
                   "-p", target.pid
     make_calls target, "yield", 30
     make_calls target, "getppid", 70
     rprofctl! "stop"
 
-    assert_equal({ "yields" => 30, "kprobe:__x64_sys_getppid" => 70 },
+    assert_equal({ "yields" => 30, Processor.kprobe("getppid") => 70 },
                  records.map { |record| record["event"] }.tally)
     assert_equal 30, records("-e", "yields").size
   end

@@ -5,11 +5,13 @@
 # Known numbers of exceptions, GCs, calls, objects and waits give exactly those records, on each
 # kernel and each Ruby.
 # guest: -s
+# also: newest-16k-arm64
 # cost: 35
 
 require_relative "../lib/doings"
 
 ADD = "method:Shop::Cart#add"
+ADDS = ["-e", ADD, *%w[sku=item.@sku quantity=quantity gift=gift].map { "--capture=#{_1}" }].freeze
 COUNT = 20
 TOLERANCE = 0.02
 IDLERS = { "sleep" => "Kernel#sleep", "io" => "IO#read", "lock" => "Thread::Mutex#lock" }.freeze
@@ -84,18 +86,17 @@ KTAP::Context.include(Checks)
 
 Doings.on_each_ruby "each exception, GC pause and call is seen" do |child|
   counts = nil
-  events = events_of(child, "-e", "raise", "-e", "gc", "-e", ADD, "--capture", "sku=item.@sku",
-                     "--capture", "quantity=quantity", "--capture", "gift=gift") do
+  events = events_of(child, "-e", "raise", "-e", "gc", *(ADDS if Processor::WATCHPOINTS)) do
     order child, "raises", COUNT
     order child, "blunders"
     counts = order(child, "collects", 4)
     %w[adds adds_in_thread adds_in_child].each { order child, _1, COUNT }
   end
-  assert_equal ["gc", ADD, "raise"], events.keys.sort
+  assert_equal ["gc", *(ADD if Processor::WATCHPOINTS), "raise"], events.keys.sort
   assert_raises_seen events["raise"]
   assert !notices.include?("raise:"), notices
   assert_pauses_seen events["gc"], *counts
-  assert_calls_seen events[ADD], child.pid
+  assert_calls_seen events[ADD], child.pid if Processor::WATCHPOINTS
 end
 
 Doings.on_each_ruby "wall tells waits apart, and adds up to each thread's life" do |child|
@@ -122,7 +123,7 @@ Doings.on_each_ruby "wall tells waits apart, and adds up to each thread's life" 
 end
 
 Doings.on_each_ruby "each object, probe and tick is seen" do |child|
-  probes = %w[uprobe:libc:getppid kprobe:__x64_sys_getppid]
+  probes = ["uprobe:libc:getppid", Processor.kprobe("getppid")]
   timed = probes.flat_map { ["-e", _1, "--slower-than", "1ns", "--as", "timed #{_1[0]}"] }
   events = events_of(child, "-e", "cpu", "--native", *probes.flat_map { ["-e", _1] }, *timed,
                      "-e", "alloc", "-c", 1, "--if", 'class == "Shop::Item"', "-e", "free") do

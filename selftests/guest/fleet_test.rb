@@ -119,7 +119,7 @@ def total(event)
 end
 
 KTAP.test "a session that has grown gives way to a new one, and each hit and wait counts once" do
-  probes = %w[uprobe:libc:getppid kprobe:__x64_sys_getppid method:Steady#beat]
+  probes = ["uprobe:libc:getppid", Processor.kprobe("getppid"), "method:Steady#beat"]
   beats, = beat_through_renewals(RENEWALS, "-e", "wall", *probes.flat_map { ["-e", _1] })
   assert_equal ["it ran beside the last for"], renewals.uniq
   assert_equal [beats] * 3, probes.map { total(_1) }
@@ -131,7 +131,7 @@ KTAP.test "a session that has grown gives way to a new one, and each hit and wai
 end
 
 KTAP.test "a slow call that is under way at a renewal is timed once" do
-  timed = %w[uprobe:libc:usleep kprobe:__x64_sys_clock_nanosleep]
+  timed = ["uprobe:libc:usleep", Processor.kprobe("clock_nanosleep")]
   events = timed.flat_map { ["-e", _1, "--slower-than", "1s"] }
   _, naps = beat_through_renewals(RENEWALS / 2, "-e", "method:Steady#beat", *events, nap: 1_500_000)
   assert_equal [naps] * 2, timed.map { records(*files, "-e", _1).size }

@@ -11,7 +11,7 @@ require_relative "../lib/targets"
 CALLS = 50
 # Both probes must be armed by the time that the script's very first line runs.
 SCRIPT = "#{CALLS}.times { Process.getpgid(0); (raise 'x' rescue nil) }\n".freeze
-EVENTS = %w[kprobe:__x64_sys_getpgid uprobe:rb_make_exception].freeze
+EVENTS = [Processor.kprobe("getpgid"), "uprobe:rb_make_exception"].freeze
 
 # Mixed into every test.
 module Following
@@ -70,7 +70,7 @@ KTAP.test("forks that put other code at the same addresses keep their own names"
   need_module
   # On one CPU, all three meet in one cache.
   command = ["taskset", "-c", "0", *Ruby.debian.command(workload("siblings"))]
-  said = rprofctl!("record", "-e", "kprobe:__x64_sys_getppid", "--", *command).out
+  said = rprofctl!("record", "-e", Processor.kprobe("getppid"), "--", *command).out
   forks = said.scan(/^(\d+) ([abc]) (#<Object\S+)$/).sort_by { _1[1] }
   assert_equal %w[a b c], forks.map { _1[1] }
   assert_equal forks[1].last, forks[2].last, "where the two forks allocate"

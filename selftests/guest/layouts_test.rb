@@ -126,7 +126,7 @@ KTAP.test("while one Ruby is slow to attach, the others lose no record") do
   env = omitting("3.1")
   assert_layout "DWARF", waiter(slow), env
   target = launch_workload(Ruby.conda("3.4"), "deep_caller", *slow.command("-e", "sleep"))
-  start_session("-e", "kprobe:__x64_sys_getppid", "-p", target.pid, env:)
+  start_session("-e", Processor.kprobe("getppid"), "-p", target.pid, env:)
 
   with_lease(Dir["cache/*"].first) do
     target.puts

@@ -11,7 +11,7 @@
 require_relative "../lib/allocs"
 
 EXTENSION = "#{Paths::BUILD}/blocks.so".freeze
-JEMALLOC = "/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"
+JEMALLOC = "#{Processor::LIBRARIES}/libjemalloc.so.2".freeze
 ALLOCATORS = { "glibc" => -> { [Ruby.debian, {}] },
                "jemalloc" => -> { [Ruby.debian, { "LD_PRELOAD" => JEMALLOC }] },
                "musl" => -> { [Ruby.musl("3.1", "shared"), {}] } }.freeze

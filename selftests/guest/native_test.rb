@@ -45,21 +45,22 @@ module Native
     assert_equal(wanted, labels(sample).reverse.select { wanted.include?(_1) })
   end
 
-  # libc's functions go by many names, so they only count. The innermost comes first.
+  # libc's functions go by many names, and a stripped file's by none, so they only count. The
+  # innermost comes first.
   def gdb_frames(tid)
     text = execute!(Fixtures.program("gdb"), "-nx", "-batch", "-iex", "set auto-load off",
                     "-iex", "set debug-file-directory", "-p", tid, "-ex", "set backtrace past-main",
-                    "-ex", "bt").out
-    text.scan(/^#\d+ +(?:0x\h+ in )?(.*)/).flatten.filter_map do |frame|
+                    "-ex", "set backtrace past-entry", "-ex", "bt").out
+    text.scan(/^#\d+ +(?:0x\h+ (?:\[PAC\] )?in )?(.*)/).flatten.filter_map do |frame|
       next if frame == "?? ()"
 
-      frame.match?(/signal handler|libc\.so|\A_start/) ? "libc" : frame[/\w+/]
+      frame.match?(/signal handler|libc\.so|\A_start|\A\?\? /) ? "any" : frame[/\w+/]
     end
   end
 
   def like_gdb(sample, names)
     frames = sample["frames"].select { _1["kind"] == "native" }
-    frames.zip(names).map { |frame, name| name == "libc" ? name : frame["label"] }
+    frames.zip(names).map { |frame, name| name == "any" ? name : frame["label"] }
   end
 end
 
@@ -67,7 +68,7 @@ KTAP::Context.include(Native)
 
 # One session serves all three, as it takes seconds to make libruby's table under emulation.
 KTAP.test("frames are in gdb's order, in a thread and a fiber, at a probe and in a wait") do
-  children = %w[main thread fiber].map { start_layers(Ruby.conda("3.4"), _1, "wait") }
+  children = %w[main thread fiber].map { start_layers(Ruby.recent, _1, "wait") }
   children.each { go_on _1 }
   capture("-p", children.map(&:pid).join(","), "--native", "-e", "wall",
           "-e", "uprobe:#{LAYERS}:layers_wait", rate: 9) { children.each { go_on _1 } }
@@ -89,7 +90,7 @@ KTAP.test("frames are in gdb's order, in a thread and a fiber, at a probe and in
 end
 
 KTAP.test("stacks are whole through YJIT, the vDSO and a library that is loaded later") do
-  child = start_layers(Ruby.stripped("3.3"), "thread", "spin", "--yjit-call-threshold=2")
+  child = start_layers(Ruby.yjit, "thread", "spin", "--yjit-call-threshold=2")
   samples = profile("-p", child.pid, "--native", rate: 99) do
     child.puts
     wait_until("the table of the extension") do
@@ -101,8 +102,8 @@ KTAP.test("stacks are whole through YJIT, the vDSO and a library that is loaded 
   samples.each { assert_descends _1, "layers_spin" }
   assert_most(samples, "go through YJIT's code") { labels(_1).include?("(generated code)") }
   assert samples.any? { |one| one["frames"].any? { _1["path"] == "[vdso]" } }, "no vDSO"
-  unnamed = labels(samples.last).grep(/\Alibruby/)
-  assert unnamed.any? && unnamed.all?(/\Alibruby\.so[.\d]+\+0x\h+\z/), "labels: #{unnamed}"
+  unnamed = labels(samples.last).grep(/\A(libruby|ruby\+)/)
+  assert unnamed.any? && unnamed.all?(/\A(libruby\.so[.\d]+|ruby)\+0x\h+\z/), "labels: #{unnamed}"
 
   folded = rprofctl!("dump", "-f", "folded").out.lines.find { _1.include?("layers_handle") }
   assert_match(/;#{Regexp.escape(DESCENT.drop(1).first(10).join(';'))};/, folded)
@@ -123,7 +124,10 @@ KTAP.test("a library that takes the addresses of another gets its own names and 
   assert_most(samples.first(20), "are in the first") { (labels(_1) & %w[spin_1 Object#first])[1] }
   assert_most(samples.last(30), "are in the second") { whole?(_1) && labels(_1)[0] == "spin_2" }
   assert_equal([], samples.last(30).select { labels(_1).include?("spin_1") })
-  assert_match(/loaded a library where it had unloaded another/, rprofctl!("dump").out)
+  # A look between the two finds the addresses empty, and then there is nothing to say.
+  misnamed = samples.count { (labels(_1) & %w[spin_1 Object#second])[1] }
+  assert misnamed.zero? || rprofctl!("dump").out.include?("loaded a library where it had unloaded"),
+         "#{misnamed} samples have the first library's name, without a notice"
 end
 
 KTAP.test("time in a system call has the kernel's frames, innermost first") do
@@ -134,7 +138,7 @@ KTAP.test("time in a system call has the kernel's frames, innermost first") do
   order = /\A(kernel )*(ruby )*native (?!.*kernel)/
   samples.each { assert_match(order, "#{kinds(_1).join(' ')} ", "order") }
   assert_equal([], samples.reject { whole?(_1) }.map { labels(_1) }, "stacks that are not whole")
-  path = %w[read_zero vfs_read do_syscall_64 read IO#sysread Object#fill]
+  path = ["read_zero", "vfs_read", Processor::KERNEL_ENTRY, "read", "IO#sysread", "Object#fill"]
   assert_most(samples, "go through #{path}") { (labels(_1) & path) == path }
 end
 

@@ -62,7 +62,7 @@ end
 
 KTAP.test "record ends with its last target" do
   target = start_workload("calls")
-  record = launch(Paths::RPROFCTL, "record", "-e", "kprobe:__x64_sys_getppid", "-p", target.pid)
+  record = launch(Paths::RPROFCTL, "record", "-e", Processor.kprobe("getppid"), "-p", target.pid)
   wait_until("the target is attached") { sessions.dig(0, "targets", 0, "state") == "attached" }
   make_calls target, "getppid", 10
   assert_equal [0, 0], [target.finish.status, record.finish.status]
@@ -113,7 +113,7 @@ KTAP.test "under sudo the command runs as the caller, who can read the capture" 
   tool = rprofctl_for_nobody
   sudo = { "SUDO_UID" => NOBODY.to_s, "SUDO_GID" => NOBODY.to_s, "SUDO_USER" => "nobody" }
   script = 'puts File.readlines("/proc/self/status").grep(/^(Uid|Gid|Groups|CapEff)/); Process.ppid'
-  result = execute!(tool, "record", "-e", "kprobe:__x64_sys_getppid", "--",
+  result = execute!(tool, "record", "-e", Processor.kprobe("getppid"), "--",
                     *Ruby.debian.command("-e", script), env: sudo)
 
   assert_match(/\AUid:(\t#{NOBODY}){4}\nGid:(\t#{NOBODY}){4}\n/, result.out)
@@ -144,7 +144,7 @@ end
 
 KTAP.test "a capture that a session is writing is refused, under any name" do
   target = start_workload("calls")
-  start_session "-e", "kprobe:__x64_sys_getppid", "-p", target.pid
+  start_session "-e", Processor.kprobe("getppid"), "-p", target.pid
   make_calls target, "getppid", 10
   File.symlink(".", "here")
   { "record" => "rprof.data", "start" => "here/rprof.data" }.each do |command, name|
@@ -160,7 +160,7 @@ end
 # Runs the block amid 20 recorded calls, and returns how stop ended.
 def stop_after(target)
   FileUtils.mkdir_p("logs")
-  start_session "-e", "kprobe:__x64_sys_getppid", "-p", target.pid, "-o", "logs/a"
+  start_session "-e", Processor.kprobe("getppid"), "-p", target.pid, "-o", "logs/a"
   make_calls target, "getppid", 10
   yield
   make_calls target, "getppid", 10

@@ -47,7 +47,7 @@ module Nodes
   def while_migrating(child)
     mover = fork do
       masks = [[1].pack("Q"), [2].pack("Q")]
-      loop { syscall(256, child.pid, 64, *masks.reverse!.map { pointer(_1) }) && sleep(0.02) }
+      loop { syscall(Processor::CALLS[:migrate_pages], child.pid, 64, *masks.reverse!.map { pointer(_1) }) && sleep(0.02) }
     end
     yield
   ensure

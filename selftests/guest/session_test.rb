@@ -9,7 +9,7 @@
 
 require_relative "../lib/harness"
 
-PPID = "kprobe:__x64_sys_getppid"
+PPID = Processor.kprobe("getppid")
 
 Ruby.both.each do |ruby|
   KTAP.test "dump during a session has everything so far, and stop the rest, on #{ruby}" do

@@ -22,8 +22,8 @@ STACK_SIZE = 16 * 1024
 HANDLERS = %w[tick on_switch on_call on_timed_call on_return uprobe_hit watchpoint_hit].freeze
 # Two of the benchmark's module, of which only the second shares.
 CONTROLS = %w[write_own_ring write_shared_ring].freeze
-EVENTS = ["-e", "cpu", "-e", "wall", "-e", "kprobe:__x64_sys_getppid", "-e", "raise", "-e", "gc",
-          "-e", "kprobe:__x64_sys_getuid", "--slower-than", "1ns", "-e", "uprobe:rb_ary_rotate",
+EVENTS = ["-e", "cpu", "-e", "wall", "-e", Processor.kprobe("getppid"), "-e", "raise", "-e", "gc",
+          "-e", Processor.kprobe("getuid"), "--slower-than", "1ns", "-e", "uprobe:rb_ary_rotate",
           "--if", "$arg1 == 1", "-e", "method:Object#probed", "--capture", "count=count",
           "-e", "alloc", "-c", "16"].freeze
 

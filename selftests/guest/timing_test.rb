@@ -68,6 +68,7 @@ KTAP.test "with -d, each thread's time is the duration" do
 end
 
 KTAP.test "trace prints each event while the session runs, and leaves no file" do
+  need_watchpoints
   child = start_workload("doings")
   trace = launch(Paths::RPROFCTL, "trace", Rprofctl::UNTHROTTLED, "-p", child.pid, "-f", "jsonl",
                  "-e", "raise", "--if", 'class != "EOFError"', "-e", "method:Shop::Cart#add",

@@ -16,11 +16,10 @@ ALL = ENV["RPROF_MATRIX"] == "all"
 CAPS = { rlimit_as: 256 << 20, rlimit_cpu: 60 }.freeze
 IN_NAMESPACE = %w[unshare --map-root-user].freeze
 # workloads/syscalls.rb fires each of them.
-EVERY_EVENT = %w[cpu wall gc raise alloc free method:Syscalls#round uprobe:rb_yield
-                 kprobe:__x64_sys_getppid].flat_map { ["-e", _1] }.freeze
+EVERY_EVENT = ["cpu", "wall", "gc", "raise", "alloc", "free", "method:Syscalls#round", "uprobe:rb_yield", Processor.kprobe("getppid")].flat_map { ["-e", _1] }.freeze
 IN_EPOLL_WAIT = /\A232 /
 # Each record takes 128 KiB.
-BULKY = ["-e", "kprobe:__x64_sys_getppid", *(1..32).map { "--capture=f#{_1}=@text" }].freeze
+BULKY = ["-e", Processor.kprobe("getppid"), *(1..32).map { "--capture=f#{_1}=@text" }].freeze
 
 # Only the module has these words.
 MODULES_REFUSAL = /profiling needs root \(CAP_SYS_ADMIN outside any user namespace\); .* sudo/

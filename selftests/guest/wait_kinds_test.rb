@@ -86,7 +86,7 @@ module Parking
     library = Ruby.library(pid)
     base = File.read("/proc/#{pid}/maps")[/^\h+(?=-.*#{library})/].hex
     offset = execute!("nm", "-D", library).out[/^\h+(?= T coroutine_transfer$)/].hex
-    File.binread("/proc/#{pid}/mem", 1, base + offset) == "\xcc".b
+    File.binread("/proc/#{pid}/mem", 4, base + offset).start_with?(Processor::BREAKPOINT)
   end
 end
 

@@ -11,7 +11,8 @@ module Doings
   # Between them, the kernels meet each way in which a Ruby schedules, raises and collects.
   COVERING = { "5.10" => %w[3.2/stripped], "6.1" => %w[3.1/stripped 2.7/stripped],
                "6.12" => %w[3.4/symbols 3.1/musl-shared],
-               "newest" => %w[4.0/symbols 3.3/stripped] }.freeze
+               "newest" => %w[4.0/symbols 3.3/stripped],
+               "foreign" => %w[3.3/stripped] }.freeze
   ROWS = (Ruby.series.map { ["#{_1}/symbols", "#{_1}/stripped"] } +
           %w[3.1 3.3].map { ["#{_1}/musl-shared", "#{_1}/musl-static"] }).freeze
 

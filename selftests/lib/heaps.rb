@@ -26,10 +26,11 @@ module Heaps
     child.tap { settle(child) }
   end
 
-  def jemalloc = Dir["/usr/lib/*/libjemalloc.so.2"].first || KTAP.missing("no libjemalloc2")
+  def jemalloc = Dir["#{Processor::LIBRARIES}/libjemalloc.so.2"].first || KTAP.missing("no libjemalloc2")
 
   # Builds workloads/heap/NAME.c in the test's directory.
   def heap_library(name, *flags)
+    skip "this guest has no compiler" if Ruby.foreign?
     File.expand_path("#{name}.so").tap do |library|
       execute!("cc", "-shared", "-fPIC", *flags, "-o", library,
                "#{Paths::WORKLOADS}/heap/#{name}.c")

@@ -10,7 +10,7 @@ module Load
   # selftests/guest/load/run runs every test at its full size.
   FULL = ENV["RPROF_LOAD"] == "full"
   SEED = Integer(ENV.fetch("RPROF_SEED", "1"))
-  PPID = "kprobe:__x64_sys_getppid"
+  PPID = Processor.kprobe("getppid")
   # Each fires once in a round of #hot, and each comes by another mechanism.
   COUNTED = [PPID, "uprobe:rb_yield", "raise", "method:Hot#yields"].freeze
   EVENTS = [*COUNTED, "cpu", "wall", "gc"].flat_map { ["-e", _1] }.freeze

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
+require_relative "../workloads/processor"
+
 # Where the tests find things. Run by hand they use what `make` built; tools/env has the same names.
 module Paths
   def self.setting(name, default) = File.expand_path(ENV.fetch(name, default))

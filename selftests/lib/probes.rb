@@ -3,12 +3,13 @@
 
 # Asks the kernel, and not rprof, which probes are armed.
 
+require_relative "paths"
 require_relative "processes"
 
 # Mixed into every test.
 module Probes
   # One event of each kind, all of which workloads/calls.rb can fire.
-  EVERY_KIND = %w[-e cpu -e uprobe:rb_yield -e kprobe:__x64_sys_getppid].freeze
+  EVERY_KIND = ["-e", "cpu", "-e", "uprobe:rb_yield", "-e", Processor.kprobe("getppid")].freeze
 
   # Which of :cpu, :kprobe and, in the process `pid`, :uprobe.
   # The kernel lists a system call under whichever of its aliases comes first.
@@ -22,7 +23,7 @@ module Probes
   def free_registers(tid)
     events = (1..4).filter_map do |page|
       attr = [5, 72, 1 << 5, 2, 4096 * page, 1].pack("LLx32Qx4LQQ")
-      IO.new(syscall(298, [attr].pack("P").unpack1("Q"), tid, -1, -1, 0))
+      IO.new(syscall(Processor::CALLS[:perf_event_open], [attr].pack("P").unpack1("Q"), tid, -1, -1, 0))
     rescue Errno::ENOSPC
       nil
     end

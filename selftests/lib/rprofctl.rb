@@ -17,7 +17,7 @@ module Rprofctl
   # Under emulation any probe may take half of a CPU, and most tests count every hit.
   UNTHROTTLED = "--max-overhead=100"
 
-  SYS_PERSONALITY = 135
+  SYS_PERSONALITY = Processor::CALLS[:personality]
   ADDR_NO_RANDOMIZE = 0x40000
   IN_GUEST = File.directory?("/dev/job")
 
@@ -53,6 +53,10 @@ module Rprofctl
     before = File.read(file)
     defer { File.write(file, before) }
     File.write(file, seconds)
+  end
+
+  def need_watchpoints
+    skip "rprof uses no watchpoints on #{Processor::NAME}" unless Processor::WATCHPOINTS
   end
 
   def need_module

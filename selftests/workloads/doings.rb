@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # frozen_string_literal: true
 
+require_relative "processor"
+
 # Does known numbers of known things. Reads lines such as "raises 100", calls that method of Doings,
 # and answers with the numbers that it returns.
 module Shop
@@ -157,13 +159,12 @@ class Doings
 
   def address_of(string); [string].pack("P").unpack1("Q"); end
 
-  # Writes a byte this many times, and has the kernel do the same, under its own watchpoint. The
-  # calls are perf_event_open() and getrandom().
+  # Writes a byte this many times, and has the kernel do the same, under its own watchpoint.
   def writes_watched(count)
     byte = [0].pack("C")
     attr = [5, 72, 2, address_of(byte), 1].pack("LLx44LQQ")
-    watchpoint = IO.new(syscall(298, address_of(attr), 0, -1, -1, 0))
-    count.times { byte.setbyte(0, 1) && syscall(318, address_of(byte), 1, 0) }
+    watchpoint = IO.new(syscall(Processor::CALLS[:perf_event_open], address_of(attr), 0, -1, -1, 0))
+    count.times { byte.setbyte(0, 1) && syscall(Processor::CALLS[:getrandom], address_of(byte), 1, 0) }
     watchpoint.sysread(8).unpack1("Q").tap { watchpoint.close }
   end
 

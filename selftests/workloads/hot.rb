@@ -17,7 +17,7 @@ class Hot
   def yields; ONE.reverse_each { nil }.equal?(ONE); end
 
   # sched_yield()
-  def passes; syscall(24).zero?; end
+  def passes; syscall(Processor::CALLS[:sched_yield]).zero?; end
 
   def allocates; Object.new.instance_of?(Object); end
 
@@ -57,6 +57,7 @@ class Hot
 end
 
 require "io/wait"
+require_relative "processor"
 $stdout.sync = true
 puts "ready"
 while (line = $stdin.gets)

@@ -80,6 +80,13 @@ static OPAQUE unsigned long layers_call_back(unsigned long self)
 	return self;
 }
 
+static unsigned long layers_sixth(unsigned long self, unsigned long a, unsigned long b,
+				  unsigned long c, unsigned long d, unsigned long e,
+				  unsigned long f)
+{
+	return f;
+}
+
 void Init_layers(void)
 {
 	const unsigned long layers = rb_define_module("Layers");
@@ -88,4 +95,5 @@ void Init_layers(void)
 	rb_define_singleton_method(layers, "call_back", layers_call_back, 0);
 	rb_define_singleton_method(layers, "relay", layers_relay, 1);
 	rb_define_singleton_method(layers, "sort", layers_sort, 1);
+	rb_define_singleton_method(layers, "sixth", layers_sixth, 6);
 }

@@ -4,6 +4,7 @@
 # Serves made-up requests until it is killed, and says where a string lies that it never reads.
 # A line on stdin makes it read that string.
 require "erb"
+require_relative "processor"
 
 class Server
   PAGE = ERB.new("<% 20.times do |row| %><li><%= row.to_s.rjust(4) %></li><% end %>")
@@ -38,9 +39,9 @@ end
 # on a heap that is large enough for some.
 if ARGV.include?("huge")
   BALLAST = Array.new(4000) { "x" * 1000 }
-  syscall(157, 41, 0, 0, 0, 0)
+  syscall(Processor::CALLS[:prctl], 41, 0, 0, 0, 0)
   from, to = File.read("/proc/self/maps").match(/^(\h+)-(\h+) .*\[heap\]/).captures.map(&:hex)
-  syscall(28, from, to - from, 14)
+  syscall(Processor::CALLS[:madvise], from, to - from, 14)
 end
 $stdout.sync = true
 server = Server.new
