@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Builds the module and the tools; `make help` lists the targets.
 
-# The running kernel's headers or, on a machine that has none, the newest installed.
+# The running kernel's headers or, on a machine that has none, the newest for its processor.
+debian_arch = $(shell dpkg --print-architecture 2>/dev/null)
 KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
-	$(shell ls -dvr /usr/src/linux-headers-*-amd64 2>/dev/null))
+	$(shell ls -dvr /usr/src/linux-headers-*-$(debian_arch) 2>/dev/null))
 
 MAKEFLAGS += --no-print-directory
 SELFTESTS := check check-matrix check-corrupt check-ruby fuzz lint demo bench
@@ -15,7 +16,7 @@ all: module tools
 
 module:
 	@test -f '$(KDIR)/Makefile' || { \
-		echo "no kernel headers$(if $(KDIR), in $(KDIR)); install linux-headers-amd64 or kernel-devel, or pass KDIR=DIR" >&2; \
+		echo "no kernel headers$(if $(KDIR), in $(KDIR)); install linux-headers-$(or $(debian_arch),ARCH) or kernel-devel, or pass KDIR=DIR" >&2; \
 		exit 1; }
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
 
@@ -63,6 +64,7 @@ help:
 	@echo 'make deb                 the packages rprofctl and rprof-dkms, in build/deb'
 	@echo "make demo [ARGS='...']   profile a Ruby program in a throw-away guest"
 	@echo '     [KERNEL=SERIES]     on Linux 5.10, 6.1 (the default), 6.12 or newest'
+	@echo '     [ARCH=arm64]        of another processor; bench and check-matrix take this too'
 	@echo 'make check               install what is missing, then run the linters and the tests'
 	@echo 'make check-matrix        stacks and events on every Ruby, kernel and kind of process'
 	@echo 'make check-debug         every guest test on a kernel with KASAN, lockdep and kmemleak'
