@@ -59,8 +59,7 @@ enum rprof_question_flags {
 	RPROF_SITES_INTACT = 1 << 3, /* at an entry, the arguments must still be the call's */
 	RPROF_SITES_AT = 1 << 4, /* the function's name is its offset in the file */
 
-	RPROF_SITES_PAUSES =
-		1 << 18, /* the stores to a flag; the tail is its number, in the objspace */
+	RPROF_SITES_PAUSES = 1 << 18, /* where a pause of the GC begins or ends */
 	RPROF_SITES_SWITCH = 1 << 17, /* where Ruby switches fibers and M:N threads */
 	RPROF_SLEEPERS_PARKED = 1 << 16, /* fibers and M:N threads, in place of native threads */
 	RPROF_METHOD_JIT = 1 << 5, /* look for a JIT, unless the question knows one */

@@ -78,10 +78,4 @@ struct rprof_vm {
 	struct rprof_layout layout;
 };
 
-/* The number of that flag's bit, from the start of the objspace. */
-static inline __u32 rprof_during_gc_bit(const struct rprof_vm *vm)
-{
-	return 8 * (vm->gc_flags - vm->objspace) + __builtin_ffs(vm->during_gc_mask) - 1;
-}
-
 #endif

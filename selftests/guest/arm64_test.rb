@@ -23,7 +23,8 @@ COLLECTOR = <<~RUBY
   puts "ready"
   $stdin.gets
   spent = Array.new(3) { sleep(0.2) && now.call.then { |from| GC.start || (now.call - from) } }
-  puts spent.join(" "), $stdin.gets
+  puts spent.join(" ")
+  sleep
 RUBY
 CALLER = <<~RUBY
   require ARGV[0]
@@ -64,17 +65,16 @@ KTAP.test "probes change no result, count each call once, and go nowhere that wo
   need_module
   child = c_caller
   tell child, "#{LIBRARY} literal"
-  timed = %w[signing branching].flat_map { ["-e", "uprobe:#{LIBRARY}:#{_1}", "--slower-than=1ns"] }
-  events = events_of(child, "-e", "uprobe:#{LIBRARY}:literal", *timed) do
-    %w[literal signing branching].each { assert_equal "0 7", tell(child, "#{LIBRARY} #{_1} 0 7") }
+  names = %w[literal exclusive signing branching]
+  probes = names.flat_map { ["-e", "uprobe:#{LIBRARY}:#{_1}", "--slower-than=1ns"] }
+  events = events_of(child, *probes) do
+    names.each { assert_equal "0 7", tell(child, "#{LIBRARY} #{_1} 0 7") }
   end
-  assert_equal [2] * 3, events.values.map(&:size)
+  assert_equal [2] * names.size, events.values.map(&:size)
 
-  [%w[exclusive], %w[checking --slower-than=1ns]].each do |name, *options|
-    assert_refused rprofctl("record", "-p", child.pid, "-e", "uprobe:#{LIBRARY}:#{name}", *options),
-                   1, /cannot safely probe the instruction/
-    assert_equal "7", tell(child, "#{LIBRARY} #{name} 7")
-  end
+  assert_refused rprofctl("record", "-d", 1, "-p", child.pid, "-e", "uprobe:#{LIBRARY}:checking",
+                          "--slower-than=1ns"), 1, /cannot safely probe the instruction/
+  assert_equal "7", tell(child, "#{LIBRARY} checking 7")
 end
 
 KTAP.test "with tags on pointers, a method in C has its arguments, and malloc its blocks" do

@@ -52,8 +52,13 @@ module Cells
     name == "mn_threads" ? %w[pid] : %w[pid tid]
   end
 
-  # Debian builds its 3.3 without YJIT, and so is that on musl built.
+  def page_kib = File.read("/proc/self/smaps")[/^KernelPageSize: +(\d+)/, 1].to_i
+
+  # Debian builds its 3.3 without YJIT, and so is that on musl built. Before 3.2, Ruby compacts no
+  # heap whose pages are smaller than the kernel's.
   def can_run?(ruby, name)
+    return false if name == "gc_compact" && ruby.before?("3.2") && page_kib > 16
+
     !ruby.before?(SINCE.fetch(name, "0")) && !(name == "yjit" && ruby.name.match?(/Debian|musl/))
   end
 

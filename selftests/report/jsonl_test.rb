@@ -55,9 +55,9 @@ KTAP.test "odd names come back as they were, and no control reaches a terminal" 
   assert_equal [], text.delete("\n").scan(CONTROLS)
 end
 
-[1, 2].each do |version|
-  KTAP.test "a capture that rprofctl wrote in version #{version} still reads the same" do
-    assert_equal File.read("#{__dir__}/captures/v#{version}.jsonl", encoding: "UTF-8"),
-                 export("#{__dir__}/captures/v#{version}.data", "jsonl")
+{ "v1" => "in version 1", "v2" => "in version 2", "arm64" => "on arm64" }.each do |name, how|
+  KTAP.test "a capture that rprofctl wrote #{how} still reads the same" do
+    assert_equal File.read("#{__dir__}/captures/#{name}.jsonl", encoding: "UTF-8"),
+                 export("#{__dir__}/captures/#{name}.data", "jsonl")
   end
 end

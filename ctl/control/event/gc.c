@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The event gc. */
-#include <stdlib.h>
-
 #include "base/arch.h"
 #include "control/event/probe.h"
 #include "control/event/watch.h"
@@ -25,20 +23,13 @@ static uint32_t slot_of(const struct recorder *recorder)
 	return slot;
 }
 
-static int arm(struct recorder *recorder, struct error *err)
-{
-	return RPROF_HAS_WATCHPOINTS ? watch_try(recorder, err) : 0;
-}
-
 static int probe_stores(struct recorder *recorder, const struct ruby *ruby, struct error *err)
 {
 	const struct image image = ruby_image(ruby);
-	char *flag = xasprintf("%u", rprof_during_gc_bit(&ruby->vm));
-	const struct sites *sites = sites_of(recorder, &image, RPROF_SITES_PAUSES, flag);
+	const struct sites *sites = sites_of(recorder, &image, RPROF_SITES_PAUSES, "");
 
-	free(flag);
 	if (!sites->count)
-		return fail(err, "not seen in pid %d: %s", ruby->pid, sites->why ?: NO_PAUSES);
+		return fail(err, "%s: %s", recorder->event->spec, sites->why ?: NO_PAUSES);
 	for (const struct rprof_site *site = sites->list; site < sites->list + sites->count;
 	     site++) {
 		const struct source store = {
@@ -55,8 +46,8 @@ static int probe_stores(struct recorder *recorder, const struct ruby *ruby, stru
 	return 0;
 }
 
-static int tend(struct recorder *recorder, const struct member *member, struct visit *visit,
-		struct error *err)
+static int watch_flags(struct recorder *recorder, const struct member *member, struct visit *visit,
+		       struct error *err)
 {
 	const struct source watch = {
 		.type = RPROF_SOURCE_GC,
@@ -64,8 +55,6 @@ static int tend(struct recorder *recorder, const struct member *member, struct v
 		.slot = slot_of(recorder),
 	};
 
-	if (!RPROF_HAS_WATCHPOINTS)
-		return probe_stores(recorder, &member->ruby, err);
 	if (watch_arm(recorder, member, watch, err))
 		return -1;
 	if (!visit->count)
@@ -79,6 +68,7 @@ const struct event_type gc_event = {
 	.watches = true,
 	.missed = "pauses were not timed, as their end was not seen",
 	EVENT_FIELDS(fields),
-	.arm = arm,
-	.tend = tend,
+	.arm = RPROF_HAS_WATCHPOINTS ? watch_try : NULL,
+	.tend = RPROF_HAS_WATCHPOINTS ? watch_flags : NULL,
+	.arm_ruby = RPROF_HAS_WATCHPOINTS ? NULL : probe_stores,
 };

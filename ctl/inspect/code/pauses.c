@@ -7,6 +7,7 @@
  */
 #include <stdlib.h>
 
+#include "inspect/arch/emulate.h"
 #include "inspect/arch/scan.h"
 #include "inspect/arch/site.h"
 #include "inspect/arch/steps.h"
@@ -18,6 +19,9 @@
 #define MAX_ROUTINES 1024
 #define MAX_SITES 128
 
+/* What each pointer is, on the way to the flag. */
+#define SOME_ADDRESS 0x10000
+
 struct search {
 	const struct elf_file *file;
 	int64_t offset;
@@ -26,6 +30,27 @@ struct search {
 	size_t count;
 	bool begins, ends, unsafe;
 };
+
+static bool load_address(struct rprof_memory *memory, void *to, u64 address, size_t len)
+{
+	memcpy(to, &(u64){ SOME_ADDRESS }, min_t(size_t, len, sizeof(u64)));
+	return true;
+}
+
+/* rb_during_gc() shows where in the objspace the flag is, even without a process. */
+static bool find_flag(struct search *search)
+{
+	struct rprof_memory nowhere = { load_address };
+	struct trace trace;
+	GElf_Sym symbol;
+
+	if (!elf_file_symbol(search->file, "rb_during_gc", &symbol) ||
+	    !emulate(search->file, 0, symbol.st_value, &nowhere, &trace))
+		return false;
+	search->offset = trace.loads[0].address - SOME_ADDRESS + trace.shift / 8;
+	search->bit = 1U << trace.shift % 8;
+	return true;
+}
 
 static void note_stores(struct search *search, const struct routine *routine)
 {
@@ -52,14 +77,16 @@ static void put_stores(FILE *out, const struct search *search, bool clearing)
 						      .point = { .reg = s->base, .to = s->reg } });
 }
 
-bool pauses_put_sites(FILE *out, const struct elf_file *file, unsigned long flag)
+bool pauses_put_sites(FILE *out, const struct elf_file *file)
 {
-	struct search search = { file, flag / 8, .bit = 1U << flag % 8 };
+	struct search search = { .file = file };
 	struct addresses writes = {}, others = {};
 	struct routine routine = {};
 	size_t read = 0;
 	bool found;
 
+	if (!find_flag(&search))
+		return false;
 	scan_code(file, &(struct clues){ .short_offset = search.offset }, &others, &writes,
 		  &others);
 	for (size_t i = 0; i < writes.count; i++) {

@@ -7,10 +7,7 @@
 
 #include "inspect/elf/elf.h"
 
-/*
- * Writes the stores that may change the flag with this number in a structure, and says whether there
- * are any. @out may be NULL.
- */
-bool pauses_put_sites(FILE *out, const struct elf_file *file, unsigned long flag);
+/* Writes the stores that may do either, and says whether there are any. @out may be NULL. */
+bool pauses_put_sites(FILE *out, const struct elf_file *file);
 
 #endif

@@ -129,7 +129,10 @@ static u64 block_bytes(const struct heap *heap, u64 address, u64 room)
 /* A thread's stack and its cache of leaves point to leaves too, but amid other things. */
 static bool is_amid_leaves(const struct heap *heap, u64 place)
 {
-	for (u64 at = place - NEIGHBOURS * WORD; at <= place + NEIGHBOURS * WORD; at += WORD) {
+	const u64 last = heap->jemalloc.root + (node_entries(heap) - 1) * WORD;
+	const u64 end = min_t(u64, place + NEIGHBOURS * WORD, last);
+
+	for (u64 at = end - 2 * NEIGHBOURS * WORD; at <= end; at += WORD) {
 		const u64 word = glance(heap, at);
 
 		if (word && (word % LEAF_ALIGNMENT || !could_be_block(heap, word)))
@@ -144,9 +147,11 @@ static bool try_root(struct heap *heap, u64 place)
 	const u64 leaf = glance(heap, place), vm = RPROF_UNTAGGED(heap->ruby->vm.vm);
 	struct extent extent;
 
-	if (!leaf || !is_amid_leaves(heap, place))
+	if (!leaf)
 		return false;
 	heap->jemalloc.root = place - vm / leaf_span(heap) * WORD;
+	if (!is_amid_leaves(heap, place))
+		return false;
 	for (u8 shift = NEWEST_CLASS_SHIFT; shift >= OLDEST_CLASS_SHIFT; shift--) {
 		heap->jemalloc.class_shift = shift;
 		if (read_extent(heap, entry_in(heap, leaf, vm), vm, &extent) &&

@@ -22,8 +22,7 @@ static const char *const ec_homes[] = {
 
 static const char *gc_support(const struct ruby *ruby)
 {
-	if (!RPROF_HAS_WATCHPOINTS &&
-	    !pauses_put_sites(NULL, ruby->binary->file, rprof_during_gc_bit(&ruby->vm)))
+	if (!RPROF_HAS_WATCHPOINTS && !pauses_put_sites(NULL, ruby->binary->file))
 		return "no: " NO_PAUSES;
 	return ruby->vm.gc_reason ? "works" : "works, but this build hides major and reason";
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Answers where in a file uprobes are to go. */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -76,7 +75,7 @@ int answer_sites(struct exchange *x)
 		return RPROF_SITES_FOUND;
 	}
 	if (flags & RPROF_SITES_PAUSES) {
-		pauses_put_sites(x->out, file, strtoul(x->tail, NULL, 10));
+		pauses_put_sites(x->out, file);
 		return RPROF_SITES_FOUND;
 	}
 	if (flags & RPROF_SITES_SWITCH) {
