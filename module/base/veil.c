@@ -48,8 +48,9 @@ static __always_inline bool open_on_pte(struct rprof_window *window, pte_t *ptep
 
 	/* A special page may be a device's. */
 	if (pte_present(pte))
-		return !pte_protnone(pte) ||
-		       (!pte_special(pte) && open_on(window, ptep, &pte, pte_pfn(pte)));
+		return !rprof_pte_faults(pte) ||
+		       (pte_special(pte) ? !pte_protnone(pte) :
+					   open_on(window, ptep, &pte, pte_pfn(pte)));
 	if (pte_none(pte))
 		return false;
 

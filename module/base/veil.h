@@ -3,6 +3,7 @@
  * Reads veiled pages: those that are resident, but that the kernel has made inaccessible.
  *
  * NUMA balancing veils a page until the process touches it, and migration while it copies the page.
+ * On some processors, so does a fork.
  * A load from one faults, and handling that fault could sleep or move the page. So the page is found
  * in the page tables, which are only read, and loaded through the kernel's own mapping.
  */

@@ -157,10 +157,18 @@ static inline bool rprof_own_memory_is_mapped(void)
 	       (base & RPROF_TTBR_BASE) == phys_to_ttbr(virt_to_phys(current->mm->pgd));
 }
 
-/* For a huge page that is present. */
+/*
+ * For a page that is present. Some processors leave it to a fault to mark one as accessed, and a fork
+ * starts with none marked.
+ */
+static inline bool rprof_pte_faults(pte_t pte)
+{
+	return pte_protnone(pte) || !pte_young(pte);
+}
+
 static inline bool rprof_pmd_faults(pmd_t pmd)
 {
-	return !pmd_valid(pmd);
+	return !pmd_valid(pmd) || !pmd_young(pmd);
 }
 
 /* Whether the probed code ran for the current task, and not for an interrupt on top of it. */

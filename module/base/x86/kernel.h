@@ -110,6 +110,9 @@ static inline bool rprof_own_memory_is_mapped(void)
 	return !current->mm || read_cr3_pa() == __pa(current->mm->pgd);
 }
 
+/* For a page that is present. */
+#define rprof_pte_faults(pte) pte_protnone(pte)
+
 /*
  * For a huge page that is present. Besides NUMA balancing, pmdp_invalidate() makes one fault, for as
  * long as a migration or a split waits for other CPUs.
