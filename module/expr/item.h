@@ -71,11 +71,6 @@ static inline void rprof_set_literal(const struct rprof_machine *m, struct rprof
 	};
 }
 
-static __always_inline bool rprof_is_object(u64 value)
-{
-	return !(value & RUBY_IMMEDIATE_MASK) && value > 8;
-}
-
 static inline void rprof_machine_begin(struct rprof_machine *m, struct rprof_context *context,
 				       const struct rprof_program *program, struct rprof_reader *r)
 {

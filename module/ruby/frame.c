@@ -99,16 +99,15 @@ static __always_inline bool runs_own_iseq(struct rprof_reader *r, const struct r
 static __always_inline bool has_own_pc(struct rprof_reader *r, const struct rprof_place *place)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	u64 body, words;
+	u64 body;
 
 	if (place->iseq & 7 || (rprof_load(r, place->iseq) & IMEMO_MASK) != IMEMO_ISEQ)
 		rprof_fail(r, RPROF_MARK_INVALID);
 	if (r->failure)
 		return false;
 	body = rprof_load(r, place->iseq + l->iseq_body);
-	words = rprof_load(r, body + l->body_words);
 	return (place->pc - rprof_load(r, body + l->body_encoded)) / 8 <=
-	       (u32)RPROF_WORD_PART(words, body + l->body_words);
+	       rprof_load_int(r, body + l->body_words);
 }
 
 /*

@@ -18,11 +18,6 @@
 /* The most that one line takes, which is paid at once. */
 #define MAX_READS 9
 
-static __always_inline u32 load_int(struct rprof_reader *r, u64 address)
-{
-	return RPROF_WORD_PART(rprof_load(r, address), address);
-}
-
 /* How many entries begin at or before @position. */
 static u32 rank(struct rprof_reader *r, u64 index, u32 position)
 {
@@ -39,7 +34,7 @@ static u32 rank(struct rprof_reader *r, u64 index, u32 position)
 	block = index + BLOCKS + (u64)(position / BLOCK_POSITIONS) * BLOCK_SIZEOF;
 	word = position % BLOCK_POSITIONS / 64;
 
-	count = load_int(r, block);
+	count = rprof_load_int(r, block);
 	if (word)
 		count += rprof_load(r, block + BLOCK_WORD_RANKS) >> 9 * (word - 1) & 0x1ff;
 	return count +
@@ -53,13 +48,14 @@ static bool find_position(struct rprof_reader *r, u64 body, u64 pc, u32 *positio
 
 	/* The pc is already past the running instruction; see calc_pos() in vm_backtrace.c. */
 	*position = words ? words - 1 : 0;
-	return words <= load_int(r, body + l->body_words);
+	return words <= rprof_load_int(r, body + l->body_words);
 }
 
 s32 rprof_line(struct rprof_reader *r, u64 body, u64 pc)
 {
 	const struct rprof_layout *l = &r->vm->layout;
-	const u32 count = rprof_charge(r, MAX_READS) ? load_int(r, body + l->body_insns_count) : 0;
+	const u32 count =
+		rprof_charge(r, MAX_READS) ? rprof_load_int(r, body + l->body_insns_count) : 0;
 	u32 position, entry = 0;
 	u64 insns;
 
@@ -74,5 +70,5 @@ s32 rprof_line(struct rprof_reader *r, u64 body, u64 pc)
 		return 0;
 
 	insns = rprof_load(r, body + l->body_insns);
-	return load_int(r, insns + (u64)entry * l->insn_sizeof + l->insn_line);
+	return rprof_load_int(r, insns + (u64)entry * l->insn_sizeof + l->insn_line);
 }

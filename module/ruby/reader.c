@@ -57,20 +57,15 @@ void rprof_read_bytes(struct rprof_reader *r, u64 *to, u64 address, u32 len)
 		rprof_fail_read(r, RPROF_MARK_UNREADABLE);
 }
 
-static __always_inline bool is_on_heap(u64 value)
-{
-	return value > 8 && !(value & RUBY_IMMEDIATE_MASK);
-}
-
 u64 rprof_flags(struct rprof_reader *r, u64 value)
 {
-	return is_on_heap(value) ? rprof_word(r, value) : 0;
+	return rprof_is_object(value) ? rprof_word(r, value) : 0;
 }
 
 /* Returns the flags, or fails and returns 0. It pays for them and for @more reads of the object. */
 static __always_inline u64 expect(struct rprof_reader *r, u64 value, u64 mask, u64 type, u32 more)
 {
-	const u64 flags = is_on_heap(value) && charge(r, 1 + more) ? rprof_load(r, value) : 0;
+	const u64 flags = rprof_is_object(value) && charge(r, 1 + more) ? rprof_load(r, value) : 0;
 
 	if (likely((flags & mask) == type))
 		return flags;

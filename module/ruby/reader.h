@@ -88,8 +88,19 @@ static inline u32 rprof_int(struct rprof_reader *r, u64 address)
 	return RPROF_WORD_PART(rprof_word(r, address), address);
 }
 
+/* The same, read as rprof_load() does. */
+static __always_inline u32 rprof_load_int(struct rprof_reader *r, u64 address)
+{
+	return RPROF_WORD_PART(rprof_load(r, address), address);
+}
+
 /* Copies @len bytes and pads them with zeroes to whole words. */
 void rprof_read_bytes(struct rprof_reader *r, u64 *to, u64 address, u32 len);
+
+static __always_inline bool rprof_is_object(u64 value)
+{
+	return !(value & RUBY_IMMEDIATE_MASK) && value > 8;
+}
 
 /* The flags of a heap object, or 0 for an immediate value such as nil. */
 u64 rprof_flags(struct rprof_reader *r, u64 value);

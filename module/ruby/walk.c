@@ -185,7 +185,7 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 
 	/* In the kernel, the current page tables may not be the task's, which only a copy checks. */
 	if (w->from_user)
-		gc_flags = RPROF_WORD_PART(rprof_load(r, vm->gc_flags), vm->gc_flags);
+		gc_flags = rprof_load_int(r, vm->gc_flags);
 	else
 		gc_flags = copy_byte(r, vm->gc_flags);
 	if (r->failure)
