@@ -165,22 +165,21 @@ static __always_inline u32 rprof_fact_index(u64 stamp, const char *name, u64 key
 	       ((1 << RPROF_FACT_BITS) - 1);
 }
 
-static __always_inline bool rprof_fact_is(const struct rprof_fact *fact, u64 stamp,
-					  const char *name, u64 key)
+/* Looks at @index and then next door for a fact of any age. Says whether *@fact is it. */
+static __always_inline bool rprof_find_fact(const struct rprof_machine *m, u32 index,
+					    const char *name, u64 key,
+					    const struct rprof_fact **fact)
 {
-	return fact->name == name && fact->key == key && fact->stamp == stamp;
-}
+	const struct rprof_fact *at = &m->facts[index];
 
-static __always_inline u64 rprof_recall_at(const struct rprof_machine *m, u64 stamp,
-					   const char *name, u64 key)
-{
-	const u32 index = rprof_fact_index(stamp | 1, name, key);
-	const struct rprof_fact *fact = &m->facts[index];
-
-	if (likely(rprof_fact_is(fact, stamp, name, key)))
-		return fact->answer;
-	fact = &m->facts[index ^ 1];
-	return rprof_fact_is(fact, stamp, name, key) ? fact->answer : 0;
+	rprof_hide(at);
+	if (unlikely(at->name != name || at->key != key)) {
+		at = m->facts + ((at - m->facts) ^ 1);
+		if (at->name != name || at->key != key)
+			return false;
+	}
+	*fact = at;
+	return true;
 }
 
 /* The process's cookie, and a low bit that no run's stamp has. */
@@ -192,15 +191,21 @@ static __always_inline u64 rprof_lasting_stamp(const struct rprof_machine *m)
 /* These return 0 if nothing is known. Names go by their address, which must outlast the machine. */
 static __always_inline u64 rprof_recall(const struct rprof_machine *m, const char *name, u64 key)
 {
-	const struct rprof_fact *fact = &m->facts[rprof_fact_index(m->era & ~1ULL, name, key)];
+	const struct rprof_fact *fact;
 
-	rprof_hide(fact);
-	if (unlikely(fact->name != name || fact->key != key)) {
-		fact = m->facts + ((fact - m->facts) ^ 1);
-		if (fact->name != name || fact->key != key)
-			return 0;
-	}
+	if (!rprof_find_fact(m, rprof_fact_index(m->era & ~1ULL, name, key), name, key, &fact))
+		return 0;
 	return likely(fact->stamp == m->era) || fact->stamp == m->stamp ? fact->answer : 0;
+}
+
+static __always_inline u64 rprof_recall_at(const struct rprof_machine *m, u64 stamp,
+					   const char *name, u64 key)
+{
+	const struct rprof_fact *fact;
+
+	if (!rprof_find_fact(m, rprof_fact_index(stamp | 1, name, key), name, key, &fact))
+		return 0;
+	return fact->stamp == stamp ? fact->answer : 0;
 }
 
 static inline u64 rprof_recall_lasting(const struct rprof_machine *m, const char *name, u64 key)

@@ -71,13 +71,24 @@ static __always_inline struct rprof_known_request *known_request(
 	return known;
 }
 
-static __always_inline bool is_known(const struct rprof_known_request *known,
-				     const struct rprof_context *context, u32 frameworks, u64 key)
-{
-	const struct rprof_labels *labels = (const struct rprof_labels *)known->labels;
+enum acquaintance {
+	REQUEST_NEW,
+	REQUEST_AWAITS_NAME,
+	REQUEST_KNOWN,
+};
 
-	return labels->key == key && known->stamp == context->walker->stamp &&
-	       known->frameworks == frameworks && labels->fiber == context->ec;
+/* Unless the request is new, this makes the labels in @known fit for another record of it. */
+static __always_inline enum acquaintance revisit(struct rprof_known_request *known,
+						 const struct rprof_context *context,
+						 u32 frameworks, u64 key)
+{
+	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
+
+	if (labels->key != key || known->stamp != context->walker->stamp ||
+	    known->frameworks != frameworks || labels->fiber != context->ec)
+		return REQUEST_NEW;
+	rprof_drop_statement(labels);
+	return known->awaits_name ? REQUEST_AWAITS_NAME : REQUEST_KNOWN;
 }
 
 /* The scope is that of @where. */
@@ -88,11 +99,10 @@ static __always_inline const struct rprof_labels *find_request(struct rprof_read
 	const struct rprof_walker *w = g->context->walker;
 	struct rprof_known_request *known = known_request(g->context);
 	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
-	const bool is_new = !is_known(known, g->context, where->frameworks, key);
+	const enum acquaintance so_far = revisit(known, g->context, where->frameworks, key);
+	const bool is_new = so_far == REQUEST_NEW;
 
-	if (!is_new)
-		rprof_drop_statement(labels);
-	if (!is_new && !known->awaits_name && !w->moving && !g->spoiled)
+	if (so_far == REQUEST_KNOWN && !w->moving && !g->spoiled)
 		return labels;
 
 	if (is_new) {
@@ -101,8 +111,7 @@ static __always_inline const struct rprof_labels *find_request(struct rprof_read
 						 .epoch = w->stamp };
 		known->frameworks = where->frameworks;
 	}
-	if (((is_new || known->awaits_name) && rprof_read_request(g, where, known, is_new)) ||
-	    g->spoiled)
+	if ((so_far != REQUEST_KNOWN && rprof_read_request(g, where, known, is_new)) || g->spoiled)
 		g->m->labeller.kept = NULL;
 
 	known->stamp = g->spoiled || w->moving ? 0 : w->stamp;
@@ -383,8 +392,7 @@ void rprof_label(struct rprof_context *context)
 	if (likely(rprof_is_object(key))) {
 		inside = next_anchor(&w->seen->trail, door->place + 1);
 		known = known_request(context);
-		if (is_known(known, context, door->frameworks, key) && !known->awaits_name) {
-			rprof_drop_statement((struct rprof_labels *)known->labels);
+		if (revisit(known, context, door->frameworks, key) == REQUEST_KNOWN) {
 			context->labels = (struct rprof_labels *)known->labels;
 			if (inside >= w->seen->trail.count &&
 			    !(w->loaded.known & w->frameworks->anywhere))

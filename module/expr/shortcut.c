@@ -79,10 +79,8 @@ u32 rprof_plain_slot(struct rprof_machine *m, const struct rprof_op *op)
 	return has_plain_scope(m) ? slot_of(m, op) : 0;
 }
 
-/*
- * The rest runs inside rprof_peek_begin(). Each step replaces *@value. With @flags, that is known to
- * be a heap object.
- */
+/* The rest runs inside rprof_peek_begin(). */
+
 #define peek(m, word, address)                                                              \
 	do {                                                                                \
 		word = rprof_peek_bits((m)->reader->memory, (address)&rprof_user_word_mask, \
@@ -146,6 +144,7 @@ fault:
 	return false;
 }
 
+/* Each step replaces *@value. With @flags, that is known to be a heap object. */
 static __always_inline bool step_into_hash(struct rprof_machine *m, const struct rprof_op *op,
 					   u64 *value)
 {
@@ -287,12 +286,12 @@ static __always_inline bool add_string(struct rprof_machine *m, u64 value,
 	    (address | (address + RPROF_MAX_TEXT)) & ~RPROF_USER_WORD_MASK)
 		return false;
 
-		/* No text lies in more than two pages, so its ends show that all of it is there. */
 #pragma GCC unroll 4
 	for (at = 0, word = 0; at < len; at += sizeof(word)) {
 		word = rprof_peek_bits(m->reader->memory, address + at, ~0ULL);
 		__builtin_memcpy(to + at, &word, sizeof(word));
 	}
+	/* No text lies in more than two pages, so its ends show that all of it is there. */
 	if (unlikely(!~word || !~rprof_peek_bits(m->reader->memory, address, ~0ULL)))
 		return false;
 	out->len += len;
