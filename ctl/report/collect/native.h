@@ -37,14 +37,20 @@ static inline struct native_recent *native_slot(uint64_t key)
 const struct native *native_look_up(struct capture_writer *writer, const struct rprof_who *who,
 				    uint64_t address);
 
+/* NULL unless @address is one of the recent ones. */
+static inline const struct native *native_if_recent(uint32_t cookie, uint64_t address)
+{
+	const uint64_t key = native_key(cookie, address);
+	const struct native_recent *recent = native_slot(key);
+
+	return recent->key == key ? &recent->native : NULL;
+}
+
 /* @address is as a sample has it. A pid of 0 stands for the kernel. The result lasts until the next. */
 static inline const struct native *native_at(struct capture_writer *writer,
 					     const struct rprof_who *who, uint64_t address)
 {
-	const uint64_t key = native_key(who->cookie, address);
-	const struct native_recent *recent = native_slot(key);
-
-	return recent->key == key ? &recent->native : native_look_up(writer, who, address);
+	return native_if_recent(who->cookie, address) ?: native_look_up(writer, who, address);
 }
 
 /* Counts the times that all names were forgotten. */

@@ -90,8 +90,6 @@ static bool was_left(const struct fiber *fiber, const struct numbered *request, 
 {
 	int left = MAX_SEARCHED;
 
-	if (request == fiber->newest && time_ns > request->last_ns)
-		return false;
 	for (const struct numbered *other = fiber->newest; other && left--; other = other->older)
 		if (other != request &&
 		    ((other->first_ns > request->last_ns && other->first_ns < time_ns) ||
@@ -101,7 +99,7 @@ static bool was_left(const struct fiber *fiber, const struct numbered *request, 
 }
 
 static bool is_of(const struct fiber *fiber, const struct numbered *request, uint64_t time_ns,
-		  const struct rprof_labels *labels)
+		  const struct rprof_labels *labels, bool in_order)
 {
 	if (request->key != labels->key)
 		return false;
@@ -110,7 +108,7 @@ static bool is_of(const struct fiber *fiber, const struct numbered *request, uin
 	/* A name, once it is there, does not go away. */
 	if (request->named && !labels->named && time_ns > request->last_ns)
 		return false;
-	return may_be(request, labels) && !was_left(fiber, request, time_ns);
+	return may_be(request, labels) && (in_order || !was_left(fiber, request, time_ns));
 }
 
 static inline void take_texts(struct numbered *request, const struct rprof_labels *labels)
@@ -133,10 +131,11 @@ static __attribute__((noinline)) struct numbered *search(const struct fiber *fib
 							 const struct rprof_labels *labels)
 {
 	struct numbered *request = fiber->newest;
-	/* A sample that comes in order can only be of the newest. */
-	int left = request && time_ns > request->last_ns ? 1 : MAX_SEARCHED;
+	/* A sample that comes in order can only be of the newest, which the fiber has not left. */
+	const bool in_order = request && time_ns > request->last_ns;
+	int left = in_order ? 1 : MAX_SEARCHED;
 
-	while (request && !is_of(fiber, request, time_ns, labels))
+	while (request && !is_of(fiber, request, time_ns, labels, in_order))
 		request = --left ? request->older : NULL;
 	if (!request)
 		return NULL;

@@ -6,8 +6,8 @@
 #include "lib/intern.h"
 #include "report/collect/ranges.h"
 
-/* At this many, all are forgotten, and asked for again when they recur. */
 #define NUMBER_BITS 16
+/* At this many, all are forgotten, and asked for again when they recur. */
 #define MAX_RANGES (1 << NUMBER_BITS)
 
 struct named {
@@ -26,8 +26,9 @@ static struct space *spaces; /* by those */
 static struct named *all;
 static uint32_t nr_ranges;
 
-/* The range that was last found near an address. */
 #define HINT_SHIFT 8
+
+/* The range that was last found near an address. */
 static struct hint {
 	uint64_t space, start, end, named;
 } hints[2048];

@@ -48,20 +48,20 @@ struct loom *loom_new(struct capture_writer *writer, struct stacks *stacks)
 static void take_native(struct loom *loom, const struct rprof_who *who, const struct path *path,
 			uint32_t from)
 {
-	const uint64_t salt = native_key(who->cookie, 0);
+	const uint32_t cookie = who->cookie;
 	const struct step *step = path->steps + from, *const end = path->steps + path->count;
 
 	loom->passing = false;
 	loom->nr_native = path->count;
 	for (struct native *to = loom->native + from; step < end; step++, to++) {
-		const struct native_recent *recent = native_slot(step->word + salt);
+		const struct native *native = native_if_recent(cookie, step->word);
 
-		if (recent->key == step->word + salt) {
-			*to = recent->native;
-			continue;
+		/* No passing name is among the recent ones. */
+		if (!native) {
+			native = native_look_up(loom->writer, who, step->word);
+			loom->passing |= native->passing;
 		}
-		*to = *native_look_up(loom->writer, who, step->word);
-		loom->passing |= to->passing;
+		*to = *native;
 	}
 }
 
