@@ -8,7 +8,7 @@
 #include "lib/base.h"
 #include "lib/file.h"
 #include "lib/intern.h"
-#include "capture/word_map.h"
+#include "lib/word_map.h"
 
 /* One write() for some thousands of samples. */
 #define FLUSH_SIZE 65536

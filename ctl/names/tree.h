@@ -7,7 +7,7 @@
 
 #include "capture/writer.h"
 #include "lib/intern.h"
-#include "capture/word_map.h"
+#include "lib/word_map.h"
 
 /* The node of the stack that has no frames. */
 #define TREE_ROOT 0

@@ -3,8 +3,8 @@
  * Maps words to numbers, for what the collector looks up with each sample. A key lies beside its number,
  * so a search touches one cache line, where an address_table takes two and its user's array a third.
  */
-#ifndef RPROF_CAPTURE_WORD_MAP_H
-#define RPROF_CAPTURE_WORD_MAP_H
+#ifndef RPROF_LIB_WORD_MAP_H
+#define RPROF_LIB_WORD_MAP_H
 
 #include "lib/hash.h"
 

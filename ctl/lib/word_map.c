@@ -2,7 +2,7 @@
 /* Maps words to numbers. */
 #include <stdlib.h>
 
-#include "capture/word_map.h"
+#include "lib/word_map.h"
 
 /* Three pages, which do for the names of a small program. */
 #define FIRST_SLOTS 1024
