@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "capture/writer.h"
+#include "lib/arena.h"
 #include "lib/base.h"
 #include "lib/file.h"
 #include "lib/intern.h"
@@ -29,6 +30,12 @@ struct written {
 	uint32_t len, room;
 };
 
+/* The fields of its record. */
+struct function {
+	uint32_t len;
+	uint8_t fields[];
+};
+
 struct capture_writer {
 	int fd;
 	int error;
@@ -41,7 +48,10 @@ struct capture_writer {
 	uint32_t nr_stacks;
 	uint32_t nr_twigs;
 	/* One more than each id: by the hash of a function's fields, and by a frame's two. */
-	struct word_map functions, frames;
+	struct word_map function_ids, frames;
+	struct function **functions; /* by id */
+	uint32_t nr_functions;
+	struct arena arena; /* holds those */
 	struct labels names, statements;
 	uint32_t nr_labels;
 	struct written *written; /* by thread, up to the last that has had a context */
@@ -131,7 +141,7 @@ struct capture_writer *capture_writer_new(int fd, uint32_t session)
 	memcpy(writer->buffer, &header, sizeof(header));
 	writer->used = sizeof(header);
 	writer->fd = fd;
-	writer->functions = word_map_new();
+	writer->function_ids = word_map_new();
 	writer->frames = word_map_new();
 	return writer;
 }
@@ -159,7 +169,9 @@ void capture_writer_free(struct capture_writer *writer)
 {
 	if (!writer)
 		return;
-	word_map_free(&writer->functions);
+	word_map_free(&writer->function_ids);
+	free(writer->functions);
+	arena_free(&writer->arena);
 	word_map_free(&writer->frames);
 	labels_free(&writer->names);
 	labels_free(&writer->statements);
@@ -221,12 +233,13 @@ uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t ti
 	return writer->nr_threads++;
 }
 
-/* As wide as the ids that stand for names, and as unforeseeable. It pads the fields with zeroes. */
+/* It pads the fields with zeroes. */
 static uint64_t hash_fields(const uint8_t *at, uint8_t *end)
 {
 	uint64_t hash = hash_key + (end - at), word;
 
 	memset(end, 0, sizeof(word));
+#pragma GCC unroll 4
 	for (; at < end; at += sizeof(word)) {
 		memcpy(&word, at, sizeof(word));
 		hash = rprof_hash(hash, word);
@@ -234,11 +247,39 @@ static uint64_t hash_fields(const uint8_t *at, uint8_t *end)
 	return hash;
 }
 
+/* The id of the function whose fields end at @end. A new one gets the next. */
+static uint32_t find_function(struct capture_writer *writer, uint8_t *end)
+{
+	const uint8_t *start = fields(writer);
+	const size_t len = end - start;
+
+	/* A function whose hash another has takes the next one that is free. */
+	for (uint64_t hash = hash_fields(start, end);; hash++) {
+		const uint32_t id =
+			word_map_add(&writer->function_ids, hash, writer->nr_functions + 1) - 1;
+
+		if (id == writer->nr_functions ||
+		    (writer->functions[id]->len == len &&
+		     !memcmp(writer->functions[id]->fields, start, len)))
+			return id;
+	}
+}
+
+static void add_function(struct capture_writer *writer, uint8_t *end)
+{
+	const size_t len = end - fields(writer);
+	struct function *function = arena_alloc(&writer->arena, sizeof(*function) + len);
+
+	function->len = len;
+	memcpy(function->fields, fields(writer), len);
+	array_append(writer->functions, writer->nr_functions, function);
+	commit(writer, CAPTURE_RECORD_FUNCTION, end);
+}
+
 static uint32_t define_function(struct capture_writer *writer, enum capture_kind kind,
 				enum capture_part part, struct capture_text label,
 				struct capture_text path)
 {
-	const uint32_t next = writer->functions.count;
 	uint8_t *at = fields(writer);
 	uint32_t id;
 
@@ -247,9 +288,9 @@ static uint32_t define_function(struct capture_writer *writer, enum capture_kind
 	at = put_text(at, path);
 	if (part != CAPTURE_PART_OTHER)
 		at = put_uint(at, part);
-	id = word_map_add(&writer->functions, hash_fields(fields(writer), at), next + 1) - 1;
-	if (id == next)
-		commit(writer, CAPTURE_RECORD_FUNCTION, at);
+	id = find_function(writer, at);
+	if (id == writer->nr_functions)
+		add_function(writer, at);
 	return id;
 }
 

@@ -101,7 +101,7 @@ static enum role role_of(const struct rprof_code *record, const struct literals 
 	return record->flags & (RPROF_CODE_CFUNC | RPROF_CODE_C_TRACE) ? ROLE_CFUNC : ROLE_PLAIN;
 }
 
-struct code *code_read(const struct rprof_code *record)
+struct code *code_read(const struct rprof_code *record, struct arena *arena)
 {
 	const struct literals *literals = literals_of(record->binary);
 	struct capture_text names[RPROF_NR_NAMES];
@@ -119,7 +119,7 @@ struct code *code_read(const struct rprof_code *record)
 		size += names[i].len;
 
 	path = names[RPROF_NAME_PATH];
-	code = xreallocarray(NULL, size, 1);
+	code = arena_alloc(arena, size);
 	text = (char *)(code + 1);
 	*code = (struct code){
 		.role = role_of(record, literals, path),

@@ -6,6 +6,7 @@
 #include <rprof/record.h>
 
 #include "capture/writer.h"
+#include "lib/arena.h"
 #include "lib/base.h"
 
 /* How a frame takes part in a backtrace. */
@@ -23,8 +24,8 @@ struct code {
 	uint32_t functions[2]; /* the caller's own, and 0 at first */
 };
 
-/* Reads a code record, whose size the caller has checked, into one block. NULL if it is malformed. */
-struct code *code_read(const struct rprof_code *record);
+/* Reads a code record, whose size the caller has checked, into @arena. NULL if it is malformed. */
+struct code *code_read(const struct rprof_code *record, struct arena *arena);
 
 struct backtrace_frame {
 	const struct code *code;

@@ -38,6 +38,7 @@ struct stacks {
 	struct word_map code_ids;
 	struct code **codes;
 	uint32_t nr_codes;
+	struct arena arena; /* holds those */
 
 	struct word_map frame_ids;
 	struct frame *frames;
@@ -101,8 +102,7 @@ void stacks_free(struct stacks *stacks)
 {
 	if (!stacks)
 		return;
-	for (uint32_t i = 0; i < stacks->nr_codes; i++)
-		free(stacks->codes[i]);
+	arena_free(&stacks->arena);
 	free(stacks->codes);
 	free(stacks->frames);
 	word_map_free(&stacks->code_ids);
@@ -119,7 +119,8 @@ static inline struct code *find_code(struct stacks *stacks, uint64_t id,
 	const uint32_t index = word_map_add(&stacks->code_ids, id, stacks->nr_codes + 1) - 1;
 
 	if (index == stacks->nr_codes)
-		array_append(stacks->codes, stacks->nr_codes, record ? code_read(record) : NULL);
+		array_append(stacks->codes, stacks->nr_codes,
+			     record ? code_read(record, &stacks->arena) : NULL);
 	return stacks->codes[index];
 }
 

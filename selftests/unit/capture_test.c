@@ -4,6 +4,7 @@
 #include <getopt.h>
 
 #include "capture_model.h"
+#include "lib/hash.h"
 #include "report/job/job.h"
 
 #include "harness.h"
@@ -218,6 +219,30 @@ TEST(equal_functions_and_frames_are_stored_once)
 	ASSERT_EQ(size, flushed_size(&model));
 	model_end(&model);
 	model_free(&model);
+}
+
+/* Its record is the kind, the label's length plus one, the label and a 0 for no path. */
+static uint32_t function_with_hash(struct capture_writer *writer, char letter, uint64_t state)
+{
+	uint8_t fields[17] = { CAPTURE_RUBY, 15, letter };
+	uint64_t word;
+
+	memcpy(&word, fields, sizeof(word));
+	word = rprof_hash(hash_key + sizeof(fields), word) ^ state;
+	memcpy(fields + sizeof(word), &word, sizeof(word));
+	return capture_function(writer, CAPTURE_RUBY,
+				(struct capture_text){ (char *)fields + 2, 14 },
+				(struct capture_text){});
+}
+
+TEST(functions_with_one_hash_stay_apart)
+{
+	struct capture_writer *writer = capture_writer_new(-1, 1);
+
+	for (int round = 0; round < 2; round++)
+		for (uint32_t i = 0; i < 3; i++)
+			EXPECT_EQ(i, function_with_hash(writer, 'a' + i, 1));
+	capture_writer_free(writer);
 }
 
 TEST(a_native_function_keeps_its_part)

@@ -7,7 +7,6 @@
 #include "lib/array.h"
 #include "lib/proc.h"
 
-#define MEMO_BLOCK_BYTES 16384
 /* A growing heap moves its list of pages while that is read. */
 #define MAX_TRIES 8
 
@@ -88,21 +87,9 @@ void *memo_get(const struct memo *memo, u64 key)
 	return number == ADDRESS_UNKNOWN ? NULL : memo->values[number];
 }
 
-/* Each block of a memo's values starts with the address of the one before. */
 void *memo_alloc(struct memo *memo, size_t size)
 {
-	size = (size + WORD - 1) & -WORD;
-	if (size >= memo->left) {
-		void **block = xzalloc(sizeof(*block) + size + MEMO_BLOCK_BYTES);
-
-		*block = memo->block;
-		memo->block = block;
-		memo->next = (char *)(block + 1);
-		memo->left = size + MEMO_BLOCK_BYTES;
-	}
-	memo->next += size;
-	memo->left -= size;
-	return memo->next - size;
+	return memset(arena_alloc(&memo->arena, size), 0, size);
 }
 
 void *memo_add(struct memo *memo, u64 key, size_t size)
@@ -116,10 +103,7 @@ void *memo_add(struct memo *memo, u64 key, size_t size)
 
 static void memo_free(struct memo *memo)
 {
-	for (void **block = memo->block, **before; block; block = before) {
-		before = *block;
-		free(block);
-	}
+	arena_free(&memo->arena);
 	free(memo->values);
 	address_table_free(&memo->keys);
 }

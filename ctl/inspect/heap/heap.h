@@ -10,6 +10,7 @@
 #include "inspect/ruby/memory.h"
 #include "inspect/ruby/series.h"
 #include "inspect/ruby/ruby.h"
+#include "lib/arena.h"
 #include "lib/intern.h"
 #include "ruby/reader.h"
 
@@ -20,9 +21,7 @@
 struct memo {
 	struct address_table keys;
 	void **values;
-	void **block; /* the last of those that hold them */
-	char *next;
-	size_t left;
+	struct arena arena; /* holds them */
 };
 
 /* The references of one line. Those found by scanning go last, so they are kept apart. */
