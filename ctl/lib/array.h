@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Appends to arrays that only grow. */
+/* Appends to arrays. */
 #ifndef RPROF_LIB_ARRAY_H
 #define RPROF_LIB_ARRAY_H
 
@@ -19,5 +19,15 @@ static inline void *array_make_room(void *array, size_t count, size_t size)
 		(array) = array_make_room(array, count, sizeof(*(array))); \
 		(array)[(count)++] = (item);                               \
 	} while (0)
+
+/* For an array that also shrinks, and so keeps its capacity in @room. Points to its new last item. */
+#define array_push(array, count, room)                                          \
+	({                                                                      \
+		if ((count) == (room)) {                                        \
+			(room) = 2 * (room) ?: 1;                               \
+			(array) = xreallocarray(array, room, sizeof(*(array))); \
+		}                                                               \
+		&(array)[(count)++];                                            \
+	})
 
 #endif

@@ -137,8 +137,7 @@ bool context_hold(struct track *track, const struct note *note, uint64_t time_ns
 	held->time_ns = time_ns;
 	held->weight = weight;
 	if (note->values_size || note->labels->sql_len || *note->labels->trace_id) {
-		held->note = (struct note){};
-		note_copy(&held->note, note);
+		note_clone(&held->note, note);
 		return true;
 	}
 	held->note = *note;
@@ -162,7 +161,7 @@ uint64_t contexts_catch_up(struct contexts *contexts, uint64_t time_ns, bool all
 			if (held->note.labels == &plain)
 				numbered_put(held->note.request);
 			else
-				note_free(&held->note);
+				note_release(&held->note);
 			continue;
 		}
 		if (held->time_ns <= whole_ns)

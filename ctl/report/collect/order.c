@@ -3,11 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/array.h"
 #include "lib/compare.h"
 #include "report/collect/order.h"
-
-/* The notes of a drain, with one thread at 1000 Hz. */
-#define FIRST_ROOM 256
 
 struct held_note {
 	struct note note;
@@ -16,15 +14,10 @@ struct held_note {
 
 void note_order_add(struct note_order *order, const struct note *note)
 {
-	struct held_note *held;
+	struct held_note *held = array_push(order->notes, order->count, order->room);
 
-	if (order->count == order->room) {
-		order->room = 2 * order->room ?: FIRST_ROOM;
-		order->notes = xreallocarray(order->notes, order->room, sizeof(*order->notes));
-	}
-	held = &order->notes[order->count++];
-	*held = (struct held_note){ .arrival = order->arrivals++ };
-	note_copy(&held->note, note);
+	held->arrival = order->arrivals++;
+	note_clone(&held->note, note);
 	order->shuffled |= held > order->notes && note->time_ns < held[-1].note.time_ns;
 }
 
@@ -48,7 +41,7 @@ void note_order_release(struct note_order *order, uint64_t time_ns, struct track
 		struct note *note = &order->notes[done].note;
 
 		tracks[note->event].treatment->take(&tracks[note->event], note);
-		note_free(note);
+		note_release(note);
 	}
 	order->count -= done;
 	memmove(order->notes, order->notes + done, order->count * sizeof(*order->notes));

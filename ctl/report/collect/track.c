@@ -23,29 +23,31 @@ void note_unlabel(struct note *note)
 	note->request = NULL;
 }
 
-static inline void release(struct note *note)
+void note_own_parts(struct note *note)
 {
-	if (note->values)
-		free(note->values);
+	note->values = note->values_size ? duplicate(note->values, note->values_size) : NULL;
+	if (note->labels)
+		note->labels = duplicate(note->labels, rprof_labels_size(note->labels));
+	numbered_get(note->request);
+}
+
+void note_free_parts(struct note *note)
+{
+	free(note->values);
 	note_unlabel(note);
 }
 
 void note_copy(struct note *to, const struct note *from)
 {
-	void *values = from->values_size ? duplicate(from->values, from->values_size) : NULL;
-	void *labels = from->labels ? duplicate(from->labels, rprof_labels_size(from->labels)) :
-				      NULL;
+	struct note old = *to;
 
-	numbered_get(from->request);
-	release(to);
-	*to = *from;
-	to->values = values;
-	to->labels = labels;
+	note_clone(to, from);
+	note_release(&old);
 }
 
 void note_free(struct note *note)
 {
-	release(note);
+	note_release(note);
 	*note = (struct note){ .bare = true };
 }
 

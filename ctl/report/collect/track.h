@@ -25,7 +25,28 @@ struct note {
 	struct numbered *request; /* that those name, or NULL */
 };
 
-/* Replaces the note at @to, which may be zeroed, with a copy that owns all that it points to. */
+void note_own_parts(struct note *note);
+void note_free_parts(struct note *note);
+
+/* Makes @to a copy that owns all that it points to. Most notes point to nothing. */
+static inline void note_clone(struct note *to, const struct note *from)
+{
+	*to = *from;
+	to->values = NULL;
+	if (from->values_size || from->labels) {
+		to->values = from->values;
+		note_own_parts(to);
+	}
+}
+
+/* Ends such a copy. */
+static inline void note_release(struct note *note)
+{
+	if (note->values || note->labels)
+		note_free_parts(note);
+}
+
+/* The same two for a place that holds a copy, or is zeroed, before and after. */
 void note_copy(struct note *to, const struct note *from);
 void note_free(struct note *note);
 

@@ -67,15 +67,17 @@ static void spend(struct runs *runs, struct run *run, const struct note *tick, u
 
 static void write_oldest(struct runs *runs, struct run *run, size_t count)
 {
+	if (!count)
+		return;
 	for (size_t i = 0; i < count; i++) {
-		const struct note *tick = &run->ticks[i];
+		struct note *tick = &run->ticks[i];
 
 		spend(runs, run, tick, tick->time_ns, run->ran_ns / (run->nr_ticks - i));
-		note_free(&run->last);
-		run->last = *tick;
-		/* What it gets later is for time after it, when its request may be over. */
-		note_unlabel(&run->last);
+		note_release(i ? tick - 1 : &run->last);
 	}
+	run->last = run->ticks[count - 1];
+	/* What it gets later is for time after it, when its request may be over. */
+	note_unlabel(&run->last);
 	run->nr_ticks -= count;
 	memmove(run->ticks, run->ticks + count, run->nr_ticks * sizeof(*run->ticks));
 }
@@ -88,10 +90,7 @@ static void thin_out(struct runs *runs, struct run *run)
 
 void run_tick(struct runs *runs, struct run *run, const struct note *tick)
 {
-	struct note held = {};
-
-	note_copy(&held, tick);
-	array_append(run->ticks, run->nr_ticks, held);
+	note_clone(array_push(run->ticks, run->nr_ticks, run->room), tick);
 	thin_out(runs, run);
 }
 
@@ -112,7 +111,7 @@ void run_settle(struct runs *runs, struct run *run, uint64_t time_ns)
 void run_free(struct run *run)
 {
 	while (run->nr_ticks)
-		note_free(&run->ticks[--run->nr_ticks]);
+		note_release(&run->ticks[--run->nr_ticks]);
 	free(run->ticks);
 	note_free(&run->last);
 	*run = (struct run){};
@@ -127,7 +126,7 @@ static void pool_ended(struct runs *runs)
 
 		pool->ran_ns += run->ran_ns;
 		for (size_t j = 0; j < run->nr_ticks; j++)
-			array_append(pool->ticks, pool->nr_ticks, run->ticks[j]);
+			*array_push(pool->ticks, pool->nr_ticks, pool->room) = run->ticks[j];
 		run->nr_ticks = 0;
 		run_free(run);
 	}

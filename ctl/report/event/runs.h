@@ -12,7 +12,7 @@ struct run {
 	uint64_t ran_ns; /* that no record has yet */
 	uint64_t written_ns;
 	struct note *ticks; /* that wait for their weights */
-	size_t nr_ticks;
+	size_t nr_ticks, room;
 	struct note last; /* the tick written last, if it has a time */
 
 	bool named; /* it has waited as a Ruby thread, which was @thread */
