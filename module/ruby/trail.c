@@ -265,37 +265,60 @@ struct pass {
 	struct rprof_trail_key *key; /* of that frame's place */
 };
 
-/* Passes the frames that have the key of their place. */
+/* Whether the frame that is @back from @pcs and @eps has @key. */
+static __always_inline bool has_key(struct rprof_memory *memory, u64 pcs, u64 eps, s64 back,
+				    const struct rprof_trail_key *key, bool native)
+{
+	const u64 pc = key->pc;
+	u64 ep, cme;
+
+	rprof_peek_expect(memory, pcs + back, pc, otherwise);
+	ep = peek_pointer(memory, eps + back);
+	cme = key->cme ^ peek_seam(memory, ep, native);
+	rprof_peek_expect(memory, ep + ENV_ME_CREF, cme, further);
+	return true;
+further:
+	if (likely(leads_to(memory, ep, cme)))
+		return true;
+	/* To keep this, or its address, would take an instruction for each env. */
+	rprof_hide(eps);
+	ep = peek_pointer(memory, eps + back);
+	if (pc)
+		return (guess_again(memory, ep) ?: NO_KEY) == cme;
+	return key->cme == HIDDEN_KEY && is_hidden(memory, ep);
+otherwise:
+	return false;
+}
+
+/* Passes the frames that have the key of their place: two in a turn, since counting is a third of one. */
 static __always_inline void pass_same(struct rprof_walker *w, struct pass *p, bool native)
 {
 	struct rprof_memory *const memory = w->reader.memory;
-	const u64 pcs = p->pcs, eps = p->eps, size = p->size;
+	const u64 pcs = p->pcs, eps = p->eps;
+	const s64 size = p->size;
+	u64 inner_pcs = pcs - size, inner_eps = eps - size;
 	struct rprof_trail_key *key = p->key;
-	s64 back = p->back;
-	u64 ep, cme, pc;
+	s64 back = p->back + size; /* to the outer of the two */
 
 	if (!rprof_peek_begin())
 		return;
-	do {
-		pc = key->pc;
-		rprof_peek_expect(memory, pcs + back, pc, out);
-		ep = peek_pointer(memory, eps + back);
-		cme = key->cme ^ peek_seam(memory, ep, native);
-		rprof_peek_expect(memory, ep + ENV_ME_CREF, cme, further);
-		continue;
-further:
-		if (likely(leads_to(memory, ep, cme)))
-			continue;
-		/* To keep this, or its address, would take an instruction for each env. */
-		ep = peek_pointer(memory, p->eps + back);
-		if (pc ? (guess_again(memory, ep) ?: NO_KEY) != cme :
-			 key->cme != HIDDEN_KEY || !is_hidden(memory, ep))
-			break;
-	} while (key--, likely((back += size) < 0));
+	rprof_hide(inner_pcs);
+	rprof_hide(inner_eps);
+	for (; likely(back < 0); key -= 2, back += 2 * size) {
+		if (unlikely(!has_key(memory, inner_pcs, inner_eps, back, key, native)))
+			goto out;
+		if (unlikely(!has_key(memory, pcs, eps, back, key - 1, native)))
+			goto one_more;
+	}
+	if (back >= size || !has_key(memory, inner_pcs, inner_eps, back, key, native))
+		goto out;
+one_more:
+	key--;
+	back += size;
 out:
 	rprof_hide(back);
 	rprof_peek_end();
-	p->back = back;
+	p->back = back - size;
 	p->key = key;
 }
 
