@@ -148,24 +148,32 @@ static inline bool has_whole_labels(const struct rprof_sample *sample)
 }
 
 static inline bool is_well_formed(const struct collector *collector,
-				  const struct rprof_sample *sample)
+				  const struct rprof_sample *sample, size_t values_at)
 {
-	return sample->record.size >= sizeof(*sample) && sample->event < collector->nr_tracks &&
+	return sample->event < collector->nr_tracks &&
 	       (collector->loom ? sample->nr_kernel <= RPROF_MAX_KERNEL :
 				  !sample->nr_kernel && !sample->nr_native) &&
-	       sample->record.size >= size_before_values(sample) &&
+	       sample->record.size >= values_at &&
 	       (!sample->labels_size || sample->labels != RPROF_LABELS_OWN ||
 		has_whole_labels(sample));
 }
 
-/* Returns false for a malformed sample. Else *@lane has all of it, unless it is bare. */
-static inline bool restore(struct collector *collector, const struct rprof_sample *sample,
-			   struct lane **lane)
+/*
+ * Returns where the values begin in @sample, or 0 if it is malformed. *@lane then has all of it, unless
+ * it is bare.
+ */
+static inline size_t restore(struct collector *collector, const struct rprof_sample *sample,
+			     struct lane **lane)
 {
-	if (!is_well_formed(collector, sample))
-		return false;
+	size_t values_at;
+
+	if (sample->record.size < sizeof(*sample))
+		return 0;
+	values_at = size_before_values(sample);
+	if (!is_well_formed(collector, sample, values_at))
+		return 0;
 	*lane = sample->bare ? NULL : lanes_take(&collector->lanes, sample);
-	return *lane || sample->bare;
+	return *lane || sample->bare ? values_at : 0;
 }
 
 static inline uint32_t stack_of(struct collector *collector, struct lane *lane,
@@ -207,14 +215,13 @@ static inline void label(struct collector *collector, struct lane *lane,
 	}
 }
 
-/* @lane is NULL for a bare one. */
+/* @lane is NULL for a bare one. The sample's values begin @values_at bytes into it. */
 static inline __attribute__((always_inline)) void take_note(struct collector *collector,
 							    struct lane *lane,
 							    const struct rprof_sample *sample,
-							    struct note *note)
+							    size_t values_at, struct note *note)
 {
-	const size_t values_at = size_before_values(sample);
-
+	/* If a member were left out, GCC would first clear them all, in a loop. */
 	*note = (struct note){
 		.time_ns = sample->time_ns,
 		.weight = sample->weight,
@@ -227,11 +234,18 @@ static inline __attribute__((always_inline)) void take_note(struct collector *co
 		.event = sample->event,
 		.role = sample->role,
 		.bare = !lane,
+		.surveyed = false,
+		.thread = 0,
+		.stack = 0,
+		.values = (char *)sample + values_at,
+		.values_size = lane ? sample->record.size - values_at : 0,
+		.serial = 0,
+		.labels = NULL,
+		.edition = 0,
+		.request = NULL,
 	};
 	if (!lane)
 		return;
-	note->values = (char *)sample + values_at;
-	note->values_size = sample->record.size - values_at;
 	note->stack = stack_of(collector, lane, sample);
 	if (is_of_thread(sample, collector->last_thread))
 		note->thread = collector->last_thread->id;
@@ -295,10 +309,11 @@ static __attribute__((noinline)) struct lane *lane_of_unattached(struct collecto
 static bool add_sample(struct collector *collector, const struct rprof_sample *sample)
 {
 	struct lane *lane;
+	const size_t values_at = restore(collector, sample, &lane);
 	struct track *track;
 	struct note note;
 
-	if (!restore(collector, sample, &lane))
+	if (!values_at)
 		return false;
 	if (sample->time_ns > collector->step.until_ns)
 		return true;
@@ -308,8 +323,8 @@ static bool add_sample(struct collector *collector, const struct rprof_sample *s
 		lane = lane_of_unattached(collector, lane, sample);
 	}
 
-	take_note(collector, lane, sample, &note);
-	track = &collector->tracks[note.event];
+	track = collector->tracks + sample->event;
+	take_note(collector, lane, sample, values_at, &note);
 	if (is_for_treatment(track->treatment, &note))
 		note_order_add(&collector->order, &note);
 	else if (!note.bare && note.weight >= track->plan.slower_than_ns)
@@ -394,7 +409,7 @@ static void take_surveyed(struct track *track, struct rprof_who who, struct rpro
 	    sample->kept_frames || sample->kept_native || sample->labels ||
 	    !restore(track->collector, sample, &lane))
 		return;
-	take_note(track->collector, lane, sample, &note);
+	take_note(track->collector, lane, sample, size_before_values(sample), &note);
 	note.surveyed = true;
 	if (!late)
 		note_order_add(&track->collector->order, &note);
