@@ -8,6 +8,7 @@
 
 #include "follow.h"
 #include "hit/buffers.h"
+#include "ruby/anchor.h"
 #include "session.h"
 #include "sources.h"
 
@@ -130,6 +131,8 @@ int rprof_session_program(struct rprof_session *session, struct genl_info *info)
 int rprof_session_frameworks(struct rprof_session *session, struct genl_info *info)
 {
 	const struct rprof_frameworks *frameworks;
+	u64 initials;
+	int cpu;
 
 	lockdep_assert_held(&session->lock);
 	if (rprof_attr_is_missing(info, RPROF_ATTR_FRAMEWORKS))
@@ -143,6 +146,9 @@ int rprof_session_frameworks(struct rprof_session *session, struct genl_info *in
 	if (IS_ERR(frameworks))
 		return PTR_ERR(frameworks);
 	session->sampler.frameworks = frameworks;
+	initials = rprof_foreign_initials(frameworks);
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(session->sampler.cpus, cpu)->buffers->seen.foreign_initials = initials;
 	return 0;
 }
 

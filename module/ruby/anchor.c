@@ -32,6 +32,23 @@ static bool has_label(struct rprof_reader *r, const struct rprof_code *code,
 	return rprof_recover(r) || !memcmp(words, anchor->method, label->len);
 }
 
+static u64 initial_bit(char initial)
+{
+	return 1ULL << (u8)initial % 64;
+}
+
+u64 rprof_foreign_initials(const struct rprof_frameworks *all)
+{
+	u64 initials = 0;
+	u32 i;
+
+	for (i = 0; i < all->nr_frameworks; i++)
+		initials |= initial_bit(*all->frameworks[i].home);
+	for (i = 0; i < all->nr_anchors; i++)
+		initials |= initial_bit(*all->anchors[i].owner);
+	return ~initials;
+}
+
 u64 rprof_recognise(struct rprof_walker *w, const struct rprof_code *code)
 {
 	const struct rprof_name *label = &code->names[RPROF_NAME_LABEL];
@@ -47,6 +64,8 @@ u64 rprof_recognise(struct rprof_walker *w, const struct rprof_code *code)
 		return 0;
 	owner = (const char *)(code->words + (is_copied(label) ? RPROF_WORDS(label->len) : 0));
 	initial = *owner;
+	if (w->seen->foreign_initials & initial_bit(initial))
+		return 0;
 
 	for (framework = all->frameworks; framework < all->frameworks + all->nr_frameworks;
 	     framework++)

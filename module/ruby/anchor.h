@@ -13,4 +13,7 @@
  */
 u64 rprof_recognise(struct rprof_walker *w, const struct rprof_code *code);
 
+/* For rprof_seen.foreign_initials. */
+u64 rprof_foreign_initials(const struct rprof_frameworks *all);
+
 #endif

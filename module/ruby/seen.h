@@ -62,6 +62,7 @@ struct rprof_trail {
 /* It starts zeroed. */
 struct rprof_seen {
 	u64 stamp, era; /* of the latest hit; they are the same if there is no era */
+	u64 foreign_initials; /* bits for first letters that are known to begin no framework's class */
 	struct rprof_trail trail;
 	/* A set is one cache line. */
 	struct rprof_seen_entry sets[RPROF_SEEN_SETS][RPROF_SEEN_WAYS] ____cacheline_aligned;
@@ -135,9 +136,58 @@ struct rprof_memo {
 	bool fresh; /* its stamp has not passed */
 };
 
+static __always_inline u32 rprof_seen_home(u64 stamp, u64 address, u64 cme)
+{
+	const u32 set = rprof_seen_set(stamp, address, cme);
+
+	return address & RPROF_SEEN_CODE ? RPROF_FRAME_SETS + set % RPROF_CODE_SETS : set;
+}
+
+/* Whether @entry is the process's for this key, of any age. */
+static __always_inline bool rprof_seen_is_own(const struct rprof_seen_entry *entry, u64 stamp,
+					      u64 address, u64 cme)
+{
+	return rprof_seen_has_key(entry, address, cme) && entry->stamp >> 32 == stamp >> 32;
+}
+
+static __always_inline bool rprof_seen_is_fresh(const struct rprof_seen *seen, u64 stamp,
+						const struct rprof_seen_entry *entry)
+{
+	const u64 own = entry->stamp & ~RPROF_STAMP_ANONYMOUS;
+
+	return own == seen->era || own == stamp;
+}
+
 /* Recalls the process's entry of any age. Without one, the memo is all zeroes. */
-struct rprof_memo rprof_seen_get(const struct rprof_seen *seen, u64 stamp, u64 address, u64 cme);
-void rprof_seen_put(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme,
-		    struct rprof_memo memo);
+static __always_inline struct rprof_memo rprof_seen_get(const struct rprof_seen *seen, u64 stamp,
+							u64 address, u64 cme)
+{
+	const u32 set = rprof_seen_home(stamp, address, cme);
+	const struct rprof_seen_entry *entry = *(seen->sets + set);
+	const u32 *proof = *(seen->proofs + set);
+
+	if (!rprof_seen_is_own(entry, stamp, address, cme)) {
+		proof++;
+		if (!rprof_seen_is_own(++entry, stamp, address, cme))
+			return (struct rprof_memo){};
+	}
+	return (struct rprof_memo){
+		.id = entry->id,
+		.proof = *proof,
+		.anonymous = entry->stamp & RPROF_STAMP_ANONYMOUS,
+		.old = entry->stamp & RPROF_STAMP_ERA << 1,
+		.fresh = rprof_seen_is_fresh(seen, stamp, entry),
+	};
+}
+
+/* @stamp is the entry's own. */
+void rprof_seen_store(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme, u64 id, u32 proof);
+
+static __always_inline void rprof_seen_put(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme,
+					   struct rprof_memo memo)
+{
+	stamp = (memo.old ? seen->era : stamp) | (memo.anonymous ? RPROF_STAMP_ANONYMOUS : 0);
+	rprof_seen_store(seen, stamp, address, cme, memo.id, memo.proof);
+}
 
 #endif

@@ -182,6 +182,7 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 
 	r->failure = RPROF_MARK_NONE;
 	w->ring_full = false;
+	w->last_owner.class = 0;
 
 	/* In the kernel, the current page tables may not be the task's, which only a copy checks. */
 	if (w->from_user)

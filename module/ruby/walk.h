@@ -5,7 +5,7 @@
 
 #include "base/ring.h"
 #include "native/unwind.h"
-#include "ruby/reader.h"
+#include "ruby/owner.h"
 #include "ruby/seen.h"
 
 /*
@@ -47,6 +47,10 @@ struct rprof_walker {
 
 	u64 stamp;
 	struct rprof_stack stack; /* that it has walked, if any */
+	struct {
+		u64 class;
+		struct rprof_owner is;
+	} last_owner; /* of a new method, whose callers often have the same */
 	bool hint; /* it has met new code of a framework that is not among the @loaded */
 	u8 wants_map; /* as in struct rprof_target_info */
 	bool during_gc;
