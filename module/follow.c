@@ -13,6 +13,7 @@ static struct rprof_target new_target(const struct rprof_sampler *sampler, struc
 		.mm = READ_ONCE(task->mm),
 		.state = RPROF_TARGET_PENDING,
 		.pid = task_tgid_nr_ns(task, sampler->pid_ns),
+		.born_ns = task->start_time,
 	};
 }
 
@@ -73,6 +74,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	target = new_target(sampler, task);
 	if (!target.pid)
 		return;
+	target.born_ns = ktime_get_ns();
 
 	xa_lock(&sampler->targets.table);
 	set_or_drop(sampler, task, &target);

@@ -4,14 +4,17 @@
 #include <string.h>
 
 #include "lib/command.h"
+#include "lib/intern.h"
 #include "lib/proc.h"
 #include "names/process.h"
 
 /* As with Docker, Podman, containerd and CRI-O, under either cgroup driver. */
 #define ID_LENGTH 64
 #define LXC_PREFIX "/lxc.payload."
-/* Room for the options that a launcher puts before the script. */
-#define MAX_COMMAND 4096
+
+/* By the module's hash of their cgroups. */
+static struct address_table cgroup_sets;
+static char **containers;
 
 /* NULL if it is in none. The kernel has no such notion, but runtimes name their cgroups. */
 static char *container_of_process(pid_t pid)
@@ -38,12 +41,10 @@ static char *container_of_process(pid_t pid)
 }
 
 /* Forked workers mostly have one command line, and redacting it costs as much as reading it. */
-static const char *command_of(pid_t pid)
+static const char *redact(const char *bytes, size_t len)
 {
-	static char last[MAX_COMMAND], *redacted;
+	static char last[RPROF_MAX_COMMAND], *redacted;
 	static size_t last_len;
-	char bytes[MAX_COMMAND];
-	const size_t len = proc_read(pid, "cmdline", bytes, sizeof(bytes));
 
 	if (!redacted || len != last_len || memcmp(bytes, last, len)) {
 		free(redacted);
@@ -53,13 +54,49 @@ static const char *command_of(pid_t pid)
 	return redacted;
 }
 
+static void define(struct capture_writer *writer, pid_t pid, const char *ruby_version,
+		   const char *command, const char *container)
+{
+	capture_process(writer, pid, capture_string(command), ruby_version);
+	if (container)
+		capture_container(writer, container);
+}
+
 /* A process that ends before its first sample is drained gets no command and no container. */
 void process_define(struct capture_writer *writer, pid_t pid, const char *ruby_version)
 {
-	char *container = container_of_process(pid);
+	char *container = container_of_process(pid), bytes[RPROF_MAX_COMMAND];
+	const size_t len = proc_read(pid, "cmdline", bytes, sizeof(bytes));
 
-	capture_process(writer, pid, capture_string(command_of(pid)), ruby_version);
-	if (container)
-		capture_container(writer, container);
+	define(writer, pid, ruby_version, redact(bytes, len), container);
 	free(container);
+}
+
+/* The result lasts until the next call. */
+static const char *container_of_cgroups(uint64_t cgroups, pid_t pid)
+{
+	const uint32_t number = address_find(&cgroup_sets, cgroups);
+	uint32_t count = cgroup_sets.count;
+	static char *unsure;
+	char *container, byte;
+
+	if (number != ADDRESS_UNKNOWN)
+		return containers[number];
+	container = container_of_process(pid);
+	/* One that has ended is shown in other cgroups, or in none, and has no command line. */
+	if (proc_read(pid, "cmdline", &byte, sizeof(byte))) {
+		address_intern(&cgroup_sets, cgroups);
+		array_append(containers, count, container);
+	} else {
+		free(unsure);
+		unsure = container;
+	}
+	return container;
+}
+
+void process_define_from(struct capture_writer *writer, pid_t pid, const char *ruby_version,
+			 const struct rprof_process *record)
+{
+	define(writer, pid, ruby_version, redact((const char *)record->words, record->command_len),
+	       container_of_cgroups(record->cgroups, pid));
 }

@@ -14,7 +14,7 @@
 
 /* The family's version. Raise it with any change to this directory. */
 #ifndef RPROF_PROTOCOL
-#define RPROF_PROTOCOL 6
+#define RPROF_PROTOCOL 7
 #endif
 
 /* Each takes a ring and a cache on every CPU. */

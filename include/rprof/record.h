@@ -28,6 +28,7 @@ enum rprof_record_type {
 	RPROF_RECORD_SAMPLE,
 	RPROF_RECORD_FRAME,
 	RPROF_RECORD_CODE,
+	RPROF_RECORD_PROCESS,
 };
 
 struct rprof_record {
@@ -218,6 +219,18 @@ struct rprof_code {
 };
 
 #define RPROF_MAX_CODE (sizeof(struct rprof_code) + RPROF_NR_NAMES * RPROF_MAX_NAME)
+
+/* Room for the options that a launcher puts before the script. */
+#define RPROF_MAX_COMMAND 4096
+
+/* May come just before a process's first sample, and spares the collector a look at /proc. */
+struct rprof_process {
+	struct rprof_record record;
+	__u64 cgroups; /* a hash, which processes in the same cgroups share */
+	__u32 cookie;
+	__u32 command_len;
+	__u64 words[]; /* all of /proc/PID/cmdline, padded with zeroes */
+};
 
 /*
  * Folds @word into @hash, which starts from a random seed. Both halves of the product count: in the

@@ -5,6 +5,7 @@
 #include <linux/timekeeping.h>
 
 #include "hit/buffers.h"
+#include "hit/process.h"
 #include "hit/sample.h"
 #include "ruby/thread.h"
 
@@ -410,11 +411,17 @@ static struct rprof_part add_labels(struct rprof_sample *sample,
 	return (struct rprof_part){ from, end - from };
 }
 
-/* The collector reads a process's command line with its first record, so must not leave that long. */
-static noinline void note_first_record(struct rprof_hit *hit)
+/* The collector may have to read /proc for a process's first record, so must not leave that long. */
+static noinline bool write_first(struct rprof_hit *hit, const struct rprof_part *parts,
+				 size_t count)
 {
+	if (hit->context.walker)
+		rprof_introduce(hit);
+	if (!rprof_ring_write_parts(&hit->cpu->ring, parts, count))
+		return false;
 	WRITE_ONCE(hit->target->recorded, true);
 	irq_work_queue(&hit->source->sampler->reminder_irq);
+	return true;
 }
 
 void rprof_hit_record(struct rprof_hit *hit)
@@ -459,13 +466,15 @@ void rprof_hit_record(struct rprof_hit *hit)
 	sample->record.size =
 		parts[0].len + parts[1].len + sample->labels_size + context->values_size;
 
-	written = !hit->walker.ring_full &&
-		  rprof_ring_write_parts(&hit->cpu->ring, parts, part - parts);
+	if (unlikely(hit->walker.ring_full))
+		written = false;
+	else if (unlikely(!READ_ONCE(hit->target->recorded)) && sample->vm)
+		written = write_first(hit, parts, part - parts);
+	else
+		written = rprof_ring_write_parts(&hit->cpu->ring, parts, part - parts);
 	if (unlikely(!written))
 		count_loss(hit, ring_full, 1);
 	else if (sample->lane)
 		advance_lane(hit, sample);
-	if (unlikely(!READ_ONCE(hit->target->recorded)) && written && sample->vm)
-		note_first_record(hit);
 	after_write(hit, written);
 }

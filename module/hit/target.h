@@ -42,6 +42,7 @@ struct rprof_target {
 	enum rprof_target_state state;
 	u32 pid; /* as the collector sees it */
 	u32 cookie;
+	u64 born_ns; /* at its fork or, if that was seen, its exec */
 	struct rprof_shared_map __rcu *map; /* is replaced under the table's lock */
 	u8 wants_map; /* these four as in struct rprof_target_info */
 	u32 stirs;

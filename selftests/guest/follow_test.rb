@@ -179,3 +179,36 @@ end
 KTAP.test("-- COMMAND follows a Ruby into the container that it starts") do
   assert_exact "cases/class_names", Ruby.debian13, ids: []
 end
+
+KTAP.test("older workers keep their own titles and containers, even one that exits at once") do
+  need_module
+  titles = %w[first second third fourth fifth].map { "worker #{_1}" }
+  master = launch(*Ruby.debian.command(workload("titles"), *titles))
+  pids = titles.map { Integer(master.gets).tap { master.puts } }
+  containers = %w[a a b].map { _1 * 64 }
+  containers.zip(pids) do |id, pid|
+    FileUtils.mkdir_p(group = "/sys/fs/cgroup/docker-#{id}.scope")
+    File.write("#{group}/cgroup.procs", pid.to_s)
+  end
+  # The module leaves a process that is younger to the collector.
+  sleep 1
+
+  id = start_session("-e", "kprobe:__x64_sys_getppid", "-p", master.pid)
+  pids.each_with_index do |pid, i|
+    # /proc has nothing left of the second, when its record is drained.
+    while_stopped(sessions.first["collector"]) do
+      Process.kill(i == 1 ? :USR2 : :USR1, pid)
+      wait_until("the worker's exit") { process_state(pid).nil? } if i == 1
+    end
+    wait_for_records(i + 1)
+  end
+  rprofctl!("stop", id)
+  pids.values_at(0, 2..).each { Process.kill(:USR2, _1) }
+
+  report = rprofctl!("dump", "-f", "text").out
+  pids.zip(titles, containers) do |pid, title, container|
+    place = container && ", container #{container[0, 12]}"
+    title += " long long" if pid == pids.last
+    assert_match(/^pid #{pid}#{place}, Ruby [\d.]+: #{title}/, report)
+  end
+end

@@ -16,6 +16,7 @@
 #define RPROF_HIT_SAMPLER_H
 #define PF_KTHREAD 1
 #define task_tgid_nr_ns(task, ns) ((task)->tgid)
+#define ktime_get_ns() 0
 #define rprof_sampler_ring(sampler) ((void)0)
 #define on_exit on_task_exit
 

@@ -86,6 +86,25 @@ static inline bool has_name(const struct thread *thread, struct capture_text nam
 	return thread->name_len == name.len && !memcmp(thread->name, name.data, name.len);
 }
 
+static bool take_process(struct collector *collector, const struct rprof_process *process)
+{
+	if (process->record.size < sizeof(*process) || process->command_len > RPROF_MAX_COMMAND ||
+	    process->record.size != sizeof(*process) + 8 * RPROF_WORDS(process->command_len))
+		return false;
+	collector->process = collector->process ?: xzalloc(sizeof(*process) + RPROF_MAX_COMMAND);
+	memcpy(collector->process, process, process->record.size);
+	return true;
+}
+
+static void define_process(struct collector *collector, const struct note *note,
+			   const char *version)
+{
+	if (collector->process && collector->process->cookie == note->cookie)
+		process_define_from(collector->writer, note->pid, version, collector->process);
+	else
+		process_define(collector->writer, note->pid, version);
+}
+
 static struct thread *look_up_thread(struct collector *collector, const struct note *note,
 				     struct capture_text name)
 {
@@ -109,7 +128,7 @@ static struct thread *look_up_thread(struct collector *collector, const struct n
 	binary = collector_binary(collector, note->vm);
 	if (binary && !find_thread(collector, process)) {
 		add_thread(collector, process, (struct capture_text){ "", 0 });
-		process_define(collector->writer, note->pid, binary->binary.version);
+		define_process(collector, note, binary->binary.version);
 	}
 
 	thread = add_thread(collector, key, name);
@@ -348,6 +367,8 @@ static size_t take_records(struct collector *collector, const char *bytes, size_
 			break;
 		else if (record->type == RPROF_RECORD_SAMPLE)
 			collector->garbled = !add_sample(collector, (const void *)record);
+		else if (record->type == RPROF_RECORD_PROCESS)
+			collector->garbled = !take_process(collector, (const void *)record);
 		else
 			collector->garbled = !stacks_define(collector->stacks, record);
 		at += collector->garbled ? 0 : record->size;

@@ -25,6 +25,7 @@ struct collector {
 	uint32_t *vms; /* the binary of each, by id less one */
 	uint32_t nr_vms;
 	struct thread *threads, *last_thread;
+	struct rprof_process *process; /* the last that the module introduced, or NULL */
 	struct lanes lanes;
 	char *stream; /* what has arrived of the next record */
 	size_t stream_len;

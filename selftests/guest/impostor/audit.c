@@ -174,6 +174,15 @@ static void audit_frame(struct audit *audit, struct bytes *from)
 	       "a frame is out of range");
 }
 
+static void audit_process(struct audit *audit, struct bytes *from)
+{
+	const struct rprof_process *process = take(audit, from, sizeof(*process));
+
+	if (process &&
+	    expect(audit, process->command_len <= RPROF_MAX_COMMAND, "a command is too long"))
+		audit_text(audit, from, process->command_len);
+}
+
 static void audit_record(struct audit *audit, struct bytes *stream)
 {
 	const struct rprof_record *head = (const struct rprof_record *)stream->data;
@@ -185,6 +194,8 @@ static void audit_record(struct audit *audit, struct bytes *stream)
 		audit_sample(audit, &record);
 	else if (head->type == RPROF_RECORD_CODE)
 		audit_code(audit, &record);
+	else if (head->type == RPROF_RECORD_PROCESS)
+		audit_process(audit, &record);
 	else if (expect(audit, head->type == RPROF_RECORD_FRAME, "a record has no type"))
 		audit_frame(audit, &record);
 	expect(audit, !record.len, "a record has spare bytes");

@@ -6,6 +6,7 @@
 #include "cpus.h"
 
 #include "hit/buffers.h"
+#include "hit/process.h"
 #include "ruby/thread.h"
 #include "hits.h"
 #include "base/hook.h"
@@ -141,6 +142,10 @@ enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
 u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
 {
 	return 0;
+}
+
+void rprof_introduce(struct rprof_hit *hit)
+{
 }
 
 /* The target. */

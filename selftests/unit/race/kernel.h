@@ -47,6 +47,7 @@ struct task_struct {
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
 	unsigned int flags;
+	u64 start_time;
 	struct mm_struct *mm;
 	struct signal_struct *signal;
 };
