@@ -353,31 +353,32 @@ static __always_inline bool pass_usual(struct rprof_walker *w, struct pass *p, b
 	struct rprof_seen *const seen = w->seen;
 	struct rprof_memory *const memory = w->reader.memory;
 	struct rprof_trail *const trail = &seen->trail;
-	struct rprof_trail_key *key = p->key, *young = NULL;
+	struct rprof_trail_key *key = p->key;
 	u64 *slot = trail->ids + RPROF_MAX_FRAMES - (key - trail->keys), *changed = NULL;
-	const u64 pcs = p->pcs, eps = p->eps, stamp = w->stamp, era = seen->era;
+	const u64 pcs = p->pcs, eps = p->eps, process = w->stamp >> 32 << 32;
 	s64 back = p->back;
 	bool met = false;
 
 	do {
-		const u64 pc = peek_word(memory, pcs + back), ep = peek_pointer(memory, eps + back);
 		const struct rprof_seen_entry *entry;
-		u64 cme, seam, id;
+		u64 pc, ep, cme, seam, id;
 
+		rprof_peek_plain(memory, pc, pcs + back, out);
 		if (unlikely(key->pc == pc) && (pc || key->cme == HIDDEN_KEY)) {
 			met = true;
 			break;
 		}
+		ep = peek_pointer(memory, eps + back);
 		cme = guess_cme(memory, ep, pc);
 		seam = peek_seam(memory, ep, native);
-		entry = seen->sets[0] + RPROF_SEEN_WAYS * (u64)rprof_seen_set(stamp, pc, cme);
+		entry = seen->sets[0] + RPROF_SEEN_WAYS * (u64)rprof_seen_set(process, pc, cme);
 		if (unlikely(!rprof_seen_has_key(entry, pc, cme)) &&
 		    !rprof_seen_has_key(++entry, pc, cme))
 			break;
-		if (unlikely(entry->stamp != era)) {
-			if (entry->stamp != stamp)
+		if (unlikely(entry->stamp != seen->era)) {
+			if (entry->stamp != w->stamp)
 				break;
-			young = key;
+			trail->aged = min_t(u32, trail->aged, key - trail->keys);
 		}
 		id = entry->id | seam;
 		if (*slot != id) {
@@ -388,9 +389,7 @@ static __always_inline bool pass_usual(struct rprof_walker *w, struct pass *p, b
 		}
 		*key = (struct rprof_trail_key){ pc, cme ^ seam };
 	} while (key--, slot++, likely((back += p->size) < 0));
-
-	if (young)
-		trail->aged = min_t(u32, trail->aged, young - trail->keys);
+out:
 	if (changed)
 		trail->kept = min_t(u32, trail->kept, trail->ids + RPROF_MAX_FRAMES - changed);
 	p->back = back;
