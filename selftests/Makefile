@@ -79,7 +79,7 @@ endif
 lint:
 	@tools/packages build lint kmod ruby xz-utils
 	@tools/setup kernel 6.1
-	@./run lint script_lint layers
+	@./run lint script_lint layers rules
 
 # The value as typed: make must not expand the $ of a Ruby one-liner.
 unexport ARGS
