@@ -14,7 +14,10 @@
 
 /* By the module's hash of their cgroups. */
 static struct address_table cgroup_sets;
-static char **containers;
+static struct home {
+	char *container;
+	bool confirmed; /* by a second process, as the first may have moved before it was read */
+} * homes;
 
 /* NULL if it is in none. The kernel has no such notion, but runtimes name their cgroups. */
 static char *container_of_process(pid_t pid)
@@ -75,22 +78,23 @@ void process_define(struct capture_writer *writer, pid_t pid, const char *ruby_v
 /* The result lasts until the next call. */
 static const char *container_of_cgroups(uint64_t cgroups, pid_t pid)
 {
-	const uint32_t number = address_find(&cgroup_sets, cgroups);
 	uint32_t count = cgroup_sets.count;
-	static char *unsure;
+	const uint32_t number = address_intern(&cgroup_sets, cgroups);
+	const bool is_new = number == count;
+	struct home *home;
 	char *container, byte;
 
-	if (number != ADDRESS_UNKNOWN)
-		return containers[number];
+	if (is_new)
+		array_append(homes, count, (struct home){});
+	home = &homes[number];
+	if (home->confirmed)
+		return home->container;
 	container = container_of_process(pid);
 	/* One that has ended is shown in other cgroups, or in none, and has no command line. */
-	if (proc_read(pid, "cmdline", &byte, sizeof(byte))) {
-		address_intern(&cgroup_sets, cgroups);
-		array_append(containers, count, container);
-	} else {
-		free(unsure);
-		unsure = container;
-	}
+	home->confirmed = !is_new && !strcmp(container ?: "", home->container ?: "") &&
+			  proc_read(pid, "cmdline", &byte, sizeof(byte));
+	free(home->container);
+	home->container = container;
 	return container;
 }
 

@@ -46,11 +46,6 @@ struct rprof_block rprof_yjit_block(struct rprof_reader *r, const struct rprof_y
 	};
 }
 
-static __always_inline u16 load_short(struct rprof_reader *r, u64 address)
-{
-	return RPROF_WORD_PART(rprof_load(r, address), address);
-}
-
 /*
  * The block with the code at @offset, among those of the Vecs from @vec up to @end; or 0. Fills in
  * where its code lies.
@@ -124,8 +119,8 @@ static bool find_block(struct rprof_reader *r, const struct rprof_jit *jit, u64 
 	if (!block && !r->failure)
 		block = search(r, &jit->yjit, versions.address, from, offset, &found->block);
 	if (block) {
-		found->block.first = load_short(r, block + jit->yjit.words);
-		found->block.after = load_short(r, block + jit->yjit.words + sizeof(u16));
+		found->block.first = (u16)rprof_load_int(r, block + jit->yjit.words);
+		found->block.after = (u16)rprof_load_int(r, block + jit->yjit.words + sizeof(u16));
 	}
 	return !rprof_recover(r) && block;
 }

@@ -13,6 +13,10 @@
 #include <linux/uaccess.h>
 #include <asm/insn.h>
 
+#ifndef _ASM_EXTABLE_UACCESS
+#error "on arm64, rprof needs the exception tables that Linux has from 6.0 on"
+#endif
+
 #if CONFIG_PGTABLE_LEVELS < 3
 #error "rprof needs three levels of page tables; choose more bits in CONFIG_ARM64_VA_BITS"
 #endif
