@@ -12,12 +12,14 @@
 #define ID_LENGTH 64
 #define LXC_PREFIX "/lxc.payload."
 
-/* By the module's hash of their cgroups. */
-static struct address_table cgroup_sets;
-static struct home {
+struct home {
 	char *container;
 	bool confirmed; /* by a second process, as the first may have moved before it was read */
-} * homes;
+};
+
+/* By the module's hash of their cgroups. */
+static struct address_table cgroup_sets;
+static struct home *homes;
 
 /* NULL if it is in none. The kernel has no such notion, but runtimes name their cgroups. */
 static char *container_of_process(pid_t pid)

@@ -91,7 +91,7 @@ static __always_inline u64 fresh_word(u64 address)
 
 	if (!rprof_peek_begin())
 		return 0;
-	rprof_peek_plain(NULL, word, address & RPROF_USER_WORD_MASK, fault);
+	rprof_user_load(word, address & RPROF_USER_WORD_MASK, fault);
 	rprof_peek_end();
 	return word;
 fault:

@@ -26,7 +26,7 @@ here, there = [own, other].map { costs(_1, parts) }
 puts "", "rprof's sample on each processor, in instructions"
 row "work", own, other, "ratio", "goal"
 here.each do |work, cost|
-  ratio = there.fetch(work).delete(",").to_f / cost.delete(",").to_f
+  ratio = there.fetch(work).delete(",").to_f / cost.delete(",").to_i
   row work, cost, there.fetch(work), format("%.2f", ratio),
       "#{MAX_RATIO}: #{ratio <= MAX_RATIO ? 'met' : 'MISSED'}"
 end

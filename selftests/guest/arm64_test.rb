@@ -26,6 +26,7 @@ COLLECTOR = <<~RUBY
   puts spent.join(" ")
   sleep
 RUBY
+KEEPER = '$kept = Array.new(1234) { "k" * 5000 }; $stdout.syswrite("\n"); sleep'
 CALLER = <<~RUBY
   require ARGV[0]
   $stdout.sync = true
@@ -97,7 +98,7 @@ end
 
 KTAP.test "with tags on pointers and under jemalloc, a heap has its strings and its malloc" do
   [TAGGED, { "LD_PRELOAD" => jemalloc }].each do |env|
-    child = script(Ruby.debian, '$kept = Array.new(1234) { "k" * 5000 }; $stdout.syswrite("\n"); sleep', env:)
+    child = script(Ruby.debian, KEEPER, env:)
     assert_match(/\Ayes.*by scanning/, inspection(child.pid)["heap"])
     result = rprofctl!("heap", "dump", "-p", child.pid, "--pause", "-o", "heap.json")
     assert_equal "", result.err

@@ -17,7 +17,8 @@ FOUR = [*TWO, "-e", "method:Shop::Cart#price", "-e", "method:Shop::Cart.find"].f
 def start_parent
   start_workload("doings").tap do |parent|
     attr = [1, 72, 9].pack("LLQx56")
-    dummy = IO.new(syscall(Processor::CALLS[:perf_event_open], [attr].pack("P").unpack1("Q"), parent.pid, -1, -1, 0))
+    open = Processor::CALLS[:perf_event_open]
+    dummy = IO.new(syscall(open, [attr].pack("P").unpack1("Q"), parent.pid, -1, -1, 0))
     defer { dummy.close }
   end
 end

@@ -19,7 +19,8 @@ SLOW = "test_vm_machine_stack_size"
 OPTIONS = %w[--verbose --show-skip --seed=1].freeze
 
 # The suite's own framework fires each of them.
-EVENTS = ["cpu", "wall", "gc", "raise", "alloc", "free", "method:Time.now", "uprobe:rb_ensure", Processor.kprobe("write")].freeze
+EVENTS = %W[cpu wall gc raise alloc free method:Time.now uprobe:rb_ensure
+            #{Processor.kprobe('write')}].freeze
 RECORD = [Paths::RPROFCTL, "record", "--native", *EVENTS.flat_map { ["-e", _1] }, "--"].freeze
 
 # Maps each test that ran to Passed, Failure, Error or Skipped.

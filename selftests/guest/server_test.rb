@@ -47,7 +47,8 @@ module Nodes
   def while_migrating(child)
     mover = fork do
       masks = [[1].pack("Q"), [2].pack("Q")]
-      loop { syscall(Processor::CALLS[:migrate_pages], child.pid, 64, *masks.reverse!.map { pointer(_1) }) && sleep(0.02) }
+      call = Processor::CALLS[:migrate_pages]
+      loop { syscall(call, child.pid, 64, *masks.reverse!.map { pointer(_1) }) && sleep(0.02) }
     end
     yield
   ensure

@@ -16,7 +16,8 @@ ALL = ENV["RPROF_MATRIX"] == "all"
 CAPS = { rlimit_as: 256 << 20, rlimit_cpu: 60 }.freeze
 IN_NAMESPACE = %w[unshare --map-root-user].freeze
 # workloads/syscalls.rb fires each of them.
-EVERY_EVENT = ["cpu", "wall", "gc", "raise", "alloc", "free", "method:Syscalls#round", "uprobe:rb_yield", Processor.kprobe("getppid")].flat_map { ["-e", _1] }.freeze
+EVERY_EVENT = %W[cpu wall gc raise alloc free method:Syscalls#round uprobe:rb_yield
+                 #{Processor.kprobe('getppid')}].flat_map { ["-e", _1] }.freeze
 IN_EPOLL_WAIT = /\A232 /
 # Each record takes 128 KiB.
 BULKY = ["-e", Processor.kprobe("getppid"), *(1..32).map { "--capture=f#{_1}=@text" }].freeze

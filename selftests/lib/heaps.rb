@@ -26,7 +26,9 @@ module Heaps
     child.tap { settle(child) }
   end
 
-  def jemalloc = Dir["#{Processor::LIBRARIES}/libjemalloc.so.2"].first || KTAP.missing("no libjemalloc2")
+  def jemalloc
+    Dir["#{Processor::LIBRARIES}/libjemalloc.so.2"].first || KTAP.missing("no libjemalloc2")
+  end
 
   # Builds workloads/heap/NAME.c in the test's directory.
   def heap_library(name, *flags)

@@ -23,7 +23,8 @@ module Probes
   def free_registers(tid)
     events = (1..4).filter_map do |page|
       attr = [5, 72, 1 << 5, 2, 4096 * page, 1].pack("LLx32Qx4LQQ")
-      IO.new(syscall(Processor::CALLS[:perf_event_open], [attr].pack("P").unpack1("Q"), tid, -1, -1, 0))
+      open = Processor::CALLS[:perf_event_open]
+      IO.new(syscall(open, [attr].pack("P").unpack1("Q"), tid, -1, -1, 0))
     rescue Errno::ENOSPC
       nil
     end

@@ -10,7 +10,10 @@ require_relative "targets"
 module Shop
   WORKERS = 2
   # Ticks keep to the wall clock, so at the usual rate they would take most of a slow guest.
-  EVERY_EVENT = ["--native", "-F", "11", "-e", "cpu", "-e", "wall", "-e", "gc", "-e", "raise", "-e", "alloc", "-e", "free", "-e", "method:BooksController#title_of", "--if", "id=="none"", "--capture", "id=id", "-e", "uprobe:rb_thread_io_blocking_region", "--slower-than", "1us", "-e", Processor.kprobe("accept4"), "-e", "kprobe:tcp_sendmsg", "--slower-than", "1us"].freeze
+  EVERY_EVENT = %W[--native -F 11 -e cpu -e wall -e gc -e raise -e alloc -e free
+                   -e method:BooksController#title_of --if id=="none" --capture id=id
+                   -e uprobe:rb_thread_io_blocking_region --slower-than 1us
+                   -e #{Processor.kprobe('accept4')} -e kprobe:tcp_sendmsg --slower-than 1us].freeze
 
   # Returns the master and its port, once the workers have booted.
   def start_shop

@@ -164,7 +164,8 @@ class Doings
     byte = [0].pack("C")
     attr = [5, 72, 2, address_of(byte), 1].pack("LLx44LQQ")
     watchpoint = IO.new(syscall(Processor::CALLS[:perf_event_open], address_of(attr), 0, -1, -1, 0))
-    count.times { byte.setbyte(0, 1) && syscall(Processor::CALLS[:getrandom], address_of(byte), 1, 0) }
+    getrandom = Processor::CALLS[:getrandom]
+    count.times { byte.setbyte(0, 1) && syscall(getrandom, address_of(byte), 1, 0) }
     watchpoint.sysread(8).unpack1("Q").tap { watchpoint.close }
   end
 

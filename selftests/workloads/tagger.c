@@ -6,13 +6,9 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-#define TAG_SHIFT 56
+#include "tagger.h"
 
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *block, size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
-void __libc_free(void *block);
+#define TAG_SHIFT 56
 
 /* Without the kernel's leave, no system call would take such a pointer. */
 static void *tagged(void *block)

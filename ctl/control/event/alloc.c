@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/arch.h"
 #include "control/event/probe.h"
 #include "control/link/trial.h"
 #include "lib/obstacles.h"

@@ -2,6 +2,7 @@
 /* Arms a hardware watchpoint in a process. */
 #include <errno.h>
 
+#include "base/arch.h"
 #include "control/event/watch.h"
 #include "control/link/trial.h"
 #include "lib/obstacles.h"

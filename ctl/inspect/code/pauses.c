@@ -33,7 +33,9 @@ struct search {
 
 static bool load_address(struct rprof_memory *memory, void *to, u64 address, size_t len)
 {
-	memcpy(to, &(u64){ SOME_ADDRESS }, min_t(size_t, len, sizeof(u64)));
+	const u64 word = SOME_ADDRESS;
+
+	memcpy(to, &word, min_t(size_t, len, sizeof(u64)));
 	return true;
 }
 

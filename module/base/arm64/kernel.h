@@ -55,6 +55,8 @@ static __always_inline bool rprof_user_access_begin(void)
 }
 
 #define RPROF_WORD_AT(address) (*(const u64 __force *)(address))
+/* Marks an operand of the asm, for the tools that would take it for a remainder. */
+#define RPROF_OPERAND(name) name
 
 /* None of these has an asm goto with an output, which some compilers get wrong. */
 /* clang-format off */
@@ -62,7 +64,8 @@ static __always_inline bool rprof_user_access_begin(void)
 	do {										\
 		int failed_ = 0;							\
 		asm volatile("1:	ldr %1, %2\n"					\
-			     "2:\n" _ASM_EXTABLE_UACCESS_ERR(1b, 2b, %w0)		\
+			     "2:\n"							\
+			     _ASM_EXTABLE_UACCESS_ERR(1b, 2b, RPROF_OPERAND(%w0))	\
 			     : "+r"(failed_), "=r"(word)				\
 			     : "m"(RPROF_WORD_AT(address)));				\
 		if (unlikely(failed_))							\
@@ -74,7 +77,7 @@ static __always_inline bool rprof_user_access_begin(void)
 		asm goto("1:	ldr x16, %1\n"						\
 			 "	cmp x16, %0\n"						\
 			 "	b.ne %l2\n"						\
-			 _ASM_EXTABLE_UACCESS(1b, %l2)					\
+			 _ASM_EXTABLE_UACCESS(1b, (%l2))				\
 			 : : "r"((u64)(value)), "m"(RPROF_WORD_AT(address))		\
 			 : "x16", "cc" : otherwise);					\
 	})
@@ -119,7 +122,7 @@ static __always_inline u64 rprof_user_add(u64 sum, u64 address)
 	u64 word;
 
 	asm volatile("1:	ldr %0, %1\n"
-		     "2:\n" _ASM_EXTABLE_UACCESS_ERR_ZERO(1b, 2b, wzr, %w0)
+		     "2:\n" _ASM_EXTABLE_UACCESS_ERR_ZERO(1b, 2b, wzr, RPROF_OPERAND(%w0))
 		     : "=r"(word)
 		     : "m"(RPROF_WORD_AT(address)));
 	return sum + word;

@@ -11,7 +11,11 @@
 /* A non-canonical address would raise a general protection fault, about which the kernel warns. */
 #define RPROF_USER_WORD_MASK 0x00007ffffffffff8ULL
 #define RPROF_TAG_MASK 0ULL
-#define rprof_unsign(address) (address)
+
+static inline __u64 rprof_unsign(__u64 address)
+{
+	return address;
+}
 
 #define RPROF_PAGE_BYTES 4096ULL
 

@@ -9,8 +9,8 @@
 /* One instruction names no address, so these remember what those before it have made. */
 struct reading {
 	struct constants constants;
-	uint64_t
-		origins[NO_REGISTER + 1]; /* the address that each register was loaded from, or 0 */
+	/* The address that each register was loaded from, or 0. */
+	uint64_t origins[NO_REGISTER + 1];
 };
 
 static void take_flow(struct insn *insn, const struct reading *reading)

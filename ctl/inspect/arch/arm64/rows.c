@@ -70,7 +70,7 @@ static bool note_insn(const struct insn *insn, void *data)
 {
 	struct survey *survey = data;
 	struct rprof_rule *rule = rule_at(survey, insn->address);
-	struct frame *now = &survey->now;
+	struct frame *now = &survey->now, lead;
 
 	if (!rule || rule->kind || now->lost)
 		return true;
@@ -80,10 +80,11 @@ static bool note_insn(const struct insn *insn, void *data)
 
 	follow(now, insn->detail);
 	now->address = insn->target;
+	lead = *now;
+	if (insn->kind == INSN_CALL)
+		lead = (struct frame){ .address = insn->target };
 	if (insn->target)
-		array_append(survey->leads, survey->nr_leads,
-			     insn->kind == INSN_CALL ? (struct frame){ .address = insn->target } :
-						       *now);
+		array_append(survey->leads, survey->nr_leads, lead);
 	return insn->last;
 }
 

@@ -17,8 +17,6 @@
 /* The low bits of an address, which the instruction that follows adrp adds. */
 #define ADRP_PAGE 4096
 
-#define for_each_insn(at, s) for (size_t at = 0; at + INSN_BYTES <= (s).size; at += INSN_BYTES)
-
 static uint64_t target_of(uint32_t word, uint64_t address)
 {
 	return address + (int32_t)(word << 6) / 16;
@@ -34,8 +32,7 @@ void scan_code(const struct elf_file *file, const struct clues *clues, struct ad
 	       struct addresses *short_writes, struct addresses *word_stores)
 {
 	for (struct segment s = {}; scan_next(file, &s);) {
-		for_each_insn(at, s)
-		{
+		for (size_t at = 0; at < s.size; at += INSN_BYTES) {
 			const uint32_t word = word_at(s.code + at);
 
 			if (IS_JUMP_OR_CALL(word) || IS_VECTOR_LOAD(word))
@@ -57,8 +54,7 @@ void scan_byte_stores(const struct elf_file *file, uint8_t byte, struct addresse
 		/* For each register, where the constant is no longer near. */
 		size_t until[32] = {};
 
-		for_each_insn(at, s)
-		{
+		for (size_t at = 0; at < s.size; at += INSN_BYTES) {
 			const uint32_t word = word_at(s.code + at);
 
 			if (IS_CONSTANT(word, byte))
@@ -73,8 +69,7 @@ void scan_byte_stores(const struct elf_file *file, uint8_t byte, struct addresse
 void scan_calls(const struct elf_file *file, uint64_t function, struct addresses *calls)
 {
 	for (struct segment s = {}; scan_next(file, &s);) {
-		for_each_insn(at, s)
-		{
+		for (size_t at = 0; at < s.size; at += INSN_BYTES) {
 			const uint32_t word = word_at(s.code + at);
 
 			if (IS_CALL(word) && target_of(word, s.start + at) == function)

@@ -28,7 +28,9 @@ static struct history history_of(const struct reading *reading, const cs_arm64_o
 {
 	const uint8_t number = op->type == ARM64_OP_REG ? register_number(op->reg) : NO_REGISTER;
 
-	return number == NO_REGISTER ? (struct history){} : reading->histories[number];
+	if (number == NO_REGISTER)
+		return (struct history){};
+	return reading->histories[number];
 }
 
 static struct history after_sum(const struct reading *reading, const cs_arm64_op *op)
