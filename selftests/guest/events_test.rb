@@ -89,7 +89,7 @@ Doings.on_each_ruby "each exception, GC pause and call is seen" do |child|
   events = events_of(child, "-e", "raise", "-e", "gc", *(ADDS if Processor::WATCHPOINTS)) do
     order child, "raises", COUNT
     order child, "blunders"
-    counts = order(child, "collects", 4)
+    counts = order(child, "collects", 8)
     %w[adds adds_in_thread adds_in_child].each { order child, _1, COUNT }
   end
   assert_equal ["gc", *(ADD if Processor::WATCHPOINTS), "raise"], events.keys.sort

@@ -46,20 +46,20 @@ module Native
   end
 
   # libc's functions go by many names, and a stripped file's by none, so they only count. The
-  # innermost comes first.
+  # innermost comes first. On arm64, gdb stops short of _start.
   def gdb_frames(tid)
     text = execute!(Fixtures.program("gdb"), "-nx", "-batch", "-iex", "set auto-load off",
                     "-iex", "set debug-file-directory", "-p", tid, "-ex", "set backtrace past-main",
-                    "-ex", "set backtrace past-entry", "-ex", "bt").out
+                    "-ex", "bt").out
     text.scan(/^#\d+ +(?:0x\h+ (?:\[PAC\] )?in )?(.*)/).flatten.filter_map do |frame|
-      next if frame == "?? ()"
+      next if frame == "?? ()" || frame.start_with?("_start")
 
-      frame.match?(/signal handler|libc\.so|\A_start|\A\?\? /) ? "any" : frame[/\w+/]
+      frame.match?(/signal handler|libc\.so|\A\?\? /) ? "any" : frame[/\w+/]
     end
   end
 
   def like_gdb(sample, names)
-    frames = sample["frames"].select { _1["kind"] == "native" }
+    frames = sample["frames"].select { _1["kind"] == "native" && _1["label"] != "_start" }
     frames.zip(names).map { |frame, name| name == "any" ? name : frame["label"] }
   end
 end
