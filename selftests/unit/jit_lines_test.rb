@@ -61,6 +61,9 @@ end
   KTAP.test "a loop's ticks are on its lines, on stripped #{series}" do
     # The first few dozen fall while the outer loop is compiled.
     all = ticks(Ruby.stripped(series), "total", "--yjit", count: 3000)
+    # Under emulation they are hundreds, so there only those in the method count.
+    all.select! { |_, frame| frame["label"] == "Pricing#total" } if Ruby.foreign?
+    assert all.size > 2000, "only #{all.size} ticks are in the method"
     hot = lines_marked("# hot\n")
     assert_share(all, 0.98, "are in the loop") { |_, frame| hot.include?(frame["line"]) }
     assert_share(all, 0.3, "are on its longest line") { |_, frame| frame["line"] == hot[1] }
