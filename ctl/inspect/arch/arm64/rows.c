@@ -51,6 +51,7 @@ static void follow_access(struct frame *frame, const cs_arm64_op *op, struct acc
 
 static void follow(struct frame *frame, const cs_insn *raw)
 {
+	static const struct constants none;
 	const cs_arm64_op *op = raw->detail->arm64.operands;
 	const struct access access = access_of(raw);
 	uint64_t amount;
@@ -60,7 +61,7 @@ static void follow(struct frame *frame, const cs_insn *raw)
 	else if (!(clobbers_of(raw) & REGISTER_BIT(STACK_POINTER)))
 		return;
 	else if ((raw->id == ARM64_INS_SUB || raw->id == ARM64_INS_ADD) &&
-		 op[1].reg == ARM64_REG_SP && constant_of(&(struct constants){}, &op[2], &amount))
+		 op[1].reg == ARM64_REG_SP && constant_of(&none, &op[2], &amount))
 		frame->size += raw->id == ARM64_INS_SUB ? amount : -amount;
 	else
 		frame->lost = true;
