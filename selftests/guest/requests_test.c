@@ -118,6 +118,14 @@ static bool is_aim(u16 type)
 	return type == RPROF_ATTR_PID || type == RPROF_ATTR_ADDRESS;
 }
 
+/* A dump that became a drain would take records from the audit, which later ones build on. */
+static u8 other_command(const struct nlmsghdr *message, u8 was)
+{
+	const u8 command = random() % (__RPROF_CMD_COUNT + 1);
+
+	return command == RPROF_CMD_DRAIN && message->nlmsg_flags & NLM_F_DUMP ? was : command;
+}
+
 static void garble(struct nlmsghdr *message)
 {
 	struct genlmsghdr *header = mnl_nlmsg_get_payload(message);
@@ -130,7 +138,7 @@ static void garble(struct nlmsghdr *message)
 			chosen = attr;
 
 	if (!chosen || one_in(6))
-		header->cmd = random() % (__RPROF_CMD_COUNT + 1);
+		header->cmd = other_command(message, header->cmd);
 	else if (one_in(5))
 		message->nlmsg_len = (u8 *)chosen - (u8 *)message + random() % chosen->nla_len;
 	else if (one_in(4))
