@@ -14,7 +14,7 @@
 
 struct home {
 	char *container;
-	bool confirmed; /* by a second process, as the first may have moved before it was read */
+	unsigned int witnesses; /* living processes in a row that were found in it */
 };
 
 /* By the module's hash of their cgroups. */
@@ -82,19 +82,25 @@ static const char *container_of_cgroups(uint64_t cgroups, pid_t pid)
 {
 	uint32_t count = cgroup_sets.count;
 	const uint32_t number = address_intern(&cgroup_sets, cgroups);
-	const bool is_new = number == count;
 	struct home *home;
 	char *container, byte;
 
-	if (is_new)
+	if (number == count)
 		array_append(homes, count, (struct home){});
 	home = &homes[number];
-	if (home->confirmed)
+	/* One is not enough, as it may have moved before it was read. */
+	if (home->witnesses > 1)
 		return home->container;
 	container = container_of_process(pid);
 	/* One that has ended is shown in other cgroups, or in none, and has no command line. */
-	home->confirmed = !is_new && !strcmp(container ?: "", home->container ?: "") &&
-			  proc_read(pid, "cmdline", &byte, sizeof(byte));
+	if (proc_read(pid, "cmdline", &byte, sizeof(byte))) {
+		if (strcmp(container ?: "", home->container ?: ""))
+			home->witnesses = 0;
+		home->witnesses++;
+	} else if (home->witnesses) {
+		free(container);
+		return home->container;
+	}
 	free(home->container);
 	home->container = container;
 	return container;
