@@ -46,20 +46,22 @@ module Native
   end
 
   # libc's functions go by many names, and a stripped file's by none, so they only count. The
-  # innermost comes first. On arm64, gdb stops short of _start.
+  # innermost comes first.
   def gdb_frames(tid)
     text = execute!(Fixtures.program("gdb"), "-nx", "-batch", "-iex", "set auto-load off",
                     "-iex", "set debug-file-directory", "-p", tid, "-ex", "set backtrace past-main",
-                    "-ex", "bt").out
+                    "-ex", "set backtrace past-entry", "-ex", "bt").out
+    # On arm64, gdb stops one frame short of it.
+    text += "#0 _start\n" if text.include?("__libc_start_main") && !text.match?(/ _start\b/)
     text.scan(/^#\d+ +(?:0x\h+ (?:\[PAC\] )?in )?(.*)/).flatten.filter_map do |frame|
-      next if frame == "?? ()" || frame.start_with?("_start")
+      next if frame == "?? ()"
 
-      frame.match?(/signal handler|libc\.so|\A\?\? /) ? "any" : frame[/\w+/]
+      frame.match?(/signal handler|libc\.so|\A_start|\A\?\? /) ? "any" : frame[/\w+/]
     end
   end
 
   def like_gdb(sample, names)
-    frames = sample["frames"].select { _1["kind"] == "native" && _1["label"] != "_start" }
+    frames = sample["frames"].select { _1["kind"] == "native" }
     frames.zip(names).map { |frame, name| name == "any" ? name : frame["label"] }
   end
 end
