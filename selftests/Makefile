@@ -197,17 +197,18 @@ $(B)/layers.so: workloads/layers.c workloads/layers.h
 
 # Tests in C. Those of unit/ run the product's own code under the sanitizers.
 
+# Of the processors' folders, only the compiler's own.
+own_arch := $(shell . tools/arch/$(processor) && echo "$$KERNEL_ARCH")
 kselftest := $(cache)/linux/tools/testing/selftests
 cflags := -std=gnu11 -D_GNU_SOURCE -I../ctl -I../include -I../module -I$(B)/ctl/.obj \
-	-isystem $(kselftest) -O1 -g -MMD -MP -Wall -Wextra -Wno-unused-parameter -Werror
+	-Iguest/arch/$(own_arch) -isystem $(kselftest) -O1 -g -MMD -MP -Wall -Wextra \
+	-Wno-unused-parameter -Werror
 # A guest of another processor lacks their libraries, and the time.
 sanitize := $(if $(ending),,-fsanitize=address,undefined -fno-sanitize-recover=all) \
 	-fno-omit-frame-pointer
 libs = -Wl,--as-needed $(shell pkg-config --libs libmnl libelf libdw liblzma capstone yajl zlib \
 	libprotobuf-c libcurl libseccomp ncursesw) -liberty -lm
 
-# Of the processors' folders, only the compiler's own.
-own_arch := $(shell . tools/arch/$(processor) && echo "$$KERNEL_ARCH")
 sources := $(shell find ../module/{native,ruby,expr} ../ctl -name '*.c' \
 	\( ! -path '*/arch/*/*' -o -path '*/arch/$(own_arch)/*' \))
 product := $(addprefix ../module/,base/ring.c hit/throttle.c alloc/pick.c alloc/tap.c) \

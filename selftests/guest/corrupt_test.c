@@ -77,7 +77,7 @@ static void ask_for_session(void)
 
 static const struct impostor_event neighbours_event = {
 	"the neighbour's event", ask_for_session, .nr_sources = 1,
-	.sources = { { .type = RPROF_SOURCE_KPROBE, .symbol = "__x64_sys_getsid" } }
+	.sources = { { .type = RPROF_SOURCE_KPROBE, .symbol = SYSCALL_SYMBOL("getsid") } }
 };
 
 /* Has another process leave its secrets in each of this CPU's buffers. */
@@ -276,6 +276,12 @@ static void test_finalizer(const struct impostor_event *event)
 			 "a finalizer's stack in swap is unreadable, and not taken for freed\n");
 }
 
+static bool takes_watchpoint(const struct impostor_event *event)
+{
+	return event->watched || event->sources[0].type == RPROF_SOURCE_GC ||
+	       event->sources[0].type == RPROF_SOURCE_METHOD;
+}
+
 int main(int argc, char **argv)
 {
 	struct error error;
@@ -292,6 +298,12 @@ int main(int argc, char **argv)
 	run_on(0);
 
 	for (size_t i = 0; i < nr_impostor_events; i++) {
+		if (!RPROF_HAS_WATCHPOINTS && takes_watchpoint(&impostor_events[i])) {
+			if (thorough || i % CHANGE_STRIDE == 0)
+				ksft_test_result_skip("%s: rprof uses no watchpoints on %s\n",
+						      impostor_events[i].name, RPROF_ARCH_NAME);
+			continue;
+		}
 		impostor_build();
 		session = link_open(false, false, &id, &error);
 		if (!session)

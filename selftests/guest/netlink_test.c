@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "../unit/harness.h"
+#include "processor.h"
 #include "rprof/layout.h"
 #include "rprof/netlink.h"
 
@@ -341,7 +342,7 @@ TEST_F(session, samples_a_target_whose_vm_is_nonsense)
 		ASSERT_EQ(0, ask(socket, create()));
 		cookie = follow_self(socket);
 		ASSERT_EQ(0, ask(socket, attach(cookie, &vm, sizeof(vm))));
-		ASSERT_EQ(0, ask(socket, arm_kprobe("__x64_sys_getppid")));
+		ASSERT_EQ(0, ask(socket, arm_kprobe(SYSCALL_SYMBOL("getppid"))));
 
 		syscall(SYS_getppid);
 		drained = 0;
@@ -420,7 +421,7 @@ TEST(unwinds_by_tables_that_are_nonsense)
 	ASSERT_EQ(0, ask(socket, with_bytes(create(), RPROF_ATTR_NATIVE, "", 0)));
 	cookie = follow_self(socket);
 	ASSERT_EQ(0, ask(socket, attach(cookie, &vm, sizeof(vm))));
-	ASSERT_EQ(0, ask(socket, arm_kprobe("__x64_sys_getppid")));
+	ASSERT_EQ(0, ask(socket, arm_kprobe(SYSCALL_SYMBOL("getppid"))));
 	for (uint8_t kind = 0; kind < RPROF_NR_RULE_KINDS; kind++) {
 		for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
 			const struct small_table small = {

@@ -3,13 +3,11 @@
 #include <err.h>
 #include <rprof/alloc.h>
 #include <stdlib.h>
-#include <sys/user.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "impostor.h"
 
-#define REGISTER(name) (offsetof(struct user_regs_struct, name) / 8)
 #define PROBED __attribute__((__noipa__))
 /* One object in so many is picked. */
 #define SLOTS RPROF_MIN_WATCHED_PERIOD
@@ -93,6 +91,11 @@ static PROBED void freed(u64 block)
 	note_time();
 }
 
+static PROBED void flagged(u64 objspace, u64 flags)
+{
+	note_time();
+}
+
 static void store(u64 address, u64 word)
 {
 	__atomic_store_n((u64 *)address, word, __ATOMIC_SEQ_CST);
@@ -127,11 +130,17 @@ static void call_kernel(void)
 	getppid();
 }
 
+static void set_gc_flags(u64 flags)
+{
+	flagged(impostor.f->vm.objspace, flags);
+	store(ANCHOR(gc_flags), flags);
+}
+
 static void collect(void)
 {
-	store(ANCHOR(gc_flags), impostor.f->vm.during_gc_mask);
+	set_gc_flags(impostor.f->vm.during_gc_mask);
 	anchors->gc_count++;
-	store(ANCHOR(gc_flags), 0);
+	set_gc_flags(0);
 }
 
 static void interpret(void)
@@ -209,7 +218,7 @@ static void take_blocks(void)
 #define POINT(kind, function, last)                         \
 	UPROBE(ALLOC_POINT, function,                       \
 	       EXTRA(ALLOC_PROBE, struct rprof_alloc_probe, \
-		     { RPROF_POINT_##kind, REGISTER(rdi), REGISTER(rsi) }, ALLOCATOR, last))
+		     { RPROF_POINT_##kind, FIRST_ARGUMENT, SECOND_ARGUMENT }, ALLOCATOR, last))
 #define ALLOC(kind, period, watchpoints)                                                     \
 	{                                                                                    \
 		.type = RPROF_SOURCE_##kind, EXTRA(ALLOC, struct rprof_alloc_config, period, \
@@ -221,9 +230,9 @@ static void take_blocks(void)
 		.type = RPROF_SOURCE_METHOD, .address = ANCHOR(bytecode),        \
 		EXTRA(METHOD, struct rprof_method, .interpreter[0].size = ~0ULL) \
 	}
-#define KPROBE(kind)                                                       \
-	{                                                                  \
-		.type = RPROF_SOURCE_##kind, .symbol = "__x64_sys_getppid" \
+#define KPROBE(kind)                                                             \
+	{                                                                        \
+		.type = RPROF_SOURCE_##kind, .symbol = SYSCALL_SYMBOL("getppid") \
 	}
 #define TICK(kind)                                                 \
 	{                                                          \
@@ -253,6 +262,10 @@ const struct impostor_event impostor_events[] = {
 	{ "malloc", take_blocks, 3, .sleeps = true,
 	  SOURCES(ALLOC(MALLOC, 1, 0), CALL(MALLOC, asked), CALL(FILL, filled),
 		  CALL(FREE, freed)) },
+	{ "gc by its stores", collect, 4,
+	  SOURCES(UPROBE(GC_STORE, flagged, .slot = 1,
+			 EXTRA(POINT, struct rprof_point, .reg = FIRST_ARGUMENT,
+			       .to = SECOND_ARGUMENT))) },
 };
 
 const size_t nr_impostor_events = ARRAY_SIZE(impostor_events);

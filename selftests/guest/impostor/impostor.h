@@ -11,6 +11,7 @@
 #include "../../unit/fake_vm.h"
 #include "control/expr/filter.h"
 #include "control/link/link.h"
+#include "processor.h"
 
 #define IMPOSTOR_PAGE 4096
 #define IMPOSTOR_HEAP_PAGE 16384

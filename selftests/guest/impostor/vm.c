@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Builds a VM with one thread, whose innermost frame has a variable of each kind. */
 #include <err.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include "impostor.h"
@@ -76,7 +75,7 @@ static void build_thread(struct fake_vm *f)
 	VM_WORD(impostor.thread + LAYOUT(thread_ec)) = f->ec;
 	VM_WORD(impostor.thread + LAYOUT(thread_name)) = impostor.name;
 	VM_WORD(impostor.thread + LAYOUT(thread_nt)) = native;
-	VM_WORD(native + LAYOUT(thread_id)) = pthread_self();
+	VM_WORD(native + LAYOUT(thread_id)) = (uintptr_t)__builtin_thread_pointer();
 	VM_WORD(f->ec + LAYOUT(ec_thread)) = impostor.thread;
 }
 
