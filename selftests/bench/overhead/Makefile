@@ -22,6 +22,7 @@ install: $(OUTPUT)/calls.so $(OUTPUT)/rprof_bench.ko
 		'$(TOOLS)/rprof-report'
 	install -m 644 -t '$(to)' $^ '$(MODULE)' kprobes.rb results.rb rig.rb rows.rb target.rb
 	install -D -m 644 -t '$(INSTALL_PATH)/bench' ../deep.rb
+	install -D -m 644 -t '$(INSTALL_PATH)/workloads' ../../workloads/processor.rb
 	install -D -m 644 -t '$(INSTALL_PATH)/lib' \
 		$(patsubst %,../../lib/%.rb,ktap paths processes rprofctl)
 
