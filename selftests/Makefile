@@ -22,6 +22,8 @@ B := $(B)/$(processor)
 export CC := $(triplet)-gcc --sysroot=$(sysroot)
 export PKG_CONFIG_SYSROOT_DIR := $(sysroot)
 export PKG_CONFIG_LIBDIR := $(sysroot)/usr/lib/$(triplet)/pkgconfig:$(sysroot)/usr/share/pkgconfig
+# For a script that builds for this machine too.
+uncrossed := env -u CC -u PKG_CONFIG_SYSROOT_DIR -u PKG_CONFIG_LIBDIR -u MAKEFLAGS
 endif
 unexport ARCH
 
@@ -46,7 +48,7 @@ check-matrix: setup
 	@$(if $(filter arm64,$(host)),,tools/matrix -a arm64)
 else
 check-matrix:
-	@tools/matrix -a $(processor)
+	@$(uncrossed) tools/matrix -a $(processor)
 endif
 
 check-ruby: setup
@@ -73,7 +75,7 @@ bench: setup
 	@bench/run
 else
 bench:
-	@bench/run -k '$(KERNEL)$(ending)'
+	@$(uncrossed) bench/run -k '$(KERNEL)$(ending)'
 endif
 
 lint:
