@@ -85,11 +85,12 @@ end
 KTAP::Context.include(Checks)
 
 Doings.on_each_ruby "each exception, GC pause and call is seen" do |child|
+  order child, "hoards", 40_000
   counts = nil
   events = events_of(child, "-e", "raise", "-e", "gc", *(ADDS if Processor::WATCHPOINTS)) do
     order child, "raises", COUNT
     order child, "blunders"
-    counts = order(child, "collects", 8)
+    counts = order(child, "collects", 4)
     %w[adds adds_in_thread adds_in_child].each { order child, _1, COUNT }
   end
   assert_equal ["gc", *(ADD if Processor::WATCHPOINTS), "raise"], events.keys.sort
@@ -127,7 +128,7 @@ Doings.on_each_ruby "each object, probe and tick is seen" do |child|
   timed = probes.flat_map { ["-e", _1, "--slower-than", "1ns", "--as", "timed #{_1[0]}"] }
   events = events_of(child, "-e", "cpu", "--native", *probes.flat_map { ["-e", _1] }, *timed,
                      "-e", "alloc", "-c", 1, "--if", 'class == "Shop::Item"', "-e", "free") do
-    order child, "hoards", 50
+    order child, "hoards", 40_000, 50
   end
   [*probes, "timed u", "timed k", "alloc"].each do |event|
     assert_equal ["a hoarder of many items"] * 50, events[event].map { _1["thread"] }, event

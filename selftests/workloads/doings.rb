@@ -89,6 +89,11 @@ class Doings
     before + gc_counts
   end
 
+  # Ruby sweeps a small heap in one step.
+  def hoards(count)
+    (@hoard = Array.new(count) { [] }).size
+  end
+
   def litter(count)
     goal = GC.count + count
     Array.new(1000) { [] } while GC.count < goal
