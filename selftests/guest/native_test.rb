@@ -51,11 +51,12 @@ module Native
     text = execute!(Fixtures.program("gdb"), "-nx", "-batch", "-iex", "set auto-load off",
                     "-iex", "set debug-file-directory", "-p", tid, "-ex", "set backtrace past-main",
                     "-ex", "set backtrace past-entry", "-ex", "bt").out
-    # On arm64, gdb stops one frame short of it.
-    text += "#0 _start\n" if text.include?("__libc_start_main") && !text.match?(/ _start\b/)
-    text.scan(/^#\d+ +(?:0x\h+ (?:\[PAC\] )?in )?(.*)/).flatten.filter_map do |frame|
-      next if frame == "?? ()"
-
+    frames = text.scan(/^#\d+ +(?:0x(\h+) (?:\[PAC\] )?in )?(.*)/)
+    # It reads on past a stack's end. On arm64, a fiber's first function has its own start there.
+    frames.pop while frames.last[1] == "?? ()"
+    inner, outer = frames.last(2).map { |address, _| address.to_s.hex }
+    frames.pop if text.include?("Backtrace stopped") && (inner - outer).between?(1, 64)
+    frames.map do |_, frame|
       frame.match?(/signal handler|libc\.so|\A_start|\A\?\? /) ? "any" : frame[/\w+/]
     end
   end
