@@ -85,7 +85,7 @@ end
 KTAP::Context.include(Checks)
 
 Doings.on_each_ruby "each exception, GC pause and call is seen" do |child|
-  order child, "hoards", 40_000
+  order child, "fills", 40_000
   counts = nil
   events = events_of(child, "-e", "raise", "-e", "gc", *(ADDS if Processor::WATCHPOINTS)) do
     order child, "raises", COUNT
@@ -128,7 +128,7 @@ Doings.on_each_ruby "each object, probe and tick is seen" do |child|
   timed = probes.flat_map { ["-e", _1, "--slower-than", "1ns", "--as", "timed #{_1[0]}"] }
   events = events_of(child, "-e", "cpu", "--native", *probes.flat_map { ["-e", _1] }, *timed,
                      "-e", "alloc", "-c", 1, "--if", 'class == "Shop::Item"', "-e", "free") do
-    order child, "hoards", 40_000, 50
+    order child, "hoards", 50
   end
   [*probes, "timed u", "timed k", "alloc"].each do |event|
     assert_equal ["a hoarder of many items"] * 50, events[event].map { _1["thread"] }, event

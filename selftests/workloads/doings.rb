@@ -90,8 +90,8 @@ class Doings
   end
 
   # Ruby sweeps a small heap in one step.
-  def hoards(count)
-    (@hoard = Array.new(count) { [] }).size
+  def fills(count)
+    (@filling = Array.new(count) { [] }).size
   end
 
   def litter(count)
