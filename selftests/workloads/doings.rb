@@ -89,9 +89,9 @@ class Doings
     before + gc_counts
   end
 
-  # Ruby sweeps a small heap in one step.
+  # Ruby sweeps in one step unless there is much to free. A few objects keep every page.
   def fills(count)
-    (@filling = Array.new(count) { [] }).size
+    (@filling = Array.new(count) { [] }.each_slice(10).map(&:first)).size
   end
 
   def litter(count)
