@@ -8,7 +8,7 @@
 # make: stepper
 # cost: 25
 
-require_relative "../lib/harness"
+require_relative "../lib/fixtures"
 
 SOURCE = File.readlines("#{Paths::WORKLOADS}/stepped.rb")
 # Three turns of the workload's loop, or more.
