@@ -228,12 +228,31 @@ static bool holds_return(const struct rprof_unwinder *u, u64 slot, bool chained)
 	return landmark_at(map, address - 1) || (chained && rprof_in_range(map->jit.code, address));
 }
 
+static bool holds_link(const struct rprof_unwinder *u, u64 slot)
+{
+	u64 address;
+
+	return load(u, &address, slot) && rprof_unsign(address) == rprof_unsign(u->registers.link);
+}
+
+/* As a JIT's code is entered and left, the bp is still or again its caller's. */
+static bool is_unlinked_jit(const struct rprof_unwinder *u)
+{
+	const struct rprof_registers *r = &u->registers;
+
+	return r->link && landmark_at(u->space->map, rprof_unsign(r->link) - 1) &&
+	       !holds_link(u, r->bp + sizeof(u64));
+}
+
 /* No table covers generated code. */
 static noinline bool leave_jit(struct rprof_unwinder *u)
 {
 	const u64 sp = u->registers.sp, bp = u->registers.bp;
 	u64 slot = sp + RPROF_YJIT_FRAME;
 
+	if (is_unlinked_jit(u))
+		return holds_link(u, sp + sizeof(u64)) ? leave_at(u, sp + sizeof(u64), sp) :
+							 leave_by_link(u, sp);
 	if ((RPROF_YJIT_SAVES_BP || u->space->map->jit.chained) && bp - sp < MAX_CHAINED_FRAME &&
 	    holds_return(u, bp + sizeof(u64), u->space->map->jit.chained))
 		return leave_at(u, bp + sizeof(u64), bp);
@@ -356,6 +375,10 @@ static noinline u64 *stride(struct rprof_unwinder *u, struct rprof_native_trail 
 
 		rprof_hide(known);
 		if (known->key != (ip ^ salt)) {
+			/* An interrupted frame may be half made. */
+			if (RPROF_YJIT_SAVES_BP && sp == u->registers.sp && u->registers.link &&
+			    u->registers.bp != sp + RPROF_YJIT_FRAME - sizeof(u64))
+				break;
 			word = peek_slot(u, sp + RPROF_YJIT_FRAME);
 			if (unlikely(!is_plain_jit(u, ip, rprof_unsign(word) - 1)))
 				break;
