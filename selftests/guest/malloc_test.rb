@@ -63,6 +63,7 @@ KTAP.test "100 MB in small blocks is counted within 10%, with its native stack" 
   found = bytes_by_way
   asked.each { |way, bytes| assert_near bytes, found[way], bytes / 10, "the bytes of #{way}" }
   assert_match(/^malloc: [\d,]+ samples, \d+\.\d MiB in all/, summary)
+  assert_match(/^  not from mmap: .*see heap summary -p$/, summary)
   line = line_of(workload("blocks"), '"x" * size')
   assert_match(/%\s+4\d\.\d MiB  .*blocks.rb:#{line}:/, summary)
   assert_match(/by_malloc.*;blocks_churn.*;\w*malloc[^;]* \d+$/,

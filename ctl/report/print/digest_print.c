@@ -207,6 +207,8 @@ static void print_blocks(const struct ranking *ranking, struct site *sites, uint
 		fputc('\n', ranking->out);
 	}
 	print_rest(ranking->out, count, rows);
+	fputs("  not from mmap: for Ruby's slots, stacks and JIT code, see heap summary -p\n",
+	      ranking->out);
 }
 
 static void print_ranks(struct ranking *ranking, const struct digest *digest)
