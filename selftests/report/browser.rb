@@ -106,9 +106,13 @@ class Browser < DevTools
     settle
   end
 
+  # A keyboard repeats more slowly than the page draws, which skips the steps that come faster.
   def hold(key, times)
-    times.times { call "Input.dispatchKeyEvent", type: "keyDown", key:, autoRepeat: _1.positive? }
-    settle.call "Input.dispatchKeyEvent", type: "keyUp", key: key
+    times.times do |n|
+      call "Input.dispatchKeyEvent", type: "keyDown", key:, autoRepeat: n.positive?
+      settle
+    end
+    call "Input.dispatchKeyEvent", type: "keyUp", key: key
     settle
   end
 
