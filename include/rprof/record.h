@@ -243,4 +243,23 @@ static inline __u64 rprof_hash(__u64 hash, __u64 word)
 	return (__u64)product ^ (__u64)(product >> 64);
 }
 
+/* The same for @pairs of words, at least one, at half the cost. The @seed must be secret. */
+static inline __u64 rprof_hash_pairs(__u64 seed, __u64 hash, const void *words, __u64 pairs)
+{
+	const char *at = words, *const end = at + 16 * pairs;
+	const __u64 key = seed ^ 0x9e3779b97f4a7c15ULL;
+	__u64 a, b;
+
+	do {
+		__builtin_memcpy(&a, at, sizeof(a));
+		__builtin_memcpy(&b, at + 8, sizeof(b));
+		a ^= hash;
+		b ^= key;
+		/* Given one wide product, GCC takes it through the stack. */
+		hash = a * b ^ (__u64)((unsigned __int128)a * b >> 64);
+		at += 16;
+	} while (at < end);
+	return hash;
+}
+
 #endif

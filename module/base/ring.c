@@ -32,11 +32,6 @@ bool rprof_ring_write_parts(struct rprof_ring *ring, const struct rprof_part *pa
 	return true;
 }
 
-bool rprof_ring_write(struct rprof_ring *ring, const void *data, size_t len)
-{
-	return rprof_ring_write_parts(ring, &(struct rprof_part){ data, len }, 1);
-}
-
 void rprof_ring_read(struct rprof_ring *ring, void *to, size_t len)
 {
 	size_t at = ring->tail & (ring->size - 1);

@@ -13,23 +13,34 @@ struct rprof_ring {
 	u64 tail ____cacheline_aligned;
 };
 
-/* Appends all @len bytes, or none and returns false. */
-bool rprof_ring_write(struct rprof_ring *ring, const void *data, size_t len);
-
 struct rprof_part {
 	const void *data;
 	size_t len;
 };
 
-/* The same for @count parts, which the reader sees together. */
+/* Appends all of the @count parts, which the reader sees together, or none and returns false. */
 bool rprof_ring_write_parts(struct rprof_ring *ring, const struct rprof_part *parts, size_t count);
+
+/* The same for one. */
+static __always_inline bool rprof_ring_write(struct rprof_ring *ring, const void *data, size_t len)
+{
+	const u64 head = ring->head, at = head & (ring->size - 1);
+
+	/* Pairs with the release in rprof_ring_read(): the bytes before tail are free. */
+	if (unlikely(at + len > ring->size ||
+		     head + len - rprof_load_acquire(&ring->tail) > ring->size))
+		return rprof_ring_write_parts(ring, &(struct rprof_part){ data, len }, 1);
+	memcpy(ring->data + at, data, len);
+	rprof_store_release(&ring->head, head + len);
+	return true;
+}
 
 /* How many bytes wait to be read. They end where a write ended. */
 static inline u64 rprof_ring_used(const struct rprof_ring *ring)
 {
 	const u64 tail = rprof_load_acquire(&ring->tail);
 
-	/* Pairs with the release in rprof_ring_write_parts(): the bytes before head are there. */
+	/* Pairs with the release in each write: the bytes before head are there. */
 	return rprof_load_acquire(&ring->head) - tail;
 }
 

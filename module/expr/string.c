@@ -6,6 +6,7 @@
  * it as all ASCII.
  */
 #include "expr/item.h"
+#include "ruby/chain.h"
 
 /* A loop over this many bytes takes as long as one read. */
 #define BYTES_PER_READ 4
@@ -23,7 +24,7 @@ void rprof_set_string(struct rprof_machine *m, struct rprof_item *item, enum rpr
 	struct rprof_bytes bytes = {};
 
 	if ((flags & T_MASK) == T_STRING)
-		bytes = rprof_string_bytes(m->reader, string, flags);
+		bytes = rprof_chain_bytes(rprof_slow_chain(m->reader), string, flags);
 	else
 		rprof_give_up(m, RPROF_WHY_INVALID);
 

@@ -1,27 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds a stack's frames, and reads one of them. */
+#include "ruby/chain.h"
 #include "ruby/frame.h"
 #include "ruby/thread.h"
 
-struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
+static __always_inline struct rprof_stack read_stack(struct rprof_chain *c, u64 ec)
 {
-	const struct rprof_layout *l = &r->vm->layout;
+	const struct rprof_layout *l = &c->vm->layout;
 	const u64 size = l->cfp_sizeof;
-	u64 stack = RPROF_UNTAGGED(rprof_load(r, ec + l->ec_stack));
-	u64 end = stack + 8 * rprof_load(r, ec + l->ec_stack_words);
-	u64 cfp = RPROF_UNTAGGED(rprof_load(r, ec + l->ec_cfp));
+	u64 stack = RPROF_UNTAGGED(rprof_chain_word(c, ec + l->ec_stack));
+	u64 end = stack + 8 * rprof_chain_word(c, ec + l->ec_stack_words);
+	u64 cfp = RPROF_UNTAGGED(rprof_chain_word(c, ec + l->ec_cfp));
 
 	/* A thread or fiber has no stack before it starts and after it ends. */
 	if (!stack || !cfp)
 		return (struct rprof_stack){};
 	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK - RPROF_CFP_OFFSET_MASK ||
 	    (end - cfp) % size)
-		rprof_fail(r, RPROF_MARK_INVALID);
+		rprof_chain_refuse(c);
 
 	/* The outermost frame is a dummy. */
-	if (r->failure || end - cfp <= size)
+	if (rprof_chain_failed(c) || end - cfp <= size)
 		return (struct rprof_stack){};
 	return (struct rprof_stack){ cfp, end - size };
+}
+
+struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
+{
+	return rprof_follow(r, read_stack, ec);
 }
 
 /*
@@ -59,7 +65,7 @@ noinline u64 rprof_cme(struct rprof_reader *r, u64 ep)
 }
 
 /* Whether an env's flags are those of a frame that runs bytecode. */
-static bool runs_bytecode(u64 flags)
+static __always_inline bool runs_bytecode(u64 flags)
 {
 	switch (__builtin_expect(flags & (VM_FRAME_MAGIC_MASK | VM_FRAME_FLAG_CFRAME),
 				 VM_FRAME_MAGIC_METHOD)) {
@@ -76,38 +82,70 @@ static bool runs_bytecode(u64 flags)
 	}
 }
 
-/* This and the next two read as rprof_load() does, since each sample needs them. */
-static __always_inline u64 innermost_cme(struct rprof_reader *r, u64 ep, u64 flags)
+/* The method entry in the env itself, or RPROF_CME_UNKNOWN if it takes a search. */
+static __always_inline u64 own_cme(struct rprof_chain *c, u64 ep, u64 flags)
 {
 	u64 me;
 
-	if (r->failure || !(flags & VM_ENV_FLAG_LOCAL))
-		return rprof_cme(r, ep);
-	me = rprof_load(r, ep + ENV_ME_CREF);
-	return !me || (rprof_load(r, me) & IMEMO_MASK) == IMEMO_MENT ? me : rprof_cme(r, ep);
+	if (!(flags & VM_ENV_FLAG_LOCAL))
+		return RPROF_CME_UNKNOWN;
+	me = rprof_chain_word(c, ep + ENV_ME_CREF);
+	return !me || (rprof_chain_word(c, me) & IMEMO_MASK) == IMEMO_MENT ? me : RPROF_CME_UNKNOWN;
 }
 
-static __always_inline bool runs_own_iseq(struct rprof_reader *r, const struct rprof_place *place)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-	const u64 def = rprof_load(r, place->cme + l->me_def);
+/* What a control frame says, beside its place. */
+struct env {
+	u64 ep, magic;
+};
 
-	return !r->failure && (rprof_load(r, def) & VM_METHOD_TYPE_MASK) == VM_METHOD_TYPE_ISEQ &&
-	       rprof_load(r, def + l->def_iseq) == place->iseq;
+/* Returns zeroes unless the frame is of a kind that is shown. */
+static __always_inline struct env read_frame(struct rprof_chain *c, u64 cfp,
+					     struct rprof_place *place)
+{
+	const struct rprof_layout *l = &c->vm->layout;
+	const u64 ep = rprof_chain_word(c, cfp + l->cfp_ep), flags = rprof_chain_word(c, ep);
+	const u64 iseq = rprof_chain_word(c, cfp + l->cfp_iseq);
+	const u64 magic = flags & VM_FRAME_MAGIC_MASK;
+
+	place->iseq = iseq;
+	place->pc = iseq ? rprof_chain_word(c, cfp + l->cfp_pc) : 0;
+	if (iseq ? !runs_bytecode(flags) : magic != VM_FRAME_MAGIC_CFUNC)
+		return (struct env){};
+	place->cme = own_cme(c, ep, flags);
+	return (struct env){ ep, magic };
 }
 
-static __always_inline bool has_own_pc(struct rprof_reader *r, const struct rprof_place *place)
+static __always_inline bool runs_own_iseq(struct rprof_chain *c, u64 cme, u64 iseq)
 {
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 body;
+	const struct rprof_layout *l = &c->vm->layout;
+	const u64 def = rprof_chain_word(c, cme + l->me_def);
 
-	if (place->iseq & 7 || (rprof_load(r, place->iseq) & IMEMO_MASK) != IMEMO_ISEQ)
-		rprof_fail(r, RPROF_MARK_INVALID);
-	if (r->failure)
-		return false;
-	body = rprof_load(r, place->iseq + l->iseq_body);
-	return (place->pc - rprof_load(r, body + l->body_encoded)) / 8 <=
-	       rprof_load_int(r, body + l->body_words);
+	return (rprof_chain_word(c, def) & VM_METHOD_TYPE_MASK) == VM_METHOD_TYPE_ISEQ &&
+	       rprof_chain_word(c, def + l->def_iseq) == iseq;
+}
+
+static __always_inline bool has_own_pc(struct rprof_chain *c, u64 iseq, u64 pc)
+{
+	const struct rprof_layout *l = &c->vm->layout;
+	const u64 body = rprof_chain_iseq_body(c, iseq);
+	const u64 words = (pc - rprof_chain_word(c, body + l->body_encoded)) / 8;
+
+	return words <= rprof_chain_int(c, body + l->body_words) && !rprof_chain_failed(c);
+}
+
+enum fit {
+	FITS,
+	HAS_NO_LINE,
+	IS_HALF_PUSHED
+};
+
+/* With @as_method, its iseq must be that of its method entry. */
+static __always_inline enum fit check_place(struct rprof_chain *c, struct rprof_place place,
+					    bool as_method)
+{
+	if (as_method && (!place.cme || !runs_own_iseq(c, place.cme, place.iseq)))
+		return IS_HALF_PUSHED;
+	return place.pc && has_own_pc(c, place.iseq, place.pc) ? FITS : HAS_NO_LINE;
 }
 
 /*
@@ -118,30 +156,25 @@ static __always_inline bool has_own_pc(struct rprof_reader *r, const struct rpro
 static bool read_innermost(struct rprof_walker *w, u64 cfp, struct rprof_place *place)
 {
 	struct rprof_reader *r = &w->reader;
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 ep = r->failure ? 0 : rprof_load(r, cfp + l->cfp_ep);
-	u64 flags = r->failure ? 0 : rprof_load(r, ep);
-	u64 magic = flags & VM_FRAME_MAGIC_MASK;
+	const struct env env = rprof_follow(r, read_frame, cfp, place);
+	enum fit fit;
 
-	place->iseq = r->failure ? 0 : rprof_load(r, cfp + l->cfp_iseq);
-	place->pc = place->iseq ? rprof_load(r, cfp + l->cfp_pc) : 0;
-	if (place->iseq ? !runs_bytecode(flags) : magic != VM_FRAME_MAGIC_CFUNC)
+	if (!env.magic)
 		return false;
-
-	place->cme = innermost_cme(r, ep, flags);
+	if (place->cme == RPROF_CME_UNKNOWN)
+		place->cme = rprof_cme(r, env.ep);
 	if (!place->iseq)
 		return true;
 	if (w->late_pc && place->pc)
 		place->pc += 8;
-	/* During a GC no frame is half pushed, but a compaction updates these two in turn. */
-	if (magic == VM_FRAME_MAGIC_METHOD && !w->during_gc &&
-	    (!place->cme || !runs_own_iseq(r, place)))
-		return false;
-	if (place->pc && has_own_pc(r, place))
-		return true;
+	/* During a GC no frame is half pushed, but a compaction updates its parts in turn. */
+	fit = rprof_follow(r, check_place, *place,
+			   env.magic == VM_FRAME_MAGIC_METHOD && !w->during_gc);
+	if (fit != HAS_NO_LINE)
+		return fit == FITS;
 
 	place->pc = place->iseq + RPROF_NO_PC;
-	return magic == VM_FRAME_MAGIC_METHOD || magic == VM_FRAME_MAGIC_BLOCK;
+	return env.magic == VM_FRAME_MAGIC_METHOD || env.magic == VM_FRAME_MAGIC_BLOCK;
 }
 
 /*

@@ -54,7 +54,21 @@ static inline enum rprof_mark rprof_recover(struct rprof_reader *r)
 }
 
 /* Pays for work that takes as long as @reads. Returns whether it may go ahead. */
-bool rprof_charge(struct rprof_reader *r, u32 reads);
+static __always_inline bool rprof_charge(struct rprof_reader *r, u32 reads)
+{
+	if (unlikely(r->failure))
+		return false;
+	if (unlikely(r->budget < reads)) {
+		r->failure = RPROF_MARK_OVER_BUDGET;
+		r->overrun = true;
+		return false;
+	}
+	r->budget -= reads;
+	return true;
+}
+
+/* Pays for a page fault, with all that is left if need be. */
+__cold void rprof_charge_fault(struct rprof_reader *r);
 
 u64 rprof_word(struct rprof_reader *r, u64 address);
 
@@ -110,38 +124,12 @@ static __always_inline u64 rprof_bit_field(u64 flags, u32 mask)
 	return mask ? (flags & mask) >> __builtin_ctz(mask) : 0;
 }
 
-/* For what is known to be a String, with these flags. It reads as rprof_load() does. */
-static __always_inline struct rprof_bytes rprof_string_bytes(struct rprof_reader *r, u64 string,
-							     u64 flags)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-	struct rprof_bytes bytes;
-
-	if (flags & RSTRING_NOEMBED)
-		bytes.address = rprof_load(r, string + l->string_ptr);
-	else
-		bytes.address = string + l->string_embedded;
-
-	if (flags & RSTRING_NOEMBED || l->string_embedded_len_mask == RPROF_ABSENT)
-		bytes.len = rprof_load(r, string + l->string_len);
-	else
-		bytes.len = rprof_bit_field(flags, l->string_embedded_len_mask);
-	return bytes;
-}
-
 /* These fail on a value of another type. */
 struct rprof_bytes rprof_string(struct rprof_reader *r, u64 string);
 struct rprof_values rprof_array(struct rprof_reader *r, u64 array);
 u64 rprof_array_at(struct rprof_reader *r, u64 array, u64 index);
 u64 rprof_iseq_body(struct rprof_reader *r, u64 iseq);
-
-/* A path that differs from the real path comes as a pair; see pathobj_path(). */
-static inline u64 rprof_iseq_path(struct rprof_reader *r, u64 body)
-{
-	const u64 path = rprof_word(r, body + r->vm->layout.body_path);
-
-	return (rprof_flags(r, path) & T_MASK) == T_ARRAY ? rprof_array_at(r, path, 0) : path;
-}
+u64 rprof_iseq_path(struct rprof_reader *r, u64 body);
 
 /* The entries of an st_table, in order of insertion and with those that were deleted. */
 struct rprof_st_entries {
@@ -149,17 +137,7 @@ struct rprof_st_entries {
 	u64 count;
 };
 
-static inline struct rprof_st_entries rprof_st_entries(struct rprof_reader *r, u64 table)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-	const u64 start = rprof_word(r, table + l->st_start);
-	const u64 bound = rprof_word(r, table + l->st_bound);
-
-	return (struct rprof_st_entries){
-		.first = rprof_word(r, table + l->st_entries) + start * ST_ENTRY_SIZEOF,
-		.count = start < bound ? bound - start : 0,
-	};
-}
+struct rprof_st_entries rprof_st_entries(struct rprof_reader *r, u64 table);
 
 /* The String that names the symbol with this serial. */
 u64 rprof_symbol_name(struct rprof_reader *r, u64 serial);

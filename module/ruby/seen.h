@@ -132,8 +132,8 @@ struct rprof_memo {
 	u64 id;
 	u32 proof;
 	bool anonymous;
-	bool old; /* it holds for the era */
 	bool fresh; /* its stamp has not passed */
+	u32 set; /* where it is, or is to go */
 };
 
 static __always_inline u32 rprof_seen_home(u64 stamp, u64 address, u64 cme)
@@ -158,7 +158,7 @@ static __always_inline bool rprof_seen_is_fresh(const struct rprof_seen *seen, u
 	return own == seen->era || own == stamp;
 }
 
-/* Recalls the process's entry of any age. Without one, the memo is all zeroes. */
+/* Recalls the process's entry of any age. Without one, the memo has only its set. */
 static __always_inline struct rprof_memo rprof_seen_get(const struct rprof_seen *seen, u64 stamp,
 							u64 address, u64 cme)
 {
@@ -169,25 +169,30 @@ static __always_inline struct rprof_memo rprof_seen_get(const struct rprof_seen 
 	if (!rprof_seen_is_own(entry, stamp, address, cme)) {
 		proof++;
 		if (!rprof_seen_is_own(++entry, stamp, address, cme))
-			return (struct rprof_memo){};
+			return (struct rprof_memo){ .set = set };
 	}
 	return (struct rprof_memo){
 		.id = entry->id,
 		.proof = *proof,
 		.anonymous = entry->stamp & RPROF_STAMP_ANONYMOUS,
-		.old = entry->stamp & RPROF_STAMP_ERA << 1,
 		.fresh = rprof_seen_is_fresh(seen, stamp, entry),
+		.set = set,
 	};
 }
 
-/* @stamp is the entry's own. */
-void rprof_seen_store(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme, u64 id, u32 proof);
+/* The way in @set that is to take this key. */
+u32 rprof_seen_make_room(struct rprof_seen *seen, u32 set, u64 stamp, u64 address, u64 cme);
 
+/* If all that @memo rests on is @old, it holds for the era. */
 static __always_inline void rprof_seen_put(struct rprof_seen *seen, u64 stamp, u64 address, u64 cme,
-					   struct rprof_memo memo)
+					   struct rprof_memo memo, bool old)
 {
-	stamp = (memo.old ? seen->era : stamp) | (memo.anonymous ? RPROF_STAMP_ANONYMOUS : 0);
-	rprof_seen_store(seen, stamp, address, cme, memo.id, memo.proof);
+	struct rprof_seen_entry *ways = *(seen->sets + memo.set);
+	const u64 way = ways->stamp ? rprof_seen_make_room(seen, memo.set, stamp, address, cme) : 0;
+
+	stamp = (old ? seen->era : stamp) | (memo.anonymous ? RPROF_STAMP_ANONYMOUS : 0);
+	ways[way] = (struct rprof_seen_entry){ address, cme, stamp, memo.id };
+	*(*(seen->proofs + memo.set) + way) = memo.proof;
 }
 
 #endif

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds the Ruby thread that a native thread is running. */
+#include "ruby/chain.h"
 #include "ruby/thread.h"
 
 #define STATUS_MASK 3
+
+/* No ec has this address. */
+#define ANOTHERS_EC 1
 
 enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
 {
@@ -11,33 +15,33 @@ enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
 	return rprof_int(r, thread + bit / 8) >> bit % 8 & STATUS_MASK;
 }
 
-static __always_inline u64 thread_pointer_of(struct rprof_reader *r, u64 thread)
+static __always_inline u64 thread_pointer_of(struct rprof_chain *c, u64 thread)
 {
-	const struct rprof_layout *l = &r->vm->layout;
+	const struct rprof_layout *l = &c->vm->layout;
 	u64 native = thread, id;
 
 	if (l->thread_nt != RPROF_ABSENT)
-		native = rprof_load(r, thread + l->thread_nt);
-	id = native ? rprof_load(r, native + l->thread_id) : 0;
-	return RPROF_TCB_FOLLOWS_THREAD && id ? id + r->vm->tcb_at : id;
+		native = rprof_chain_word(c, thread + l->thread_nt);
+	id = native ? rprof_chain_word(c, native + l->thread_id) : 0;
+	return RPROF_TCB_FOLLOWS_THREAD && id ? id + c->vm->tcb_at : id;
 }
 
 u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread)
 {
-	return thread_pointer_of(r, thread);
+	return thread_pointer_of(rprof_slow_chain(r), thread);
 }
 
-static __always_inline u64 ec_variable(struct rprof_reader *r, u64 thread_pointer)
+static __always_inline u64 ec_variable(struct rprof_chain *c, u64 thread_pointer)
 {
-	const struct rprof_vm *vm = r->vm;
+	const struct rprof_vm *vm = c->vm;
 	u64 base = 0;
 
 	if (vm->ec_home == RPROF_EC_STATIC_TLS) {
 		base = thread_pointer;
 	} else if (vm->ec_home == RPROF_EC_DYNAMIC_TLS) {
-		u64 dtv = rprof_load(r, thread_pointer + vm->dtv_at);
+		u64 dtv = rprof_chain_word(c, thread_pointer + vm->dtv_at);
 
-		base = rprof_load(r, dtv + vm->dtv_entry);
+		base = rprof_chain_word(c, dtv + vm->dtv_entry);
 		if (!base || base == RPROF_DTV_UNALLOCATED)
 			return 0;
 	}
@@ -46,15 +50,7 @@ static __always_inline u64 ec_variable(struct rprof_reader *r, u64 thread_pointe
 
 u64 rprof_ec_variable(struct rprof_reader *r, u64 thread_pointer)
 {
-	return ec_variable(r, thread_pointer);
-}
-
-/* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
-static u64 last_ec(struct rprof_reader *r, u64 thread_pointer)
-{
-	const u64 variable = ec_variable(r, thread_pointer);
-
-	return variable ? rprof_load(r, variable) : 0;
+	return ec_variable(rprof_slow_chain(r), thread_pointer);
 }
 
 static noinline u64 search_threads(struct rprof_reader *r, u64 thread_pointer)
@@ -73,28 +69,35 @@ static noinline u64 search_threads(struct rprof_reader *r, u64 thread_pointer)
 }
 
 /* An exiting Ruby empties this list, then frees its heap under frames that it never pops. */
-static bool vm_is_alive(struct rprof_reader *r)
+static __always_inline bool vm_is_alive(struct rprof_chain *c)
 {
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 head = r->vm->vm + (l->vm_ractors != RPROF_ABSENT ? l->vm_ractors : l->vm_threads);
-	u64 first = rprof_load(r, head);
+	const struct rprof_layout *l = &c->vm->layout;
+	u64 head = c->vm->vm + (l->vm_ractors != RPROF_ABSENT ? l->vm_ractors : l->vm_threads);
+	u64 first = rprof_chain_word(c, head);
 
-	return first && first != head && rprof_load(r, first + LIST_NODE_PREV) == head;
+	return first && first != head && rprof_chain_word(c, first + LIST_NODE_PREV) == head;
 }
 
-u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
+/* The ec that this native thread last ran or, before Ruby 3.0, that any thread last ran. */
+static __always_inline u64 last_ec(struct rprof_chain *c, u64 thread_pointer)
 {
-	u64 ec, thread;
+	const u64 variable = vm_is_alive(c) ? ec_variable(c, thread_pointer) : 0;
+	const u64 ec = variable ? rprof_chain_word(c, variable) : 0;
+	u64 thread;
 
-	if (!thread_pointer || !vm_is_alive(r))
-		return 0;
-	ec = last_ec(r, thread_pointer);
 	if (!ec)
 		return 0;
 
 	/* A native thread remembers its ec after the Ruby thread has ended or moved on. */
-	thread = rprof_load(r, ec + r->vm->layout.ec_thread);
-	if (thread && thread_pointer_of(r, thread) == thread_pointer)
+	thread = rprof_chain_word(c, ec + c->vm->layout.ec_thread);
+	return thread && thread_pointer_of(c, thread) == thread_pointer ? ec : ANOTHERS_EC;
+}
+
+u64 rprof_find_ec(struct rprof_reader *r, u64 thread_pointer)
+{
+	const u64 ec = thread_pointer ? rprof_follow(r, last_ec, thread_pointer) : 0;
+
+	if (likely(ec != ANOTHERS_EC))
 		return ec;
 	return r->vm->ec_home == RPROF_EC_GLOBAL ? search_threads(r, thread_pointer) : 0;
 }
@@ -173,14 +176,19 @@ static noinline u32 copy_name(struct rprof_reader *r, u64 name, u64 *to)
 	return bytes.len > len && !r->failure ? mark_cut((u8 *)to) : len;
 }
 
+static __always_inline u64 name_of(struct rprof_chain *c, u64 ec)
+{
+	const struct rprof_layout *l = &c->vm->layout;
+
+	if (l->thread_name == RPROF_ABSENT)
+		return 0;
+	return rprof_chain_word(c, rprof_chain_word(c, ec + l->ec_thread) + l->thread_name);
+}
+
 u32 rprof_thread_name(struct rprof_reader *r, u64 ec, u64 *to)
 {
-	const struct rprof_layout *l = &r->vm->layout;
-	u64 name = 0;
-	u32 len;
+	const u64 name = rprof_follow(r, name_of, ec);
+	const u32 len = RUBY_IS_NIL(name) ? 0 : copy_name(r, name, to);
 
-	if (l->thread_name != RPROF_ABSENT)
-		name = rprof_load(r, rprof_load(r, ec + l->ec_thread) + l->thread_name);
-	len = RUBY_IS_NIL(name) ? 0 : copy_name(r, name, to);
 	return rprof_recover(r) ? 0 : len;
 }

@@ -9,18 +9,22 @@ _Static_assert(RPROF_ID_SEAM == VM_FRAME_FLAG_FINISH, "the flag is copied as it 
 #define HIDDEN_KEY 0x68696464656e2e0eULL
 
 /* Places are not used as indices here: UBSAN's check of one is a call, inside rprof_peek_begin(). */
+static __always_inline void set_anchor(struct rprof_trail *trail, u64 place, u64 id)
+{
+	u64 *anchors = trail->anchors + place / 64;
+
+	*anchors &= ~(1ULL << place % 64);
+	*anchors |= (u64) !!(id & RPROF_ID_ANCHOR) << place % 64;
+}
+
 static __always_inline void set_id(struct rprof_trail *trail, u64 place, u64 id)
 {
 	u64 *slot = trail->ids + RPROF_MAX_FRAMES - place;
 
 	if (*slot == id)
 		return;
-	if (unlikely((*slot | id) & RPROF_ID_ANCHOR)) {
-		u64 *anchors = trail->anchors + place / 64;
-
-		*anchors &= ~(1ULL << place % 64);
-		*anchors |= (u64) !!(id & RPROF_ID_ANCHOR) << place % 64;
-	}
+	if (unlikely((*slot | id) & RPROF_ID_ANCHOR))
+		set_anchor(trail, place, id);
 	*slot = id;
 	if (likely(place < trail->kept))
 		trail->kept = place;
@@ -259,7 +263,7 @@ static __always_inline bool is_hidden(struct rprof_memory *memory, u64 ep)
 
 /* A cursor as the two loops for plain pages have it. */
 struct pass {
-	u64 pcs, eps; /* where a frame at the end of the stack would have these */
+	u64 pcs, eps, iseqs; /* where a frame at the end of the stack would have these */
 	u64 size; /* of a frame */
 	s64 back; /* from there to the frame that is next */
 	struct rprof_trail_key *key; /* of that frame's place */
@@ -322,31 +326,52 @@ out:
 	p->key = key;
 }
 
+/* Whether @place, which has a guess for its method entry, is what rprof_lay_trail() would read. */
+static __always_inline bool is_sound(struct rprof_memory *memory, const struct rprof_place *place)
+{
+	const u64 cme = place->cme;
+
+	if (!place->pc != !place->iseq || (s64)(place->pc | place->iseq) < 0)
+		return false;
+	return !cme ||
+	       (!(cme & ~RPROF_USER_WORD_MASK) &&
+		rprof_peek_bits(memory, cme & rprof_user_word_mask, IMEMO_MASK) == IMEMO_MENT);
+}
+
 /* For a frame that the first guess has not found. Returns whether it could pass that. */
 static __always_inline bool pass_unusual(struct rprof_walker *w, const struct pass *p, bool native)
 {
 	struct rprof_memory *const memory = w->reader.memory;
-	const u64 pc = peek_word(memory, p->pcs + p->back);
 	const u64 ep = peek_pointer(memory, p->eps + p->back);
 	const u64 seam = peek_seam(memory, ep, native);
 	struct rprof_seen *const seen = w->seen;
+	struct rprof_place here = { .pc = peek_word(memory, p->pcs + p->back) };
 	const struct rprof_seen_entry *entry;
-	u64 cme;
+	u64 id = RPROF_MARK_HIDDEN;
 
-	if (!pc && is_hidden(memory, ep)) {
-		put(&seen->trail, p->key - seen->trail.keys, RPROF_MARK_HIDDEN);
-		return true;
+	if (here.pc || !is_hidden(memory, ep)) {
+		here.cme = guess_again(memory, ep);
+		entry = rprof_seen_find(seen, w->stamp, here.pc, here.cme);
+		if (entry) {
+			lay(seen, p->key, entry, key_of(here.pc, here.cme, seam), seam);
+			return true;
+		}
+		here.iseq = peek_word(memory, p->iseqs + p->back);
+		if (!is_sound(memory, &here) || (!here.pc && (s64)peek_word(memory, ep) < 0))
+			return false;
+		rprof_peek_end();
+		id = rprof_describe(w, &here) | seam;
+		rprof_peek_resume();
+		if (!(id & RPROF_ID_HASHED))
+			return false;
 	}
-	cme = guess_again(memory, ep);
-	entry = rprof_seen_find(seen, w->stamp, pc, cme);
-	if (entry)
-		lay(seen, p->key, entry, key_of(pc, cme, seam), seam);
-	return entry;
+	put(&seen->trail, p->key - seen->trail.keys, id);
+	return true;
 }
 
 /*
- * Passes the frames that are in the cache, unless they are anchors. Returns true at one that
- * may be on the trail, as may those outside it.
+ * Passes the frames that are in the cache. Returns true at one that may be on the trail, as may those
+ * outside it.
  */
 static __always_inline bool pass_usual(struct rprof_walker *w, struct pass *p, bool native)
 {
@@ -383,7 +408,7 @@ static __always_inline bool pass_usual(struct rprof_walker *w, struct pass *p, b
 		id = entry->id | seam;
 		if (*slot != id) {
 			if (unlikely((*slot | id) & RPROF_ID_ANCHOR))
-				break;
+				set_anchor(trail, key - trail->keys, id);
 			*slot = id;
 			changed = slot;
 		}
@@ -397,7 +422,7 @@ out:
 	return met;
 }
 
-/* Passes frames that are in the cache. Returns false at one that needs more work. */
+/* Passes frames that are not on the trail. Returns false at one that needs more care. */
 static __always_inline bool pass_changed(struct rprof_walker *w, struct pass *p, bool native)
 {
 	bool passed = true;
@@ -406,10 +431,14 @@ static __always_inline bool pass_changed(struct rprof_walker *w, struct pass *p,
 	*p->key = (struct rprof_trail_key){ NO_KEY, NO_KEY };
 	if (!rprof_peek_begin())
 		return false;
-	if (!pass_usual(w, p, native) && p->back < 0) {
+	while (!pass_usual(w, p, native) && p->back < 0) {
 		passed = pass_unusual(w, p, native);
-		p->key -= passed;
-		p->back += passed ? p->size : 0;
+		if (!passed)
+			break;
+		p->key--;
+		p->back += p->size;
+		if (p->back >= 0 || rprof_is_wary())
+			break;
 	}
 	rprof_peek_end();
 	return passed;
@@ -423,8 +452,8 @@ static noinline bool pass_changed_frames(struct rprof_walker *w, struct pass *p)
 bool rprof_follow_trail(struct rprof_walker *w, struct rprof_cursor *at)
 {
 	const struct cfp_layout l = cfp_layout(&w->reader);
-	struct pass p = { at->end + l.pc, at->end + l.ep, l.size, at->cfp - at->end,
-			  w->seen->trail.keys + at->place };
+	struct pass p = { at->end + l.pc, at->end + l.ep,    at->end + l.iseq,
+			  l.size,	  at->cfp - at->end, w->seen->trail.keys + at->place };
 
 	do {
 		if (unlikely(w->native))

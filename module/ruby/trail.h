@@ -18,8 +18,8 @@ void rprof_trail_reach(struct rprof_trail *trail, u32 count);
 void rprof_trail_put(struct rprof_trail *trail, u32 place, u64 id);
 
 /*
- * Passes frames that are on the trail or in the cache. It may stop short of the last of them, and
- * does at a veiled page. Returns whether it got to the end. This and the next are for places that
+ * Passes frames, and has the new ones described. It may stop short of the last, and does at a veiled
+ * page or a failure. Returns whether it got to the end. This and the next are for places that
  * have keys.
  */
 bool rprof_follow_trail(struct rprof_walker *w, struct rprof_cursor *at);

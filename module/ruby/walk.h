@@ -28,6 +28,13 @@ struct rprof_sent {
 	u64 ids[RPROF_SENT_IDS];
 };
 
+/* What struct rprof_owner says of @class. */
+struct rprof_known_owner {
+	u64 class;
+	struct rprof_bytes name;
+	bool singleton, anonymous;
+};
+
 struct rprof_walker {
 	struct rprof_reader reader;
 	struct rprof_seen *seen;
@@ -47,10 +54,8 @@ struct rprof_walker {
 
 	u64 stamp;
 	struct rprof_stack stack; /* that it has walked, if any */
-	struct {
-		u64 class;
-		struct rprof_owner is;
-	} last_owner; /* of a new method, whose callers often have the same */
+	struct rprof_known_owner
+		last_owner; /* of a new method, whose callers often have the same */
 	bool hint; /* it has met new code of a framework that is not among the @loaded */
 	u8 wants_map; /* as in struct rprof_target_info */
 	bool during_gc;

@@ -139,7 +139,7 @@ static __always_inline u64 glance(const struct heap *heap, u64 address)
 	return word ? *word : glance_afresh(heap, address);
 }
 
-/* Of what is known to be a String, with these flags; as rprof_string_bytes(), from the cache. */
+/* Of what is known to be a String, with these flags; as rprof_chain_bytes(), from the cache. */
 static inline struct rprof_bytes string_bytes(struct rprof_reader *r, u64 string, u64 flags)
 {
 	const struct rprof_layout *l = &r->vm->layout;
