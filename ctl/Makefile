@@ -67,7 +67,7 @@ $(O)/rprof-layout: libs := libelf libdw
 $(O)/rprof-layout: $(layout)
 
 $(programs): $(O)/.obj/common.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $< -Wl,--gc-sections,--as-needed \
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $< -Wl,--gc-sections,--as-needed,-z,now \
 		$(shell $(PKG_CONFIG) --libs $(libs)) $(other_libs) -lm -pthread
 
 $(O)/.obj/common.a: $(common)

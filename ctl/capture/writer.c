@@ -9,6 +9,7 @@
 #include "lib/base.h"
 #include "lib/file.h"
 #include "lib/intern.h"
+#include "lib/pages.h"
 #include "lib/word_map.h"
 
 /* One write() for some thousands of samples. */
@@ -141,6 +142,8 @@ struct capture_writer *capture_writer_new(int fd, uint32_t session)
 	memcpy(writer->buffer, &header, sizeof(header));
 	writer->used = sizeof(header);
 	writer->fd = fd;
+	if (session)
+		pages_prepare(writer->buffer, FLUSH_SIZE);
 	writer->function_ids = word_map_new();
 	writer->frames = word_map_new();
 	return writer;
@@ -236,15 +239,10 @@ uint32_t capture_thread(struct capture_writer *writer, uint32_t pid, uint32_t ti
 /* It pads the fields with zeroes. */
 static uint64_t hash_fields(const uint8_t *at, uint8_t *end)
 {
-	uint64_t hash = hash_key + (end - at), word;
+	const size_t len = end - at, pair = 2 * sizeof(uint64_t);
 
-	memset(end, 0, sizeof(word));
-#pragma GCC unroll 4
-	for (; at < end; at += sizeof(word)) {
-		memcpy(&word, at, sizeof(word));
-		hash = rprof_hash(hash, word);
-	}
-	return hash;
+	memset(end, 0, pair);
+	return rprof_hash_pairs(hash_key, rprof_hash(hash_key, len), at, len / pair + 1);
 }
 
 /* The id of the function whose fields end at @end. A new one gets the next. */

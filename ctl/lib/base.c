@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <time.h>
 
@@ -30,6 +31,13 @@ void *xzalloc_aligned(size_t size, size_t alignment)
 void *xreallocarray(void *array, size_t count, size_t size)
 {
 	return checked(reallocarray(array, count ? count : 1, size));
+}
+
+void *xmap(size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return checked(pages == MAP_FAILED ? NULL : pages);
 }
 
 char *xstrdup(const char *string)

@@ -20,6 +20,7 @@
 void *xzalloc(size_t size);
 void *xzalloc_aligned(size_t size, size_t alignment);
 void *xreallocarray(void *array, size_t count, size_t size);
+void *xmap(size_t size); /* zeroes, which take no memory until they are written */
 char *xstrdup(const char *string);
 __printf(1, 2) char *xasprintf(const char *format, ...);
 

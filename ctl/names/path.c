@@ -1,14 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A stack of ids or addresses that changes at its inner end. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
 #include "lib/hash.h"
 #include "names/path.h"
 
+static size_t size_of_steps(uint32_t most)
+{
+	return (most + 1ULL) * sizeof(struct step);
+}
+
 struct path path_new(uint32_t most)
 {
-	const struct path path = { .steps = xzalloc((most + 1ULL) * sizeof(struct step)) };
+	const struct path path = { .steps = xmap(size_of_steps(most)) };
 
 	path.steps[0].outside = hash_key;
 	return path;
+}
+
+void path_free(struct path *path, uint32_t most)
+{
+	munmap(path->steps, size_of_steps(most));
+	free(path->seams);
 }
 
 void path_mark_seams(struct path *path, uint32_t most, uint64_t bit)

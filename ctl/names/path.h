@@ -23,6 +23,7 @@ struct path {
 
 /* It is empty, and has room for @most words, which takes no memory until they come. */
 struct path path_new(uint32_t most);
+void path_free(struct path *path, uint32_t most);
 
 /* Has an empty path list its seams. */
 void path_mark_seams(struct path *path, uint32_t most, uint64_t bit);

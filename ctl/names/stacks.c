@@ -107,7 +107,7 @@ void stacks_free(struct stacks *stacks)
 	free(stacks->frames);
 	word_map_free(&stacks->code_ids);
 	word_map_free(&stacks->frame_ids);
-	free(stacks->alone.steps);
+	path_free(&stacks->alone, RPROF_MAX_FRAMES + 1);
 	tree_end(&stacks->tree);
 	free(stacks);
 }

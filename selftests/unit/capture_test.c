@@ -221,15 +221,18 @@ TEST(equal_functions_and_frames_are_stored_once)
 	model_free(&model);
 }
 
-/* Its record is the kind, the label's length plus one, the label and a 0 for no path. */
-static uint32_t function_with_hash(struct capture_writer *writer, char letter, uint64_t state)
+/*
+ * Its record is the kind, the label's length plus one, the label and a 0 for no path. A second word
+ * that cancels the key makes a product of 0, whatever the first is.
+ */
+static uint32_t function_with_hash(struct capture_writer *writer, char letter)
 {
+	const uint64_t word = hash_key ^ 0x9e3779b97f4a7c15ULL;
 	uint8_t fields[17] = { CAPTURE_RUBY, 15, letter };
-	uint64_t word;
 
-	memcpy(&word, fields, sizeof(word));
-	word = rprof_hash(hash_key + sizeof(fields), word) ^ state;
 	memcpy(fields + sizeof(word), &word, sizeof(word));
+	if (rprof_hash_pairs(hash_key, random_bits(), fields, 1))
+		return CAPTURE_NONE;
 	return capture_function(writer, CAPTURE_RUBY,
 				(struct capture_text){ (char *)fields + 2, 14 },
 				(struct capture_text){});
@@ -241,7 +244,7 @@ TEST(functions_with_one_hash_stay_apart)
 
 	for (int round = 0; round < 2; round++)
 		for (uint32_t i = 0; i < 3; i++)
-			EXPECT_EQ(i, function_with_hash(writer, 'a' + i, 1));
+			EXPECT_EQ(i, function_with_hash(writer, 'a' + i));
 	capture_writer_free(writer);
 }
 

@@ -90,7 +90,7 @@ static void obey(enum rprof_order_type type, const struct rprof_order *order, co
 {
 	switch (type) {
 	case RPROF_ORDER_WINDOW:
-		window = mmap(NULL, order->count, PROT_READ, MAP_SHARED, fd, 0);
+		window = mmap(NULL, order->count, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
 		if (window == MAP_FAILED)
 			exit(EXIT_FAILED);
 		close(fd);

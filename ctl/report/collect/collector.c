@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "lib/hash.h"
+#include "lib/pages.h"
 #include "names/process.h"
 #include "names/stacks.h"
 #include "report/collect/collector.h"
@@ -18,6 +19,9 @@
 
 /* How long a sample waits for the next look at a starting Ruby, which may have ended instead. */
 #define MAX_LOOK_NS (2 * NSEC_PER_SEC)
+
+/* What the names and stacks of an application's first second take. */
+#define FIRST_BYTES (384 << 10)
 
 /* Beyond this many, threads are forgotten, and defined again when they next appear. */
 #define MAX_KNOWN_THREADS 16384
@@ -48,6 +52,7 @@ void collector_begin(struct collector *collector, const struct rprof_plan *plan,
 	collector->lanes.native = plan->native;
 	if (plan->native)
 		collector->loom = loom_new(collector->writer, collector->stacks);
+	pages_prepare_heap(FIRST_BYTES);
 }
 
 const struct literals *collector_binary(const struct collector *collector, uint32_t vm)
@@ -351,29 +356,35 @@ static bool add_sample(struct collector *collector, const struct rprof_sample *s
 	return true;
 }
 
+static inline bool take_record(struct collector *collector, const struct rprof_record *record)
+{
+	if (record->type == RPROF_RECORD_SAMPLE)
+		return add_sample(collector, (const void *)record);
+	if (record->type == RPROF_RECORD_PROCESS)
+		return take_process(collector, (const void *)record);
+	return stacks_define(collector->stacks, record);
+}
+
 /* Takes the records that are whole, and returns their size. */
 static size_t take_records(struct collector *collector, const char *bytes, size_t len)
 {
-	size_t at = 0;
+	const char *at = bytes, *const end = bytes + len;
 
 	if (collector->loom)
 		native_foresee(collector->writer, bytes, len);
-	while (at < len && !collector->garbled) {
-		const struct rprof_record *record = (const void *)(bytes + at);
+	while (at < end) {
+		const struct rprof_record *record = (const void *)at;
+		const size_t size = record->size;
 
-		if (record->size > MAX_RECORD || record->size % 8)
-			collector->garbled = true;
-		else if (record->size > len - at)
+		if (size > (size_t)(end - at) && size <= MAX_RECORD && !(size % 8))
 			break;
-		else if (record->type == RPROF_RECORD_SAMPLE)
-			collector->garbled = !add_sample(collector, (const void *)record);
-		else if (record->type == RPROF_RECORD_PROCESS)
-			collector->garbled = !take_process(collector, (const void *)record);
-		else
-			collector->garbled = !stacks_define(collector->stacks, record);
-		at += collector->garbled ? 0 : record->size;
+		if (size > MAX_RECORD || size % 8 || !take_record(collector, record)) {
+			collector->garbled = true;
+			break;
+		}
+		at += size;
 	}
-	return at;
+	return at - bytes;
 }
 
 /* Adds to the record that earlier bytes began. Returns how many bytes were its. */
@@ -397,7 +408,8 @@ void collector_take(struct collector *collector, const char *bytes, size_t len)
 	collector->garbled |= (len | (uintptr_t)bytes) % 8;
 	if (!collector->garbled && collector->stream_len)
 		at = continue_record(collector, bytes, len);
-	at += take_records(collector, bytes + at, len - at);
+	if (!collector->garbled)
+		at += take_records(collector, bytes + at, len - at);
 	if (!collector->garbled && at < len) {
 		collector->stream_len = len - at;
 		memcpy(collector->stream, bytes + at, len - at);

@@ -11,8 +11,8 @@ static __attribute__((noinline)) struct lane *open_lane(struct lanes *lanes, uin
 	struct lane *lane = xzalloc(sizeof(*lane));
 
 	lane->ruby = path_new(RPROF_MAX_FRAMES + 1);
-	lane->native = path_new(RPROF_MAX_NATIVE);
 	if (lanes->native) {
+		lane->native = path_new(RPROF_MAX_NATIVE);
 		path_mark_seams(&lane->ruby, RPROF_MAX_FRAMES + 1, RPROF_ID_SEAM);
 		path_mark_seams(&lane->native, RPROF_MAX_NATIVE, RPROF_IN_SEAM);
 	}
