@@ -184,14 +184,16 @@ static __always_inline const struct rprof_anchor *anchor_at(const struct rprof_f
 /* The first place from @from on that has an anchor, or else one that is not on the stack. */
 static __always_inline u32 next_anchor(const struct rprof_trail *trail, u32 from)
 {
-	u64 bits;
+	const u64 *word = trail->anchors + from / 64;
+	u64 bits = *word >> from % 64;
 
-	for (; from < trail->count; from = (from | 63) + 1) {
-		bits = trail->anchors[from / 64] >> from % 64;
-		if (bits)
-			return from + __builtin_ctzll(bits);
+	while (!bits) {
+		from = (from | 63) + 1;
+		if (from >= trail->count)
+			return from;
+		bits = *++word;
 	}
-	return from;
+	return from + __builtin_ctzll(bits);
 }
 
 static u64 lifetime_of(struct rprof_reading *g, u64 iseq)
