@@ -482,21 +482,54 @@ void capture_sample(struct capture_writer *writer, uint32_t event, uint64_t time
 	commit(writer, CAPTURE_RECORD_SAMPLE, at);
 }
 
-void capture_full_sample(struct capture_writer *writer, const struct capture_sample *sample)
+static uint8_t *put_values(uint8_t *at, const struct capture_value *values, uint32_t count)
 {
+	assert(count <= CAPTURE_MAX_FIELDS);
+	at = put_uint(at, count);
+	for (uint32_t i = 0; i < count; i++)
+		at = put_value(at, &values[i]);
+	return at;
+}
+
+/* Returns where its values go. */
+static inline uint8_t *begin_full_sample(struct capture_writer *writer,
+					 const struct capture_sample *sample)
+{
+	const int64_t step = sample->time_ns - writer->last_full_sample_ns;
 	uint8_t *at = fields(writer);
 
-	assert(sample->nr_values <= CAPTURE_MAX_FIELDS);
+	writer->last_full_sample_ns = sample->time_ns;
 	at = put_uint(at, sample->event);
-	at = put_int(at, sample->time_ns - writer->last_full_sample_ns);
+	at = put_int(at, step);
 	at = put_uint(at, sample->thread);
 	at = put_uint(at, sample->stack);
-	at = put_uint(at, sample->weight);
-	at = put_uint(at, sample->nr_values);
-	for (uint32_t i = 0; i < sample->nr_values; i++)
-		at = put_value(at, &sample->values[i]);
-	writer->last_full_sample_ns = sample->time_ns;
-	commit(writer, CAPTURE_RECORD_FULL_SAMPLE, at);
+	return put_uint(at, sample->weight);
+}
+
+void capture_full_sample(struct capture_writer *writer, const struct capture_sample *sample)
+{
+	commit(writer, CAPTURE_RECORD_FULL_SAMPLE,
+	       put_values(begin_full_sample(writer, sample), sample->values, sample->nr_values));
+}
+
+struct capture_encoded capture_encode(struct capture_writer *writer,
+				      const struct capture_value *values, uint32_t count)
+{
+	struct capture_encoded encoded = {};
+
+	encoded.size = put_values(fields(writer), values, count) - fields(writer);
+	assert(encoded.size <= sizeof(encoded.bytes));
+	memcpy(encoded.bytes, fields(writer), encoded.size);
+	return encoded;
+}
+
+void capture_encoded_sample(struct capture_writer *writer, const struct capture_sample *sample,
+			    const struct capture_encoded *values)
+{
+	uint8_t *at = begin_full_sample(writer, sample);
+
+	memcpy(at, values->bytes, sizeof(values->bytes));
+	commit(writer, CAPTURE_RECORD_FULL_SAMPLE, at + values->size);
 }
 
 void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_ns, uint64_t count,

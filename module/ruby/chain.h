@@ -25,21 +25,28 @@ struct rprof_chain {
 	u32 turns;
 };
 
+static __always_inline struct rprof_chain *rprof_chain_on(struct rprof_chain *c,
+							  struct rprof_reader *r)
+{
+	c->r = r;
+	c->vm = r->vm;
+	return c;
+}
+
 /* The second try alone, for what is too rare to be worth the code of a first. */
-#define rprof_slow_chain(reader) (&(struct rprof_chain){ .r = (reader), .vm = (reader)->vm })
+#define rprof_slow_chain(reader) rprof_chain_on(&(struct rprof_chain){}, reader)
 
 /* Returns what @function does, given a chain and the other arguments. */
-#define rprof_follow(reader, function, ...)                                      \
-	({                                                                       \
-		struct rprof_chain c_ = { (reader), (reader)->vm, true, false,   \
-					  RPROF_QUICK_TURNS };                   \
-		__typeof__(function(&c_, __VA_ARGS__)) result_ __uninitialized;  \
-		const bool tried_ = rprof_chain_open(&c_);                       \
-		if (likely(tried_))                                              \
-			result_ = function(&c_, __VA_ARGS__);                    \
-		if (unlikely(!tried_ || !rprof_chain_close(&c_)))                \
-			result_ = function(rprof_slow_chain(c_.r), __VA_ARGS__); \
-		result_;                                                         \
+#define rprof_follow(reader, function, ...)                                            \
+	({                                                                             \
+		struct rprof_chain c_ = { .quick = true, .turns = RPROF_QUICK_TURNS }; \
+		__typeof__(function(&c_, __VA_ARGS__)) result_ __uninitialized;        \
+		const bool tried_ = rprof_chain_open(rprof_chain_on(&c_, reader));     \
+		if (likely(tried_))                                                    \
+			result_ = function(&c_, __VA_ARGS__);                          \
+		if (unlikely(!tried_ || !rprof_chain_close(&c_)))                      \
+			result_ = function(rprof_slow_chain(c_.r), __VA_ARGS__);       \
+		result_;                                                               \
 	})
 
 static __always_inline bool rprof_chain_open(const struct rprof_chain *c)

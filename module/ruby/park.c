@@ -39,7 +39,7 @@ u64 rprof_thread_on(struct rprof_reader *r, u64 coroutine)
 	if (r->vm->layout.thread_coroutine == RPROF_ABSENT)
 		return 0;
 	thread = rprof_word(r, coroutine + COROUTINE_ARGUMENT);
-	if (thread && rprof_coroutine_of(r, thread) != coroutine)
+	if (thread && rprof_coroutine_of(rprof_slow_chain(r), thread) != coroutine)
 		thread = 0;
 	return rprof_recover(r) ? 0 : thread;
 }
@@ -58,7 +58,7 @@ bool rprof_newest_is_mn(struct rprof_reader *r)
 	ractor = last - l->ractor_node;
 	head = ractor + l->ractor_threads;
 	last = rprof_load(r, head + LIST_NODE_PREV);
-	return last != head && rprof_coroutine_of(r, last - l->thread_node);
+	return last != head && rprof_coroutine_of(rprof_slow_chain(r), last - l->thread_node);
 }
 
 /* RPROF_WAIT_FIBER stands for the hook "block", which serves several kinds of wait. */
@@ -98,7 +98,7 @@ struct rprof_fiber_wait rprof_fiber_wait(struct rprof_reader *r, u64 ec)
 						  NULL };
 	const struct rprof_layout *l = &r->vm->layout;
 	const u64 thread = rprof_word(r, ec + l->ec_thread);
-	const u64 scheduler = rprof_scheduler_of(r, thread);
+	const u64 scheduler = rprof_scheduler_of(rprof_slow_chain(r), thread);
 	struct rprof_fiber_wait found = {};
 	struct rprof_stack stack;
 	int i;

@@ -6,26 +6,26 @@
 #include "ruby/wait.h"
 
 /* The fiber scheduler of @thread, or 0. */
-static inline u64 rprof_scheduler_of(struct rprof_reader *r, u64 thread)
+static __always_inline u64 rprof_scheduler_of(struct rprof_chain *c, u64 thread)
 {
-	const u32 offset = r->vm->layout.thread_scheduler;
-	const u64 scheduler = offset == RPROF_ABSENT ? 0 : rprof_load(r, thread + offset);
+	const u32 offset = c->vm->layout.thread_scheduler;
+	const u64 scheduler = offset == RPROF_ABSENT ? 0 : rprof_chain_word(c, thread + offset);
 
 	return RUBY_IS_NIL(scheduler) ? 0 : scheduler;
 }
 
 /* The coroutine of an M:N thread, or 0 for a thread that has a native one to itself. */
-static inline u64 rprof_coroutine_of(struct rprof_reader *r, u64 thread)
+static __always_inline u64 rprof_coroutine_of(struct rprof_chain *c, u64 thread)
 {
-	const u32 offset = r->vm->layout.thread_coroutine;
+	const u32 offset = c->vm->layout.thread_coroutine;
 
-	return offset == RPROF_ABSENT ? 0 : rprof_load(r, thread + offset);
+	return offset == RPROF_ABSENT ? 0 : rprof_chain_word(c, thread + offset);
 }
 
 /* Whether @thread can be parked, or has a scheduler to park its fibers. */
-static inline bool rprof_parks(struct rprof_reader *r, u64 thread)
+static __always_inline bool rprof_parks(struct rprof_chain *c, u64 thread)
 {
-	return rprof_scheduler_of(r, thread) || rprof_coroutine_of(r, thread);
+	return rprof_scheduler_of(c, thread) || rprof_coroutine_of(c, thread);
 }
 
 /* The M:N thread that runs on @coroutine, or 0 if that is a fiber's or a native thread's own. */

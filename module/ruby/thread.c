@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds the Ruby thread that a native thread is running. */
-#include "ruby/chain.h"
 #include "ruby/thread.h"
-
-#define STATUS_MASK 3
 
 /* No ec has this address. */
 #define ANOTHERS_EC 1
 
 enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread)
 {
-	u32 bit = r->vm->layout.thread_status_bit;
-
-	return rprof_int(r, thread + bit / 8) >> bit % 8 & STATUS_MASK;
+	rprof_charge(r, 1);
+	return rprof_chain_status(rprof_slow_chain(r), thread);
 }
 
 static __always_inline u64 thread_pointer_of(struct rprof_chain *c, u64 thread)

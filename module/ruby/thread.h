@@ -3,7 +3,7 @@
 #ifndef RPROF_RUBY_THREAD_H
 #define RPROF_RUBY_THREAD_H
 
-#include "ruby/reader.h"
+#include "ruby/chain.h"
 
 /* enum rb_thread_status, from vm_core.h. */
 enum rprof_thread_status {
@@ -15,6 +15,16 @@ enum rprof_thread_status {
 
 /* The layout must have thread_status_bit. */
 enum rprof_thread_status rprof_thread_status(struct rprof_reader *r, u64 thread);
+
+#define THREAD_STATUS_MASK 3
+
+static __always_inline enum rprof_thread_status rprof_chain_status(struct rprof_chain *c,
+								   u64 thread)
+{
+	const u32 bit = c->vm->layout.thread_status_bit;
+
+	return rprof_chain_int(c, thread + bit / 8) >> bit % 8 & THREAD_STATUS_MASK;
+}
 
 /* The thread pointer of the native thread that runs @thread; 0 for a parked M:N thread. */
 u64 rprof_thread_pointer_of(struct rprof_reader *r, u64 thread);

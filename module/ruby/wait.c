@@ -42,15 +42,6 @@ bool rprof_knows_waits(const struct rprof_layout *l)
 	       (l->vm_gvl != RPROF_ABSENT || l->ractor_gvl != RPROF_ABSENT);
 }
 
-u64 rprof_gvl_of(struct rprof_reader *r, u64 thread)
-{
-	const struct rprof_layout *l = &r->vm->layout;
-
-	if (l->ractor_gvl == RPROF_ABSENT)
-		return r->vm->vm + l->vm_gvl;
-	return rprof_word(r, thread + l->thread_ractor) + l->ractor_gvl;
-}
-
 /* See thread_sched_to_waiting_until_wakeup() in thread_pthread.c. */
 bool rprof_may_be_queued(struct rprof_reader *r, u64 thread)
 {
@@ -186,7 +177,7 @@ enum rprof_wait rprof_wait_of(struct rprof_reader *r, u64 thread, long nr, u64 a
 {
 	const struct rprof_layout *l = &r->vm->layout;
 	const enum rprof_thread_status status = rprof_thread_status(r, thread);
-	const u64 gvl = rprof_gvl_of(r, thread);
+	const u64 gvl = rprof_gvl_of(rprof_slow_chain(r), thread);
 
 	/* While it yields, a thread waits on a part of the GVL itself; see gvl_yield(). */
 	if (is_in_line(r, thread, gvl, nr) || (nr == __NR_futex && arg - gvl < l->gvl_sizeof))

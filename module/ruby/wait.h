@@ -12,7 +12,14 @@
 bool rprof_knows_waits(const struct rprof_layout *layout);
 
 /* The lock that @thread needs in order to run Ruby code. */
-u64 rprof_gvl_of(struct rprof_reader *r, u64 thread);
+static __always_inline u64 rprof_gvl_of(struct rprof_chain *c, u64 thread)
+{
+	const struct rprof_layout *l = &c->vm->layout;
+
+	if (l->ractor_gvl == RPROF_ABSENT)
+		return c->vm->vm + l->vm_gvl;
+	return rprof_chain_word(c, thread + l->thread_ractor) + l->ractor_gvl;
+}
 
 /* Whether @thread sleeps in Ruby's sense, and can be put in line for the GVL without waking. */
 bool rprof_may_be_queued(struct rprof_reader *r, u64 thread);

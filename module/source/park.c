@@ -64,8 +64,8 @@ static void switch_fibers(struct rprof_hit *hit, u64 ec, u64 from, u64 to)
 	const struct rprof_layout *l = &r->vm->layout;
 	const u64 fiber = rprof_load(r, ec + l->ec_fiber);
 	const u64 thread = rprof_load(r, ec + l->ec_thread);
-	const bool roams = rprof_coroutine_of(r, thread);
-	const bool scheduled = rprof_scheduler_of(r, thread);
+	const bool roams = rprof_coroutine_of(rprof_slow_chain(r), thread);
+	const bool scheduled = rprof_scheduler_of(rprof_slow_chain(r), thread);
 	const u64 root = rprof_load(r, thread + l->thread_root_fiber);
 	enum rprof_wait wait;
 

@@ -54,18 +54,46 @@ static bool is_timed(struct rprof_hit *hit)
 	return hit->target->shared;
 }
 
-/* 0 for a native thread that runs none, such as the VM's timer or one that is kept for reuse. */
-static u64 ruby_thread(struct rprof_hit *hit)
+/* What a hit's native thread runs. */
+struct runner {
+	u64 thread; /* 0 if none, as for the VM's timer or a thread that is kept for reuse */
+	u64 line; /* the head of that for its GVL, if somebody has joined it without a switch */
+	bool parks;
+};
+
+static __always_inline struct runner read_runner(struct rprof_chain *c, u64 ec)
+{
+	const struct rprof_layout *l = &c->vm->layout;
+	struct runner it = { .thread = rprof_chain_word(c, ec + l->ec_thread) };
+
+	if (rprof_chain_status(c, it.thread) == RPROF_THREAD_KILLED || rprof_chain_failed(c))
+		return (struct runner){};
+	it.parks = rprof_parks(c, it.thread);
+	if (c->vm->habits & RPROF_HABIT_SILENT_QUEUE) {
+		const u64 head = rprof_gvl_of(c, it.thread) + l->gvl_queue;
+
+		if (rprof_chain_word(c, head) != head && !rprof_chain_failed(c))
+			it.line = head;
+	}
+	return it;
+}
+
+/* Also makes its thread the hit's key. */
+static __always_inline struct runner find_runner(struct rprof_hit *hit)
 {
 	struct rprof_reader *r = &hit->walker.reader;
-	u64 thread;
-	bool alive;
+	const u64 ec = rprof_hit_ec(hit);
+	const struct runner it = ec ? rprof_follow(r, read_runner, ec) : (struct runner){};
 
-	if (!rprof_hit_ec(hit))
-		return 0;
-	thread = rprof_load(r, hit->context.ec + r->vm->layout.ec_thread);
-	alive = rprof_thread_status(r, thread) != RPROF_THREAD_KILLED;
-	return !rprof_recover(r) && alive ? thread : 0;
+	rprof_recover(r);
+	hit->key = it.thread;
+	return it;
+}
+
+static void note_parking(struct rprof_hit *hit, bool parks)
+{
+	if (unlikely(parks) && READ_ONCE(hit->target->parking) == RPROF_PARKING_NONE)
+		rprof_ask_for_parking(hit);
 }
 
 /* The time passes whether or not the program wants it, so the collector must hear of it. */
@@ -77,11 +105,10 @@ static void sample_wait(struct rprof_hit *hit, enum rprof_wait wait)
 }
 
 /* No context switch shows that a sleeper now waits for the GVL, but the thread that has it can. */
-static void mark_queued(struct rprof_hit *hit, u64 running)
+static noinline void mark_queued(struct rprof_hit *hit, u64 head)
 {
 	struct rprof_reader *r = &hit->walker.reader;
 	const struct rprof_layout *l = &r->vm->layout;
-	const u64 head = rprof_gvl_of(r, running) + l->gvl_queue;
 	u64 node = rprof_word(r, head);
 	int i;
 
@@ -95,14 +122,15 @@ static void mark_queued(struct rprof_hit *hit, u64 running)
 
 static void tick_hit(struct rprof_hit *hit)
 {
+	struct runner runner;
+
 	if (!is_timed(hit))
 		return;
-	hit->key = ruby_thread(hit);
-	if (hit->key)
-		rprof_look_for_parking(hit, hit->key);
+	runner = find_runner(hit);
+	note_parking(hit, runner.parks);
 	sample_wait(hit, RPROF_WAIT_NONE);
-	if (hit->key && hit->target->shared->vm.habits & RPROF_HABIT_SILENT_QUEUE)
-		mark_queued(hit, hit->key);
+	if (runner.line)
+		mark_queued(hit, runner.line);
 }
 
 static bool only_emits_fields(const struct rprof_program *program)
@@ -143,12 +171,15 @@ static void leave_cpu(struct rprof_hit *hit, bool runnable)
 	struct rprof_deferral how = { .wait = runnable ? RPROF_WAIT_CPU : RPROF_WAIT_IO };
 	struct rprof_reader *r = &hit->walker.reader;
 	u64 args[RPROF_NR_ARGS];
+	bool parks;
 
 	hit->walker.hurried = true;
 	hit->may_postpone = true;
-	hit->key = ruby_thread(hit);
-	if (!runnable && hit->context.walker)
-		rprof_look_for_parking(hit, hit->key);
+	parks = find_runner(hit).parks;
+	if (!runnable && hit->context.walker) {
+		note_parking(hit, hit->key ? parks : rprof_newest_is_mn(r));
+		rprof_recover(r);
+	}
 
 	/* A thread whose ec cannot be read still waits, under a frame that says so. */
 	if (!hit->key && !hit->mark) {
@@ -184,7 +215,7 @@ static void come_back(struct irq_work *work)
 	if (is_timed(&hit)) {
 		/* An interrupt that comes very late finds the thread elsewhere. */
 		if (KSTK_EIP(current) == back->ip) {
-			hit.key = ruby_thread(&hit);
+			find_runner(&hit);
 			begin_wait(&hit, back->deferral);
 		}
 		hit.role = RPROF_ROLE_END;

@@ -58,7 +58,8 @@ int fibers_survey(struct survey *survey, bool scheduled, struct surveyed_fibers 
 	for (size_t i = 0; i < survey->count && !known.object; i++) {
 		struct rprof_reader *r = survey_read(survey);
 
-		if (!scheduled || rprof_scheduler_of(r, survey->threads[i].address))
+		if (!scheduled ||
+		    rprof_scheduler_of(rprof_slow_chain(r), survey->threads[i].address))
 			known = fiber_left_by(r, survey->threads[i].address);
 	}
 	if (!known.object)

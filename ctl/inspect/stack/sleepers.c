@@ -122,9 +122,10 @@ static void put_parked(FILE *out, struct round *round, const struct surveyed_thr
 	sample->time_ns = now_ns();
 	sample->tid = thread->tid;
 	sample->role = RPROF_ROLE_PARK;
-	sample->weight = rprof_coroutine_of(survey_read(&round->survey), thread->address) ?
-				 RPROF_PARKED_ROAMS :
-				 0;
+	sample->weight =
+		rprof_coroutine_of(rprof_slow_chain(survey_read(&round->survey)), thread->address) ?
+			RPROF_PARKED_ROAMS :
+			0;
 	put_judged(out, round, thread, wait, sample);
 }
 
@@ -186,7 +187,8 @@ static void put_threads(FILE *out, struct round *round, const struct sleepers_qu
 	for (size_t i = 0; i < round->survey.count; i++) {
 		struct surveyed_thread *thread = &round->survey.threads[i];
 
-		if (!nr_tids && rprof_parks(survey_read(&round->survey), thread->address))
+		if (!nr_tids &&
+		    rprof_parks(rprof_slow_chain(survey_read(&round->survey)), thread->address))
 			round->answer->sleepers.parks = true;
 		if (thread->tid && (!nr_tids || bsearch(&thread->tid, query->tids, nr_tids,
 							sizeof(uint32_t), by_u32)))

@@ -168,7 +168,8 @@ struct waiter waits_describe(struct waits *waits, const struct surveyed_thread *
 	case RPROF_WAIT_GVL:
 		fputs("the GVL", text.out);
 		put_holder(text.out,
-			   thread_at(waits, rprof_word(r, rprof_gvl_of(r, thread->address) +
+			   thread_at(waits, rprof_word(r, rprof_gvl_of(rprof_slow_chain(r),
+								       thread->address) +
 								  r->vm->layout.gvl_owner)));
 		break;
 	case RPROF_WAIT_LOCK:

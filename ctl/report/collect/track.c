@@ -70,58 +70,50 @@ static const char *read_literal(void *data, uint32_t offset, size_t len)
 	return literals_read(held->from, offset, text, len) ? text : NULL;
 }
 
-static __attribute__((noinline)) void write_with_values(struct track *track,
-							const struct note *note,
-							struct capture_sample *sample)
+static __attribute__((noinline)) void put_with_values(struct track *track, const struct note *note,
+						      uint64_t time_ns, uint64_t weight)
 {
+	struct capture_sample sample = { track->index, note->thread, note->stack, time_ns,
+					 .weight = weight ?: track_weight(track) };
 	struct held_literals held = { .from = collector_binary(track->collector, note->vm) };
 	struct capture_value values[RPROF_MAX_OUTPUTS + 1];
 	struct filter_values decoded;
 
 	filter_decode(&decoded, note->values, note->values_size, read_literal, &held);
 	memcpy(values, decoded.values, decoded.count * sizeof(*values));
-	sample->values = values;
-	sample->nr_values = decoded.count;
+	sample.values = values;
+	sample.nr_values = decoded.count;
 	if (track->plan.slower_than_ns && decoded.count == track->plan.nr_outputs)
-		values[sample->nr_values++] = capture_integer(sample->weight);
+		values[sample.nr_values++] = capture_integer(sample.weight);
 	else if (note->serial && decoded.count == track->plan.nr_outputs)
-		values[sample->nr_values++] = capture_integer(note->serial);
-	capture_full_sample(track->collector->writer, sample);
+		values[sample.nr_values++] = capture_integer(note->serial);
+	capture_full_sample(track->collector->writer, &sample);
 
 	filter_values_free(&decoded);
 	while (held.count)
 		free(held.texts[--held.count]);
 }
 
-static __attribute__((noinline)) void put_full(struct track *track, const struct note *note,
-					       uint64_t time_ns, uint64_t weight)
-{
-	struct capture_sample sample = { track->index, note->thread, note->stack, time_ns,
-					 .weight = weight ?: track_weight(track) };
-
-	if (note->values_size || !track->usual) {
-		write_with_values(track, note, &sample);
-		return;
-	}
-	sample.values = track->usual;
-	sample.nr_values = track->plan.nr_outputs;
-	capture_full_sample(track->collector->writer, &sample);
-}
-
 static inline void put_record(struct track *track, const struct note *note, uint64_t time_ns,
 			      uint64_t weight)
 {
-	if (weight || note->values_size)
-		put_full(track, note, time_ns, weight);
+	struct capture_writer *writer = track->collector->writer;
+
+	if (note->values_size || (weight && !track->usual.size))
+		put_with_values(track, note, time_ns, weight);
+	else if (weight)
+		capture_encoded_sample(writer,
+				       &(struct capture_sample){ track->index, note->thread,
+								 note->stack, time_ns,
+								 .weight = weight },
+				       &track->usual);
 	else
-		capture_sample(track->collector->writer, track->index, time_ns, note->thread,
-			       note->stack);
+		capture_sample(writer, track->index, time_ns, note->thread, note->stack);
 }
 
 void track_put(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
 {
-	if (!context_is_unchanged(&track->collector->contexts, note))
-		context_state(track->collector, note->thread, note);
+	context_state(track->collector, note->thread, note);
 	put_record(track, note, time_ns, weight);
 }
 

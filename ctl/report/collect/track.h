@@ -58,7 +58,7 @@ struct track {
 	const struct treatment *treatment;
 	uint32_t index;
 	struct collector *collector;
-	const struct capture_value *usual; /* the values of a note that has none, or NULL */
+	struct capture_encoded usual; /* the values of a note that has none; or empty */
 	void *state; /* the treatment's own, zeroed at first */
 
 	uint64_t records;

@@ -36,7 +36,6 @@ struct wall {
 	struct runs runs;
 	struct parked parked;
 	struct timeline *last; /* that was asked for, or NULL */
-	struct capture_value running[RPROF_NR_WAIT_FIELDS];
 };
 
 /* Its stack comes when the wait ends, or from a look at the thread. */
@@ -220,7 +219,7 @@ static void take_parked(struct wall *wall, const struct timeline *line, struct n
 	parked_take(&wall->parked, note);
 }
 
-static void take(struct track *track, struct note *note)
+static __attribute__((noinline)) void take_any(struct track *track, struct note *note)
 {
 	struct wall *wall = track->state;
 	struct timeline *line = wall->last;
@@ -267,6 +266,24 @@ static void take(struct track *track, struct note *note)
 			track->unfinished++;
 		take_step(track, line, note);
 	}
+}
+
+/* Most notes are one more tick of the thread that had the last. */
+static void take(struct track *track, struct note *note)
+{
+	struct wall *wall = track->state;
+	struct timeline *line = wall->last;
+
+	if (note->role != RPROF_ROLE_POINT || !line || line->tid != note->tid ||
+	    line->cookie != note->cookie || line->off || line->sequence != note->sequence ||
+	    note->time_ns <= MAX(line->since_ns, track->collector->step.started_ns) ||
+	    note->surveyed || track->plan.slower_than_ns) {
+		take_any(track, note);
+		return;
+	}
+	line->run.ran_ns += note->time_ns - line->since_ns;
+	line->since_ns = note->time_ns;
+	run_tick(&wall->runs, &line->run, note);
 }
 
 static uint64_t catch_up(struct track *track, uint64_t time_ns)
@@ -355,13 +372,15 @@ void wall_define(struct track *track, const char *name, const char *const *field
 #define BLOCKED(wait, word) NULL,
 #include <rprof/wait_kinds.h>
 	};
+	const struct capture_value running[RPROF_NR_WAIT_FIELDS] = {
+		capture_name(states[RPROF_WAIT_NONE]), capture_name(NULL)
+	};
 	struct wall *wall = track->state;
 
 	/* The module leaves these out of a tick, unless it has other values. */
-	wall->running[0] = capture_name(states[RPROF_WAIT_NONE]);
-	wall->running[1] = capture_name(NULL);
 	if (track->plan.nr_outputs == RPROF_NR_WAIT_FIELDS)
-		track->usual = wall->running;
+		track->usual =
+			capture_encode(track->collector->writer, running, ARRAY_SIZE(running));
 	parked_init(&wall->parked, track, name, fields, count);
 }
 
