@@ -65,6 +65,18 @@ static inline char *append(char *to, const char *bytes, size_t len)
 	return len ? mempcpy(to, bytes, len) : to;
 }
 
+static char *write_levels(char *to, uint32_t levels)
+{
+	static const char words[] = "block (0 levels) in ";
+
+	if (levels > 9)
+		return to + sprintf(to, "block (%u levels) in ", levels);
+	/* That takes as long as all the rest of a new block. */
+	memcpy(to, words, sizeof(words));
+	to[strlen("block (")] += levels;
+	return to + strlen(words);
+}
+
 /* "block in total" becomes "block in Shop::Cart#total". Returns its end. */
 static char *write_label(char *to, const struct rprof_code *record,
 			 const struct capture_text *names, enum role role)
@@ -78,7 +90,7 @@ static char *write_label(char *to, const struct rprof_code *record,
 	/* Internal code goes by its method's name alone, as a C method would. */
 	if (role != ROLE_INTERNAL || !in_method) {
 		if (record->flags & RPROF_CODE_BLOCK && record->levels > 1)
-			to += sprintf(to, "block (%u levels) in ", record->levels);
+			to = write_levels(to, record->levels);
 		else if (record->flags & RPROF_CODE_BLOCK)
 			to = stpcpy(to, "block in ");
 		to = append(to, label.data, method_at);
