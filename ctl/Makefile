@@ -52,7 +52,7 @@ $(common) $(control) $(inspect) $(report) $(layout) $(protos:.o=.h): | libraries
 # Root's code is to be small. It does nothing for each sample but copy it, which -Os would do
 # a byte at a time.
 $(control): override CFLAGS += -Os
-$(call objects,control/helper/feed.c control/link/siphon.c): override CFLAGS += -fno-builtin-memcpy
+$(call objects,control/helper/feed.c $(wildcard control/link/*.c)): override CFLAGS += -fno-builtin-memcpy
 
 $(O)/rprofctl: libs := libmnl
 $(O)/rprofctl: $(control)

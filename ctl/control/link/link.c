@@ -13,6 +13,7 @@
 #include "control/link/loader.h"
 #include "control/link/siphon.h"
 #include "lib/array.h"
+#include "lib/pages.h"
 
 /* The kernel sizes a dump's messages by the reader's buffer, up to this. */
 #define BUFFER_SIZE 32768
@@ -104,6 +105,7 @@ const char *link_why(const struct link *link, int ret)
 static int exchange_locked(struct link *link, const struct reply *replies, size_t count)
 {
 	struct nlmsghdr *message = (struct nlmsghdr *)buffer;
+	const bool has_one_reply = !(message->nlmsg_flags & (NLM_F_ACK | NLM_F_DUMP));
 
 	/* Sequence 0 is the doorbell's. */
 	link->sequence = link->sequence + 1 ?: 1;
@@ -125,6 +127,8 @@ static int exchange_locked(struct link *link, const struct reply *replies, size_
 			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
 				return result_of(link, message);
 			deliver(message, replies, count);
+			if (has_one_reply)
+				return 0;
 		}
 	}
 }
@@ -260,6 +264,7 @@ struct link *link_open(bool all, bool native, uint32_t *session, struct error *e
 {
 	struct link *link = xzalloc(sizeof(*link));
 
+	pages_prepare(buffer, sizeof(buffer));
 	if (find_module(link, true, err) == MODULE_LOADED &&
 	    !create(link, all, native, session, err))
 		return link;
@@ -285,6 +290,11 @@ int link_fd(const struct link *link)
 bool link_rang(struct link *link)
 {
 	return atomic_exchange(&link->rang, false);
+}
+
+bool link_has_rung(const struct link *link)
+{
+	return link->rang;
 }
 
 int link_follow(struct link *link, pid_t pid)
@@ -387,7 +397,7 @@ int link_disarm(struct link *link)
 
 int link_poll(struct link *link, struct rprof_counters *counters)
 {
-	begin(link, RPROF_CMD_POLL, NLM_F_ACK);
+	begin(link, RPROF_CMD_POLL, 0);
 	return exchange(link, &FIXED_REPLY(RPROF_ATTR_COUNTERS, counters), 1);
 }
 

@@ -30,6 +30,8 @@ int link_fd(const struct link *link);
 
 /* Whether it has rung since the last call. */
 bool link_rang(struct link *link);
+/* The same, but it leaves that to be asked again. */
+bool link_has_rung(const struct link *link);
 
 /* enum rprof_source_type says which members each type needs. */
 struct source {

@@ -136,12 +136,15 @@ static uint64_t tend(struct session *session)
 
 int session_step(struct session *session, uint64_t *wake, struct error *err)
 {
+	uint64_t due_ns;
+
 	*wake = NEVER;
 	if (session_poll(session, err))
 		return -1;
 	if (session->counters.rulings.abandoned_ns)
 		return 0;
-	*wake = earliest(tend(session), session->next_drain_ns);
+	due_ns = tend(session);
+	*wake = earliest(due_ns, session->next_drain_ns);
 	if (session->targets.ready && session_publish(session, err))
 		return -1;
 
@@ -157,8 +160,9 @@ int session_step(struct session *session, uint64_t *wake, struct error *err)
 	session->full = capture_file_size(&session->file) >> 20 >= session_max_mib(session);
 	status_show_count(session);
 	session->next_drain_ns = now_ns() + session_drain_period(session);
-	/* A doorbell that came amid other answers has left the socket empty: poll again. */
-	*wake = 0;
+	due_ns = earliest(due_ns, roster_due(&session->targets.roster));
+	/* A doorbell that came amid other answers has left the socket empty. */
+	*wake = link_has_rung(session->rig.link) ? 0 : earliest(due_ns, session->next_drain_ns);
 	return !session->full;
 }
 

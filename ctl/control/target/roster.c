@@ -2,6 +2,7 @@
 /* The attached processes, for their maps and for the events that have to look after each one. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "control/target/roster.h"
 
@@ -235,30 +236,35 @@ int roster_start(struct roster *roster, bool strict, struct error *err)
 	return 0;
 }
 
+uint64_t roster_due(const struct roster *roster)
+{
+	uint64_t soonest = NEVER;
+
+	for (const struct member *member = roster->members; member; member = member->hh.next) {
+		soonest = MIN(soonest, MIN(member->census.next_ns, member->chart->next_ns));
+		for (uint32_t i = 0; i < roster->nr_recorders; i++)
+			soonest = MIN(soonest, member->visits[i].next_ns);
+	}
+	return soonest;
+}
+
 uint64_t roster_tend(struct roster *roster, uint64_t by)
 {
+	const uint64_t soonest = roster_due(roster);
 	struct member *member, *next;
-	uint64_t soonest = NEVER;
 	struct error err;
 
-	roster->again = false;
+	if (soonest > by)
+		return soonest;
 	HASH_ITER(hh, roster->members, member, next) {
 		frameworks_tend(roster->recorders, member, by);
-		if (member->census.next_ns < soonest)
-			soonest = member->census.next_ns;
-		for (uint32_t i = 0; i < roster->nr_recorders; i++) {
-			const uint64_t *due = &member->visits[i].next_ns;
-
-			if (*due <= by && visit(&roster->recorders[i], member, &err))
+		for (uint32_t i = 0; i < roster->nr_recorders; i++)
+			if (member->visits[i].next_ns <= by &&
+			    visit(&roster->recorders[i], member, &err))
 				recorder_notice(&roster->recorders[i], "%s", err.text);
-			if (*due < soonest)
-				soonest = *due;
-		}
 		tend_chart(roster, member, by);
-		if (member->chart->next_ns < soonest)
-			soonest = member->chart->next_ns;
 	}
-	return roster->again ? 0 : soonest;
+	return roster_due(roster);
 }
 
 void roster_finish(struct roster *roster)
@@ -274,5 +280,4 @@ void roster_recall(struct roster *roster, const struct recorder *recorder)
 
 	HASH_ITER(hh, roster->members, member, next)
 		member->visits[recorder->event->index].next_ns = 0;
-	roster->again = true;
 }

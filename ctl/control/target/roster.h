@@ -39,7 +39,6 @@ struct roster {
 	uint64_t news; /* as in struct rprof_counters, at that time */
 	uint64_t started_ns; /* when the first visits were over; 0 until then */
 	bool finishing; /* these are the last */
-	bool again;
 	uint64_t refreshed_ns;
 	uint64_t unseen_since_ns; /* a member that has had no visit appeared after this */
 };
@@ -61,6 +60,9 @@ void roster_chart(struct roster *roster);
 
 /* Makes the first visits. With @strict, an event that fails in every process is an error. */
 int roster_start(struct roster *roster, bool strict, struct error *err);
+
+/* When the next visit is due. */
+uint64_t roster_due(const struct roster *roster);
 
 /* Makes the visits that are due @by then, and returns when the next is. Failures become notices. */
 uint64_t roster_tend(struct roster *roster, uint64_t by);
