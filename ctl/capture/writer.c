@@ -144,8 +144,8 @@ struct capture_writer *capture_writer_new(int fd, uint32_t session)
 	writer->fd = fd;
 	if (session)
 		pages_prepare(writer->buffer, FLUSH_SIZE);
-	writer->function_ids = word_map_new();
-	writer->frames = word_map_new();
+	writer->function_ids = word_map_new(WORD_MAP_FEW);
+	writer->frames = word_map_new(WORD_MAP_FEW);
 	return writer;
 }
 

@@ -4,17 +4,9 @@
 
 #include "lib/word_map.h"
 
-/* Three pages, which do for the names of a small program. */
-#define FIRST_SLOTS 1024
-
-static struct word_map with_slots(size_t count)
+struct word_map word_map_new(size_t keys)
 {
-	return (struct word_map){ xzalloc(count * sizeof(struct word_slot)), count - 1, 0 };
-}
-
-struct word_map word_map_new(void)
-{
-	return with_slots(FIRST_SLOTS);
+	return (struct word_map){ xzalloc(2 * keys * sizeof(struct word_slot)), 2 * keys - 1, 0 };
 }
 
 void word_map_free(struct word_map *map)
@@ -25,7 +17,7 @@ void word_map_free(struct word_map *map)
 
 void word_map_grow(struct word_map *map)
 {
-	struct word_map larger = with_slots(2 * (map->mask + 1));
+	struct word_map larger = word_map_new(map->mask + 1);
 
 	for (const struct word_slot *slot = map->slots; slot <= map->slots + map->mask; slot++)
 		if (slot->value)

@@ -20,7 +20,11 @@ struct word_map {
 	uint32_t count;
 };
 
-struct word_map word_map_new(void);
+/* Three pages, which do for the names of a small program. */
+#define WORD_MAP_FEW 512
+
+/* With room for this many @keys at first, which is a power of two. */
+struct word_map word_map_new(size_t keys);
 void word_map_free(struct word_map *map);
 void word_map_grow(struct word_map *map);
 

@@ -83,8 +83,8 @@ struct stacks *stacks_new(struct capture_writer *writer)
 	struct stacks *stacks = xzalloc(sizeof(*stacks));
 
 	stacks->writer = writer;
-	stacks->code_ids = word_map_new();
-	stacks->frame_ids = word_map_new();
+	stacks->code_ids = word_map_new(WORD_MAP_FEW);
+	stacks->frame_ids = word_map_new(WORD_MAP_FEW);
 	stacks->alone = path_new(RPROF_MAX_FRAMES + 1);
 	tree_begin(&stacks->tree, writer);
 

@@ -8,8 +8,8 @@ void tree_begin(struct tree *tree, struct capture_writer *writer)
 {
 	tree->writer = writer;
 	tree->twigs = capture_twigs(writer);
-	tree->forks = word_map_new();
-	tree->hashes = word_map_new();
+	tree->forks = word_map_new(WORD_MAP_FEW);
+	tree->hashes = word_map_new(4 * WORD_MAP_FEW);
 	array_append(tree->nodes, tree->nr_nodes, (struct node){});
 }
 
