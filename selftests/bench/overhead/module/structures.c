@@ -93,9 +93,13 @@ static unsigned int fill_cache(struct trial *trial, struct worker *self, unsigne
 {
 	unsigned int nr;
 
-	for (nr = 0; nr < count; nr++)
-		rprof_seen_put(&self->seen, self->stamp, frame_pc(nr), frame_cme(nr),
-			       (struct rprof_memo){ .id = nr + 1 });
+	for (nr = 0; nr < count; nr++) {
+		const u64 pc = frame_pc(nr), cme = frame_cme(nr);
+		struct rprof_memo memo = rprof_seen_get(&self->seen, self->stamp, pc, cme);
+
+		memo.id = nr + 1;
+		rprof_seen_put(&self->seen, self->stamp, pc, cme, memo, false);
+	}
 	return count;
 }
 
