@@ -231,21 +231,22 @@ static __always_inline u64 guess_again(struct rprof_memory *memory, u64 ep)
 }
 
 /*
- * Whether a few envs that hold nothing, the first at @ep, lead to one that has the @cme of a key. A block
- * written in C must not: like a C method it has no pc, and it leads to the entry of one.
+ * Whether a few envs that hold nothing, the first at *@ep, lead to one that has the @cme of a key. A block
+ * written in C must not: like a C method it has no pc, and it leads to the entry of one. If not,
+ * *@ep is the first that it has not passed.
  */
-static __always_inline bool leads_to(struct rprof_memory *memory, u64 ep, u64 cme)
+static __always_inline bool leads_to(struct rprof_memory *memory, u64 *ep, u64 cme)
 {
 	int hops;
 
 #pragma GCC unroll 4
 	for (hops = 0; hops <= NEAR_HOPS; hops++) {
-		rprof_peek_expect_none(memory, ep, ENV_ME_CREF, ~0ULL, otherwise);
-		rprof_peek_expect_none(memory, ep, 0,
+		rprof_peek_expect_none(memory, *ep, ENV_ME_CREF, ~0ULL, otherwise);
+		rprof_peek_expect_none(memory, *ep, 0,
 				       VM_ENV_FLAG_LOCAL | (hops ? 0 : VM_FRAME_FLAG_CFRAME),
 				       otherwise);
-		ep = peek_pointer(memory, ep + ENV_SPECVAL);
-		rprof_peek_match(memory, ep, ENV_ME_CREF, cme, found);
+		*ep = peek_pointer(memory, *ep + ENV_SPECVAL);
+		rprof_peek_match(memory, *ep, ENV_ME_CREF, cme, found);
 	}
 otherwise:
 	return false;
@@ -282,14 +283,11 @@ static __always_inline bool has_key(struct rprof_memory *memory, u64 pcs, u64 ep
 	rprof_peek_expect(memory, ep + ENV_ME_CREF, cme, further);
 	return true;
 further:
-	if (likely(leads_to(memory, ep, cme)))
+	if (likely(leads_to(memory, &ep, cme)))
 		return true;
-	/* To keep this, or its address, would take an instruction for each env. */
-	rprof_hide(eps);
-	ep = peek_pointer(memory, eps + back);
-	if (pc)
+	if (key->pc)
 		return (guess_again(memory, ep) ?: NO_KEY) == cme;
-	return key->cme == HIDDEN_KEY && is_hidden(memory, ep);
+	return key->cme == HIDDEN_KEY && is_hidden(memory, peek_pointer(memory, eps + back));
 otherwise:
 	return false;
 }
@@ -342,22 +340,24 @@ static __always_inline bool is_sound(struct rprof_memory *memory, const struct r
 static __always_inline bool pass_unusual(struct rprof_walker *w, const struct pass *p, bool native)
 {
 	struct rprof_memory *const memory = w->reader.memory;
+	const u64 pc = peek_word(memory, p->pcs + p->back);
 	const u64 ep = peek_pointer(memory, p->eps + p->back);
 	const u64 seam = peek_seam(memory, ep, native);
 	struct rprof_seen *const seen = w->seen;
-	struct rprof_place here = { .pc = peek_word(memory, p->pcs + p->back) };
+	struct rprof_place here = { .iseq = peek_word(memory, p->iseqs + p->back) };
 	const struct rprof_seen_entry *entry;
 	u64 id = RPROF_MARK_HIDDEN;
 
+	/* A JIT leaves any pc in the frame of a C method. With that method, it is still a good key. */
+	here.pc = here.iseq ? pc : 0;
 	if (here.pc || !is_hidden(memory, ep)) {
 		here.cme = guess_again(memory, ep);
 		entry = rprof_seen_find(seen, w->stamp, here.pc, here.cme);
 		if (entry) {
-			lay(seen, p->key, entry, key_of(here.pc, here.cme, seam), seam);
+			lay(seen, p->key, entry, key_of(pc, here.cme, seam), seam);
 			return true;
 		}
-		here.iseq = peek_word(memory, p->iseqs + p->back);
-		if (!is_sound(memory, &here) || (!here.pc && (s64)peek_word(memory, ep) < 0))
+		if (!is_sound(memory, &here))
 			return false;
 		rprof_peek_end();
 		id = rprof_describe(w, &here) | seam;
