@@ -82,8 +82,7 @@ static inline uint32_t label_of_name(struct collector *collector, struct capture
 	return recent->label;
 }
 
-static __attribute__((noinline)) void state_anew(struct collector *collector, uint32_t thread,
-						 const struct note *note)
+void context_state(struct collector *collector, uint32_t thread, const struct note *note)
 {
 	const struct rprof_labels *labels = note ? note->labels : NULL;
 	struct contexts *contexts = &collector->contexts;
@@ -106,22 +105,18 @@ static __attribute__((noinline)) void state_anew(struct collector *collector, ui
 			setting.sql = scrub(collector, labels);
 		contexts->used = true;
 	}
+	contexts->in_statement = setting.sql;
 	contexts->edition = request && request->named ? note->edition : 0;
 	contexts->thread = thread;
 	capture_setting(collector->writer, thread, &setting);
 }
 
-void context_state(struct collector *collector, uint32_t thread, const struct note *note)
+void context_restate(struct collector *collector, const struct note *note)
 {
-	struct contexts *contexts = &collector->contexts;
-	const bool labelled = note && note->labels;
+	const uint32_t sql = note->labels->sql_len ? scrub(collector, note->labels) : 0;
 
-	contexts->in_statement = labelled && note->labels->sql_len;
-	if (labelled && context_is_stated(contexts, note))
-		capture_restate(collector->writer, thread,
-				contexts->in_statement ? scrub(collector, note->labels) : 0);
-	else
-		state_anew(collector, thread, note);
+	collector->contexts.in_statement = sql;
+	capture_restate(collector->writer, note->thread, sql);
 }
 
 bool context_hold(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)

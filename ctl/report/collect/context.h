@@ -40,21 +40,15 @@ struct contexts {
 /* Comes before each sample of @thread is written. @note is NULL for one that has no labels. */
 void context_state(struct collector *collector, uint32_t thread, const struct note *note);
 
-/* Whether only the statement can differ from what was stated last. */
+/* Whether only the statement can differ from what was stated last. Its request then has its name. */
 static inline bool context_is_stated(const struct contexts *contexts, const struct note *note)
 {
 	return note->edition && note->edition == contexts->edition &&
 	       note->thread == contexts->thread;
 }
 
-/* Whether nothing need be stated for @note. Its request, if it has one, then has its name. */
-static inline bool context_is_unchanged(const struct contexts *contexts, const struct note *note)
-{
-	if (!note->labels)
-		return !contexts->used;
-	return context_is_stated(contexts, note) && !note->labels->sql_len &&
-	       !contexts->in_statement;
-}
+/* context_state() for such a note. */
+void context_restate(struct collector *collector, const struct note *note);
 
 /* Keeps a record whose request may yet get its name. False if it is to be written now. */
 bool context_hold(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight);

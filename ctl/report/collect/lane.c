@@ -32,7 +32,7 @@ static inline bool change(struct path *path, uint32_t most, uint32_t kept, const
 }
 
 static inline bool keep_labels(struct lanes *lanes, struct lane *lane,
-			       const struct rprof_sample *sample)
+			       const struct rprof_sample *sample, const void *bytes)
 {
 	const size_t from =
 		sample->labels == RPROF_LABELS_UNTRACED ? offsetof(struct rprof_labels, key) : 0;
@@ -42,7 +42,7 @@ static inline bool keep_labels(struct lanes *lanes, struct lane *lane,
 		return false;
 	lane->labels = lane->labels ?: xzalloc(RPROF_MAX_LABELS);
 	*lane->labels->trace_id = '\0';
-	memcpy((char *)lane->labels + from, sample_labels(sample), sample->labels_size);
+	memcpy((char *)lane->labels + from, bytes, sample->labels_size);
 	lane->edition = ++lanes->editions;
 	numbered_put(lane->request);
 	lane->request = NULL;
@@ -50,7 +50,7 @@ static inline bool keep_labels(struct lanes *lanes, struct lane *lane,
 }
 
 /* Gives the labels that were kept the statement of @sample, or none. */
-static inline bool restate(struct lane *lane, const struct rprof_sample *sample)
+static inline bool restate(struct lane *lane, const struct rprof_sample *sample, const void *bytes)
 {
 	const uint32_t len = sample->labels >> RPROF_WHOSE_BITS;
 	struct rprof_labels *labels = lane->labels;
@@ -66,28 +66,26 @@ static inline bool restate(struct lane *lane, const struct rprof_sample *sample)
 	if (from + sample->labels_size != rprof_labels_size(labels) ||
 	    from + sample->labels_size > RPROF_MAX_LABELS)
 		return false;
-	memcpy((char *)labels + from, sample_labels(sample), sample->labels_size);
+	memcpy((char *)labels + from, bytes, sample->labels_size);
 	return true;
-}
-
-static inline bool take_labels(struct lanes *lanes, struct lane *lane,
-			       const struct rprof_sample *sample)
-{
-	return sample->labels < RPROF_LABELS_KEPT ? keep_labels(lanes, lane, sample) :
-						    restate(lane, sample);
 }
 
 struct lane *lanes_take(struct lanes *lanes, const struct rprof_sample *sample)
 {
 	struct lane *lane = sample->lane < lanes->count ? lanes->all[sample->lane] : NULL;
+	const __u64 *frames = sample_frames(sample), *labels = frames + sample->nr_frames;
 
 	lane = lane ?: open_lane(lanes, sample->lane);
-	if (!change(&lane->ruby, RPROF_MAX_FRAMES + 1, sample->kept_frames, sample_frames(sample),
+	if (!change(&lane->ruby, RPROF_MAX_FRAMES + 1, sample->kept_frames, frames,
 		    sample->nr_frames))
 		return NULL;
 	if ((sample->kept_native || sample->nr_native || lane->native.count) &&
 	    !change(&lane->native, RPROF_MAX_NATIVE, sample->kept_native, sample_native(sample),
 		    sample->nr_native))
 		return NULL;
-	return sample->labels == RPROF_LABELS_OWN || take_labels(lanes, lane, sample) ? lane : NULL;
+	if (sample->labels == RPROF_LABELS_OWN)
+		return lane;
+	if (sample->labels < RPROF_LABELS_KEPT)
+		return keep_labels(lanes, lane, sample, labels) ? lane : NULL;
+	return restate(lane, sample, labels) ? lane : NULL;
 }

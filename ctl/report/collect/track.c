@@ -117,20 +117,20 @@ void track_put(struct track *track, const struct note *note, uint64_t time_ns, u
 	put_record(track, note, time_ns, weight);
 }
 
-static __attribute__((noinline)) void hold_or_put(struct track *track, const struct note *note,
-						  uint64_t time_ns, uint64_t weight)
-{
-	if (!context_hold(track, note, time_ns, weight))
-		track_put(track, note, time_ns, weight);
-}
-
 void track_write(struct track *track, const struct note *note, uint64_t time_ns, uint64_t weight)
 {
+	struct collector *collector = track->collector;
+	const struct contexts *contexts = &collector->contexts;
+
 	track->records++;
-	if (context_is_unchanged(&track->collector->contexts, note))
-		put_record(track, note, time_ns, weight);
-	else if (note->request && !note->request->named)
-		hold_or_put(track, note, time_ns, weight);
-	else
-		track_put(track, note, time_ns, weight);
+	if (context_is_stated(contexts, note)) {
+		if (note->labels->sql_len || contexts->in_statement)
+			context_restate(collector, note);
+	} else if (note->labels || contexts->used) {
+		if (note->request && !note->request->named &&
+		    context_hold(track, note, time_ns, weight))
+			return;
+		context_state(collector, note->thread, note);
+	}
+	put_record(track, note, time_ns, weight);
 }
