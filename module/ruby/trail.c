@@ -231,22 +231,21 @@ static __always_inline u64 guess_again(struct rprof_memory *memory, u64 ep)
 }
 
 /*
- * Whether a few envs that hold nothing, the first at *@ep, lead to one that has the @cme of a key. A block
- * written in C must not: like a C method it has no pc, and it leads to the entry of one. If not,
- * *@ep is the first that it has not passed.
+ * Whether a few envs that hold nothing, the first at @ep, lead to one that has the @cme of a key. A block
+ * written in C must not: like a C method it has no pc, and it leads to the entry of one.
  */
-static __always_inline bool leads_to(struct rprof_memory *memory, u64 *ep, u64 cme)
+static __always_inline bool leads_to(struct rprof_memory *memory, u64 ep, u64 cme)
 {
 	int hops;
 
 #pragma GCC unroll 4
 	for (hops = 0; hops <= NEAR_HOPS; hops++) {
-		rprof_peek_expect_none(memory, *ep, ENV_ME_CREF, ~0ULL, otherwise);
-		rprof_peek_expect_none(memory, *ep, 0,
+		rprof_peek_expect_none(memory, ep, ENV_ME_CREF, ~0ULL, otherwise);
+		rprof_peek_expect_none(memory, ep, 0,
 				       VM_ENV_FLAG_LOCAL | (hops ? 0 : VM_FRAME_FLAG_CFRAME),
 				       otherwise);
-		*ep = peek_pointer(memory, *ep + ENV_SPECVAL);
-		rprof_peek_match(memory, *ep, ENV_ME_CREF, cme, found);
+		ep = peek_pointer(memory, ep + ENV_SPECVAL);
+		rprof_peek_match(memory, ep, ENV_ME_CREF, cme, found);
 	}
 otherwise:
 	return false;
@@ -283,11 +282,14 @@ static __always_inline bool has_key(struct rprof_memory *memory, u64 pcs, u64 ep
 	rprof_peek_expect(memory, ep + ENV_ME_CREF, cme, further);
 	return true;
 further:
-	if (likely(leads_to(memory, &ep, cme)))
+	if (likely(leads_to(memory, ep, cme)))
 		return true;
-	if (key->pc)
+	/* To keep this, or its address, would take an instruction for each env. */
+	rprof_hide(eps);
+	ep = peek_pointer(memory, eps + back);
+	if (pc)
 		return (guess_again(memory, ep) ?: NO_KEY) == cme;
-	return key->cme == HIDDEN_KEY && is_hidden(memory, peek_pointer(memory, eps + back));
+	return key->cme == HIDDEN_KEY && is_hidden(memory, ep);
 otherwise:
 	return false;
 }
