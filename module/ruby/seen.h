@@ -4,6 +4,7 @@
  *
  * Ruby reuses an address only after a sweep or a compaction. So each entry is stamped with its
  * process and with the GC's cycle and phase, and is believed as it stands only while those last.
+ * Outside a major GC, only the start of a sweep makes a new stamp.
  * An old object keeps its address until the next major GC. What rests only on such objects gets the
  * stamp of the era, which is the time between two of those.
  */
@@ -62,6 +63,8 @@ struct rprof_trail {
 /* It starts zeroed. */
 struct rprof_seen {
 	u64 stamp, era; /* of the latest hit; they are the same if there is no era */
+	u64 phase; /* the stamp that it would have in a major GC */
+	u64 next; /* what is on a stack now keeps its address under this stamp too */
 	u64 foreign_initials; /* bits for first letters that are known to begin no framework's class */
 	struct rprof_trail trail;
 	/* A set is one cache line. */
@@ -83,8 +86,8 @@ static inline bool rprof_is_old(const struct rprof_vm *vm, u64 flags)
 	       (flags & FL_PROMOTED1 || !(vm->habits & RPROF_HABIT_AGE_IN_FLAGS));
 }
 
-/* Makes @stamp the current one, and finds its era; in era.c. */
-void rprof_seen_advance(struct rprof_seen *seen, struct rprof_reader *r, u64 stamp, u64 gc_count,
+/* Finds the stamps for a new @phase; in era.c. */
+void rprof_seen_advance(struct rprof_seen *seen, struct rprof_reader *r, u64 phase, u64 gc_count,
 			u32 gc_mode);
 
 /* Forked workers share their addresses, so the cookie spreads them over the sets. */

@@ -177,7 +177,7 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 {
 	struct rprof_reader *r = &w->reader;
 	const struct rprof_vm *vm = r->vm;
-	u64 gc_count;
+	u64 gc_count, phase;
 	u8 gc_flags;
 
 	r->failure = RPROF_MARK_NONE;
@@ -196,10 +196,11 @@ bool rprof_walk_begin(struct rprof_walker *w, u32 cookie)
 		return false;
 	/* Another thread may be collecting, so nothing that the stamp vouches for is read before it. */
 	rprof_read_barrier();
-	w->stamp = rprof_stamp(cookie, gc_count, gc_flags & GC_MODE_MASK);
+	phase = rprof_stamp(cookie, gc_count, gc_flags & GC_MODE_MASK);
 	w->during_gc = gc_flags & vm->during_gc_mask;
-	if (w->stamp != w->seen->stamp)
-		rprof_seen_advance(w->seen, r, w->stamp, gc_count, gc_flags & GC_MODE_MASK);
+	if (phase != w->seen->phase)
+		rprof_seen_advance(w->seen, r, phase, gc_count, gc_flags & GC_MODE_MASK);
+	w->stamp = w->seen->stamp;
 	/* Only a minor GC has an era and a phase. */
 	w->moving = w->during_gc &&
 		    (w->seen->era == w->stamp || (gc_flags & GC_MODE_MASK) == GC_MODE_NONE);
