@@ -83,27 +83,25 @@ static __always_inline enum acquaintance revisit(struct rprof_known_request *kno
 						 u32 frameworks, u64 key)
 {
 	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
+	const struct rprof_seen *seen = context->walker->seen;
 
-	if (labels->key != key || known->stamp != context->walker->stamp ||
+	if (labels->key != key || (known->stamp != seen->next && known->stamp != seen->stamp) ||
 	    known->frameworks != frameworks || labels->fiber != context->ec)
 		return REQUEST_NEW;
+	known->stamp = seen->next;
 	rprof_drop_statement(labels);
 	return known->awaits_name ? REQUEST_AWAITS_NAME : REQUEST_KNOWN;
 }
 
 /* The scope is that of @where. */
-static __always_inline const struct rprof_labels *find_request(struct rprof_reading *g,
-							       const struct rprof_spot *where,
-							       u64 key)
+static __always_inline const struct rprof_labels *update_request(struct rprof_reading *g,
+								 const struct rprof_spot *where,
+								 struct rprof_known_request *known,
+								 enum acquaintance so_far, u64 key)
 {
 	const struct rprof_walker *w = g->context->walker;
-	struct rprof_known_request *known = known_request(g->context);
 	struct rprof_labels *labels = (struct rprof_labels *)known->labels;
-	const enum acquaintance so_far = revisit(known, g->context, where->frameworks, key);
 	const bool is_new = so_far == REQUEST_NEW;
-
-	if (so_far == REQUEST_KNOWN && !w->moving && !g->spoiled)
-		return labels;
 
 	if (is_new) {
 		*labels = (struct rprof_labels){ .key = key,
@@ -111,11 +109,15 @@ static __always_inline const struct rprof_labels *find_request(struct rprof_read
 						 .epoch = w->stamp };
 		known->frameworks = where->frameworks;
 	}
-	if ((so_far != REQUEST_KNOWN && rprof_read_request(g, where, known, is_new)) || g->spoiled)
+	if (so_far != REQUEST_KNOWN && rprof_read_request(g, where, known, is_new))
 		g->m->labeller.kept = NULL;
 
-	known->stamp = g->spoiled || w->moving ? 0 : w->stamp;
-	labels->named &= !g->spoiled;
+	known->stamp = w->moving ? 0 : w->seen->next;
+	if (unlikely(g->spoiled)) {
+		g->m->labeller.kept = NULL;
+		known->stamp = 0;
+		labels->named = false;
+	}
 	return labels;
 }
 
@@ -223,6 +225,7 @@ static void note_door(struct rprof_reading *g, const struct rprof_spot *where, u
 			.stamp = lifetime_of(g, where->iseq),
 			.iseq = where->iseq,
 			.place = place,
+			.back = (place + 1) * g->r->vm->layout.cfp_sizeof,
 			.loaded = w->loaded.known,
 			.frameworks = where->frameworks,
 			.name = rprof_short_name(g->m, op),
@@ -247,8 +250,12 @@ static noinline void seek_request(struct rprof_reading *g, const struct rprof_tr
 			continue;
 		key = locate(g, anchor, place, &here) ? read_key(g, &here) : 0;
 		if (key) {
+			struct rprof_known_request *known = known_request(g->context);
+
 			note_door(g, &here, place);
-			g->context->labels = find_request(g, &here, key);
+			g->context->labels = update_request(
+				g, &here, known, revisit(known, g->context, here.frameworks, key),
+				key);
 		}
 		return;
 	}
@@ -324,7 +331,7 @@ static __always_inline u64 pass_door(const struct rprof_walker *w, const struct 
 
 	if (unlikely(!is_door_there(w, door)) || rprof_is_wary() || !rprof_peek_begin())
 		return 0;
-	*cfp = w->stack.end - (door->place + 1ULL) * l->cfp_sizeof;
+	*cfp = w->stack.end - door->back;
 	/* The ep lies beside the iseq, and a key that is not there reads as no object. */
 	*ep = rprof_peek_bits(w->reader.memory, *cfp + (l->cfp_ep & RPROF_CFP_OFFSET_MASK),
 			      RPROF_USER_WORD_MASK);
@@ -337,71 +344,82 @@ elsewhere:
 	return key;
 }
 
-/* Reads what is not known yet. @key is from the frame at the door, or 0; @inside is past that. */
-static __always_inline void read_labels(struct rprof_context *context, u64 key, u64 cfp, u64 ep,
-					u32 inside)
+static __always_inline void begin_reading(struct rprof_reading *g)
 {
-	struct rprof_machine *m = context->machine;
-	struct rprof_walker *w = context->walker;
-	const struct rprof_door *door = &m->labeller.door;
-	struct rprof_reading g = { context, m, &w->reader, w->frameworks, false };
-	u32 budget;
+	struct rprof_walker *w = g->context->walker;
+	struct rprof_machine *m = g->m;
 
-	rprof_machine_begin(m, context, rprof_program_of(g.all), g.r);
+	rprof_machine_begin(m, g->context, rprof_program_of(g->all), g->r);
 	m->labelling = true;
 	m->stamp = w->stamp;
 	m->era = w->seen->era;
 	m->labeller.last_hash.value = 0;
-	if (unlikely(!w->stack.end)) {
-		rprof_walk_once(m, context->ec);
+	if (!w->hurried)
+		g->r->budget = LABEL_BUDGET;
+}
+
+/* For a record whose key is not at the door. */
+static noinline void search_labels(struct rprof_context *context)
+{
+	struct rprof_walker *w = context->walker;
+	struct rprof_reading g = { context, context->machine, &w->reader, w->frameworks, false };
+	const struct rprof_trail *trail = &w->seen->trail;
+	u32 budget;
+
+	if (!w->stack.end) {
+		rprof_machine_begin(g.m, context, rprof_program_of(g.all), g.r);
+		rprof_walk_once(g.m, context->ec);
 		w->stack = rprof_stack(g.r, context->ec);
 		rprof_went_well(&g);
 	}
-
 	budget = g.r->budget;
-	g.r->budget = w->hurried ? budget : LABEL_BUDGET;
-	if (unlikely(!key)) {
-		seek_request(&g, &w->seen->trail, w->loaded.known & g.all->keyed);
-		inside = next_anchor(&w->seen->trail, 0);
-	} else if (!context->labels) {
-		m->scope = (struct rprof_scope){ .cfp = cfp, .iseq = door->iseq, .ep = ep };
-		m->labeller.last_local = (struct rprof_plain_local){ door->name, key };
-		context->labels = find_request(
-			&g, &(struct rprof_spot){ cfp, door->iseq, door->frameworks }, key);
-	}
-	if (inside < w->seen->trail.count || w->loaded.known & g.all->anywhere)
-		seek_passing(&g, &w->seen->trail, inside, w->loaded.known);
+	begin_reading(&g);
+	seek_request(&g, trail, w->loaded.known & g.all->keyed);
+	seek_passing(&g, trail, next_anchor(trail, 0), w->loaded.known);
 	g.r->budget = budget;
 }
 
 void rprof_label(struct rprof_context *context)
 {
-	const struct rprof_walker *w = context->walker;
+	struct rprof_walker *w = context->walker;
+	struct rprof_machine *m = context->machine;
+	const struct rprof_door *door = &m->labeller.door;
+	struct rprof_reading g __uninitialized;
 	struct rprof_known_request *known;
-	const struct rprof_door *door;
-	u64 key = 0, cfp = 0, ep = 0;
-	u32 inside = 0;
+	enum acquaintance so_far;
+	u64 key, cfp = 0, ep = 0;
+	u32 inside, budget;
+	bool has_more;
 
 	if (context->labelled)
 		return;
 	context->labelled = true;
 	if (!w || !w->loaded.known || !context->ec)
 		return;
-
-	door = &context->machine->labeller.door;
-	if (likely(w->stack.end))
-		key = pass_door(w, door, &cfp, &ep);
-	if (likely(rprof_is_object(key))) {
-		inside = next_anchor(&w->seen->trail, door->place + 1);
-		known = known_request(context);
-		if (revisit(known, context, door->frameworks, key) == REQUEST_KNOWN) {
-			context->labels = (struct rprof_labels *)known->labels;
-			if (inside >= w->seen->trail.count &&
-			    !(w->loaded.known & w->frameworks->anywhere))
-				return;
-		}
-	} else {
-		key = 0;
+	key = likely(w->stack.end) ? pass_door(w, door, &cfp, &ep) : 0;
+	if (unlikely(!rprof_is_object(key))) {
+		search_labels(context);
+		return;
 	}
-	read_labels(context, key, cfp, ep, inside);
+
+	known = known_request(context);
+	so_far = revisit(known, context, door->frameworks, key);
+	context->labels = (struct rprof_labels *)known->labels;
+	inside = next_anchor(&w->seen->trail, door->place + 1);
+	has_more = inside < w->seen->trail.count || w->loaded.known & w->frameworks->anywhere;
+	if (so_far == REQUEST_KNOWN && !has_more)
+		return;
+
+	g = (struct rprof_reading){ context, m, &w->reader, w->frameworks, false };
+	budget = g.r->budget;
+	begin_reading(&g);
+	if (so_far != REQUEST_KNOWN) {
+		m->scope = (struct rprof_scope){ .cfp = cfp, .iseq = door->iseq, .ep = ep };
+		m->labeller.last_local = (struct rprof_plain_local){ door->name, key };
+		update_request(&g, &(struct rprof_spot){ cfp, door->iseq, door->frameworks }, known,
+			       so_far, key);
+	}
+	if (has_more)
+		seek_passing(&g, &w->seen->trail, inside, w->loaded.known);
+	g.r->budget = budget;
 }

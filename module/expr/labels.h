@@ -16,7 +16,7 @@ struct rprof_machine;
 
 /* A request that a fiber was found in. It holds until the GC moves on, as a fact does. */
 struct rprof_known_request {
-	u64 stamp;
+	u64 stamp; /* as in rprof_seen.next when it was last found */
 	u32 frameworks;
 	bool awaits_name;
 	u64 labels[RPROF_MAX_REQUEST_LABELS / 8]; /* with a statement too, if that has room */
@@ -27,6 +27,7 @@ struct rprof_door {
 	u64 stamp; /* or the era, or 0 */
 	u64 pc, iseq;
 	u32 place;
+	u32 back; /* from the end of the stack */
 	u32 loaded, frameworks; /* all that the process had, and those that read here */
 	u32 below_ep;
 	u64 name; /* as rprof_short_name() gives it */

@@ -394,21 +394,22 @@ static void advance_lane(struct rprof_hit *hit, const struct rprof_sample *sampl
 }
 
 /* Returns those that the sample must carry. */
-static struct rprof_part add_labels(struct rprof_sample *sample,
-				    const struct rprof_labeller *labeller,
-				    const struct rprof_labels *labels)
+static __always_inline struct rprof_part add_labels(struct rprof_sample *sample,
+						    const struct rprof_labeller *labeller,
+						    const struct rprof_labels *labels)
 {
-	const char *const end = (const char *)labels + rprof_labels_size(labels);
 	const char *from = (const char *)labels;
 
 	if (labels == labeller->kept) {
 		sample->labels = RPROF_LABELS_KEPT | labels->sql_len << RPROF_WHOSE_BITS;
-		from = labels->sql_len ? labels->text + rprof_statement_word(labels) : end;
+		if (!labels->sql_len)
+			return (struct rprof_part){};
+		from = labels->text + rprof_statement_word(labels);
 	} else if ((const u64 *)labels != labeller->labels) {
 		sample->labels = *labels->trace_id ? RPROF_LABELS_TO_KEEP : RPROF_LABELS_UNTRACED;
 		from = *labels->trace_id ? from : (const char *)&labels->key;
 	}
-	return (struct rprof_part){ from, end - from };
+	return (struct rprof_part){ from, (const char *)labels + rprof_labels_size(labels) - from };
 }
 
 /* The collector may have to read /proc for a process's first record, so must not leave that long. */
@@ -457,8 +458,8 @@ void rprof_hit_record(struct rprof_hit *hit)
 
 	if (context->labels) {
 		*part = add_labels(sample, &context->machine->labeller, context->labels);
-		sample->labels_size = part->len;
-		part += !!part->len;
+		if (part->len)
+			sample->labels_size = part++->len;
 	}
 	if (context->values_size)
 		*part++ = (struct rprof_part){ context->values, context->values_size };
