@@ -207,26 +207,6 @@ static u64 value_address(const struct pairs *pairs, u64 index)
 	return pairs->first + index * pairs->stride + sizeof(u64);
 }
 
-/* Fewer bytes than a page has, so that the first hash and the last show that all are there. */
-#define RUN_OF_HASHES (128 * ST_ENTRY_SIZEOF)
-
-static __always_inline bool add_hashes(struct rprof_memory *memory, u64 at, u64 end, u64 *sum)
-{
-	u64 i, own = *sum;
-
-	if (!~rprof_peek_bits(memory, at, ~0ULL) ||
-	    !~rprof_peek_bits(memory, end - ST_ENTRY_SIZEOF, ~0ULL))
-		return false;
-	for (; at + 8 * ST_ENTRY_SIZEOF <= end; at += 8 * ST_ENTRY_SIZEOF)
-#pragma GCC unroll 8
-		for (i = 0; i < 8; i++)
-			own = rprof_peek_add(memory, own, at + i * ST_ENTRY_SIZEOF);
-	for (; at != end; at += ST_ENTRY_SIZEOF)
-		own = rprof_peek_add(memory, own, at);
-	*sum = own;
-	return true;
-}
-
 static noinline u64 add_hashes_slowly(struct rprof_reader *r, u64 at, u64 end)
 {
 	u64 sum = 0, hash;
@@ -244,25 +224,21 @@ fault:
 	return 0;
 }
 
-noinline u64 rprof_fingerprint(struct rprof_reader *r, u64 first, u64 count)
+static noinline u64 fingerprint(struct rprof_reader *r, const struct pairs *pairs)
 {
-	const u64 at = first & rprof_user_word_mask, end = at + count * ST_ENTRY_SIZEOF;
-	bool added = false;
-	u64 sum = 0;
+	const u64 at = (pairs->first - ST_ENTRY_KEY) & rprof_user_word_mask,
+		  count = pairs->count - 1;
+	const u64 end = at + count * ST_ENTRY_SIZEOF;
+	u64 print = 0;
 
 	if (end > RPROF_USER_WORD_MASK || r->budget < count / 2)
 		return 0;
 	r->budget -= count / 2;
-	if (count && end - at <= RUN_OF_HASHES && !rprof_is_wary() && rprof_peek_begin()) {
-		added = add_hashes(r->memory, at, end, &sum);
+	if (!rprof_is_wary() && rprof_peek_begin()) {
+		print = rprof_peek_fingerprint(r->memory, at, count);
 		rprof_peek_end();
 	}
-	return added ? sum | RPROF_FINGERPRINT_KEY : add_hashes_slowly(r, at, end);
-}
-
-static u64 fingerprint(struct rprof_reader *r, const struct pairs *pairs)
-{
-	return rprof_fingerprint(r, pairs->first - ST_ENTRY_KEY, pairs->count - 1);
+	return print ?: add_hashes_slowly(r, at, end);
 }
 
 /* This and the next return one more than the key's index, or 0. */

@@ -309,8 +309,30 @@ bool rprof_search(struct rprof_machine *m, enum rprof_opcode code, const struct 
 #define RPROF_MIN_PRINTED 16
 #define RPROF_MAX_PRINTED 512
 
-/* An st_table keeps the hash of each key. This stands for those of @count entries; 0 for none. */
-u64 rprof_fingerprint(struct rprof_reader *r, u64 first, u64 count);
+/* They take less than a page, so that the first hash and the last show that all are there. */
+#define RPROF_RUN_OF_HASHES 168
+
+/*
+ * An st_table keeps the hash of each key. This stands for those of @count entries, which is not 0; or
+ * it is 0. It runs inside rprof_peek_begin().
+ */
+static __always_inline u64 rprof_peek_fingerprint(struct rprof_memory *memory, u64 first, u64 count)
+{
+	u64 at = first & rprof_user_word_mask, sum = 0, i;
+	const u64 end = at + count * ST_ENTRY_SIZEOF;
+
+	if (count > RPROF_RUN_OF_HASHES || end > RPROF_USER_WORD_MASK ||
+	    !~rprof_peek_bits(memory, at, ~0ULL) ||
+	    !~rprof_peek_bits(memory, end - ST_ENTRY_SIZEOF, ~0ULL))
+		return 0;
+	for (; at + 8 * ST_ENTRY_SIZEOF <= end; at += 8 * ST_ENTRY_SIZEOF)
+#pragma GCC unroll 8
+		for (i = 0; i < 8; i++)
+			sum = rprof_peek_add(memory, sum, at + i * ST_ENTRY_SIZEOF);
+	for (; at != end; at += ST_ENTRY_SIZEOF)
+		sum = rprof_peek_add(memory, sum, at);
+	return sum | RPROF_FINGERPRINT_KEY;
+}
 
 /* Where a Hash has its default. */
 static inline u32 rprof_hash_default_at(const struct rprof_machine *m)

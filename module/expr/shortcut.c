@@ -3,7 +3,7 @@
  * Evaluates what frameworks mostly say, a path such as env["key"].@name, in a tenth of the machine's
  * instructions.
  *
- * It searches nothing and decides nothing. It only checks that each object is like one that the
+ * It compares no names and decides nothing. It only checks that each object is like one that the
  * machine has found its way through before, and leaves all else to the machine.
  */
 #include "expr/item.h"
@@ -16,6 +16,9 @@ static const char plain_hash[] = "Hash";
 /* Under a literal and this key: the frozen String that spells it, and above that its entry's number. */
 #define ENTRY_KEY (1ULL << 62)
 #define INDEX_SHIFT 48
+
+/* An entry of a Rack env moves by one for each header that a client sends more or less. */
+#define MAX_DRIFT 16
 
 static __always_inline u64 kind_of_hash(u64 class, u64 type)
 {
@@ -93,22 +96,32 @@ u32 rprof_plain_slot(struct rprof_machine *m, const struct rprof_op *op)
 #define glimpse(m, address) \
 	rprof_peek_bits((m)->reader->memory, (address)&rprof_user_word_mask, ~0ULL)
 
-/* Whether the last entry, which no fingerprint covers, has a key that is not of this length. */
-static __always_inline bool ends_otherwise(struct rprof_machine *m, u64 last, u32 len)
+/* Whether the last entry, which no fingerprint covers, surely has another key than that of @op. */
+static __always_inline bool ends_otherwise(struct rprof_machine *m, u64 last,
+					   const struct rprof_op *op)
 {
 	const struct rprof_layout *l = rprof_layout(m);
-	u64 key, flags, own;
+	u64 key, flags, len, start;
 
 	peek(m, key, last + ST_ENTRY_KEY);
 	if (!rprof_is_object(key))
 		return true;
-	peek(m, flags, key);
+	flags = glimpse(m, key);
 	if ((flags & T_MASK) != T_STRING)
 		return false;
 	if (!(flags & RSTRING_NOEMBED) && l->string_embedded_len_mask != RPROF_ABSENT)
-		return rprof_bit_field(flags, l->string_embedded_len_mask) != len;
-	peek(m, own, key + l->string_len);
-	return own != len;
+		len = rprof_bit_field(flags, l->string_embedded_len_mask);
+	else
+		peek(m, len, key + l->string_len);
+	if (likely(len != op->len))
+		return true;
+
+	start = flags & RSTRING_NOEMBED ? glimpse(m, key + l->string_ptr) :
+					  key + l->string_embedded;
+	if (len < sizeof(start) || start & ~RPROF_USER_WORD_MASK)
+		return false;
+	peek(m, start, start);
+	return start != *(const u64 *)rprof_op_text(m, op);
 fault:
 	return false;
 }
@@ -144,40 +157,63 @@ fault:
 	return false;
 }
 
+/* The entry of the last Hash whose key is the very String in @known, if it is near its old place; or 0. */
+static __always_inline u64 find_entry(struct rprof_machine *m, u64 known)
+{
+	const u64 key = known << (64 - INDEX_SHIFT) >> (64 - INDEX_SHIFT),
+		  index = known >> INDEX_SHIFT;
+	const struct rprof_plain_hash *hash = &m->labeller.last_hash;
+	u64 entry = hash->first + index * ST_ENTRY_SIZEOF, first;
+
+	if (likely(index < hash->count) && likely(glimpse(m, entry + ST_ENTRY_KEY) == key))
+		return entry;
+	if (index >= hash->count + MAX_DRIFT)
+		return 0;
+	first = hash->first + (index - min_t(u64, index, MAX_DRIFT)) * ST_ENTRY_SIZEOF;
+	entry = hash->first + min_t(u64, index + MAX_DRIFT, hash->count) * ST_ENTRY_SIZEOF;
+	while (entry != first) {
+		u64 found;
+
+		entry -= ST_ENTRY_SIZEOF;
+		peek(m, found, entry + ST_ENTRY_KEY);
+		if (found == key)
+			return entry;
+	}
+fault:
+	return 0;
+}
+
+/* Whether the last Hash is like one that was found to lack the key of @op. */
+static __always_inline bool lacks_key(struct rprof_machine *m, const struct rprof_op *op)
+{
+	struct rprof_plain_hash *hash = &m->labeller.last_hash;
+
+	if (hash->count < RPROF_MIN_PRINTED || hash->count > RPROF_MAX_PRINTED ||
+	    !ends_otherwise(m, hash->first + (hash->count - 1) * ST_ENTRY_SIZEOF, op))
+		return false;
+	if (!hash->print)
+		hash->print =
+			rprof_peek_fingerprint(m->reader->memory, hash->first, hash->count - 1);
+	return hash->print && rprof_recall_lasting(m, rprof_op_text(m, op), hash->print);
+}
+
 /* Each step replaces *@value. With @flags, that is known to be a heap object. */
 static __always_inline bool step_into_hash(struct rprof_machine *m, const struct rprof_op *op,
 					   u64 *value)
 {
-	u64 count, first, known, word;
+	u64 known, entry;
 
 	if ((*value != m->labeller.last_hash.value || !*value) && !open_hash(m, *value))
 		return false;
-	first = m->labeller.last_hash.first;
-	count = m->labeller.last_hash.count;
 	known = recall(m, op, ENTRY_KEY);
-	if (known && known >> INDEX_SHIFT < count) {
-		const u64 entry = (first + (known >> INDEX_SHIFT) * ST_ENTRY_SIZEOF) &
-				  rprof_user_word_mask;
-
-		rprof_peek_expect(m->reader->memory, entry + ST_ENTRY_KEY,
-				  known << (64 - INDEX_SHIFT) >> (64 - INDEX_SHIFT), elsewhere);
-		word = glimpse(m, entry);
+	entry = known ? find_entry(m, known) : 0;
+	if (entry) {
 		*value = glimpse(m, entry + ST_ENTRY_RECORD);
-		return word != ST_ENTRY_DELETED;
+		return glimpse(m, entry) != ST_ENTRY_DELETED;
 	}
-elsewhere:
-	if (count >= RPROF_MIN_PRINTED && count <= RPROF_MAX_PRINTED &&
-	    ends_otherwise(m, first + (count - 1) * ST_ENTRY_SIZEOF, op->len)) {
+	if (lacks_key(m, op)) {
 		peek(m, *value, *value + rprof_hash_default_at(m));
-		word = m->labeller.last_hash.print;
-		if (!word) {
-			rprof_peek_end();
-			word = rprof_fingerprint(m->reader, first, count - 1);
-			rprof_peek_resume();
-			m->labeller.last_hash.print = word;
-		}
-		if (word && rprof_recall_lasting(m, rprof_op_text(m, op), word))
-			return true;
+		return true;
 	}
 	/* The machine may find it at another place. */
 	memo_of(m, op)->op = NULL;
