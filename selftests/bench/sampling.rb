@@ -79,10 +79,15 @@ module Sampling
     yield(tell(child, "fork")).tap { tell(child, "exit") }
   end
 
-  # One process for each program and Ruby, and the instructions in one of its rounds.
+  # One process for each program and Ruby, and the instructions in one of its rounds. Its first
+  # forks leave objects behind, which can cost the later ones a GC more.
   def warm_process(work)
-    (@warm_processes ||= {})[[work.program, work.ruby]] ||=
-      launch_bench(*work.program, ruby: work.ruby).then { [_1, timed(_1, "rounds 2").elapsed / 2] }
+    (@warm_processes ||= {})[[work.program, work.ruby]] ||= begin
+      child = launch_bench(*work.program, ruby: work.ruby)
+      round = timed(child, "rounds 2").elapsed / 2
+      2.times { in_fork(child) { timed(child, "rounds 0") } }
+      [child, round]
+    end
   end
 
   def baseline(child, round, work)
