@@ -19,22 +19,24 @@
 /* The most that one line takes, which is paid at once. */
 #define MAX_READS 9
 
-/* So many entries, and one for each bit; counting those may take a call. */
-struct rank {
-	u32 count;
-	u64 bits;
-};
+/* hweight64() may be a call, which a chain cannot make. */
+static __always_inline u32 count_bits(u64 bits)
+{
+	bits -= bits >> 1 & 0x5555555555555555ULL;
+	bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL);
+	return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0fULL) * 0x0101010101010101ULL >> 56;
+}
 
 /* How many entries begin at or before @position. */
-static __always_inline struct rank rank(struct rprof_chain *c, u64 index, u32 position)
+static __always_inline u32 rank(struct rprof_chain *c, u64 index, u32 position)
 {
 	u32 word, count;
-	u64 block;
+	u64 block, bits;
 
 	if (position < IMMEDIATE_POSITIONS) {
 		u64 ranks = rprof_chain_word(c, index + 8 * (position / IMMEDIATES_PER_WORD));
 
-		return (struct rank){ ranks >> 7 * (position % IMMEDIATES_PER_WORD) & 0x7f, 0 };
+		return ranks >> (7 * (position % IMMEDIATES_PER_WORD) & 63) & 0x7f;
 	}
 
 	position -= IMMEDIATE_POSITIONS;
@@ -43,51 +45,38 @@ static __always_inline struct rank rank(struct rprof_chain *c, u64 index, u32 po
 
 	count = rprof_chain_int(c, block);
 	if (word)
-		count += rprof_chain_word(c, block + BLOCK_WORD_RANKS) >> 9 * (word - 1) & 0x1ff;
-	return (struct rank){ count, rprof_chain_word(c, block + BLOCK_BITS + 8 * word)
-					     << (63 - position % 64) };
+		count += rprof_chain_word(c, block + BLOCK_WORD_RANKS) >> (9 * (word - 1) & 63) &
+			 0x1ff;
+	bits = rprof_chain_word(c, block + BLOCK_BITS + 8 * word);
+	return count + count_bits(bits << (63 - position % 64));
 }
 
-static __always_inline bool find_position(struct rprof_chain *c, u64 body, u64 pc, u32 *position)
+static __always_inline s32 read_line(struct rprof_chain *c, u64 body, u64 pc)
 {
 	const struct rprof_layout *l = &c->vm->layout;
-	u64 words = (pc - rprof_chain_word(c, body + l->body_encoded)) / 8;
+	const u32 count = rprof_chain_int(c, body + l->body_insns_count);
+	u64 words, insns;
+	u32 entry = 0;
+
+	if (!count)
+		return 0;
+	words = (pc - rprof_chain_word(c, body + l->body_encoded)) / 8;
+	if (words > rprof_chain_int(c, body + l->body_words))
+		return 0;
 
 	/* The pc is already past the running instruction; see calc_pos() in vm_backtrace.c. */
-	*position = words ? words - 1 : 0;
-	return words <= rprof_chain_int(c, body + l->body_words);
-}
+	if (count > 1)
+		entry = rank(c, rprof_chain_word(c, body + l->body_insns_index), words - !!words) -
+			1;
+	if (entry >= count)
+		rprof_chain_refuse(c);
 
-/* Leaves *@count 0 if @pc has no line. */
-static __always_inline struct rank find_entry(struct rprof_chain *c, u64 body, u64 pc, u32 *count,
-					      u64 *insns)
-{
-	const struct rprof_layout *l = &c->vm->layout;
-	u32 position;
-
-	*count = rprof_chain_int(c, body + l->body_insns_count);
-	if (!*count || !find_position(c, body, pc, &position))
-		*count = 0;
-	*insns = rprof_chain_word(c, body + l->body_insns);
-	if (*count <= 1)
-		return (struct rank){ 1, 0 };
-	return rank(c, rprof_chain_word(c, body + l->body_insns_index), position);
+	insns = rprof_chain_word(c, body + l->body_insns);
+	return rprof_chain_int(c, insns + (u64)entry * l->insn_sizeof + l->insn_line);
 }
 
 s32 rprof_line(struct rprof_reader *r, u64 body, u64 pc)
 {
-	const struct rprof_layout *l = &r->vm->layout;
-	struct rank found;
-	u32 count, entry;
-	u64 insns;
-
-	if (!rprof_charge(r, MAX_READS))
-		return 0;
-	found = rprof_follow(r, find_entry, body, pc, &count, &insns);
-	entry = found.count + hweight64(found.bits) - 1;
-	if (count && entry >= count)
-		rprof_fail(r, RPROF_MARK_INVALID);
-	if (!count || r->failure)
-		return 0;
-	return rprof_load_int(r, insns + (u64)entry * l->insn_sizeof + l->insn_line);
+	rprof_charge(r, MAX_READS);
+	return rprof_follow(r, read_line, body, pc);
 }
