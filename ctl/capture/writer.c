@@ -492,44 +492,46 @@ static uint8_t *put_values(uint8_t *at, const struct capture_value *values, uint
 }
 
 /* Returns where its values go. */
-static inline uint8_t *begin_full_sample(struct capture_writer *writer,
-					 const struct capture_sample *sample)
+static inline uint8_t *begin_full_sample(struct capture_writer *writer, uint32_t event,
+					 uint64_t time_ns, uint32_t thread, uint32_t stack,
+					 uint64_t weight)
 {
-	const int64_t step = sample->time_ns - writer->last_full_sample_ns;
+	const int64_t step = time_ns - writer->last_full_sample_ns;
 	uint8_t *at = fields(writer);
 
-	writer->last_full_sample_ns = sample->time_ns;
-	at = put_uint(at, sample->event);
+	writer->last_full_sample_ns = time_ns;
+	at = put_uint(at, event);
 	at = put_int(at, step);
-	at = put_uint(at, sample->thread);
-	at = put_uint(at, sample->stack);
-	return put_uint(at, sample->weight);
+	at = put_uint(at, thread);
+	at = put_uint(at, stack);
+	return put_uint(at, weight);
 }
 
 void capture_full_sample(struct capture_writer *writer, const struct capture_sample *sample)
 {
+	uint8_t *at = begin_full_sample(writer, sample->event, sample->time_ns, sample->thread,
+					sample->stack, sample->weight);
+
 	commit(writer, CAPTURE_RECORD_FULL_SAMPLE,
-	       put_values(begin_full_sample(writer, sample), sample->values, sample->nr_values));
+	       put_values(at, sample->values, sample->nr_values));
 }
 
-struct capture_encoded capture_encode(struct capture_writer *writer,
-				      const struct capture_value *values, uint32_t count)
+void capture_make_form(struct capture_writer *writer, struct capture_form *form, uint32_t event,
+		       const struct capture_value *values, uint32_t count)
 {
-	struct capture_encoded encoded = {};
-
-	encoded.size = put_values(fields(writer), values, count) - fields(writer);
-	assert(encoded.size <= sizeof(encoded.bytes));
-	memcpy(encoded.bytes, fields(writer), encoded.size);
-	return encoded;
+	form->event = event;
+	form->size = put_values(fields(writer), values, count) - fields(writer);
+	assert(form->size <= sizeof(form->values));
+	memcpy(form->values, fields(writer), form->size);
 }
 
-void capture_encoded_sample(struct capture_writer *writer, const struct capture_sample *sample,
-			    const struct capture_encoded *values)
+void capture_form_sample(struct capture_writer *writer, const struct capture_form *form,
+			 uint64_t time_ns, uint32_t thread, uint32_t stack, uint64_t weight)
 {
-	uint8_t *at = begin_full_sample(writer, sample);
+	uint8_t *at = begin_full_sample(writer, form->event, time_ns, thread, stack, weight);
 
-	memcpy(at, values->bytes, sizeof(values->bytes));
-	commit(writer, CAPTURE_RECORD_FULL_SAMPLE, at + values->size);
+	memcpy(at, form->values, sizeof(form->values));
+	commit(writer, CAPTURE_RECORD_FULL_SAMPLE, at + form->size);
 }
 
 void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_ns, uint64_t count,

@@ -125,18 +125,16 @@ struct capture_sample {
 /* Keeps nothing of the values, so that unique ones cost no memory. */
 void capture_full_sample(struct capture_writer *writer, const struct capture_sample *sample);
 
-/* A word or two of values that many samples have. */
-struct capture_encoded {
-	uint8_t bytes[16];
-	size_t size;
+/* What many full samples have in common: their event, and a word or two of values, encoded once. */
+struct capture_form {
+	uint32_t event, size;
+	uint8_t values[16];
 };
 
-struct capture_encoded capture_encode(struct capture_writer *writer,
-				      const struct capture_value *values, uint32_t count);
-
-/* Writes a full sample that has these @values in place of its own. */
-void capture_encoded_sample(struct capture_writer *writer, const struct capture_sample *sample,
-			    const struct capture_encoded *values);
+void capture_make_form(struct capture_writer *writer, struct capture_form *form, uint32_t event,
+		       const struct capture_value *values, uint32_t count);
+void capture_form_sample(struct capture_writer *writer, const struct capture_form *form,
+			 uint64_t time_ns, uint32_t thread, uint32_t stack, uint64_t weight);
 
 void capture_lost(struct capture_writer *writer, uint32_t event, uint64_t time_ns, uint64_t count,
 		  const char *reason);

@@ -102,11 +102,8 @@ static inline void put_record(struct track *track, const struct note *note, uint
 	if (note->values_size || (weight && !track->usual.size))
 		put_with_values(track, note, time_ns, weight);
 	else if (weight)
-		capture_encoded_sample(writer,
-				       &(struct capture_sample){ track->index, note->thread,
-								 note->stack, time_ns,
-								 .weight = weight },
-				       &track->usual);
+		capture_form_sample(writer, &track->usual, time_ns, note->thread, note->stack,
+				    weight);
 	else
 		capture_sample(writer, track->index, time_ns, note->thread, note->stack);
 }

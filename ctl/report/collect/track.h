@@ -58,7 +58,7 @@ struct track {
 	const struct treatment *treatment;
 	uint32_t index;
 	struct collector *collector;
-	struct capture_encoded usual; /* the values of a note that has none; or empty */
+	struct capture_form usual; /* for a note without values; or of size 0 */
 	void *state; /* the treatment's own, zeroed at first */
 
 	uint64_t records;

@@ -379,8 +379,8 @@ void wall_define(struct track *track, const char *name, const char *const *field
 
 	/* The module leaves these out of a tick, unless it has other values. */
 	if (track->plan.nr_outputs == RPROF_NR_WAIT_FIELDS)
-		track->usual =
-			capture_encode(track->collector->writer, running, ARRAY_SIZE(running));
+		capture_make_form(track->collector->writer, &track->usual, track->index, running,
+				  ARRAY_SIZE(running));
 	parked_init(&wall->parked, track, name, fields, count);
 }
 
