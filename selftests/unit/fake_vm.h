@@ -87,6 +87,28 @@ static inline u64 fake_class(struct fake_vm *f, const char *name)
 	return class;
 }
 
+/* It has room for @count values. Returns where those go. */
+static inline u64 fake_array(struct fake_vm *f, u64 *array, u64 count)
+{
+	const u64 values = fake_alloc(f, count);
+
+	*array = fake_object(f, T_ARRAY, 5);
+	*fake_at(f, *array + f->vm.layout.array_ptr) = values;
+	*fake_at(f, *array + f->vm.layout.array_len) = count;
+	return values;
+}
+
+/* Makes a table of symbols that has only this operator. */
+static inline void fake_name_symbol(struct fake_vm *f, u64 id, const char *name)
+{
+	u64 chunks, names;
+
+	f->vm.symbols = fake_alloc(f, 8);
+	chunks = fake_array(f, fake_at(f, f->vm.symbols + SYMBOLS_IDS), 1);
+	names = fake_array(f, fake_at(f, chunks), (id + 1) * ID_ENTRY_SIZE);
+	*fake_at(f, names + 8 * id * ID_ENTRY_SIZE) = fake_string(f, name);
+}
+
 static inline u64 fake_body(struct fake_vm *f, u64 iseq)
 {
 	return *fake_at(f, iseq + f->vm.layout.iseq_body);

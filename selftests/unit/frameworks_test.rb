@@ -83,6 +83,22 @@ KTAP.test "a user's file takes the place of the built-in one of its name" do
   assert_equal [["own test_sum"]], labels_in(Ruby.debian, "future", "own")
 end
 
+KTAP.test "a key is found wherever it lies in an env, and only if it is there" do
+  File.write("own", <<~FILE)
+    framework  Desk
+    within     Desk#serve
+    key        env
+    request    env["desk.request.name"]
+    fallback   "none"
+    request_id env["desk.request.id"]
+  FILE
+  child = launch(*Ruby.debian.command(workload("frameworks/crowded")))
+  expected = Enumerator.produce { child.gets }.take_while { _1 != "ready" }
+  found = execute!(LABELLER, child.pid, "own").out.lines(chomp: true)
+  assert_equal 300, expected.size
+  assert_equal expected.map { _1.split("\t") }.sort, found.map { _1.split("\t") }.sort
+end
+
 KTAP.test "a mistake in a file is named with its line" do
   MISTAKES.each do |text, message|
     File.write("own", text)

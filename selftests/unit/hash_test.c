@@ -10,10 +10,10 @@
 #define MOST_IN_A_BUCKET 32
 #define TOP_BIT (1ULL << 63)
 
-/* Each name differs from the first by @flip and @undo in some of its pairs of words. */
+/* Each name differs from the first by @flip and @undo in some of its pairs of words. Both hashes count. */
 static unsigned int fullest_bucket(uint64_t flip, uint64_t undo)
 {
-	unsigned int buckets[NAMES] = {}, most = 0;
+	unsigned int buckets[2][NAMES] = {}, most = 0;
 
 	for (unsigned int name = 0; name < NAMES; name++) {
 		uint64_t words[CHOICES][2] = {};
@@ -24,8 +24,9 @@ static unsigned int fullest_bucket(uint64_t flip, uint64_t undo)
 			words[i][1] = name >> i & 1 ? undo : 0;
 		}
 		hash = hash_bytes((const uint8_t *)words, sizeof(words));
-		if (++buckets[hash % NAMES] > most)
-			most++;
+		most += ++buckets[0][hash % NAMES] > most;
+		hash = rprof_hash_pairs(hash_key, rprof_hash(hash_key, 0), words, CHOICES);
+		most += ++buckets[1][hash % NAMES] > most;
 	}
 	return most;
 }
@@ -39,8 +40,10 @@ TEST(a_later_word_cannot_undo_a_flipped_bit)
 
 TEST(names_that_differ_in_single_bits_spread)
 {
-	for (int bit = 0; bit < 64; bit++)
+	for (int bit = 0; bit < 64; bit++) {
 		EXPECT_GE(MOST_IN_A_BUCKET, fullest_bucket(1ULL << bit, 0));
+		EXPECT_GE(MOST_IN_A_BUCKET, fullest_bucket(0, 1ULL << bit));
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -210,6 +210,68 @@ TEST_F(vm, old_code_is_trusted_until_a_major_gc_and_young_code_until_any)
 	EXPECT_STREQ("Cart#later:1", name_of(frames[2]));
 }
 
+static const char *walk_in_phase(u64 mode)
+{
+	*fake_at(&f, f.vm.gc_flags) = mode;
+	return walk();
+}
+
+TEST_F(vm, young_code_is_read_again_when_a_minor_sweep_begins_and_in_each_phase_of_a_major_gc)
+{
+	f.vm.layout.def_serial = RPROF_ABSENT;
+	f.vm.gc_reason = fake_alloc(&f, 8) + 4;
+	*fake_at(&f, f.vm.gc_reason + GC_MINOR_COUNT) = *fake_at(&f, f.vm.gc_count);
+	walk();
+
+	relabel(self->middle.iseq, "swept");
+	count_collection(GC_MINOR_COUNT);
+	EXPECT_STREQ(WHOLE, walk_in_phase(GC_MODE_MARKING));
+	EXPECT_STREQ("Cart#inner:3, Cart#swept:2, Cart#outer:1", walk_in_phase(GC_MODE_SWEEPING));
+	relabel(self->middle.iseq, "unseen");
+	EXPECT_STREQ("Cart#inner:3, Cart#swept:2, Cart#outer:1", walk_in_phase(GC_MODE_NONE));
+
+	/* No sample falls in this one's marking or its sweep. */
+	count_collection(GC_MINOR_COUNT);
+	EXPECT_STREQ("Cart#inner:3, Cart#unseen:2, Cart#outer:1", walk_in_phase(GC_MODE_NONE));
+
+	count_collection(GC_MAJOR_COUNT);
+	fake_set32(&f, f.vm.gc_reason, GPR_FLAG_MAJOR_MASK);
+	walk_in_phase(GC_MODE_SWEEPING);
+	relabel(self->middle.iseq, "moved");
+	EXPECT_STREQ("Cart#inner:3, Cart#moved:2, Cart#outer:1", walk_in_phase(GC_MODE_NONE));
+}
+
+TEST_F(vm, a_method_keeps_its_name_while_a_compaction_moves_its_bytecode)
+{
+	walk();
+	fake_collect(&f);
+	*fake_at(&f, self->middle.iseq) = T_MOVED;
+	EXPECT_STREQ(WHOLE, walk());
+	cookie++;
+	EXPECT_STREQ("Cart#inner:3, invalid, Cart#outer:1", walk());
+}
+
+/* A JIT does not write the pc of a C frame, which keeps that of the last frame at its depth. */
+TEST_F(vm, a_c_frame_is_not_taken_for_the_method_whose_pc_it_has)
+{
+	const struct rprof_layout *l = &f.vm.layout;
+	const u64 cfp = f.cfp + l->cfp_sizeof, cme = fake_cme(&f, 0, self->cart);
+	const u64 ep = fake_env(&f, cme, 0);
+
+	fake_name_symbol(&f, '+', "plus");
+	*fake_at(&f, *fake_at(&f, cme + l->me_def) + l->def_id) = '+';
+	*fake_at(&f, ep) = VM_FRAME_MAGIC_CFUNC | VM_FRAME_FLAG_CFRAME | VM_ENV_FLAG_LOCAL;
+	for (int round = 0; round < 3; round++) {
+		*fake_at(&f, cfp + l->cfp_iseq) = self->middle.iseq;
+		*fake_at(&f, cfp + l->cfp_ep) = self->middle.ep;
+		EXPECT_STREQ(WHOLE, walk());
+		*fake_at(&f, cfp + l->cfp_iseq) = 0;
+		*fake_at(&f, cfp + l->cfp_ep) = ep;
+		for (int again = 0; again < 3; again++)
+			EXPECT_STREQ("Cart#inner:3, Cart#plus:0, Cart#outer:1", walk());
+	}
+}
+
 TEST_F(vm, an_eval_is_read_again_after_each_phase_of_a_gc)
 {
 	const u64 eval = fake_iseq(&f, "<compiled>", 9, self->inner.iseq);
