@@ -11,7 +11,7 @@
 #define MAX_LOADED_NAME 160
 
 /* What new code is charged at once, for its loads and for a few short names. */
-#define CODE_READS 64
+#define CODE_READS 48
 
 /* Where an iseq's names lie, and what else its record says. */
 struct outline {
