@@ -154,7 +154,9 @@ static __always_inline struct rprof_bytes rprof_chain_string(struct rprof_chain 
 {
 	const u64 flags = rprof_chain_expect(c, string, T_MASK, T_STRING);
 
-	return rprof_chain_failed(c) ? (struct rprof_bytes){} : rprof_chain_bytes(c, string, flags);
+	if (rprof_chain_failed(c))
+		return (struct rprof_bytes){};
+	return rprof_chain_bytes(c, string, flags);
 }
 
 static __always_inline struct rprof_values rprof_chain_array(struct rprof_chain *c, u64 array)

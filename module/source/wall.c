@@ -83,8 +83,10 @@ static __always_inline struct runner find_runner(struct rprof_hit *hit)
 {
 	struct rprof_reader *r = &hit->walker.reader;
 	const u64 ec = rprof_hit_ec(hit);
-	const struct runner it = ec ? rprof_follow(r, read_runner, ec) : (struct runner){};
+	struct runner it = {};
 
+	if (ec)
+		it = rprof_follow(r, read_runner, ec);
 	rprof_recover(r);
 	hit->key = it.thread;
 	return it;
