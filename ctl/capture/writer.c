@@ -33,7 +33,7 @@ struct written {
 
 /* The fields of its record. */
 struct function {
-	uint32_t len;
+	uint32_t id, len;
 	uint8_t fields[];
 };
 
@@ -48,10 +48,10 @@ struct capture_writer {
 	uint32_t nr_threads;
 	uint32_t nr_stacks;
 	uint32_t nr_twigs;
-	/* One more than each id: by the hash of a function's fields, and by a frame's two. */
+	uint32_t nr_functions, nr_frames;
+	/* Of those that may recur. One more than an index by the hash of its fields, and an id by its two. */
 	struct word_map function_ids, frames;
-	struct function **functions; /* by id */
-	uint32_t nr_functions;
+	struct function **functions;
 	struct arena arena; /* holds those */
 	struct labels names, statements;
 	uint32_t nr_labels;
@@ -245,51 +245,47 @@ static uint64_t hash_fields(const uint8_t *at, uint8_t *end)
 	return rprof_hash_pairs(hash_key, rprof_hash(hash_key, len), at, len / pair + 1);
 }
 
-/* The id of the function whose fields end at @end. A new one gets the next. */
-static uint32_t find_function(struct capture_writer *writer, uint8_t *end)
+/* Returns the end of its fields. */
+static inline uint8_t *put_function(struct capture_writer *writer, enum capture_kind kind,
+				    struct capture_text label, struct capture_text path)
 {
-	const uint8_t *start = fields(writer);
-	const size_t len = end - start;
-
-	/* A function whose hash another has takes the next one that is free. */
-	for (uint64_t hash = hash_fields(start, end);; hash++) {
-		const uint32_t id =
-			word_map_add(&writer->function_ids, hash, writer->nr_functions + 1) - 1;
-
-		if (id == writer->nr_functions ||
-		    (writer->functions[id]->len == len &&
-		     !memcmp(writer->functions[id]->fields, start, len)))
-			return id;
-	}
+	return put_text(put_text(put_uint(fields(writer), kind), label), path);
 }
 
-static void add_function(struct capture_writer *writer, uint8_t *end)
+/* Defines the function whose fields end at @end, and keeps a copy of those. */
+static uint32_t keep_function(struct capture_writer *writer, uint32_t index, uint8_t *end)
 {
 	const size_t len = end - fields(writer);
 	struct function *function = arena_alloc(&writer->arena, sizeof(*function) + len);
 
+	function->id = writer->nr_functions++;
 	function->len = len;
 	memcpy(function->fields, fields(writer), len);
-	array_append(writer->functions, writer->nr_functions, function);
+	array_append(writer->functions, index, function);
 	commit(writer, CAPTURE_RECORD_FUNCTION, end);
+	return function->id;
 }
 
 static uint32_t define_function(struct capture_writer *writer, enum capture_kind kind,
 				enum capture_part part, struct capture_text label,
 				struct capture_text path)
 {
-	uint8_t *at = fields(writer);
-	uint32_t id;
+	const uint8_t *start = fields(writer);
+	const uint32_t next = writer->function_ids.count;
+	uint8_t *end = put_function(writer, kind, label, path);
 
-	at = put_uint(at, kind);
-	at = put_text(at, label);
-	at = put_text(at, path);
 	if (part != CAPTURE_PART_OTHER)
-		at = put_uint(at, part);
-	id = find_function(writer, at);
-	if (id == writer->nr_functions)
-		add_function(writer, at);
-	return id;
+		end = put_uint(end, part);
+	/* A function whose hash another has takes the next one that is free. */
+	for (uint64_t hash = hash_fields(start, end);; hash++) {
+		const uint32_t index = word_map_add(&writer->function_ids, hash, next + 1) - 1;
+		const struct function *known = index == next ? NULL : writer->functions[index];
+
+		if (!known)
+			return keep_function(writer, index, end);
+		if (known->len == end - start && !memcmp(known->fields, start, known->len))
+			return known->id;
+	}
 }
 
 uint32_t capture_function(struct capture_writer *writer, enum capture_kind kind,
@@ -304,17 +300,25 @@ uint32_t capture_native_function(struct capture_writer *writer, enum capture_par
 	return define_function(writer, CAPTURE_NATIVE, part, label, path);
 }
 
+uint32_t capture_new_function(struct capture_writer *writer, enum capture_kind kind,
+			      struct capture_text label, struct capture_text path)
+{
+	commit(writer, CAPTURE_RECORD_FUNCTION, put_function(writer, kind, label, path));
+	return writer->nr_functions++;
+}
+
+uint32_t capture_new_frame(struct capture_writer *writer, uint32_t function, int32_t line)
+{
+	commit(writer, CAPTURE_RECORD_FRAME, put_int(put_uint(fields(writer), function), line));
+	return writer->nr_frames++;
+}
+
 uint32_t capture_frame(struct capture_writer *writer, uint32_t function, int32_t line)
 {
-	const uint32_t next = writer->frames.count;
-	const uint32_t id =
-		word_map_add(&writer->frames, (uint64_t)function << 32 | (uint32_t)line, next + 1) -
-		1;
+	const uint64_t key = (uint64_t)function << 32 | (uint32_t)line;
+	const uint32_t id = word_map_add(&writer->frames, key, writer->nr_frames + 1) - 1;
 
-	if (id == next)
-		commit(writer, CAPTURE_RECORD_FRAME,
-		       put_int(put_uint(fields(writer), function), line));
-	return id;
+	return id == writer->nr_frames ? capture_new_frame(writer, function, line) : id;
 }
 
 uint32_t capture_stack(struct capture_writer *writer, const uint32_t *frames, uint32_t count,

@@ -62,6 +62,14 @@ uint32_t capture_native_function(struct capture_writer *writer, enum capture_par
 				 struct capture_text label, struct capture_text path);
 uint32_t capture_frame(struct capture_writer *writer, uint32_t function, int32_t line);
 
+/*
+ * The same two for a caller that knows what it has written: each call defines another. A reader takes
+ * equal ones for one.
+ */
+uint32_t capture_new_function(struct capture_writer *writer, enum capture_kind kind,
+			      struct capture_text label, struct capture_text path);
+uint32_t capture_new_frame(struct capture_writer *writer, uint32_t function, int32_t line);
+
 /* A stack of @frames, innermost first, inside the @shared outermost frames of the last stack. */
 uint32_t capture_stack(struct capture_writer *writer, const uint32_t *frames, uint32_t count,
 		       uint32_t shared);

@@ -21,7 +21,7 @@ struct code {
 	enum role role;
 	bool hides_caller; /* a rescue or ensure clause that stands for the frame around it */
 	struct capture_text label, path;
-	uint32_t functions[2]; /* the caller's own, and 0 at first */
+	uint32_t function, borrower; /* the caller's own, and 0 at first */
 };
 
 /* Reads a code record, whose size the caller has checked, into @arena. NULL if it is malformed. */

@@ -28,7 +28,7 @@ struct frame {
 	enum capture_kind kind;
 	int32_t line;
 	uint64_t function; /* as in struct rprof_frame */
-	uint32_t written[2]; /* the capture's ids: with its own location, and with its caller's */
+	uint32_t written; /* the capture's id for it with its own location */
 };
 
 /* Each map gives an id one more than its index in the array that follows. */
@@ -60,8 +60,7 @@ static inline void add_frame(struct stacks *stacks, uint64_t id, struct code *co
 {
 	if (word_map_add(&stacks->frame_ids, id, stacks->nr_frames + 1) > stacks->nr_frames)
 		array_append(stacks->frames, stacks->nr_frames,
-			     ((struct frame){
-				     code, kind, line, function, { NOT_WRITTEN, NOT_WRITTEN } }));
+			     ((struct frame){ code, kind, line, function, NOT_WRITTEN }));
 }
 
 static inline struct frame *find_frame(struct stacks *stacks, uint64_t id)
@@ -141,24 +140,29 @@ bool stacks_define(struct stacks *stacks, const struct rprof_record *record)
 	return code;
 }
 
-static uint32_t write_new_frame(struct stacks *stacks, const struct frame *frame, bool borrows)
+/* A frame with its caller's location has no line, so all of one code's are the same. */
+static __attribute__((noinline)) uint32_t write_borrower(struct stacks *stacks, struct code *code)
 {
 	static const struct capture_text no_path;
-	struct code *code = frame->code;
+	const uint32_t function =
+		capture_new_function(stacks->writer, CAPTURE_CFUNC, code->label, no_path);
 
-	if (!code->functions[borrows])
-		code->functions[borrows] =
-			1 + capture_function(stacks->writer, borrows ? CAPTURE_CFUNC : frame->kind,
-					     code->label, borrows ? no_path : code->path);
-	return capture_frame(stacks->writer, code->functions[borrows] - 1,
-			     borrows ? 0 : frame->line);
+	code->borrower = 1 + capture_new_frame(stacks->writer, function, 0);
+	return code->borrower - 1;
 }
 
 static inline uint32_t write_frame(struct stacks *stacks, struct frame *frame, bool borrows)
 {
-	if (frame->written[borrows] == NOT_WRITTEN)
-		frame->written[borrows] = write_new_frame(stacks, frame, borrows);
-	return frame->written[borrows];
+	struct code *code = frame->code;
+
+	if (borrows)
+		return code->borrower ? code->borrower - 1 : write_borrower(stacks, code);
+	if (frame->written != NOT_WRITTEN)
+		return frame->written;
+	if (!code->function)
+		code->function = 1 + capture_new_function(stacks->writer, frame->kind, code->label,
+							  code->path);
+	return frame->written = capture_new_frame(stacks->writer, code->function - 1, frame->line);
 }
 
 /* Adds the frame at @place to the outer end of the list. Returns whether it is a cut. */
