@@ -13,7 +13,6 @@
 #include "control/link/loader.h"
 #include "control/link/siphon.h"
 #include "lib/array.h"
-#include "lib/pages.h"
 
 /* The kernel sizes a dump's messages by the reader's buffer, up to this. */
 #define BUFFER_SIZE 32768
@@ -264,7 +263,6 @@ struct link *link_open(bool all, bool native, uint32_t *session, struct error *e
 {
 	struct link *link = xzalloc(sizeof(*link));
 
-	pages_prepare(buffer, sizeof(buffer));
 	if (find_module(link, true, err) == MODULE_LOADED &&
 	    !create(link, all, native, session, err))
 		return link;
