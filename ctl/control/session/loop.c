@@ -137,6 +137,7 @@ static uint64_t tend(struct session *session)
 int session_step(struct session *session, uint64_t *wake, struct error *err)
 {
 	uint64_t due_ns;
+	bool rang;
 
 	*wake = NEVER;
 	if (session_poll(session, err))
@@ -151,7 +152,8 @@ int session_step(struct session *session, uint64_t *wake, struct error *err)
 	watch_command(session);
 	if (!session->counters.targets && !session->config->all)
 		return 0;
-	if (!link_rang(session->rig.link) && now_ns() < session->next_drain_ns)
+	rang = link_rang(session->rig.link);
+	if (!rang && now_ns() < session->next_drain_ns)
 		return 1;
 
 	if (session_drain(session, false, err))
@@ -161,8 +163,9 @@ int session_step(struct session *session, uint64_t *wake, struct error *err)
 	status_show_count(session);
 	session->next_drain_ns = now_ns() + session_drain_period(session);
 	due_ns = earliest(due_ns, roster_due(&session->targets.roster));
-	/* A doorbell that came amid other answers has left the socket empty. */
-	*wake = link_has_rung(session->rig.link) ? 0 : earliest(due_ns, session->next_drain_ns);
+	/* It may have rung since the poll, amid other answers, and is silent until the next. */
+	rang |= link_has_rung(session->rig.link);
+	*wake = rang ? 0 : earliest(due_ns, session->next_drain_ns);
 	return !session->full;
 }
 
