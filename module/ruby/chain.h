@@ -7,7 +7,8 @@
  * at a time, which finds veiled pages and leaves the right failure in the reader.
  *
  * So a function that takes a chain is always inlined, calls only others of its kind, and does nothing
- * that a second run would not do over. As with a reader, each load after a failure gives 0.
+ * that a second run would not do over. It does not divide by a variable either, for which UBSAN
+ * would add a call. As with a reader, each load after a failure gives 0.
  */
 #ifndef RPROF_RUBY_CHAIN_H
 #define RPROF_RUBY_CHAIN_H

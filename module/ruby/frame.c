@@ -4,10 +4,10 @@
 #include "ruby/frame.h"
 #include "ruby/thread.h"
 
+/* With the outermost frame, which is a dummy. */
 static __always_inline struct rprof_stack read_stack(struct rprof_chain *c, u64 ec)
 {
 	const struct rprof_layout *l = &c->vm->layout;
-	const u64 size = l->cfp_sizeof;
 	u64 stack = RPROF_UNTAGGED(rprof_chain_word(c, ec + l->ec_stack));
 	u64 end = stack + 8 * rprof_chain_word(c, ec + l->ec_stack_words);
 	u64 cfp = RPROF_UNTAGGED(rprof_chain_word(c, ec + l->ec_cfp));
@@ -15,19 +15,21 @@ static __always_inline struct rprof_stack read_stack(struct rprof_chain *c, u64 
 	/* A thread or fiber has no stack before it starts and after it ends. */
 	if (!stack || !cfp)
 		return (struct rprof_stack){};
-	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK - RPROF_CFP_OFFSET_MASK ||
-	    (end - cfp) % size)
+	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK - RPROF_CFP_OFFSET_MASK)
 		rprof_chain_refuse(c);
-
-	/* The outermost frame is a dummy. */
-	if (rprof_chain_failed(c) || end - cfp <= size)
-		return (struct rprof_stack){};
-	return (struct rprof_stack){ cfp, end - size };
+	return rprof_chain_failed(c) ? (struct rprof_stack){} : (struct rprof_stack){ cfp, end };
 }
 
 struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
 {
-	return rprof_follow(r, read_stack, ec);
+	const struct rprof_stack stack = rprof_follow(r, read_stack, ec);
+	const u64 size = r->vm->layout.cfp_sizeof, bytes = stack.end - stack.cfp;
+
+	if (unlikely(bytes % size))
+		rprof_fail(r, RPROF_MARK_INVALID);
+	else if (bytes > size)
+		return (struct rprof_stack){ stack.cfp, stack.end - size };
+	return (struct rprof_stack){};
 }
 
 /*
