@@ -398,7 +398,7 @@ static __always_inline bool pass_usual(struct rprof_walker *w, struct pass *p, b
 		ep = peek_pointer(memory, eps + back);
 		cme = guess_cme(memory, ep, pc);
 		seam = peek_seam(memory, ep, native);
-		entry = seen->sets[0] + RPROF_SEEN_WAYS * (u64)rprof_seen_set(process, pc, cme);
+		entry = *(seen->sets + rprof_seen_set(process, pc, cme));
 		if (unlikely(!rprof_seen_has_key(entry, pc, cme)) &&
 		    !rprof_seen_has_key(++entry, pc, cme))
 			break;
