@@ -17,6 +17,9 @@
 /* Several times a Rails request, and some 50,000 instructions if all are in the cache. */
 #define HURRIED_FRAMES 1024
 
+/* The trail is followed by guesses, whose faults are not charged for. So only this many may fail. */
+#define TRAIL_TRIES 128
+
 static __always_inline void put_frame(struct rprof_walker *w, u32 place, u64 cfp, u64 id)
 {
 	rprof_trail_put(&w->seen->trail, place,
@@ -31,6 +34,7 @@ static __always_inline bool walk_frames(struct rprof_walker *w, struct rprof_cur
 					bool windows, bool followed)
 {
 	struct rprof_reader *r = &w->reader;
+	u32 tries = TRAIL_TRIES;
 	struct rprof_place place;
 	u64 id;
 
@@ -38,10 +42,13 @@ static __always_inline bool walk_frames(struct rprof_walker *w, struct rprof_cur
 		if (!r->budget || w->ring_full)
 			return false;
 		if (likely(at->place < RPROF_TRAIL_KEYS) && !followed) {
-			if (!rprof_is_wary())
+			if (rprof_is_wary()) {
+				if (windows)
+					rprof_follow_veiled_trail(w, at);
+			} else if (tries) {
+				tries--;
 				rprof_follow_trail(w, at);
-			else if (windows)
-				rprof_follow_veiled_trail(w, at);
+			}
 		}
 		if (at->cfp >= at->end || rprof_lay_trail(w, at, &place))
 			continue;

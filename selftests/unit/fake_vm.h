@@ -19,7 +19,7 @@ struct fake_vm {
 	u64 words[FAKE_WORDS];
 	u64 used; /* words */
 	u64 hole; /* a word that cannot be read */
-	u64 reads;
+	u64 reads, faults;
 	u64 ec, cfp, serial;
 };
 
@@ -29,8 +29,10 @@ static inline bool fake_copy(struct rprof_memory *memory, void *to, u64 address,
 
 	f->reads++;
 	if (address < FAKE_BASE || address - FAKE_BASE + len > 8 * f->used ||
-	    f->hole - address < len)
+	    f->hole - address < len) {
+		f->faults++;
 		return false;
+	}
 	memcpy(to, (char *)f->words + address - FAKE_BASE, len);
 	return true;
 }

@@ -475,6 +475,20 @@ TEST_F(vm, a_deep_stack_of_cyclic_envs_ends_within_the_budget)
 	EXPECT_STREQ("over budget", name_of(frames[depth - 1]));
 }
 
+/* What the budget pays for, at 64 reads each, and a quarter more. */
+#define MAX_FAULTS (BUDGET / 64 * 5 / 4)
+
+TEST_F(vm, a_deep_stack_of_unreadable_envs_takes_few_faults)
+{
+	const u64 iseqs[] = { 0, self->inner.iseq };
+
+	for (int i = 0; i < RPROF_TRAIL_KEYS; i++)
+		fake_push(&f, iseqs[i % 2], 0);
+	walk();
+	EXPECT_LT(f.faults, MAX_FAULTS);
+	EXPECT_STREQ("unreadable", name_of(frames[1]));
+}
+
 static u32 count_marks(void)
 {
 	u32 marks = 0;
