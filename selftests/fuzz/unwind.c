@@ -106,7 +106,7 @@ static void find_pc(struct rprof_unwinder u)
 static bool run(const u8 choices[NR_CHOICES], struct bytes body)
 {
 	static struct rprof_rule_cache cache;
-	static u64 salt;
+	static u64 inputs;
 	const size_t size = body.len > 2 ? body.data[0] + 256UL * body.data[1] : body.len;
 	struct rprof_table *table;
 	bool sound;
@@ -118,7 +118,9 @@ static bool run(const u8 choices[NR_CHOICES], struct bytes body)
 	sound = !rprof_table_verify(table, size);
 	if (sound) {
 		const struct rprof_table *tables[] = { table };
-		const struct rprof_space space = { make_map(choices), tables, ++salt << 48 };
+		/* As in the module, no input can guess it, and so claim another's rules. */
+		const u64 salt = rprof_hash(0, ++inputs);
+		const struct rprof_space space = { make_map(choices), tables, salt };
 		const struct rprof_unwinder u = { .space = &space,
 						  .memory = &(struct rprof_memory){ copy },
 						  .cache = &cache,
