@@ -256,12 +256,24 @@ static noinline bool leave_jit(struct rprof_unwinder *u)
 	if ((RPROF_YJIT_SAVES_BP || u->space->map->jit.chained) && bp - sp < MAX_CHAINED_FRAME &&
 	    holds_return(u, bp + sizeof(u64), u->space->map->jit.chained))
 		return leave_at(u, bp + sizeof(u64), bp);
-	if (!holds_return(u, slot, false))
-		for (slot = sp; !holds_return(u, slot, false); slot += sizeof(u64))
-			if (slot == sp + MAX_JIT_WORDS * sizeof(u64))
-				return stop(u, RPROF_UNWOUND_BROKEN);
+	if (holds_return(u, slot, false))
+		return leave_at(u, slot, RPROF_YJIT_SAVES_BP ? slot - sizeof(u64) : 0);
+	for (slot = sp; !holds_return(u, slot, false); slot += sizeof(u64))
+		if (slot == sp + MAX_JIT_WORDS * sizeof(u64))
+			return stop(u, RPROF_UNWOUND_BROKEN);
 	return leave_at(u, slot,
 			RPROF_YJIT_SAVES_BP || slot == bp + sizeof(u64) ? slot - sizeof(u64) : 0);
+}
+
+/* Under --yjit-perf=fp, a frame that is half made can pass for a plain one, but has moved the bp. */
+static __always_inline void restore_jit_bp(struct rprof_unwinder *u)
+{
+	struct rprof_registers *r = &u->registers;
+	const u64 slot = r->sp + RPROF_YJIT_FRAME;
+
+	if (!RPROF_YJIT_SAVES_BP && unlikely(slot == r->bp + sizeof(u64)) &&
+	    rprof_in_range(u->plain_jit, r->ip) && holds_return(u, slot, false))
+		load(u, &r->bp, r->bp);
 }
 
 /* For a plain rule. */
@@ -494,6 +506,7 @@ u32 rprof_unwind(struct rprof_unwinder *u, struct rprof_native_trail *trail, u64
 	u->plain_jit = u->space->map->jit.code;
 	if (u->space->map->jit.chained)
 		u->plain_jit.size = 0;
+	restore_jit_bp(u);
 	u->end = RPROF_UNWOUND_TOO_DEEP;
 	while (!u->kept && out < end && identify(u, out, &rule)) {
 		const bool in_jit = *out & RPROF_IN_JIT;
