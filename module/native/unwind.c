@@ -452,17 +452,22 @@ stepped:
 	return out;
 }
 
-/* The trail starts anew after such a step, which it could not check. */
+/*
+ * The trail starts anew after such a step, which it could not check. Nor could it check an end that
+ * was found by the bp.
+ */
 static noinline bool step_slowly(struct rprof_unwinder *u, struct rprof_native_trail *trail,
 				 bool in_jit, struct rprof_rule rule)
 {
+	bool left;
+
 	if (u->bp_at && !load(u, &u->registers.bp, u->bp_at))
 		u->registers.bp = 0;
 	u->bp_at = 0;
-	if (!(in_jit ? leave_jit(u) : leave_by_rule(u, rule)))
-		return false;
-	trail->nr_fresh = trail->nr_with_bp = 0;
-	return true;
+	left = in_jit ? leave_jit(u) : leave_by_rule(u, rule);
+	if (left || in_jit || rule.kind == RPROF_RULE_BP || rule.kind == RPROF_RULE_BEHIND_BP)
+		trail->nr_fresh = trail->nr_with_bp = 0;
+	return left;
 }
 
 /* Puts the fresh steps inside the @outer ones. */
