@@ -35,7 +35,7 @@ static __always_inline struct rprof_chain *rprof_chain_on(struct rprof_chain *c,
 }
 
 /* The second try alone, for what is too rare to be worth the code of a first. */
-#define rprof_slow_chain(reader) rprof_chain_on(&(struct rprof_chain){}, reader)
+#define rprof_slow_chain(reader) rprof_chain_on(&(struct rprof_chain){ .quick = false }, reader)
 
 /* Returns what @function does, given a chain and the other arguments. */
 #define rprof_follow(reader, function, ...)                                            \

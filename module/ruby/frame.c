@@ -17,7 +17,9 @@ static __always_inline struct rprof_stack read_stack(struct rprof_chain *c, u64 
 		return (struct rprof_stack){};
 	if (cfp < stack || cfp > end || end > RPROF_USER_WORD_MASK - RPROF_CFP_OFFSET_MASK)
 		rprof_chain_refuse(c);
-	return rprof_chain_failed(c) ? (struct rprof_stack){} : (struct rprof_stack){ cfp, end };
+	if (rprof_chain_failed(c))
+		return (struct rprof_stack){};
+	return (struct rprof_stack){ cfp, end };
 }
 
 struct rprof_stack rprof_stack(struct rprof_reader *r, u64 ec)
