@@ -111,6 +111,14 @@ static __always_inline u32 rprof_chain_int(struct rprof_chain *c, u64 address)
 	return RPROF_WORD_PART(rprof_chain_word(c, address), address);
 }
 
+/* The bytecode of a method's definition, or 0 for one of another kind. */
+static __always_inline u64 rprof_chain_def_iseq(struct rprof_chain *c, u64 def)
+{
+	if ((rprof_chain_word(c, def) & VM_METHOD_TYPE_MASK) != VM_METHOD_TYPE_ISEQ)
+		return 0;
+	return rprof_chain_word(c, def + c->vm->layout.def_iseq);
+}
+
 /* The rest are as their namesakes in reader.h. */
 
 static __always_inline u64 rprof_chain_flags(struct rprof_chain *c, u64 value)

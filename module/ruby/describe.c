@@ -19,16 +19,9 @@ struct standing {
 	bool old;
 };
 
-static __always_inline u64 iseq_of_def(struct rprof_chain *c, u64 def)
-{
-	if ((rprof_chain_word(c, def) & VM_METHOD_TYPE_MASK) != VM_METHOD_TYPE_ISEQ)
-		return 0;
-	return rprof_chain_word(c, def + c->vm->layout.def_iseq);
-}
-
 u64 rprof_method_iseq(struct rprof_reader *r, u64 cme)
 {
-	return iseq_of_def(rprof_slow_chain(r), rprof_word(r, cme + r->vm->layout.me_def));
+	return rprof_chain_def_iseq(rprof_slow_chain(r), rprof_word(r, cme + r->vm->layout.me_def));
 }
 
 /*
@@ -74,7 +67,7 @@ static __always_inline struct standing read_standing(struct rprof_chain *c,
 static __always_inline bool kept_by_method(struct rprof_chain *c, u64 iseq, u64 def)
 {
 	const struct rprof_layout *l = &c->vm->layout;
-	const u64 method = iseq_of_def(c, def);
+	const u64 method = rprof_chain_def_iseq(c, def);
 
 	while (method && iseq && iseq != method && rprof_chain_turn(c, 4)) {
 		const u64 body = rprof_chain_iseq_body(c, iseq);

@@ -121,11 +121,7 @@ static __always_inline struct env read_frame(struct rprof_chain *c, u64 cfp,
 
 static __always_inline bool runs_own_iseq(struct rprof_chain *c, u64 cme, u64 iseq)
 {
-	const struct rprof_layout *l = &c->vm->layout;
-	const u64 def = rprof_chain_word(c, cme + l->me_def);
-
-	return (rprof_chain_word(c, def) & VM_METHOD_TYPE_MASK) == VM_METHOD_TYPE_ISEQ &&
-	       rprof_chain_word(c, def + l->def_iseq) == iseq;
+	return rprof_chain_def_iseq(c, rprof_chain_word(c, cme + c->vm->layout.me_def)) == iseq;
 }
 
 static __always_inline bool has_own_pc(struct rprof_chain *c, u64 iseq, u64 pc)
